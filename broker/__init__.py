@@ -1,0 +1,1 @@
+"""A real debugger for coding agents: sandboxed, authenticated and audited."""

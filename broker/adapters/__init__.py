@@ -1,0 +1,1 @@
+"""One record per debug adapter: how to greet it and where it bends the protocol."""

@@ -1,0 +1,1 @@
+"""MCP and REST. Translation only: the work happens in `broker.service`."""

@@ -1,0 +1,51 @@
+"""The HTTP application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.responses import PlainTextResponse
+from fastapi.security import HTTPBearer
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from broker.api.guard import Guard
+from broker.api.mcp import mcp_endpoint
+from broker.api.rest import rest_routes
+from broker.service.broker import Broker
+
+
+def create_app(broker: Broker) -> ASGIApp:
+    mcp = mcp_endpoint(broker)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with mcp.run():
+            yield
+
+    app = FastAPI(
+        title="debug-broker",
+        version=version("debug-broker"),
+        lifespan=lifespan,
+        # The interactive pages load scripts from other sites.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    # Routes and not a mount, which would answer /mcp with a redirect.
+    app.router.routes += [Route(path, StreamableHTTPASGIApp(mcp)) for path in ("/mcp", "/mcp/")]
+    # The guard does the checking; this only tells OpenAPI about it.
+    app.include_router(rest_routes(broker), dependencies=[Depends(HTTPBearer(auto_error=False))])
+
+    @app.get("/healthz", include_in_schema=False)
+    async def is_alive() -> PlainTextResponse:
+        return PlainTextResponse("ok")
+
+    @app.get("/readyz", include_in_schema=False)
+    async def is_ready() -> PlainTextResponse:
+        is_failing = broker.facilities.audit.failure is not None
+        return PlainTextResponse("not ready", 503) if is_failing else PlainTextResponse("ok")
+
+    return Guard(app, broker)

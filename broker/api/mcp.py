@@ -1,0 +1,72 @@
+"""The tools over MCP: Streamable HTTP, stateless, with results as compact text."""
+
+from importlib.metadata import version
+from typing import Any
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+
+from broker.api.guard import caller_of
+from broker.api.schemas import input_schema
+from broker.api.text.page import clip
+from broker.api.text.replies import is_failure, render
+from broker.errors import BrokerError
+from broker.service.broker import Broker
+from broker.service.dispatch import call_tool
+from broker.service.tools import TOOLS
+
+_INSTRUCTIONS = (
+    "A real debugger: use it instead of adding print statements. start_debugging with breakpoints returns "
+    "the stop with its locals in one call; resume steps and evaluate asks. After an edit, restart_debugging. "
+    "The program runs on a copy of the workspace. `session` and `workspace` may be left out when there is "
+    "only one. Calls wait up to `wait_seconds` for a stop. End with stop_debugging."
+)
+
+
+def mcp_endpoint(broker: Broker) -> StreamableHTTPSessionManager:
+    limit = broker.settings.max_reply_bytes
+    schemas = {name: input_schema(tool) for name, tool in TOOLS.items()}
+    listed = [
+        types.Tool(
+            name=tool.name,
+            description=tool.description,
+            input_schema=schemas[tool.name],
+            annotations=types.ToolAnnotations(
+                read_only_hint=tool.read_only, destructive_hint=tool.destructive
+            ),
+        )
+        for tool in TOOLS.values()
+    ]
+
+    async def on_list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=listed)
+
+    async def on_call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        assert context.request is not None
+        try:
+            result = await call_tool(broker, caller_of(context.request), params.name, params.arguments or {})
+            text, is_error = render(result, limit), is_failure(result)
+        except BrokerError as error:
+            text, is_error = clip(str(error), limit), True
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+
+    server: Server[Any] = Server(
+        "debug-broker",
+        version=version("debug-broker"),
+        instructions=_INSTRUCTIONS,
+        on_list_tools=on_list_tools,
+        on_call_tool=on_call_tool,
+        get_tool_input_schema=schemas.get,
+    )
+    return StreamableHTTPSessionManager(
+        server,
+        stateless=True,
+        # The guard checks Host and Origin, for this route and all the others.
+        security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        max_request_body_size=broker.settings.max_request_bytes,
+    )

@@ -1,0 +1,82 @@
+"""The tools over REST: the same arguments, with typed JSON results."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse, PlainTextResponse
+
+from broker.api.guard import caller_of, error_response
+from broker.api.schemas import input_schema
+from broker.api.text.replies import is_failure, render
+from broker.errors import BrokerError, InvalidRequest
+from broker.service.broker import Broker
+from broker.service.dispatch import call_tool
+from broker.service.tools import TOOLS
+
+_STATUS = {
+    "invalid_request": 400,
+    "forbidden": 403,
+    "not_found": 404,
+    "wrong_state": 409,
+    "adapter_refused": 409,
+    "limit_exceeded": 429,
+    "unavailable": 503,
+    "timeout": 504,
+}
+_FAILED = 422
+
+
+@dataclass
+class Problem:
+    code: str
+    message: str
+
+
+@dataclass
+class Refusal:
+    error: Problem
+
+
+def rest_routes(broker: Broker) -> APIRouter:
+    router = APIRouter(prefix="/api/v1/tools")
+
+    async def answer(request: Request, name: str) -> Response:
+        try:
+            result = await call_tool(broker, caller_of(request), name, await _arguments(request))
+        except BrokerError as error:
+            return error_response(_STATUS.get(error.code, 500), error.code, str(error))
+        status = _FAILED if is_failure(result) else 200
+        if request.headers.get("accept", "").startswith("text/plain"):
+            return PlainTextResponse(render(result, broker.settings.max_reply_bytes), status)
+        return JSONResponse(asdict(result), status)
+
+    def endpoint(name: str) -> Callable[[Request], Awaitable[Response]]:
+        async def call(request: Request) -> Response:
+            return await answer(request, name)
+
+        return call
+
+    for name, tool in TOOLS.items():
+        failed = {"model": tool.result_type, "description": "The launch, an expression or a name failed."}
+        router.add_api_route(
+            f"/{name}",
+            endpoint(name),
+            methods=["POST"],
+            operation_id=name,
+            summary=tool.description,
+            response_model=tool.result_type,
+            responses={_FAILED: failed, "default": {"model": Refusal, "description": "Refused."}},
+            openapi_extra={"requestBody": {"content": {"application/json": {"schema": input_schema(tool)}}}},
+        )
+    router.add_api_route("/{name}", answer, methods=["POST"], include_in_schema=False)
+    return router
+
+
+async def _arguments(request: Request) -> Any:
+    try:
+        return json.loads(await request.body() or b"{}")
+    except (ValueError, RecursionError) as error:
+        raise InvalidRequest(f"The body is not JSON ({error}). Send the arguments as one object.") from None

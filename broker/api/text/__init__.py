@@ -1,0 +1,1 @@
+"""Results as compact text, within the reply limit."""

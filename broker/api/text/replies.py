@@ -1,0 +1,195 @@
+"""Each kind of result as text. A reply about a session begins `<session> <state>`."""
+
+from broker.api.text.page import Page, clip, indent
+from broker.api.text.stacks import add_callers, add_stacks
+from broker.api.text.values import add_variables, cut_hint, even_lines, variable_line
+from broker.debugging import views
+
+_LONGEST_LINE = 300
+
+
+def is_failure(result: object) -> bool:
+    match result:
+        case views.Report(state="failed"):
+            return True
+        case views.Evaluations(results=variables) | views.Variables(variables=variables):
+            return any(each.error is not None for each in variables)
+    return False
+
+
+def render(result: object, limit: int) -> str:
+    page = Page(limit)
+    if isinstance(result, views.Reply):
+        page.add(clip(f"{result.session} {result.state}{_headline(result)}", limit // 3))
+        for note in result.notes:
+            page.add(f"note: {clip(note, _LONGEST_LINE)}")
+    match result:
+        case views.Report():
+            _add_report(page, result)
+        case views.Variables():
+            add_variables(page, result)
+        case views.Evaluations():
+            _add_evaluations(page, result)
+        case views.Stacks():
+            add_stacks(page, result)
+        case views.BreakpointList():
+            _add_breakpoints(page, result.breakpoints)
+        case views.OutputPage():
+            _add_output_page(page, result)
+        case views.SourcePage():
+            _add_source_page(page, result)
+        case views.SessionList():
+            _add_sessions(page, result)
+        case views.WorkspaceList():
+            _add_workspaces(page, result)
+    return page.text()
+
+
+def _headline(result: views.Reply) -> str:
+    if isinstance(result, views.SourcePage):
+        return f", showing {result.file} ({result.total_lines} lines)"
+    if not isinstance(result, views.Report):
+        return ""
+    if where := result.location:
+        why = ", ".join(filter(None, [result.detail, result.thread]))
+        return f" at {where.file}:{where.line} in {where.function} ({why})"
+    if not result.detail:
+        return "; get_status waits for a stop, and pause shows where it is"
+    return f" {result.detail}" if result.state == "exited" else f": {result.detail}"
+
+
+def _add_report(page: Page, report: views.Report) -> None:
+    if report.exception:
+        page.add(clip(report.exception, page.limit // 6))
+    for line in report.source:
+        page.add(
+            clip(_source_line(line, report.location.line if report.location else None), page.limit // 30)
+        )
+    _add_locals(page, report)
+    if report.watch:
+        page.add("watch")
+        for text in even_lines(report.watch, page.limit // 8):
+            page.add(indent(text))
+    add_callers(page, report)
+    if report.breakpoints and report.state == "paused":
+        _add_troubled_breakpoints(page, report, share=0.1)
+    _add_output(page, report.output)
+    if report.breakpoints and report.state != "paused":
+        _add_troubled_breakpoints(page, report, share=1)
+
+
+def _add_locals(page: Page, report: views.Report) -> None:
+    if not report.locals:
+        return
+    page.add("locals that changed" if report.only_changed_locals else "locals")
+
+    def rest(shown: int) -> str:
+        if report.only_changed_locals:
+            return f"  [{len(report.locals) - shown} more changed: get_variables]"
+        return f"  [{report.total_locals - shown} more of {report.total_locals}: get_variables start={shown}]"
+
+    lines = [indent(variable_line(each, _LONGEST_LINE)) for each in report.locals]
+    all_fit = page.add_some(lines, rest, share=0.3) == len(lines)
+    if all_fit and not report.only_changed_locals and len(lines) < report.total_locals:
+        page.add(rest(len(lines)))
+
+
+def _add_troubled_breakpoints(page: Page, report: views.Report, share: float) -> None:
+    lines = [
+        f"{each.id} {_place(each)} "
+        + (f"error: {each.error}" if each.error else f"never hit: {each.never_hit}")
+        for each in report.breakpoints
+    ]
+    page.add_some(lines, lambda shown: f"[{len(lines) - shown} more: list_breakpoints]", share)
+
+
+def _add_output(page: Page, output: views.Output | None) -> None:
+    if output is None:
+        return
+    page.add("output")
+    if output.skipped_bytes:
+        start = output.cursor - output.skipped_bytes
+        dropped = f"; the first {output.dropped_bytes} were dropped" if output.dropped_bytes else ""
+        page.add(f"  [{output.skipped_bytes} earlier bytes: read_output cursor={start}{dropped}]")
+    page.add(indent(output.text.rstrip("\n")))
+
+
+def _add_evaluations(page: Page, result: views.Evaluations) -> None:
+    lines = even_lines(result.results, page.limit * (6 if result.output else 9) // 10)
+    for line in lines:
+        page.add(line)
+    if hint := cut_hint(result.results, lines):
+        page.add(hint)
+    _add_output(page, result.output)
+
+
+def _place(point: views.BreakpointView) -> str:
+    return f"function {point.function}" if point.function else f"{point.file}:{point.line}"
+
+
+def _add_breakpoints(page: Page, points: tuple[views.BreakpointView, ...]) -> None:
+    def line(point: views.BreakpointView) -> str:
+        parts = [
+            f"{point.id} {_place(point)}",
+            point.bound_line not in (None, point.line) and f"bound to line {point.bound_line}",
+            point.code and f"`{clip(point.code, 100)}`",
+            point.condition and f"if {clip(point.condition, 100)}",
+            point.hit_count and f"from hit {point.hit_count}",
+            point.log and f"logs {clip(point.log, 100)}",
+            not point.enabled and "disabled",
+            f"hits {point.hits}",
+            point.error and f"error: {clip(point.error, _LONGEST_LINE)}",
+            point.never_hit and f"never hit: {point.never_hit}",
+        ]
+        return ", ".join(str(part) for part in parts if part)
+
+    def rest(shown: int) -> str:
+        return clip(f"[{len(points) - shown} more: {' '.join(each.id for each in points[shown:])}]", 150)
+
+    page.add_some([line(each) for each in points] or ["no breakpoints"], rest)
+
+
+def _add_output_page(page: Page, result: views.OutputPage) -> None:
+    output = result.output
+    dropped = f"; the first {output.dropped_bytes} were dropped" if output.dropped_bytes else ""
+    subject = "matching lines in" if result.grep else "output:"
+    page.add(f"[{subject} bytes {output.cursor} to {output.next_cursor} of {output.total_bytes}{dropped}]")
+    page.add(output.text.removesuffix("\n") or ("no line matches" if result.grep else "nothing here"))
+    if output.next_cursor < output.total_bytes:
+        page.add(
+            f"[more: read_output cursor={output.next_cursor}{' with the same grep' * bool(result.grep)}]"
+        )
+    elif output.skipped_bytes:
+        page.add(f"[earlier: read_output cursor={output.cursor - output.skipped_bytes}]")
+
+
+def _source_line(line: views.SourceLine, current: int | None) -> str:
+    return f"{'>' if line.line == current else ' '}{line.line:4}  {line.code}".rstrip()
+
+
+def _add_source_page(page: Page, result: views.SourcePage) -> None:
+    def rest(shown: int) -> str:
+        return f"[more: read_source line={result.lines[0].line + shown}]"
+
+    lines = [_source_line(each, result.current_line) for each in result.lines]
+    if page.add_some(lines, rest) == len(lines) and result.lines[-1].line < result.total_lines:
+        page.add(rest(len(lines)))
+
+
+def _add_sessions(page: Page, result: views.SessionList) -> None:
+    lines = [
+        f"{each.session} {each.state} {each.workspace} {each.target} (idle {each.idle_seconds} s)"
+        for each in result.sessions
+    ]
+    page.add_some(lines or ["no sessions; start_debugging makes one"], lambda n: f"[{len(lines) - n} more]")
+
+
+def _add_workspaces(page: Page, result: views.WorkspaceList) -> None:
+    ready = {True: "ready", False: "image is built on first use"}
+    page.add(
+        "languages: " + ", ".join(f"{each.name} ({ready[each.image_ready]})" for each in result.languages)
+    )
+    page.add(f"sandboxes: {result.sandboxes}")
+    page.add("workspaces" if result.workspaces else "no workspaces: start the broker with --workspace PATH")
+    names = [indent(name) for name in result.workspaces]
+    page.add_some(names, lambda shown: f"  [{len(names) - shown} more; any can be named]")

@@ -1,0 +1,1 @@
+"""The write-ahead, hash-chained audit log."""

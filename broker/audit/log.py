@@ -1,0 +1,116 @@
+"""The audit log as a running broker writes it: one writer, which batches what need not wait."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import structlog
+
+from broker.audit.chain import Chain, Entry, Head
+from broker.errors import Unavailable
+from broker.tasks import Tasks
+
+log = structlog.get_logger()
+
+_BATCH_SECONDS = 0.05
+_RETRY_SECONDS = 1
+_PUBLISH_HEAD_SECONDS = 60
+_MOST_WAITING = 10_000
+
+
+class AuditLog:
+    def __init__(self, chain: Chain) -> None:
+        self.digest = chain.digest
+        self._chain = chain
+        self._thread = ThreadPoolExecutor(1, "audit")
+        self._tasks = Tasks()
+        self._waiting: list[tuple[Entry, asyncio.Future[int] | None]] = []
+        self._writing = asyncio.Lock()
+        self._has_work = asyncio.Event()
+        self._head: Head | None = None
+        self._published: Head | None = None
+        self.failure: str | None = None
+
+    def start(self) -> None:
+        self._tasks.spawn(self._write_batches())
+        self._tasks.spawn(self._publish_heads())
+
+    async def close(self) -> None:
+        await self._write()
+        await self._tasks.cancel()
+        self._publish_head()
+        self._thread.shutdown()
+
+    async def commit(self, entry: Entry) -> int:
+        """Return the record's number once it is on disk. If it cannot be written, it never is."""
+        committed: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._waiting.append((entry, committed))
+        self._tasks.spawn(self._write())
+        return await committed
+
+    def record(self, entry: Entry) -> None:
+        """Write soon, and keep trying if the database fails."""
+        self._waiting.append((entry, None))
+        self._has_work.set()
+
+    async def record_now(self, entry: Entry) -> None:
+        """Like `record`, but wait for one attempt."""
+        self.record(entry)
+        await self._tasks.finish(self._write())
+
+    def has_room(self) -> bool:
+        return len(self._waiting) < _MOST_WAITING
+
+    def require_room(self) -> None:
+        """Refuse new work rather than let unwritten records pile up without bound."""
+        if not self.has_room():
+            raise _refusal(self.failure or "It is too far behind.")
+
+    async def _write(self) -> None:
+        async with self._writing:
+            batch, self._waiting = self._waiting, []
+            if not batch:
+                return
+            try:
+                self._head = await asyncio.get_running_loop().run_in_executor(
+                    self._thread, self._chain.append, [entry for entry, _ in batch]
+                )
+            except Unavailable as error:
+                self._fail(batch, str(error))
+                return
+            self.failure = None
+            for seq, (_, committed) in enumerate(batch, self._head.seq - len(batch) + 1):
+                if committed and not committed.done():
+                    committed.set_result(seq)
+
+    def _fail(self, batch: list[tuple[Entry, asyncio.Future[int] | None]], cause: str) -> None:
+        if self.failure is None:
+            log.error("the audit log cannot be written; requests that run code are refused", cause=cause)
+        self.failure = cause
+        for _, committed in batch:
+            if committed and not committed.done():
+                committed.set_exception(_refusal(cause))
+        self._waiting[:0] = [item for item in batch if item[1] is None]
+        self._has_work.set()
+
+    async def _write_batches(self) -> None:
+        while await self._has_work.wait():
+            await asyncio.sleep(_RETRY_SECONDS if self.failure else _BATCH_SECONDS)
+            self._has_work.clear()
+            await self._tasks.finish(self._write())
+
+    async def _publish_heads(self) -> None:
+        while True:
+            await asyncio.sleep(_PUBLISH_HEAD_SECONDS)
+            self._publish_head()
+
+    def _publish_head(self) -> None:
+        """A head kept elsewhere shows a database that was rolled back whole."""
+        if self._head and self._head != self._published:
+            log.info("audit head", seq=self._head.seq, hash=self._head.hash)
+            self._published = self._head
+
+
+def _refusal(cause: str) -> Unavailable:
+    return Unavailable(
+        f"Refused, and nothing was run: the audit log cannot be written. {cause} stop_debugging still works."
+    )

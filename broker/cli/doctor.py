@@ -1,0 +1,103 @@
+"""`debug-broker doctor`: each check says what it found, or what to do."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Callable
+
+import httpx2
+
+from broker import languages
+from broker.auth.keys import Keys
+from broker.cli.client import broker_url, http_client, refusal_text
+from broker.environments.images import DockerImages
+from broker.errors import BrokerError, Unavailable
+from broker.logs import configure_logging
+from broker.sandboxes.backend import Backend
+from broker.sandboxes.docker.backend import DockerBackend
+from broker.sandboxes.docker.engine import Engine
+from broker.sandboxes.fleet import Fleet
+from broker.sandboxes.process import ProcessBackend
+from broker.service.installation import Installation
+from broker.settings import Settings, load_settings
+from broker.store.folder import DataFolder
+from broker.workspaces.catalog import Catalog
+
+
+def run_checks() -> bool:
+    settings = load_settings()
+    configure_logging("error")
+    checks: dict[str, Callable[[Settings], str]] = {
+        "data": _check_data,
+        "workspaces": _check_workspaces,
+        "sandboxes": lambda settings: asyncio.run(_check_sandboxes(settings)),
+        "broker": _check_broker,
+    }
+    all_passed = True
+    for name, check in checks.items():
+        try:
+            print(f"ok    {name}: {check(settings)}", flush=True)
+        except BrokerError as error:
+            print(f"FAIL  {name}: {error}", flush=True)
+            all_passed = False
+    return all_passed
+
+
+def _check_data(settings: Settings) -> str:
+    folder = DataFolder(settings.data_dir)
+    if not folder.key_file.exists():
+        folder.create()
+        return f"{folder.path} is new; the first `serve` fills it"
+    for secret in (folder.key_file, folder.token_file):
+        if secret.exists() and secret.stat().st_mode & 0o077:
+            raise BrokerError(f"Other users can read {secret}. Run `chmod 600` on it.")
+    verdict = Installation.open(settings).chain.verify()
+    if verdict.problem:
+        raise BrokerError(
+            f"The audit log is broken: {verdict.problem}. Keep a copy of {folder.path} as evidence."
+        )
+    return f"{folder.path}; the audit log's {verdict.records} records verify"
+
+
+def _check_workspaces(settings: Settings) -> str:
+    return (
+        ", ".join(sorted(Catalog(settings).all()))
+        or "none in the settings; `serve --workspace PATH` adds one"
+    )
+
+
+async def _check_sandboxes(settings: Settings) -> str:
+    # A deployment of its own, or a running broker would take this sandbox for an orphan.
+    keys = Keys(secrets.token_bytes(32))
+    backend: Backend
+    image = toolchain = languages.named("python").toolchain
+    if settings.backend == "process":
+        backend = ProcessBackend(keys.deployment, settings)
+    else:
+        engine = Engine()
+        backend = DockerBackend(engine, keys.deployment, settings, await engine.own_container())
+        images = DockerImages(engine, settings.base_image)
+        if not await images.is_ready(toolchain):
+            return f"{backend.description}; none was tried, as `debug-broker images build` has not run"
+        image = images.tag(toolchain)
+    fleet = Fleet(backend, keys, settings)
+    began = time.monotonic()
+    try:
+        await fleet.open("doctor", image, lambda _: None)
+        return f"{backend.description}; one started in {time.monotonic() - began:.1f} s"
+    finally:
+        await fleet.discard("doctor")
+
+
+def _check_broker(settings: Settings) -> str:
+    url = broker_url(settings)
+    if not settings.url and not DataFolder(settings.data_dir).url_file.exists():
+        return "none is serving this data folder; `debug-broker serve` starts one"
+    try:
+        with http_client(settings) as client:
+            response = client.post("/api/v1/tools/list_sessions")
+    except httpx2.HTTPError as error:
+        raise Unavailable(f"Nothing answers at {url} ({error}). Start it, or correct BROKER_URL.") from None
+    if not response.is_success:
+        raise Unavailable(refusal_text(response))
+    return f"{url} answers, and accepts the token"

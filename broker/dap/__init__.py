@@ -1,0 +1,1 @@
+"""The Debug Adapter Protocol: a bounded codec and a small client."""

@@ -1,0 +1,73 @@
+"""Matches responses to requests on one DAP connection. Its owner feeds it bytes."""
+
+import asyncio
+import itertools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from broker.dap.codec import Decoder, Message, ProtocolError, encode
+
+
+@dataclass(frozen=True)
+class Response:
+    body: Message
+    error: str | None
+
+
+class DapClient:
+    def __init__(
+        self, send: Callable[[bytes], None], on_event: Callable[[str, Message], None], max_frame_bytes: int
+    ) -> None:
+        self._send = send
+        self._on_event = on_event
+        self._decoder = Decoder(max_frame_bytes)
+        self._numbers = itertools.count(1)
+        self._pending: dict[int, asyncio.Future[Response | None]] = {}
+        self._closed = False
+
+    def request(self, command: str, arguments: Message) -> tuple[int, asyncio.Future[Response | None]]:
+        """The request's number, and its response: None if the connection closes first."""
+        seq = next(self._numbers)
+        response: asyncio.Future[Response | None] = asyncio.get_running_loop().create_future()
+        if self._closed:
+            response.set_result(None)
+        else:
+            self._pending[seq] = response
+            self._send(encode({"seq": seq, "type": "request", "command": command, "arguments": arguments}))
+        return seq, response
+
+    def feed(self, data: bytes) -> None:
+        for message in self._decoder.feed(data):
+            try:
+                self._dispatch(message)
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                raise ProtocolError("a message with missing or mistyped fields") from error
+
+    def close(self) -> None:
+        self._closed = True
+        while self._pending:
+            _, response = self._pending.popitem()
+            if not response.done():
+                response.set_result(None)
+
+    def _dispatch(self, message: Message) -> None:
+        body = dict(message.get("body") or {})
+        if message["type"] == "event":
+            self._on_event(message["event"], body)
+        elif message["type"] == "response":
+            result = Response(body, None if message.get("success") else _error_text(message, body))
+            response = self._pending.pop(int(message["request_seq"]), None)
+            if response and not response.done():
+                response.set_result(result)
+        else:
+            refusal = {"type": "response", "success": False, "message": "The client takes no requests."}
+            reference = {"request_seq": message["seq"], "command": message["command"]}
+            self._send(encode({"seq": next(self._numbers), **reference, **refusal}))
+
+
+def _error_text(message: Message, body: Message) -> str:
+    detail = body.get("error") or {}
+    variables = detail.get("variables") or {}
+    text = re.sub(r"\{(\w+)\}", lambda name: str(variables.get(name[1], name[0])), detail.get("format", ""))
+    return text or str(message.get("message") or "the adapter gave no reason")

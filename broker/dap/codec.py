@@ -1,0 +1,60 @@
+"""DAP framing, without I/O. The peer is untrusted, and real adapters bend the protocol."""
+
+import json
+import re
+from typing import Any
+
+Message = dict[str, Any]
+
+# Searched for rather than parsed: some adapters print text before their first header.
+_HEADER = re.compile(rb"content-length:[ \t]*(\d{1,12})[ \t]*\r\n(?:[^\r\n]+\r\n)*\r\n", re.IGNORECASE)
+_LONGEST_HEADER = 8192
+
+
+class ProtocolError(Exception):
+    """The peer sent something that is not DAP. The connection cannot be used further."""
+
+
+def encode(message: Message) -> bytes:
+    body = json.dumps(message, separators=(",", ":")).encode()
+    return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+
+
+class Decoder:
+    def __init__(self, max_frame_bytes: int) -> None:
+        self._max_frame_bytes = max_frame_bytes
+        self._buffer = bytearray()
+        self._body_length: int | None = None
+
+    def feed(self, data: bytes) -> list[Message]:
+        self._buffer += data
+        messages = []
+        while (length := self._next_length()) is not None and len(self._buffer) >= length:
+            messages.append(_parse(self._buffer[:length]))
+            del self._buffer[:length]
+            self._body_length = None
+        return messages
+
+    def _next_length(self) -> int | None:
+        if self._body_length is None:
+            header = _HEADER.search(bytes(self._buffer[:_LONGEST_HEADER]))
+            if header is None:
+                if len(self._buffer) >= _LONGEST_HEADER:
+                    raise ProtocolError(f"no Content-Length header in {_LONGEST_HEADER} bytes")
+                return None
+            length = int(header[1])
+            if length > self._max_frame_bytes:
+                raise ProtocolError(f"a message of {length} bytes; the limit is {self._max_frame_bytes}")
+            del self._buffer[: header.end()]
+            self._body_length = length
+        return self._body_length
+
+
+def _parse(body: bytearray) -> Message:
+    try:
+        message = json.loads(body.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        raise ProtocolError("a message that is not JSON") from None
+    if not isinstance(message, dict):
+        raise ProtocolError("a message that is not a JSON object")
+    return message

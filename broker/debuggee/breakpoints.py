@@ -1,0 +1,236 @@
+"""Conditions, hit counts and log messages, decided in the program so that a hot loop stays fast.
+
+pydevd holds one breakpoint per line or function name, with that place as its "condition". Any number
+of the broker's breakpoints can share the place.
+"""
+
+from __future__ import annotations
+
+import ast
+import dis
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from types import CodeType, FrameType
+from typing import Any
+
+import pydevd
+from _pydevd_bundle.pydevd_api import PyDevdAPI
+from _pydevd_bundle.pydevd_breakpoints import FunctionBreakpoint
+
+from . import values
+from .wire import Message
+
+# Taken before a test runner can capture it: log messages go in order with the program's own output.
+_STDOUT = os.dup(1)
+_MOST_FRAMES_REMEMBERED = 1000
+
+
+class _Breakpoint:
+    def __init__(self, wanted: Message) -> None:
+        self.wanted = wanted
+        self.id: int = wanted["id"]
+        self.reached = 0
+        self.hits = 0
+        self.error: str | None = None
+        self.line_fires_twice = False
+        self._first_hit = int(wanted.get("hitCondition", "1").lstrip(">="))
+        self._compiled: dict[str, CodeType] = {}
+        self._last_offsets: dict[int, int] = {}
+        self._counting = threading.Lock()
+        self._has_stopped_for_error = False
+        self._log = list(_split_template(wanted["logMessage"])) if "logMessage" in wanted else None
+        try:
+            for source in [wanted.get("condition"), *(part for _, part in self._log or [])]:
+                if source:
+                    self._compile(source)
+        except (SyntaxError, ValueError) as error:
+            self.error = values.describe_error(error)
+
+    def should_stop(self, frame: FrameType) -> bool:
+        if self._is_elsewhere(frame) or self._is_same_visit(frame):
+            return False
+        self.reached += 1
+        try:
+            if "condition" in self.wanted and not self._evaluate(self.wanted["condition"], frame):
+                return False
+        except Exception as error:
+            # Stop the first time, so that the run is not wasted; after that the error means "no".
+            self.error = values.describe_error(error)
+            is_first, self._has_stopped_for_error = not self._has_stopped_for_error, True
+            return is_first and self._log is None
+        with self._counting:
+            self.hits += 1
+            if self.hits < self._first_hit:
+                return False
+        if self._log is not None:
+            line = "".join(text + (self._format(part, frame) if part else "") for text, part in self._log)
+            with suppress(OSError):
+                os.write(_STDOUT, line.encode(errors="replace") + b"\n")
+        return self._log is None
+
+    def _is_elsewhere(self, frame: FrameType) -> bool:
+        """pydevd matches a function by its bare name; the caller may have said more."""
+        code = frame.f_code
+        if "path" in self.wanted and os.path.realpath(code.co_filename) != os.path.realpath(
+            self.wanted["path"]
+        ):
+            return True
+        if "." not in self.wanted.get("name", ""):
+            return False
+        owner = frame.f_locals.get("self")
+        modules = {frame.f_globals.get("__name__"), code.co_filename.removesuffix(".py").replace("/", ".")}
+        names = {getattr(code, "co_qualname", code.co_name).replace(".<locals>", "")}
+        names |= {code.co_name, f"{values.type_name(owner)}.{code.co_name}"}
+        return not any(
+            f".{module}.{name}".endswith("." + self.wanted["name"]) for module in modules for name in names
+        )
+
+    def _is_same_visit(self, frame: FrameType) -> bool:
+        """Python comes back to a statement's first line to finish a long call or to leave a `with`."""
+        if not self.line_fires_twice:
+            return False
+        if len(self._last_offsets) > _MOST_FRAMES_REMEMBERED:
+            self._last_offsets.clear()
+        key = hash((id(frame), frame.f_code))
+        previous = self._last_offsets.get(key, sys.maxsize)
+        self._last_offsets[key] = frame.f_lasti
+        return frame.f_lasti > previous
+
+    def _format(self, source: str, frame: FrameType) -> str:
+        try:
+            return values.as_text(self._evaluate(source, frame))
+        except Exception as error:
+            self.error = values.describe_error(error)
+            return f"<{self.error}>"
+
+    def _compile(self, source: str) -> CodeType:
+        if source not in self._compiled:
+            self._compiled[source] = compile(source.strip(), "<breakpoint>", "eval", dont_inherit=True)
+        return self._compiled[source]
+
+    def _evaluate(self, source: str, frame: FrameType) -> object:
+        code = self._compile(source)
+        if any(isinstance(constant, CodeType) for constant in code.co_consts):
+            return eval(code, {**frame.f_globals, **frame.f_locals})  # a comprehension sees only globals
+        return eval(code, frame.f_globals, frame.f_locals)
+
+
+class Breakpoints:
+    def __init__(self, py_db: Any) -> None:
+        self._py_db = py_db
+        self._api = PyDevdAPI()
+        self._by_id: dict[int, _Breakpoint] = {}
+        self._by_place: dict[str, list[_Breakpoint]] = {}
+        self._files: set[str] = set()
+        self._hits = threading.local()
+
+    def should_stop(self, place: str, frame: FrameType) -> bool:
+        self._hits.ids = [each.id for each in self._by_place.get(place, []) if each.should_stop(frame)]
+        return bool(self._hits.ids)
+
+    def take_hits(self) -> list[int]:
+        """The breakpoints that have just stopped this thread."""
+        hits: list[int] = vars(self._hits).pop("ids", [])
+        return hits
+
+    def set_in_file(self, arguments: Message) -> Message:
+        path = arguments["source"]["path"]
+        self._files.add(path)
+        try:
+            code_lines, fire_twice = _read_lines(path)
+        except (OSError, SyntaxError, ValueError) as error:
+            problem = {"verified": False, "message": values.describe_error(error)}
+            return {"breakpoints": [problem for _ in arguments["breakpoints"]]}
+        by_line: dict[int, list[_Breakpoint]] = {}
+        answers = []
+        for wanted in arguments["breakpoints"]:
+            line = next((each for each in code_lines if each >= wanted["line"]), code_lines[-1])
+            point = self._keep(wanted)
+            point.line_fires_twice = line in fire_twice
+            by_line.setdefault(line, []).append(point)
+            answers.append({"id": point.id, "verified": True, "line": line, "message": point.error})
+        self._api.remove_all_breakpoints(self._py_db, path)
+        for line, points in by_line.items():
+            place = f"{path}:{line}"
+            self._by_place[place] = points
+            self._api.add_breakpoint(
+                self._py_db, path, "python-line", line, line, place, "None", None, "ALL", None, False
+            )
+        return {"breakpoints": answers}
+
+    def set_on_functions(self, arguments: Message) -> Message:
+        points = [self._keep(wanted) for wanted in arguments["breakpoints"]]
+        by_name: dict[str, list[_Breakpoint]] = {}
+        for point in points:
+            by_name.setdefault(point.wanted["name"].rpartition(".")[2], []).append(point)
+        self._by_place.update(by_name)
+        sites = [FunctionBreakpoint(0, name, name, None, "ALL") for name in by_name]
+        self._api.set_function_breakpoints(self._py_db, sites)
+        return {"breakpoints": [{"id": each.id, "verified": True, "message": each.error} for each in points]}
+
+    def tally(self, with_files: bool = True) -> Message:
+        counts = [
+            {"id": each.id, "reached": each.reached, "hits": each.hits, "error": each.error}
+            for each in list(self._by_id.values())
+        ]
+        return {"breakpoints": counts, "loaded": self._loaded_files() if with_files else None}
+
+    def _keep(self, wanted: Message) -> _Breakpoint:
+        """A file's breakpoints are all sent again when one changes; the others keep their counts."""
+        if wanted["id"] not in self._by_id:
+            self._by_id[wanted["id"]] = _Breakpoint(wanted)
+        return self._by_id[wanted["id"]]
+
+    def _loaded_files(self) -> list[str]:
+        if not self._files:
+            return []
+        imported = {dict(values.fields(module)).get("__file__") for module in list(sys.modules.values())}
+        traced = {filename for _, filename, _ in list(pydevd._CACHE_FILE_TYPE)}
+        names = {os.path.basename(path) for path in self._files}
+        candidates = (each for each in imported | traced if isinstance(each, str))
+        loaded = {os.path.realpath(each) for each in candidates if os.path.basename(each) in names}
+        return [path for path in self._files if os.path.realpath(path) in loaded]
+
+
+def _read_lines(path: str) -> tuple[list[int], set[int]]:
+    """The lines that have code, and those that Python visits twice for one run of their statement."""
+    with open(path, "rb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tree = ast.parse(file.read(), os.path.basename(path))
+        pending = [compile(tree, path, "exec", dont_inherit=True)]
+    lines: set[int] = set()
+    for code in pending:
+        lines.update(line for _, line in dis.findlinestarts(code) if line)
+        pending += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    fire_twice = {
+        node.lineno
+        for node in ast.walk(tree)
+        if isinstance(node, ast.stmt)
+        and not isinstance(node, (ast.For, ast.AsyncFor, ast.While))
+        and node.end_lineno != node.lineno
+    }
+    return sorted(lines) or [1], fire_twice
+
+
+def _split_template(template: str) -> Iterator[tuple[str, str]]:
+    """Pairs of literal text and the `{expression}` after it. `{{` and `}}` are braces."""
+    text, expression, depth, at = "", "", 0, 0
+    while at < len(template):
+        character = template[at]
+        if depth == 0 and template[at : at + 2] in ("{{", "}}"):
+            text += character
+            at += 1
+        elif depth == 0 and character != "{":
+            text += character
+        else:
+            depth += {"{": 1, "}": -1}.get(character, 0)
+            expression += character
+            if depth == 0:
+                yield text, expression[1:-1]
+                text = expression = ""
+        at += 1
+    yield text + expression, ""

@@ -1,0 +1,174 @@
+"""Stacks, scopes and variables. None of it runs the program's code, so it answers for a blocked thread."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import types
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any, TypeVar
+
+from . import places, values
+from .threads import Threads
+from .wire import Message, Refusal
+
+T = TypeVar("T")
+
+_PREVIEW_ROOM = 160
+_NAMED_TEXT_ROOM = 2000
+_DEFAULT_PAGE = 1000
+_DEFINITIONS = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
+
+
+@dataclass(eq=False)
+class Activation:
+    thread: threading.Thread
+    frame: FrameType
+    line: int
+
+
+@dataclass(eq=False)
+class _Scope:
+    frame: FrameType
+    is_global: bool
+    returned: dict[str, object] = field(default_factory=dict)
+
+    def namespace(self) -> dict[str, object]:
+        return dict(self.frame.f_globals if self.is_global else self.frame.f_locals)
+
+    def listed(self) -> list[values.Child]:
+        """Without what is there only for the interpreter, and a module's imports and definitions."""
+        is_module = self.is_global or self.frame.f_locals is self.frame.f_globals
+        stored = [
+            (name, value)
+            for name, value in self.namespace().items()
+            if type(name) is str
+            and name.isidentifier()
+            and not name.startswith("__")
+            and not (is_module and _is_definition(value))
+        ]
+        return [*((f"{name}() returned", value) for name, value in self.returned.items()), *stored]
+
+
+@dataclass(eq=False)
+class _Value:
+    value: object
+
+
+def _is_definition(value: object) -> bool:
+    return issubclass(type(value), _DEFINITIONS) or type(value).__module__ in ("typing", "__future__")
+
+
+class Inspector:
+    def __init__(self, threads: Threads) -> None:
+        self._threads = threads
+        self._last_handle = 0
+
+    def list_threads(self, _: Message) -> Message:
+        return {"threads": [{"id": self._threads.number(t), "name": t.name} for t in self._threads.all()]}
+
+    def stack_trace(self, arguments: Message) -> Message:
+        stack = self._stack(self._threads.find(arguments["threadId"]))
+        start = arguments.get("startFrame", 0)
+        frames = [
+            {
+                "id": self._handle(each, ("frame", id(each.frame))),
+                "name": each.frame.f_code.co_name,
+                "source": {"path": _absolute(each.frame.f_code.co_filename)},
+                "line": each.line,
+                "column": 1,
+            }
+            for each in stack[start : start + (arguments.get("levels") or len(stack))]
+        ]
+        return {"stackFrames": frames, "totalFrames": len(stack)}
+
+    def scopes(self, arguments: Message) -> Message:
+        where = self.resolve(arguments["frameId"], Activation)
+        parking = self._threads.parking(where.thread)
+        returned = parking.returned if parking and parking.frame is where.frame else {}
+        scopes = {"locals": _Scope(where.frame, False, returned), "globals": _Scope(where.frame, True)}
+        return {
+            "scopes": [
+                {
+                    "name": name.title(),
+                    "presentationHint": name,
+                    "variablesReference": self._handle(scope, (name, id(where.frame))),
+                    "namedVariables": len(scope.listed()),
+                    "expensive": False,
+                }
+                for name, scope in scopes.items()
+            ]
+        }
+
+    def variables(self, arguments: Message) -> Message:
+        """Beyond DAP, `name` asks for that one child, which may be a key among millions."""
+        parent: Any = self.resolve(arguments["variablesReference"], object)
+        start, count = arguments.get("start", 0), arguments.get("count") or _DEFAULT_PAGE
+        name = arguments.get("name")
+        if isinstance(parent, _Scope):
+            namespace = parent.namespace()
+            named = [(name, namespace[name])] if name in namespace else []
+            found = named if name else parent.listed()[start : start + count]
+        else:
+            found = values.child(parent.value, name) if name else values.children(parent.value, start, count)
+        variables = []
+        for label, value in found:
+            room = _NAMED_TEXT_ROOM if name and type(value) in (str, bytes) else _PREVIEW_ROOM
+            variables.append({"name": label, "value": values.preview(value, room), **self.describe(value)})
+        return {"variables": variables}
+
+    def describe(self, value: object) -> Message:
+        total, numbered = values.count_children(value)
+        described = {"type": values.type_name(value), "variablesReference": 0}
+        if total:
+            described["variablesReference"] = self._handle(_Value(value), ("value", id(value)))
+            described["indexedVariables" if numbered else "namedVariables"] = total
+        return described
+
+    def resolve(self, handle: int, kind: type[T]) -> T:
+        found = self._threads.handles.get(handle)
+        if found is None or not isinstance(found, kind):
+            raise Refusal("The program has moved since that was read. Call get_status and ask again.")
+        return found
+
+    def _handle(self, thing: object, identity: tuple[str, int]) -> int:
+        """The same object keeps its number during a stop, which lets the broker see a cycle."""
+        handles = self._threads.handles
+        if identity not in handles:
+            self._last_handle += 1
+            handles[identity] = self._last_handle
+        handle: int = handles[identity]
+        handles[handle] = thing
+        return handle
+
+    def _stack(self, thread: threading.Thread) -> list[Activation]:
+        parking = self._threads.parking(thread)
+        frame = parking.frame if parking else sys._current_frames().get(thread.ident or 0)
+        raising: list[tuple[FrameType, int]] = []
+        trace = parking.error.__traceback__ if parking and parking.error else None
+        if trace:
+            frame = trace.tb_frame.f_back
+        while trace:
+            raising.insert(0, (trace.tb_frame, trace.tb_lineno))
+            trace = trace.tb_next
+        while len(raising) > 1 and _is_assertion_helper(raising[0][0]):
+            del raising[0]
+        while frame:
+            raising.append((frame, frame.f_lineno or frame.f_code.co_firstlineno))
+            frame = frame.f_back
+        return [
+            Activation(thread, frame, max(line, 1))
+            for frame, line in raising
+            if not places.is_debuggers(frame.f_code.co_filename)
+        ]
+
+
+def _is_assertion_helper(frame: FrameType) -> bool:
+    """Test frameworks mark the frames between a test's assertion and the `raise`."""
+    return "__unittest" in frame.f_globals or frame.f_locals.get("__tracebackhide__") is True
+
+
+def _absolute(filename: str) -> str:
+    return filename if filename.startswith("<") else os.path.abspath(filename)

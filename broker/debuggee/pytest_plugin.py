@@ -1,0 +1,40 @@
+"""Loaded into pytest: pauses where `--pdb` would, and turns off what would hide the breakpoints.
+
+PYTEST_DONT_REWRITE
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from . import engine
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: Any) -> Generator[None, None, None]:
+    # Coverage would replace the debugger's trace function.
+    options = early_config.known_args_namespace
+    if hasattr(options, "no_cov"):
+        options.no_cov = True
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: Any) -> Generator[None, None, None]:
+    if hasattr(config.option, "numprocesses"):
+        config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+    yield
+
+
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
+def pytest_timeout_set_timer() -> bool:
+    """A paused test is not a slow one."""
+    return True
+
+
+def pytest_exception_interact(node: Any, call: Any) -> None:
+    if isinstance(node, pytest.Item):
+        engine.current().pause_at_failure(call.excinfo.value, "failed test")

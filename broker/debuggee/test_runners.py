@@ -1,0 +1,69 @@
+"""Pauses at a failed test, and tells a run that found no test from one that passed."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from typing import Any
+
+from . import engine
+
+
+class Pytest:
+    _FAILED_LAUNCHES = {  # noqa: RUF012
+        2: "pytest could not collect the tests",
+        4: "pytest found no such test, or refused its arguments",
+        5: "pytest found no tests",
+    }
+
+    def prepare(self) -> None:
+        sys.argv[1:1] = ["-p", f"{__package__}.pytest_plugin"]
+
+    def check_exit(self, code: Any) -> None:
+        if code in self._FAILED_LAUNCHES:
+            engine.current().report_failed_launch(self._FAILED_LAUNCHES[code])
+
+
+class Unittest:
+    def __init__(self) -> None:
+        self._tests_run: int | None = None
+
+    def prepare(self) -> None:
+        import unittest
+
+        def watch(name: str) -> None:
+            add = getattr(unittest.TestResult, name)
+
+            def add_after_pausing(result: Any, test: Any, *rest: Any) -> None:
+                if type(test).__name__ == "_FailedTest":
+                    engine.current().report_failed_launch("unittest could not load the test")
+                elif rest[-1] is not None:
+                    engine.current().pause_at_failure(rest[-1][1], "failed test")
+                add(result, test, *rest)
+
+            setattr(unittest.TestResult, name, add_after_pausing)
+
+        def count_tests(result: unittest.TestResult) -> None:
+            self._tests_run = result.testsRun + len(result.errors) + len(result.skipped)
+
+        for name in ("addFailure", "addError", "addSubTest"):
+            watch(name)
+        unittest.TestResult.stopTestRun = count_tests  # type: ignore[method-assign, assignment]
+
+    def check_exit(self, _: Any) -> None:
+        if self._tests_run == 0:
+            engine.current().report_failed_launch("unittest found no tests")
+
+
+def recognise(kind: str, target: str) -> Pytest | Unittest | None:
+    name = os.path.basename(target) if kind != "code" else None
+    if name in ("pytest", "py.test"):
+        return Pytest()
+    if name == "unittest" or (name == "manage.py" and sys.argv[1:2] == ["test"]):
+        return Unittest()
+    with suppress(OSError, ValueError):
+        if kind == "file":
+            with open(target, "rb") as script:
+                return Unittest() if b"unittest.main(" in script.read() else None
+    return None

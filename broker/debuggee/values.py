@@ -1,0 +1,275 @@
+"""Describes values without running the program's code: no property, `__getattr__` or `__repr__`.
+
+Everything is read through the built-in types' own methods, which a subclass cannot intercept.
+"""
+
+from __future__ import annotations
+
+import ast
+import collections
+import enum
+import gc
+import itertools
+import os
+import re
+import types
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+CUT = "…"
+
+Child = tuple[str, object]
+
+_BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")"), set: ("{", "}"), frozenset: ("{", "}")}
+_OTHER_SEQUENCES: tuple[type, ...] = (collections.deque, type({}.keys()), type({}.values()), type({}.items()))
+# Modules whose `__repr__` methods read only the object's own plain state.
+_PLAIN_MODULES = {
+    "_io", "_thread", "datetime", "decimal", "fractions", "ipaddress", "logging", "pathlib", "re",
+    "socket", "threading", "uuid", "zoneinfo",
+}  # fmt: skip
+_PLAIN_TYPES: tuple[type, ...] = (
+    types.FunctionType, types.BuiltinFunctionType, types.GeneratorType, types.CoroutineType,
+    types.AsyncGeneratorType, types.CodeType, types.FrameType, range, memoryview,
+)  # fmt: skip
+_DEEPEST = 4
+_SHORTEST_TEXT = 24
+_LONGEST_TEXT = 2000
+
+
+def _of_type(cls: type, attribute: str) -> Any:
+    return vars(type)[attribute].__get__(cls)
+
+
+def _is(value: object, *kinds: type) -> bool:
+    return any(base is kind for base in _of_type(type(value), "__mro__") for kind in kinds)
+
+
+def _lookup(value: object, name: str) -> tuple[type, Any]:
+    """The class that defines an attribute of the value, and the definition."""
+    for base in _of_type(type(value), "__mro__"):
+        if name in _of_type(base, "__dict__"):
+            return base, _of_type(base, "__dict__")[name]
+    return object, None
+
+
+def type_name(value: object) -> str:
+    return str(_of_type(type(value), "__name__"))
+
+
+def fields(value: Any) -> list[Child]:
+    """What is stored on the object itself."""
+    found: dict[str, object] = {}
+    if _is(value, tuple) and type(names := _lookup(value, "_fields")[1]) is tuple:
+        found.update(zip(names, tuple.__iter__(value)))
+    if _is(value, BaseException):
+        found["args"] = vars(BaseException)["args"].__get__(value)
+    for base in _of_type(type(value), "__mro__"):
+        members = _of_type(base, "__dict__")
+        for name, member in members.items():
+            with suppress(AttributeError, TypeError):
+                if name == "__dict__" and _is(member, types.GetSetDescriptorType, types.MemberDescriptorType):
+                    found.update(
+                        (key, item) for key, item in member.__get__(value).items() if type(key) is str
+                    )
+                elif "__slots__" in members and _is(member, types.MemberDescriptorType):
+                    found[name] = member.__get__(value)
+    return list(found.items())
+
+
+def _shown_fields(value: object) -> list[Child]:
+    shown = [(name, item) for name, item in fields(value) if not name.startswith("__")]
+    return sorted(shown, key=lambda child: child[0].startswith("_"))
+
+
+def _entries(value: Any) -> Any:
+    """A mapping's items, or None."""
+    if type(value) is types.MappingProxyType:
+        value = gc.get_referents(value)[0]
+    if value is os.environ:
+        return dict(value).items()
+    if _is(value, collections.OrderedDict):
+        return collections.OrderedDict.items(value)
+    return dict.items(value) if _is(value, dict) else None
+
+
+def _sequence_type(value: object) -> Any:
+    if _is(value, tuple) and _lookup(value, "_fields")[1] is not None:
+        return None
+    return next((kind for kind in (*_BRACKETS, *_OTHER_SEQUENCES) if _is(value, kind)), None)
+
+
+def _is_atom(value: object) -> bool:
+    return value is None or _is(value, int, float, complex, str, bytes, bytearray, enum.Enum, *_PLAIN_TYPES)
+
+
+def count_children(value: object) -> tuple[int, bool]:
+    """How many children the value has, and whether they are numbered."""
+    if _is_atom(value):
+        return 0, False
+    if kind := _sequence_type(value):
+        return kind.__len__(value), True
+    entries = _entries(value)
+    return len(_shown_fields(value) if entries is None else entries), False
+
+
+def children(value: object, start: int, count: int) -> list[Child]:
+    def page(items: Iterable[Any]) -> Iterator[Any]:
+        return itertools.islice(items, start, start + count)
+
+    if kind := _sequence_type(value):
+        return [(f"[{index}]", item) for index, item in enumerate(page(kind.__iter__(value)), start)]
+    if (entries := _entries(value)) is not None:
+        return [(f"[{preview(key, 80)}]", item) for key, item in page(entries)]
+    return list(page(_shown_fields(value)))
+
+
+def child(value: object, name: str) -> list[Child]:
+    """The child called `field`, `[3]` or `['key']`, if there is one."""
+    key: object = name
+    if name.startswith("["):
+        with suppress(ValueError, SyntaxError):
+            key = ast.literal_eval(name[1:-1])
+    total, numbered = count_children(value)
+    if numbered and type(key) is int:
+        return children(value, key % total, 1) if -total <= key < total else []
+    for each, item in _entries(value) or ():
+        if (type(each) is type(key) and each == key) or (key is name and f"[{preview(each, 80)}]" == name):
+            return [(f"[{preview(each, 80)}]", item)]
+    stored = fields(value)
+    return [stored[key]] if _is(value, tuple) and type(key) is int and key < total else _named(stored, name)
+
+
+def _named(stored: list[Child], name: str) -> list[Child]:
+    mangled = re.compile(rf"_\w+{re.escape(name)}" if name.startswith("__") else "$^")
+    return [each for each in stored if each[0] == name or mangled.fullmatch(each[0])][:1]
+
+
+def preview(value: object, room: int) -> str:
+    try:
+        return _preview(value, room, ())
+    except Exception as error:  # another thread changed it, or a native repr failed
+        return f"<{type_name(value)}: unreadable, {type_name(error)}>"
+
+
+def full_repr(value: object, room: int = _LONGEST_TEXT) -> str:
+    """For a value that the caller asked to have computed: its class's own `__repr__` may run."""
+    owner, method = _lookup(value, "__repr__")
+    is_generated = "__dataclass_fields__" in _of_type(owner, "__dict__") and hasattr(method, "__wrapped__")
+    is_container = _sequence_type(value) or _entries(value) is not None
+    if owner is object or is_generated or (is_container and not fields(value)) or _is_atom(value):
+        return preview(value, room)
+    try:
+        return _shorten(repr(value), room)
+    except Exception:
+        return preview(value, room)
+
+
+def as_text(value: Any) -> str:
+    return _shorten(value, _LONGEST_TEXT) if type(value) is str else full_repr(value)
+
+
+def describe_error(error: BaseException) -> str:
+    try:
+        message = str(error)
+    except Exception:
+        message = preview(error, _LONGEST_TEXT)
+    return _shorten(f"{type_name(error)}: {message}" if message else type_name(error), _LONGEST_TEXT)
+
+
+def _shorten(text: str, room: int) -> str:
+    return text if len(text) <= room else f"{text[:room]}{CUT} ({len(text)} chars)"
+
+
+def _preview(value: Any, room: int, parents: tuple[int, ...]) -> str:
+    atom = _preview_atom(value, room)
+    if atom is not None:
+        return atom
+    if id(value) in parents:
+        return "<cycle>"
+    name = type_name(value)
+    labelled: Iterable[tuple[str, object]]
+    inner = (*parents, id(value))
+    if kind := _sequence_type(value):
+        opening, closing = _BRACKETS.get(kind, _BRACKETS[list])
+        labelled = (("", item) for item in kind.__iter__(value))
+        total = kind.__len__(value)
+        if kind in (set, frozenset) and not total:
+            return f"{name}()"
+        closing = ",)" if kind is tuple and total == 1 else closing
+    elif (entries := _entries(value)) is not None:
+        opening, closing = "{", "}"
+        labelled = ((_preview(key, 40, inner) + ": ", item) for key, item in entries)
+        total = len(entries)
+    else:
+        return _preview_object(value, room, inner)
+    if not any(type(value) is plain for plain in (list, tuple, set, dict)):
+        opening, closing = f"{name}({opening}", f"{closing})"
+    parts = _fill(labelled, room - len(opening), inner)
+    if len(parts) < total:
+        return f"{opening}{', '.join([*parts, CUT])}{closing} ({total} items)"
+    return opening + ", ".join(parts) + closing
+
+
+def _preview_object(value: Any, room: int, parents: tuple[int, ...]) -> str:
+    name = type_name(value)
+    stored = _shown_fields(value)
+    owner, method = _lookup(value, "__repr__")
+    is_native = owner is not object and _is(method, types.WrapperDescriptorType)
+    # A native object that the collector does not track holds no other objects for its repr to reach.
+    if str(_of_type(owner, "__module__")).partition(".")[0] in _PLAIN_MODULES or (
+        is_native and not gc.is_tracked(value)
+    ):
+        return _shorten(repr(value), max(room, 2 * _SHORTEST_TEXT))
+    labelled = [(f"{field}=", item) for field, item in stored]
+    if _is(value, BaseException):
+        labelled[:1] = [("", argument) for argument in dict(stored)["args"]]  # type: ignore[attr-defined]
+    elif not stored:
+        return f"<{name}>"
+    parts = _fill(labelled, room - len(name), parents)
+    return f"{name}({', '.join(parts + [CUT] * (len(parts) < len(labelled)))})"
+
+
+def _fill(labelled: Iterable[tuple[str, object]], room: int, parents: tuple[int, ...]) -> list[str]:
+    parts: list[str] = []
+    for label, item in labelled:
+        if room <= len(label) or len(parents) > _DEEPEST:
+            break
+        # No one child takes all the room.
+        parts.append(label + _preview(item, room * 3 // 4, parents))
+        room -= len(parts[-1]) + 2
+    return parts
+
+
+def _preview_atom(value: Any, room: int) -> str | None:
+    if value is None or type(value) is bool or _is(value, *_PLAIN_TYPES):
+        return repr(value)
+    if _is(value, enum.Enum):
+        member = dict(fields(value))
+        return f"{type_name(value)}.{member.get('_name_') or preview(member.get('_value_'), room)}"
+    if _is(value, int) and int.bit_length(value) > 4 * max(room, 64):
+        return f"<int of {int.bit_length(value)} bits>"
+    kinds: tuple[Any, ...] = (int, float, complex)
+    for kind in kinds:
+        if _is(value, kind):
+            return str(kind.__repr__(value))
+    kinds = (str, bytes, bytearray)
+    for kind in kinds:
+        if _is(value, kind):
+            return _preview_text(kind, value, max(room, _SHORTEST_TEXT))
+    if _is(value, type):
+        return f"<class {_of_type(value, '__qualname__')}>"
+    if _is(value, types.ModuleType):
+        return f"<module {dict(fields(value)).get('__name__')}>"
+    if _is(value, types.MethodType):
+        return f"<method {getattr(value.__func__, '__qualname__', '')}>"
+    return f"<the environment: {len(value)} variables>" if value is os.environ else None
+
+
+def _preview_text(kind: Any, value: Any, room: int) -> str:
+    length = kind.__len__(value)
+    head = kind.__getitem__(value, slice(room))
+    text = repr(bytes(head) if kind is bytearray else head)
+    if length <= room:
+        return text
+    return f"{text[:-1]}{CUT}{text[-1]} ({length} {'chars' if kind is str else 'bytes'})"

@@ -1,0 +1,285 @@
+"""A session's breakpoints. They outlive its runs, and are sent to every process of each."""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+
+from broker.dap.codec import Message
+from broker.debugging.sources import Source, Sources
+from broker.debugging.views import BreakpointView
+from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound
+from broker.redaction.names import Hint, path_hint
+
+# The adapter takes one file's breakpoints at a time, and those on functions all together.
+Group = str | None
+
+_MOST_BREAKPOINTS = 200
+_UNTIL = "until"
+
+
+@dataclass(frozen=True)
+class BreakpointSpec:
+    """As the caller gives it. In a change, None keeps what was there."""
+
+    id: str | None = None
+    file: str | None = None
+    line: int | None = None
+    text: str | None = None
+    function: str | None = None
+    condition: str | None = None
+    hit_count: int | None = None
+    log: str | None = None
+    enabled: bool | None = None
+
+
+@dataclass(frozen=True)
+class _Tally:
+    reached: int
+    hits: int
+
+
+@dataclass
+class Breakpoint:
+    id: str
+    spec: BreakpointSpec
+    # The adapter's name for it. A change takes a new number, and so starts its counts afresh.
+    number: int
+    is_placed: bool = True
+    bound_line: int | None = None
+    code: str | None = None
+    error: str | None = None
+    tallies: dict[str, _Tally] = field(default_factory=dict)
+
+    @property
+    def group(self) -> Group:
+        return None if self.spec.function else self.spec.file
+
+    @property
+    def is_active(self) -> bool:
+        return self.is_placed and self.spec.enabled is not False
+
+    @property
+    def hits(self) -> int:
+        return sum(tally.hits for tally in self.tallies.values())
+
+
+class Breakpoints:
+    def __init__(self) -> None:
+        self._by_id: dict[str, Breakpoint] = {}
+        self._until: Breakpoint | None = None
+        self._ids = itertools.count(1)
+        self._numbers = itertools.count(1)
+        # The files that the run has loaded; None until a process has said.
+        self._loaded: set[str] | None = None
+
+    def groups(self) -> set[Group]:
+        return {each.group for each in self._active()}
+
+    async def put(
+        self, specs: Sequence[BreakpointSpec], sources: Sources
+    ) -> tuple[list[str], set[Group], list[str]]:
+        """Add or change all of them, or none. Returns their ids, the groups to send again, and notes."""
+        notes: list[str] = []
+        placed = [await _place(self._merged(spec), sources, notes) for spec in specs]
+        if len(self._by_id) + sum(spec.id not in self._by_id for spec in placed) > _MOST_BREAKPOINTS:
+            raise LimitExceeded(f"A session holds {_MOST_BREAKPOINTS} breakpoints. Remove some first.")
+        ids, groups = [], set()
+        for spec in placed:
+            old = self._by_id.get(spec.id) if spec.id else self._twin(spec)
+            point = Breakpoint(old.id if old else spec.id or self._new_id(), spec, next(self._numbers))
+            if old and _essence(old.spec) == _essence(spec):
+                point = replace(old, spec=spec)
+            await _describe(point, sources, point.bound_line or spec.line)
+            self._by_id[point.id] = point
+            ids.append(point.id)
+            groups |= {point.group, (old or point).group}
+        return ids, groups, notes
+
+    def remove(self, ids: Iterable[str] | None) -> set[Group]:
+        wanted = set(self._by_id if ids is None else ids)
+        if unknown := sorted(wanted - set(self._by_id)):
+            raise self._unknown(unknown[0])
+        return {self._by_id.pop(each).group for each in wanted}
+
+    async def run_until(self, place: str | None, sources: Sources) -> set[Group]:
+        """Set the one breakpoint that lasts until the next resume."""
+        old, new = self._until, None
+        if place is not None:
+            file, _, line = place.rpartition(":")
+            if not file or not line.isdecimal() or len(line) > 9:
+                raise InvalidRequest("`until` is a file and a line, such as shop/cart.py:41.")
+            spec = await _place(BreakpointSpec(file=file, line=int(line)), sources, [])
+            new = Breakpoint(_UNTIL, spec, next(self._numbers))
+        self._until = new
+        return {each.group for each in (old, new) if each}
+
+    async def begin_run(self, sources: Sources) -> None:
+        """The files may have been edited: find each place again, and keep those that are lost."""
+        self._until = self._loaded = None
+        for old in list(self._by_id.values()):
+            point = self._by_id[old.id] = Breakpoint(old.id, old.spec, old.number)
+            try:
+                point.spec = await _place(old.spec, sources, [])
+                await _describe(point, sources, point.spec.line)
+            except (InvalidRequest, NotFound) as problem:
+                point.is_placed, point.error = False, str(problem)
+
+    def request(self, group: Group, sources: Sources) -> tuple[str, Message, list[Breakpoint]]:
+        points = [each for each in self._active() if each.group == group]
+        arguments: Message = {"breakpoints": [_on_the_wire(each, sources) for each in points]}
+        if group is None:
+            return "setFunctionBreakpoints", arguments, points
+        return "setBreakpoints", {"source": {"path": sources.in_sandbox(group)}, **arguments}, points
+
+    async def bind(self, points: list[Breakpoint], answers: list[Message], sources: Sources) -> None:
+        for point, answer in zip(points, answers, strict=False):
+            point.error = str(answer["message"]) if answer.get("message") else point.error
+            if answer.get("verified") and "line" in answer:
+                point.bound_line = int(answer["line"])
+                await _describe(point, sources, point.bound_line)
+
+    def count(self, process: str, tally: Message, sources: Sources) -> None:
+        by_number = {each.number: each for each in self._by_id.values()}
+        for counts in tally["breakpoints"]:
+            if point := by_number.get(counts["id"]):
+                point.tallies[process] = _Tally(int(counts["reached"]), int(counts["hits"]))
+                point.error = str(counts["error"]) if counts["error"] else point.error
+        if tally["loaded"] is not None:
+            named = {sources.name_of(path)[0] for path in tally["loaded"]}
+            self._loaded = (self._loaded or set()) | (
+                named & {each.spec.file for each in self._by_id.values()}
+            )
+
+    def with_numbers(self, numbers: Iterable[int]) -> list[Breakpoint]:
+        return [each for each in self._active() if each.number in numbers]
+
+    def is_until(self, point: Breakpoint) -> bool:
+        return point is self._until
+
+    def views(self, *, run_is_over: bool = False) -> tuple[BreakpointView, ...]:
+        return tuple(
+            BreakpointView(
+                id=point.id,
+                file=point.spec.file,
+                function=point.spec.function,
+                line=point.spec.line,
+                bound_line=point.bound_line,
+                code=point.code,
+                condition=point.spec.condition,
+                hit_count=point.spec.hit_count,
+                log=point.spec.log,
+                enabled=point.spec.enabled is not False,
+                hits=point.hits,
+                error=point.error,
+                never_hit=self._why_never_hit(point) if run_is_over else None,
+            )
+            for point in self._by_id.values()
+        )
+
+    def _why_never_hit(self, point: Breakpoint) -> str | None:
+        reached = sum(tally.reached for tally in point.tallies.values())
+        if not point.is_active or point.hits >= (point.spec.hit_count or 1):
+            return None
+        if point.hits:
+            return f"it counted {point.hits} of the {point.spec.hit_count} hits that hit_count asks for"
+        if reached:
+            return f"it was reached {reached} time{'s' * (reached > 1)}, but its condition was never true"
+        if point.spec.function:
+            return "no function of that name was called"
+        if self._loaded is None:
+            return "the program ended before reaching it"
+        if point.spec.file in self._loaded:
+            return "its file was loaded, but the line never ran"
+        return "its file was never loaded"
+
+    def _active(self) -> list[Breakpoint]:
+        return [each for each in (*self._by_id.values(), self._until) if each and each.is_active]
+
+    def _merged(self, spec: BreakpointSpec) -> BreakpointSpec:
+        given = {name: value for name, value in asdict(spec).items() if value is not None}
+        moved = bool(given.keys() & {"line", "text", "function"})
+        base = BreakpointSpec()
+        if spec.id in self._by_id:
+            base = self._by_id[spec.id].spec
+            base = replace(base, line=None, text=None, function=None) if moved else base
+            base = replace(base, file=None) if spec.function else base
+        elif spec.id is not None and not moved:
+            raise self._unknown(spec.id)
+        merged = replace(base, **given)
+        cleared = {name: None for name in ("condition", "hit_count", "log") if not getattr(merged, name)}
+        return replace(merged, **cleared)
+
+    def _twin(self, spec: BreakpointSpec) -> Breakpoint | None:
+        """A client may send a call again; that must not double its breakpoints."""
+        return next((each for each in self._by_id.values() if _essence(each.spec) == _essence(spec)), None)
+
+    def _new_id(self) -> str:
+        return next(name for number in self._ids if (name := f"b{number}") not in self._by_id)
+
+    def _unknown(self, name: str) -> BrokerError:
+        return NotFound(
+            f"There is no breakpoint {name}. This session has: {', '.join(self._by_id) or 'none'}."
+        )
+
+
+def _essence(spec: BreakpointSpec) -> BreakpointSpec:
+    return replace(spec, id=None, enabled=None)
+
+
+def _on_the_wire(point: Breakpoint, sources: Sources) -> Message:
+    spec = point.spec
+    wanted = {
+        "id": point.number,
+        "line": spec.line,
+        "name": spec.function,
+        "path": sources.in_sandbox(spec.file) if spec.function and spec.file else None,
+        "condition": spec.condition,
+        "hitCondition": spec.hit_count and f">={spec.hit_count}",
+        "logMessage": spec.log and re.sub(r"(?<!\{)\{([^{}]+)\}", _name_if_secret, spec.log),
+    }
+    return {name: value for name, value in wanted.items() if value is not None}
+
+
+def _name_if_secret(placeholder: re.Match[str]) -> str:
+    """A logged value is bare text. With its name beside it, redaction can tell what it is."""
+    words = re.findall(r"[A-Za-z_][\w-]*", placeholder[1])
+    return placeholder[0] if path_hint(placeholder[1]) is Hint.NONE else f'{words[-1]}="{placeholder[0]}"'
+
+
+async def _describe(point: Breakpoint, sources: Sources, line: int | None) -> None:
+    if point.spec.file and line:
+        point.code = (await sources.read(point.spec.file)).code(line).strip()
+
+
+async def _place(spec: BreakpointSpec, sources: Sources, notes: list[str]) -> BreakpointSpec:
+    """The same breakpoint, with its file's own name and its line."""
+    is_in_file = bool(spec.text) or spec.line is not None
+    if is_in_file == bool(spec.function) or (is_in_file and not spec.file):
+        raise InvalidRequest("A breakpoint is {file, line}, {file, text} or {function}.")
+    if not spec.file:
+        return spec
+    match = await sources.locate(spec.file)
+    if match.guessed:
+        notes.append(f"took {spec.file} to mean {match.path}")
+    source = await sources.read(match.path)
+    line = _find_text(spec.text, spec.line, source, match.path) if spec.text else spec.line
+    if line is not None and not 1 <= line <= len(source.lines):
+        raise InvalidRequest(f"{match.path} has lines 1 to {len(source.lines)}, and no line {line}.")
+    return replace(spec, file=match.path, line=line)
+
+
+def _find_text(text: str, near: int | None, source: Source, file: str) -> int:
+    wanted = "".join(text.strip().partition("\n")[0].split())
+    lines = ["".join(line.split()) for line in source.lines]
+    holding = [number for number, line in enumerate(lines, 1) if wanted in line]
+    whole = [number for number in holding if lines[number - 1] == wanted]
+    found = (
+        whole or [number for number in holding if not lines[number - 1].startswith(("#", "//"))] or holding
+    )
+    if not found:
+        raise NotFound(f"No line of {file} holds {text!r}. Check it with read_source, or give `line`.")
+    if near is None and len(found) > 1:
+        numbers = ", ".join(map(str, found[:10]))
+        raise InvalidRequest(f"{text!r} is on lines {numbers} of {file}. Give `line` as well, to pick one.")
+    return min(found, key=lambda number: abs(number - (near or 0)))

@@ -1,0 +1,161 @@
+"""The one way to an adapter: authorise, record, send."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from broker.adapters.base import Adapter
+from broker.auth.identity import Caller
+from broker.dap.client import DapClient, Response
+from broker.dap.codec import Message, ProtocolError
+from broker.debugging.rules import RULES
+from broker.debugging.trail import Trail
+from broker.errors import BrokerError, Forbidden, Unavailable, WrongState
+from broker.link.client import Link
+from broker.tasks import Tasks
+
+_ANSWER_SECONDS = 10
+_INTERRUPT_SECONDS = 1
+_RECORDED_ARGUMENTS = ("threadId", "frameId", "variablesReference", "name")
+
+
+class AdapterRefused(BrokerError):
+    """The adapter answered with an error, such as the exception that an expression raised."""
+
+    code = "adapter_refused"
+
+
+class AdapterSlow(BrokerError):
+    code = "timeout"
+
+
+class AdapterGone(Unavailable):
+    pass
+
+
+class Gate:
+    def __init__(
+        self,
+        link: Link,
+        stream: str,
+        adapter: Adapter,
+        trail: Trail,
+        tasks: Tasks,
+        max_frame_bytes: int,
+        on_event: Callable[[str, Message], None],
+        on_closed: Callable[[str | None], None],
+    ) -> None:
+        self._link = link
+        self._stream = stream
+        self._adapter = adapter
+        self._trail = trail
+        self._tasks = tasks
+        self._on_closed = on_closed
+        self._client = DapClient(lambda data: link.write(stream, data), on_event, max_frame_bytes)
+        self._unfinished: asyncio.Future[Response | None] | None = None
+        self.is_closed = False
+        link.receive(stream, self._feed, lambda _: self.close())
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether an evaluate that could not be interrupted is still running."""
+        return self._unfinished is not None and not self._unfinished.done()
+
+    async def request(
+        self, caller: Caller, command: str, arguments: Message, timeout: float = _ANSWER_SECONDS
+    ) -> Message:
+        code = self._authorise(caller, command, arguments)
+        detail = {name: arguments[name] for name in _RECORDED_ARGUMENTS if name in arguments}
+        if "source" in arguments:
+            detail["file"] = arguments["source"]["path"]
+        if code is None:
+            self._trail.note(caller, command, **detail)
+            _, answer = self._client.request(command, arguments)
+            if not await _arrives(answer, timeout):
+                raise AdapterSlow(
+                    f"{self._adapter.name} did not answer `{command}` in {timeout:g} s; native code may be "
+                    "holding the program. Try again, or call restart_debugging."
+                )
+            return self._unwrap(answer.result())
+        record = await self._trail.announce(caller, command, code, **detail)
+        seq, answer = self._client.request(command, arguments)
+        if not await _arrives(answer, timeout):
+            raise await self._interrupt(caller, seq, answer, record, timeout)
+        await self._conclude(caller, record, answer)
+        return self._unwrap(answer.result())
+
+    def close(self, problem: str | None = None) -> None:
+        if not self.is_closed:
+            self.is_closed = True
+            self._client.close()
+            self._link.close_stream(self._stream)
+            self._on_closed(problem)
+
+    def _authorise(self, caller: Caller, command: str, arguments: Message) -> str | None:
+        rule = RULES.get(command)
+        if rule is None or command not in self._adapter.requests:
+            raise Forbidden(f"The broker does not send `{command}` to {self._adapter.name}.")
+        caller.require(rule.role, command)
+        if self.is_closed:
+            raise _gone()
+        if rule.needs_thread and self.is_busy:
+            raise WrongState(
+                "An earlier expression is still running and holds the thread. "
+                "Wait for it, or call restart_debugging or stop_debugging."
+            )
+        return rule.code(arguments)
+
+    async def _interrupt(
+        self, caller: Caller, seq: int, answer: asyncio.Future[Response | None], record: int, timeout: float
+    ) -> BrokerError:
+        self._unfinished = answer
+        with suppress(BrokerError):
+            await self.request(caller, "cancel", {"requestId": seq}, _INTERRUPT_SECONDS)
+        interrupted = await _arrives(answer, _INTERRUPT_SECONDS)
+        await self._trail.conclude(caller, record, "timeout", interrupted=interrupted)
+        if interrupted:
+            return AdapterSlow(
+                f"No result in {timeout:g} s. It was interrupted and no longer runs. "
+                "To allow longer, pass `timeout_seconds`."
+            )
+        self._tasks.spawn(self._conclude(caller, record, answer))
+        return AdapterSlow(
+            f"No result in {timeout:g} s. It could not be interrupted and is still running. "
+            "Wait for it, or call restart_debugging or stop_debugging."
+        )
+
+    async def _conclude(self, caller: Caller, record: int, answer: asyncio.Future[Response | None]) -> None:
+        response = await answer
+        if response is None:
+            await self._trail.conclude(caller, record, "unknown")
+        elif response.error is not None:
+            await self._trail.conclude(caller, record, "error", response.error)
+        elif (result := response.body.get("result", response.body.get("value"))) is None:
+            await self._trail.conclude(caller, record, "ok")
+        else:
+            await self._trail.conclude(
+                caller, record, "ok", str(result), type=str(response.body.get("type"))[:80]
+            )
+
+    def _unwrap(self, response: Response | None) -> Message:
+        if response is None:
+            raise _gone()
+        if response.error is not None:
+            raise AdapterRefused(response.error)
+        return response.body
+
+    def _feed(self, data: bytes) -> None:
+        try:
+            self._client.feed(data)
+        except ProtocolError as error:
+            self.close(f"{self._adapter.name} sent {error}")
+
+
+def _gone() -> AdapterGone:
+    return AdapterGone("The process ended before it answered. Call get_status to see how.")
+
+
+async def _arrives(answer: asyncio.Future[Response | None], seconds: float) -> bool:
+    if not answer.done():
+        await asyncio.wait([answer], timeout=seconds)
+    return answer.done()

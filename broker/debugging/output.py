@@ -1,0 +1,132 @@
+"""What a run has written: the newest bytes, kept raw so that a secret learned later is masked too."""
+
+import re
+from collections.abc import Iterator
+
+import re2
+
+from broker.debugging.views import Output
+from broker.redaction.redactor import Redactor
+
+# Enough on each side of a stretch to hold the rest of a private key.
+_CONTEXT_BYTES = 4096
+_LONGEST_MATCH_BYTES = 400
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Without terminal escapes, and with nothing that a terminal or a JSON encoder would choke on."""
+    return _CONTROLS.sub("\ufffd", re.sub(r"\r\n?", "\n", _ESCAPES.sub("", text)))
+
+
+class OutputBuffer:
+    def __init__(self, most_bytes: int, redactor: Redactor) -> None:
+        self._most_bytes = most_bytes
+        self._redactor = redactor
+        self._kept = bytearray()
+        self._dropped = 0
+        self.is_complete = False
+
+    @property
+    def total(self) -> int:
+        return self._dropped + len(self._kept)
+
+    def append(self, data: bytes) -> None:
+        self._kept += data
+        if (excess := len(self._kept) - self._most_bytes) > 0:
+            del self._kept[:excess]
+            self._dropped += excess
+
+    def page(self, cursor: int, room: int) -> Output:
+        """From `cursor` onward, in whole lines where they fit."""
+        start = self._boundary(cursor - self._dropped)
+        size = room
+        while True:
+            end = self._boundary(start + size)
+            if end < len(self._kept):
+                end = self._kept.rfind(b"\n", start, end) + 1 or end
+            if len((text := self._text(start, end)).encode()) <= room:
+                return self._view(text, start, end)
+            size //= 2
+
+    def tail(self, lines: int, room: int, since: int = 0) -> Output:
+        """The last lines, but nothing from before the cursor `since`."""
+        end = len(self._kept)
+        floor = wanted = self._boundary(since - self._dropped)
+        at = end - 1
+        for _ in range(lines):
+            if (at := self._kept.rfind(b"\n", floor, max(at, 0))) < 0:
+                break
+        else:
+            wanted = at + 1
+        size = room
+        while True:
+            start = max(wanted, self._boundary(end - size))
+            if start > wanted:
+                start = self._kept.find(b"\n", start, end - 1) + 1 or start
+            if len((text := self._text(start, end)).encode()) <= room:
+                return self._view(text, start, end, skipped=start - floor)
+            size //= 2
+
+    def grep(self, pattern: str, cursor: int, last: int | None, room: int) -> Output:
+        """The matching lines from `cursor` onward, or only the `last` of them."""
+        start = self._boundary(cursor - self._dropped)
+        matches = self._matching_lines(pattern, start, backwards=last is not None)
+        lines: list[str] = []
+        end = len(self._kept)
+        for line_start, match_start, line_end in matches:
+            first = self._boundary(max(line_start, min(match_start, line_end - _LONGEST_MATCH_BYTES) - 40))
+            shown_end = min(line_end, self._boundary(first + _LONGEST_MATCH_BYTES))
+            line = "…" * (first > line_start) + self._text(first, shown_end) + "…" * (shown_end < line_end)
+            room -= len(line.encode()) + 1
+            if room < 0 or len(lines) == last:
+                start, end = (start, line_start) if last is None else (line_end, end)
+                break
+            lines.append(line + "\n")
+        return self._view("".join(lines if last is None else reversed(lines)), start, end)
+
+    def _matching_lines(self, pattern: str, start: int, *, backwards: bool) -> Iterator[tuple[int, int, int]]:
+        options = re2.Options()
+        options.log_errors, options.never_nl = False, True
+        wanted = pattern.encode(errors="replace")
+        try:
+            expression = re2.compile(b"(?m)" + wanted, options)
+        except re2.error:  # `total(` is meant literally
+            expression = re2.compile(re2.escape(wanted), options)
+        kept = bytes(self._kept)
+
+        def between(at: int, end: int) -> Iterator[tuple[int, int, int]]:
+            while at < end and (match := expression.search(kept, at, end)) and match.start() < end:
+                line_end = kept.find(b"\n", match.start()) % (len(kept) + 1)
+                yield max(kept.rfind(b"\n", 0, match.start()) + 1, start), match.start(), line_end
+                at = line_end + 1
+
+        if not backwards:
+            yield from between(start, len(kept))
+            return
+        end = len(kept)
+        while end > start:  # in blocks, so that the last few matches do not cost a pass over them all
+            at = max(kept.rfind(b"\n", 0, max(end - _CONTEXT_BYTES, 0)) + 1, start)
+            yield from reversed(list(between(at, end)))
+            end = at
+
+    def _boundary(self, at: int) -> int:
+        """The nearest position that is kept and is not inside a UTF-8 character."""
+        at = min(max(at, 0), len(self._kept))
+        for _ in range(3):
+            if at < len(self._kept) and self._kept[at] & 0xC0 == 0x80:
+                at += 1
+        return at
+
+    def _text(self, start: int, end: int) -> str:
+        def decode(first: int, last: int) -> str:
+            return printable(self._kept[max(first, 0) : last].decode(errors="replace"))
+
+        if start == end:
+            return ""
+        after = decode(end, end + _CONTEXT_BYTES) if end < len(self._kept) or self.is_complete else None
+        return self._redactor.mask_between(decode(start - _CONTEXT_BYTES, start), decode(start, end), after)
+
+    def _view(self, text: str, start: int, end: int, skipped: int = 0) -> Output:
+        return Output(text, self._dropped + start, self._dropped + end, self.total, self._dropped, skipped)

@@ -1,0 +1,146 @@
+"""The stop report: all that a caller needs after the program has moved, in one reply."""
+
+from dataclasses import replace
+
+from broker.auth.identity import Caller
+from broker.debugging.gate import AdapterGone, AdapterRefused, AdapterSlow
+from broker.debugging.inspection import FrameReader, read_stack, without_values
+from broker.debugging.run import Run
+from broker.debugging.session import Session
+from broker.debugging.target import Stop
+from broker.debugging.views import Frame, Report, Variable
+from broker.errors import BrokerError
+from broker.settings import Settings
+
+_FRAMES_READ = 60
+_LOCALS_READ = 100
+_FRAMES_REMEMBERED = 16
+_OUTPUT_LINES = 20
+_FINAL_OUTPUT_LINES = 60
+_WATCH_SECONDS = 2
+_SETTLE_SECONDS = 2
+
+
+async def report(
+    caller: Caller, session: Session, settings: Settings, *, idle: str | None = None, in_full: bool = False
+) -> Report:
+    """After a step, only the locals that changed are given, unless `in_full`."""
+    if session.run.stop:
+        async with session.turn:
+            run = session.run
+            if stop := run.stop:
+                try:
+                    return await _paused(caller, session, run, stop, settings, in_full)
+                except (AdapterRefused, AdapterSlow) as error:
+                    return _outline(session, run, settings, f"its stack cannot be read: {error}")
+                except AdapterGone:
+                    await session.wait(_SETTLE_SECONDS)
+    return _outline(session, session.run, settings, session.run.detail or idle)
+
+
+def _outline(session: Session, run: Run, settings: Settings, detail: str | None) -> Report:
+    lines, share = (_FINAL_OUTPUT_LINES, 2) if run.is_over else (_OUTPUT_LINES, 4)
+    output = run.output.tail(lines, settings.max_reply_bytes // share, since=run.output_mark)
+    run.output_reported = output.next_cursor
+    notes = list(run.notes)
+    if run.stop and run.stop.thread.target.gate.is_busy:
+        notes.append("an earlier expression is still running")
+    if run.waiting_stops and not run.is_over:
+        notes.append(f"{run.waiting_stops} more process(es) stopped too; `continue` shows the next")
+    breakpoints = session.breakpoints.views(run_is_over=run.state == "exited" and run.exit is not None)
+    return Report(
+        session=session.id,
+        state=run.state,
+        notes=tuple(notes),
+        detail=detail,
+        exit_code=run.exit.code if run.exit else None,
+        signal=run.exit.signal if run.exit else None,
+        output=output if output.text else None,
+        breakpoints=tuple(each for each in breakpoints if each.error or each.never_hit),
+    )
+
+
+async def _paused(
+    caller: Caller, session: Session, run: Run, stop: Stop, settings: Settings, in_full: bool
+) -> Report:
+    assert run.sources
+    stop.detail = stop.detail or _why(session, stop)
+    frames, total_frames = await read_stack(caller, stop.thread, run.sources, 0, _FRAMES_READ, stop)
+    if not frames:
+        return _outline(session, run, settings, "outside the program's code")
+    top = frames[0]
+    reader = await FrameReader.at(caller, stop, stop.thread, 0, run.sources, session.redactor)
+    nodes, total_locals = await reader.scope("locals", 0, _LOCALS_READ)
+    variables = _with_changes(session, stop, top, total_frames, [node.variable for node in nodes])
+    only_changed = stop.reason == "step" and stop.continues_frame and not in_full
+    if only_changed:
+        earlier = stop.earlier_locals or {}
+        variables = [each for each in variables if earlier.get(each.name) != each.value]
+    if stop.watch is None:
+        stop.watch = tuple([await _watch(reader, expression) for expression in run.launch.watch])
+    source = await run.sources.find(top.file)
+    return replace(
+        # Last, so that the secrets among the locals are known when the output is read.
+        _outline(session, run, settings, stop.detail),
+        state="paused",
+        location=top,
+        thread=_which_thread(run, stop),
+        exception=stop.exception,
+        source=source.excerpt(top.line - 1, 3) if source else (),
+        locals=tuple(map(without_values, variables) if settings.inspection == "strict" else variables),
+        total_locals=total_locals,
+        only_changed_locals=only_changed,
+        watch=stop.watch,
+        stack=frames[1:],
+        total_frames=total_frames,
+    )
+
+
+def _why(session: Session, stop: Stop) -> str:
+    reasons = [
+        "until" if session.breakpoints.is_until(point)
+        else f"breakpoint {point.id}, hit {point.hits}" if point.hits or not point.error
+        else f"breakpoint {point.id}, whose condition failed"
+        for point in session.breakpoints.with_numbers(stop.breakpoint_numbers)
+    ]  # fmt: skip
+    return "; ".join(reasons) or stop.description or stop.reason
+
+
+def _which_thread(run: Run, stop: Stop) -> str | None:
+    number = run.thread_number(stop.thread)
+    is_child = run.process is not None and stop.thread.target.pid != run.process.pid
+    if is_child:
+        return f"thread {number} of {stop.thread.target.title}"
+    return f"thread {number}" if number > 1 else None
+
+
+def _with_changes(
+    session: Session, stop: Stop, top: Frame, depth: int, variables: list[Variable]
+) -> list[Variable]:
+    seen = session.seen_frames
+    key = (stop.thread, depth, top.file, top.function)
+    if stop.earlier_locals is None:
+        # Only a frame that was on the last stop's stack can be the same call, and not a new one.
+        last_depth = next(reversed(seen))[1] if seen else 0
+        stop.continues_frame = key in seen and isinstance(last_depth, int) and depth <= last_depth
+        stop.earlier_locals = seen.get(key, {})
+    seen.pop(key, None)
+    seen[key] = {each.name: each.value or "" for each in variables}
+    if len(seen) > _FRAMES_REMEMBERED:
+        del seen[next(iter(seen))]
+    earlier = stop.earlier_locals
+    return [
+        replace(each, previous=earlier[each.name])
+        if earlier.get(each.name, each.value) != each.value
+        else each
+        for each in variables
+    ]
+
+
+async def _watch(reader: FrameReader, expression: str) -> Variable:
+    try:
+        return await reader.evaluate(expression, _WATCH_SECONDS)
+    except AdapterGone:
+        raise
+    except BrokerError as error:
+        return Variable(expression, error=str(error))

@@ -1,0 +1,59 @@
+"""Every DAP request that the broker will send: who may cause it, and whether it carries code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from broker.auth.identity import Role
+from broker.dap.codec import Message
+
+
+@dataclass(frozen=True)
+class Rule:
+    role: Role
+    # The caller-supplied code in a request's arguments, if it has any.
+    code: Callable[[Message], str | None] = lambda _: None
+    # Whether it needs the program's thread, which an unfinished evaluate is still holding.
+    needs_thread: bool = False
+
+
+def _breakpoint_code(arguments: Message) -> str | None:
+    parts = ("condition", "hitCondition", "logMessage")
+    lines = [
+        f"{point.get('name') or point['line']}: {part} {point[part]}"
+        for point in arguments["breakpoints"]
+        for part in parts
+        if part in point
+    ]
+    return "\n".join(lines) or None
+
+
+_LOOK = Rule(Role.OBSERVER)
+_STEER = Rule(Role.DEVELOPER)
+_MOVE = Rule(Role.DEVELOPER, needs_thread=True)
+
+RULES = {
+    "initialize": _STEER,
+    # The process is started, and put on the record, by the run; these only configure its adapter.
+    "launch": _STEER,
+    "configurationDone": _STEER,
+    "setExceptionBreakpoints": _STEER,
+    "setBreakpoints": Rule(Role.DEVELOPER, _breakpoint_code),
+    "setFunctionBreakpoints": Rule(Role.DEVELOPER, _breakpoint_code),
+    "continue": _MOVE,
+    "next": _MOVE,
+    "stepIn": _MOVE,
+    "stepOut": _MOVE,
+    "pause": _STEER,
+    "cancel": _STEER,
+    "tally": _LOOK,
+    "threads": _LOOK,
+    "stackTrace": _LOOK,
+    "scopes": _LOOK,
+    "variables": _LOOK,
+    "evaluate": Rule(Role.DEVELOPER, lambda arguments: arguments["expression"], needs_thread=True),
+    "setExpression": Rule(
+        Role.DEVELOPER,
+        lambda arguments: f"{arguments['expression']} = {arguments['value']}",
+        needs_thread=True,
+    ),
+}

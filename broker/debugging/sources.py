@@ -1,0 +1,89 @@
+"""Source files as the program sees them, read from the sandbox."""
+
+import codecs
+import posixpath
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from broker.debugging.views import SourceLine
+from broker.errors import InvalidRequest, NotFound
+from broker.redaction.redactor import Redactor
+from broker.sandboxes.fleet import Sandbox
+from broker.workspaces.paths import Match, Paths, to_posix
+
+_LARGEST_SOURCE_BYTES = 8 * 1024 * 1024
+_MOST_CACHED = 32
+_LONGEST_LINE = 400
+_DECLARED_ENCODING = re.compile(rb"\A(?:[^\n]*\n)?[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
+
+
+@dataclass(frozen=True)
+class Source:
+    lines: list[str]
+
+    def excerpt(self, first: int, count: int) -> tuple[SourceLine, ...]:
+        numbers = range(max(first, 1), min(first + count, len(self.lines) + 1))
+        return tuple(SourceLine(number, self.code(number)) for number in numbers)
+
+    def code(self, number: int) -> str:
+        line = self.lines[number - 1] if 0 < number <= len(self.lines) else ""
+        return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}… ({len(line)} chars)"
+
+
+class Sources:
+    """A file is named relative to the workspace, or else by its absolute path in the sandbox."""
+
+    def __init__(self, sandbox: Sandbox, paths: Paths, redactor: Redactor) -> None:
+        self._sandbox = sandbox
+        self._paths = paths
+        self._redactor = redactor
+        self._cache: dict[str, Source] = {}
+
+    def in_sandbox(self, file: str) -> str:
+        return posixpath.join(self._sandbox.workspace, file)
+
+    def name_of(self, sandbox_path: str) -> tuple[str, bool]:
+        """The name to show, and whether the file is a library's."""
+        relative = sandbox_path.removeprefix(self._sandbox.workspace + "/")
+        return relative, relative == sandbox_path
+
+    async def locate(self, given: str) -> Match:
+        if found := self._paths.exact(given):
+            return Match(found)
+        # A library's file, or one that the program has written.
+        name = self._paths.relative(given) or posixpath.normpath(to_posix(given))
+        if not name.startswith("..") and "\0" not in name and await self.find(name):
+            return Match(name)
+        return self._paths.file(given)
+
+    async def find(self, file: str) -> Source | None:
+        if file not in self._cache:
+            content = await self._sandbox.read_file(self.in_sandbox(file), _LARGEST_SOURCE_BYTES)
+            if content is None:
+                return None
+            if len(self._cache) >= _MOST_CACHED:
+                del self._cache[next(iter(self._cache))]
+            text = _decode(content)
+            if "PRIVATE KEY-----" in text:  # shown line by line, its middle would not be recognised
+                self._redactor.mask(text, code=True)
+            self._cache[file] = Source(re.split(r"\r\n|\r|\n", re.sub(r"(\r\n|\r|\n)\Z", "", text)))
+        return self._cache[file]
+
+    async def read(self, file: str) -> Source:
+        source = await self.find(file)
+        if source is None:
+            raise NotFound(f"{file} is no longer in the sandbox. Name another file, or restart_debugging.")
+        if "\0" in source.lines[0]:
+            raise InvalidRequest(f"{file} is not a text file. Name a source file.")
+        return source
+
+
+def _decode(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace")
+    declared = _DECLARED_ENCODING.match(content[:1024])
+    for encoding in ("utf-8-sig", declared[1].decode() if declared else "cp1252"):
+        with suppress(LookupError, ValueError):
+            return content.decode(encoding)
+    return content.decode("latin-1")

@@ -1,0 +1,52 @@
+"""A session's entries in the audit log, with its secrets masked."""
+
+from typing import Any
+
+from broker.audit.chain import Entry, Outcome
+from broker.audit.log import AuditLog
+from broker.auth.identity import Caller
+from broker.redaction.redactor import Redactor
+
+
+class Trail:
+    def __init__(self, audit: AuditLog, session: str | None, redactor: Redactor) -> None:
+        self._audit = audit
+        self._session = session
+        self._redactor = redactor
+
+    async def announce(self, caller: Caller, action: str, expression: str | None, **detail: Any) -> int:
+        """Commit what is about to be done. If this raises, it must not be done."""
+        return await self._audit.commit(self._entry(caller, action, "sent", expression, detail))
+
+    async def conclude(
+        self, caller: Caller, announced: int, outcome: Outcome, result: str | None = None, **detail: Any
+    ) -> None:
+        """Of a result, only its size and a keyed digest are kept."""
+        if result is not None:
+            detail |= {"size": len(result), "digest": self._audit.digest(result)}
+        await self._audit.record_now(
+            self._entry(caller, "outcome", outcome, None, {"of": announced, **detail})
+        )
+
+    def note(self, caller: Caller, action: str, outcome: Outcome = "sent", **detail: Any) -> None:
+        """For what runs no code of the caller's: written in the next batch."""
+        self._audit.require_room()
+        self._audit.record(self._entry(caller, action, outcome, None, detail))
+
+    async def refusal(self, caller: Caller, action: str, expression: str | None, code: str) -> None:
+        if self._audit.has_room():
+            await self._audit.record_now(self._entry(caller, action, "refused", expression, {"why": code}))
+
+    async def ending(self, user: str | None, reason: str) -> None:
+        """Never refused: stopping a session always works."""
+        await self._audit.record_now(Entry(user, self._session, "stop", "ok", detail={"why": reason}))
+
+    def _entry(
+        self, caller: Caller, action: str, outcome: Outcome, expression: str | None, detail: dict[str, Any]
+    ) -> Entry:
+        masked = {
+            key: self._redactor.mask(value) if isinstance(value, str) else value
+            for key, value in detail.items()
+        }
+        expression = expression and self._redactor.mask(expression, code=True)
+        return Entry(caller.name, self._session, action, outcome, expression, masked)

@@ -1,0 +1,1 @@
+"""The wire between the broker and a sandbox's supervisor."""

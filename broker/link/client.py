@@ -1,0 +1,170 @@
+"""The broker's end of a link. Everything that arrives on it is untrusted.
+
+One task reads, and hands bytes and events to their receivers in the order sent. There is no queue
+between them, so a program's output is always seen before the stop that followed it.
+"""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from broker.errors import Unavailable
+from broker.link.frames import MAX_PAYLOAD_BYTES, VERSION, WINDOW_BYTES, Decoder, Frame, Header, encode
+from broker.tasks import Tasks
+
+_ANSWER_SECONDS = 60
+_PING_SECONDS = 15
+
+
+class LinkLost(Unavailable):
+    pass
+
+
+class SupervisorError(Unavailable):
+    """The supervisor could not do what was asked. `kind` names the errno, where there was one."""
+
+    def __init__(self, message: str, kind: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+@dataclass(frozen=True)
+class Channel:
+    """Any byte stream to a supervisor."""
+
+    read: Callable[[], Awaitable[bytes]]
+    writer: asyncio.StreamWriter
+
+    @classmethod
+    def over(cls, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> "Channel":
+        return cls(lambda: reader.read(WINDOW_BYTES), writer)
+
+
+@dataclass
+class _Receiver:
+    on_data: Callable[[bytes], None]
+    on_event: Callable[[Header], None]
+    received: int = 0
+    acknowledged: int = 0
+
+
+class Link:
+    def __init__(self, channel: Channel, on_lost: Callable[[str], None]) -> None:
+        self._channel = channel
+        self._on_lost = on_lost
+        # A later link to the same supervisor carries a higher epoch, and shuts this one out.
+        self._epoch = time.time_ns()
+        self._numbers = itertools.count(1)
+        self._pending: dict[int, asyncio.Future[Frame]] = {}
+        self._receivers: dict[str, _Receiver] = {}
+        self._tasks = Tasks()
+        self.lost: str | None = None
+
+    async def greet(self, secret: str, silence_seconds: float) -> Header:
+        self._tasks.spawn(self._read())
+        greeting = await self.request("hello", secret=secret, version=VERSION)
+        self._tasks.spawn(self._ping(min(_PING_SECONDS, silence_seconds / 3)))
+        return greeting.header
+
+    async def close(self) -> None:
+        self._fail("it was stopped")
+        await self._tasks.cancel()
+
+    async def request(self, op: str, payload: bytes = b"", **fields: Any) -> Frame:
+        number = next(self._numbers)
+        answer: asyncio.Future[Frame] = asyncio.get_running_loop().create_future()
+        self._pending[number] = answer
+        try:
+            self._send({"op": op, "id": number, **fields}, payload)
+            frame = await asyncio.wait_for(answer, _ANSWER_SECONDS) if self.lost is None else None
+        except TimeoutError:
+            self._lose(f"its supervisor did not answer for {_ANSWER_SECONDS} s")
+            frame = None
+        finally:
+            del self._pending[number]
+        if frame is None or frame is _LOST:
+            raise LinkLost(f"The sandbox is gone: {self.lost}.")
+        if "error" in frame.header:
+            raise SupervisorError(str(frame.header["error"])[:2000], str(frame.header.get("kind")))
+        return frame
+
+    def new_stream(self) -> str:
+        return f"{self._epoch:x}-{next(self._numbers)}"
+
+    def receive(
+        self, stream: str, on_data: Callable[[bytes], None], on_event: Callable[[Header], None]
+    ) -> None:
+        self._receivers[stream] = _Receiver(on_data, on_event)
+
+    def write(self, stream: str, data: bytes) -> None:
+        for start in range(0, len(data), MAX_PAYLOAD_BYTES):
+            self._send({"op": "write", "stream": stream}, data[start : start + MAX_PAYLOAD_BYTES])
+
+    def close_stream(self, stream: str) -> None:
+        self._receivers.pop(stream, None)
+        self._send({"op": "close", "stream": stream})
+
+    def _send(self, header: Header, payload: bytes = b"") -> None:
+        if self.lost is None:
+            self._channel.writer.write(encode({**header, "epoch": self._epoch}, payload))
+
+    async def _read(self) -> None:
+        decoder = Decoder()
+        reason = "its container or supervisor ended"
+        try:
+            while data := await self._channel.read():
+                for frame in decoder.feed(data):
+                    if frame.header.get("epoch") == self._epoch:
+                        self._dispatch(frame)
+        except (OSError, EOFError):
+            reason = "the connection to it broke"
+        except (LookupError, TypeError, ValueError):
+            reason = "its supervisor sent a malformed message"
+        finally:
+            self._lose(reason)
+
+    def _dispatch(self, frame: Frame) -> None:
+        header = frame.header
+        if "reply" in header:
+            answer = self._pending.get(header["reply"])
+            if answer and not answer.done():
+                answer.set_result(frame)
+        elif header["event"] == "superseded":
+            self._lose("another broker took it over")
+        elif receiver := self._receivers.get(header["stream"]):
+            if header["event"] == "data":
+                self._deliver(header["stream"], receiver, int(header["offset"]), frame.payload)
+            else:
+                receiver.on_event(header)
+
+    def _deliver(self, stream: str, receiver: _Receiver, offset: int, data: bytes) -> None:
+        receiver.on_data(data[max(receiver.received - offset, 0) :])
+        receiver.received = max(receiver.received, offset + len(data))
+        if receiver.received - receiver.acknowledged >= WINDOW_BYTES // 4:
+            receiver.acknowledged = receiver.received
+            self._send({"op": "ack", "stream": stream, "offset": receiver.received})
+
+    async def _ping(self, interval: float) -> None:
+        with suppress(Unavailable):
+            while True:
+                await asyncio.sleep(interval)
+                await self.request("ping")
+
+    def _lose(self, reason: str) -> None:
+        if self.lost is None:
+            self._fail(reason)
+            self._on_lost(reason)
+
+    def _fail(self, reason: str) -> None:
+        self.lost = self.lost or reason
+        self._channel.writer.close()
+        for answer in self._pending.values():
+            if not answer.done():
+                answer.set_result(_LOST)
+
+
+_LOST = Frame({})

@@ -1,0 +1,1 @@
+"""Keeps secrets out of replies, logs and the audit trail."""

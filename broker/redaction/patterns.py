@@ -1,0 +1,91 @@
+"""Finds secrets in text, by their shape or by the name beside them. RE2 keeps every search linear."""
+
+from collections.abc import Iterator
+
+import re2
+
+from broker.redaction.names import Hint, hint, is_secret
+
+Span = tuple[int, int]
+
+# Where a rule has a group, only the group is the secret.
+_SHAPES = re2.compile(
+    "|".join(
+        [
+            r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[A-Za-z0-9+/=\s:,]|\\[nr]|-\w)*"
+            r"(?:-----END [A-Z ]*-----)?",
+            r"\beyJ[\w-]{8,}(?:\.[\w-]*\.[\w-]*|(?:\.[\w-]*)?…)",
+            r"\bdbk_[\w-]{20,}",
+            r"\b[sr]k_(?:live|test)_\w{8,}",
+            r"\bwhsec_\w{16,}",
+            r"\bsk-[\w-]{20,}",
+            r"\bgh[pousr]_\w{20,}",
+            r"\bgithub_pat_\w{20,}",
+            r"\bglpat-[\w-]{16,}",
+            r"\bxox[abeprs]-[\w-]{10,}",
+            r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+            r"\bAIza[\w-]{30,}",
+            r"\b(?:npm|hf)_[A-Za-z0-9]{30,}",
+            r"\bpypi-[\w-]{40,}",
+            r"\bSG\.[\w-]{16,}\.[\w-]{16,}",
+            r"""://[^\s/:@'"]*:([^\s/'"{]+)@""",
+            r"""://[^\s/:@'"]*:([^\s/'"{@]*[^\s/'"{@0-9][^\s/'"{@]*)…""",
+        ]
+    )
+)
+_SCHEME = re2.compile(r"\b(?:Basic|Bearer|bearer|Token) ([\w.~+/-]{8,}=*)")
+_NAMED = re2.compile(
+    r"(?i)([\w-]*(?:pass|secret|token|key|auth|cred|pw|cookie|jwt|sessionid)[\w-]*)"
+    r"""(\\?["']?\]?(?:: ?(?:str|bytes) ?=| ?(?:==|!=|=>|:=|[:=]))[ \t]*)"""
+)
+_QUOTED = r""""((?:[^"\\\n]|\\.)*)"?|'((?:[^'\\\n]|\\.)*)'?"""
+_STRING = re2.compile(_QUOTED)
+_NAMED_VALUE = re2.compile(
+    rf"""[bru]?(?:{_QUOTED})|\\"([^"\\\n]*)|([\[({{][^\])}}\n]*)|([^\s&,;'"<>()\[\]{{}}]+)"""
+)
+_SCHEME_WORDS = {"basic", "bearer", "digest", "token"}
+_LONGEST_VALUE = 4096
+
+
+def find_secrets(text: str, *, code: bool) -> Iterator[Span]:
+    """In `code`, `password=password` passes a variable; in data, it gives one away."""
+    for match in _SHAPES.finditer(text):
+        yield match.span(match.lastindex or 0)
+    for match in _SCHEME.finditer(text):
+        credential = match.group(1)
+        if not (credential.isalpha() and credential[1:].islower()):  # not "Basic arithmetic"
+            yield match.span(1)
+    for match in _NAMED.finditer(text):
+        yield from _named_secrets(text, match.start(), match.group(1), match.end(), code=code)
+
+
+def secret_strings(text: str, name_hint: Hint) -> Iterator[Span]:
+    """The string literals in a value that goes by a secret's name, less those that are keys."""
+    for match in _STRING.finditer(text):
+        is_key = text[match.end() : match.end() + 1] == ":"
+        if not is_key and is_secret(name_hint, match.group(match.lastindex)):
+            yield match.span(match.lastindex)
+
+
+def _named_secrets(text: str, name_at: int, name: str, value_at: int, *, code: bool) -> Iterator[Span]:
+    in_query = text[name_at - 1 : name_at] in ("?", "&")
+    name_hint = Hint.WEAK if in_query and name == "key" else hint(name)
+    if name_hint is Hint.NONE:
+        return
+    value = _NAMED_VALUE.match(text[value_at : value_at + _LONGEST_VALUE])
+    if value is None:
+        return
+    start, end = (value_at + offset for offset in value.span(value.lastindex))
+    found = text[start:end]
+    if value.lastindex == 4:
+        yield from ((start + a, start + b) for a, b in secret_strings(found, name_hint))
+        return
+    if value.lastindex == 5:
+        is_assignment = name.isupper() and text[name_at + len(name) : value_at] == "="
+        is_call = text[end : end + 1] in ("(", "[")
+        is_count = found.isdigit() and len(found) < 6
+        is_variable = code and not in_query and not is_assignment
+        if is_variable or is_call or is_count or found == name or found.lower() in _SCHEME_WORDS:
+            return
+    if is_secret(name_hint, found) and not (code and "{" in found):
+        yield start, end

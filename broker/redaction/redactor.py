@@ -1,0 +1,113 @@
+"""Masks secrets, and remembers them: a value masked once is masked wherever it turns up next."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from broker.redaction.names import Hint, hint, is_secret, path_hint
+from broker.redaction.patterns import Span, find_secrets, secret_strings
+
+MASK = "<redacted: possible secret>"
+CUT = "…"
+
+# Shorter values are too common to hunt for: masking "abc" everywhere would give it away.
+_SHORTEST_REMEMBERED = 6
+_SHORTEST_FRAGMENT = 4
+_LONGEST_REMEMBERED = 4096
+_MOST_REMEMBERED = 512
+_REST_OF_WORD = re.compile(r"[\w+/=.~-]*")
+_LINE_BREAK = re.compile(r"\\r|\\n|[\r\n]")
+
+
+class Redactor:
+    """One per session. What it remembers stays in memory."""
+
+    def __init__(self) -> None:
+        # Each secret, and whether it was cut short when seen.
+        self._known: dict[str, bool] = {}
+
+    def notice_value(self, path: str, value: str) -> None:
+        """Remember the secrets in a variable's printed value."""
+        self._remember(value, self._value_spans(path, value))
+
+    def notice_setting(self, name: str, value: str) -> None:
+        """Remember the secrets in an environment variable or the like, whose value has no quotes."""
+        whole = [(0, len(value))] if is_secret(hint(name), value) else []
+        self._remember(value, [*whole, *find_secrets(value, code=False)])
+
+    def mask_value(self, path: str, value: str) -> str:
+        spans = self._value_spans(path, value)
+        self._remember(value, spans)
+        masked = _replace(value, [*spans, *self._known_spans(value)])
+        return MASK if masked.removeprefix("b").startswith((f"'{MASK}'", f'"{MASK}"')) else masked
+
+    def mask(self, text: str, *, code: bool = False) -> str:
+        return self.mask_between("", text, "", code=code)
+
+    def mask_between(self, before: str, text: str, after: str | None, *, code: bool = False) -> str:
+        """Mask a piece of a longer text. `after` is None when the rest has not been written yet."""
+        whole = before + text + (after or "")
+        spans = [span for span in find_secrets(whole, code=code) if not whole.startswith(MASK, span[0])]
+        self._remember(whole, spans)
+        spans += self._known_spans(whole)
+        if after is None:
+            spans += self._fragments_before(whole, len(whole))
+        shift = len(before)
+        inside = [(max(start - shift, 0), min(end - shift, len(text))) for start, end in spans]
+        return _replace(text, inside)
+
+    def _value_spans(self, path: str, value: str) -> list[Span]:
+        spans = list(find_secrets(value, code=False))
+        name_hint = path_hint(path)
+        if name_hint is Hint.STRONG and value.isdigit() and len(value) >= _SHORTEST_REMEMBERED:
+            spans.append((0, len(value)))
+        elif name_hint is not Hint.NONE:
+            spans += secret_strings(value, name_hint)
+        return spans
+
+    def _remember(self, text: str, spans: Iterable[Span]) -> None:
+        for start, end in spans:
+            secret = text[start : min(end, start + _LONGEST_REMEMBERED)]
+            is_cut = CUT in secret or text.startswith(CUT, end)
+            secret = secret.partition(CUT)[0]
+            unescaped = secret.replace("\\'", "'").replace("\\\\", "\\")
+            for form in {secret, unescaped, *_LINE_BREAK.split(unescaped)}:
+                # `password = "password"` must not blank the word in every line of source.
+                is_a_name = form.replace("_", "").isalpha() and len(form) <= 12 and hint(form) != Hint.NONE
+                if len(form) >= _SHORTEST_REMEMBERED and not is_a_name and MASK not in form:
+                    self._known[form] = self._known.pop(form, is_cut) and is_cut
+        while len(self._known) > _MOST_REMEMBERED:
+            del self._known[next(iter(self._known))]
+
+    def _known_spans(self, text: str) -> Iterator[Span]:
+        for secret, is_cut in self._known.items():
+            for start in _occurrences(text, secret):
+                end = start + len(secret)
+                rest = _REST_OF_WORD.match(text, end) if is_cut else None
+                yield start, rest.end() if rest else end
+        for cut_at in _occurrences(text, CUT):
+            yield from self._fragments_before(text, cut_at)
+
+    def _fragments_before(self, text: str, end: int) -> Iterator[Span]:
+        """The beginnings of known secrets that break off at `end`."""
+        for secret in self._known:
+            earliest = max(end - len(secret), 0)
+            for offset in _occurrences(text[earliest:end], secret[:_SHORTEST_FRAGMENT]):
+                if secret.startswith(text[earliest + offset : end]):
+                    yield earliest + offset, end
+
+
+def _occurrences(text: str, needle: str) -> Iterator[int]:
+    at = text.find(needle)
+    while at >= 0:
+        yield at
+        at = text.find(needle, at + len(needle))
+
+
+def _replace(text: str, spans: Iterable[Span]) -> str:
+    pieces: list[str] = []
+    done = 0
+    for start, end in sorted(span for span in spans if span[0] < span[1]):
+        if start > done or not pieces:
+            pieces += [text[done:start], MASK]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])

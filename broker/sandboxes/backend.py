@@ -1,0 +1,30 @@
+"""What every kind of sandbox provides."""
+
+from typing import Protocol
+
+from broker.link.client import Channel
+from broker.settings import Settings
+
+
+class Backend(Protocol):
+    # One line for people: where programs run, and how well they are confined.
+    description: str
+    # Where a sandbox finds the programs and packages that the broker supplies.
+    tools: dict[str, str]
+
+    async def start(self, name: str, image: str, verifier: str) -> Channel:
+        """Start a supervisor that admits whoever knows the secret behind `verifier`."""
+
+    async def remove(self, name: str) -> None:
+        """Remove all that belongs to the sandbox. It may be half made, or already gone."""
+
+    async def names(self) -> set[str]:
+        """This deployment's sandboxes, leftovers included. Raises rather than guess."""
+
+
+def supervisor_options(settings: Settings, verifier: str) -> dict[str, object]:
+    return {
+        "verifier": verifier,
+        "silence_seconds": settings.sandbox_silence_seconds,
+        "disk_bytes": settings.sandbox_disk_bytes,
+    }

@@ -1,0 +1,114 @@
+"""Starts and removes sandbox containers, with their networks and volumes."""
+
+import asyncio
+from typing import Any
+
+from broker.errors import InvalidRequest, Unavailable
+from broker.link.client import Channel
+from broker.sandboxes.backend import supervisor_options
+from broker.sandboxes.docker.attach import attach
+from broker.sandboxes.docker.container import (
+    BROKER_LABEL,
+    DEPLOYMENT_LABEL,
+    SANDBOX_LABEL,
+    TOOLS,
+    container_config,
+)
+from broker.sandboxes.docker.engine import Engine, EngineRefusal
+from broker.sandboxes.docker.network import LINK_PORT, Networks
+from broker.settings import Settings
+
+_REMOVAL_POLLS = 200
+_CONFLICT = 409
+
+
+class DockerBackend:
+    def __init__(self, engine: Engine, deployment: str, settings: Settings, broker: str | None) -> None:
+        """`broker` is the id of the container that this process runs in, if any."""
+        if settings.sandbox_link == "network" and broker is None:
+            raise InvalidRequest(
+                "BROKER_SANDBOX_LINK=network needs the broker to be a container of the same engine. "
+                "Unset it, or use `docker compose up`."
+            )
+        self._engine = engine
+        self._deployment = deployment
+        self._settings = settings
+        self._labels = {DEPLOYMENT_LABEL: deployment, BROKER_LABEL: broker or ""}
+        self._networks = None
+        if broker and settings.sandbox_link != "attach":
+            self._networks = Networks(engine, settings.sandbox_subnet, broker)
+        link = "a private network each" if self._networks else "their attach streams"
+        self.description = f"Docker containers, reached over {link}"
+        self.tools = {
+            "python": "python3",
+            "debugpy": f"{TOOLS}/debugpy",
+            "debuggee": f"{TOOLS}/broker/debuggee",
+        }
+
+    async def start(self, name: str, image: str, verifier: str) -> Channel:
+        container = engine_name(self._deployment, name)
+        labels = {**self._labels, SANDBOX_LABEL: name}
+        options = supervisor_options(self._settings, verifier)
+        if self._networks:
+            await self._networks.create(container, labels)
+            options["port"] = LINK_PORT
+        config = container_config(
+            self._settings, image, labels, options, container if self._networks else None
+        )
+        await self._engine.call(lambda api: api.create_container_from_config(config, container))
+        await self._engine.call(lambda api: api.start(container))
+        return await (self._networks.dial(container) if self._networks else attach(self._engine, container))
+
+    async def remove(self, name: str) -> None:
+        await remove_sandbox(self._engine, self._deployment, name)
+
+    async def names(self) -> set[str]:
+        found = await labelled(self._engine, f"{DEPLOYMENT_LABEL}={self._deployment}")
+        return {labels[SANDBOX_LABEL] for labels in found}
+
+
+def engine_name(deployment: str, name: str) -> str:
+    """The name of both a sandbox's container and its network."""
+    return f"debug-broker-{deployment}-{name}"
+
+
+async def labelled(engine: Engine, label: str) -> list[dict[str, str]]:
+    """The labels of each sandbox container, network and volume that carries `label`."""
+
+    def look(api: Any) -> list[dict[str, Any]]:
+        filters = {"label": [label, SANDBOX_LABEL]}
+        volumes = api.volumes(filters=filters)["Volumes"] or []
+        return [*api.containers(all=True, filters=filters), *api.networks(filters=filters), *volumes]
+
+    return [thing["Labels"] for thing in await engine.call(look)]
+
+
+async def remove_sandbox(engine: Engine, deployment: str, name: str) -> None:
+    container = engine_name(deployment, name)
+    await _remove_container(engine, container)
+
+    def remove_network(api: Any) -> None:
+        for member in api.inspect_network(container)["Containers"]:
+            api.disconnect_container_from_network(member, container, force=True)
+        api.remove_network(container)
+
+    def remove_volumes(api: Any) -> None:
+        filters = {"label": [f"{DEPLOYMENT_LABEL}={deployment}", f"{SANDBOX_LABEL}={name}"]}
+        for volume in api.volumes(filters=filters)["Volumes"] or []:
+            api.remove_volume(volume["Name"], force=True)
+
+    await engine.call_if_present(remove_network)
+    await engine.call_if_present(remove_volumes)
+
+
+async def _remove_container(engine: Engine, container: str) -> None:
+    for _ in range(_REMOVAL_POLLS):
+        try:
+            await engine.call_if_present(lambda api: api.remove_container(container, v=True, force=True))
+        except EngineRefusal as refusal:
+            if refusal.status != _CONFLICT:  # it is already removing itself
+                raise
+            await asyncio.sleep(0.05)
+        else:
+            return
+    raise Unavailable(f"Docker is still removing {container}.")

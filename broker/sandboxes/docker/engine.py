@@ -1,0 +1,80 @@
+"""The Docker engine, whose client blocks: calls go through a bounded pool of threads."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import docker
+from docker.errors import APIError, DockerException
+from requests import RequestException
+
+from broker.errors import Unavailable
+
+T = TypeVar("T")
+
+_THREADS = 8
+_BUILD_THREADS = 2
+
+
+class EngineRefusal(Unavailable):
+    """The engine answered, with an error."""
+
+    def __init__(self, error: APIError) -> None:
+        super().__init__(f"Docker refused: {error.explanation}")
+        self.status = error.status_code
+
+
+class Engine:
+    def __init__(self) -> None:
+        try:
+            self._client = docker.from_env(max_pool_size=_THREADS + _BUILD_THREADS)
+        except (DockerException, RequestException) as error:
+            raise _unreachable(error) from None
+        self._pool = ThreadPoolExecutor(_THREADS, "docker")
+        self._build_pool = ThreadPoolExecutor(_BUILD_THREADS, "docker-build")
+
+    async def call(self, work: Callable[[Any], T], *, is_build: bool = False) -> T:
+        """Run `work` on the low-level client."""
+        pool = self._build_pool if is_build else self._pool
+        try:
+            return await asyncio.get_running_loop().run_in_executor(pool, work, self._client.api)
+        except APIError as error:
+            raise EngineRefusal(error) from None
+        except (DockerException, RequestException) as error:
+            raise _unreachable(error) from None
+
+    async def call_if_present(self, work: Callable[[Any], T]) -> T | None:
+        try:
+            return await self.call(work)
+        except EngineRefusal as refusal:
+            if refusal.status != 404:
+                raise
+        return None
+
+    async def own_container(self) -> str | None:
+        """The id of the container that this process runs in, if it is one that can join networks."""
+        with suppress(OSError):
+            mounts = await asyncio.to_thread(Path("/proc/self/mountinfo").read_text)
+            if found := re.search(r"/([0-9a-f]{64})/hostname /etc/hostname ", mounts):
+                container = await self.call_if_present(lambda api: api.inspect_container(found[1]))
+                mode = container["HostConfig"]["NetworkMode"] if container else "none"
+                if mode not in ("host", "none") and not mode.startswith("container:"):
+                    return found[1]
+        return None
+
+    def close(self) -> None:
+        self._pool.shutdown()
+        self._build_pool.shutdown(wait=False, cancel_futures=True)
+        self._client.close()
+
+
+def _unreachable(error: Exception) -> Unavailable:
+    cause = re.findall(r"\w+Error\((?:\d+, )?'([^']+)'\)", str(error)) or [str(error)]
+    return Unavailable(
+        f"Cannot reach a Docker engine ({cause[-1]}). Start Docker or set DOCKER_HOST. "
+        "To run programs with no isolation instead, use `debug-broker serve --backend process`."
+    )

@@ -1,0 +1,33 @@
+"""Finds sandboxes whose broker is gone, whichever deployment they belong to."""
+
+from datetime import UTC, datetime, timedelta
+
+from broker.sandboxes.docker.backend import engine_name, labelled, remove_sandbox
+from broker.sandboxes.docker.container import BROKER_LABEL, DEPLOYMENT_LABEL, SANDBOX_LABEL
+from broker.sandboxes.docker.engine import Engine
+
+# A running broker's sandbox is briefly a container that has not started.
+_STARTING = timedelta(minutes=1)
+
+
+async def remove_leftovers(engine: Engine, *, stopped_deployment: str | None, everything: bool) -> list[str]:
+    sandboxes = {
+        (labels[DEPLOYMENT_LABEL], labels[SANDBOX_LABEL]): labels.get(BROKER_LABEL)
+        for labels in await labelled(engine, DEPLOYMENT_LABEL)
+    }
+    removed = []
+    for (deployment, name), broker in sorted(sandboxes.items()):
+        # For a broker on the host, all that can be seen is whether the sandbox has ended itself.
+        witness = broker or engine_name(deployment, name)
+        if everything or deployment == stopped_deployment or not await _is_alive(engine, witness):
+            await remove_sandbox(engine, deployment, name)
+            removed.append(name)
+    return removed
+
+
+async def _is_alive(engine: Engine, container: str) -> bool:
+    found = await engine.call_if_present(lambda api: api.inspect_container(container))
+    if found is None:
+        return False
+    is_new = datetime.now(UTC) - datetime.fromisoformat(found["Created"]) < _STARTING
+    return bool(found["State"]["Running"] or (found["State"]["Status"] == "created" and is_new))

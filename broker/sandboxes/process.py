@@ -1,0 +1,129 @@
+"""Sandboxes as plain local processes, each with its own copy of the workspace. They isolate nothing."""
+
+import asyncio
+import fcntl
+import importlib.util
+import json
+import os
+import shutil
+import signal
+import site
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from broker.errors import Unavailable
+from broker.link.client import Channel
+from broker.resources import PACKAGE
+from broker.sandboxes.backend import supervisor_options
+from broker.settings import Settings
+
+# A Unix socket's whole path must fit in about 100 bytes.
+_LONGEST_TEMP_PATH = 50
+_EXIT_SECONDS = 5
+
+
+class ProcessBackend:
+    description = "local processes with NO isolation: any developer token runs code as this OS user"
+
+    def __init__(self, deployment: str, settings: Settings) -> None:
+        temp = tempfile.gettempdir()
+        self._root = Path(temp if len(temp) <= _LONGEST_TEMP_PATH else "/tmp", f"debug-broker-{deployment}")
+        self._settings = settings
+        self._supervisors: dict[str, subprocess.Popen[bytes]] = {}
+        debugpy = importlib.util.find_spec("debugpy")
+        assert debugpy and debugpy.origin
+        self.tools = {
+            "python": sys.executable,
+            "debugpy": str(Path(debugpy.origin).parent),
+            "debuggee": str(PACKAGE / "debuggee"),
+        }
+
+    async def start(self, name: str, image: str, verifier: str) -> Channel:
+        try:
+            door = await asyncio.to_thread(self._launch, name, verifier)
+            return Channel.over(*await asyncio.open_unix_connection(door))
+        except OSError as error:
+            raise Unavailable(f"Cannot start a sandbox in {self._root}: {error}") from None
+
+    async def remove(self, name: str) -> None:
+        await asyncio.to_thread(self._remove, name)
+
+    async def names(self) -> set[str]:
+        return {path.name for path in self._root.glob("*")} if self._is_ours() else set()
+
+    def _is_ours(self) -> bool:
+        return self._root.is_dir() and self._root.lstat().st_uid == os.getuid()
+
+    def _launch(self, name: str, verifier: str) -> Path:
+        folder = self._root / name
+        self._root.mkdir(mode=0o700, exist_ok=True)
+        if not self._is_ours():
+            raise PermissionError("the folder belongs to another user; remove it or set TMPDIR")
+        folders = {"workspace": folder / "workspace", "home": folder / "home", "scratch": folder / "tmp"}
+        for each in folders.values():
+            each.mkdir(parents=True)
+        door = folder / "link"
+        with (
+            socket.create_server(str(door), family=socket.AF_UNIX) as listener,
+            (folder / "pid").open("w") as pid_file,
+        ):
+            # The supervisor inherits the lock: while it is held, the pid is surely still its own.
+            fcntl.flock(pid_file, fcntl.LOCK_EX)
+            options = {**supervisor_options(self._settings, verifier), "listener_fd": listener.fileno()}
+            script = PACKAGE / "supervisor" / "__main__.py"
+            supervisor = self._supervisors[name] = subprocess.Popen(
+                [sys.executable, "-I", "-S", script, json.dumps({**options, **folders}, default=str)],
+                cwd=folder,
+                env=_environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[listener.fileno(), pid_file.fileno()],
+                start_new_session=True,
+            )
+            pid_file.write(str(supervisor.pid))
+        return door
+
+    def _remove(self, name: str) -> None:
+        folder = self._root / name
+        with suppress(FileNotFoundError, ProcessLookupError, ValueError), (folder / "pid").open() as pid_file:
+            pid = int(pid_file.read())
+            for request in (signal.SIGTERM, signal.SIGKILL):
+                if _is_locked(pid_file.fileno()):
+                    os.kill(pid, request)
+                deadline = time.monotonic() + _EXIT_SECONDS
+                while _is_locked(pid_file.fileno()) and time.monotonic() < deadline:
+                    time.sleep(0.005)
+        if supervisor := self._supervisors.pop(name, None):
+            supervisor.wait()
+        _remove_tree(folder)
+
+
+def _environment() -> dict[str, str]:
+    """Only what finding the tools takes; none of the broker's settings or secrets."""
+    kept = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    return {**kept, "PATH": path, "LANG": "C.UTF-8", "PYTHONUSERBASE": site.getuserbase()}
+
+
+def _is_locked(fd: int) -> bool:
+    try:
+        fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    return False
+
+
+def _remove_tree(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # a program left folders that even their owner cannot write to
+        for parent, children, _ in os.walk(folder):
+            for child in (Path(parent, name) for name in children):
+                if not child.is_symlink():
+                    with suppress(OSError):
+                        child.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""The use cases. Each takes the caller's identity."""

@@ -1,0 +1,45 @@
+"""Setting, removing and listing breakpoints."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from broker.debugging.gate import AdapterGone
+from broker.debugging.views import BreakpointList
+from broker.errors import InvalidRequest
+from broker.service import requests
+from broker.service.call import Call
+
+
+async def set_breakpoints(call: Call, request: requests.SetBreakpoints) -> BreakpointList:
+    session = call.session
+    sources = await call.sources()
+    ids, groups, notes = await session.breakpoints.put([each.spec() for each in request.breakpoints], sources)
+    session.trail.note(call.caller, "set_breakpoints", "ok", ids=ids)
+    await session.run.send_breakpoints(call.caller, groups)
+    if session.run.is_over:
+        notes.append("they take effect at restart_debugging")
+    return _listing(call, only=ids, notes=notes)
+
+
+async def remove_breakpoints(call: Call, request: requests.RemoveBreakpoints) -> BreakpointList:
+    if bool(request.ids) == request.all:
+        raise InvalidRequest("Give either `ids` or `all`.")
+    groups = call.session.breakpoints.remove(None if request.all else request.ids)
+    call.session.trail.note(call.caller, "remove_breakpoints", "ok", ids=request.ids or "all")
+    await call.session.run.send_breakpoints(call.caller, groups)
+    return _listing(call)
+
+
+async def list_breakpoints(call: Call, _: requests.SessionRequest) -> BreakpointList:
+    for target in list(call.session.run.targets):
+        with suppress(AdapterGone):
+            await target.refresh_counts(call.caller)
+    return _listing(call, run_is_over=call.session.run.exit is not None)
+
+
+def _listing(
+    call: Call, only: Collection[str] | None = None, notes: Sequence[str] = (), run_is_over: bool = False
+) -> BreakpointList:
+    views = call.session.breakpoints.views(run_is_over=run_is_over)
+    shown = tuple(each for each in views if only is None or each.id in only)
+    return BreakpointList(**call.heading, breakpoints=shown, notes=tuple(notes))

@@ -1,0 +1,80 @@
+"""A running broker: its parts, put together and taken apart in order."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+import structlog
+
+from broker import languages
+from broker.audit.log import AuditLog
+from broker.debugging.session import Facilities
+from broker.environments.images import DockerImages, HostToolchains, Images
+from broker.errors import BrokerError
+from broker.sandboxes.backend import Backend
+from broker.sandboxes.docker.backend import DockerBackend
+from broker.sandboxes.docker.engine import Engine
+from broker.sandboxes.fleet import Fleet
+from broker.sandboxes.process import ProcessBackend
+from broker.service.installation import Installation
+from broker.service.reconciler import Reconciler
+from broker.service.sessions import Sessions
+from broker.settings import Settings
+from broker.store.sessions import SessionRecords
+from broker.tasks import Tasks
+from broker.workspaces.catalog import Catalog
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Broker:
+    settings: Settings
+    installation: Installation
+    facilities: Facilities
+    catalog: Catalog
+    sessions: Sessions
+    # Owns the calls in progress, so that a client that disconnects cancels only its own wait.
+    calls: Tasks
+
+
+@asynccontextmanager
+async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
+    catalog = Catalog(settings)
+    prebuilt = [languages.named(name).toolchain for name in settings.prebuild]
+    async with AsyncExitStack() as parts:
+        installation = await asyncio.to_thread(Installation.open, settings)
+        parts.callback(installation.database.close)
+        parts.enter_context(installation.folder.serving_lock())
+        backend, images = await _open_backend(settings, installation.keys.deployment, parts)
+        audit = AuditLog(installation.chain)
+        audit.start()
+        parts.push_async_callback(audit.close)
+        facilities = Facilities(settings, audit, Fleet(backend, installation.keys, settings), images)
+        records = SessionRecords(installation.database)
+        sessions, calls, chores = Sessions(facilities, records), Tasks(), Tasks()
+        # Twice: the first ends the waits of the calls in progress, the second what those calls started.
+        for step in (sessions.close, calls.drain, sessions.close, chores.cancel):
+            parts.push_async_callback(step)
+        chores.spawn(Reconciler(facilities, sessions, records).run())
+        for toolchain in prebuilt:
+            chores.spawn(_prebuild(images, toolchain))
+        yield Broker(settings, installation, facilities, catalog, sessions, calls)
+
+
+async def _open_backend(settings: Settings, deployment: str, parts: AsyncExitStack) -> tuple[Backend, Images]:
+    if settings.backend == "process":
+        return ProcessBackend(deployment, settings), HostToolchains()
+    engine = await asyncio.to_thread(Engine)
+    parts.callback(engine.close)
+    images = DockerImages(engine, settings.base_image)
+    parts.push_async_callback(images.close)
+    return DockerBackend(engine, deployment, settings, await engine.own_container()), images
+
+
+async def _prebuild(images: Images, toolchain: str) -> None:
+    try:
+        await images.ensure(toolchain, lambda _: None)
+    except BrokerError as error:
+        log.warning("could not build an image; its first use will try again", cause=str(error))

@@ -1,0 +1,90 @@
+"""One call to a use case: who makes it, and the session that it is about."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TypedDict
+
+from broker.auth.identity import Caller
+from broker.debugging.inspection import FrameReader
+from broker.debugging.reports import report
+from broker.debugging.session import Session
+from broker.debugging.sources import Sources
+from broker.debugging.views import Report, State
+from broker.errors import WrongState
+from broker.service.broker import Broker
+from broker.service.requests import InFrame
+
+_NEXT_STEPS = {
+    "starting": "Call get_status to wait for it.",
+    "running": "Call pause, or get_status to wait for a stop.",
+    "exited": "Set a breakpoint and call restart_debugging.",
+    "failed": "Call get_status to see why, then restart_debugging.",
+}
+
+
+class Heading(TypedDict):
+    session: str
+    state: State
+
+
+class Call:
+    def __init__(self, broker: Broker, caller: Caller) -> None:
+        self.broker = broker
+        self.caller = caller
+        self.entered: Session | None = None
+
+    @property
+    def session(self) -> Session:
+        assert self.entered
+        return self.entered
+
+    @property
+    def heading(self) -> Heading:
+        return {"session": self.session.id, "state": self.session.run.state}
+
+    def enter(self, session: Session) -> None:
+        self.entered = session
+        session.calls += 1
+
+    def leave(self) -> None:
+        if self.entered:
+            self.entered.calls -= 1
+            self.entered.last_used = time.monotonic()
+
+    def seconds(self, asked: float | None, default: float) -> float:
+        return min(default if asked is None else asked, self.broker.settings.max_wait_seconds)
+
+    async def wait_and_report(self, wait_seconds: float | None, *, has_moved: bool = True) -> Report:
+        settings = self.broker.settings
+        idle = await self.session.wait(
+            self.seconds(wait_seconds, settings.wait_seconds), unless_idle=has_moved
+        )
+        return await report(self.caller, self.session, settings, idle=idle, in_full=not has_moved)
+
+    def not_now(self, need: str) -> WrongState:
+        state = self.session.run.state
+        return WrongState(f"{self.session.id} {state}: this needs {need}. {_NEXT_STEPS.get(state, '')}")
+
+    async def sources(self) -> Sources:
+        """The sandbox's files, once they have been copied there."""
+        deadline = time.monotonic() + self.broker.settings.wait_seconds
+        while self.session.run.state == "starting" and not self.session.run.sources:
+            if time.monotonic() > deadline:
+                break
+            await self.session.wait(0.05)
+        if sources := self.session.run.sources:
+            return sources
+        raise self.not_now("a sandbox with the workspace in it")
+
+    @asynccontextmanager
+    async def paused_frame(self, request: InFrame) -> AsyncIterator[FrameReader]:
+        session = self.session
+        async with session.turn:
+            run = session.run
+            if run.stop is None or run.sources is None:
+                raise self.not_now("a paused program")
+            thread = run.find_thread(request.thread) or run.stop.thread
+            yield await FrameReader.at(
+                self.caller, run.stop, thread, request.frame, run.sources, session.redactor
+            )

@@ -1,0 +1,115 @@
+"""The way in and out for every tool call: check it, run it, record a refusal, mask the answer."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+import structlog
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from broker.auth.identity import Caller
+from broker.debugging.masking import masked
+from broker.debugging.trail import Trail
+from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound
+from broker.redaction.redactor import Redactor
+from broker.service.broker import Broker
+from broker.service.call import Call
+from broker.service.requests import BreakpointRequest, Request, SessionRequest
+from broker.service.tools import TOOLS, Tool
+
+log = structlog.get_logger()
+
+_MOST_PROBLEMS = 5
+
+
+async def call_tool(broker: Broker, caller: Caller, name: str, arguments: object) -> Any:
+    return await broker.calls.finish(_run(Call(broker, caller), name, arguments))
+
+
+async def _run(call: Call, name: str, arguments: object) -> Any:
+    request = None
+    try:
+        tool = _find(name)
+        request = _parse(tool, arguments)
+        call.caller.require(tool.role, tool.name)
+        if isinstance(request, SessionRequest):
+            call.enter(await call.broker.sessions.find(call.caller, request.session or None))
+        _check_code_size(request, call.broker.settings.max_expression_bytes)
+        result = await tool.use_case(call, request)
+        return masked(result, _redactor(call))
+    except BrokerError as error:
+        await _record_refusal(call, name, request, error)
+        error.args = (masked(str(error), _redactor(call)),)
+        raise
+    except Exception as error:
+        # Its message may quote a value of the program's, so the log gets only where it happened.
+        log.error("a tool failed", tool=name, error=type(error).__name__, where=_places(error))
+        raise BrokerError(
+            f"{name} met an internal error, which the broker has logged. Try restart_debugging."
+        ) from None
+    finally:
+        call.leave()
+
+
+def _redactor(call: Call) -> Redactor:
+    return call.entered.redactor if call.entered else Redactor()
+
+
+async def _record_refusal(call: Call, name: str, request: Request | None, error: BrokerError) -> None:
+    # With the session as the caller named it: an auditor wants to see a try at someone else's.
+    named = request.session if isinstance(request, SessionRequest) else None
+    session = call.entered.id if call.entered else named and Redactor().mask(named)[:32]
+    trail = Trail(call.broker.facilities.audit, session, _redactor(call))
+    code = "\n".join(request.code())[: call.broker.settings.max_expression_bytes] if request else ""
+    await trail.refusal(call.caller, name if name in TOOLS else "unknown_tool", code or None, error.code)
+
+
+def _places(error: Exception) -> list[str]:
+    places, trace = [], error.__traceback__
+    while trace:
+        places.append(f"{trace.tb_frame.f_code.co_filename}:{trace.tb_lineno}")
+        trace = trace.tb_next
+    return places
+
+
+def _find(name: str) -> Tool:
+    if name not in TOOLS:
+        raise NotFound(f"There is no tool {name[:80]!r}. {_nearest(name, TOOLS)}")
+    return TOOLS[name]
+
+
+def _parse(tool: Tool, arguments: object) -> Request:
+    if not isinstance(arguments, dict):
+        raise InvalidRequest("The arguments must be a JSON object.")
+    try:
+        return tool.request_type.model_validate(arguments)
+    except ValidationError as error:
+        # An unknown name first: it often explains a missing one.
+        problems = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        raise InvalidRequest(" ".join(_explain(tool, each) for each in problems[:_MOST_PROBLEMS])) from None
+
+
+def _explain(tool: Tool, problem: ErrorDetails) -> str:
+    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in problem["loc"])[1:]
+    if problem["type"] == "extra_forbidden":
+        valid = (BreakpointRequest if len(problem["loc"]) > 1 else tool.request_type).model_fields
+        return f"{tool.name} has no argument `{where}`. {_nearest(str(problem['loc'][-1]), valid)}"
+    if problem["type"] == "missing":
+        return f"{tool.name} needs `{where}`."
+    return f"`{where}`: {problem['msg']}."
+
+
+def _nearest(given: str, valid: Iterable[str]) -> str:
+    names = list(valid)
+    close = difflib.get_close_matches(given[:80], names, 1, cutoff=0.5)
+    choices = f"The choices are: {', '.join(names)}." if names else "It takes none."
+    return f"Did you mean `{close[0]}`? {choices}" if close else choices
+
+
+def _check_code_size(request: Request, limit: int) -> None:
+    if any(len(code.encode(errors="replace")) > limit for code in request.code()):
+        raise LimitExceeded(
+            f"An expression may be {limit} bytes long (BROKER_MAX_EXPRESSION_BYTES). "
+            "Put long code in a file of the workspace, and call it."
+        )

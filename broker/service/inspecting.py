@@ -1,0 +1,115 @@
+"""Stacks, variables and evaluation."""
+
+import time
+from contextlib import suppress
+
+from broker.debugging.gate import AdapterGone, AdapterRefused
+from broker.debugging.inspection import FrameReader, Node, read_stack, without_values
+from broker.debugging.target import Thread
+from broker.debugging.views import Evaluations, Stacks, ThreadStack, Variable, Variables
+from broker.errors import InvalidRequest, NotFound, WrongState
+from broker.service import requests
+from broker.service.call import Call
+
+_SCOPES = {"local": ("locals",), "global": ("globals",), "all": ("locals", "globals")}
+_FRAMES_OF_ONE_THREAD = 200
+_FRAMES_OF_EACH_THREAD = 30
+_MOST_THREADS = 200
+_MOST_CHILDREN = 200
+_DEPTH_FOR_NAMES = 4
+_OUTPUT_LINES = 40
+
+
+async def get_stack(call: Call, request: requests.Stack) -> Stacks:
+    async with call.session.turn:
+        run = call.session.run
+        if run.state not in ("running", "paused") or run.sources is None or not run.targets:
+            raise call.not_now("a program that is running or paused")
+        chosen = run.find_thread(request.thread) or (run.stop.thread if run.stop else None)
+        threads = await _threads(call)
+        total = len(threads)
+        if chosen and not request.all_threads:
+            threads = {chosen: threads.get(chosen, "")}
+        count = _FRAMES_OF_ONE_THREAD if len(threads) == 1 else _FRAMES_OF_EACH_THREAD
+        stacks = []
+        for thread, name in list(threads.items())[:_MOST_THREADS]:
+            try:
+                frames, depth = await read_stack(call.caller, thread, run.sources, request.start, count)
+            except (AdapterGone, AdapterRefused):
+                if len(threads) == 1:
+                    raise NotFound("That thread has ended. get_stack with all_threads lists them.") from None
+                continue
+            process = thread.target.title if len(run.targets) > 1 else None
+            stacks.append(ThreadStack(run.thread_number(thread), name, process, frames, depth))
+    return Stacks(**call.heading, threads=tuple(stacks), total_threads=total)
+
+
+async def _threads(call: Call) -> dict[Thread, str]:
+    run = call.session.run
+    names = {}
+    for target in list(run.targets):
+        with suppress(AdapterGone):
+            for each in (await target.gate.request(call.caller, "threads", {}))["threads"]:
+                names[Thread(target, int(each["id"]))] = str(each["name"])[:200]
+    return dict(sorted(names.items(), key=lambda item: run.thread_number(item[0])))
+
+
+async def get_variables(call: Call, request: requests.GetVariables) -> Variables:
+    count = min(request.count, _MOST_CHILDREN)
+    is_strict = call.broker.settings.inspection == "strict"
+    total = None
+    async with call.paused_frame(request) as frame:
+        if request.names:
+            nodes = [await _find(frame, name, _SCOPES[request.scope or "all"]) for name in request.names]
+            is_paging = request.start > 0 or "count" in request.model_fields_set or request.names_only
+            depth = request.depth if request.depth is not None else 1 if is_paging else _DEPTH_FOR_NAMES
+            await frame.expand(nodes, depth, request.start, count, always=is_paging or bool(request.depth))
+        else:
+            nodes, total = [], 0
+            for scope in _SCOPES[request.scope or "local"]:
+                page, size = await frame.scope(scope, max(request.start - total, 0), count)
+                nodes, total = [*nodes, *page][:count], total + size
+            await frame.expand(nodes, request.depth or 0, 0, count, always=True)
+    variables = tuple(node.view() for node in nodes)
+    notes: tuple[str, ...] = ()
+    if request.names_only or (is_strict and not request.names):
+        variables = tuple(map(without_values, variables))
+        notes = () if request.names_only else ("this broker shows a value only when it is given in `names`",)
+    start = 0 if request.names else request.start
+    return Variables(**call.heading, variables=variables, start=start, total=total, notes=notes)
+
+
+async def _find(frame: FrameReader, name: str, scopes: tuple[str, ...]) -> Node:
+    try:
+        return await frame.find(name, scopes)
+    except (InvalidRequest, NotFound) as error:
+        return Node(Variable(name, error=str(error)), 0)
+
+
+async def evaluate(call: Call, request: requests.Evaluate) -> Evaluations:
+    settings = call.broker.settings
+    timeout = call.seconds(request.timeout_seconds, settings.evaluate_seconds)
+    results: list[Variable] = []
+    async with call.paused_frame(request) as frame:
+        output = call.session.run.output
+        printed_from = output.total
+        deadline = time.monotonic() + settings.max_wait_seconds
+        for expression in request.expressions:
+            try:
+                if results and time.monotonic() + timeout > deadline + 1:
+                    raise WrongState("this call is out of time; ask for it in another")
+                results.append(await frame.evaluate(expression, timeout))
+            except (AdapterGone, WrongState) as error:
+                if not results:
+                    raise
+                results.append(Variable(expression, error=f"not finished: {error}"))
+    printed = output.tail(_OUTPUT_LINES, settings.max_reply_bytes // 4, since=printed_from)
+    return Evaluations(**call.heading, results=tuple(results), output=printed if printed.text else None)
+
+
+async def set_variable(call: Call, request: requests.SetVariable) -> Evaluations:
+    async with call.paused_frame(request) as frame:
+        result = await frame.assign(
+            request.name.strip(), request.value, call.broker.settings.evaluate_seconds
+        )
+    return Evaluations(**call.heading, results=(result,))

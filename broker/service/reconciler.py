@@ -1,0 +1,55 @@
+"""Makes the sandboxes and the store agree with the open sessions. It is both reaper and crash recovery."""
+
+import asyncio
+import time
+
+import structlog
+
+from broker.audit.chain import Entry
+from broker.debugging.session import Facilities
+from broker.errors import Unavailable
+from broker.service.sessions import Sessions
+from broker.store.sessions import SessionRecords
+
+log = structlog.get_logger()
+
+
+class Reconciler:
+    def __init__(self, facilities: Facilities, sessions: Sessions, records: SessionRecords) -> None:
+        self._facilities = facilities
+        self._sessions = sessions
+        self._records = records
+
+    async def run(self) -> None:
+        while True:
+            for step in (self._end_expired, self._close_lost_records, self._remove_orphans):
+                try:
+                    await step()
+                except Unavailable as error:  # "could not ask" never means "dead"
+                    log.warning("could not reconcile; will try again", cause=str(error))
+            await asyncio.sleep(self._facilities.settings.reconcile_seconds)
+
+    async def _end_expired(self) -> None:
+        settings = self._facilities.settings
+        for session in self._sessions.all():
+            if time.monotonic() - session.created > settings.session_lifetime_seconds:
+                reason = (
+                    f"it was {settings.session_lifetime_seconds:g} s old (BROKER_SESSION_LIFETIME_SECONDS)"
+                )
+            elif not session.calls and time.monotonic() - session.last_used > settings.session_idle_seconds:
+                reason = f"it was idle for {settings.session_idle_seconds:g} s (BROKER_SESSION_IDLE_SECONDS)"
+            else:
+                continue
+            await self._sessions.end(session, None, reason)
+
+    async def _close_lost_records(self) -> None:
+        reason = "the broker lost track of it, in a crash or while its database was failing"
+        for session in await asyncio.to_thread(self._records.open_ids):
+            if not self._sessions.is_known(session) and await asyncio.to_thread(
+                self._records.close, session, reason
+            ):
+                self._facilities.audit.record(Entry(None, session, "stop", "ok", detail={"why": reason}))
+
+    async def _remove_orphans(self) -> None:
+        for name in await self._facilities.fleet.sweep():
+            log.info("removed an orphaned sandbox", sandbox=name)

@@ -1,0 +1,188 @@
+"""What each use case takes. The descriptions are what an agent reads, so they are terse."""
+
+import json
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from broker.debugging.breakpoints import BreakpointSpec
+
+
+def _as_list(value: object) -> object:
+    """Some clients send a list as its JSON text, and models send one item without the list."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            parsed = json.loads(value)
+            if parsed and all(isinstance(each, str | dict) for each in parsed):
+                return parsed
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_assignments(value: object) -> object:
+    return [f"{name}={each}" for name, each in value.items()] if isinstance(value, dict) else _as_list(value)
+
+
+Text = Annotated[str, Field(max_length=4096)]
+Texts = Annotated[list[str], BeforeValidator(_as_list)]
+Index = Annotated[int, Field(ge=0, le=2**53)]
+Count = Annotated[int, Field(ge=1, le=1_000_000_000)]
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {
+            name: value for name, value in given.items() if value is not None or name not in cls.model_fields
+        }
+
+    def code(self) -> list[str]:
+        """The caller-supplied code in this request: limited in size, and recorded if it is refused."""
+        return []
+
+
+class SessionRequest(Request):
+    session: Text | None = None
+
+
+class Waiting(Request):
+    wait_seconds: Seconds | None = None
+
+
+class InFrame(SessionRequest):
+    frame: Index = Field(0, description="0 is the top")
+    thread: Count | None = None
+
+
+class BreakpointRequest(Request):
+    file: Text | None = None
+    line: int | None = None
+    text: Text | None = Field(None, description="Code on the line, instead of line; follows edits")
+    function: Text | None = Field(None, description="Instead of file and line")
+    condition: str | None = None
+    hit_count: Index | None = Field(None, description="Stop from this hit on")
+    log: str | None = Field(None, description="Print this, with {expr} filled in, and do not stop")
+    enabled: bool | None = None
+    id: Annotated[str, Field(pattern=r"^[\w-]{1,32}$")] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_location(cls, given: Any) -> Any:
+        if isinstance(given, str) and ":" in given:
+            return dict(zip(("file", "line"), given.rsplit(":", 1), strict=True))
+        return given
+
+    def code(self) -> list[str]:
+        return [each for each in (self.condition, self.log) if each]
+
+    def spec(self) -> BreakpointSpec:
+        return BreakpointSpec(**self.model_dump())
+
+
+BreakpointRequests = Annotated[list[BreakpointRequest], BeforeValidator(_as_list), Field(max_length=200)]
+
+
+class Start(Waiting):
+    workspace: Text | None = Field(None, description="Name or path")
+    program: Text | None = Field(None, description="File to run")
+    module: Text | None = None
+    test: Text | None = Field(None, description="file or file::name")
+    args: Texts = []
+    cwd: Text | None = None
+    env: Annotated[list[str], BeforeValidator(_as_assignments)] = Field([], description="NAME=value")
+    stdin: str | None = Field(None, description="All of the input; omit to use send_input")
+    language: Text | None = None
+    breakpoints: BreakpointRequests = []
+    watch: Texts = Field([], max_length=20, description="Expressions to show at each stop")
+    exceptions: Literal["uncaught", "raised", "none"] = "uncaught"
+    stop_on_entry: bool = False
+
+    def code(self) -> list[str]:
+        return [*self.watch, *(code for each in self.breakpoints for code in each.code())]
+
+
+class Restart(Waiting, SessionRequest):
+    args: Texts | None = None
+
+
+class Status(Waiting, SessionRequest):
+    pass
+
+
+class Resume(Waiting, SessionRequest):
+    action: Literal["continue", "step_over", "step_into", "step_out"] = "continue"
+    count: Annotated[int, Field(ge=1, le=10_000)] = Field(1, description="Repeat this many times")
+    until: Text | None = Field(None, description="file:line to run to")
+    thread: Count | None = None
+
+
+class Pause(SessionRequest):
+    thread: Count | None = None
+
+
+class Input(Waiting, SessionRequest):
+    stdin: str | None = Field(None, description="Sent as is: end a line with \\n")
+    close_stdin: bool = False
+
+
+class SetBreakpoints(SessionRequest):
+    breakpoints: BreakpointRequests = Field(min_length=1)
+
+    def code(self) -> list[str]:
+        return [code for each in self.breakpoints for code in each.code()]
+
+
+class RemoveBreakpoints(SessionRequest):
+    ids: Texts = []
+    all: bool = False
+
+
+class Stack(SessionRequest):
+    thread: Count | None = None
+    all_threads: bool = False
+    start: Index = 0
+
+
+class GetVariables(InFrame):
+    names: Annotated[list[Text], BeforeValidator(_as_list)] = Field(
+        [], max_length=50, description="Paths such as order.items[3]; omit for the whole scope"
+    )
+    names_only: bool = False
+    scope: Literal["local", "global", "all"] | None = None
+    depth: Annotated[int, Field(ge=0, le=10)] | None = Field(None, description="Levels of children")
+    start: Index = Field(0, description="First child, or first variable")
+    count: Count = 50
+
+
+class Evaluate(InFrame):
+    expressions: Texts = Field(min_length=1, max_length=50)
+    timeout_seconds: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+
+    def code(self) -> list[str]:
+        return self.expressions
+
+
+class SetVariable(InFrame):
+    name: str = Field(min_length=1, description="Variable or path")
+    value: str = Field(min_length=1, description="Expression")
+
+    def code(self) -> list[str]:
+        return [f"{self.name} = {self.value}"]
+
+
+class ReadOutput(SessionRequest):
+    cursor: Index | None = Field(None, description="Byte to read from; default: the tail")
+    tail: Count | None = Field(None, description="Last N lines")
+    grep: Text | None = Field(None, description="Regex")
+
+
+class ReadSource(SessionRequest):
+    file: Text | None = Field(None, description="Default: where it is paused")
+    line: Count | None = Field(None, description="First line")
+    count: Count = 40

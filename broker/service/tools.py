@@ -1,0 +1,91 @@
+"""The one registry of tools. It feeds MCP, REST and the generated reference."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, get_type_hints
+
+from broker.auth.identity import Role
+from broker.service import breakpoints, inspecting, moving, reading, starting
+from broker.service.call import Call
+from broker.service.requests import Request
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    use_case: Callable[[Call, Any], Awaitable[Any]]
+    description: str
+    # An observer may call the tools that are read-only, and no others.
+    read_only: bool = False
+    # Whether it can discard a paused program's state, or run code of the caller's.
+    destructive: bool = False
+
+    @property
+    def role(self) -> Role:
+        return Role.OBSERVER if self.read_only else Role.DEVELOPER
+
+    @property
+    def request_type(self) -> type[Request]:
+        found: type[Request] = list(self.use_case.__annotations__.values())[1]
+        return found
+
+    @property
+    def result_type(self) -> type:
+        found: type = get_type_hints(self.use_case)["return"]
+        return found
+
+
+_TOOLS = (
+    Tool("list_workspaces", starting.list_workspaces, "List the workspaces and languages.", read_only=True),
+    Tool(
+        "start_debugging",
+        starting.start,
+        "Run one of program, module or test in a sandbox, and wait until it stops or exits. Pass breakpoints "
+        "here. With none, it pauses at an uncaught exception or a failed test.",
+    ),
+    Tool(
+        "restart_debugging",
+        starting.restart,
+        "Run it again with your edits, keeping the breakpoints.",
+        destructive=True,
+    ),
+    Tool("stop_debugging", starting.stop, "End the session and remove its sandbox.", destructive=True),
+    Tool("list_sessions", starting.list_sessions, "List your sessions.", read_only=True),
+    Tool(
+        "get_status",
+        moving.status,
+        "Report where it is, waiting while it starts or runs. Never resumes.",
+        read_only=True,
+    ),
+    Tool("set_breakpoints", breakpoints.set_breakpoints, "Add breakpoints, or change them by id."),
+    Tool("remove_breakpoints", breakpoints.remove_breakpoints, "Remove breakpoints by ids, or all."),
+    Tool(
+        "list_breakpoints",
+        breakpoints.list_breakpoints,
+        "List breakpoints with their bound lines, hits and errors.",
+        read_only=True,
+    ),
+    Tool("resume", moving.resume, "Continue or step, and report the next stop with its locals."),
+    Tool("pause", moving.pause, "Pause a running or blocked program."),
+    Tool("get_stack", inspecting.get_stack, "Show call stacks, of a running program too.", read_only=True),
+    Tool(
+        "get_variables",
+        inspecting.get_variables,
+        "Read variables and their children without running any code.",
+        read_only=True,
+    ),
+    Tool(
+        "evaluate",
+        inspecting.evaluate,
+        "Run expressions or statements in a paused frame. Audited.",
+        destructive=True,
+    ),
+    Tool(
+        "set_variable", inspecting.set_variable, "Assign to a variable in a paused frame.", destructive=True
+    ),
+    Tool("read_output", reading.read_output, "Read the program's stdout and stderr.", read_only=True),
+    Tool("read_source", reading.read_source, "Read a file as it runs, library files too.", read_only=True),
+    Tool("send_input", moving.send_input, "Write to the program's stdin, and report the next stop."),
+)
+
+TOOLS = {tool.name: tool for tool in _TOOLS}

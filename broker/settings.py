@@ -1,0 +1,135 @@
+"""Settings, from `BROKER_*` variables or a TOML file. The descriptions become docs/settings.md."""
+
+import os
+import tomllib
+from ipaddress import IPv4Network
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+
+from broker.errors import InvalidRequest
+
+MIB = 1024 * 1024
+GIB = 1024 * MIB
+
+
+def _split_commas(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Words = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
+Paths = Annotated[list[Path], NoDecode, BeforeValidator(_split_commas)]
+
+
+def _default_data_dir() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "debug-broker"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="BROKER_", env_ignore_empty=True, extra="forbid")
+
+    host: str = Field("127.0.0.1", description="The address to listen on.")
+    port: int = Field(7437, ge=0, le=65535, description="The port to listen on; 0 picks a free one.")
+    allowed_hosts: Words = Field(
+        [], description="Names, besides loopback, that a request's Host and Origin may carry."
+    )
+    data_dir: Path = Field(
+        default_factory=_default_data_dir,
+        description="Holds the database, the key and the first token. "
+        "By default `debug-broker` under `$XDG_DATA_HOME` or `~/.local/share`.",
+    )
+    database_url: str | None = Field(
+        None, description="A SQLAlchemy URL for SQLite. By default `broker.db` in the data folder."
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="The least severe events to log."
+    )
+    inspection: Literal["normal", "strict"] = Field(
+        "normal", description="Under `strict`, no value is shown unless it is asked for by name."
+    )
+
+    workspaces: Paths = Field([], description="Folders to offer as workspaces, each under its own name.")
+    projects_dir: Path | None = Field(
+        None,
+        description="A folder whose subfolders are workspaces. If it is itself a project, it is the one.",
+    )
+    projects: str | None = Field(
+        None, description="Under compose, the host folder to mount as the projects folder."
+    )
+
+    backend: Literal["docker", "process"] = Field(
+        "docker", description="Where programs run. `process` needs no engine and isolates nothing."
+    )
+    base_image: str = Field("debian:trixie-slim", description="The image that sandbox images are built on.")
+    prebuild: Words = Field([], description="Languages whose images are built at start, not on first use.")
+    sandbox_link: Literal["auto", "network", "attach"] = Field(
+        "auto",
+        description="How a container is reached. `auto` takes `network` when the broker is itself "
+        "a container of the same engine, and else `attach`.",
+    )
+    sandbox_subnet: IPv4Network = Field(
+        IPv4Network("10.213.0.0/16"), description="Each sandbox network takes a /29 of this range."
+    )
+    sandbox_runtime: str | None = Field(None, description="A Docker runtime for sandboxes, such as `runsc`.")
+    sandbox_memory_bytes: int = Field(2 * GIB, ge=32 * MIB, description="A container sandbox's memory.")
+    sandbox_cpus: float = Field(2, gt=0, description="A container sandbox's CPUs.")
+    sandbox_processes: int = Field(512, ge=16, description="A container sandbox's processes and threads.")
+    sandbox_disk_bytes: int = Field(8 * GIB, gt=0, description="What a sandbox may keep on disk.")
+    sandbox_silence_seconds: float = Field(
+        600, gt=0, description="A sandbox ends itself when it has not heard from the broker for this long."
+    )
+
+    max_sessions_per_user: int = Field(20, gt=0, description="Sessions that one user may have open.")
+    session_idle_seconds: float = Field(1800, gt=0, description="A session ends when unused for this long.")
+    session_lifetime_seconds: float = Field(8 * 3600, gt=0, description="A session ends at this age.")
+    reconcile_seconds: float = Field(
+        30, gt=0, description="How often expired sessions and orphaned sandboxes are removed."
+    )
+    wait_seconds: float = Field(20, ge=0, description="How long a call waits for a stop, unless it says.")
+    max_wait_seconds: float = Field(50, gt=0, description="The longest wait that a call is given.")
+    evaluate_seconds: float = Field(10, gt=0, description="An expression's time, unless the call says.")
+    max_expression_bytes: int = Field(16 * 1024, gt=0, description="An expression, condition or log message.")
+    max_reply_bytes: int = Field(8000, ge=2000, description="A text reply.")
+    max_request_bytes: int = Field(4 * MIB, gt=0, description="An HTTP request's body.")
+    max_dap_frame_bytes: int = Field(16 * MIB, gt=0, description="One message from a debug adapter.")
+    max_output_bytes: int = Field(8 * MIB, gt=0, description="Output kept per run; the oldest is dropped.")
+    max_workspace_files: int = Field(200_000, gt=0, description="Files in a workspace, less ignored ones.")
+    max_workspace_bytes: int = Field(2 * GIB, gt=0, description="A workspace's size, less ignored files.")
+
+    url: str | None = Field(
+        None, description="For clients: the broker's address. By default the one serving the data folder."
+    )
+    token: str | None = Field(None, description="For clients: a token. By default the first-boot token.")
+
+    @field_validator("sandbox_subnet")
+    @classmethod
+    def _holds_a_network(cls, subnet: IPv4Network) -> IPv4Network:
+        if subnet.prefixlen > 29:
+            raise ValueError("it must be a /29 or larger")
+        return subnet
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Flags win over variables, and variables over the file that `BROKER_CONFIG` names."""
+    given = {name: value for name, value in flags.items() if value not in (None, [])}
+    try:
+        return Settings(**{**_read_file(), **EnvSettingsSource(Settings)(), **given})
+    except ValidationError as error:
+        problems = "; ".join(
+            f"{problem['loc'][0]} (BROKER_{str(problem['loc'][0]).upper()}): "
+            + ("there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
+            for problem in error.errors()
+        )
+        raise InvalidRequest(f"Bad setting {problems}. docs/settings.md lists them all.") from None
+
+
+def _read_file() -> dict[str, Any]:
+    path = os.environ.get("BROKER_CONFIG")
+    if not path:
+        return {}
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InvalidRequest(f"Cannot read {path}, which BROKER_CONFIG names: {error}") from None

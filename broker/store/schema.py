@@ -1,0 +1,57 @@
+"""The tables. Change one only together with a migration."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import BigInteger, Column, Integer, MetaData, String, Table, Text
+
+metadata = MetaData()
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("digest", String(64), primary_key=True),
+    Column("name", String(64), nullable=False, index=True),
+    Column("role", String(16), nullable=False),
+    Column("created", String(32), nullable=False),
+    Column("revoked", String(32)),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("owner", String(64), nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("created", String(32), nullable=False),
+    Column("ended", String(32)),
+    Column("end_reason", Text),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("time", String(32), nullable=False),
+    Column("user", String(64)),
+    Column("session", String(32)),
+    Column("action", String(64), nullable=False),
+    Column("expression", Text),
+    Column("outcome", String(16), nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("hash", String(64), nullable=False),
+)
+
+# One row: where the chain ends, sealed, so that deleting the last records shows too.
+audit_head = Table(
+    "audit_head",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("seq", BigInteger, nullable=False),
+    Column("hash", String(64), nullable=False),
+    Column("seal", String(64), nullable=False),
+)
+
+
+def timestamp() -> str:
+    """Times are stored as text, so that the audit chain hashes the same bytes on every database."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

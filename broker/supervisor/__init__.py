@@ -1,0 +1,1 @@
+"""A sandbox's only door. Runs inside it, on the standard library alone."""

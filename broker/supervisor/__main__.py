@@ -1,0 +1,32 @@
+"""Started as `python -I -S <this file> <JSON options>`."""
+
+import json
+import socket
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def main() -> None:
+    sys.path.append(str(Path(__file__).resolve().parents[2]))
+    from broker.supervisor.processes import become_supervisor
+    from broker.supervisor.server import Config, Supervisor
+
+    options = json.loads(sys.argv[1])
+    folders: dict[str, Any] = {
+        name: Path(options[name]).resolve() for name in ("workspace", "home", "scratch")
+    }
+    limits = {name: options[name] for name in ("silence_seconds", "disk_bytes")}
+    become_supervisor()
+    supervisor = Supervisor(Config(options["verifier"], **folders, **limits))
+    if "port" in options:
+        supervisor.door.open_socket(socket.create_server(("", options["port"])))
+    elif "listener_fd" in options:
+        supervisor.door.open_socket(socket.socket(fileno=options["listener_fd"]))
+    else:
+        supervisor.door.open_stdio()
+    supervisor.run()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""The supervisor's end of the link: admits the broker, and only the newest one."""
+
+import hashlib
+import hmac
+import os
+import socket
+import time
+from collections.abc import Callable
+
+from broker.link.frames import VERSION, WINDOW_BYTES, Decoder, Frame, Header, encode
+from broker.supervisor.loop import Loop, Sink
+
+_MOST_STRANGERS = 8
+
+
+class _Connection:
+    def __init__(self, loop: Loop, read_fd: int, write_fd: int) -> None:
+        os.set_blocking(read_fd, False)
+        self.read_fd = read_fd
+        self.sink = Sink(loop, write_fd)
+        self.decoder = Decoder()
+
+
+class Door:
+    def __init__(self, loop: Loop, verifier: str, on_request: Callable[[Frame], None]) -> None:
+        self._loop = loop
+        self._verifier = verifier
+        self._on_request = on_request
+        self._connections: list[_Connection] = []
+        self._broker: _Connection | None = None
+        self._epoch = 0
+        self.last_heard = time.monotonic()
+
+    def open_stdio(self) -> None:
+        self._add(os.dup(0), os.dup(1))
+
+    def open_socket(self, listener: socket.socket) -> None:
+        listener.setblocking(False)
+        self._loop.on_readable(listener.fileno(), lambda: self._accept(listener))
+
+    def send(self, header: Header, payload: bytes = b"") -> None:
+        if self._broker:
+            self._broker.sink.write(encode({**header, "epoch": self._epoch}, payload))
+
+    def _accept(self, listener: socket.socket) -> None:
+        try:
+            peer, _ = listener.accept()
+        except OSError:
+            return
+        if peer.family == socket.AF_INET:
+            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        strangers = [each for each in self._connections if each is not self._broker]
+        if len(strangers) >= _MOST_STRANGERS:
+            self._drop(strangers[0])
+        self._add(os.dup(peer.fileno()), peer.detach())
+
+    def _add(self, read_fd: int, write_fd: int) -> None:
+        connection = _Connection(self._loop, read_fd, write_fd)
+        self._connections.append(connection)
+        self._loop.on_readable(read_fd, lambda: self._read(connection))
+
+    def _drop(self, connection: _Connection) -> None:
+        self._connections.remove(connection)
+        self._loop.close(connection.read_fd)
+        connection.sink.close()
+        if connection is self._broker:
+            self._broker = None
+
+    def _read(self, connection: _Connection) -> None:
+        try:
+            data = os.read(connection.read_fd, WINDOW_BYTES)
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        if not data:
+            self._drop(connection)
+        for frame in connection.decoder.feed(data):
+            if frame.header.get("op") == "hello" and not self._admit(connection, frame.header):
+                continue
+            if connection is self._broker and frame.header.get("epoch") == self._epoch:
+                self.last_heard = time.monotonic()
+                self._on_request(frame)
+
+    def _admit(self, connection: _Connection, hello: Header) -> bool:
+        epoch = hello.get("epoch")
+        proof = hashlib.sha256(str(hello.get("secret")).encode(errors="replace")).hexdigest()
+        if not hmac.compare_digest(proof, self._verifier):
+            refusal = "The sandbox belongs to another broker."
+        elif hello.get("version") != VERSION:
+            refusal = "The sandbox's image is of another version. Run `debug-broker images build`."
+        elif not isinstance(epoch, int) or epoch <= self._epoch:
+            refusal = "A newer broker has taken the sandbox over."
+        else:
+            self.send({"event": "superseded"})
+            self._broker, self._epoch = connection, epoch
+            return True
+        if isinstance(epoch, int) and isinstance(number := hello.get("id"), int):
+            connection.sink.write(encode({"reply": number, "error": refusal, "epoch": epoch}))
+        return False

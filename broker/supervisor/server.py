@@ -1,0 +1,164 @@
+"""Serves the broker's requests. It moves bytes and starts processes, and knows nothing of DAP."""
+
+import errno
+import itertools
+import os
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from broker.link.frames import Frame, Header
+from broker.supervisor import files, probes
+from broker.supervisor.door import Door
+from broker.supervisor.loop import Loop
+from broker.supervisor.processes import Processes
+from broker.supervisor.streams import Stream
+
+_TICK_SECONDS = 0.5
+_DISK_CHECK_SECONDS = 2
+_MOST_STREAMS = 256
+
+
+@dataclass(frozen=True)
+class Config:
+    verifier: str
+    workspace: Path
+    home: Path
+    scratch: Path
+    silence_seconds: float
+    disk_bytes: int
+
+
+class Supervisor:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._loop = Loop()
+        self._processes = Processes()
+        self._streams: dict[str, Stream] = {}
+        self._outputs: dict[str, Stream] = {}
+        self._listeners: dict[str, socket.socket] = {}
+        self._numbers = itertools.count(1)
+        self._over_disk_limit = False
+        self._stopping = False
+        self.door = Door(self._loop, config.verifier, self._serve)
+        self._operations: dict[str, Callable[[Header, bytes], Frame | None]] = {
+            "hello": lambda _, __: Frame({"workspace": str(config.workspace)}),
+            "ping": lambda _, __: None,
+            "write_files": lambda ask, data: files.write_files(config.workspace, ask["entries"], data),
+            "remove_files": lambda ask, _: files.remove_files(config.workspace, ask["paths"]),
+            "read_file": lambda ask, _: files.read_file(ask["path"], ask["offset"]),
+            "spawn": self._spawn,
+            "kill": lambda _, __: self._processes.kill_all(),
+            "listen": self._listen,
+            "probe": self._probe,
+            "write": lambda ask, data: self._streams[ask["stream"]].write(data),
+            "end_input": lambda ask, _: self._streams[ask["stream"]].end_input(),
+            "ack": lambda ask, _: self._streams[ask["stream"]].acknowledge(ask["offset"]),
+            "replay": lambda ask, _: self._streams[ask["stream"]].replay(),
+            "close": self._close,
+        }
+
+    def run(self) -> None:
+        self._handle_signals()
+        threading.Thread(target=self._watch_disk, daemon=True).start()
+        try:
+            while not self._stopping:
+                self._loop.run_once(_TICK_SECONDS)
+                if time.monotonic() - self.door.last_heard > self._config.silence_seconds:
+                    break
+                if self._over_disk_limit:
+                    self._over_disk_limit = False
+                    self._processes.kill_all("disk")
+        finally:
+            self._processes.kill_all()
+
+    def _handle_signals(self) -> None:
+        woken, wake = os.pipe()
+        os.set_blocking(wake, False)
+        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        # Handled even if our parent ignored them, so that programs start with the defaults.
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda _, __: None)
+
+        def on_signal() -> None:
+            # As PID 1 only the engine ends us: a program's `kill 1` must not.
+            if signal.SIGTERM in os.read(woken, 4096) and os.getpid() != 1:
+                self._stopping = True
+            self._processes.reap()
+
+        self._loop.on_readable(woken, on_signal)
+
+    def _watch_disk(self) -> None:
+        folders = [self._config.workspace, self._config.home, self._config.scratch]
+        pause: float = _DISK_CHECK_SECONDS
+        while True:
+            time.sleep(pause)
+            began = time.monotonic()
+            self._over_disk_limit = files.disk_usage(folders) > self._config.disk_bytes
+            pause = max(_DISK_CHECK_SECONDS, 50 * (time.monotonic() - began))
+
+    def _serve(self, request: Frame) -> None:
+        try:
+            reply = self._operations[request.header["op"]](*request) or Frame({})
+        except OSError as error:
+            kind = errno.errorcode.get(error.errno or 0, type(error).__name__)
+            reply = Frame({"error": str(error), "kind": kind})
+        except (BufferError, LookupError, TypeError, ValueError) as error:
+            reply = Frame({"error": str(error), "kind": type(error).__name__})
+        if "id" in request.header:
+            self.door.send({**reply.header, "reply": request.header["id"]}, reply.payload)
+
+    def _spawn(self, ask: Header, _: bytes) -> Frame:
+        def on_exit(event: Header) -> None:
+            if stream := self._streams.get(name):
+                stream.drain()
+                stream.announce(event)
+
+        name = ask["stream"]
+        homes = {"HOME": str(self._config.home), "TMPDIR": str(self._config.scratch)}
+        env = {**os.environ, **homes, "PWD": ask["cwd"], **ask["env"]}
+        pid, output, stdin = self._processes.spawn(ask["argv"], ask["cwd"], env, on_exit)
+        self._streams[name] = self._outputs[name] = Stream(self._loop, self.door, name, output, stdin, None)
+        return Frame({"pid": pid})
+
+    def _probe(self, ask: Header, _: bytes) -> Frame:
+        is_starved = self._streams[ask["stream"]].input_is_empty()
+        return Frame({"wants_input": is_starved and probes.is_reading_stdin(ask["pid"])})
+
+    def _listen(self, ask: Header, _: bytes) -> Frame:
+        """A Unix socket: it has no Nagle delay, and no port for anything else to find."""
+        path = self._config.scratch / f".debug-{next(self._numbers)}"
+        listener = socket.create_server(str(path), family=socket.AF_UNIX, backlog=128)
+        listener.setblocking(False)
+        self._listeners[ask["stream"]] = listener
+        self._loop.on_readable(listener.fileno(), lambda: self._accept(ask["stream"], listener))
+        return Frame({"path": str(path)})
+
+    def _accept(self, listener_name: str, listener: socket.socket) -> None:
+        try:
+            peer, _ = listener.accept()
+        except OSError:
+            return
+        if len(self._streams) >= _MOST_STREAMS:
+            peer.close()
+            return
+        name = f"{listener_name}.{next(self._numbers)}"
+        ends = os.dup(peer.fileno()), peer.detach()
+        self._streams[name] = Stream(self._loop, self.door, name, *ends, self._drain_outputs)
+        self.door.send({"event": "accepted", "stream": listener_name, "connection": name})
+
+    def _drain_outputs(self) -> None:
+        for output in self._outputs.values():
+            output.drain()
+
+    def _close(self, ask: Header, _: bytes) -> None:
+        self._outputs.pop(ask["stream"], None)
+        if stream := self._streams.pop(ask["stream"], None):
+            stream.close()
+        if listener := self._listeners.pop(ask["stream"], None):
+            Path(listener.getsockname()).unlink(missing_ok=True)
+            self._loop.close(listener.detach())

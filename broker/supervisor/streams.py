@@ -1,0 +1,104 @@
+"""Relays bytes between the broker and a pipe or socket, with flow control."""
+
+import os
+
+from broker.link.frames import WINDOW_BYTES, Header
+from broker.supervisor.door import Door
+from broker.supervisor.loop import Callback, Loop, Sink
+
+_CHUNK_BYTES = 64 * 1024
+_MOST_UNREAD_INPUT = 16 * 1024 * 1024
+
+
+class Stream:
+    """Keeps what the broker has not acknowledged, so that a new link can be given it again."""
+
+    def __init__(
+        self, loop: Loop, door: Door, name: str, read_fd: int, write_fd: int, before_relay: Callback | None
+    ) -> None:
+        os.set_blocking(read_fd, False)
+        self._loop = loop
+        self._door = door
+        self._name = name
+        self._read_fd: int | None = read_fd
+        self._sink = Sink(loop, write_fd)
+        self._before_relay = before_relay
+        self._acknowledged = 0
+        self._unacknowledged = bytearray()
+        self._events: list[Header] = []
+        self._watch()
+
+    def write(self, data: bytes) -> None:
+        if self._sink.closed:
+            raise BrokenPipeError("its input is closed")
+        if len(self._sink.unsent) + len(data) > _MOST_UNREAD_INPUT:
+            raise BufferError(f"it has {len(self._sink.unsent)} bytes of earlier input still to read")
+        self._sink.write(data)
+
+    def input_is_empty(self) -> bool:
+        return self._sink.is_empty()
+
+    def end_input(self) -> None:
+        self._sink.close(after_writing=True)
+
+    def acknowledge(self, offset: int) -> None:
+        if offset > self._acknowledged:
+            del self._unacknowledged[: offset - self._acknowledged]
+            self._acknowledged = offset
+            self._watch()
+
+    def announce(self, event: Header) -> None:
+        self._events.append(event)
+        self._door.send({**event, "stream": self._name})
+
+    def replay(self) -> None:
+        if self._unacknowledged:
+            self._send(self._acknowledged, bytes(self._unacknowledged))
+        for event in self._events:
+            self._door.send({**event, "stream": self._name})
+
+    def drain(self) -> None:
+        """Relay what is readable now, even past the window, so that it arrives before what comes next."""
+        while len(self._unacknowledged) < 2 * WINDOW_BYTES and self._relay():
+            pass
+
+    def close(self) -> None:
+        self._stop_reading()
+        self._sink.close()
+
+    def _watch(self) -> None:
+        if self._read_fd is not None:
+            has_room = len(self._unacknowledged) < WINDOW_BYTES
+            self._loop.on_readable(self._read_fd, self._on_readable if has_room else None)
+
+    def _on_readable(self) -> None:
+        self._relay()
+
+    def _relay(self) -> bool:
+        if self._read_fd is None:
+            return False
+        try:
+            data = os.read(self._read_fd, _CHUNK_BYTES)
+        except BlockingIOError:
+            return False
+        except OSError:
+            data = b""
+        if self._before_relay:
+            self._before_relay()
+        if not data:
+            self._stop_reading()
+            self.announce({"event": "end"})
+            return False
+        self._send(self._acknowledged + len(self._unacknowledged), data)
+        self._unacknowledged += data
+        if len(self._unacknowledged) >= WINDOW_BYTES:
+            self._watch()
+        return True
+
+    def _send(self, offset: int, data: bytes) -> None:
+        self._door.send({"event": "data", "stream": self._name, "offset": offset}, data)
+
+    def _stop_reading(self) -> None:
+        if self._read_fd is not None:
+            self._loop.close(self._read_fd)
+            self._read_fd = None

@@ -1,0 +1,1 @@
+"""Where source comes from, how its paths are named, and how it reaches a sandbox."""

@@ -1,0 +1,125 @@
+"""Lists the files of a folder that belong in a sandbox."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pathspec import GitIgnoreSpec
+
+from broker.errors import InvalidRequest, LimitExceeded
+
+IGNORE_FILES = (".gitignore", ".debug-brokerignore")
+# Often built for another platform, and never source.
+_NEVER_COPIED = {
+    ".git", ".hg", ".svn", "node_modules", "__pycache__", ".tox", ".nox", ".mypy_cache", ".pytest_cache",
+    ".ruff_cache", ".DS_Store",
+}  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    size: int
+    # Changes whenever the content does.
+    version: str
+    executable: bool = False
+    link: str | None = None
+
+
+Manifest = dict[str, Entry]
+_Rules = tuple[tuple[str, GitIgnoreSpec], ...]
+
+
+@dataclass(frozen=True)
+class Limits:
+    files: int
+    bytes: int
+
+
+def scan(root: Path, limits: Limits, include: Sequence[str] = ()) -> Manifest:
+    """`include` names files and folders to take even if an ignore file excludes them."""
+    manifest: Manifest = {}
+    total = 0
+    try:
+        for path, item in _walk(root, "", (), tuple(each.strip("/") + "/" for each in include)):
+            entry = _entry(root, item)
+            if entry is None:
+                continue
+            manifest[path] = entry
+            total += entry.size
+            if len(manifest) > limits.files:
+                raise _too_large(f"{limits.files} files (BROKER_MAX_WORKSPACE_FILES)")
+            if total > limits.bytes:
+                raise _too_large(f"{limits.bytes} bytes (BROKER_MAX_WORKSPACE_BYTES)")
+    except OSError as error:
+        raise InvalidRequest(
+            f"Cannot read {error.filename}: {error.strerror}. Fix that, or list it in .debug-brokerignore."
+        ) from None
+    return manifest
+
+
+def _too_large(limit: str) -> LimitExceeded:
+    return LimitExceeded(
+        f"The workspace has more than {limit}. List what the program does not need in .debug-brokerignore."
+    )
+
+
+def _walk(
+    root: Path, prefix: str, rules: _Rules | None, include: tuple[str, ...]
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """`rules` is None inside an ignored folder, which is entered only to reach what is included."""
+    with os.scandir(root / prefix) as listing:
+        items = {item.name: item for item in listing}
+    if prefix and ("pyvenv.cfg" in items or "conda-meta" in items):
+        return
+    for name in IGNORE_FILES:
+        if rules is not None and name in items and items[name].is_file(follow_symlinks=False):
+            rules = (*rules, (prefix, _read_rules(Path(items[name].path))))
+    for name, item in items.items():
+        path = prefix + name
+        is_folder = item.is_dir(follow_symlinks=False)
+        if name in _NEVER_COPIED:
+            continue
+        is_kept = f"{path}/".startswith(include) or not _is_ignored(rules, path + "/" * is_folder)
+        if not is_folder and is_kept:
+            yield path, item
+        elif is_folder and (is_kept or any(each.startswith(f"{path}/") for each in include)):
+            yield from _walk(root, f"{path}/", rules if is_kept else None, include)
+
+
+def _read_rules(file: Path) -> GitIgnoreSpec:
+    patterns: list[Any] = []
+    for line in file.read_text(encoding="utf-8-sig", errors="replace").splitlines():
+        try:
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+        except ValueError:  # git passes over a malformed pattern too
+            continue
+    return GitIgnoreSpec(patterns)
+
+
+def _is_ignored(rules: _Rules | None, path: str) -> bool:
+    if rules is None:
+        return True
+    for prefix, spec in reversed(rules):
+        verdict = spec.check_file(path[len(prefix) :]).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def _entry(root: Path, item: os.DirEntry[str]) -> Entry | None:
+    try:
+        status = item.stat(follow_symlinks=False)
+    except FileNotFoundError:  # an editor's temporary file
+        return None
+    if stat.S_ISLNK(status.st_mode):
+        target = os.readlink(item.path)
+        if os.path.isabs(target) and Path(os.path.realpath(target)).is_relative_to(root):
+            target = os.path.relpath(os.path.realpath(target), os.path.dirname(item.path))
+        return Entry(0, target, link=target)
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    version = f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+    return Entry(status.st_size, version, executable=bool(status.st_mode & stat.S_IXUSR))

@@ -1,0 +1,43 @@
+# BROKER_PROJECTS=~/code docker compose up
+name: debug-broker
+
+services:
+  broker:
+    image: debug-broker:local
+    pull_policy: build
+    build:
+      context: .
+      dockerfile: images/broker/Dockerfile
+      args:
+        BASE_IMAGE: ${BROKER_BASE_IMAGE:-debian:trixie-slim}
+    ports:
+      - 127.0.0.1:${BROKER_PORT:-7437}:${BROKER_PORT:-7437}
+    # Any other BROKER_* setting goes in a file named .env beside this one.
+    env_file:
+      - path: .env
+        required: false
+    environment:
+      BROKER_PORT: ${BROKER_PORT:-7437}
+      BROKER_PROJECTS: ${BROKER_PROJECTS:-./examples}
+      BROKER_PROJECTS_DIR: /projects
+      BROKER_PREBUILD: ${BROKER_PREBUILD:-python}
+    volumes:
+      - data:/data
+      # The broker alone sees this. Sandboxes get copies.
+      - type: bind
+        source: ${BROKER_PROJECTS:-./examples}
+        target: /projects
+        read_only: true
+      # Root on the host, in effect. It never reaches a sandbox.
+      - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    # To read projects that only their owner may read.
+    cap_add: [DAC_OVERRIDE]
+    security_opt: [no-new-privileges]
+    # Time to remove every sandbox.
+    stop_grace_period: 60s
+
+volumes:
+  data:

@@ -1,0 +1,22 @@
+# The broker itself. The context is the repository's root.
+ARG BASE_IMAGE=debian:trixie-slim
+FROM ${BASE_IMAGE}
+
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates python3 python3-venv \
+    && rm -rf /var/lib/apt/lists/*
+
+COPY requirements.txt /src/
+RUN python3 -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir -r /src/requirements.txt
+
+COPY pyproject.toml README.md LICENSE /src/
+COPY examples /src/examples
+COPY images /src/images
+COPY broker /src/broker
+RUN /opt/venv/bin/pip install --no-cache-dir --no-deps /src && install -d -m 700 /data
+
+ENV PATH=/opt/venv/bin:$PATH LANG=C.UTF-8 BROKER_DATA_DIR=/data BROKER_HOST=0.0.0.0 BROKER_PORT=7437
+HEALTHCHECK --interval=5s --timeout=5s --start-period=60s CMD ["python", "-S", "-c", \
+    "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', int(os.environ['BROKER_PORT'])); c.request('GET', '/readyz'); assert c.getresponse().status == 200"]
+ENTRYPOINT ["debug-broker"]
+CMD ["serve"]
