@@ -68,9 +68,7 @@ async def _demonstrate(settings: Settings, shop: Path) -> None:
 
 async def _find_the_bug(client: Client, shop: Path) -> str | None:
     """Returns what went wrong, if anything: an exception would leave the client wrapped in groups."""
-    _say(
-        "\nThree packs of tea should earn 20% off, but a test says no. Stop where it is decided:"
-    )
+    _say("\nThree packs of tea should earn 20% off, but a test says no. Stop where it is decided:")
     breakpoint = {"file": "shop/cart.py", "text": "if packs[category] >= needed"}
     if " paused " not in await _call(client, "start_debugging", test=_TEST, breakpoints=[breakpoint]):
         return "the test did not pause"

@@ -18,8 +18,10 @@ from types import CodeType, FrameType
 from typing import Any
 
 import pydevd
+from _pydevd_bundle.pydevd_additional_thread_info import set_additional_thread_info
 from _pydevd_bundle.pydevd_api import PyDevdAPI
 from _pydevd_bundle.pydevd_breakpoints import FunctionBreakpoint
+from _pydevd_bundle.pydevd_constants import STATE_SUSPEND
 
 from . import values
 from .wire import Message
@@ -129,13 +131,20 @@ class Breakpoints:
         self._hits = threading.local()
 
     def should_stop(self, place: str, frame: FrameType) -> bool:
-        self._hits.ids = [each.id for each in self._by_place.get(place, []) if each.should_stop(frame)]
-        return bool(self._hits.ids)
+        hits = self._hit_at(place, frame)
+        if hits or set_additional_thread_info(threading.current_thread()).pydev_state == STATE_SUSPEND:
+            self._hits.ids = hits
+        return bool(hits)
 
-    def take_hits(self) -> list[int]:
-        """The breakpoints that have just stopped this thread."""
-        hits: list[int] = vars(self._hits).pop("ids", [])
-        return hits
+    def take_hits(self, frame: FrameType, *, is_unasked: bool) -> list[int]:
+        """The breakpoints that stop this thread here. pydevd does not ask of one that it is suspending."""
+        hits: list[int] | None = vars(self._hits).pop("ids", None)
+        if hits is None and is_unasked:
+            return self._hit_at(_place(frame.f_code.co_filename, frame.f_lineno), frame)
+        return hits or []
+
+    def _hit_at(self, place: str, frame: FrameType) -> list[int]:
+        return [each.id for each in self._by_place.get(place, []) if each.should_stop(frame)]
 
     def set_in_file(self, arguments: Message) -> Message:
         path = arguments["source"]["path"]
@@ -154,8 +163,10 @@ class Breakpoints:
             by_line.setdefault(line, []).append(point)
             answers.append({"id": point.id, "verified": True, "line": line, "message": point.error})
         self._api.remove_all_breakpoints(self._py_db, path)
+        for place in [each for each in self._by_place if each.startswith(_place(path, ""))]:
+            del self._by_place[place]
         for line, points in by_line.items():
-            place = f"{path}:{line}"
+            place = _place(path, line)
             self._by_place[place] = points
             self._api.add_breakpoint(
                 self._py_db, path, "python-line", line, line, place, "None", None, "ALL", None, False
@@ -194,6 +205,10 @@ class Breakpoints:
         candidates = (each for each in imported | traced if isinstance(each, str))
         loaded = {os.path.realpath(each) for each in candidates if os.path.basename(each) in names}
         return [path for path in self._files if os.path.realpath(path) in loaded]
+
+
+def _place(path: str, line: object) -> str:
+    return f"{os.path.realpath(path)}:{line}"
 
 
 def _read_lines(path: str) -> tuple[list[int], set[int]]:

@@ -87,7 +87,8 @@ class Threads:
 
     def park(self, thread: Any, frame: FrameType, event: str, arg: Any) -> None:
         """Called by pydevd, on the thread that is to wait."""
-        parking = Parking(thread, frame, hits=self._breakpoints.take_hits())
+        is_unasked = event == "line" and thread.stop_reason == commands.CMD_THREAD_SUSPEND
+        parking = Parking(thread, frame, hits=self._breakpoints.take_hits(frame, is_unasked=is_unasked))
         if RETURN_VALUES_DICT in frame.f_locals:
             parking.returned = dict(frame.f_locals[RETURN_VALUES_DICT])
             frame.f_locals[RETURN_VALUES_DICT].clear()

@@ -21,7 +21,12 @@ CUT = "…"
 
 Child = tuple[str, object]
 
-_BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")"), set: ("{", "}"), frozenset: ("{", "}")}
+_BRACKETS: dict[type, tuple[str, str]] = {
+    list: ("[", "]"),
+    tuple: ("(", ")"),
+    set: ("{", "}"),
+    frozenset: ("{", "}"),
+}
 _OTHER_SEQUENCES: tuple[type, ...] = (collections.deque, type({}.keys()), type({}.values()), type({}.items()))
 # Modules whose `__repr__` methods read only the object's own plain state.
 _PLAIN_MODULES = {

@@ -13,12 +13,20 @@ _PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml")
 
 def _plan(situation: Situation) -> Command:
     entry = situation.entry
+    env = {"PYTHONUNBUFFERED": "1"}
+    is_module = entry.kind != "program"
     if entry.kind == "program":
-        is_module, target = False, [_from_cwd(situation)]
+        target = [_from_cwd(situation)]
     elif entry.kind == "module":
-        is_module, target = True, [entry.name or ""]
+        target = [entry.name or ""]
+    elif _is_plain_unittest(situation):
+        folder, module = _import_root(situation)
+        env["PYTHONPATH"] = posixpath.join(situation.workspace, *folder)
+        target = ["unittest", ".".join([*module, *_qualified(entry.name, situation.entry_source)])]
     else:
-        is_module, target = True, _test_runner(situation)
+        test = "::".join([_from_cwd(situation), *_qualified(entry.name, situation.entry_source)])
+        # Uncaptured, output and stdin work as they do for a program.
+        target = ["pytest", test, "--capture=no", "--no-header", "--tb=short", "-q"]
     options = {
         "socket": situation.debug_socket,
         "workspace": situation.workspace,
@@ -26,20 +34,20 @@ def _plan(situation: Situation) -> Command:
     }
     launcher = [situation.tools["python"], f"{situation.tools['debuggee']}/launch.py"]
     argv = [*launcher, *["--module"] * is_module, json.dumps(options), "--file", *target, *situation.args]
-    return Command(tuple(argv), {"PYTHONUNBUFFERED": "1"})
+    return Command(tuple(argv), env)
 
 
 def _from_cwd(situation: Situation) -> str:
     return posixpath.relpath(f"/{situation.entry.path}", f"/{situation.cwd}")
 
 
-def _test_runner(situation: Situation) -> list[str]:
-    path = _from_cwd(situation)
-    name = _qualified(situation.entry.name, situation.entry_source)
-    if _is_plain_unittest(situation) and not path.startswith(".."):
-        return ["unittest", ".".join([*path.removesuffix(".py").split("/"), *name])]
-    # Uncaptured, output and stdin work as they do for a program.
-    return ["pytest", "::".join([path, *name]), "--capture=no", "--no-header", "--tb=short", "-q"]
+def _import_root(situation: Situation) -> tuple[list[str], list[str]]:
+    """The folder above a file's outermost package, and the file's module name from there."""
+    parts = (situation.entry.path or "").removesuffix(".py").split("/")
+    first = len(parts) - 1
+    while first and "/".join([*parts[:first], "__init__.py"]) in situation.files:
+        first -= 1
+    return parts[:first], parts[first:]
 
 
 def _is_plain_unittest(situation: Situation) -> bool:

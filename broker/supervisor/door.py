@@ -28,7 +28,7 @@ class Door:
         self._on_request = on_request
         self._connections: list[_Connection] = []
         self._broker: _Connection | None = None
-        self._epoch = 0
+        self.epoch = 0
         self.last_heard = time.monotonic()
 
     def open_stdio(self) -> None:
@@ -40,7 +40,7 @@ class Door:
 
     def send(self, header: Header, payload: bytes = b"") -> None:
         if self._broker:
-            self._broker.sink.write(encode({**header, "epoch": self._epoch}, payload))
+            self._broker.sink.write(encode({**header, "epoch": self.epoch}, payload))
 
     def _accept(self, listener: socket.socket) -> None:
         try:
@@ -78,7 +78,7 @@ class Door:
         for frame in connection.decoder.feed(data):
             if frame.header.get("op") == "hello" and not self._admit(connection, frame.header):
                 continue
-            if connection is self._broker and frame.header.get("epoch") == self._epoch:
+            if connection is self._broker and frame.header.get("epoch") == self.epoch:
                 self.last_heard = time.monotonic()
                 self._on_request(frame)
 
@@ -89,11 +89,11 @@ class Door:
             refusal = "The sandbox belongs to another broker."
         elif hello.get("version") != VERSION:
             refusal = "The sandbox's image is of another version. Run `debug-broker images build`."
-        elif not isinstance(epoch, int) or epoch <= self._epoch:
+        elif not isinstance(epoch, int) or epoch <= self.epoch:
             refusal = "A newer broker has taken the sandbox over."
         else:
             self.send({"event": "superseded"})
-            self._broker, self._epoch = connection, epoch
+            self._broker, self.epoch = connection, epoch
             return True
         if isinstance(epoch, int) and isinstance(number := hello.get("id"), int):
             connection.sink.write(encode({"reply": number, "error": refusal, "epoch": epoch}))

@@ -23,6 +23,7 @@ class Stream:
         self._read_fd: int | None = read_fd
         self._sink = Sink(loop, write_fd)
         self._before_relay = before_relay
+        self._epoch = door.epoch
         self._acknowledged = 0
         self._unacknowledged = bytearray()
         self._events: list[Header] = []
@@ -49,13 +50,14 @@ class Stream:
 
     def announce(self, event: Header) -> None:
         self._events.append(event)
-        self._door.send({**event, "stream": self._name})
+        self._send(event)
 
     def replay(self) -> None:
-        if self._unacknowledged:
-            self._send(self._acknowledged, bytes(self._unacknowledged))
+        """A new link hears nothing of this stream until it asks, and then hears it all in order."""
+        self._epoch = self._door.epoch
+        self._send({"event": "data", "offset": self._acknowledged}, bytes(self._unacknowledged))
         for event in self._events:
-            self._door.send({**event, "stream": self._name})
+            self._send(event)
 
     def drain(self) -> None:
         """Relay what is readable now, even past the window, so that it arrives before what comes next."""
@@ -89,14 +91,15 @@ class Stream:
             self._stop_reading()
             self.announce({"event": "end"})
             return False
-        self._send(self._acknowledged + len(self._unacknowledged), data)
+        self._send({"event": "data", "offset": self._acknowledged + len(self._unacknowledged)}, data)
         self._unacknowledged += data
         if len(self._unacknowledged) >= WINDOW_BYTES:
             self._watch()
         return True
 
-    def _send(self, offset: int, data: bytes) -> None:
-        self._door.send({"event": "data", "stream": self._name, "offset": offset}, data)
+    def _send(self, event: Header, data: bytes = b"") -> None:
+        if self._epoch == self._door.epoch:
+            self._door.send({**event, "stream": self._name}, data)
 
     def _stop_reading(self) -> None:
         if self._read_fd is not None:

@@ -75,7 +75,7 @@ def _by_path(path: str, offered: dict[str, Workspace]) -> Workspace | None:
     if containing := [each for each in offered.values() if real.is_relative_to(each.root)]:
         return max(containing, key=lambda each: len(each.root.parts))
     # The caller's path means nothing here, but one of its folders has the workspace's name.
-    parts = path.rstrip("/").split("/")
+    parts = os.path.normpath(path).split("/")
     for index in reversed(range(len(parts))):
         workspace = offered.get(parts[index])
         if workspace and os.path.lexists(workspace.root.joinpath(*parts[index + 1 :])):

@@ -1,0 +1,111 @@
+import itertools
+import os
+from functools import cache
+
+import docker
+import pytest
+from hypothesis import settings
+
+from tests.support.agent import Project, connect
+from tests.support.brokers import ComposeBroker, HostBroker
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+NO_ENGINE = "no Docker engine answers, so the container tests were skipped"
+_numbers = itertools.count(1)
+
+
+@cache
+def has_engine():
+    try:
+        with docker.from_env().api as api:
+            return api.ping()
+    except docker.errors.DockerException:
+        return False
+
+
+def pytest_collection_finish(session):
+    needing = [item for item in session.items if item.get_closest_marker("container")]
+    if needing and not has_engine():
+        if os.environ.get("CI") == "true":
+            pytest.exit("CI=true, and no Docker engine answers. Run scripts/test-engine.", returncode=1)
+        for item in needing:
+            item.add_marker(pytest.mark.skip(reason=NO_ENGINE))
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def projects(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("projects")
+    (folder / "empty").mkdir()
+    return folder
+
+
+@pytest.fixture
+def project(projects):
+    return Project(projects / f"project{next(_numbers)}")
+
+
+def _serve(broker):
+    try:
+        yield broker.start()
+    finally:
+        broker.stop()
+
+
+@pytest.fixture(scope="session")
+def process_broker(tmp_path_factory, projects):
+    yield from _serve(HostBroker(tmp_path_factory.mktemp("process"), projects))
+
+
+@pytest.fixture(scope="session")
+def python_image(tmp_path_factory, projects):
+    return (
+        HostBroker(tmp_path_factory.mktemp("images"), projects)
+        .cli("images", "build", "python")
+        .stdout.strip()
+    )
+
+
+@pytest.fixture(scope="session")
+def attach_broker(tmp_path_factory, projects, python_image):
+    yield from _serve(HostBroker(tmp_path_factory.mktemp("attach"), projects, "docker"))
+
+
+@pytest.fixture(scope="session")
+def network_broker(tmp_path_factory, projects, python_image):
+    yield from _serve(ComposeBroker(tmp_path_factory.mktemp("network"), projects))
+
+
+@pytest.fixture(params=["process", pytest.param("attach", marks=pytest.mark.container)])
+def broker(request):
+    """Two backends, which also run two versions of Python. A module narrows or widens this."""
+    return request.getfixturevalue(f"{request.param}_broker")
+
+
+@pytest.fixture
+def agent(broker, project):
+    with connect(broker, project) as connected:
+        yield connected
+        connected.stop_all()
+
+
+@pytest.fixture
+def own_broker(tmp_path, projects):
+    """Makes brokers with settings of their own, for tests that break or restart one."""
+    made = []
+
+    def make(backend="process", **settings):
+        folder = tmp_path / f"broker{len(made)}"
+        folder.mkdir()
+        made.append(HostBroker(folder, projects, backend, **settings))
+        return made[-1].start()
+
+    yield make
+    for each in made:
+        each.stop()

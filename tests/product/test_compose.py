@@ -1,0 +1,93 @@
+"""The README's way in: the real compose.yaml, the official MCP client, and the example's bug."""
+
+import json
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import docker
+import httpx2
+import pytest
+
+from tests.support.agent import connect, headline
+from tests.support.brokers import ROOT, ComposeBroker, HostBroker, docker_things
+
+pytestmark = [pytest.mark.container, pytest.mark.slow]
+
+
+@pytest.fixture
+def composed(tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "projects")
+    broker = ComposeBroker(tmp_path, tmp_path / "projects")
+    try:
+        yield broker.start()
+    finally:
+        broker.stop()
+
+
+def things_of(broker):
+    return docker_things(f"debug-broker.broker={broker.container}")
+
+
+def test_an_agent_finds_and_fixes_the_examples_bug(composed, tmp_path):
+    (server,) = json.loads(composed.cli("setup", "--print").stdout)["mcpServers"].values()
+    assert server["url"] == f"{composed.url}/mcp"
+    with connect(composed, token=server["headers"]["Authorization"].removeprefix("Bearer ")) as agent:
+        point = {"file": "shop/cart.py", "text": "saved = Decimal(0)"}
+        reply = agent.call("start_debugging", workspace="shop", program="main.py", breakpoints=[point])
+        assert headline(reply).startswith("paused at shop/cart.py:36 in discount")
+        assert "packs = defaultdict({'tea': 2, 'tea\\xa0': 1, 'crockery': 1})" in reply
+        assert "locals that changed\n  saved = Decimal('0')" in agent.call("resume", action="step_over")
+        assert agent.value("self.lines[1].product.category") == "'tea\\xa0'"
+
+        catalog = tmp_path / "projects/shop/shop/catalog.py"
+        catalog.write_text(catalog.read_text().replace(".lower()", ".strip().lower()"))
+        assert "{'tea': 3, 'crockery': 1}" in agent.call("restart_debugging")
+        agent.call("remove_breakpoints", all=True)
+        end = agent.call("resume")
+        assert headline(end) == "exited with code 0"
+        assert end.split()[-2:] == ["total", "21.00"]
+
+    assert "self.lines[1].product.category" in composed.cli("audit", "export").stdout
+    composed.cli("audit", "verify")
+    assert "FAIL" not in composed.cli("doctor").stdout
+    assert composed.token not in composed.run("logs").stdout
+    assert len(things_of(composed)) == 5  # a container, a network and three volumes
+    composed.run("down")
+    assert things_of(composed) == []
+
+
+def test_the_port_answers_while_sandboxes_come_and_go_and_cleanup_follows_a_crash(composed, tmp_path):
+    done = threading.Event()
+
+    def knock():
+        statuses = []
+        with httpx2.Client() as kept_open:
+            while not done.wait(0.02):
+                statuses += [
+                    get(f"{composed.url}/healthz").status_code for get in (httpx2.get, kept_open.get)
+                ]
+        return statuses
+
+    def come_and_go(_):
+        reply = agent.call(
+            "start_debugging", workspace="shop", test="tests/test_checkout.py", wait_seconds=50
+        )
+        agent.call("stop_debugging", session=reply.split()[0])
+        return headline(reply)
+
+    with ThreadPoolExecutor(4) as pool, connect(composed) as agent:
+        knocking = pool.submit(knock)
+        try:
+            assert all("(failed test)" in each for each in pool.map(come_and_go, range(6)))
+            agent.call("start_debugging", workspace="shop", program="main.py", stop_on_entry=True)
+        finally:
+            done.set()
+        assert set(knocking.result()) == {200}
+
+    with docker.from_env().api as api:
+        api.kill(composed.container)
+    composed.run("down")
+    assert things_of(composed)
+    HostBroker(tmp_path, tmp_path).cli("cleanup")
+    assert things_of(composed) == []

@@ -1,0 +1,60 @@
+"""Installed as a user would, far from the checkout."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.brokers import ROOT, clean_environment
+
+pytestmark = pytest.mark.slow
+
+
+def run(*command, **options):
+    done = subprocess.run([str(each) for each in command], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A repository of the working tree as it is now."""
+    copy = tmp_path / "checkout"
+    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split(
+        "\0"
+    ):
+        if (ROOT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Test"]):
+        run("git", *command, cwd=copy)
+    return copy
+
+
+def demo_after_installing(source, checkout, tmp_path, **environment):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/pip", "install", "-c", ROOT / "requirements.txt", source)
+    shutil.rmtree(checkout)
+    output = run(
+        tmp_path / "venv/bin/debug-broker", "demo", cwd=tmp_path, env=clean_environment() | environment
+    )
+    assert "'tea\\xa0'" in output
+    assert "exited with code 0" in output
+    assert "records verify" in output
+    return output
+
+
+def test_from_a_git_url_with_no_engine(checkout, tmp_path):
+    output = demo_after_installing(
+        f"git+file://{checkout}", checkout, tmp_path, DOCKER_HOST=f"unix://{tmp_path}/none"
+    )
+    assert "No Docker engine answered, so this demo uses the process backend" in output
+
+
+@pytest.mark.container
+def test_from_a_wheel_with_an_engine(checkout, tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", checkout)
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
+    assert "Programs run in Docker containers" in demo_after_installing(wheel, checkout, tmp_path)

@@ -1,0 +1,127 @@
+"""Sessions end, brokers crash, and nothing is left behind."""
+
+import asyncio
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from broker.auth.keys import Keys
+from broker.store.folder import DataFolder
+from tests.support.agent import connect, headline, session_of
+from tests.support.brokers import docker_things, eventually
+
+PAUSES = "n = 1\npass  # @here"
+
+
+@pytest.fixture(params=["process", pytest.param("docker", marks=pytest.mark.container)])
+def backend(request):
+    if request.param == "docker":
+        request.getfixturevalue("python_image")
+    return request.param
+
+
+def leftovers(broker):
+    deployment = Keys.load(DataFolder(broker.data)).deployment
+    if broker.backend == "docker":
+        return docker_things(f"debug-broker.deployment={deployment}")
+    return list(Path(tempfile.gettempdir(), f"debug-broker-{deployment}").glob("*"))
+
+
+def paused_session(broker, project):
+    with connect(broker, project) as agent:
+        session = session_of(agent.start(PAUSES, "here"))
+    assert leftovers(broker)
+    return session
+
+
+def test_an_idle_session_expires_and_says_so(own_broker, project, backend):
+    broker = own_broker(backend, session_idle_seconds=2, reconcile_seconds=0.2)
+    session = paused_session(broker, project)
+    eventually(lambda: not leftovers(broker))
+    with connect(broker) as agent:
+        assert "it was idle for 2 s" in agent.fails("get_status", session=session)
+
+
+def test_stopping_the_broker_removes_its_sandboxes(own_broker, project, backend):
+    broker = own_broker(backend)
+    paused_session(broker, project)
+    broker.stop()
+    assert leftovers(broker) == []
+
+
+def test_after_a_crash_the_next_start_removes_its_own_orphans_only(own_broker, project, backend):
+    crashed, neighbour = own_broker(backend), own_broker(backend)
+    session = paused_session(crashed, project)
+    paused_session(neighbour, project)
+    crashed.kill()
+    assert leftovers(crashed)
+    crashed.start()
+    eventually(lambda: not leftovers(crashed))
+    with connect(crashed) as agent:
+        assert "has ended: the broker lost track of it" in agent.fails("get_status", session=session)
+    with connect(neighbour) as agent:
+        assert agent.value("n") == "1"
+
+
+def test_cleanup_spares_a_running_broker_and_clears_a_dead_one(own_broker, project, backend):
+    broker = own_broker(backend)
+    session = paused_session(broker, project)
+    assert session not in broker.cli("cleanup").stdout
+    broker.kill()
+    assert session in broker.cli("cleanup").stdout
+    assert leftovers(broker) == []
+
+
+@pytest.mark.container
+def test_a_container_whose_broker_is_silent_removes_itself(own_broker, project, python_image):
+    broker = own_broker("docker", sandbox_silence_seconds=4)
+    paused_session(broker, project)
+    broker.kill()
+    eventually(lambda: not leftovers(broker))
+
+
+def test_a_burst_starts_up_to_the_quota_and_leaks_nothing(own_broker, project, backend):
+    broker = own_broker(backend, max_sessions_per_user=6)
+    project.write(PAUSES)
+    with connect(broker, project) as agent, ThreadPoolExecutor(10) as pool:
+        arguments = {"workspace": project.name, "program": "main.py", "breakpoints": [project.at("here")]}
+        replies = list(
+            pool.map(lambda _: agent.attempt("start_debugging", **arguments, wait_seconds=50)[0], range(10))
+        )
+        assert sum(" paused at " in each for each in replies) == 6
+        assert sum("BROKER_MAX_SESSIONS_PER_USER" in each for each in replies) == 4
+        agent.stop_all()
+        agent.call("start_debugging", **arguments, wait_seconds=0)
+        agent.call("stop_debugging")
+    broker.stop()
+    assert leftovers(broker) == []
+
+
+def test_a_client_that_disconnects_mid_call_finds_its_session_as_it_was(agent, broker, project):
+    agent.start(
+        "print('before')  # @first\nword = input()\nprint('after')\npass  # @second", "first", "second"
+    )
+    agent.call("resume")
+
+    async def hang_up():
+        call = {
+            "jsonrpc": "2.0",
+            "id": 1,
+            "method": "tools/call",
+            "params": {"name": "get_status", "arguments": {}},
+        }
+        headers = {"Authorization": f"Bearer {broker.token}", "Accept": "application/json, text/event-stream"}
+        async with httpx2.AsyncClient(headers=headers) as http:
+            await asyncio.wait_for(http.post(f"{broker.url}/mcp", json=call), 0.5)
+
+    with pytest.raises(TimeoutError):
+        asyncio.run(hang_up())
+    agent.call("send_input", stdin="hi\n", wait_seconds=0)
+    with connect(broker, project) as returned:
+        reply = returned.call("get_status")
+        assert project.place("second") in headline(reply)
+        assert "word = 'hi'" in reply
+        assert "after" in reply.split("output\n")[1]

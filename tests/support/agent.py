@@ -1,0 +1,122 @@
+"""An agent: the official MCP client, driven from plain test functions."""
+
+import re
+import textwrap
+from contextlib import asynccontextmanager, contextmanager
+
+import httpx2
+from anyio.from_thread import start_blocking_portal
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+REPLY_LIMIT = 8000
+
+
+class Project:
+    """A workspace. Its programs name their lines with markers such as `# @total`."""
+
+    def __init__(self, root):
+        self.root = root
+        self.name = root.name
+        self._markers = {}
+        root.mkdir(parents=True)
+
+    def write(self, source, path="main.py"):
+        source = textwrap.dedent(source).lstrip("\n")
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_text(source)
+        for number, line in enumerate(source.splitlines(), 1):
+            for marker in re.findall(r"# @(\w+)", line):
+                self._markers[marker] = {"file": path, "line": number}
+
+    def at(self, marker, **options):
+        return {**self._markers[marker], **options}
+
+    def place(self, marker):
+        return "{file}:{line}".format(**self._markers[marker])
+
+
+class Agent:
+    def __init__(self, portal, client, url, token, project):
+        self.portal, self.client, self.project = portal, client, project
+        self.url, self.token = url, token
+
+    def attempt(self, tool, **arguments):
+        result = self.portal.call(self.client.call_tool, tool, arguments)
+        (part,) = result.content
+        assert 0 < len(part.text.encode()) <= REPLY_LIMIT
+        assert "internal error" not in part.text
+        assert "cut at the reply limit" not in part.text
+        return part.text, result.is_error
+
+    def call(self, tool, **arguments):
+        text, is_error = self.attempt(tool, **arguments)
+        assert not is_error, text
+        return text
+
+    def fails(self, tool, **arguments):
+        text, is_error = self.attempt(tool, **arguments)
+        assert is_error, text
+        return text
+
+    def start(self, source=None, *markers, **arguments):
+        """Write main.py, and run it with a breakpoint at each marker."""
+        if source is not None:
+            self.project.write(source)
+        if markers:
+            arguments["breakpoints"] = [self.project.at(marker) for marker in markers]
+        if not arguments.keys() & {"program", "module", "test", "command"}:
+            arguments["program"] = "main.py"
+        return self.call(
+            "start_debugging", **{"workspace": self.project.name, "wait_seconds": 50, **arguments}
+        )
+
+    def fails_to_start(self, **arguments):
+        return self.fails(
+            "start_debugging", **{"workspace": self.project.name, "wait_seconds": 50, **arguments}
+        )
+
+    def value(self, expression, **arguments):
+        return (
+            self.call("evaluate", expressions=[expression], **arguments)
+            .splitlines()[1]
+            .removeprefix(f"{expression} = ")
+        )
+
+    def rest(self, tool, **arguments):
+        headers = {"Authorization": f"Bearer {self.token}"}
+        return httpx2.post(f"{self.url}/api/v1/tools/{tool}", json=arguments, headers=headers, timeout=90)
+
+    def stop_all(self):
+        for each in self.rest("list_sessions").json()["sessions"]:
+            self.call("stop_debugging", session=each["session"])
+
+
+def session_of(reply):
+    return reply.split()[0]
+
+
+def headline(reply):
+    """The first line, less the session's id."""
+    return reply.splitlines()[0].partition(" ")[2]
+
+
+@asynccontextmanager
+async def _client(url, token, mode):
+    async with (
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=90) as http,
+        Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
+@contextmanager
+def connect(broker, project=None, token=None, mode="auto"):
+    token = token or broker.token
+    with start_blocking_portal() as portal:
+        manager = portal.wrap_async_context_manager(_client(broker.url, token, mode))
+        client = manager.__enter__()
+        try:
+            yield Agent(portal, client, broker.url, token, project)
+        finally:  # so that a failed assertion is not wrapped in the client's exception groups
+            manager.__exit__(None, None, None)

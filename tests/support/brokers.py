@@ -1,0 +1,124 @@
+"""Real brokers for tests: a host process, or the compose service."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import docker
+from testcontainers.compose import DockerCompose
+
+ROOT = Path(__file__).resolve().parents[2]
+COMMAND = [sys.executable, "-m", "broker"]
+
+
+def eventually(check, seconds=60):
+    """Poll until `check` returns something true. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"still not so after {seconds} s"
+        time.sleep(0.05)
+    return result
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def clean_environment(**settings):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("BROKER_")}
+    return inherited | {f"BROKER_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def docker_things(label):
+    """Every container, network and volume with the label."""
+    api, filters = docker.from_env().api, {"label": label}
+    with api:
+        return [
+            *(each["Names"][0] for each in api.containers(all=True, filters=filters)),
+            *(each["Name"] for each in api.networks(filters=filters)),
+            *(each["Name"] for each in api.volumes(filters=filters)["Volumes"] or []),
+        ]
+
+
+class HostBroker:
+    def __init__(self, folder, projects, backend="process", **settings):
+        self.backend = backend
+        self.data = folder / "data"
+        self.log = folder / "broker.log"
+        self.env = clean_environment(
+            **{"data_dir": self.data, "port": 0, "backend": backend, "projects_dir": projects, **settings}
+        )
+        self.env["PRIVATE_TO_THE_BROKER"] = "only-the-broker-knows"
+        self.process = None
+
+    def start(self):
+        (self.data / "broker.url").unlink(missing_ok=True)
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen([*COMMAND, "serve"], env=self.env, stdout=log, stderr=log)
+        eventually(lambda: (self.data / "broker.url").exists() or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log.read_text()
+        self.url = (self.data / "broker.url").read_text().strip()
+        self.token = (self.data / "admin.token").read_text().strip()
+        return self
+
+    def stop(self):
+        if self.process and self.process.poll() is None:
+            self.process.terminate()
+            assert self.process.wait(90) == 0, self.log.read_text()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def cli(self, *arguments, check=True):
+        done = subprocess.run([*COMMAND, *arguments], env=self.env, capture_output=True, text=True)
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def audit(self):
+        return [json.loads(line) for line in self.cli("audit", "export").stdout.splitlines()]
+
+
+class ComposeBroker:
+    """The real compose.yaml, under a project name and port of its own."""
+
+    backend = "docker"
+
+    def __init__(self, folder, projects):
+        port = free_port()
+        variables = folder / "compose.env"
+        variables.write_text(
+            f"COMPOSE_PROJECT_NAME=debug-broker-test-{port}\nBROKER_PORT={port}\nBROKER_PROJECTS={projects}\n"
+        )
+        self.url = f"http://127.0.0.1:{port}"
+        self.compose = DockerCompose(
+            ROOT, compose_file_name="compose.yaml", env_file=str(variables), wait=True
+        )
+
+    def start(self):
+        try:
+            self.compose.start()
+        except subprocess.CalledProcessError as error:
+            raise AssertionError(error.stderr.decode()[-4000:]) from None
+        self.container = self.compose.get_container("broker").ID
+        self.token = self.cli("token", "show").stdout.strip()
+        self.cli("images", "build")
+        return self
+
+    def stop(self):
+        self.compose.stop(down=True)
+
+    def run(self, *arguments, check=True):
+        command = [*self.compose.compose_command_property, *arguments]
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def cli(self, *arguments, check=True):
+        return self.run("exec", "-T", "broker", "debug-broker", *arguments, check=check)

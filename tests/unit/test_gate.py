@@ -1,0 +1,50 @@
+"""The gate's own checks. The adapter here is a fake that only collects what it is sent."""
+
+import pytest
+
+from broker.adapters.debugpy import DEBUGPY
+from broker.audit.log import AuditLog
+from broker.auth.identity import Caller, Role
+from broker.debugging.gate import Gate
+from broker.debugging.rules import RULES
+from broker.debugging.trail import Trail
+from broker.errors import Forbidden
+from broker.languages import LANGUAGES
+from broker.redaction.redactor import Redactor
+from broker.service.installation import Installation
+from broker.settings import Settings
+from broker.tasks import Tasks
+
+
+class SilentLink:
+    def __init__(self):
+        self.written = []
+
+    def receive(self, *_):
+        pass
+
+    def write(self, _, data):
+        self.written.append(data)
+
+
+@pytest.mark.parametrize(
+    ("role", "command"),
+    [
+        (Role.ADMIN, "dataBreakpointInfo"),
+        (Role.ADMIN, "completions"),
+        (Role.OBSERVER, "evaluate"),
+        (Role.OBSERVER, "next"),
+    ],
+)
+async def test_an_unknown_or_unauthorised_request_is_never_sent(tmp_path, role, command):
+    trail = Trail(AuditLog(Installation.open(Settings(data_dir=tmp_path)).chain), "s_1", Redactor())
+    link = SilentLink()
+    gate = Gate(link, "1", DEBUGPY, trail, Tasks(), 1000, print, print)
+    with pytest.raises(Forbidden):
+        await gate.request(Caller("someone", role), command, {"expression": "1"})
+    assert link.written == []
+
+
+def test_every_request_that_an_adapter_takes_has_a_rule():
+    for language in LANGUAGES.values():
+        assert language.adapter.requests <= RULES.keys()

@@ -1,0 +1,89 @@
+"""Every secret here is made up."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from broker.debugging.output import OutputBuffer
+from broker.redaction.redactor import MASK, Redactor
+
+SECRET = "zq81Xw7made0up9value"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"password={SECRET}",
+        f"DB_PASSWORD: {SECRET}",
+        f'{{"apiKey": "{SECRET}"}}',
+        f'"{{\\"client_secret\\": \\"{SECRET}\\"}}"',
+        f"{{'api_keys': ['{SECRET}']}}",
+        f"{{'X-Api-Key': b'{SECRET}'}}",
+        f"secret_key: str = '{SECRET}'",
+        f"postgres://app:{SECRET}@db/x",
+        f"'postgres://app:{SECRET}…' (90 chars)",
+        f"https://example.test/?a=1&key={SECRET}&b=2",
+        f"Authorization: Bearer {SECRET}",
+        f"[('authorization', 'Basic {SECRET}==')]",
+        f"SecretStr(_secret_value='{SECRET}')",
+        f"ghp_{SECRET}0123456789",
+        f"dbk_{SECRET}0123456789",
+    ],
+)
+def test_a_secret_is_masked_and_masking_again_changes_nothing(text):
+    masked = Redactor().mask(text)
+    assert SECRET not in masked
+    assert MASK in masked
+    assert Redactor().mask(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "token=None max_tokens=4096 password_length=123456",
+        "Token(type='NAME', token='while')",
+        "Basic arithmetic passed: 12",
+        "http://localhost:8000/a@b and git@example.test:x/y",
+        "{'key': 'user:1234567', 'author': 'Ada Lovelace1', 'tokenizer': 'bert-base-1'}",
+        "secret_path='/run/secrets/db' PWD=/home/x password=''",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert Redactor().mask(text) == text
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "connect(password=db_password, token=self.token)",
+        'api_key = os.environ["API_KEY"]',
+        "def login(password: str) -> None:",
+        'headers = {"Authorization": f"Bearer {token}"}',
+        'url = f"redis://:{password}@host"',
+    ],
+)
+def test_code_that_only_names_a_secret_is_left_alone(line):
+    assert Redactor().mask(line, code=True) == line
+
+
+def test_a_secret_seen_cut_short_is_masked_whole_and_the_reverse():
+    redactor = Redactor()
+    redactor.notice_value("password", f"'{SECRET[:12]}…' (20 chars)")
+    assert redactor.mask(f"got {SECRET} back") == f"got {MASK} back"
+    redactor = Redactor()
+    redactor.notice_value("password", repr(SECRET))
+    assert SECRET[:6] not in redactor.mask_value("note", f"'see {SECRET[:6]}…' (99 chars)")
+
+
+@given(st.integers(0, 60), st.integers(40, 80))
+def test_no_page_of_output_shows_part_of_a_known_secret(cursor, room):
+    redactor = Redactor()
+    redactor.notice_setting("API_KEY", "Q" * 20)
+    output = OutputBuffer(1000, redactor)
+    output.append(b"." * 30 + b"Q" * 20 + b"." * 30)
+    assert "Q" not in output.page(cursor, room).text + output.tail(1, room).text
+
+
+@given(st.text())
+def test_any_text_can_be_masked(text):
+    assert SECRET not in Redactor().mask(f"{text}\n password='{SECRET}' {text}")
