@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import socket
 import traceback
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from _pydevd_bundle.pydevd_api import PyDevdAPI
+from _pydevd_bundle.pydevd_constants import PYDEVD_USE_SYS_MONITORING
 
 from .breakpoints import Breakpoints
 from .evaluation import Evaluator
@@ -24,10 +26,20 @@ class _Untraced:
         self._py_db = py_db
 
     def __enter__(self) -> None:
-        self._py_db.disable_tracing()
+        if PYDEVD_USE_SYS_MONITORING:  # whose events have no switch for one thread but this
+            ctypes.pythonapi.PyThreadState_EnterTracing(_thread_state())
+        else:
+            self._py_db.disable_tracing()
 
     def __exit__(self, *_: object) -> None:
-        self._py_db.enable_tracing()
+        if PYDEVD_USE_SYS_MONITORING:
+            ctypes.pythonapi.PyThreadState_LeaveTracing(_thread_state())
+        else:
+            self._py_db.enable_tracing()
+
+
+def _thread_state() -> ctypes.c_void_p:
+    return ctypes.c_void_p(ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))())
 
 
 class Debugger:
@@ -96,7 +108,7 @@ class Debugger:
 
     def say_goodbye(self) -> None:
         if not self._forsaken:
-            self._py_db.disable_tracing()
+            self._untraced.__enter__()  # for good: the process is ending
             self.wire.event("tally", **self.breakpoints.tally())
 
     def forsake(self) -> None:

@@ -162,7 +162,8 @@ def test_evaluate_uses_the_classes_own_repr(agent):
 def test_an_object_with_16_nested_fields_comes_in_one_call(agent):
     source = """
         from types import SimpleNamespace as Node
-        tree = Node(**{f"branch{i}": Node(**{f"leaf{j}": f"value number {i}-{j}" for j in range(4)}) for i in range(4)})
+        branch = lambda i: Node(**{f"leaf{j}": f"value number {i}-{j}" for j in range(4)})
+        tree = Node(**{f"branch{i}": branch(i) for i in range(4)})
         pass  # @here
     """
     agent.start(source, "here")

@@ -86,7 +86,8 @@ def test_the_program_sees_what_python_would_give_it(agent, project):
     project.write("name = 'ours'", "tools/broker.py")
     source = """
         import os, sys, queue, broker
-        print(sys.argv, __name__, os.path.basename(os.getcwd()), os.environ["MODE"], queue.marker, broker.name)
+        folder = os.path.basename(os.getcwd())
+        print(sys.argv, __name__, folder, os.environ["MODE"], queue.marker, broker.name)
         print(sys.path[0] == os.path.dirname(__file__), sys.modules["__main__"].__file__ == __file__)
         print([name for name in os.environ if "PYDEV" in name or "DEBUGPY" in name])
     """

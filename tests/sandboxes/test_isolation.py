@@ -100,7 +100,8 @@ def test_it_cannot_reach_another_sandbox_and_the_broker_refuses_it(
         request = f"""
 import http.client
 connection = http.client.HTTPConnection("{address}", {network_broker.url.rpartition(":")[2]})
-connection.request("POST", "/api/v1/tools/list_sessions", headers={{"Host": "localhost", "Authorization": "Bearer {agent.token}"}})
+headers = {{"Host": "localhost", "Authorization": "Bearer {agent.token}"}}
+connection.request("POST", "/api/v1/tools/list_sessions", headers=headers)
 connection.getresponse().read()"""
         assert "sandbox_peer" in agent.call("evaluate", session=caller, expressions=[request])
         agent.stop_all()
@@ -108,10 +109,9 @@ connection.getresponse().read()"""
 
 def test_it_is_hardened_and_sees_nothing_of_the_broker(agent, engine, project):
     session = session_of(agent.start(PROBE, "here"))
-    status = agent.value(
-        "dict(line.split(':\\t') for line in open('/proc/self/status') if line.startswith(('CapBnd', 'NoNew', 'Seccomp:')))"
-    )
-    assert status == "{'CapBnd': '0000000000000000\\n', 'NoNewPrivs': '1\\n', 'Seccomp': '2\\n'}"
+    status = agent.value("open('/proc/self/status').read().split()")
+    for setting in ("'CapBnd:', '0000000000000000'", "'NoNewPrivs:', '1'", "'Seccomp:', '2'"):
+        assert setting in status
     assert agent.value("os.getuid()") == "10001"
     assert agent.value("attempt(lambda: open('/var/tmp/x', 'w'))") == "'Read-only file system'"
     assert agent.value("attempt(lambda: open('/proc/1/environ').read())") == "'Permission denied'"
@@ -134,6 +134,7 @@ def test_running_out_of_memory_processes_or_disk_is_said_by_name(own_broker, pro
         agent.start("hog = []  # @here\nwhile True: hog.append(b'x' * 10_000_000)", "here")
         agent.call("resume", action="step_over")
         assert "SIGKILL: the sandbox ran out of memory" in headline(agent.call("resume", wait_seconds=50))
+        agent.call("remove_breakpoints", all=True)
         project.write("import subprocess\nsleepers = [subprocess.Popen(['sleep', '600']) for _ in range(60)]")
         assert "BlockingIOError" in agent.call("restart_debugging")
         project.write("import time\nopen('/tmp/big', 'wb').write(b'x' * 30_000_000)\ntime.sleep(600)")

@@ -23,7 +23,8 @@ PROGRAM = """
         link = "https://example.test/v1?api_key" + "=" + made_up("query")
         headers = [("x", "Basic " + made_up("basic"))]
         STRIPE_SECRET_KEY = made_up("stripe")
-        blob = "-----BEGIN RSA " + "PRIVATE KEY-----\\n" + (made_up("pem") * 3 + "\\n") * 9 + "-----END RSA PRIVATE KEY-----"
+        blob = "-----BEGIN RSA " + "PRIVATE KEY-----\\n" + (made_up("pem") * 3 + "\\n") * 9
+        blob += "-----END RSA PRIVATE KEY-----"
         ticket = ".".join(["eyJhbGciOiJIUzI1NiJ9", made_up("claims"), made_up("signature")])
         copied = STRIPE_SECRET_KEY
         token, token_count, pwd = None, 3, "/home/x"

@@ -106,7 +106,7 @@ class ComposeBroker:
             self.compose.start()
         except subprocess.CalledProcessError as error:
             raise AssertionError(error.stderr.decode()[-4000:]) from None
-        self.container = self.compose.get_container("broker").ID
+        self.container = self.run("ps", "--quiet", "broker").stdout.strip()
         self.token = self.cli("token", "show").stdout.strip()
         self.cli("images", "build")
         return self

@@ -1,5 +1,7 @@
 """Seeded property tests of both wire codecs."""
 
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,9 +22,7 @@ cuts = st.lists(st.integers(0, 2000), max_size=8).map(sorted)
 
 def fed_in_pieces(decoder, data, positions):
     edges = [0, *positions, len(data) + 2000]
-    return [
-        item for start, end in zip(edges, edges[1:], strict=False) for item in decoder.feed(data[start:end])
-    ]
+    return [item for start, end in pairwise(edges) for item in decoder.feed(data[start:end])]
 
 
 @given(st.lists(objects, max_size=4), cuts)
