@@ -13,14 +13,24 @@ from broker.errors import InvalidRequest
 
 MIB = 1024 * 1024
 GIB = 1024 * MIB
+DAY = 24 * 3600
 
 
 def _split_commas(value: object) -> object:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
+def _split_pairs(value: object) -> object:
+    words = _split_commas(value)
+    return dict(word.partition("=")[::2] for word in words) if isinstance(words, list) else words
+
+
 Words = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
 Paths = Annotated[list[Path], NoDecode, BeforeValidator(_split_commas)]
+_Url = Annotated[str, Field(pattern=r"^https?://[^/\s]+")]
+_Address = Annotated[str, Field(pattern=r"^\S+:\d{1,5}$")]
+Mirrors = Annotated[dict[str, _Url], NoDecode, BeforeValidator(_split_pairs)]
+Services = Annotated[dict[str, _Address], NoDecode, BeforeValidator(_split_pairs)]
 
 
 def _default_data_dir() -> Path:
@@ -33,7 +43,9 @@ class Settings(BaseSettings):
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int = Field(7437, ge=0, le=65535, description="The port to listen on; 0 picks a free one.")
     allowed_hosts: Words = Field(
-        [], description="Names, besides loopback, that a request's Host and Origin may carry."
+        [],
+        description="Names, besides loopback, that a request's Host and Origin may carry. "
+        "With any, the broker is a shared one and not a personal one.",
     )
     data_dir: Path = Field(
         default_factory=_default_data_dir,
@@ -81,6 +93,47 @@ class Settings(BaseSettings):
         600, gt=0, description="A sandbox ends itself when it has not heard from the broker for this long."
     )
 
+    allowed_images: Words | None = Field(
+        None,
+        description="Patterns, such as `python:*`, for the images that a project may name. "
+        "By default any on a personal broker, and none on a shared one.",
+    )
+    allow_system_packages: bool | None = Field(
+        None,
+        description="Whether a project's `system_packages` are installed, as root in an image build. "
+        "By default only on a personal broker.",
+    )
+    services: Services = Field(
+        {}, description="Addresses that projects may ask to reach, as `name=host:port`."
+    )
+    mirrors: Mirrors = Field({}, description="Package indexes to use, as `language=URL`.")
+    ca_file: Path | None = Field(
+        None, description="More certificates for installs and clones to trust (PEM)."
+    )
+    outbound_hosts: Words = Field(
+        [], description="If set, the only hosts that installs and clones may reach. `*` is a wildcard."
+    )
+    outbound_private: Words = Field(
+        [],
+        description="Private hosts or CIDR ranges that a shared broker may reach. "
+        "`host:port` also opens that port, even on loopback.",
+    )
+    outbound_for_programs: bool = Field(
+        False, description="Gives debugged programs the same way out that installs have."
+    )
+    install_seconds: float = Field(
+        900, gt=0, description="The longest that an install, clone or build may take."
+    )
+    dependency_cache_bytes: int = Field(20 * GIB, gt=0, description="The size of the dependency cache.")
+    dependency_cache_seconds: float = Field(
+        30 * DAY, gt=0, description="Cached dependencies go when unused for this long."
+    )
+    upload_idle_seconds: float = Field(
+        7 * DAY, gt=0, description="An uploaded or cloned workspace goes when unused for this long."
+    )
+    max_uploads_per_user: int = Field(50, gt=0, description="Uploaded and cloned workspaces of one user.")
+    max_upload_bytes_per_user: int = Field(10 * GIB, gt=0, description="Their size, all together.")
+
     max_sessions_per_user: int = Field(20, gt=0, description="Sessions that one user may have open.")
     session_idle_seconds: float = Field(1800, gt=0, description="A session ends when unused for this long.")
     session_lifetime_seconds: float = Field(8 * 3600, gt=0, description="A session ends at this age.")
@@ -102,6 +155,10 @@ class Settings(BaseSettings):
         None, description="For clients: the broker's address. By default the one serving the data folder."
     )
     token: str | None = Field(None, description="For clients: a token. By default the first-boot token.")
+
+    @property
+    def is_personal(self) -> bool:
+        return not self.allowed_hosts
 
     @field_validator("sandbox_subnet")
     @classmethod

@@ -45,7 +45,7 @@ def _tools() -> list[str]:
 def _default(name: str, value: object) -> str:
     if isinstance(value, int) and name.endswith("_bytes") and value % MIB == 0:
         return f"`{value}` ({value // GIB} GiB)" if value >= GIB else f"`{value}` ({value // MIB} MiB)"
-    return "" if value in (None, []) else f"`{value}`"
+    return "" if value in (None, [], {}) else f"`{value}`"
 
 
 def _settings() -> list[str]:

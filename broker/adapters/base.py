@@ -14,3 +14,5 @@ class Adapter:
     exception_filters: Mapping[str, tuple[str, ...]]
     # The gate sends nothing else: an unexpected request can hang or kill an adapter.
     requests: frozenset[str]
+    # Makes the program print its stacks even when the adapter cannot answer.
+    stack_dump_signal: str

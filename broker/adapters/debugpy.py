@@ -7,6 +7,7 @@ DEBUGPY = Adapter(
     start_request="launch",
     start_arguments={"justMyCode": False, "showReturnValue": True, "steppingResumesAllThreads": False},
     exception_filters={"none": (), "uncaught": ("uncaught",), "raised": ("uncaught", "raised")},
+    stack_dump_signal="SIGURG",
     requests=frozenset(
         {
             "initialize", "launch", "configurationDone",

@@ -8,12 +8,15 @@ from fastapi import Depends, FastAPI
 from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
+from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from broker.api.guard import Guard
 from broker.api.mcp import mcp_endpoint
-from broker.api.rest import rest_routes
+from broker.api.rest import refuse, rest_routes
+from broker.api.workspaces import workspace_routes
+from broker.errors import BrokerError
 from broker.service.broker import Broker
 
 
@@ -33,11 +36,13 @@ def create_app(broker: Broker) -> ASGIApp:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        exception_handlers={BrokerError: refuse, ClientDisconnect: refuse},
     )
     # Routes and not a mount, which would answer /mcp with a redirect.
     app.router.routes += [Route(path, StreamableHTTPASGIApp(mcp)) for path in ("/mcp", "/mcp/")]
     # The guard does the checking; this only tells OpenAPI about it.
-    app.include_router(rest_routes(broker), dependencies=[Depends(HTTPBearer(auto_error=False))])
+    for routes in (rest_routes(broker), workspace_routes(broker)):
+        app.include_router(routes, dependencies=[Depends(HTTPBearer(auto_error=False))])
 
     @app.get("/healthz", include_in_schema=False)
     async def is_alive() -> PlainTextResponse:

@@ -17,6 +17,7 @@ from broker.errors import Unavailable
 from broker.service.broker import Broker
 
 PROBES = ("/healthz", "/readyz")
+_STREAMING_ROUTES = "/api/v1/workspaces/"
 
 # Anyone can be turned away, so those records must not be able to fill the log.
 _REFUSALS_RECORDED_A_MINUTE = 60
@@ -64,7 +65,8 @@ class Guard:
                 headers = Headers(scope=scope)
                 self._check_host_and_origin(headers)
                 scope["broker.caller"] = await self._authenticate(headers)
-                receive = await self._read_body(receive)
+                if not scope["path"].startswith(_STREAMING_ROUTES):
+                    receive = await self._read_body(receive)
         except _TurnedAway as refusal:
             self._record(scope, peer, refusal.code)
             await refusal.response(scope, receive, send)

@@ -21,7 +21,8 @@ from broker.service.tools import TOOLS
 _INSTRUCTIONS = (
     "A real debugger: use it instead of adding print statements. start_debugging with breakpoints returns "
     "the stop with its locals in one call; resume steps and evaluate asks. After an edit, restart_debugging. "
-    "The program runs on a copy of the workspace. `session` and `workspace` may be left out when there is "
+    "The program runs on a copy of the workspace. If yours is not listed, run `debug-broker sync` in it, and "
+    "again after each edit. `session` and `workspace` may be left out when there is "
     "only one. Calls wait up to `wait_seconds` for a stop. End with stop_debugging."
 )
 

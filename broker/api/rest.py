@@ -40,14 +40,16 @@ class Refusal:
     error: Problem
 
 
+async def refuse(_: Request, error: Exception) -> Response:
+    code = error.code if isinstance(error, BrokerError) else "invalid_request"
+    return error_response(_STATUS.get(code, 500), code, str(error))
+
+
 def rest_routes(broker: Broker) -> APIRouter:
     router = APIRouter(prefix="/api/v1/tools")
 
     async def answer(request: Request, name: str) -> Response:
-        try:
-            result = await call_tool(broker, caller_of(request), name, await _arguments(request))
-        except BrokerError as error:
-            return error_response(_STATUS.get(error.code, 500), error.code, str(error))
+        result = await call_tool(broker, caller_of(request), name, await _arguments(request))
         status = _FAILED if is_failure(result) else 200
         if request.headers.get("accept", "").startswith("text/plain"):
             return PlainTextResponse(render(result, broker.settings.max_reply_bytes), status)

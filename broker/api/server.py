@@ -75,8 +75,8 @@ async def serve(settings: Settings) -> None:
     async with serving(settings) as running:
         announce = log.warning if settings.backend == "process" else log.info
         announce("programs run in " + running.broker.facilities.fleet.backend.description)
-        if not running.broker.catalog.all():
-            log.warning("there is no workspace to debug; pass --workspace PATH")
+        if not running.broker.catalog.folders.all():
+            log.warning("no folder is offered; pass --workspace PATH, or upload one with `debug-broker sync`")
         log.info("serving; `debug-broker setup --print` shows how to connect", url=f"{running.url}/mcp")
         await stop.wait()
         log.info("stopping, and removing the sandboxes")

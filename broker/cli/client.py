@@ -1,77 +1,90 @@
-"""The commands that act as a client of a running broker."""
+"""A client of a running broker. It imports little, because `sync` runs after every edit."""
 
 import json
-import sys
-from urllib.parse import quote
+import os
+import urllib.request
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from http.client import HTTPException
+from typing import Any
+from urllib.parse import urlsplit
 
-import httpx2
-
-from broker.errors import InvalidRequest, NotFound, Unavailable
-from broker.settings import Settings, load_settings
+from broker.errors import BrokerError, InvalidRequest, NotFound, Unavailable
 from broker.store.folder import DataFolder
 
+_ANSWER_SECONDS = 300
 
-def broker_url(settings: Settings) -> str:
-    if settings.url:
-        if not settings.url.startswith(("http://", "https://")):
+
+class Refused(BrokerError):
+    def __init__(self, status: int, body: bytes) -> None:
+        try:
+            message = json.loads(body)["error"]["message"]
+        except (ValueError, LookupError, TypeError):
+            message = f"The server answered {status}, and not as a broker would. Check BROKER_URL."
+        super().__init__(message)
+        self.status = status
+        self.body = body
+
+
+@dataclass(frozen=True)
+class Client:
+    url: str
+    token: str = field(repr=False)
+
+    @classmethod
+    def configured(cls) -> "Client":
+        url, token = os.environ.get("BROKER_URL"), os.environ.get("BROKER_TOKEN")
+        if not (url and token):
+            from broker.settings import load_settings
+
+            settings = load_settings()
+            folder = DataFolder(settings.data_dir)
+            served = folder.url_file.read_text() if folder.url_file.exists() else None
+            url = settings.url or served or f"http://127.0.0.1:{settings.port}"
+            token = settings.token or (folder.token_file.read_text() if folder.token_file.exists() else "")
+        if not url.startswith(("http://", "https://")):
             raise InvalidRequest(
                 "BROKER_URL must begin with http:// or https://, as in http://127.0.0.1:7437."
             )
-        return settings.url.rstrip("/").removesuffix("/mcp")
-    served = DataFolder(settings.data_dir).url_file
-    return served.read_text().strip() if served.exists() else f"http://127.0.0.1:{settings.port}"
+        return cls(url.strip().rstrip("/").removesuffix("/mcp"), token.strip())
 
-
-def http_client(settings: Settings) -> httpx2.Client:
-    token_file = DataFolder(settings.data_dir).token_file
-    if not settings.token and not token_file.exists():
-        raise NotFound(
-            "No token was found. Set BROKER_TOKEN; `debug-broker token show` on the broker prints one."
-        )
-    url = broker_url(settings)
-    return httpx2.Client(
-        base_url=url,
-        headers={"Authorization": f"Bearer {(settings.token or token_file.read_text()).strip()}"},
-        timeout=settings.max_wait_seconds + 30,
-        # A proxy must not be handed a token that is meant for this machine.
-        trust_env=httpx2.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
-    )
-
-
-def print_configuration() -> None:
-    from broker.cli.local import installation
-
-    settings = load_settings()
-    token = settings.token or installation().first_token()
-    server = {
-        "type": "http",
-        "url": f"{broker_url(settings)}/mcp",
-        "headers": {"Authorization": f"Bearer {token}"},
-    }
-    print(json.dumps({"mcpServers": {"debug-broker": server}}, indent=2))
-    print("Add this to your agent's MCP settings. It holds a token: keep it out of git.", file=sys.stderr)
-
-
-def call_tool(tool: str, arguments: str, as_json: bool) -> int:
-    headers = {"Accept": "application/json" if as_json else "text/plain", "Content-Type": "application/json"}
-    with http_client(load_settings()) as client:
-        try:
-            response = client.post(
-                f"/api/v1/tools/{quote(tool, safe='')}", content=arguments, headers=headers
+    def send(
+        self,
+        method: str,
+        path: str,
+        body: bytes | Iterable[bytes] | None = None,
+        headers: Mapping[str, str] = {},
+    ) -> bytes:
+        if not self.token:
+            raise NotFound(
+                "No token was found. Set BROKER_TOKEN; `debug-broker token show` on the broker prints one."
             )
-        except httpx2.HTTPError as error:
+        sent = {
+            "Authorization": f"Bearer {self.token}",
+            "Content-Type": "application/octet-stream",
+            **headers,
+        }
+        # A proxy must not be handed a token that is meant for this machine.
+        is_local = urlsplit(self.url).hostname in ("127.0.0.1", "localhost", "::1")
+        opener = urllib.request.OpenerDirector()  # follows no redirect, which would take the token along
+        for handler in (
+            urllib.request.ProxyHandler({} if is_local else None),
+            urllib.request.HTTPSHandler() if self.url.startswith("https") else urllib.request.HTTPHandler(),
+        ):
+            opener.add_handler(handler)
+        try:
+            request = urllib.request.Request(f"{self.url}/api/v1/{path}", body, sent, method=method)
+            with opener.open(request, timeout=_ANSWER_SECONDS) as response:
+                status, answer = response.status, bytes(response.read())
+        except (OSError, HTTPException, ValueError) as error:
+            cause = getattr(error, "reason", error)
             raise Unavailable(
-                f"No broker answered at {client.base_url} ({error}). Start one, or set BROKER_URL."
+                f"No broker answered at {self.url} ({cause}). Start one, or set BROKER_URL."
             ) from None
-    if as_json or response.status_code in (200, 422):
-        print(response.text)
-    else:
-        print(refusal_text(response), file=sys.stderr)
-    return 0 if response.is_success else 1
+        if status >= 300:
+            raise Refused(status, answer)
+        return answer
 
-
-def refusal_text(response: httpx2.Response) -> str:
-    try:
-        return str(response.json()["error"]["message"])
-    except (ValueError, LookupError, TypeError):
-        return f"{response.url} answered {response.status_code}, and not as a broker would. Check BROKER_URL."
+    def json(self, method: str, path: str, body: object = None) -> Any:
+        encoded = None if body is None else json.dumps(body, separators=(",", ":")).encode()
+        return json.loads(self.send(method, path, encoded, {"Content-Type": "application/json"}) or "null")

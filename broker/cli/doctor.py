@@ -5,13 +5,10 @@ import secrets
 import time
 from collections.abc import Callable
 
-import httpx2
-
-from broker import languages
 from broker.auth.keys import Keys
-from broker.cli.client import broker_url, http_client, refusal_text
-from broker.environments.images import DockerImages
-from broker.errors import BrokerError, Unavailable
+from broker.cli.client import Client
+from broker.environments.images import TOOLS_TOOLCHAIN, DockerImages, HostToolchains, Images
+from broker.errors import BrokerError
 from broker.logs import configure_logging
 from broker.sandboxes.backend import Backend
 from broker.sandboxes.docker.backend import DockerBackend
@@ -21,7 +18,7 @@ from broker.sandboxes.process import ProcessBackend
 from broker.service.installation import Installation
 from broker.settings import Settings, load_settings
 from broker.store.folder import DataFolder
-from broker.workspaces.catalog import Catalog
+from broker.workspaces.folders import Folders
 
 
 def run_checks() -> bool:
@@ -61,7 +58,7 @@ def _check_data(settings: Settings) -> str:
 
 def _check_workspaces(settings: Settings) -> str:
     return (
-        ", ".join(sorted(Catalog(settings).all()))
+        ", ".join(sorted(Folders(settings).all()))
         or "none in the settings; `serve --workspace PATH` adds one"
     )
 
@@ -70,16 +67,16 @@ async def _check_sandboxes(settings: Settings) -> str:
     # A deployment of its own, or a running broker would take this sandbox for an orphan.
     keys = Keys(secrets.token_bytes(32))
     backend: Backend
-    image = toolchain = languages.named("python").toolchain
+    images: Images = HostToolchains()
     if settings.backend == "process":
         backend = ProcessBackend(keys.deployment, settings)
     else:
         engine = Engine()
         backend = DockerBackend(engine, keys.deployment, settings, await engine.own_container())
         images = DockerImages(engine, settings.base_image)
-        if not await images.is_ready(toolchain):
+        if not await images.is_ready(TOOLS_TOOLCHAIN):
             return f"{backend.description}; none was tried, as `debug-broker images build` has not run"
-        image = images.tag(toolchain)
+    image = await images.builtin(TOOLS_TOOLCHAIN, lambda _: None)
     fleet = Fleet(backend, keys, settings)
     began = time.monotonic()
     try:
@@ -90,14 +87,8 @@ async def _check_sandboxes(settings: Settings) -> str:
 
 
 def _check_broker(settings: Settings) -> str:
-    url = broker_url(settings)
     if not settings.url and not DataFolder(settings.data_dir).url_file.exists():
         return "none is serving this data folder; `debug-broker serve` starts one"
-    try:
-        with http_client(settings) as client:
-            response = client.post("/api/v1/tools/list_sessions")
-    except httpx2.HTTPError as error:
-        raise Unavailable(f"Nothing answers at {url} ({error}). Start it, or correct BROKER_URL.") from None
-    if not response.is_success:
-        raise Unavailable(refusal_text(response))
-    return f"{url} answers, and accepts the token"
+    client = Client.configured()
+    client.send("POST", "tools/list_sessions")
+    return f"{client.url} answers, and accepts the token"

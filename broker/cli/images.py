@@ -27,4 +27,4 @@ def build(
     configure_logging("warning")
     images = DockerImages(Engine(), load_settings().base_image)
     for toolchain in toolchains:
-        print(asyncio.run(images.ensure(toolchain, lambda step: print(step, file=sys.stderr))))
+        print(asyncio.run(images.builtin(toolchain, lambda step: print(step, file=sys.stderr))).name)

@@ -1,14 +1,17 @@
 """The command line. Each command imports what it needs when it runs, so that the others start quickly."""
 
+import json
 import os
 import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
 import typer
 
-from broker.cli import audit, images, tokens
+from broker.cli import audit, credentials, images, tokens
+from broker.cli.client import Client, Refused
 from broker.errors import BrokerError
 
 app = typer.Typer(
@@ -20,6 +23,7 @@ app = typer.Typer(
 app.add_typer(tokens.app, name="token")
 app.add_typer(audit.app, name="audit")
 app.add_typer(images.app, name="images")
+app.add_typer(credentials.app, name="git-credential")
 
 
 class BackendName(StrEnum):
@@ -84,9 +88,34 @@ def setup(
     print_only: Annotated[bool, typer.Option("--print", help="Print the configuration.")] = False,
 ) -> None:
     """Print the configuration that connects an agent, with its token."""
-    from broker.cli.client import print_configuration
+    from broker.cli.local import installation
+    from broker.settings import load_settings
 
-    print_configuration()
+    token = load_settings().token or installation().first_token()
+    server = {
+        "type": "http",
+        "url": f"{Client.configured().url}/mcp",
+        "headers": {"Authorization": f"Bearer {token}"},
+    }
+    print(json.dumps({"mcpServers": {"debug-broker": server}}, indent=2))
+    print("Add this to your agent's MCP settings. It holds a token: keep it out of git.", file=sys.stderr)
+
+
+@app.command()
+def sync(
+    folder: Annotated[Path, typer.Argument(help="The project's root.")] = Path(),
+    name: Annotated[str | None, typer.Option(help="The workspace's name (default: the folder's).")] = None,
+    delete: Annotated[bool, typer.Option("--delete", help="Remove the broker's copy instead.")] = False,
+) -> None:
+    """Upload a folder as a workspace of your own. Run it again after an edit: it sends only what changed."""
+    from broker.cli import sync as syncing
+
+    name = name or syncing.workspace_name(folder)
+    if delete:
+        Client.configured().send("DELETE", f"workspaces/{quote(name, safe='')}")
+        print(f"Deleted the broker's copy of {name}.")
+    else:
+        print(syncing.sync(Client.configured(), folder, name))
 
 
 @app.command()
@@ -96,9 +125,15 @@ def call(
     as_json: Annotated[bool, typer.Option("--json", help="Print the typed result, not the text.")] = False,
 ) -> None:
     """Call a tool on a running broker."""
-    from broker.cli.client import call_tool
-
-    raise typer.Exit(call_tool(tool, sys.stdin.read() if arguments == "-" else arguments, as_json))
+    body = sys.stdin.buffer.read() if arguments == "-" else os.fsencode(arguments)
+    headers = {"Accept": "application/json" if as_json else "text/plain", "Content-Type": "application/json"}
+    try:
+        print(Client.configured().send("POST", f"tools/{quote(tool, safe='')}", body, headers).decode())
+    except Refused as refusal:
+        if not as_json and refusal.status != 422:  # that status comes with the usual result
+            raise
+        print(refusal.body.decode())
+        raise typer.Exit(1) from None
 
 
 @app.command()

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 import dis
-import os
+import inspect
 import sys
 import threading
 import warnings
@@ -24,10 +24,12 @@ from _pydevd_bundle.pydevd_breakpoints import FunctionBreakpoint
 from _pydevd_bundle.pydevd_constants import STATE_SUSPEND
 
 from . import values
+from .private import open, os
 from .wire import Message
 
 # Taken before a test runner can capture it: log messages go in order with the program's own output.
 _STDOUT = os.dup(1)
+_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE
 _MOST_FRAMES_REMEMBERED = 1000
 
 
@@ -41,7 +43,7 @@ class _Breakpoint:
         self.line_fires_twice = False
         self._first_hit = int(wanted.get("hitCondition", "1").lstrip(">="))
         self._compiled: dict[str, CodeType] = {}
-        self._last_offsets: dict[int, int] = {}
+        self._last_offsets: dict[int, tuple[int, bytes]] = {}
         self._counting = threading.Lock()
         self._has_stopped_for_error = False
         self._log = list(_split_template(wanted["logMessage"])) if "logMessage" in wanted else None
@@ -97,10 +99,13 @@ class _Breakpoint:
             return False
         if len(self._last_offsets) > _MOST_FRAMES_REMEMBERED:
             self._last_offsets.clear()
-        key = hash((id(frame), frame.f_code))
-        previous = self._last_offsets.get(key, sys.maxsize)
-        self._last_offsets[key] = frame.f_lasti
-        return frame.f_lasti > previous
+        key, offset = hash((id(frame), frame.f_code)), frame.f_lasti
+        instruction = frame.f_code.co_code[offset : offset + 2]
+        previous, opening = self._last_offsets.get(key, (sys.maxsize, b""))
+        # A `finally` block is compiled several times over, and each copy opens with the same instruction.
+        is_same = offset > previous and instruction != opening
+        self._last_offsets[key] = offset, opening if is_same else instruction
+        return is_same
 
     def _format(self, source: str, frame: FrameType) -> str:
         try:
@@ -128,13 +133,30 @@ class Breakpoints:
         self._by_id: dict[int, _Breakpoint] = {}
         self._by_place: dict[str, list[_Breakpoint]] = {}
         self._files: set[str] = set()
+        self._openings: dict[CodeType, int] = {}
         self._hits = threading.local()
 
     def should_stop(self, place: str, frame: FrameType) -> bool:
         hits = self._hit_at(place, frame)
+        if self._openings and self._openings.get(frame.f_code) == frame.f_lasti:
+            hits += self._hit_at(frame.f_code.co_name, frame)
         if hits or set_additional_thread_info(threading.current_thread()).pydev_state == STATE_SUSPEND:
             self._hits.ids = hits
         return bool(hits)
+
+    def notice_call(self, code: CodeType) -> None:
+        """Before Python 3.12, pydevd misses calls to generators and coroutines: catch their first line."""
+        if code.co_flags & _RESUMABLE and self._by_place.get(code.co_name) and code not in self._openings:
+            starts = list(dis.findlinestarts(code))
+            body = (each for each in starts if (each[1] or 0) > code.co_firstlineno)
+            self._openings[code], line = next(body, starts[-1])
+            self._plant(code.co_filename, line)
+
+    def _plant(self, path: str, line: Any) -> None:
+        place = _place(path, line)
+        self._api.add_breakpoint(
+            self._py_db, path, "python-line", line, line, place, "None", None, "ALL", None, False
+        )
 
     def take_hits(self, frame: FrameType, *, is_unasked: bool) -> list[int]:
         """The breakpoints that stop this thread here. pydevd does not ask of one that it is suspending."""
@@ -163,14 +185,12 @@ class Breakpoints:
             by_line.setdefault(line, []).append(point)
             answers.append({"id": point.id, "verified": True, "line": line, "message": point.error})
         self._api.remove_all_breakpoints(self._py_db, path)
+        self._openings.clear()
         for place in [each for each in self._by_place if each.startswith(_place(path, ""))]:
             del self._by_place[place]
         for line, points in by_line.items():
-            place = _place(path, line)
-            self._by_place[place] = points
-            self._api.add_breakpoint(
-                self._py_db, path, "python-line", line, line, place, "None", None, "ALL", None, False
-            )
+            self._by_place[_place(path, line)] = points
+            self._plant(path, line)
         return {"breakpoints": answers}
 
     def set_on_functions(self, arguments: Message) -> Message:
@@ -178,7 +198,7 @@ class Breakpoints:
         by_name: dict[str, list[_Breakpoint]] = {}
         for point in points:
             by_name.setdefault(point.wanted["name"].rpartition(".")[2], []).append(point)
-        self._by_place.update(by_name)
+        self._by_place = {place: each for place, each in self._by_place.items() if ":" in place} | by_name
         sites = [FunctionBreakpoint(0, name, name, None, "ALL") for name in by_name]
         self._api.set_function_breakpoints(self._py_db, sites)
         return {"breakpoints": [{"id": each.id, "verified": True, "message": each.error} for each in points]}

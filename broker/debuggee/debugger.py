@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import os
 import socket
 import traceback
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from _pydevd_bundle.pydevd_constants import PYDEVD_USE_SYS_MONITORING
 from .breakpoints import Breakpoints
 from .evaluation import Evaluator
 from .inspection import Inspector
+from .private import os
 from .threads import Threads
 from .wire import Message, Refusal, Wire
 

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import atexit
-import json
 import os
 import socket
 from types import FrameType
 from typing import Any, NoReturn
 
 import pydevd
+import pydevd_file_utils
 from _pydev_bundle import pydev_monkey
 from _pydevd_bundle import pydevd_command_line_handling, pydevd_filtering
 from _pydevd_bundle.pydevd_comm import ReaderThread
+from _pydevd_bundle.pydevd_constants import PYDEVD_USE_SYS_MONITORING
 from _pydevd_bundle.pydevd_process_net_command_json import PyDevJsonCommandProcessor
 
-from . import places
+from . import places, private
 from .debugger import Debugger
+from .private import from_json, to_json
 
 _LAUNCHER = os.path.join(os.path.dirname(__file__), "launch.py")
 
@@ -31,9 +33,10 @@ def current() -> Debugger:
 def start(options: dict[str, Any], title: str) -> None:
     """Connect to the broker, and wait until it has set its breakpoints."""
     places.workspace = options["workspace"]
+    pydevd_file_utils.os = pydevd_filtering.os = private.os
     _patch_connection(options["socket"], title)
     _patch_stops()
-    _patch_children(json.dumps(options))
+    _patch_children(to_json(options))
     pydevd.settrace("broker", port=0, suspend=False, patch_multiprocessing=True, notify_stdin=False)
     _say_goodbye_on_exit()
 
@@ -41,7 +44,7 @@ def start(options: dict[str, Any], title: str) -> None:
 def _patch_connection(path: str, title: str) -> None:
     class Requests(PyDevJsonCommandProcessor):  # type: ignore[misc]
         def process_net_command_json(self, py_db: Any, contents: bytes) -> None:
-            if not current().serve(json.loads(contents)):
+            if not current().serve(from_json(contents.decode())):
                 super().process_net_command_json(py_db, contents)
 
     def connect(py_db: Any, _host: str, _port: int) -> None:
@@ -80,6 +83,14 @@ def _patch_stops() -> None:
             trace = trace.tb_next
         return not files or not places.is_users(files[0]) or any(map(places.is_users, files[1:]))
 
+    file_type = pydevd.PyDB.get_file_type
+
+    def on_call(py_db: Any, frame: FrameType, *known: Any) -> Any:
+        current().breakpoints.notice_call(frame.f_code)
+        return file_type(py_db, frame, *known)
+
+    if not PYDEVD_USE_SYS_MONITORING:
+        pydevd.PyDB.get_file_type = on_call
     pydevd.PyDB.handle_breakpoint_condition = should_stop
     pydevd.PyDB.do_wait_suspend = do_wait_suspend
     pydevd.PyDB.exclude_exception_by_filter = passes_unseen
@@ -90,8 +101,8 @@ def _patch_children(options: str) -> None:
     """pydevd finds the Python children; they are started through our launcher, not its own."""
 
     def inline_program(_host: str, _port: int, code: str | bytes, *_: Any) -> str:
-        source = f"compile(__import__('io').FileIO({_LAUNCHER!r}).read(), {_LAUNCHER!r}, 'exec')"
-        load = f"exec({source}, _l := {{'__name__': '', '__file__': {_LAUNCHER!r}}})"
+        loader = f"__import__('importlib.machinery').machinery.SourceFileLoader('', {_LAUNCHER!r})"
+        load = f"exec({loader}.get_code(''), _l := {{'__name__': '', '__file__': {_LAUNCHER!r}}})"
         return f"{load}; _l['launch']({options!r}, 'code', {os.fsdecode(code)!r}, _l['sys'].argv[1:])"
 
     is_managed = pydev_monkey._is_managed_arg

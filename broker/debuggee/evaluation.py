@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import ctypes
+import re
 import signal
 import textwrap
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
@@ -20,10 +20,12 @@ from _pydevd_bundle.pydevd_vars import evaluate_expression
 
 from . import values
 from .inspection import Activation, Inspector
+from .private import time
 from .threads import Threads
 from .wire import Message, Wire
 
 _NOTHING = object()
+_SCOPES = (ast.comprehension, ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _INTERRUPT_LANDING_SECONDS = 0.05
 
 
@@ -98,41 +100,49 @@ class Evaluator:
         tree = ast.parse(textwrap.dedent(source), "<evaluate>")
         if any(isinstance(node, ast.Await) for node in ast.walk(tree)):
             return evaluate_expression(self._py_db, frame, source, is_exec=True)
-        _mangle_private_names(tree, frame)
+        _resolve_class_context(tree, frame)
+        local_values = frame.f_globals if frame.f_locals is frame.f_globals else dict(frame.f_locals)
+        global_values = frame.f_globals
+        if local_values is not global_values and any(isinstance(node, _SCOPES) for node in ast.walk(tree)):
+            # An inner scope of evaluated code sees only globals, so the locals must pass for those.
+            global_values = local_values = {**global_values, **local_values}
+        before = dict(local_values)
         last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
-        # One namespace, or a comprehension would not see the locals.
-        namespace = {"globals": lambda: frame.f_globals, **frame.f_globals, **frame.f_locals}
-        before = dict(namespace)
         try:
-            exec(compile(tree, "<evaluate>", "exec", dont_inherit=True), namespace)
+            exec(compile(tree, "<evaluate>", "exec", dont_inherit=True), global_values, local_values)
             if not isinstance(last, ast.Expr):
                 return _NOTHING
-            return eval(
-                compile(ast.Expression(last.value), "<evaluate>", "eval", dont_inherit=True), namespace
-            )
+            expression = compile(ast.Expression(last.value), "<evaluate>", "eval", dont_inherit=True)
+            return eval(expression, global_values, local_values)
         finally:
-            changed = {name: new for name, new in namespace.items() if before.get(name, _NOTHING) is not new}
-            _write_back(changed, frame)
+            if local_values is not frame.f_globals:
+                _write_back(before, local_values, frame)
 
 
 def _with_text(value: object) -> tuple[str, object]:
     return "" if value is _NOTHING else values.full_repr(value), value
 
 
-def _write_back(changed: dict[str, object], frame: FrameType) -> None:
+def _write_back(before: dict[str, object], after: dict[str, object], frame: FrameType) -> None:
+    changed = {name: value for name, value in after.items() if before.get(name, _NOTHING) is not value}
     code, local_values = frame.f_code, frame.f_locals
     for name, value in changed.items():
         is_local = name in local_values or name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars)
         (frame.f_globals if name in frame.f_globals and not is_local else local_values)[name] = value
     if changed:
         save_locals(frame)
+    if deleted := before.keys() - after.keys():
+        raise RuntimeError(f"a debugger cannot delete {min(deleted)} from a running function; assign to it")
 
 
-def _mangle_private_names(tree: ast.AST, frame: FrameType) -> None:
-    """Inside a class, `self.__total` is stored as `_Cart__total`."""
-    scopes = getattr(frame.f_code, "co_qualname", "").split(".")
-    if len(scopes) < 2 or not scopes[-2].isidentifier():
-        return
-    for node in ast.walk(tree):
+def _resolve_class_context(tree: ast.AST, frame: FrameType) -> None:
+    """What the compiler does inside a class: `self.__total` is `_Cart__total`, and `super()` has arguments."""
+    code = frame.f_code
+    classes = re.findall(r"(\w+)\.(?!<locals>)", getattr(code, "co_qualname", ""))
+    for node in ast.walk(tree) if classes else ():
         if isinstance(node, ast.Attribute) and node.attr.startswith("__") and not node.attr.endswith("__"):
-            node.attr = f"_{scopes[-2].lstrip('_')}{node.attr}"
+            node.attr = f"_{classes[-1].lstrip('_')}{node.attr}"
+        elif isinstance(node, ast.Call) and ast.unparse(node) == "super()" and code.co_argcount:
+            owner = "__class__" if "__class__" in frame.f_locals else classes[-1]
+            node.args = [ast.Name(name, ast.Load()) for name in (owner, code.co_varnames[0])]
+    ast.fix_missing_locations(tree)

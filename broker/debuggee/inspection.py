@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
 import types
@@ -10,7 +9,8 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, TypeVar
 
-from . import places, values
+from . import places, tasks, values
+from .private import os
 from .threads import Threads
 from .wire import Message, Refusal
 
@@ -24,7 +24,8 @@ _DEFINITIONS = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType,
 
 @dataclass(eq=False)
 class Activation:
-    thread: threading.Thread
+    # Or an asyncio task.
+    thread: Any
     frame: FrameType
     line: int
 
@@ -67,7 +68,9 @@ class Inspector:
         self._last_handle = 0
 
     def list_threads(self, _: Message) -> Message:
-        return {"threads": [{"id": self._threads.number(t), "name": t.name} for t in self._threads.all()]}
+        named = [(thread, thread.name) for thread in self._threads.all()]
+        named += [(task, f"task {task.get_name()}") for task in tasks.waiting_tasks()]
+        return {"threads": [{"id": self._threads.number(each), "name": name} for each, name in named]}
 
     def stack_trace(self, arguments: Message) -> Message:
         stack = self._stack(self._threads.find(arguments["threadId"]))
@@ -143,7 +146,9 @@ class Inspector:
         handles[handle] = thing
         return handle
 
-    def _stack(self, thread: threading.Thread) -> list[Activation]:
+    def _stack(self, thread: Any) -> list[Activation]:
+        if not isinstance(thread, threading.Thread):
+            return [Activation(thread, frame, frame.f_lineno) for frame in tasks.frames_of(thread)]
         parking = self._threads.parking(thread)
         frame = parking.frame if parking else sys._current_frames().get(thread.ident or 0)
         raising: list[tuple[FrameType, int]] = []

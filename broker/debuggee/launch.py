@@ -1,4 +1,4 @@
-"""Started as `python launch.py [--module] <JSON options> --file <target> [arguments]`.
+"""Started as `python launch.py [--module|--code|--command] <JSON options> --file <target> [arguments]`.
 
 That is the shape in which pydevd rewrites the command line of a Python child process.
 """
@@ -24,22 +24,29 @@ def _load(name: str, folder: str) -> None:
 
 
 def launch(options_json: str, kind: str, target: str, arguments: list[str]) -> None:
+    if sys.version_info < (3, 9):  # noqa: UP036
+        sys.exit(f"debug-broker needs Python 3.9 or later, and this is {sys.version.split()[0]}.")
     # The program's own `queue.py` or `json.py` must not be found while the debugger loads.
     if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
         del sys.path[0]
     preloaded = set(sys.modules)
     options = importlib.import_module("json").loads(options_json)
     os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"
+    # The shipped bytecode may be another Python's, in a folder that cannot be written to.
+    usual_cache = sys.pycache_prefix
+    if not os.path.exists(importlib.util.cache_from_source(os.path.join(options["debugpy"], "__init__.py"))):
+        sys.pycache_prefix = os.path.join(os.path.dirname(options["socket"]), ".debug-bytecode")
     _load("debugpy", options["debugpy"])
     importlib.import_module("debugpy._vendored.force_pydevd")
     del os.environ["PYDEVD_DISABLE_FILE_VALIDATION"]
     os.environ.pop("PYDEVD_USE_FRAME_EVAL", None)
     _load("_debug_broker", _FOLDER)
     program: ModuleType = importlib.import_module("_debug_broker.program")
+    sys.pycache_prefix = usual_cache
     program.run(options, kind, target, arguments, preloaded)
 
 
 if __name__ == "__main__":
-    _is_module = sys.argv[1] == "--module"
-    _options, _, _target, *_arguments = sys.argv[1 + _is_module :]
-    launch(_options, "module" if _is_module else "file", _target, _arguments)
+    _kind = sys.argv.pop(1)[2:] if sys.argv[1].startswith("--") else "file"
+    _options, _, _target, *_arguments = sys.argv[1:]
+    launch(_options, _kind, _target, _arguments)

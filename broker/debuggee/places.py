@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 from functools import cache
 from types import TracebackType
 
 import debugpy
+
+from .private import os
 
 DEBUGGER_FOLDERS = (os.path.dirname(__file__) + os.sep, os.path.dirname(debugpy.__file__) + os.sep)
 
@@ -19,7 +20,8 @@ workspace = ""
 
 
 def is_debuggers(filename: str) -> bool:
-    return filename.startswith(DEBUGGER_FOLDERS)
+    # pydevd's compiled parts name their sources by relative paths.
+    return filename.startswith((*DEBUGGER_FOLDERS, "_pydevd_")) or filename == "<stringsource>"
 
 
 @cache

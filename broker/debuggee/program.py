@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import atexit
 import builtins
 import faulthandler
 import importlib.machinery
+import importlib.util
 import os
+import re
 import runpy
+import shutil
+import signal
 import sys
 import threading
 import traceback
@@ -20,14 +25,28 @@ _launcher = sys.modules["__main__"]
 
 
 def run(options: dict[str, Any], kind: str, target: str, arguments: list[str], preloaded: set[str]) -> None:
-    sys.argv[:] = [{"file": target, "module": "-m", "code": "-c"}[kind], *arguments]
     faulthandler.enable()
+    faulthandler.register(signal.SIGURG, file=os.dup(2), chain=True)
+    if kind == "command":
+        kind, target = _find_command(target)
+    as_typed = {"file": [target], "module": ["-m", target], "code": ["-c", target]}[kind]
+    sys.argv[:] = [as_typed[0], *arguments]
+    if hasattr(sys, "orig_argv"):  # reloaders start the program again from this
+        launcher = next((at for at, word in enumerate(sys.orig_argv) if "launch.py" in word), 1)
+        sys.orig_argv[launcher - (sys.orig_argv[launcher - 1] == "-c") :] = [*as_typed, *arguments]
     runner = test_runners.recognise(kind, target)
     if runner:
         runner.prepare()
     engine.start(options, title="-c" if kind == "code" else target)
     _pause_on_thread_errors()
+    os.register_at_fork(after_in_child=_pause_on_process_errors)
+    if kind == "code" and "multiprocessing." in target:
+        importlib.import_module("multiprocessing.process")
+        _pause_on_process_errors()
+    sys.path[:0] = options["path"]
     _enter_folder(kind, target, preloaded)
+    if target == "pytest" and importlib.util.find_spec("pytest") is None:
+        sys.path.append(os.path.join(os.path.dirname(options["debugpy"]), "spare"))
     sys.modules["__main__"] = main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={})
     try:
@@ -43,6 +62,30 @@ def run(options: dict[str, Any], kind: str, target: str, arguments: list[str], p
         error.__traceback__ = places.without_launcher(error.__traceback__)
         sys.excepthook(type(error), error, error.__traceback__)
         sys.exit(130 if isinstance(error, KeyboardInterrupt) else 1)
+    finally:
+        _run_exit_handlers_early()
+
+
+def _run_exit_handlers_early() -> None:
+    """pydevd stops tracing the main thread before they run. With no thread to wait for, now is the same."""
+    others = [
+        each for each in threading.enumerate() if not each.daemon and each is not threading.main_thread()
+    ]
+    if not others and not getattr(threading, "_threading_atexits", None):
+        atexit._run_exitfuncs()
+
+
+def _find_command(name: str) -> tuple[str, str]:
+    path = name if os.path.isfile(name) and name.endswith(".py") else shutil.which(name)
+    if path is None and name == "pytest":
+        return "module", name
+    if path is None:
+        sys.exit(f"{name}: command not found. Is its package among the project's dependencies?")
+    with open(path, "rb") as script:
+        # An installer writes a shell line first when the interpreter's path is too long for `#!`.
+        if not (path.endswith(".py") or re.match(rb"#!(.*python|.*\n'{3}exec')", script.read(1024))):
+            sys.exit(f"{name} is not a Python script. Give the Python command that it would run.")
+    return "file", path
 
 
 def _enter_folder(kind: str, target: str, preloaded: set[str]) -> None:
@@ -116,3 +159,26 @@ def _pause_on_thread_errors() -> None:
         report(failure)
 
     threading.excepthook = excepthook
+
+
+def _pause_on_process_errors() -> None:
+    """multiprocessing catches what a child's `run` raises, and only prints it."""
+    processes: Any = sys.modules.get("multiprocessing.process")
+    if processes is None or processes.BaseProcess._bootstrap.__module__ == __name__:
+        return
+    bootstrap = processes.BaseProcess._bootstrap
+
+    def watched_bootstrap(process: Any, *arguments: Any, **options: Any) -> Any:
+        run = process.run
+
+        def watched_run() -> None:
+            try:
+                run()
+            except Exception as error:
+                engine.current().pause_at_failure(error, "uncaught exception")
+                raise
+
+        process.run = watched_run
+        return bootstrap(process, *arguments, **options)
+
+    processes.BaseProcess._bootstrap = watched_bootstrap

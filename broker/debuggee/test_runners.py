@@ -12,7 +12,7 @@ from . import engine
 
 class Pytest:
     _FAILED_LAUNCHES = {  # noqa: RUF012
-        2: "pytest could not collect the tests",
+        2: "pytest could not collect the tests, or was told to exit",
         4: "pytest found no such test, or refused its arguments",
         5: "pytest found no tests",
     }

@@ -9,7 +9,6 @@ from __future__ import annotations
 import itertools
 import sys
 import threading
-import time
 import weakref
 from dataclasses import dataclass, field
 from types import FrameType
@@ -25,6 +24,7 @@ from _pydevd_bundle.pydevd_utils import get_non_pydevd_threads
 
 from . import places, values
 from .breakpoints import Breakpoints
+from .private import time
 from .wire import Message, Refusal, Wire
 
 # Each step, and its variant that passes over the platform's code.
@@ -56,11 +56,13 @@ class Threads:
         self._wire = wire
         self._breakpoints = breakpoints
         self._lock = threading.RLock()
-        self._numbers: weakref.WeakKeyDictionary[threading.Thread, int] = weakref.WeakKeyDictionary()
+        self._numbers: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+        self._numbered: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._counter = itertools.count(1)
         self._parked: dict[threading.Thread, Parking] = {}
         self._queued: list[Parking] = []
         self._shown = False
+        self._skips_platform = False
         self._stepping: threading.Thread | None = None
         self.step_reason = "step"
         # Whatever was handed out by number during this stop.
@@ -70,17 +72,18 @@ class Threads:
     def all(self) -> list[threading.Thread]:
         return sorted(get_non_pydevd_threads(), key=self.number)
 
-    def number(self, thread: threading.Thread) -> int:
+    def number(self, thread_or_task: Any) -> int:
         with self._lock:
-            if thread not in self._numbers:
-                self._numbers[thread] = next(self._counter)
-            return self._numbers[thread]
+            if thread_or_task not in self._numbers:
+                self._numbers[thread_or_task] = number = next(self._counter)
+                self._numbered[number] = thread_or_task
+            return self._numbers[thread_or_task]
 
-    def find(self, number: int) -> threading.Thread:
-        for thread in self.all():
-            if self.number(thread) == number:
-                return thread
-        raise Refusal(f"There is no thread {number}. get_stack with all_threads lists them.")
+    def find(self, number: int) -> Any:
+        found = self._numbered.get(number)
+        if found is None or (isinstance(found, threading.Thread) and found not in get_non_pydevd_threads()):
+            raise Refusal("That thread has ended. get_stack with all_threads lists them.")
+        return found
 
     def parking(self, thread: threading.Thread) -> Parking | None:
         return self._parked.get(thread)
@@ -100,10 +103,16 @@ class Threads:
             parking.reason, parking.description = "breakpoint", "breakpoint() in the code"
         elif thread is self._stepping or self.step_reason == "entry":
             parking.reason = self.step_reason
+            if self._skips_platform and not places.is_steppable(frame.f_code.co_filename):
+                self._step_on(thread)
+                return
         self._wait(parking, event, arg)
 
-    def park_at_failure(self, error: BaseException, description: str) -> None:
+    def park_at_failure(self, error: Any, description: str) -> None:
         thread = threading.current_thread()
+        # A group is raised far from the trouble, and its first member has the frames that matter.
+        while type(error).__name__.endswith("ExceptionGroup") and error.exceptions[0].__traceback__:
+            error = error.exceptions[0]
         parking = Parking(thread, sys._getframe(), "exception", description, error=error, is_post_mortem=True)
         self._wait(parking, "exception", None)
 
@@ -118,6 +127,10 @@ class Threads:
     def resume(self, request: Message) -> None:
         with self._lock:
             thread = self.find(request["arguments"]["threadId"])
+            if not isinstance(thread, threading.Thread):
+                raise Refusal(
+                    "A waiting task cannot be moved by itself. Set a breakpoint in it, and continue."
+                )
             parking = self._parked.get(thread)
             # The frames of a failure have already returned, so there is nothing to step through.
             step = None if parking and parking.is_post_mortem else _STEPS.get(request["command"])
@@ -129,17 +142,29 @@ class Threads:
             self._shown = False
             self._stepping = thread if step else None
             self.step_reason = "step"
-            held = [each.thread for each in self._queued]
+            self._skips_platform = bool(
+                step and parking and places.is_steppable(parking.frame.f_code.co_filename)
+            )
             if step and parking:
-                command = step[places.is_steppable(parking.frame.f_code.co_filename)]
                 self._parked.pop(thread)
-                internal_step_in_thread(
-                    self._py_db, get_thread_id(thread), command, set_additional_thread_info
-                )
-            for other in self.all():
-                # A blocked thread that is to step stays marked, and so parks on the next line it reaches.
-                if other is not self._stepping and other not in held:
-                    internal_run_thread(other, set_additional_thread_info)
+                self._step(thread, step[self._skips_platform])
+            self._run_the_others()
+
+    def _step_on(self, thread: threading.Thread) -> None:
+        """A step off the end of a coroutine lands in the event loop, which is not where it was meant to go."""
+        with self._lock:
+            self._step(thread, commands.CMD_STEP_INTO_MY_CODE)
+            self._run_the_others()
+
+    def _step(self, thread: threading.Thread, command: int) -> None:
+        internal_step_in_thread(self._py_db, get_thread_id(thread), command, set_additional_thread_info)
+
+    def _run_the_others(self) -> None:
+        held = [each.thread for each in self._queued]
+        for other in self.all():
+            # A blocked thread that is to step stays marked, and so parks on the next line it reaches.
+            if other is not self._stepping and other not in held:
+                internal_run_thread(other, set_additional_thread_info)
 
     def _wait(self, parking: Parking, event: str, arg: Any) -> None:
         thread = parking.thread
@@ -180,7 +205,7 @@ class Threads:
             "stopped",
             reason=reason or parking.reason,
             description=parking.description,
-            text=values.describe_error(parking.error) if parking.error else None,
+            text=values.describe_failure(parking.error) if parking.error else None,
             threadId=self.number(parking.thread),
             hitBreakpointIds=parking.hits,
             allThreadsStopped=True,

@@ -30,7 +30,7 @@ _BRACKETS: dict[type, tuple[str, str]] = {
 _OTHER_SEQUENCES: tuple[type, ...] = (collections.deque, type({}.keys()), type({}.values()), type({}.items()))
 # Modules whose `__repr__` methods read only the object's own plain state.
 _PLAIN_MODULES = {
-    "_io", "_thread", "datetime", "decimal", "fractions", "ipaddress", "logging", "pathlib", "re",
+    "_io", "_thread", "datetime", "decimal", "fractions", "ipaddress", "pathlib", "re",
     "socket", "threading", "uuid", "zoneinfo",
 }  # fmt: skip
 _PLAIN_TYPES: tuple[type, ...] = (
@@ -38,7 +38,7 @@ _PLAIN_TYPES: tuple[type, ...] = (
     types.AsyncGeneratorType, types.CodeType, types.FrameType, range, memoryview,
 )  # fmt: skip
 _DEEPEST = 4
-_SHORTEST_TEXT = 24
+_SHORTEST_TEXT = 64
 _LONGEST_TEXT = 2000
 
 
@@ -56,6 +56,10 @@ def _lookup(value: object, name: str) -> tuple[type, Any]:
         if name in _of_type(base, "__dict__"):
             return base, _of_type(base, "__dict__")[name]
     return object, None
+
+
+def _module_of(cls: type) -> str:
+    return str(_of_type(cls, "__module__")).partition(".")[0]
 
 
 def type_name(value: object) -> str:
@@ -160,9 +164,9 @@ def preview(value: object, room: int) -> str:
 def full_repr(value: object, room: int = _LONGEST_TEXT) -> str:
     """For a value that the caller asked to have computed: its class's own `__repr__` may run."""
     owner, method = _lookup(value, "__repr__")
-    is_generated = "__dataclass_fields__" in _of_type(owner, "__dict__") and hasattr(method, "__wrapped__")
-    is_container = _sequence_type(value) or _entries(value) is not None
-    if owner is object or is_generated or (is_container and not fields(value)) or _is_atom(value):
+    is_custom = _is(method, types.FunctionType) and _module_of(owner) not in ("collections", "enum", "os")
+    is_described = owner is object or _is_atom(value) or _sequence_type(value) or _entries(value) is not None
+    if is_described and not is_custom:
         return preview(value, room)
     try:
         return _shorten(repr(value), room)
@@ -180,6 +184,23 @@ def describe_error(error: BaseException) -> str:
     except Exception:
         message = preview(error, _LONGEST_TEXT)
     return _shorten(f"{type_name(error)}: {message}" if message else type_name(error), _LONGEST_TEXT)
+
+
+def describe_failure(error: BaseException) -> str:
+    """With the exceptions that led to it, and where each was raised."""
+    lines = [describe_error(error)]
+    while len(lines) < 4 and (
+        cause := error.__cause__ or (not error.__suppress_context__ and error.__context__)
+    ):
+        trace, where = cause.__traceback__, ""
+        while trace:
+            where = f" (in {trace.tb_frame.f_code.co_name}, {trace.tb_frame.f_code.co_filename}:{trace.tb_lineno})"
+            trace = trace.tb_next
+        lines.append(
+            f"{'caused by' if error.__cause__ else 'while handling'} {describe_error(cause)[:300]}{where}"
+        )
+        error = cause
+    return "\n".join(lines)
 
 
 def _shorten(text: str, room: int) -> str:
@@ -222,10 +243,10 @@ def _preview_object(value: Any, room: int, parents: tuple[int, ...]) -> str:
     owner, method = _lookup(value, "__repr__")
     is_native = owner is not object and _is(method, types.WrapperDescriptorType)
     # A native object that the collector does not track holds no other objects for its repr to reach.
-    if str(_of_type(owner, "__module__")).partition(".")[0] in _PLAIN_MODULES or (
+    if (owner is not object and _module_of(type(value)) in _PLAIN_MODULES) or (
         is_native and not gc.is_tracked(value)
     ):
-        return _shorten(repr(value), max(room, 2 * _SHORTEST_TEXT))
+        return _shorten(repr(value), max(room, _SHORTEST_TEXT))
     labelled = [(f"{field}=", item) for field, item in stored]
     if _is(value, BaseException):
         labelled[:1] = [("", argument) for argument in dict(stored)["args"]]  # type: ignore[attr-defined]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import json
 import socket
 import threading
 from contextlib import suppress
 from typing import Any
+
+from .private import to_json
 
 Message = dict[str, Any]
 
@@ -45,5 +46,5 @@ class Wire:
 
     def _send(self, message: Message) -> None:
         with self._lock, suppress(OSError):
-            body = json.dumps({**message, "seq": next(self._numbers)}).encode()
+            body = to_json({**message, "seq": next(self._numbers)}).encode()
             self._connection.sendall(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))

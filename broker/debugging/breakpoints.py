@@ -191,7 +191,7 @@ class Breakpoints:
             return "the program ended before reaching it"
         if point.spec.file in self._loaded:
             return "its file was loaded, but the line never ran"
-        return "its file was never loaded"
+        return "its file was never loaded by a debugged process"
 
     def _active(self) -> list[Breakpoint]:
         return [each for each in (*self._by_id.values(), self._until) if each and each.is_active]

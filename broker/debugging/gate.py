@@ -5,16 +5,18 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from broker.adapters.base import Adapter
+from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.dap.client import DapClient, Response
 from broker.dap.codec import Message, ProtocolError
 from broker.debugging.rules import RULES
-from broker.debugging.trail import Trail
 from broker.errors import BrokerError, Forbidden, Unavailable, WrongState
 from broker.link.client import Link
 from broker.tasks import Tasks
 
 _ANSWER_SECONDS = 10
+# For a request that takes no work, where silence means that the program is stuck.
+PROMPT_SECONDS = 3
 _INTERRUPT_SECONDS = 1
 _RECORDED_ARGUMENTS = ("threadId", "frameId", "variablesReference", "name")
 

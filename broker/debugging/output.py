@@ -125,8 +125,13 @@ class OutputBuffer:
 
         if start == end:
             return ""
-        after = decode(end, end + _CONTEXT_BYTES) if end < len(self._kept) or self.is_complete else None
-        return self._redactor.mask_between(decode(start - _CONTEXT_BYTES, start), decode(start, end), after)
+        # Only a private key spans lines, so the rest of the first and last lines is usually enough.
+        first, last = max(start - _CONTEXT_BYTES, 0), end + _CONTEXT_BYTES
+        if self._kept.find(b"PRIVATE KEY", first, start) < 0:
+            first = self._kept.rfind(b"\n", first, start) + 1 or first
+        last = self._kept.find(b"\n", end, last) + 1 or last
+        after = decode(end, last) if end < len(self._kept) or self.is_complete else None
+        return self._redactor.mask_between(decode(first, start), decode(start, end), after)
 
     def _view(self, text: str, start: int, end: int, skipped: int = 0) -> Output:
         return Output(text, self._dropped + start, self._dropped + end, self.total, self._dropped, skipped)

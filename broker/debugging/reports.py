@@ -7,9 +7,11 @@ from broker.debugging.gate import AdapterGone, AdapterRefused, AdapterSlow
 from broker.debugging.inspection import FrameReader, read_stack, without_values
 from broker.debugging.run import Run
 from broker.debugging.session import Session
+from broker.debugging.stacks import list_threads, read_stacks
 from broker.debugging.target import Stop
 from broker.debugging.views import Frame, Report, Variable
 from broker.errors import BrokerError
+from broker.sandboxes.spawned import Probe
 from broker.settings import Settings
 
 _FRAMES_READ = 60
@@ -22,7 +24,7 @@ _SETTLE_SECONDS = 2
 
 
 async def report(
-    caller: Caller, session: Session, settings: Settings, *, idle: str | None = None, in_full: bool = False
+    caller: Caller, session: Session, settings: Settings, *, probe: Probe, in_full: bool = False
 ) -> Report:
     """After a step, only the locals that changed are given, unless `in_full`."""
     if session.run.stop:
@@ -35,7 +37,20 @@ async def report(
                     return _outline(session, run, settings, f"its stack cannot be read: {error}")
                 except AdapterGone:
                     await session.wait(_SETTLE_SECONDS)
-    return _outline(session, session.run, settings, session.run.detail or idle)
+    run = session.run
+    if run.state != "running":
+        return _outline(session, run, settings, run.detail)
+    return replace(_outline(session, run, settings, _waits_for(run, probe)), ports=probe.ports)
+
+
+def _waits_for(run: Run, probe: Probe) -> str | None:
+    if probe.wants_input:
+        return "waiting for input; answer with send_input"
+    if probe.ports and not run.exchanges.is_waiting:
+        return (
+            f"listening on port {', '.join(map(str, probe.ports))}; send_input with a `path` makes a request"
+        )
+    return None
 
 
 def _outline(session: Session, run: Run, settings: Settings, detail: str | None) -> Report:
@@ -55,6 +70,7 @@ def _outline(session: Session, run: Run, settings: Settings, detail: str | None)
         detail=detail,
         exit_code=run.exit.code if run.exit else None,
         signal=run.exit.signal if run.exit else None,
+        responses=run.exchanges.report(settings.max_reply_bytes // (3 if run.state == "running" else 10)),
         output=output if output.text else None,
         breakpoints=tuple(each for each in breakpoints if each.error or each.never_hit),
     )
@@ -79,13 +95,15 @@ async def _paused(
     if stop.watch is None:
         stop.watch = tuple([await _watch(reader, expression) for expression in run.launch.watch])
     source = await run.sources.find(top.file)
+    threads = await list_threads(caller, run) if stop.reason == "pause" else {}
+    stacks = await read_stacks(caller, run, threads) if len(threads) > 1 else ()
     return replace(
         # Last, so that the secrets among the locals are known when the output is read.
         _outline(session, run, settings, stop.detail),
         state="paused",
         location=top,
         thread=_which_thread(run, stop),
-        exception=stop.exception,
+        exception=stop.exception and stop.exception.replace(run.sources.in_sandbox(""), ""),
         source=source.excerpt(top.line - 1, 3) if source else (),
         locals=tuple(map(without_values, variables) if settings.inspection == "strict" else variables),
         total_locals=total_locals,
@@ -93,6 +111,7 @@ async def _paused(
         watch=stop.watch,
         stack=frames[1:],
         total_frames=total_frames,
+        threads=stacks,
     )
 
 

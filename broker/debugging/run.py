@@ -13,28 +13,31 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from broker.adapters.base import Adapter
+from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
 from broker.debugging.breakpoints import Breakpoints, Group
-from broker.debugging.gate import AdapterGone, Gate
-from broker.debugging.launch import Launch
+from broker.debugging.exchanges import Exchanges, HttpRequest
+from broker.debugging.gate import PROMPT_SECONDS, AdapterGone, Gate
+from broker.debugging.launch import Launch, Plan
 from broker.debugging.output import OutputBuffer
-from broker.debugging.process import Exit, Process
 from broker.debugging.sources import Sources
 from broker.debugging.target import Stop, Target, Thread
-from broker.debugging.trail import Trail
 from broker.debugging.views import State
+from broker.debugging.workbench import Ready
 from broker.errors import BrokerError, NotFound, WrongState
 from broker.languages.base import Situation
 from broker.link.frames import Header
-from broker.sandboxes.fleet import Sandbox
+from broker.sandboxes.sandbox import Sandbox
+from broker.sandboxes.spawned import Exit, Process
 from broker.settings import Settings
 from broker.tasks import Tasks
-from broker.workspaces.manifest import Manifest
 
 _CONNECT_SECONDS = 60
 # After the main process exits: time for its last output, or for a child it has just started to connect.
 _LINGER_SECONDS = 1.0
+_DUMP_SECONDS = 0.3
 _MOST_NOTES = 10
 
 
@@ -62,10 +65,12 @@ class Run:
         self.launch = launch
         self.output = output
         self.state: State = "starting"
-        self.detail: str | None = "preparing the sandbox"
+        self.detail: str | None = "reading the workspace"
         self.notes: list[str] = []
         self.stop: Stop | None = None
         self.exit: Exit | None = None
+        self.plan: Plan | None = None
+        self.exchanges = Exchanges(trail.redactor, on_change)
         self.process: Process | None = None
         self.sources: Sources | None = None
         self.targets: list[Target] = []
@@ -83,7 +88,7 @@ class Run:
         self._listener: str | None = None
         self._waiting_stops: list[Stop] = []
         self._motion: _Motion | None = None
-        self._threads: list[Thread] = []
+        self._threads: dict[Thread, int] = {}
         self._has_connected = False
         self._failed_launch: str | None = None
         self._lingering: asyncio.Task[None] | None = None
@@ -104,31 +109,31 @@ class Run:
         if len(self.notes) < _MOST_NOTES and text not in self.notes:
             self.notes.append(text)
 
-    async def start(self, sandbox: Sandbox, sources: Sources, files: Manifest) -> None:
-        launch, link = self.launch, sandbox.link
+    async def start(self, plan: Plan, ready: Ready, sources: Sources) -> None:
+        launch, sandbox = self.launch, ready.sandbox
         self.progress("starting the program")
-        self._sandbox, self.sources = sandbox, sources
-        self._listener = link.new_stream()
-        link.receive(self._listener, lambda _: None, self._on_connection)
-        socket = (await link.request("listen", stream=self._listener)).header["path"]
-        source = await sources.find(launch.entry.path) if launch.entry.path else None
-        text = "\n".join(source.lines) if source else ""
-        command = launch.language.plan(
-            Situation(
-                launch.entry, text, launch.args, launch.cwd, files, sandbox.workspace, socket, sandbox.tools
-            )
+        self._sandbox, self._listener = sandbox, sandbox.link.new_stream()
+        sandbox.link.receive(self._listener, lambda _: None, self._on_connection)
+        socket = (await sandbox.link.request("listen", stream=self._listener)).header["path"]
+        situation = Situation(
+            plan.project,
+            launch.args,
+            plan.cwd,
+            plan.install is not None,
+            sandbox.workspace,
+            socket,
+            sandbox.tools,
         )
-        record = await self._trail.announce(
-            self._owner, "start", launch.for_the_record(), workspace=launch.workspace.name, cwd=launch.cwd
-        )
-        self.process = Process(link, self.output, self._check_for_end)
-        try:
-            cwd = sources.in_sandbox(launch.cwd).removesuffix("/.")
-            await self.process.spawn(command.argv, cwd, {**command.env, **launch.env})
-        except BrokerError:
-            await self._trail.conclude(self._owner, record, "error")
-            raise
-        await self._trail.conclude(self._owner, record, "ok")
+        command = await asyncio.to_thread(plan.language.plan, situation)
+        self.plan, self.sources = plan, sources
+        cwd = sources.in_sandbox(plan.cwd).removesuffix("/.")
+        templates = [(name, value) for name, value in ready.env_templates if name not in launch.env]
+        about = {"workspace": launch.workspace.name, "cwd": plan.cwd}
+        async with self._trail.attempt(self._owner, "start", launch.for_the_record(), **about):
+            if self.is_over:
+                return
+            self.process = Process(sandbox.link, self.output.append, self._check_for_end)
+            await self.process.spawn(command.argv, cwd, {**command.env, **ready.env, **launch.env}, templates)
         self._timers.spawn(self._await_connection())
         if launch.stdin is not None:
             with suppress(WrongState):  # it has already exited
@@ -136,14 +141,28 @@ class Run:
 
     async def send_input(self, caller: Caller, text: str, *, then_close: bool) -> None:
         assert self.process
-        # Input can be code too, or a password: it is announced like the one and stored like a result.
-        record = await self._trail.announce(caller, "input", None, close=then_close)
-        try:
+        self.mark_output()
+        async with self._trail.attempt(caller, "input", None, text, close=then_close):
             await self.process.write(text, then_close=then_close)
-        except BrokerError:
-            await self._trail.conclude(caller, record, "error", text)
-            raise
-        await self._trail.conclude(caller, record, "ok", text)
+
+    async def send_request(self, caller: Caller, request: HttpRequest) -> None:
+        assert self._sandbox
+        self.mark_output()
+        body, line = request.body.decode(), f"{request.method} {request.path}"
+        async with self._trail.attempt(caller, "http_request", line, body, port=request.port):
+            await self.exchanges.send(self._sandbox.link, request)
+
+    async def dump_stacks(self, caller: Caller) -> None:
+        """The last resort, for a program so stuck in native code that its debugger cannot answer."""
+        assert self._sandbox and self.plan
+        name = self.plan.language.adapter.stack_dump_signal
+        self._trail.note(caller, "signal", name=name)
+        for target in list(self.targets):
+            await self._sandbox.link.request("signal", pid=target.pid, name=name)
+        await asyncio.sleep(_DUMP_SECONDS)
+        self.note(
+            "native code is holding the program, so it cannot be paused; it wrote its stacks to the output"
+        )
 
     async def resume(self, caller: Caller, command: str, count: int, thread: Thread | None) -> None:
         stop = self.stop
@@ -167,7 +186,7 @@ class Run:
         if self.state == "running" and self.targets:
             thread = thread or Thread(self.targets[0], 1)
             with suppress(AdapterGone):
-                await thread.target.gate.request(caller, "pause", {"threadId": thread.id})
+                await thread.target.gate.request(caller, "pause", {"threadId": thread.id}, PROMPT_SECONDS)
 
     async def send_breakpoints(self, caller: Caller, groups: Iterable[Group]) -> None:
         for target in list(self.targets):
@@ -176,17 +195,16 @@ class Run:
 
     def mark_output(self) -> None:
         self.output_mark = self.output_reported
+        self.exchanges.mark()
 
     def thread_number(self, thread: Thread) -> int:
         """Each process numbers its own threads; the caller gets one series for them all."""
-        if thread not in self._threads:
-            self._threads.append(thread)
-        return self._threads.index(thread) + 1
+        return self._threads.setdefault(thread, len(self._threads) + 1)
 
     def find_thread(self, number: int | None) -> Thread | None:
         if number is not None and not 1 <= number <= len(self._threads):
             raise NotFound(f"There is no thread {number}. get_stack with all_threads lists them.")
-        return None if number is None else self._threads[number - 1]
+        return None if number is None else list(self._threads)[number - 1]
 
     def end(self, state: State, detail: str) -> None:
         if self.is_over:
@@ -204,6 +222,7 @@ class Run:
 
     async def _release(self) -> None:
         await self._timers.cancel()
+        await self.exchanges.close()
         if self._sandbox and self._listener:
             self._sandbox.link.close_stream(self._listener)
             with suppress(BrokerError):
@@ -221,12 +240,13 @@ class Run:
             self.end("failed", f"the debugger did not connect in {_CONNECT_SECONDS} s")
 
     def _on_connection(self, event: Header) -> None:
-        assert self._sandbox and self.sources
+        if "connection" not in event or not (self._sandbox and self.sources and self.plan):
+            return
         stream = str(event["connection"])
         gate = Gate(
             self._sandbox.link,
             stream,
-            self.launch.language.adapter,
+            self.plan.language.adapter,
             self._trail,
             self._tasks,
             self._settings.max_dap_frame_bytes,
@@ -238,14 +258,12 @@ class Run:
         is_root, self._has_connected = not self._has_connected, True
         if is_root:
             self.thread_number(Thread(target, 1))
-        self._tasks.spawn(self._configure(target, is_root))
+        self._tasks.spawn(self._configure(target, self.plan.language.adapter, is_root))
 
-    async def _configure(self, target: Target, is_root: bool) -> None:
+    async def _configure(self, target: Target, adapter: Adapter, is_root: bool) -> None:
         launch = self.launch
         try:
-            await target.configure(
-                self._owner, launch.language.adapter, launch.exceptions, launch.stop_on_entry and is_root
-            )
+            await target.configure(self._owner, adapter, launch.exceptions, launch.stop_on_entry and is_root)
         except AdapterGone:
             return
         except (BrokerError, TimeoutError, LookupError, TypeError, ValueError) as error:

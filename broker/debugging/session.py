@@ -1,46 +1,33 @@
 """A session: one user's sandbox, its breakpoints, and the run that is in it now."""
 
 import asyncio
-import itertools
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 import structlog
 
-from broker.audit.log import AuditLog
+from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.debugging.breakpoints import Breakpoints, BreakpointSpec
-from broker.debugging.launch import Launch
+from broker.debugging.launch import Launch, make_plan
 from broker.debugging.output import OutputBuffer
 from broker.debugging.run import Run
 from broker.debugging.sources import Sources
-from broker.debugging.trail import Trail
-from broker.environments.images import Images
-from broker.errors import BrokerError, InvalidRequest, NotFound
+from broker.debugging.workbench import Facilities, Workbench
+from broker.environments.errands import Sponsor
+from broker.errors import BrokerError, Forbidden, InvalidRequest, NotFound
 from broker.redaction.redactor import Redactor
-from broker.sandboxes.fleet import Fleet, Sandbox
-from broker.settings import Settings
+from broker.sandboxes.spawned import Probe
 from broker.tasks import Tasks
-from broker.workspaces.manifest import Manifest
 from broker.workspaces.paths import Paths
-from broker.workspaces.transfer import send_changes
 
 log = structlog.get_logger()
 
 _FIRST_PROBE_SECONDS = 0.05
-_LAST_PROBE_SECONDS = 0.4
-
-
-@dataclass(frozen=True)
-class Facilities:
-    """What all of a broker's sessions share."""
-
-    settings: Settings
-    audit: AuditLog
-    fleet: Fleet
-    images: Images
+_LAST_PROBE_SECONDS = 0.25
+# A server that keeps a CPU busy is still a server, once it has listened for this long without a stop.
+_BUSY_SERVER_SECONDS = 2
 
 
 class Session:
@@ -54,114 +41,113 @@ class Session:
         self.turn = asyncio.Lock()
         self.calls = 0
         self.created = self.last_used = time.monotonic()
-        # Why the breakpoints given at the start were refused. Such a session is not worth keeping.
+        # A mistake in what was asked for at the start. A restart could not mend it, so the session can go.
         self.rejection: BrokerError | None = None
         # The locals of the frames last reported, to show what has changed.
         self.seen_frames: dict[tuple[object, ...], dict[str, str]] = {}
-        self._facilities = facilities
+        self._settings = facilities.settings
+        self._workbench = Workbench(id, facilities, self._on_sandbox_lost)
         self._tasks = Tasks()
         self._changed = asyncio.Event()
-        self._sandbox: Sandbox | None = None
-        self._sandbox_name: str | None = None
-        self._sandbox_numbers = itertools.count(1)
-        self._sent: Manifest = {}
         self._starting: asyncio.Task[None] | None = None
         self._first_breakpoints: Sequence[BreakpointSpec] = ()
         self.run = self._new_run(launch)
         for name, value in launch.env.items():
             self.redactor.notice_setting(name, value)
+        self.redactor.notice_setting("", " ".join([*launch.words, *launch.args]))
 
-    def start(self, files: Manifest, breakpoints: Sequence[BreakpointSpec]) -> None:
+    def start(self, breakpoints: Sequence[BreakpointSpec]) -> None:
         self._first_breakpoints = breakpoints
-        self._starting = self._tasks.spawn(self._start(self.run, files, None))
+        self._starting = self._tasks.spawn(self._start(self.run, None, None))
 
-    def restart(self, launch: Launch, files: Manifest) -> None:
+    def restart(self, launch: Launch) -> None:
         previous, self.run = self.run, self._new_run(launch)
         previous.end("exited", "to be restarted")
         self.seen_frames.clear()
-        self._starting = self._tasks.spawn(self._start(self.run, files, (previous, self._starting)))
+        self._starting = self._tasks.spawn(self._start(self.run, previous, self._starting))
 
-    async def wait(self, seconds: float, *, unless_idle: bool = False) -> str | None:
-        """Wait for a stop or the end. With `unless_idle`, return early with what the program waits for."""
+    async def wait(self, seconds: float, *, unless_idle: bool = False) -> Probe:
+        """Wait for a stop, a response or the end; with `unless_idle`, also for a need of input."""
         deadline = time.monotonic() + seconds
         interval = _FIRST_PROBE_SECONDS
+        last, listening_since = Probe(), None
         while self.run.state in ("starting", "running") and (left := deadline - time.monotonic()) > 0:
+            if self.run.exchanges.has_news:
+                break
             self._changed.clear()
             try:
                 await asyncio.wait_for(self._changed.wait(), min(left, interval) if unless_idle else left)
             except TimeoutError:
                 interval = min(interval * 1.5, _LAST_PROBE_SECONDS)
-                if (idle := await self._waits_for()) and unless_idle:
-                    return idle
-        return await self._waits_for()
+                seen = await self.probe()
+                listening_since = (listening_since or time.monotonic()) if seen.ports else None
+                is_quiet = last.ports and not last.is_busy and not seen.is_busy
+                is_serving = listening_since and (
+                    is_quiet or time.monotonic() - listening_since > _BUSY_SERVER_SECONDS
+                )
+                # A test's server is a fixture, and a request under way will end in a stop or a response.
+                awaits_request = self.run.launch.kind != "test" and not self.run.exchanges.is_waiting
+                if unless_idle and (seen.wants_input or (is_serving and awaits_request)):
+                    return seen
+                last = seen
+        return await self.probe()
+
+    async def probe(self) -> Probe:
+        run = self.run
+        if run.state == "running" and run.process:
+            with suppress(BrokerError):
+                return await run.process.probe()
+        return Probe()
 
     async def close(self, reason: str) -> None:
         await self._tasks.cancel()
         await self.run.close(reason)
-        await self._discard_sandbox()
-
-    async def _waits_for(self) -> str | None:
-        run = self.run
-        if run.state == "running" and run.process:
-            with suppress(BrokerError):
-                if (await run.process.probe()).get("wants_input"):
-                    return "waiting for input; answer with send_input"
-        return None
+        await self._workbench.discard()
 
     def _new_run(self, launch: Launch) -> Run:
-        settings = self._facilities.settings
-        output = OutputBuffer(settings.max_output_bytes, self.redactor)
-        return Run(launch, self.owner, self.breakpoints, output, self.trail, settings, self._changed.set)
+        output = OutputBuffer(self._settings.max_output_bytes, self.redactor)
+        return Run(
+            launch, self.owner, self.breakpoints, output, self.trail, self._settings, self._changed.set
+        )
 
-    async def _start(
-        self, run: Run, files: Manifest, earlier: tuple[Run, asyncio.Task[None] | None] | None
-    ) -> None:
+    async def _start(self, run: Run, previous: Run | None, its_start: asyncio.Task[None] | None) -> None:
         try:
-            if earlier:
-                previous, its_start = earlier
-                if its_start:
-                    await asyncio.wait([its_start])
+            if its_start:
+                await asyncio.wait([its_start])
+            if previous:
                 await previous.close("to be restarted")
-            sandbox = await self._ready_sandbox(run)
-            run.progress("copying the workspace")
-            await send_changes(sandbox.link, run.launch.workspace.root, self._sent, files)
-            paths = Paths(files, run.launch.workspace.root, sandbox.workspace)
-            sources = Sources(sandbox, paths, self.redactor)
-            await self._place_breakpoints(run, sources)
             if not run.is_over:
-                await run.start(sandbox, sources, files)
+                await self._prepare_and_launch(run)
         except BrokerError as error:
+            if (
+                previous is None
+                and run.sources is None
+                and isinstance(error, InvalidRequest | NotFound | Forbidden)
+            ):
+                self.rejection = error
             run.end("failed", str(error))
         except Exception:
             log.exception("a run could not start", session=self.id)
             run.end("failed", "the broker met an internal error; its log has the details")
 
-    async def _place_breakpoints(self, run: Run, sources: Sources) -> None:
+    async def _prepare_and_launch(self, run: Run) -> None:
+        launch, sponsor = run.launch, Sponsor(self.owner, self.trail, run.progress)
+        snapshot = await launch.workspace.snapshot(sponsor, launch.named_files)
+        plan = await asyncio.to_thread(make_plan, launch, snapshot, self._settings)
+        for note in plan.notes:
+            run.note(note)
+        image = await self._workbench.choose_image(launch, plan, sponsor, run.note)
+        ready = await self._workbench.prepare(plan, image, sponsor)
+        await self._workbench.build(plan, ready, sponsor, run.output.append)
+        run.output_mark = run.output_reported = run.output.total
+        sources = Sources(ready.sandbox, Paths(snapshot, ready.sandbox.workspace), self.redactor)
         await self.breakpoints.begin_run(sources)
-        try:
-            _, _, notes = await self.breakpoints.put(self._first_breakpoints, sources)
-        except (InvalidRequest, NotFound) as error:
-            self.rejection = error
-            raise
+        _, _, notes = await self.breakpoints.put(self._first_breakpoints, sources)
         self._first_breakpoints = ()
         for note in notes:
             run.note(note)
-
-    async def _ready_sandbox(self, run: Run) -> Sandbox:
-        if self._sandbox is None or self._sandbox.link.lost:
-            await self._discard_sandbox()
-            image = await self._facilities.images.ensure(run.launch.language.toolchain, run.progress)
-            run.progress("starting the sandbox")
-            self._sandbox_name = f"{self.id}-{next(self._sandbox_numbers)}"
-            self._sandbox = await self._facilities.fleet.open(
-                self._sandbox_name, image, self._on_sandbox_lost
-            )
-        return self._sandbox
+        if not run.is_over:
+            await run.start(plan, ready, sources)
 
     def _on_sandbox_lost(self, reason: str) -> None:
         self.run.end("failed", f"the sandbox is gone: {reason}. restart_debugging makes a new one.")
-
-    async def _discard_sandbox(self) -> None:
-        if self._sandbox_name:
-            await self._facilities.fleet.discard(self._sandbox_name)
-        self._sandbox, self._sandbox_name, self._sent = None, None, {}

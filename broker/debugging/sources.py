@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from broker.debugging.views import SourceLine
 from broker.errors import InvalidRequest, NotFound
 from broker.redaction.redactor import Redactor
-from broker.sandboxes.fleet import Sandbox
+from broker.sandboxes.sandbox import Sandbox
 from broker.workspaces.paths import Match, Paths, to_posix
 
 _LARGEST_SOURCE_BYTES = 8 * 1024 * 1024
@@ -49,13 +49,23 @@ class Sources:
         return relative, relative == sandbox_path
 
     async def locate(self, given: str) -> Match:
-        if found := self._paths.exact(given):
-            return Match(found)
+        if exact := self._paths.exact(given):
+            return Match(exact)
         # A library's file, or one that the program has written.
         name = self._paths.relative(given) or posixpath.normpath(to_posix(given))
         if not name.startswith("..") and "\0" not in name and await self.find(name):
             return Match(name)
-        return self._paths.file(given)
+        try:
+            return self._paths.file(given)
+        except NotFound:
+            # A dependency's file by its ending, such as flask/app.py or its path in the caller's own venv.
+            ending = re.sub(r".*/(?:site-packages|dist-packages|node_modules)/", "", name).lstrip("/")
+            found = await self._sandbox.find_under_home(ending)
+            if len(found) > 1:
+                raise InvalidRequest(f"{given} could be {' or '.join(found)}. Name one of them.") from None
+            if not found:
+                raise
+            return Match(found[0], guessed=True)
 
     async def find(self, file: str) -> Source | None:
         if file not in self._cache:

@@ -66,6 +66,29 @@ class Output:
     skipped_bytes: int = 0
 
 
+@dataclass(frozen=True)
+class ThreadStack:
+    thread: int
+    name: str
+    process: str | None
+    frames: tuple[Frame, ...]
+    total_frames: int
+    # The other threads with the very same stack.
+    alike: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class HttpResponse:
+    number: int
+    request: str
+    # None until the program has begun to answer.
+    status: int | None
+    headers: tuple[str, ...]
+    body: Output
+    complete: bool
+    error: str | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reply:
     session: str
@@ -91,6 +114,10 @@ class Report(Reply):
     watch: tuple[Variable, ...] = ()
     stack: tuple[Frame, ...] = ()
     total_frames: int = 0
+    # After a pause: where every thread and task is, if there are several.
+    threads: tuple[ThreadStack, ...] = ()
+    ports: tuple[int, ...] = ()
+    responses: tuple[HttpResponse, ...] = ()
     output: Output | None = None
     # Those that have an error, and after the end those that never hit.
     breakpoints: tuple[BreakpointView, ...] = ()
@@ -110,15 +137,6 @@ class Evaluations(Reply):
     output: Output | None = None
 
 
-@dataclass(frozen=True)
-class ThreadStack:
-    thread: int
-    name: str
-    process: str | None
-    frames: tuple[Frame, ...]
-    total_frames: int
-
-
 @dataclass(frozen=True, kw_only=True)
 class Stacks(Reply):
     threads: tuple[ThreadStack, ...]
@@ -134,6 +152,7 @@ class BreakpointList(Reply):
 class OutputPage(Reply):
     output: Output
     grep: str | None = None
+    response: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

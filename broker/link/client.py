@@ -48,6 +48,7 @@ class Channel:
 class _Receiver:
     on_data: Callable[[bytes], None]
     on_event: Callable[[Header], None]
+    acknowledges_itself: bool
     received: int = 0
     acknowledged: int = 0
 
@@ -96,9 +97,21 @@ class Link:
         return f"{self._epoch:x}-{next(self._numbers)}"
 
     def receive(
-        self, stream: str, on_data: Callable[[bytes], None], on_event: Callable[[Header], None]
+        self,
+        stream: str,
+        on_data: Callable[[bytes], None],
+        on_event: Callable[[Header], None],
+        *,
+        acknowledges_itself: bool = False,
     ) -> None:
-        self._receivers[stream] = _Receiver(on_data, on_event)
+        """If the link is lost, `on_event` is told with the event `lost`."""
+        self._receivers[stream] = _Receiver(on_data, on_event, acknowledges_itself)
+
+    def acknowledge(self, stream: str, offset: int) -> None:
+        receiver = self._receivers.get(stream)
+        if receiver and offset - receiver.acknowledged >= WINDOW_BYTES // 4:
+            receiver.acknowledged = offset
+            self._send({"op": "ack", "stream": stream, "offset": offset})
 
     def write(self, stream: str, data: bytes) -> None:
         for start in range(0, len(data), MAX_PAYLOAD_BYTES):
@@ -144,9 +157,8 @@ class Link:
     def _deliver(self, stream: str, receiver: _Receiver, offset: int, data: bytes) -> None:
         receiver.on_data(data[max(receiver.received - offset, 0) :])
         receiver.received = max(receiver.received, offset + len(data))
-        if receiver.received - receiver.acknowledged >= WINDOW_BYTES // 4:
-            receiver.acknowledged = receiver.received
-            self._send({"op": "ack", "stream": stream, "offset": receiver.received})
+        if not receiver.acknowledges_itself:
+            self.acknowledge(stream, receiver.received)
 
     async def _ping(self, interval: float) -> None:
         with suppress(Unavailable):
@@ -158,6 +170,8 @@ class Link:
         if self.lost is None:
             self._fail(reason)
             self._on_lost(reason)
+            for receiver in list(self._receivers.values()):
+                receiver.on_event({"event": "lost"})
 
     def _fail(self, reason: str) -> None:
         self.lost = self.lost or reason

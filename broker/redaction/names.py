@@ -10,6 +10,8 @@ class Hint(Enum):
     # `token` is as likely a lexer's as a server's, so the value decides.
     WEAK = "weak"
     STRONG = "strong"
+    # One of `tokens`, or a field of `auth`: only what looks made by a machine.
+    FAINT = "faint"
 
 
 _STRONG = {
@@ -28,11 +30,10 @@ _ABOUT = {
     "expiry", "field", "file", "filename", "format", "id", "in", "index", "kind", "label", "len",
     "length", "limit", "message", "method", "mode", "name", "path", "pattern", "policy", "prefix",
     "prompt", "required", "scheme", "size", "state", "status", "timeout", "ttl", "type", "uri", "url",
-    "user", "username",
+    "user", "username", "usage", "host", "port", "database", "region", "email", "login", "domain", "model",
 }  # fmt: skip
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_INDEXES = re.compile(r"(\[-?\d+\])+$")
-_LAST_SEGMENT = re.compile(r"[\w -]+(?=\W*$)")
+_NAME = re.compile(r"[^\W\d][\w-]*")
 _NOT_SET = {"", "none", "null", "nil", "true", "false", "undefined"}
 
 
@@ -40,9 +41,13 @@ def _singular(word: str) -> str:
     return word if word.endswith("ss") or word in _WEAK | _ABOUT else word.removesuffix("s")
 
 
+def _words(name: str) -> list[str]:
+    return [_singular(word.lower()) for word in _WORD.findall(name)]
+
+
 @lru_cache(maxsize=4096)
 def hint(name: str) -> Hint:
-    words = [_singular(word.lower()) for word in _WORD.findall(name)]
+    words = _words(name)
     if not words or words[-1] in _ABOUT:
         return Hint.NONE
     pairs = list(zip(["", *words], words, strict=False))
@@ -57,10 +62,25 @@ def hint(name: str) -> Hint:
     return Hint.WEAK if is_environment_key or _WEAK.intersection(words) else Hint.NONE
 
 
+def member_hint(container: str, key: str | None) -> Hint:
+    """For what is inside `secrets` or `api_keys`, but not inside a `password_form`."""
+    words = _words(container)
+    if not words or words[-1] not in {"key", *_STRONG, *_WEAK} or _ABOUT.intersection(_words(key or "")[-1:]):
+        return Hint.NONE
+    return Hint.FAINT if hint(container) is Hint.WEAK else hint(container)
+
+
+def path_names(path: str) -> list[str]:
+    """The named steps of `config["db"].passwords[0]` or `os.getenv("API_KEY")`."""
+    return _NAME.findall(path[-200:]) or [""]
+
+
 def path_hint(path: str) -> Hint:
-    """The hint of the last named step of `config["db"].passwords[0]` or `os.getenv("API_KEY")`."""
-    segment = _LAST_SEGMENT.search(_INDEXES.sub("", path[-200:]))
-    return hint(segment.group()) if segment else Hint.NONE
+    *parents, name = path_names(path)
+    if path.endswith("]") and path[-2:-1].isdigit():
+        parents, name = [*parents, name], ""
+    inherited = member_hint(parents[-1], name) if parents else Hint.NONE
+    return inherited if hint(name) is Hint.NONE else hint(name)
 
 
 def is_secret(name_hint: Hint, value: str) -> bool:
@@ -68,6 +88,8 @@ def is_secret(name_hint: Hint, value: str) -> bool:
         return False
     if name_hint is Hint.STRONG:
         return True
+    if name_hint is Hint.FAINT:
+        return len(value) >= 12 and " " not in value and any(map(str.isdigit, value))
     is_word = value.replace("_", "").isalpha() and len(value) <= 12
     is_path = value.startswith(("/", "~/", "./")) or value[1:3] == ":\\"
     return len(value) >= 6 and not is_word and not is_path and any(map(str.isalnum, value))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import re2
 
-from broker.redaction.names import Hint, hint, is_secret
+from broker.redaction.names import Hint, hint, is_secret, member_hint
 
 Span = tuple[int, int]
 
@@ -28,7 +28,7 @@ _SHAPES = re2.compile(
             r"\b(?:npm|hf)_[A-Za-z0-9]{30,}",
             r"\bpypi-[\w-]{40,}",
             r"\bSG\.[\w-]{16,}\.[\w-]{16,}",
-            r"""://[^\s/:@'"]*:([^\s/'"{]+)@""",
+            r"""://[^\s/:@'"]*:([^\s/'"{]+|\d*[^\s/'"{\d][^\s'"{@]*)@""",
             r"""://[^\s/:@'"]*:([^\s/'"{@]*[^\s/'"{@0-9][^\s/'"{@]*)…""",
         ]
     )
@@ -43,6 +43,8 @@ _STRING = re2.compile(_QUOTED)
 _NAMED_VALUE = re2.compile(
     rf"""[bru]?(?:{_QUOTED})|\\"([^"\\\n]*)|([\[({{][^\])}}\n]*)|([^\s&,;'"<>()\[\]{{}}]+)"""
 )
+_KEY_BEFORE = re2.compile(r"""([\w-]+)(?:["']: |=)b?$""")
+_FLAG = re2.compile(r"""--([\w-]+)(?:=| |', '|", ")([^\s'"-][^\s'"]*)""")
 _SCHEME_WORDS = {"basic", "bearer", "digest", "token"}
 _LONGEST_VALUE = 4096
 
@@ -55,16 +57,29 @@ def find_secrets(text: str, *, code: bool) -> Iterator[Span]:
         credential = match.group(1)
         if not (credential.isalpha() and credential[1:].islower()):  # not "Basic arithmetic"
             yield match.span(1)
+    for match in _FLAG.finditer(text) if "--" in text else ():
+        is_placeholder = match.group(2).replace("_", "").isalpha() and match.group(2).isupper()
+        if not is_placeholder and is_secret(hint(match.group(1)), match.group(2)):
+            yield match.span(2)
     for match in _NAMED.finditer(text):
         yield from _named_secrets(text, match.start(), match.group(1), match.end(), code=code)
 
 
-def secret_strings(text: str, name_hint: Hint) -> Iterator[Span]:
-    """The string literals in a value that goes by a secret's name, less those that are keys."""
+def secret_members(text: str, container: str) -> Iterator[Span]:
+    """The secret strings in a printed container or object, given what it is called."""
     for match in _STRING.finditer(text):
+        key = _KEY_BEFORE.search(text[max(match.start() - 80, 0) : match.start()])
         is_key = text[match.end() : match.end() + 1] == ":"
-        if not is_key and is_secret(name_hint, match.group(match.lastindex)):
+        if not is_key and is_secret(
+            member_hint(container, key and key.group(1)), match.group(match.lastindex)
+        ):
             yield match.span(match.lastindex)
+
+
+def string_content(text: str) -> Span | None:
+    """Where the content is, if the text is a string literal."""
+    match = _STRING.match(text, 1 if text[:1] == "b" else 0)
+    return match.span(match.lastindex) if match else None
 
 
 def _named_secrets(text: str, name_at: int, name: str, value_at: int, *, code: bool) -> Iterator[Span]:
@@ -78,7 +93,7 @@ def _named_secrets(text: str, name_at: int, name: str, value_at: int, *, code: b
     start, end = (value_at + offset for offset in value.span(value.lastindex))
     found = text[start:end]
     if value.lastindex == 4:
-        yield from ((start + a, start + b) for a, b in secret_strings(found, name_hint))
+        yield from ((start + a, start + b) for a, b in secret_members(found, name))
         return
     if value.lastindex == 5:
         is_assignment = name.isupper() and text[name_at + len(name) : value_at] == "="

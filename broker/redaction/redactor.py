@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from broker.redaction.names import Hint, hint, is_secret, path_hint
-from broker.redaction.patterns import Span, find_secrets, secret_strings
+from broker.redaction.names import Hint, hint, is_secret, member_hint, path_hint, path_names
+from broker.redaction.patterns import Span, find_secrets, secret_members, string_content
 
 MASK = "<redacted: possible secret>"
 CUT = "…"
@@ -14,7 +14,7 @@ _SHORTEST_REMEMBERED = 6
 _SHORTEST_FRAGMENT = 4
 _LONGEST_REMEMBERED = 4096
 _MOST_REMEMBERED = 512
-_REST_OF_WORD = re.compile(r"[\w+/=.~-]*")
+_REST_OF_WORD = re.compile(r"""[^\s'"]*""")
 _LINE_BREAK = re.compile(r"\\r|\\n|[\r\n]")
 
 
@@ -22,21 +22,28 @@ class Redactor:
     """One per session. What it remembers stays in memory."""
 
     def __init__(self) -> None:
-        # Each secret, and whether it was cut short when seen.
-        self._known: dict[str, bool] = {}
+        # Each secret, and whether it was cut short when seen. Kept apart by where it was seen, so that
+        # a flood of them in the output cannot push out those that the caller gave or a variable held.
+        self._given: dict[str, bool] = {}
+        self._in_values: dict[str, bool] = {}
+        self._in_text: dict[str, bool] = {}
+
+    @property
+    def _known(self) -> dict[str, bool]:
+        return self._in_text | self._in_values | self._given
 
     def notice_value(self, path: str, value: str) -> None:
         """Remember the secrets in a variable's printed value."""
-        self._remember(value, self._value_spans(path, value))
+        _remember(self._in_values, value, self._value_spans(path, value))
 
     def notice_setting(self, name: str, value: str) -> None:
         """Remember the secrets in an environment variable or the like, whose value has no quotes."""
         whole = [(0, len(value))] if is_secret(hint(name), value) else []
-        self._remember(value, [*whole, *find_secrets(value, code=False)])
+        _remember(self._given, value, [*whole, *find_secrets(value, code=False)])
 
     def mask_value(self, path: str, value: str) -> str:
         spans = self._value_spans(path, value)
-        self._remember(value, spans)
+        _remember(self._in_values, value, spans)
         masked = _replace(value, [*spans, *self._known_spans(value)])
         return MASK if masked.removeprefix("b").startswith((f"'{MASK}'", f'"{MASK}"')) else masked
 
@@ -47,7 +54,8 @@ class Redactor:
         """Mask a piece of a longer text. `after` is None when the rest has not been written yet."""
         whole = before + text + (after or "")
         spans = [span for span in find_secrets(whole, code=code) if not whole.startswith(MASK, span[0])]
-        self._remember(whole, spans)
+        # In code, `{"password": "required"}` is as likely a message as a password.
+        _remember(self._in_text, whole, [(a, b) for a, b in spans if not (code and whole[a:b].isalpha())])
         spans += self._known_spans(whole)
         if after is None:
             spans += self._fragments_before(whole, len(whole))
@@ -60,23 +68,11 @@ class Redactor:
         name_hint = path_hint(path)
         if name_hint is Hint.STRONG and value.isdigit() and len(value) >= _SHORTEST_REMEMBERED:
             spans.append((0, len(value)))
-        elif name_hint is not Hint.NONE:
-            spans += secret_strings(value, name_hint)
+        elif content := string_content(value):
+            spans += [content] * is_secret(name_hint, value[slice(*content)])
+        elif member_hint(name := path_names(path)[-1], None) is not Hint.NONE:
+            spans += secret_members(value, name)
         return spans
-
-    def _remember(self, text: str, spans: Iterable[Span]) -> None:
-        for start, end in spans:
-            secret = text[start : min(end, start + _LONGEST_REMEMBERED)]
-            is_cut = CUT in secret or text.startswith(CUT, end)
-            secret = secret.partition(CUT)[0]
-            unescaped = secret.replace("\\'", "'").replace("\\\\", "\\")
-            for form in {secret, unescaped, *_LINE_BREAK.split(unescaped)}:
-                # `password = "password"` must not blank the word in every line of source.
-                is_a_name = form.replace("_", "").isalpha() and len(form) <= 12 and hint(form) != Hint.NONE
-                if len(form) >= _SHORTEST_REMEMBERED and not is_a_name and MASK not in form:
-                    self._known[form] = self._known.pop(form, is_cut) and is_cut
-        while len(self._known) > _MOST_REMEMBERED:
-            del self._known[next(iter(self._known))]
 
     def _known_spans(self, text: str) -> Iterator[Span]:
         for secret, is_cut in self._known.items():
@@ -94,6 +90,21 @@ class Redactor:
             for offset in _occurrences(text[earliest:end], secret[:_SHORTEST_FRAGMENT]):
                 if secret.startswith(text[earliest + offset : end]):
                     yield earliest + offset, end
+
+
+def _remember(known: dict[str, bool], text: str, spans: Iterable[Span]) -> None:
+    for start, end in spans:
+        secret = text[start : min(end, start + _LONGEST_REMEMBERED)]
+        is_cut = CUT in secret or text.startswith(CUT, end)
+        secret = secret.partition(CUT)[0]
+        unescaped = secret.replace("\\'", "'").replace("\\\\", "\\")
+        for form in {secret, unescaped, *_LINE_BREAK.split(unescaped)}:
+            # `password = "password"` must not blank the word in every line of source.
+            is_a_name = form.replace("_", "").isalpha() and len(form) <= 12 and hint(form) != Hint.NONE
+            if len(form) >= _SHORTEST_REMEMBERED and not is_a_name and MASK not in form:
+                known[form] = known.pop(form, is_cut) and is_cut
+    while len(known) > _MOST_REMEMBERED:
+        del known[next(iter(known))]
 
 
 def _occurrences(text: str, needle: str) -> Iterator[int]:

@@ -1,9 +1,20 @@
 """What every kind of sandbox provides."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 from broker.link.client import Channel
 from broker.settings import Settings
+
+
+@dataclass(frozen=True)
+class Image:
+    name: str
+    # Changes whenever its content does.
+    identity: str
+    # For an image that is not the broker's own: the volume that brings the broker's tools into it.
+    tools_volume: str | None = None
+    user: str | None = None
 
 
 class Backend(Protocol):
@@ -11,8 +22,10 @@ class Backend(Protocol):
     description: str
     # Where a sandbox finds the programs and packages that the broker supplies.
     tools: dict[str, str]
+    # The command that runs the supervisor's script there.
+    supervisor: tuple[str, ...]
 
-    async def start(self, name: str, image: str, verifier: str) -> Channel:
+    async def start(self, name: str, image: Image, verifier: str) -> Channel:
         """Start a supervisor that admits whoever knows the secret behind `verifier`."""
 
     async def remove(self, name: str) -> None:

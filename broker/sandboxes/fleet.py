@@ -2,39 +2,19 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import structlog
 
 from broker.auth.keys import Keys
-from broker.errors import Unavailable
-from broker.link.client import Channel, Link, SupervisorError
-from broker.sandboxes.backend import Backend
+from broker.errors import InvalidRequest, Unavailable
+from broker.link.client import Channel, Link
+from broker.sandboxes.backend import Backend, Image
+from broker.sandboxes.sandbox import Sandbox
 from broker.settings import Settings
 from broker.tasks import Tasks
 
 log = structlog.get_logger()
-
-
-@dataclass(frozen=True)
-class Sandbox:
-    link: Link
-    workspace: str
-    tools: Mapping[str, str]
-
-    async def read_file(self, path: str, most_bytes: int) -> bytes | None:
-        """Up to `most_bytes` of a regular file, or None if there is none to read."""
-        content = b""
-        try:
-            while len(content) < most_bytes:
-                part = await self.link.request("read_file", path=path, offset=len(content))
-                content += part.payload
-                if not part.payload or len(content) == part.header.get("size"):
-                    break
-        except SupervisorError:
-            return None
-        return content[:most_bytes]
 
 
 class Fleet:
@@ -46,14 +26,23 @@ class Fleet:
         self._starts: dict[str, asyncio.Task[Channel]] = {}
         self._links: dict[str, Link] = {}
 
-    async def open(self, name: str, image: str, on_lost: Callable[[str], None]) -> Sandbox:
+    async def open(self, name: str, image: Image, on_lost: Callable[[str], None]) -> Sandbox:
         """Whether or not this succeeds, the caller must `discard` the name."""
         secret = self._keys.sign("link", name)
         verifier = hashlib.sha256(secret.encode()).hexdigest()
         self._starts[name] = self._tasks.spawn(self.backend.start(name, image, verifier))
         link = self._links[name] = Link(await asyncio.shield(self._starts[name]), on_lost)
         greeting = await link.greet(secret, self._settings.sandbox_silence_seconds)
-        return Sandbox(link, str(greeting["workspace"]), self.backend.tools)
+        if greeting["uid"] == 0 and image.user:
+            raise InvalidRequest(f"The user {image.user} is root in {image.name}. Name another, or none.")
+        places = (str(greeting[each]) for each in ("workspace", "home", "scratch", "path"))
+        return Sandbox(link, self.backend.tools, self.backend.supervisor, *places)
+
+    def discard_soon(self, name: str) -> None:
+        self._tasks.spawn(self.discard(name))
+
+    async def close(self) -> None:
+        await self._tasks.drain()
 
     async def discard(self, name: str) -> None:
         """Never fails: what cannot be removed now is an orphan for the next sweep."""

@@ -16,10 +16,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import uv
+
 from broker.errors import Unavailable
 from broker.link.client import Channel
 from broker.resources import PACKAGE
-from broker.sandboxes.backend import supervisor_options
+from broker.sandboxes.backend import Image, supervisor_options
 from broker.settings import Settings
 
 # A Unix socket's whole path must fit in about 100 bytes.
@@ -41,9 +43,16 @@ class ProcessBackend:
             "python": sys.executable,
             "debugpy": str(Path(debugpy.origin).parent),
             "debuggee": str(PACKAGE / "debuggee"),
+            "uv": uv.find_uv_bin(),
         }
+        self.supervisor: tuple[str, ...] = (
+            sys.executable,
+            "-I",
+            "-S",
+            str(PACKAGE / "supervisor" / "__main__.py"),
+        )
 
-    async def start(self, name: str, image: str, verifier: str) -> Channel:
+    async def start(self, name: str, image: Image, verifier: str) -> Channel:
         try:
             door = await asyncio.to_thread(self._launch, name, verifier)
             return Channel.over(*await asyncio.open_unix_connection(door))
@@ -75,9 +84,8 @@ class ProcessBackend:
             # The supervisor inherits the lock: while it is held, the pid is surely still its own.
             fcntl.flock(pid_file, fcntl.LOCK_EX)
             options = {**supervisor_options(self._settings, verifier), "listener_fd": listener.fileno()}
-            script = PACKAGE / "supervisor" / "__main__.py"
             supervisor = self._supervisors[name] = subprocess.Popen(
-                [sys.executable, "-I", "-S", script, json.dumps({**options, **folders}, default=str)],
+                [*self.supervisor, json.dumps({**options, **folders}, default=str)],
                 cwd=folder,
                 env=_environment(),
                 stdin=subprocess.DEVNULL,

@@ -9,7 +9,9 @@ import structlog
 
 from broker import languages
 from broker.audit.log import AuditLog
-from broker.debugging.session import Facilities
+from broker.debugging.workbench import Facilities
+from broker.environments.dependencies import Dependencies
+from broker.environments.errands import Errands
 from broker.environments.images import DockerImages, HostToolchains, Images
 from broker.errors import BrokerError
 from broker.sandboxes.backend import Backend
@@ -21,9 +23,13 @@ from broker.service.installation import Installation
 from broker.service.reconciler import Reconciler
 from broker.service.sessions import Sessions
 from broker.settings import Settings
+from broker.store.blobs import Blobs
 from broker.store.sessions import SessionRecords
 from broker.tasks import Tasks
 from broker.workspaces.catalog import Catalog
+from broker.workspaces.folders import Folders
+from broker.workspaces.repositories import Repositories
+from broker.workspaces.uploads import Uploads
 
 log = structlog.get_logger()
 
@@ -33,6 +39,7 @@ class Broker:
     settings: Settings
     installation: Installation
     facilities: Facilities
+    blobs: Blobs
     catalog: Catalog
     sessions: Sessions
     # Owns the calls in progress, so that a client that disconnects cancels only its own wait.
@@ -41,7 +48,7 @@ class Broker:
 
 @asynccontextmanager
 async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
-    catalog = Catalog(settings)
+    folders = Folders(settings)
     prebuilt = [languages.named(name).toolchain for name in settings.prebuild]
     async with AsyncExitStack() as parts:
         installation = await asyncio.to_thread(Installation.open, settings)
@@ -51,16 +58,26 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         audit = AuditLog(installation.chain)
         audit.start()
         parts.push_async_callback(audit.close)
-        facilities = Facilities(settings, audit, Fleet(backend, installation.keys, settings), images)
+        blobs = Blobs(installation.folder.path / "blobs")
+        blobs.discard_drafts()
+        fleet = Fleet(backend, installation.keys, settings)
+        parts.push_async_callback(fleet.close)
+        errands = Errands(fleet, settings)
+        dependencies = Dependencies(errands, blobs, settings)
+        parts.push_async_callback(dependencies.close)
+        facilities = Facilities(settings, audit, fleet, images, errands, dependencies)
+        uploads = Uploads(installation.database, blobs, settings)
+        repositories = Repositories(errands, images, uploads, installation.git_credentials, blobs)
+        catalog = Catalog(folders, uploads, repositories)
         records = SessionRecords(installation.database)
         sessions, calls, chores = Sessions(facilities, records), Tasks(), Tasks()
         # Twice: the first ends the waits of the calls in progress, the second what those calls started.
         for step in (sessions.close, calls.drain, sessions.close, chores.cancel):
             parts.push_async_callback(step)
-        chores.spawn(Reconciler(facilities, sessions, records).run())
+        chores.spawn(Reconciler(facilities, sessions, records, uploads).run())
         for toolchain in prebuilt:
             chores.spawn(_prebuild(images, toolchain))
-        yield Broker(settings, installation, facilities, catalog, sessions, calls)
+        yield Broker(settings, installation, facilities, blobs, catalog, sessions, calls)
 
 
 async def _open_backend(settings: Settings, deployment: str, parts: AsyncExitStack) -> tuple[Backend, Images]:
@@ -75,6 +92,6 @@ async def _open_backend(settings: Settings, deployment: str, parts: AsyncExitSta
 
 async def _prebuild(images: Images, toolchain: str) -> None:
     try:
-        await images.ensure(toolchain, lambda _: None)
+        await images.builtin(toolchain, lambda _: None)
     except BrokerError as error:
         log.warning("could not build an image; its first use will try again", cause=str(error))

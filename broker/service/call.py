@@ -57,10 +57,10 @@ class Call:
 
     async def wait_and_report(self, wait_seconds: float | None, *, has_moved: bool = True) -> Report:
         settings = self.broker.settings
-        idle = await self.session.wait(
+        probe = await self.session.wait(
             self.seconds(wait_seconds, settings.wait_seconds), unless_idle=has_moved
         )
-        return await report(self.caller, self.session, settings, idle=idle, in_full=not has_moved)
+        return await report(self.caller, self.session, settings, probe=probe, in_full=not has_moved)
 
     def not_now(self, need: str) -> WrongState:
         state = self.session.run.state

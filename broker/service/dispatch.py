@@ -8,9 +8,9 @@ import structlog
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.debugging.masking import masked
-from broker.debugging.trail import Trail
 from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound
 from broker.redaction.redactor import Redactor
 from broker.service.broker import Broker

@@ -1,20 +1,16 @@
 """Stacks, variables and evaluation."""
 
 import time
-from contextlib import suppress
 
-from broker.debugging.gate import AdapterGone, AdapterRefused
-from broker.debugging.inspection import FrameReader, Node, read_stack, without_values
-from broker.debugging.target import Thread
-from broker.debugging.views import Evaluations, Stacks, ThreadStack, Variable, Variables
+from broker.debugging.gate import AdapterGone, AdapterSlow
+from broker.debugging.inspection import FrameReader, Node, without_values
+from broker.debugging.stacks import list_threads, read_stacks
+from broker.debugging.views import Evaluations, Stacks, Variable, Variables
 from broker.errors import InvalidRequest, NotFound, WrongState
 from broker.service import requests
 from broker.service.call import Call
 
 _SCOPES = {"local": ("locals",), "global": ("globals",), "all": ("locals", "globals")}
-_FRAMES_OF_ONE_THREAD = 200
-_FRAMES_OF_EACH_THREAD = 30
-_MOST_THREADS = 200
 _MOST_CHILDREN = 200
 _DEPTH_FOR_NAMES = 4
 _OUTPUT_LINES = 40
@@ -26,32 +22,19 @@ async def get_stack(call: Call, request: requests.Stack) -> Stacks:
         if run.state not in ("running", "paused") or run.sources is None or not run.targets:
             raise call.not_now("a program that is running or paused")
         chosen = run.find_thread(request.thread) or (run.stop.thread if run.stop else None)
-        threads = await _threads(call)
-        total = len(threads)
-        if chosen and not request.all_threads:
-            threads = {chosen: threads.get(chosen, "")}
-        count = _FRAMES_OF_ONE_THREAD if len(threads) == 1 else _FRAMES_OF_EACH_THREAD
-        stacks = []
-        for thread, name in list(threads.items())[:_MOST_THREADS]:
-            try:
-                frames, depth = await read_stack(call.caller, thread, run.sources, request.start, count)
-            except (AdapterGone, AdapterRefused):
-                if len(threads) == 1:
-                    raise NotFound("That thread has ended. get_stack with all_threads lists them.") from None
-                continue
-            process = thread.target.title if len(run.targets) > 1 else None
-            stacks.append(ThreadStack(run.thread_number(thread), name, process, frames, depth))
-    return Stacks(**call.heading, threads=tuple(stacks), total_threads=total)
-
-
-async def _threads(call: Call) -> dict[Thread, str]:
-    run = call.session.run
-    names = {}
-    for target in list(run.targets):
-        with suppress(AdapterGone):
-            for each in (await target.gate.request(call.caller, "threads", {}))["threads"]:
-                names[Thread(target, int(each["id"]))] = str(each["name"])[:200]
-    return dict(sorted(names.items(), key=lambda item: run.thread_number(item[0])))
+        try:
+            threads = await list_threads(call.caller, run)
+        except AdapterSlow:
+            await run.dump_stacks(call.caller)
+            dumped = run.output.tail(
+                _OUTPUT_LINES, call.broker.settings.max_reply_bytes // 2, run.output_mark
+            )
+            raise AdapterSlow(f"{call.session.id} {run.state}: {run.notes[-1]}\n{dumped.text}") from None
+        wanted = {chosen: threads.get(chosen, "")} if chosen and not request.all_threads else threads
+        stacks = await read_stacks(call.caller, run, wanted, request.start)
+    if not stacks:
+        raise NotFound("That thread has ended. get_stack with all_threads lists them.")
+    return Stacks(**call.heading, threads=stacks, total_threads=len(threads))
 
 
 async def get_variables(call: Call, request: requests.GetVariables) -> Variables:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from broker.audit.chain import Chain, Entry
+from broker.auth.credentials import GitCredentials
 from broker.auth.identity import Role
 from broker.auth.keys import Keys
 from broker.auth.tokens import Tokens, new_token
@@ -21,6 +22,7 @@ class Installation:
     database: Database
     tokens: Tokens
     chain: Chain
+    git_credentials: GitCredentials
 
     @classmethod
     def open(cls, settings: Settings, *, create: bool = True) -> "Installation":
@@ -35,7 +37,14 @@ class Installation:
             database = Database(settings.database_url or folder.database_url)
             is_new = not folder.key_file.exists()
             keys = Keys.create(folder) if is_new else Keys.load(folder)
-            installation = cls(folder, keys, database, Tokens(database), Chain(database, keys))
+            installation = cls(
+                folder,
+                keys,
+                database,
+                Tokens(database),
+                Chain(database, keys),
+                GitCredentials(database, keys),
+            )
             if is_new:
                 installation.chain.begin()
             if not installation.tokens.all():

@@ -1,5 +1,11 @@
 """Resuming, pausing, waiting for, and giving input to the program."""
 
+import re
+import string
+from urllib.parse import quote, urlsplit
+
+from broker.debugging.exchanges import HttpRequest
+from broker.debugging.gate import AdapterSlow
 from broker.debugging.views import Report
 from broker.errors import InvalidRequest
 from broker.service import requests
@@ -36,17 +42,58 @@ async def resume(call: Call, request: requests.Resume) -> Report:
 
 async def pause(call: Call, request: requests.Pause) -> Report:
     run = call.session.run
-    if run.state == "running":
+    if run.state != "running":
+        return await call.wait_and_report(0, has_moved=False)
+    try:
         await run.pause(call.caller, run.find_thread(request.thread))
-    return await call.wait_and_report(_PAUSE_SECONDS if run.state == "running" else 0, has_moved=False)
+    except AdapterSlow:
+        await run.dump_stacks(call.caller)
+        return await call.wait_and_report(0, has_moved=False)
+    return await call.wait_and_report(_PAUSE_SECONDS, has_moved=False)
 
 
 async def send_input(call: Call, request: requests.Input) -> Report:
+    is_http = bool(request.path or request.port or request.method or request.headers or request.body)
+    if is_http == bool(request.stdin or request.close_stdin):
+        raise InvalidRequest("Give either `stdin` and `close_stdin`, or the `path` of an HTTP request.")
+    if call.session.run.state == "starting":
+        await call.session.wait(call.broker.settings.wait_seconds, unless_idle=True)
     run = call.session.run
-    if not request.stdin and not request.close_stdin:
-        raise InvalidRequest("Give `stdin`, `close_stdin` or both.")
-    if run.is_over or run.process is None or run.process.pid is None:
+    if run.state not in ("running", "paused") or run.process is None:
         raise call.not_now("a program that is running or paused")
-    run.mark_output()
-    await run.send_input(call.caller, request.stdin or "", then_close=request.close_stdin)
+    if is_http:
+        http = _http_request(request, (await run.process.probe()).ports)
+        for name, value in http.headers:
+            call.session.redactor.notice_setting(name, value)
+        await run.send_request(call.caller, http)
+    else:
+        await run.send_input(call.caller, request.stdin or "", then_close=request.close_stdin)
     return await call.wait_and_report(request.wait_seconds)
+
+
+def _http_request(request: requests.Input, listening: tuple[int, ...]) -> HttpRequest:
+    """Only to a port that the program itself holds: not the broker's, a service's or a stranger's."""
+    path = request.path or "/"
+    url = urlsplit(path) if re.match(r"https?://[\w.-]+(:\d{1,4}|:[1-5]\d{4})?(/|$)", path) else None
+    port = request.port or (url and url.port) or (listening[0] if len(listening) == 1 else None)
+    if port is None or port not in listening:
+        ports = ", ".join(map(str, listening))
+        raise InvalidRequest(
+            f"Give a `port` that the program listens on: {ports}."
+            if listening
+            else "The program is not listening on any port. Call get_status to wait, or resume it."
+        )
+    if url:
+        path = url.path + f"?{url.query}" * bool(url.query)
+    if not all(":" in each for each in request.headers):
+        raise InvalidRequest("Each of `headers` is of the form `Name: value`.")
+    return HttpRequest(
+        port=port,
+        method=(request.method or ("POST" if request.body else "GET")).upper(),
+        path=quote("/" + path.removeprefix("/"), safe=string.punctuation, errors="replace"),
+        headers=[
+            (name.strip(), value.strip())
+            for name, _, value in (each.partition(":") for each in request.headers)
+        ],
+        body=(request.body or "").encode(errors="replace"),
+    )

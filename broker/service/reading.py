@@ -14,7 +14,8 @@ _MARGIN_BYTES = 500
 
 async def read_output(call: Call, request: requests.ReadOutput) -> OutputPage:
     call.session.trail.note(call.caller, "read_output", "ok")
-    buffer = call.session.run.output
+    run = call.session.run
+    buffer = run.exchanges.body(request.response) if request.response else run.output
     room = call.broker.settings.max_reply_bytes - _MARGIN_BYTES
     if request.grep:
         output = buffer.grep(request.grep, request.cursor or 0, request.tail, room)
@@ -22,14 +23,14 @@ async def read_output(call: Call, request: requests.ReadOutput) -> OutputPage:
         output = buffer.tail(min(request.tail or _TAIL_LINES, room), room, since=request.cursor or 0)
     else:
         output = buffer.page(request.cursor, room)
-    return OutputPage(**call.heading, output=output, grep=request.grep)
+    return OutputPage(**call.heading, output=output, grep=request.grep, response=request.response)
 
 
 async def read_source(call: Call, request: requests.ReadSource) -> SourcePage:
     sources = await call.sources()
     run = call.session.run
     frames = (await read_stack(call.caller, run.stop.thread, sources, 0, 1))[0] if run.stop else ()
-    given = request.file or (frames[0].file if frames else run.launch.entry.path)
+    given = request.file or (frames[0].file if frames else run.plan and run.plan.project.entry.path)
     if not given:
         raise InvalidRequest("Say which `file`.")
     match = await sources.locate(given)

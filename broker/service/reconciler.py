@@ -6,23 +6,32 @@ import time
 import structlog
 
 from broker.audit.chain import Entry
-from broker.debugging.session import Facilities
+from broker.debugging.workbench import Facilities
 from broker.errors import Unavailable
 from broker.service.sessions import Sessions
 from broker.store.sessions import SessionRecords
+from broker.workspaces.uploads import Uploads
 
 log = structlog.get_logger()
 
 
 class Reconciler:
-    def __init__(self, facilities: Facilities, sessions: Sessions, records: SessionRecords) -> None:
+    def __init__(
+        self, facilities: Facilities, sessions: Sessions, records: SessionRecords, uploads: Uploads
+    ) -> None:
+        self._uploads = uploads
         self._facilities = facilities
         self._sessions = sessions
         self._records = records
 
     async def run(self) -> None:
         while True:
-            for step in (self._end_expired, self._close_lost_records, self._remove_orphans):
+            for step in (
+                self._end_expired,
+                self._close_lost_records,
+                self._remove_orphans,
+                self._free_storage,
+            ):
                 try:
                     await step()
                 except Unavailable as error:  # "could not ask" never means "dead"
@@ -53,3 +62,10 @@ class Reconciler:
     async def _remove_orphans(self) -> None:
         for name in await self._facilities.fleet.sweep():
             log.info("removed an orphaned sandbox", sandbox=name)
+
+    async def _free_storage(self) -> None:
+        for upload in await asyncio.to_thread(self._uploads.expire):
+            detail = {"workspace": upload.name, "owner": upload.owner, "why": "it expired"}
+            self._facilities.audit.record(Entry(None, None, "delete_workspace", "ok", detail=detail))
+        if evicted := await asyncio.to_thread(self._facilities.dependencies.evict):
+            log.info("evicted cached dependencies", archives=len(evicted))

@@ -1,6 +1,7 @@
 """What each use case takes. The descriptions are what an agent reads, so they are terse."""
 
 import json
+import shlex
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
@@ -13,10 +14,30 @@ def _as_list(value: object) -> object:
     """Some clients send a list as its JSON text, and models send one item without the list."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         with suppress(ValueError, RecursionError):
-            parsed = json.loads(value)
-            if parsed and all(isinstance(each, str | dict) for each in parsed):
-                return parsed
+            return json.loads(value)
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_expressions(value: object) -> object:
+    """Here `[1, 2]` is more likely one expression than a list of two."""
+    items = _as_list(value)
+    are_texts = isinstance(items, list) and items and all(isinstance(each, str) for each in items)
+    return [value] if isinstance(value, str) and not are_texts else items
+
+
+def _as_words(value: object) -> object:
+    """A command is often given as the line that one would type."""
+    words = _as_list(value)
+    is_a_line = isinstance(words, list) and len(words) == 1 and isinstance(words[0], str)
+    return shlex.split(words[0]) if isinstance(words, list) and is_a_line else words
+
+
+def _as_headers(value: object) -> object:
+    return [f"{name}: {each}" for name, each in value.items()] if isinstance(value, dict) else _as_list(value)
+
+
+def _as_json_text(value: object) -> object:
+    return json.dumps(value) if isinstance(value, dict | list) else value
 
 
 def _as_assignments(value: object) -> object:
@@ -89,15 +110,20 @@ BreakpointRequests = Annotated[list[BreakpointRequest], BeforeValidator(_as_list
 
 
 class Start(Waiting):
-    workspace: Text | None = Field(None, description="Name or path")
+    workspace: Text | None = Field(None, description="Name, path or git URL")
+    ref: Text | None = Field(None, description="Branch, tag or commit of a git URL")
     program: Text | None = Field(None, description="File to run")
     module: Text | None = None
     test: Text | None = Field(None, description="file or file::name")
+    command: Annotated[list[str], BeforeValidator(_as_words)] = Field(
+        [], description='Such as ["uvicorn", "app:app"]'
+    )
     args: Texts = []
     cwd: Text | None = None
     env: Annotated[list[str], BeforeValidator(_as_assignments)] = Field([], description="NAME=value")
     stdin: str | None = Field(None, description="All of the input; omit to use send_input")
     language: Text | None = None
+    image: Text | None = Field(None, description="Container image to run in")
     breakpoints: BreakpointRequests = []
     watch: Texts = Field([], max_length=20, description="Expressions to show at each stop")
     exceptions: Literal["uncaught", "raised", "none"] = "uncaught"
@@ -129,6 +155,11 @@ class Pause(SessionRequest):
 class Input(Waiting, SessionRequest):
     stdin: str | None = Field(None, description="Sent as is: end a line with \\n")
     close_stdin: bool = False
+    path: Text | None = Field(None, description="Makes an HTTP request to the program")
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    method: Text | None = None
+    headers: Annotated[list[str], BeforeValidator(_as_headers)] = Field([], description="Name: value")
+    body: Annotated[str, BeforeValidator(_as_json_text)] | None = None
 
 
 class SetBreakpoints(SessionRequest):
@@ -161,7 +192,7 @@ class GetVariables(InFrame):
 
 
 class Evaluate(InFrame):
-    expressions: Texts = Field(min_length=1, max_length=50)
+    expressions: Annotated[list[str], BeforeValidator(_as_expressions)] = Field(min_length=1, max_length=50)
     timeout_seconds: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
 
     def code(self) -> list[str]:
@@ -180,6 +211,7 @@ class ReadOutput(SessionRequest):
     cursor: Index | None = Field(None, description="Byte to read from; default: the tail")
     tail: Count | None = Field(None, description="Last N lines")
     grep: Text | None = Field(None, description="Regex")
+    response: Count | None = Field(None, description="Read this HTTP response's body instead")
 
 
 class ReadSource(SessionRequest):

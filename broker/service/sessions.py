@@ -7,8 +7,9 @@ from contextlib import suppress
 
 from broker.auth.identity import Caller
 from broker.debugging.launch import Launch
-from broker.debugging.session import Facilities, Session
+from broker.debugging.session import Session
 from broker.debugging.views import SessionSummary
+from broker.debugging.workbench import Facilities
 from broker.errors import InvalidRequest, LimitExceeded, NotFound, Unavailable
 from broker.store.sessions import SessionRecords
 from broker.tasks import Tasks

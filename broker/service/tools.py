@@ -40,7 +40,8 @@ _TOOLS = (
     Tool(
         "start_debugging",
         starting.start,
-        "Run one of program, module or test in a sandbox, and wait until it stops or exits. Pass breakpoints "
+        "Run one of program, module, test or command in a sandbox with its dependencies, and wait until it "
+        "stops, exits or listens. Pass breakpoints "
         "here. With none, it pauses at an uncaught exception or a failed test.",
     ),
     Tool(
@@ -66,7 +67,7 @@ _TOOLS = (
         read_only=True,
     ),
     Tool("resume", moving.resume, "Continue or step, and report the next stop with its locals."),
-    Tool("pause", moving.pause, "Pause a running or blocked program."),
+    Tool("pause", moving.pause, "Pause a running or hung program, and show where each thread and task is."),
     Tool("get_stack", inspecting.get_stack, "Show call stacks, of a running program too.", read_only=True),
     Tool(
         "get_variables",
@@ -85,7 +86,11 @@ _TOOLS = (
     ),
     Tool("read_output", reading.read_output, "Read the program's stdout and stderr.", read_only=True),
     Tool("read_source", reading.read_source, "Read a file as it runs, library files too.", read_only=True),
-    Tool("send_input", moving.send_input, "Write to the program's stdin, and report the next stop."),
+    Tool(
+        "send_input",
+        moving.send_input,
+        "Write to its stdin or send it an HTTP request; report the response or the stop.",
+    ),
 )
 
 TOOLS = {tool.name: tool for tool in _TOOLS}

@@ -10,7 +10,7 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from broker.errors import InvalidRequest, Unavailable
 
-SCHEMA_REVISION = "1"
+SCHEMA_REVISION = "2"
 _LOCK_WAIT_SECONDS = 2
 
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from sqlalchemy import BigInteger, Column, Integer, MetaData, String, Table, Text
+from sqlalchemy import BigInteger, Column, Integer, MetaData, String, Table, Text, UniqueConstraint
 
 metadata = MetaData()
 
@@ -25,6 +25,28 @@ sessions = Table(
     Column("created", String(32), nullable=False),
     Column("ended", String(32)),
     Column("end_reason", Text),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("owner", String(64), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("root", Text),
+    Column("revision", String(64)),
+    Column("proposed", String(64)),
+    Column("bytes", BigInteger, nullable=False),
+    Column("used", String(32), nullable=False),
+    UniqueConstraint("owner", "name", name="one_upload_a_name"),
+)
+
+git_credentials = Table(
+    "git_credentials",
+    metadata,
+    Column("owner", String(64), primary_key=True),
+    Column("origin", String(300), primary_key=True),
+    Column("sealed", Text, nullable=False),
 )
 
 audit = Table(
@@ -52,6 +74,6 @@ audit_head = Table(
 )
 
 
-def timestamp() -> str:
+def timestamp(moment: datetime | None = None) -> str:
     """Times are stored as text, so that the audit chain hashes the same bytes on every database."""
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return (moment or datetime.now(UTC)).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,4 +1,4 @@
-"""Started as `python -I -S <this file> <JSON options>`."""
+"""Started as `python -I -S <this file> <JSON options>`, or with the arguments of `archives.main`."""
 
 import json
 import socket
@@ -9,6 +9,11 @@ from typing import Any
 
 def main() -> None:
     sys.path.append(str(Path(__file__).resolve().parents[2]))
+    if len(sys.argv) > 2:
+        from broker.supervisor import archives
+
+        archives.main(*sys.argv[1:])
+        return
     from broker.supervisor.processes import become_supervisor
     from broker.supervisor.server import Config, Supervisor
 

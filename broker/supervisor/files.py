@@ -53,6 +53,12 @@ def read_file(path: str, offset: int) -> Frame:
         return Frame({"size": status.st_size}, file.read(MAX_PAYLOAD_BYTES))
 
 
+def find(folder: Path, ending: str) -> list[str]:
+    name = ending.rpartition("/")[2]
+    paths = (f"{parent}/{name}" for parent, _, names in os.walk(folder) if name in names)
+    return sorted((path for path in paths if path.endswith(f"/{ending}")), key=len)[:20]
+
+
 def disk_usage(folders: list[Path]) -> int:
     total = 0
     for folder in folders:

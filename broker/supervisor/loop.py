@@ -3,6 +3,7 @@
 import fcntl
 import os
 import selectors
+import socket
 import termios
 from collections.abc import Callable
 from contextlib import suppress
@@ -73,6 +74,12 @@ class Sink:
         if not self.closed and not (after_writing and self.unsent):
             self.closed = True
             self.unsent.clear()
+            # A socket's other descriptor is still reading, so closing this one would tell the peer nothing.
+            with suppress(OSError), socket.socket(fileno=self._fd) as connection:
+                try:
+                    connection.shutdown(socket.SHUT_WR)
+                finally:
+                    connection.detach()
             self._loop.close(self._fd)
 
     def _flush(self) -> None:

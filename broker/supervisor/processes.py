@@ -62,6 +62,10 @@ class Processes:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 self._report(*ended)
 
+    def send(self, pid: int, number: int) -> None:
+        if pid in descendants():
+            os.kill(pid, number)
+
     def kill_all(self, cause: str | None = None) -> None:
         self._kill_cause = cause
         if os.getpid() == 1:

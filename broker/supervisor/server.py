@@ -3,6 +3,7 @@
 import errno
 import itertools
 import os
+import re
 import signal
 import socket
 import threading
@@ -15,12 +16,13 @@ from broker.link.frames import Frame, Header
 from broker.supervisor import files, probes
 from broker.supervisor.door import Door
 from broker.supervisor.loop import Loop
-from broker.supervisor.processes import Processes
+from broker.supervisor.processes import Processes, descendants
 from broker.supervisor.streams import Stream
 
 _TICK_SECONDS = 0.5
 _DISK_CHECK_SECONDS = 2
 _MOST_STREAMS = 256
+_DIAL_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -46,16 +48,20 @@ class Supervisor:
         self._stopping = False
         self.door = Door(self._loop, config.verifier, self._serve)
         self._operations: dict[str, Callable[[Header, bytes], Frame | None]] = {
-            "hello": lambda _, __: Frame({"workspace": str(config.workspace)}),
+            "hello": self._hello,
             "ping": lambda _, __: None,
             "write_files": lambda ask, data: files.write_files(config.workspace, ask["entries"], data),
+            "write_scratch": lambda ask, data: files.write_files(config.scratch, ask["entries"], data),
             "remove_files": lambda ask, _: files.remove_files(config.workspace, ask["paths"]),
             "read_file": lambda ask, _: files.read_file(ask["path"], ask["offset"]),
+            "find": lambda ask, _: Frame({"paths": files.find(config.home, ask["ending"])}),
             "spawn": self._spawn,
             "kill": lambda _, __: self._processes.kill_all(),
             "listen": self._listen,
+            "dial": self._dial,
             "probe": self._probe,
-            "write": lambda ask, data: self._streams[ask["stream"]].write(data),
+            "signal": lambda ask, _: self._processes.send(ask["pid"], signal.Signals[ask["name"]]),
+            "write": lambda ask, data: Frame({"unsent": self._streams[ask["stream"]].write(data)}),
             "end_input": lambda ask, _: self._streams[ask["stream"]].end_input(),
             "ack": lambda ask, _: self._streams[ask["stream"]].acknowledge(ask["offset"]),
             "replay": lambda ask, _: self._streams[ask["stream"]].replay(),
@@ -112,6 +118,10 @@ class Supervisor:
         if "id" in request.header:
             self.door.send({**reply.header, "reply": request.header["id"]}, reply.payload)
 
+    def _hello(self, _: Header, __: bytes) -> Frame:
+        folders = {name: str(getattr(self._config, name)) for name in ("workspace", "home", "scratch")}
+        return Frame({**folders, "path": os.environ.get("PATH", os.defpath), "uid": os.getuid()})
+
     def _spawn(self, ask: Header, _: bytes) -> Frame:
         def on_exit(event: Header) -> None:
             if stream := self._streams.get(name):
@@ -121,22 +131,51 @@ class Supervisor:
         name = ask["stream"]
         homes = {"HOME": str(self._config.home), "TMPDIR": str(self._config.scratch)}
         env = {**os.environ, **homes, "PWD": ask["cwd"], **ask["env"]}
+        for variable, template in ask.get("env_templates", []):
+            env[variable] = re.sub(r"\$\{(\w+)\}", lambda match: env.get(match[1], match[0]), template)
         pid, output, stdin = self._processes.spawn(ask["argv"], ask["cwd"], env, on_exit)
         self._streams[name] = self._outputs[name] = Stream(self._loop, self.door, name, output, stdin, None)
         return Frame({"pid": pid})
 
     def _probe(self, ask: Header, _: bytes) -> Frame:
         is_starved = self._streams[ask["stream"]].input_is_empty()
-        return Frame({"wants_input": is_starved and probes.is_reading_stdin(ask["pid"])})
+        pids = descendants()
+        return Frame(
+            {
+                "wants_input": is_starved and probes.is_reading_stdin(ask["pid"]),
+                "ports": probes.listening_ports(pids),
+                "is_busy": probes.is_busy(pids),
+            }
+        )
 
     def _listen(self, ask: Header, _: bytes) -> Frame:
-        """A Unix socket: it has no Nagle delay, and no port for anything else to find."""
-        path = self._config.scratch / f".debug-{next(self._numbers)}"
-        listener = socket.create_server(str(path), family=socket.AF_UNIX, backlog=128)
+        """On a loopback `port` if one is given, or any that is free. Else a Unix socket, for a debugger."""
+        if "port" in ask:
+            try:
+                listener = socket.create_server(("127.0.0.1", ask["port"]), backlog=128)
+            except OSError:
+                listener = socket.create_server(("127.0.0.1", 0), backlog=128)
+            where = {"port": listener.getsockname()[1]}
+        else:
+            where = {"path": str(self._config.scratch / f".debug-{next(self._numbers)}")}
+            listener = socket.create_server(where["path"], family=socket.AF_UNIX, backlog=128)
         listener.setblocking(False)
         self._listeners[ask["stream"]] = listener
         self._loop.on_readable(listener.fileno(), lambda: self._accept(ask["stream"], listener))
-        return Frame({"path": str(path)})
+        return Frame(where)
+
+    def _dial(self, ask: Header, _: bytes) -> None:
+        try:
+            peer = socket.create_connection(("127.0.0.1", ask["port"]), _DIAL_SECONDS)
+        except ConnectionRefusedError:
+            peer = socket.create_connection(("::1", ask["port"]), _DIAL_SECONDS)
+        self._relay(ask["stream"], peer)
+
+    def _relay(self, name: str, peer: socket.socket) -> None:
+        if peer.family != socket.AF_UNIX:
+            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        ends = os.dup(peer.fileno()), peer.detach()
+        self._streams[name] = Stream(self._loop, self.door, name, *ends, self._drain_outputs)
 
     def _accept(self, listener_name: str, listener: socket.socket) -> None:
         try:
@@ -147,8 +186,7 @@ class Supervisor:
             peer.close()
             return
         name = f"{listener_name}.{next(self._numbers)}"
-        ends = os.dup(peer.fileno()), peer.detach()
-        self._streams[name] = Stream(self._loop, self.door, name, *ends, self._drain_outputs)
+        self._relay(name, peer)
         self.door.send({"event": "accepted", "stream": listener_name, "connection": name})
 
     def _drain_outputs(self) -> None:
@@ -160,5 +198,6 @@ class Supervisor:
         if stream := self._streams.pop(ask["stream"], None):
             stream.close()
         if listener := self._listeners.pop(ask["stream"], None):
-            Path(listener.getsockname()).unlink(missing_ok=True)
+            if listener.family == socket.AF_UNIX:
+                Path(listener.getsockname()).unlink(missing_ok=True)
             self._loop.close(listener.detach())

@@ -29,12 +29,14 @@ class Stream:
         self._events: list[Header] = []
         self._watch()
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> int:
+        """Returns how many bytes are still waiting for the reader."""
         if self._sink.closed:
             raise BrokenPipeError("its input is closed")
         if len(self._sink.unsent) + len(data) > _MOST_UNREAD_INPUT:
             raise BufferError(f"it has {len(self._sink.unsent)} bytes of earlier input still to read")
         self._sink.write(data)
+        return len(self._sink.unsent)
 
     def input_is_empty(self) -> bool:
         return self._sink.is_empty()
@@ -66,7 +68,7 @@ class Stream:
 
     def close(self) -> None:
         self._stop_reading()
-        self._sink.close()
+        self._sink.close(after_writing=True)
 
     def _watch(self) -> None:
         if self._read_fd is not None:

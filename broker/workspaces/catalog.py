@@ -1,83 +1,63 @@
-"""The workspaces that a broker offers."""
+"""Finds the workspace that a caller means: a folder, one of their uploads, or a git repository."""
 
-import os
-from dataclasses import dataclass
-from pathlib import Path
+import posixpath
 
 from broker.errors import InvalidRequest, NotFound
-from broker.settings import Settings
+from broker.workspaces.folders import Folders
 from broker.workspaces.paths import to_posix
+from broker.workspaces.repositories import Repositories, is_git_url
+from broker.workspaces.snapshot import Workspace
+from broker.workspaces.uploads import Uploads
 
-_PROJECT_MARKERS = (
-    ".git", "pyproject.toml", "setup.py", "requirements.txt", "package.json", "go.mod", "Cargo.toml",
-    "pom.xml",
-)  # fmt: skip
 _MOST_LISTED = 30
 
 
-@dataclass(frozen=True)
-class Workspace:
-    name: str
-    root: Path
-
-
 class Catalog:
-    def __init__(self, settings: Settings) -> None:
-        self._projects = settings.projects_dir
-        self._projects_name = to_posix(settings.projects or "").rstrip("/.").rpartition("/")[2]
-        self._fixed: dict[str, Workspace] = {}
-        for folder in settings.workspaces:
-            root = folder.expanduser().resolve()
-            name = Path(os.path.abspath(folder.expanduser())).name or "root"
-            if not root.is_dir():
-                raise InvalidRequest(f"The workspace {folder} is not a folder. Check the path.")
-            if self._fixed.setdefault(name, Workspace(name, root)).root != root:
-                raise InvalidRequest(
-                    f"Two workspaces would be called {name}. Offer one through a symlink with another name."
-                )
+    def __init__(self, folders: Folders, uploads: Uploads, repositories: Repositories) -> None:
+        self.folders = folders
+        self.uploads = uploads
+        self._repositories = repositories
 
-    def all(self) -> dict[str, Workspace]:
-        """Read afresh, so that a new project needs no restart."""
-        return {each.name: each for each in self._projects_now()} | self._fixed
+    def all(self, user: str) -> dict[str, Workspace]:
+        """A user's upload hides a folder of the same name."""
+        return {**self.folders.all(), **{each.name: each for each in self.uploads.of(user)}}
 
-    def find(self, wanted: str | None) -> Workspace:
-        offered = self.all()
+    def find(
+        self, user: str, wanted: str | None, ref: str | None = None, file: str | None = None
+    ) -> Workspace:
+        """With no workspace named, the absolute path of a `file` may tell which it is."""
+        if wanted and is_git_url(wanted):
+            return self._repositories.at(wanted, ref)
+        if ref:
+            raise InvalidRequest("`ref` goes with a git URL as the `workspace`.")
+        offered = self.all(user)
         if not offered:
             raise NotFound(
-                "This broker has no workspace. Start it with `--workspace PATH`, "
-                "or under compose set BROKER_PROJECTS to the folder that holds your projects."
+                "You have no workspace here. Run `debug-broker sync` in your project, give a git URL, "
+                "or start the broker with `--workspace PATH` (under compose, BROKER_PROJECTS)."
             )
         if wanted in (None, ".") and len(offered) == 1:
             return next(iter(offered.values()))
+        if found := offered.get(wanted or "") or self._holding(user, wanted or file or ""):
+            return found
         names = ", ".join(sorted(offered)[:_MOST_LISTED]) + (", …" if len(offered) > _MOST_LISTED else "")
         if wanted is None:
             raise InvalidRequest(f"Say which `workspace`: {names}.")
-        if found := offered.get(wanted) or _by_path(to_posix(wanted), offered):
-            return found
-        raise NotFound(f"There is no workspace {wanted!r}. This broker offers: {names}.")
+        raise NotFound(
+            f"There is no workspace {wanted!r}. `debug-broker sync` uploads a folder; there now are: {names}."
+        )
 
-    def holding(self, path: str) -> Workspace | None:
-        """The workspace that an absolute path on the caller's machine lies in."""
-        return _by_path(to_posix(path), self.all()) if to_posix(path).startswith("/") else None
-
-    def _projects_now(self) -> list[Workspace]:
-        if self._projects is None or not self._projects.is_dir():
-            return []
-        root = self._projects.resolve()
-        folders = [each for each in root.iterdir() if each.is_dir() and not each.name.startswith(".")]
-        if not folders or any((root / marker).exists() for marker in _PROJECT_MARKERS):
-            return [Workspace(self._projects_name or root.name, root)]
-        return [Workspace(each.name, each) for each in folders if not each.is_symlink()]
-
-
-def _by_path(path: str, offered: dict[str, Workspace]) -> Workspace | None:
-    real = Path(os.path.realpath(path.replace("\0", "")))
-    if containing := [each for each in offered.values() if real.is_relative_to(each.root)]:
-        return max(containing, key=lambda each: len(each.root.parts))
-    # The caller's path means nothing here, but one of its folders has the workspace's name.
-    parts = os.path.normpath(path).split("/")
-    for index in reversed(range(len(parts))):
-        workspace = offered.get(parts[index])
-        if workspace and os.path.lexists(workspace.root.joinpath(*parts[index + 1 :])):
-            return workspace
-    return None
+    def _holding(self, user: str, given: str) -> Workspace | None:
+        path = posixpath.normpath(to_posix(given).replace("\0", ""))
+        if not path.startswith("/"):
+            return None
+        uploads = self.uploads.of(user)
+        rooted = [
+            each for each in uploads if each.root and f"{path}/".startswith(f"{each.root.rstrip('/')}/")
+        ]
+        if rooted:
+            return max(rooted, key=lambda each: len(each.root or ""))
+        # A tar file does not say where it came from, but its name is likely its folder's.
+        by_name = {each.name: each for each in uploads}
+        named = next((by_name[part] for part in reversed(path.split("/")) if part in by_name), None)
+        return self.folders.holding(path) or named

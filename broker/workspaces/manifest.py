@@ -1,8 +1,10 @@
 """Lists the files of a folder that belong in a sandbox."""
 
 import os
+import re
 import stat
-from collections.abc import Iterator, Sequence
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +13,14 @@ from pathspec import GitIgnoreSpec
 
 from broker.errors import InvalidRequest, LimitExceeded
 
+CONFIG_FILE = ".debug-broker.toml"
 IGNORE_FILES = (".gitignore", ".debug-brokerignore")
 # Often built for another platform, and never source.
-_NEVER_COPIED = {
+NEVER_COPIED = {
     ".git", ".hg", ".svn", "node_modules", "__pycache__", ".tox", ".nox", ".mypy_cache", ".pytest_cache",
     ".ruff_cache", ".DS_Store",
 }  # fmt: skip
+_SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +41,18 @@ class Limits:
     files: int
     bytes: int
 
+    def check(self, files: int, size: int) -> None:
+        if files > self.files:
+            raise _too_large(f"{self.files} files (BROKER_MAX_WORKSPACE_FILES)")
+        if size > self.bytes:
+            raise _too_large(f"{self.bytes} bytes (BROKER_MAX_WORKSPACE_BYTES)")
+
 
 def scan(root: Path, limits: Limits, include: Sequence[str] = ()) -> Manifest:
     """`include` names files and folders to take even if an ignore file excludes them."""
     manifest: Manifest = {}
     total = 0
+    include = [os.path.normpath(each) for each in (CONFIG_FILE, *include, *_configured_includes(root))]
     try:
         for path, item in _walk(root, "", (), tuple(each.strip("/") + "/" for each in include)):
             entry = _entry(root, item)
@@ -49,15 +60,58 @@ def scan(root: Path, limits: Limits, include: Sequence[str] = ()) -> Manifest:
                 continue
             manifest[path] = entry
             total += entry.size
-            if len(manifest) > limits.files:
-                raise _too_large(f"{limits.files} files (BROKER_MAX_WORKSPACE_FILES)")
-            if total > limits.bytes:
-                raise _too_large(f"{limits.bytes} bytes (BROKER_MAX_WORKSPACE_BYTES)")
+            limits.check(len(manifest), total)
     except OSError as error:
         raise InvalidRequest(
             f"Cannot read {error.filename}: {error.strerror}. Fix that, or list it in .debug-brokerignore."
         ) from None
     return manifest
+
+
+def to_wire(files: Manifest) -> dict[str, list[Any]]:
+    """For an upload, whose versions are the files' SHA-256."""
+    return {path: [each.size, each.version, each.executable, each.link] for path, each in files.items()}
+
+
+def from_wire(files: Mapping[str, Sequence[Any]]) -> Manifest:
+    return {path: Entry(*fields) for path, fields in files.items()}
+
+
+def check_path(path: str) -> None:
+    if len(path) > 1024 or "\0" in path or {"", ".", ".."}.intersection(path.split("/")):
+        raise InvalidRequest(
+            f"The path {path[:200]!r} does not lie within the workspace. Nothing was changed."
+        )
+
+
+def check(files: Manifest, new: Manifest, limits: Limits) -> int:
+    """Refuse a manifest from outside whose `new` entries are unsound. Returns its size in bytes."""
+    total = sum(entry.size for entry in files.values())
+    limits.check(len(files), total)
+    folders = {path.rpartition("/")[0] for path in files}
+    for folder in list(folders):
+        while (folder := folder.rpartition("/")[0]) and folder not in folders:
+            folders.add(folder)
+    if clash := next(iter(folders & files.keys() - {""}), None):
+        raise InvalidRequest(
+            f"{clash[:200]!r} is listed as a file or link, and as a folder. Nothing was changed."
+        )
+    for path, entry in new.items():
+        check_path(path)
+        if entry.link is None and not _SHA256.fullmatch(entry.version):
+            raise InvalidRequest(f"The version of {path!r} is not a SHA-256. Nothing was changed.")
+    return total
+
+
+def _configured_includes(root: Path) -> list[str]:
+    """What is wrong with the file is reported when a session reads it."""
+    try:
+        if (root / CONFIG_FILE).is_symlink() or not (root / CONFIG_FILE).is_file():
+            return []
+        listed = tomllib.loads((root / CONFIG_FILE).read_text(encoding="utf-8-sig"))["include"]
+        return [each for each in listed if isinstance(each, str)]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
 
 
 def _too_large(limit: str) -> LimitExceeded:
@@ -80,7 +134,7 @@ def _walk(
     for name, item in items.items():
         path = prefix + name
         is_folder = item.is_dir(follow_symlinks=False)
-        if name in _NEVER_COPIED:
+        if name in NEVER_COPIED:
             continue
         is_kept = f"{path}/".startswith(include) or not _is_ignored(rules, path + "/" * is_folder)
         if not is_folder and is_kept:

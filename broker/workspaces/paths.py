@@ -11,9 +11,9 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from broker.errors import InvalidRequest, NotFound
-from broker.workspaces.manifest import Manifest
+from broker.workspaces.manifest import CONFIG_FILE
+from broker.workspaces.snapshot import Snapshot, follow
 
-_MOST_LINKS = 40
 _MOST_SUGGESTED = 5
 
 
@@ -37,17 +37,18 @@ def _fold(path: str) -> str:
 
 
 class Paths:
-    def __init__(self, manifest: Manifest, folder: Path, sandbox_root: str | None = None) -> None:
-        self._manifest = manifest
-        self._folder = folder
-        self._roots = [str(folder), *filter(None, [sandbox_root])]
+    def __init__(self, snapshot: Snapshot, sandbox_root: str | None = None) -> None:
+        self._manifest = snapshot.files
+        self._folder = snapshot.folder
+        self._name = posixpath.basename(snapshot.root or snapshot.name)
+        self._roots = list(filter(None, [snapshot.root, sandbox_root]))
 
     def relative(self, given: str) -> str | None:
         """The path as named from the workspace's root, if it is written relative to that or lies under it."""
         path = posixpath.normpath(to_posix(given).replace("\0", ""))
         if not path.startswith("/"):
             return None if path == ".." or path.startswith("../") else path
-        for candidate in (path, os.path.realpath(path)):
+        for candidate in (path, os.path.realpath(path) if self._folder else path):
             for root in self._roots:
                 if Path(candidate).is_relative_to(root):
                     return posixpath.relpath(candidate, root)
@@ -55,9 +56,9 @@ class Paths:
 
     def exact(self, given: str) -> str | None:
         if given in self._manifest:
-            return self._follow(given)
+            return follow(self._manifest, given)
         relative = self.relative(given)
-        return self._follow(relative) if relative else None
+        return follow(self._manifest, relative) if relative else None
 
     def file(self, given: str) -> Match:
         if found := self.exact(given):
@@ -71,13 +72,13 @@ class Paths:
         for start in endings:
             ending = "/".join(parts[start:])
             for candidate in (ending, *by_fold.get(_fold(ending), [])):
-                if found := self._follow(candidate):
+                if found := follow(self._manifest, candidate):
                     return Match(found, guessed=start > 0 and not self._is_named(parts[start - 1 :]))
         suffix = "/" + _fold("/".join(parts))
         matches = sorted(path for fold, paths in by_fold.items() if fold.endswith(suffix) for path in paths)
         if len(matches) > 1:
             raise InvalidRequest(f"{given} could be {_listed(matches)}. Name one of them.")
-        if matches and (found := self._follow(matches[0])):
+        if matches and (found := follow(self._manifest, matches[0])):
             return Match(found, guessed=True)
         raise NotFound(f"There is no file {given} in the workspace. {self._suggest(given, parts[-1])}")
 
@@ -88,42 +89,30 @@ class Paths:
         endings = [relative] if relative else ["/".join(parts[start:]) for start in range(len(parts))]
         if found := next((each for each in endings if each in folders), None):
             return found
-        if parts[-1] == self._folder.name:
+        if parts[-1] == self._name:
             return "."
         close = difflib.get_close_matches(given, sorted(folders), _MOST_SUGGESTED)
         hint = f"Did you mean {_listed(close)}?" if close else "Give it relative to the workspace's root."
         raise NotFound(f"There is no folder {given} with files in the workspace. {hint}")
 
     def _is_named(self, parts: list[str]) -> bool:
-        return len(parts) > 1 and parts[0] == self._folder.name
-
-    def _follow(self, path: str) -> str | None:
-        """The regular file that the path leads to, through any symlinks within the workspace."""
-        for _ in range(_MOST_LINKS):
-            parts = path.split("/")
-            for end in range(1, len(parts) + 1):
-                entry = self._manifest.get("/".join(parts[:end]))
-                if entry and entry.link is not None:
-                    path = posixpath.normpath(posixpath.join(*parts[: end - 1], entry.link, *parts[end:]))
-                    break
-            else:
-                return path if path in self._manifest else None
-        return None
+        return len(parts) > 1 and parts[0] == self._name
 
     def _suggest(self, given: str, name: str) -> str:
         relative = self.relative(given)
-        if relative and os.path.islink(self._folder / relative):
+        if relative in self._manifest:
             return "It is a symlink that leads out of the workspace, or nowhere."
-        if relative and os.path.isdir(self._folder / relative):
+        if any(path.startswith(f"{relative}/") for path in self._manifest):
             return "It is a folder: name a file in it."
-        if relative and os.path.isfile(self._folder / relative):
-            return f"It is ignored or new: add `!{relative}` to .debug-brokerignore if need be, and restart."
+        if relative and self._folder and os.path.isfile(self._folder / relative):
+            return f"It is ignored or new: list it under `include` in {CONFIG_FILE} if need be, and restart."
         by_name: dict[str, list[str]] = {}
         for path in self._manifest:
             by_name.setdefault(_fold(posixpath.basename(path)), []).append(path)
         close = difflib.get_close_matches(_fold(name), by_name, _MOST_SUGGESTED, cutoff=0.7)
         likely = [path for each in close for path in sorted(by_name[each])]
-        return f"Did you mean {_listed(likely)}?" if likely else "Give it relative to the workspace's root."
+        advice = f"Did you mean {_listed(likely)}?" if likely else "Give it relative to the workspace's root."
+        return advice if self._folder else f"{advice} If it is new, sync or push it first."
 
 
 def _listed(paths: Iterable[str]) -> str:

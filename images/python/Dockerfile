@@ -2,17 +2,15 @@
 ARG BASE_IMAGE=debian:trixie-slim
 FROM ${BASE_IMAGE}
 
+# The compiler is for dependencies that come as source; git is for those, and for cloning workspaces.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates python3 python3-pip python3-venv \
+    && apt-get install -y --no-install-recommends \
+        ca-certificates g++ git make python-is-python3 python3 python3-dev python3-pip \
     && rm -rf /var/lib/apt/lists/*
 
-# debugpy stays off the program's path, so that a project may have its own.
-COPY requirements.txt /tmp/
-RUN pip install --no-cache-dir --root-user-action ignore --break-system-packages --ignore-installed \
-        -c /tmp/requirements.txt pytest \
-    && pip install --no-cache-dir --root-user-action ignore --target /opt/debug-broker \
-        -c /tmp/requirements.txt debugpy \
-    && rm /tmp/requirements.txt
+# /opt/debug-broker also goes into projects' own images as a volume, so it must need nothing outside itself.
+COPY requirements.txt tools.sh /tmp/
+RUN sh /tmp/tools.sh /opt/debug-broker && rm /tmp/requirements.txt /tmp/tools.sh
 
 RUN useradd --uid 10001 --create-home --home-dir /home/debug debug \
     && install -d -o debug -g debug /workspace

@@ -149,7 +149,7 @@ def test_the_exit_report_says_why_each_never_hit(agent, project):
         {"function": "absent"},
     ]
     assert agent.start(breakpoints=points).splitlines()[-5:] == [
-        "b1 unused.py:1 never hit: its file was never loaded",
+        "b1 unused.py:1 never hit: its file was never loaded by a debugged process",
         "b2 main.py:8 never hit: its file was loaded, but the line never ran",
         "b3 main.py:6 never hit: it was reached 5 times, but its condition was never true",
         "b4 main.py:9 never hit: it counted 1 of the 2 hits that hit_count asks for",
@@ -238,3 +238,44 @@ def test_files_as_people_save_them(agent, project, encoding, newline, first):
         newline.join([first, "if 1:", "\tname = 'café'", ""]).encode(encoding)
     )
     assert ">   3  \tname = 'café'" in agent.start(breakpoints=[{"file": "main.py", "text": "café"}])
+
+
+def test_each_way_through_a_finally_block_is_a_hit(agent, project):
+    source = """
+        def work(fail):
+            try:
+                1 / (not fail)
+            finally:
+                id(  # @close
+                    fail)
+        for fail in (False, True, False, True):
+            try:
+                work(fail)
+            except ZeroDivisionError:
+                pass
+    """
+    project.write(source)
+    assert agent.start(breakpoints=[project.at("close", log="{fail}")]).split()[-4:] == ["False", "True"] * 2
+
+
+def test_a_generator_and_a_coroutine_are_functions_too(agent, project):
+    source = """
+        import asyncio
+        def count(limit):
+            for n in range(limit):
+                yield n
+        async def fetch(key):
+            await asyncio.sleep(0)
+        list(count(3))
+        asyncio.run(fetch("k"))
+    """
+    project.write(source)
+    reply = agent.start(
+        breakpoints=[{"function": "count", "log": "{limit}"}, {"function": "fetch", "log": "{key}"}]
+    )
+    assert reply.endswith("output\n  3\n  k")
+
+
+def test_in_an_exit_handler(agent, project):
+    source = "import atexit\n@atexit.register\ndef bye():\n    pass  # @bye"
+    assert "in bye" in headline(agent.start(source, "bye"))

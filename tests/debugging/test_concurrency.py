@@ -116,3 +116,17 @@ def test_a_child_killed_mid_step_is_named(agent, project):
     project.write("import os\nos.kill(os.getpid(), 9)  # @child", "child.py")
     agent.start("import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'])", "child")
     assert "(child.py) ended while it was stepping" in agent.call("resume", action="step_over")
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_an_uncaught_exception_in_a_child_process_pauses(agent, method):
+    source = f"""
+        import multiprocessing
+        def work(number):
+            raise ValueError(number)
+        if __name__ == "__main__":
+            child = multiprocessing.get_context("{method}").Process(target=work, args=[7])
+            child.start()
+            child.join()
+    """
+    assert "main.py:3 in work (uncaught exception" in headline(agent.start(source))

@@ -304,3 +304,24 @@ def test_source_is_what_runs_and_not_a_later_edit(agent, project):
         "[more: read_source line=18]",
     ]
     assert "no line 99" in agent.fails("read_source", file="main.py", line=99)
+
+
+def test_evaluate_works_on_the_frame_itself(agent):
+    source = """
+        counter = 0
+        def bump():
+            global counter
+            counter += 1
+        class Base:
+            def name(self):
+                return "base"
+        class Child(Base):
+            def name(self):
+                spare = 1  # @here
+        Child().name()
+    """
+    agent.start(source, "here")
+    assert agent.value("bump(); counter") == "1"
+    assert agent.value("super().name()") == "'base'"
+    assert agent.value("sorted(locals())") == "['self']"
+    assert "cannot delete self" in agent.fails("evaluate", expressions=["del self"])

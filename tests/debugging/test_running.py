@@ -296,3 +296,49 @@ def test_watch_is_shown_at_each_stop_and_runs_once_per_stop(agent):
     agent.call("get_status")
     assert "n * 10 = 20" in agent.call("resume")
     assert agent.value("calls") == "[1, 2]"
+
+
+def test_an_exception_shows_its_cause(agent):
+    source = """
+        def load():
+            try:
+                int("x")
+            except ValueError as error:
+                raise RuntimeError("load failed") from error
+        load()
+    """
+    reply = agent.start(source)
+    assert "RuntimeError: load failed\ncaused by ValueError: invalid literal" in reply
+    assert "(in load, main.py:3)" in reply
+
+
+def test_a_task_groups_failure_pauses_in_the_task(agent):
+    source = """
+        import asyncio
+        async def fetch(key):
+            raise KeyError(key)
+        async def main():
+            async with asyncio.TaskGroup() as group:
+                group.create_task(fetch("k"))
+        asyncio.run(main())
+    """
+    assert "main.py:3 in fetch" in headline(agent.start(source))
+
+
+def test_endless_recursion_pauses_in_the_program(agent):
+    reply = agent.start("def f(n):\n    return f(n + 1)\nf(0)")
+    assert "RecursionError" in reply
+    assert "main.py" in headline(reply)
+
+
+def test_a_step_off_the_end_of_a_coroutine_stays_in_the_users_code(agent):
+    source = """
+        import asyncio
+        async def main():
+            await asyncio.sleep(0)
+            return 1  # @last
+        asyncio.run(main())
+        print("done")
+    """
+    agent.start(source, "last")
+    assert "paused at main.py" in agent.call("resume", action="step_over")

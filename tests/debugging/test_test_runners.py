@@ -101,3 +101,23 @@ def test_no_such_test_fails_with_the_runners_message(agent, project, source, nam
     reply = agent.fails_to_start(test=f"test_sums.py{name}")
     assert headline(reply).startswith("failed")
     assert message in reply
+
+
+@pytest.mark.parametrize(
+    "target", ["json.dumps", "json.loads", "builtins.open", "os.path.abspath", "time.sleep"]
+)
+def test_a_mock_neither_breaks_the_debugger_nor_is_called_by_it(agent, project, target):
+    project.write("def work():\n    x = 1  # @first\n    return x  # @second", "app.py")
+    source = f"""
+        from unittest import mock
+        import app
+        def test_work():
+            with mock.patch("{target}", return_value="mocked") as mocked:
+                app.work()
+            assert mocked.call_count == 0
+    """
+    project.write(source, "test_app.py")
+    assert project.place("first") in headline(agent.start(None, "first", test="test_app.py"))
+    agent.call("set_breakpoints", breakpoints=[project.at("second")])
+    assert project.place("second") in headline(agent.call("resume"))
+    assert headline(agent.call("resume")) == "exited with code 0"

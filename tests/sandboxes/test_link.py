@@ -8,6 +8,7 @@ import pytest
 from broker.auth.keys import Keys
 from broker.link.client import Channel, Link, LinkLost, SupervisorError
 from broker.link.frames import encode
+from broker.sandboxes.backend import Image
 from broker.sandboxes.docker.attach import attach
 from broker.sandboxes.docker.backend import DockerBackend, engine_name
 from broker.sandboxes.docker.engine import Engine
@@ -32,7 +33,7 @@ async def dial(kind):
     backend = (
         DockerBackend(engine, DEPLOYMENT, settings, None) if engine else ProcessBackend(DEPLOYMENT, settings)
     )
-    first = await backend.start("one", image, hashlib.sha256(SECRET.encode()).hexdigest())
+    first = await backend.start("one", Image(image, image), hashlib.sha256(SECRET.encode()).hexdigest())
     first.writer.close()
     links = []
 

@@ -58,7 +58,9 @@ def test_a_masked_value_stays_masked_everywhere(own_broker, project):
     broker = own_broker(log_level="debug")
     with connect(broker, project) as agent:
         replies = [
-            agent.start(PROGRAM, "here", env=["SERVICE_TOKEN=Zqenv7x7x7x7x7x"]),
+            agent.start(
+                PROGRAM, "here", env=["SERVICE_TOKEN=Zqenv7x7x7x7x7x"], args=["--password", "Zqarg7x7x7x"]
+            ),
             agent.call(
                 "get_variables", names=[*NAMES, "config['db']['password']", "account.password"], depth=3
             ),

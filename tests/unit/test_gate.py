@@ -4,10 +4,10 @@ import pytest
 
 from broker.adapters.debugpy import DEBUGPY
 from broker.audit.log import AuditLog
+from broker.audit.trail import Trail
 from broker.auth.identity import Caller, Role
 from broker.debugging.gate import Gate
 from broker.debugging.rules import RULES
-from broker.debugging.trail import Trail
 from broker.errors import Forbidden
 from broker.languages import LANGUAGES
 from broker.redaction.redactor import Redactor

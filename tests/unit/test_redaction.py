@@ -21,6 +21,7 @@ SECRET = "zq81Xw7made0up9value"
         f"{{'X-Api-Key': b'{SECRET}'}}",
         f"secret_key: str = '{SECRET}'",
         f"postgres://app:{SECRET}@db/x",
+        f"postgres://app:p/{SECRET}@db/x",
         f"'postgres://app:{SECRET}…' (90 chars)",
         f"https://example.test/?a=1&key={SECRET}&b=2",
         f"Authorization: Bearer {SECRET}",
@@ -87,3 +88,28 @@ def test_no_page_of_output_shows_part_of_a_known_secret(cursor, room):
 @given(st.text())
 def test_any_text_can_be_masked(text):
     assert SECRET not in Redactor().mask(f"{text}\n password='{SECRET}' {text}")
+
+
+def test_each_member_of_a_secret_container_is_masked_but_not_what_describes_it():
+    assert Redactor().mask_value("secrets['svc29']", "'swordfish'") == MASK
+    assert Redactor().mask_value("passwords[3]", "'swordfish'") == MASK
+    shown = Redactor().mask_value("credentials", "{'username': 'postgres', 'db': 'swordfish'}")
+    assert shown == f"{{'username': 'postgres', 'db': '{MASK}'}}"
+    for name, value in [
+        ("tokens", "['users.id']"),
+        ("token_usage", "{'m': 'model-4o-mini'}"),
+        ("password_form.title", "'Log in'"),
+    ]:
+        assert Redactor().mask_value(name, value) == value
+
+
+def test_a_flood_of_secrets_does_not_push_out_a_given_one():
+    redactor = Redactor()
+    redactor.notice_setting("DB_PASSWORD", SECRET)
+    redactor.mask("".join(f"auth_token=t{number:08}x9\n" for number in range(2000)))
+    assert redactor.mask(f"using {SECRET}") == f"using {MASK}"
+
+
+@pytest.mark.parametrize("line", [f"run.py --password {SECRET} -v", f"run.py --api-key={SECRET}"])
+def test_a_secret_on_a_command_line_is_masked(line):
+    assert SECRET not in Redactor().mask(line, code=True)

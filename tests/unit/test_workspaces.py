@@ -2,10 +2,11 @@ import os
 
 import pytest
 
-from broker.errors import InvalidRequest, LimitExceeded, NotFound
+from broker.errors import LimitExceeded
 from broker.settings import Settings
-from broker.workspaces.catalog import Catalog
+from broker.workspaces.folders import Folders
 from broker.workspaces.manifest import Limits, scan
+from broker.workspaces.paths import to_posix
 
 ROOMY = Limits(1000, 1 << 30)
 
@@ -51,18 +52,15 @@ def test_a_workspace_past_a_limit_is_refused_by_name(tmp_path, limits, setting):
         scan(tmp_path, limits)
 
 
-def test_a_workspace_is_found_by_name_or_by_the_callers_path(tmp_path):
+def test_a_workspace_is_found_by_the_callers_path(tmp_path):
     make(tmp_path, "shop/src/a.py", "blog/b.py")
-    catalog = Catalog(Settings(projects_dir=tmp_path))
-    for name in ("shop", str(tmp_path / "shop/src"), "/Users/x/code/shop/", "C:\\code\\shop\\src"):
-        assert catalog.find(name).root == tmp_path / "shop"
-    with pytest.raises(InvalidRequest, match="blog, shop"):
-        catalog.find(None)
-    for name in ("/etc", str(tmp_path), "..", "shop/../.."):
-        with pytest.raises(NotFound):
-            catalog.find(name)
+    folders = Folders(Settings(projects_dir=tmp_path))
+    for name in (str(tmp_path / "shop/src"), "/Users/x/code/shop/", to_posix("C:\\code\\shop\\src")):
+        assert folders.holding(name).path == tmp_path / "shop"
+    for name in ("/etc", str(tmp_path), "/x/shop/../.."):
+        assert folders.holding(name) is None
 
 
 def test_a_projects_folder_that_is_a_project_is_one_workspace(tmp_path):
     make(tmp_path, "pyproject.toml", "src/a.py")
-    assert list(Catalog(Settings(projects_dir=tmp_path, projects="/Users/x/shop/")).all()) == ["shop"]
+    assert list(Folders(Settings(projects_dir=tmp_path, projects="/Users/x/shop/")).all()) == ["shop"]

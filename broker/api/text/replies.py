@@ -1,7 +1,7 @@
 """Each kind of result as text. A reply about a session begins `<session> <state>`."""
 
 from broker.api.text.page import Page, clip, indent
-from broker.api.text.stacks import add_callers, add_stacks
+from broker.api.text.stacks import add_callers, add_overview, add_stacks
 from broker.api.text.values import add_variables, cut_hint, even_lines, variable_line
 from broker.debugging import views
 
@@ -70,7 +70,12 @@ def _add_report(page: Page, report: views.Report) -> None:
         page.add("watch")
         for text in even_lines(report.watch, page.limit // 8):
             page.add(indent(text))
-    add_callers(page, report)
+    if report.threads:
+        add_overview(page, report.threads, share=0.3)
+    else:
+        add_callers(page, report)
+    for response in report.responses:
+        _add_response(page, response)
     if report.breakpoints and report.state == "paused":
         _add_troubled_breakpoints(page, report, share=0.1)
     _add_output(page, report.output)
@@ -101,6 +106,27 @@ def _add_troubled_breakpoints(page: Page, report: views.Report, share: float) ->
         for each in report.breakpoints
     ]
     page.add_some(lines, lambda shown: f"[{len(lines) - shown} more: list_breakpoints]", share)
+
+
+def _add_response(page: Page, response: views.HttpResponse) -> None:
+    outcome = [
+        response.status,
+        response.error,
+        response.status and not response.complete and "still streaming",
+    ]
+    said = (
+        ", ".join(str(each) for each in outcome if each)
+        or "not yet; it follows when the program has answered"
+    )
+    page.add(f"response {response.number} to {clip(response.request, 100)}: {said}")
+    if response.headers:
+        page.add(indent(clip("\n".join(response.headers), page.limit // 20)))
+    body = response.body
+    if body.text:
+        page.add(indent(body.text.rstrip("\n")))
+    if body.next_cursor < body.total_bytes:
+        rest = body.total_bytes - body.next_cursor
+        page.add(f"  [{rest} more bytes: read_output response={response.number} cursor={body.next_cursor}]")
 
 
 def _add_output(page: Page, output: views.Output | None) -> None:
@@ -152,15 +178,14 @@ def _add_breakpoints(page: Page, points: tuple[views.BreakpointView, ...]) -> No
 def _add_output_page(page: Page, result: views.OutputPage) -> None:
     output = result.output
     dropped = f"; the first {output.dropped_bytes} were dropped" if output.dropped_bytes else ""
+    call = "read_output" + f" response={result.response}" * bool(result.response)
     subject = "matching lines in" if result.grep else "output:"
     page.add(f"[{subject} bytes {output.cursor} to {output.next_cursor} of {output.total_bytes}{dropped}]")
     page.add(output.text.removesuffix("\n") or ("no line matches" if result.grep else "nothing here"))
     if output.next_cursor < output.total_bytes:
-        page.add(
-            f"[more: read_output cursor={output.next_cursor}{' with the same grep' * bool(result.grep)}]"
-        )
+        page.add(f"[more: {call} cursor={output.next_cursor}{' with the same grep' * bool(result.grep)}]")
     elif output.skipped_bytes:
-        page.add(f"[earlier: read_output cursor={output.cursor - output.skipped_bytes}]")
+        page.add(f"[earlier: {call} cursor={output.cursor - output.skipped_bytes}]")
 
 
 def _source_line(line: views.SourceLine, current: int | None) -> str:
@@ -190,6 +215,10 @@ def _add_workspaces(page: Page, result: views.WorkspaceList) -> None:
         "languages: " + ", ".join(f"{each.name} ({ready[each.image_ready]})" for each in result.languages)
     )
     page.add(f"sandboxes: {result.sandboxes}")
-    page.add("workspaces" if result.workspaces else "no workspaces: start the broker with --workspace PATH")
+    page.add(
+        "workspaces"
+        if result.workspaces
+        else "no workspaces: `debug-broker sync` uploads one, or give a git URL"
+    )
     names = [indent(name) for name in result.workspaces]
     page.add_some(names, lambda shown: f"  [{len(names) - shown} more; any can be named]")

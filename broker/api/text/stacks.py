@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import groupby
 
-from broker.api.text.page import Page
+from broker.api.text.page import Page, clip
 from broker.debugging.views import Frame, Report, Stacks, ThreadStack
 
 _FRAMES_IN_A_REPORT = 6
@@ -40,24 +40,50 @@ def add_callers(page: Page, report: Report) -> None:
 
 
 def add_stacks(page: Page, result: Stacks) -> None:
-    for number, stack in enumerate(result.threads):
-        if page.room < 400:
-            page.add(f"[{len(result.threads) - number} more threads: get_stack thread={stack.thread}]")
-            return
-        _add_stack(page, stack, share=max(1 / len(result.threads), 0.15))
-    if len(result.threads) < result.total_threads:
-        page.add(f"[{result.total_threads} threads in all: get_stack all_threads=true]")
+    read = sum(1 + len(each.alike) for each in result.threads)
+    if read == 1:
+        _add_whole_stack(page, result.threads[0])
+    else:
+        add_overview(page, result.threads, share=0.95)
+    if read < result.total_threads:
+        advice = "get_stack all_threads=true" if read == 1 else f"the first {read} were read"
+        page.add(f"[{result.total_threads} threads in all: {advice}]")
 
 
-def _add_stack(page: Page, stack: ThreadStack, share: float) -> None:
+def add_overview(page: Page, stacks: tuple[ThreadStack, ...], share: float) -> None:
+    """Those in the user's code first, each with its own frames and the library call that they made."""
+    ordered = sorted(stacks, key=lambda stack: all(frame.library for frame in stack.frames))
+
+    def summary(stack: ThreadStack) -> str:
+        folded = _folded(stack.frames)
+        own = [index for index, (frame, _) in enumerate(folded) if not frame.library]
+        shown = [
+            folded[index] for index in ([own[0] - 1] * bool(own[0]) + own if own else range(len(folded))[:1])
+        ]
+        return "\n".join([_title(stack), *(frame_line(*each) for each in shown[:_FRAMES_IN_A_REPORT])])
+
+    def rest(shown: int) -> str:
+        numbers = " ".join(str(each.thread) for each in ordered[shown:])
+        return clip(f"[{len(ordered) - shown} more stacks: get_stack thread=N, for N in {numbers}", 150) + "]"
+
+    page.add_some([summary(each) for each in ordered], rest, share)
+
+
+def _title(stack: ThreadStack) -> str:
     process = f" in {stack.process}" if stack.process else ""
-    page.add(f"thread {stack.thread} {stack.name}{process}, {stack.total_frames} frames")
+    others = ", ".join([*map(str, stack.alike[:5]), *["…"] * (len(stack.alike) > 5)])
+    alike = f"; {len(stack.alike)} more like it: {others}" if stack.alike else ""
+    return f"thread {stack.thread} {stack.name}{process}, {stack.total_frames} frames{alike}"
+
+
+def _add_whole_stack(page: Page, stack: ThreadStack) -> None:
+    page.add(_title(stack))
     folded = _folded(stack.frames)
 
     def rest(start: int) -> str:
         return f"  [{stack.total_frames - start} more: get_stack thread={stack.thread} start={start}]"
 
     lines = [frame_line(frame, last) for frame, last in folded]
-    all_fit = page.add_some(lines, lambda shown: rest(folded[shown][0].index), share) == len(lines)
+    all_fit = page.add_some(lines, lambda shown: rest(folded[shown][0].index), share=0.95) == len(lines)
     if all_fit and folded and folded[-1][1] + 1 < stack.total_frames:
         page.add(rest(folded[-1][1] + 1))

@@ -5,14 +5,17 @@ from typing import Any
 
 from broker.errors import InvalidRequest, Unavailable
 from broker.link.client import Channel
-from broker.sandboxes.backend import supervisor_options
+from broker.sandboxes.backend import Image, supervisor_options
 from broker.sandboxes.docker.attach import attach
 from broker.sandboxes.docker.container import (
     BROKER_LABEL,
     DEPLOYMENT_LABEL,
+    OWN_IMAGE_VOLUME,
     SANDBOX_LABEL,
+    SUPERVISOR,
     TOOLS,
     container_config,
+    own_image_folders,
 )
 from broker.sandboxes.docker.engine import Engine, EngineRefusal
 from broker.sandboxes.docker.network import LINK_PORT, Networks
@@ -43,9 +46,11 @@ class DockerBackend:
             "python": "python3",
             "debugpy": f"{TOOLS}/debugpy",
             "debuggee": f"{TOOLS}/broker/debuggee",
+            "uv": f"{TOOLS}/bin/uv",
         }
+        self.supervisor: tuple[str, ...] = SUPERVISOR
 
-    async def start(self, name: str, image: str, verifier: str) -> Channel:
+    async def start(self, name: str, image: Image, verifier: str) -> Channel:
         container = engine_name(self._deployment, name)
         labels = {**self._labels, SANDBOX_LABEL: name}
         options = supervisor_options(self._settings, verifier)
@@ -56,6 +61,10 @@ class DockerBackend:
             self._settings, image, labels, options, container if self._networks else None
         )
         await self._engine.call(lambda api: api.create_container_from_config(config, container))
+        if image.tools_volume:
+            await self._engine.call(
+                lambda api: api.put_archive(container, OWN_IMAGE_VOLUME, own_image_folders())
+            )
         await self._engine.call(lambda api: api.start(container))
         return await (self._networks.dial(container) if self._networks else attach(self._engine, container))
 

@@ -1,10 +1,12 @@
 """Finds sandboxes whose broker is gone, whichever deployment they belong to."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from operator import methodcaller
 
 from broker.sandboxes.docker.backend import engine_name, labelled, remove_sandbox
-from broker.sandboxes.docker.container import BROKER_LABEL, DEPLOYMENT_LABEL, SANDBOX_LABEL
-from broker.sandboxes.docker.engine import Engine
+from broker.sandboxes.docker.container import BROKER_LABEL, DEPLOYMENT_LABEL, SANDBOX_LABEL, TOOLS_LABEL
+from broker.sandboxes.docker.engine import Engine, EngineRefusal
 
 # A running broker's sandbox is briefly a container that has not started.
 _STARTING = timedelta(minutes=1)
@@ -22,6 +24,11 @@ async def remove_leftovers(engine: Engine, *, stopped_deployment: str | None, ev
         if everything or deployment == stopped_deployment or not await _is_alive(engine, witness):
             await remove_sandbox(engine, deployment, name)
             removed.append(name)
+    # Made again when needed. The engine refuses to remove one that is in use.
+    tools = await engine.call(lambda api: api.volumes(filters={"label": TOOLS_LABEL})["Volumes"] or [])
+    for volume in tools if everything else []:
+        with suppress(EngineRefusal):
+            await engine.call(methodcaller("remove_volume", volume["Name"]))
     return removed
 
 

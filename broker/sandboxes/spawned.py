@@ -1,11 +1,11 @@
 """A process in a sandbox: its input, its output and how it ended."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from broker.debugging.output import OutputBuffer
 from broker.errors import InvalidRequest, LimitExceeded, WrongState
-from broker.link.client import Link, SupervisorError
+from broker.link.client import Link, LinkLost, SupervisorError
 from broker.link.frames import MAX_PAYLOAD_BYTES, Header
 
 _CAUSES = {
@@ -26,20 +26,38 @@ class Exit:
         return f"on signal {self.signal}" + (f": {self.cause}" if self.cause else "")
 
 
+@dataclass(frozen=True)
+class Probe:
+    """What the program, with its children, is doing."""
+
+    wants_input: bool = False
+    ports: tuple[int, ...] = ()
+    is_busy: bool = False
+
+
 class Process:
-    def __init__(self, link: Link, output: OutputBuffer, on_change: Callable[[], None]) -> None:
+    def __init__(self, link: Link, on_output: Callable[[bytes], None], on_change: Callable[[], None]) -> None:
         self._link = link
         self._stream = link.new_stream()
         self._on_change = on_change
         self.pid: int | None = None
         self.exit: Exit | None = None
         self.output_has_ended = False
-        link.receive(self._stream, output.append, self._on_event)
+        link.receive(self._stream, on_output, self._on_event)
 
-    async def spawn(self, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> None:
+    async def spawn(
+        self, argv: Sequence[str], cwd: str, env: Mapping[str, str], templates: Sequence[tuple[str, str]] = ()
+    ) -> None:
+        """`templates` are set after `env`, in order, with each `${NAME}` filled in."""
         try:
-            reply = await self._link.request("spawn", stream=self._stream, argv=argv, cwd=cwd, env=dict(env))
+            reply = await self._link.request(
+                "spawn", stream=self._stream, argv=argv, cwd=cwd, env=dict(env), env_templates=templates
+            )
         except SupervisorError as error:
+            if error.kind == "ENOENT" and argv[0] in str(error):
+                raise InvalidRequest(
+                    f"The image has no {argv[0]}, which this needs. Add it, or name another `image`."
+                ) from None
             raise InvalidRequest(f"Cannot start {argv[0]}: {error}") from None
         self.pid = int(reply.header["pid"])
 
@@ -59,17 +77,42 @@ class Process:
         if then_close:
             await self._link.request("end_input", stream=self._stream)
 
-    async def probe(self) -> Header:
-        return (await self._link.request("probe", stream=self._stream, pid=self.pid)).header
+    async def probe(self) -> Probe:
+        seen = (await self._link.request("probe", stream=self._stream, pid=self.pid)).header
+        return Probe(bool(seen["wants_input"]), tuple(map(int, seen["ports"][:20])), bool(seen["is_busy"]))
 
     def close(self) -> None:
         self._link.close_stream(self._stream)
 
     def _on_event(self, event: Header) -> None:
-        if event["event"] == "end":
+        if event["event"] in ("end", "lost"):
             self.output_has_ended = True
         elif "code" in event:
             self.exit = Exit(int(event["code"]), None, None)
         else:
             self.exit = Exit(None, str(event["signal"])[:20], _CAUSES.get(event["cause"]))
         self._on_change()
+
+
+async def run_to_end(
+    link: Link,
+    argv: Sequence[str],
+    cwd: str,
+    env: Mapping[str, str],
+    on_output: Callable[[bytes], None],
+    templates: Sequence[tuple[str, str]] = (),
+) -> Exit:
+    """Run a command that takes no input."""
+    changed = asyncio.Event()
+    process = Process(link, on_output, changed.set)
+    try:
+        await process.spawn(argv, cwd, env, templates)
+        await process.write("", then_close=True)
+        while process.exit is None:
+            if link.lost:
+                raise LinkLost(f"The sandbox is gone: {link.lost}.")
+            changed.clear()
+            await changed.wait()
+        return process.exit
+    finally:
+        process.close()

@@ -1,5 +1,7 @@
 """A session's entries in the audit log, with its secrets masked."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from broker.audit.chain import Entry, Outcome
@@ -12,7 +14,7 @@ class Trail:
     def __init__(self, audit: AuditLog, session: str | None, redactor: Redactor) -> None:
         self._audit = audit
         self._session = session
-        self._redactor = redactor
+        self.redactor = redactor
 
     async def announce(self, caller: Caller, action: str, expression: str | None, **detail: Any) -> int:
         """Commit what is about to be done. If this raises, it must not be done."""
@@ -27,6 +29,19 @@ class Trail:
         await self._audit.record_now(
             self._entry(caller, "outcome", outcome, None, {"of": announced, **detail})
         )
+
+    @asynccontextmanager
+    async def attempt(
+        self, caller: Caller, action: str, expression: str | None, payload: str | None = None, **detail: Any
+    ) -> AsyncIterator[None]:
+        """Announce the block, and conclude it. A `payload` may be a secret, so it is kept as a result is."""
+        announced = await self.announce(caller, action, expression, **detail)
+        outcome: Outcome = "error"
+        try:
+            yield
+            outcome = "ok"
+        finally:
+            await self.conclude(caller, announced, outcome, payload)
 
     def note(self, caller: Caller, action: str, outcome: Outcome = "sent", **detail: Any) -> None:
         """For what runs no code of the caller's: written in the next batch."""
@@ -45,8 +60,8 @@ class Trail:
         self, caller: Caller, action: str, outcome: Outcome, expression: str | None, detail: dict[str, Any]
     ) -> Entry:
         masked = {
-            key: self._redactor.mask(value) if isinstance(value, str) else value
+            key: self.redactor.mask(value) if isinstance(value, str) else value
             for key, value in detail.items()
         }
-        expression = expression and self._redactor.mask(expression, code=True)
+        expression = expression and self.redactor.mask(expression, code=True)
         return Entry(caller.name, self._session, action, outcome, expression, masked)

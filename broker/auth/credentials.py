@@ -1,0 +1,74 @@
+"""Each user's credentials for git servers, encrypted with the broker's key."""
+
+import json
+import secrets
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from sqlalchemy import delete, insert, select
+
+from broker.auth.keys import Keys
+from broker.errors import InvalidRequest, NotFound
+from broker.store.database import Database
+from broker.store.schema import git_credentials as table
+
+_NONCE_BYTES = 12
+
+
+@dataclass(frozen=True)
+class Credential:
+    username: str
+    password: str = field(repr=False)
+
+
+def origin_of(server: str) -> str:
+    """`github.com`, or any URL on it, as `https://github.com`."""
+    try:
+        parts = urlsplit(server if "://" in server else f"https://{server}")
+        if parts.scheme in ("http", "https") and parts.hostname and parts.username is None:
+            is_default = parts.port == {"http": 80, "https": 443}[parts.scheme]
+            authority = parts.netloc.rpartition(":")[0] if is_default else parts.netloc
+            return f"{parts.scheme}://{authority.lower()}"
+    except ValueError:
+        pass
+    raise InvalidRequest(
+        "Name the git server by an http(s) URL with no user or password in it. "
+        "For a private repository, store a token with `debug-broker git-credential set HOST`."
+    )
+
+
+class GitCredentials:
+    def __init__(self, database: Database, keys: Keys) -> None:
+        self._database = database
+        self._cipher = AESGCM(bytes.fromhex(keys.sign("git credentials", "")))
+
+    def set(self, owner: str, origin: str, credential: Credential) -> None:
+        nonce = secrets.token_bytes(_NONCE_BYTES)
+        plain = json.dumps([credential.username, credential.password]).encode()
+        # Bound to its row, so that it cannot be moved to another user or server.
+        sealed = nonce + self._cipher.encrypt(nonce, plain, f"{owner} {origin}".encode())
+        with self._database.writing() as connection:
+            connection.execute(delete(table).where(table.c.owner == owner, table.c.origin == origin))
+            connection.execute(insert(table), {"owner": owner, "origin": origin, "sealed": sealed.hex()})
+
+    def get(self, owner: str, origin: str) -> Credential | None:
+        query = select(table.c.sealed).where(table.c.owner == owner, table.c.origin == origin)
+        with self._database.reading() as connection:
+            sealed = bytes.fromhex(connection.scalar(query) or "")
+        if not sealed:
+            return None
+        plain = self._cipher.decrypt(
+            sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], f"{owner} {origin}".encode()
+        )
+        return Credential(*json.loads(plain))
+
+    def origins(self, owner: str) -> list[str]:
+        with self._database.reading() as connection:
+            return sorted(connection.scalars(select(table.c.origin).where(table.c.owner == owner)))
+
+    def remove(self, owner: str, origin: str) -> None:
+        with self._database.writing() as connection:
+            removing = delete(table).where(table.c.owner == owner, table.c.origin == origin)
+            if not connection.execute(removing).rowcount:
+                raise NotFound(f"You have no credential for {origin}. `git-credential list` shows yours.")

@@ -1,0 +1,42 @@
+"""The stacks of every thread and task, in every process, with identical ones grouped."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from broker.auth.identity import Caller
+from broker.debugging.gate import PROMPT_SECONDS, AdapterGone, AdapterRefused
+from broker.debugging.inspection import read_stack
+from broker.debugging.run import Run
+from broker.debugging.target import Thread
+from broker.debugging.views import ThreadStack
+
+_FRAMES_OF_ONE_THREAD = 200
+_FRAMES_OF_EACH_THREAD = 60
+_MOST_THREADS = 1000
+
+
+async def list_threads(caller: Caller, run: Run) -> dict[Thread, str]:
+    names = {}
+    for target in list(run.targets):
+        with suppress(AdapterGone):
+            for each in (await target.gate.request(caller, "threads", {}, PROMPT_SECONDS))["threads"]:
+                names[Thread(target, int(each["id"]))] = str(each["name"])[:100]
+    return names
+
+
+async def read_stacks(
+    caller: Caller, run: Run, threads: dict[Thread, str], start: int = 0
+) -> tuple[ThreadStack, ...]:
+    """Threads that have ended meanwhile are left out."""
+    assert run.sources
+    count = _FRAMES_OF_ONE_THREAD if len(threads) == 1 else _FRAMES_OF_EACH_THREAD
+    groups: dict[object, list[ThreadStack]] = {}
+    for thread, name in list(threads.items())[:_MOST_THREADS]:
+        with suppress(AdapterGone, AdapterRefused):
+            frames, depth = await read_stack(caller, thread, run.sources, start, count)
+            process = thread.target.title if len(run.targets) > 1 else None
+            stack = ThreadStack(run.thread_number(thread), name, process, frames, depth)
+            groups.setdefault((frames, depth), []).append(stack)
+    return tuple(
+        replace(first, alike=tuple(each.thread for each in rest)) for first, *rest in groups.values()
+    )

@@ -1,0 +1,175 @@
+"""A session's sandbox, and what must be in it before a run: image, dependencies, files, services, build."""
+
+import asyncio
+import itertools
+import posixpath
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from broker.audit.log import AuditLog
+from broker.debugging.launch import Launch, Plan
+from broker.environments.dependencies import Dependencies
+from broker.environments.errands import ErrandFailed, Errands, Sponsor
+from broker.environments.images import Images
+from broker.errors import Forbidden, InvalidRequest, LimitExceeded
+from broker.outbound.tunnel import Tunnel
+from broker.sandboxes.backend import Image
+from broker.sandboxes.fleet import Fleet
+from broker.sandboxes.sandbox import Sandbox
+from broker.sandboxes.spawned import run_to_end
+from broker.settings import Settings
+from broker.workspaces.manifest import CONFIG_FILE, Manifest
+from broker.workspaces.transfer import send_changes
+
+
+@dataclass(frozen=True)
+class Facilities:
+    """What all of a broker's sessions share."""
+
+    settings: Settings
+    audit: AuditLog
+    fleet: Fleet
+    images: Images
+    errands: Errands
+    dependencies: Dependencies
+
+
+@dataclass(frozen=True)
+class Ready:
+    sandbox: Sandbox
+    # For the program: plain variables, then the project's own, which may refer to others as ${NAME}.
+    env: dict[str, str]
+    env_templates: list[tuple[str, str]]
+
+
+class Workbench:
+    def __init__(self, session: str, facilities: Facilities, on_lost: Callable[[str], None]) -> None:
+        self._session = session
+        self._facilities = facilities
+        self._on_lost = on_lost
+        self._numbers = itertools.count(1)
+        self._name: str | None = None
+        self._sandbox: Sandbox | None = None
+        self._made_from: tuple[Image, str | None] | None = None
+        self._sent: Manifest = {}
+        self._tunnel: Tunnel | None = None
+
+    async def choose_image(
+        self, launch: Launch, plan: Plan, sponsor: Sponsor, note: Callable[[str], None]
+    ) -> Image:
+        """Also refuses what the operator does not allow, before any time goes into installing."""
+        settings, images = self._facilities.settings, self._facilities.images
+        for name in set(plan.config.services) - settings.services.keys():
+            offered = ", ".join(settings.services) or "none"
+            raise Forbidden(
+                f"{CONFIG_FILE} asks for the service {name}. This broker offers {offered} (BROKER_SERVICES)."
+            )
+        packages = plan.config.system_packages
+        if packages and not _is_allowed(settings.allow_system_packages, settings):
+            raise Forbidden(
+                "This broker does not install `system_packages` (BROKER_ALLOW_SYSTEM_PACKAGES). "
+                "Name an `image` that has them."
+            )
+        if packages and settings.backend == "process":
+            note("the process backend does not install `system_packages`")
+        image = None
+        if named := launch.image or plan.config.image:
+            image = await self._own_image(named, None, sponsor)
+        elif plan.devcontainer.image:
+            # It was written for an editor, and the caller did not ask for it: the run can do without.
+            try:
+                image = await self._own_image(plan.devcontainer.image, plan.devcontainer.user, sponsor)
+            except (Forbidden, InvalidRequest) as error:
+                note(f"devcontainer.json's image was passed over. {error}")
+        image = image or await images.builtin(plan.language.toolchain, sponsor.progress)
+        return await images.with_packages(image, packages, sponsor.progress) if packages else image
+
+    async def prepare(self, plan: Plan, image: Image, sponsor: Sponsor) -> Ready:
+        async def fill(installer: Sandbox) -> Collection[str]:
+            await send_changes(installer, plan.snapshot, {})
+            return plan.snapshot.files
+
+        dependencies = self._facilities.dependencies
+        key = await dependencies.ensure(sponsor, image, plan.install, fill) if plan.install else None
+        if self._sandbox is None or self._sandbox.link.lost or self._made_from != (image, key):
+            await self.discard()
+            sponsor.progress("starting the sandbox")
+            self._name = f"{self._session}-{next(self._numbers)}"
+            self._sandbox = await self._facilities.fleet.open(self._name, image, self._on_lost)
+            if key:
+                sponsor.progress("restoring the dependencies")
+                await dependencies.restore(key, self._sandbox)
+            self._made_from = image, key
+        sandbox = self._sandbox
+        sponsor.progress("copying the workspace")
+        await send_changes(sandbox, plan.snapshot, self._sent)
+        env = {"WORKSPACE": sandbox.workspace, **await self._open_ways_out(sandbox, plan, sponsor)}
+        env |= plan.install.environment(sandbox) if plan.install else {}
+        templates = [*plan.devcontainer.env.items(), *plan.config.env.items()]
+        for name, value in templates:
+            sponsor.trail.redactor.notice_setting(name, value)
+        return Ready(sandbox, env, templates)
+
+    async def build(
+        self, plan: Plan, ready: Ready, sponsor: Sponsor, on_output: Callable[[bytes], None]
+    ) -> None:
+        if not plan.config.build:
+            return
+        script, limit = "\n".join(plan.config.build), self._facilities.settings.install_seconds
+        sponsor.progress("building")
+        cwd = posixpath.normpath(f"{ready.sandbox.workspace}/{plan.project.folder}")
+        async with sponsor.trail.attempt(sponsor.caller, "build", script):
+            running = run_to_end(
+                ready.sandbox.link, ["/bin/sh", "-ec", script], cwd, ready.env, on_output, ready.env_templates
+            )
+            try:
+                ended = await asyncio.wait_for(running, limit)
+            except TimeoutError:
+                await ready.sandbox.link.request("kill")
+                raise LimitExceeded(f"the build took over {limit:g} s (BROKER_INSTALL_SECONDS)") from None
+            if ended.code != 0:
+                raise ErrandFailed(f"the build ended {ended}")
+
+    async def discard(self) -> None:
+        if self._tunnel:
+            await self._tunnel.close()
+        if self._name:
+            await self._facilities.fleet.discard(self._name)
+        self._sandbox = self._name = self._made_from = self._tunnel = None
+        self._sent = {}
+
+    async def _own_image(self, name: str, user: str | None, sponsor: Sponsor) -> Image:
+        settings = self._facilities.settings
+        patterns = settings.allowed_images
+        if not _is_allowed(
+            None if patterns is None else any(fnmatchcase(name, each) for each in patterns), settings
+        ):
+            allowed = ", ".join(patterns or []) or "none"
+            raise Forbidden(
+                f"This broker does not allow the image {name}. BROKER_ALLOWED_IMAGES has: {allowed}."
+            )
+        is_root = user is not None and user.partition(":")[0] in ("root", "0")
+        return await self._facilities.images.own(name, None if is_root else user, sponsor.progress)
+
+    async def _open_ways_out(self, sandbox: Sandbox, plan: Plan, sponsor: Sponsor) -> dict[str, str]:
+        settings, errands = self._facilities.settings, self._facilities.errands
+        if self._tunnel:
+            await self._tunnel.close()
+        tunnel = self._tunnel = Tunnel(sandbox.link, errands.policy, sponsor.trail, sponsor.caller)
+        env: dict[str, str] = {}
+        for name in plan.config.services:
+            host, _, port = settings.services[name].rpartition(":")
+            prefix = "SERVICE_" + re.sub(r"\W", "_", name).upper()
+            inside = await tunnel.open_service(host.strip("[]"), int(port))
+            env |= {f"{prefix}_HOST": "127.0.0.1", f"{prefix}_PORT": str(inside)}
+        if settings.outbound_for_programs:
+            env |= await errands.connect(sandbox, tunnel) | dict.fromkeys(
+                ("NO_PROXY", "no_proxy"), "localhost,127.0.0.1"
+            )
+        return env
+
+
+def _is_allowed(operators_choice: bool | None, settings: Settings) -> bool:
+    return settings.is_personal if operators_choice is None else operators_choice

@@ -1,0 +1,109 @@
+"""Work that needs the network, done in a sandbox that is thrown away afterwards."""
+
+import asyncio
+import itertools
+import re
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from broker.audit.trail import Trail
+from broker.auth.identity import Caller
+from broker.environments.shared_work import Progress
+from broker.errors import BrokerError, LimitExceeded
+from broker.outbound import certificates
+from broker.outbound.policy import Policy
+from broker.outbound.tunnel import Tunnel
+from broker.sandboxes.backend import Image
+from broker.sandboxes.fleet import Fleet
+from broker.sandboxes.sandbox import Sandbox
+from broker.sandboxes.spawned import run_to_end
+from broker.settings import Settings
+
+_AT_ONCE = 4
+_TAIL_BYTES = 1800
+
+
+class ErrandFailed(BrokerError):
+    code = "errand_failed"
+
+
+@dataclass(frozen=True)
+class Sponsor:
+    """On whose behalf an errand runs, and how to tell them how it is going."""
+
+    caller: Caller
+    trail: Trail
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Errand:
+    sandbox: Sandbox
+    tunnel: Tunnel
+    sponsor: Sponsor
+    title: str
+    env: Mapping[str, str]
+
+    async def run(self, script: str, cwd: str, env: Mapping[str, str]) -> None:
+        """Run a shell command. A failure shows the tool's own last lines."""
+        tail = bytearray()
+
+        def on_output(data: bytes) -> None:
+            tail.extend(data)
+            del tail[:-_TAIL_BYTES]
+            self.sponsor.progress(f"{self.title} ({(_lines(tail) or ['working'])[-1].strip()[:100]})")
+
+        ended = await run_to_end(
+            self.sandbox.link, ["/bin/sh", "-ec", script], cwd, {**self.env, **env}, on_output
+        )
+        if ended.code != 0:
+            lines = [*_lines(tail), *(f"(the broker: {each})" for each in self.tunnel.problems)]
+            raise ErrandFailed(f"{self.title} ended {ended}:" + "".join(f"\n  {line}" for line in lines))
+
+    async def pack(self, folders: Sequence[str], archive: Path, most_bytes: int, setting: str) -> None:
+        """Bring the sandbox's `workspace` or `home` back as a tar file."""
+        if not await self.sandbox.pack(folders, archive, most_bytes):
+            raise LimitExceeded(f"What came of {self.title} is over {most_bytes} bytes ({setting}).")
+
+
+class Errands:
+    def __init__(self, fleet: Fleet, settings: Settings) -> None:
+        self.policy = Policy(settings)
+        self._fleet = fleet
+        self._settings = settings
+        self._certificates = certificates.trusted_certificates(settings.ca_file)
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._numbers = itertools.count(1)
+
+    async def connect(self, sandbox: Sandbox, tunnel: Tunnel) -> dict[str, str]:
+        """Give a sandbox the web, as far as the policy allows. Returns the variables that say how."""
+        bundle = await sandbox.write_scratch("certificates.pem", [self._certificates])
+        return await tunnel.open_proxy() | dict.fromkeys(certificates.VARIABLES, bundle)
+
+    @asynccontextmanager
+    async def open(self, sponsor: Sponsor, image: Image, title: str) -> AsyncIterator[Errand]:
+        name = f"errand-{next(self._numbers)}"
+        sponsor.progress(title)
+        async with self._turns:
+            tunnel = None
+            try:
+                async with asyncio.timeout(self._settings.install_seconds):
+                    sandbox = await self._fleet.open(name, image, lambda _: None)
+                    tunnel = Tunnel(sandbox.link, self.policy, sponsor.trail, sponsor.caller)
+                    env = await self.connect(sandbox, tunnel)
+                    env |= {"NO_PROXY": "", "no_proxy": "", "XDG_CACHE_HOME": f"{sandbox.scratch}/cache"}
+                    yield Errand(sandbox, tunnel, sponsor, title, env)
+            except TimeoutError:
+                limit = self._settings.install_seconds
+                raise LimitExceeded(f"{title} took over {limit:g} s (BROKER_INSTALL_SECONDS).") from None
+            finally:
+                if tunnel:
+                    await tunnel.close()
+                self._fleet.discard_soon(name)
+
+
+def _lines(tail: bytearray) -> list[str]:
+    lines = re.split(r"[\r\n]+", tail.decode(errors="replace").strip())
+    return [line for line in lines[len(tail) == _TAIL_BYTES and len(lines) > 1 :] if line.strip()]

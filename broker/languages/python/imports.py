@@ -1,0 +1,39 @@
+"""What the tests import, for a project that does not say what they need."""
+
+import re
+
+from broker.languages.base import Project
+
+# A fixed list: installing whatever an import names would let a typo fetch a stranger's package.
+_SAME_NAME = {
+    "aiohttp", "anyio", "brotli", "chardet", "click", "cryptography", "faker", "freezegun", "h2", "httpx",
+    "hypothesis", "mock", "numpy", "pandas", "parameterized", "pretend", "psutil", "pydantic",
+    "pytest_asyncio", "pytest_mock", "pytz", "requests", "requests_mock", "responses", "respx", "rich",
+    "sniffio",
+    "time_machine", "trio", "trustme", "typing_extensions", "uvicorn", "zstandard",
+}  # fmt: skip
+_DISTRIBUTIONS = {name: name for name in _SAME_NAME} | {
+    "attr": "attrs",
+    "dateutil": "python-dateutil",
+    "dotenv": "python-dotenv",
+    "factory": "factory-boy",
+    "yaml": "pyyaml",
+}
+_PLUGIN_SIGNS = {"mark.asyncio": "pytest_asyncio", "mark.anyio": "anyio", "mocker": "pytest_mock"}
+_TEST_FILE = re.compile(r"(^|/)(conftest|test_\w*|\w*_test|tests?/.*)\.py$")
+_IMPORT = re.compile(r"^(?:from|import) (\w+)", re.MULTILINE)
+_MOST_FILES = 500
+
+
+def well_known_test_imports(project: Project, own_name: str | None) -> list[str]:
+    prefix = project.path("x")[:-1]
+    sources = sorted(path for path in project.files if path.startswith(prefix) and path.endswith(".py"))
+    own = {
+        own_name,
+        *(part.removesuffix(".py") for path in sources for part in path[len(prefix) :].split("/")[:1]),
+    }
+    names: set[str] = set()
+    for path in list(filter(_TEST_FILE.search, sources))[:_MOST_FILES]:
+        text = project.read(path) or ""
+        names.update(_IMPORT.findall(text), (name for sign, name in _PLUGIN_SIGNS.items() if sign in text))
+    return sorted(_DISTRIBUTIONS[name] for name in names - own if name in _DISTRIBUTIONS)

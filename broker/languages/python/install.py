@@ -1,0 +1,176 @@
+"""What a Python project needs installed. uv does the installing, whichever tool the project uses."""
+
+import posixpath
+import re
+import shlex
+import tomllib
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from broker.environments.dependencies import Install
+from broker.errors import InvalidRequest
+from broker.languages.base import Project
+from broker.languages.python import poetry
+from broker.languages.python.imports import well_known_test_imports
+
+MANIFESTS = ("pyproject.toml", "requirements.txt", "setup.py", "requirements/base.txt")
+
+_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
+# Of each row, all that exist are taken; a later row only if none of an earlier one does.
+_TEST_GROUPS = (("test", "tests", "testing"), ("dev", "develop", "development", "local"))
+_GROUP_FILES = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "{}_requirements.txt",
+                "requirements/{}.txt", "{}/requirements.txt")  # fmt: skip
+_INCLUDED_FILE = re.compile(r"^\s*(?:-[rc]\s*|--(?:requirement|constraint)[ =]+)(\S+)", re.MULTILINE)
+
+_MAKE_ENVIRONMENT = '"$DEBUG_UV" venv --quiet --no-project --python "$DEBUG_PYTHON" "$HOME/.venv"'
+_SEE_IMAGE = (
+    """image=$("$DEBUG_PYTHON" -c 'import site; print(*site.getsitepackages(), sep="\\n")')""",
+    """echo "$image" > "$(python3 -c 'import site; print(site.getsitepackages()[0])')/zz-image.pth\"""",
+)
+_ENV = {
+    "UV_PYTHON_DOWNLOADS": "never",
+    "UV_COMPILE_BYTECODE": "1",
+    "UV_LINK_MODE": "copy",
+    "UV_NO_PROGRESS": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    # The workspace has no .git for a build to read a version from.
+    "SETUPTOOLS_SCM_PRETEND_VERSION_FOR_{}": "0.0.0",
+}
+
+
+def plan_install(project: Project) -> Install | None:
+    pyproject = _toml(project, "pyproject.toml")
+    pins = _locked_versions(project)
+    try:
+        wanted = [] if project.install_steps is not None else list(_requirements(project, pyproject))
+    except (AttributeError, TypeError, LookupError):
+        raise InvalidRequest(
+            f"{project.path('pyproject.toml')} lists its dependencies in an unknown form."
+        ) from None
+    if not wanted and not project.install_steps:
+        return None
+    steps = [_MAKE_ENVIRONMENT + " --seed" * bool(project.install_steps), 'export VIRTUAL_ENV="$HOME/.venv"']
+    if project.has_own_image:
+        steps = [_SEE_IMAGE[0], *steps, _SEE_IMAGE[1]]
+    if project.install_steps:
+        steps += ['export PATH="$PATH:$(dirname "$DEBUG_UV")"', *project.install_steps]
+    else:
+        steps.append(
+            f'"$DEBUG_UV" pip install {shlex.join(wanted)}' + ' -c "$TMPDIR/locked.txt"' * bool(pins)
+        )
+    name = re.sub(r"\W+", "_", str(pyproject.get("project", {}).get("name", ""))).upper()
+    env = {variable.format(name): value for variable, value in _ENV.items()}
+    if project.mirror:
+        env |= dict.fromkeys(("UV_DEFAULT_INDEX", "PIP_INDEX_URL"), project.mirror)
+    inputs = {"locked.txt": pins} if pins else {}
+    return Install(project.folder, tuple(steps), _manifest_texts(project), inputs, env, path=(".venv/bin",))
+
+
+def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
+    """The arguments for `uv pip install`."""
+    metadata, poetry_table = pyproject.get("project", {}), pyproject.get("tool", {}).get("poetry", {})
+    for_tests = _runs_tests(project)
+    extras, groups, poetry_groups, files = (
+        _test_sources(project, pyproject) if for_tests else ([], [], [], [])
+    )
+    arguments = []
+    if _is_package(project, pyproject):
+        arguments += ["-e", f".[{','.join(extras)}]" if extras else "."]
+    elif metadata.get("dependencies") or extras:
+        arguments += ["-r", "pyproject.toml", *(f"--extra={each}" for each in extras)]
+    else:
+        arguments += poetry.requirements(poetry_table.get("dependencies", {}))
+    arguments += [f"--group={each}" for each in groups]
+    for group in poetry_groups:
+        arguments += poetry.requirements(poetry.groups(poetry_table)[group])
+    main_file = next(filter(project.has, ("requirements.txt", "requirements/base.txt")), None)
+    for file in filter(None, [main_file, *files]):
+        arguments += (
+            ["-r", file] if re.search(r"^\s*[^#\s]", project.read(project.path(file)) or "", re.M) else []
+        )
+    if arguments and for_tests:
+        is_declared = extras or groups or poetry_groups or files
+        arguments += [
+            "pytest",
+            *([] if is_declared else well_known_test_imports(project, metadata.get("name"))),
+        ]
+    yield from arguments
+
+
+def _runs_tests(project: Project) -> bool:
+    entry = project.entry
+    return entry.kind == "test" or bool({"pytest", "unittest", "test"} & {entry.name, *entry.command})
+
+
+def _test_sources(project: Project, pyproject: dict[str, Any]) -> tuple[list[str], ...]:
+    """The extras, dependency groups, Poetry groups and requirements files that hold the tests' needs."""
+    declared: list[Collection[str]] = [
+        pyproject.get("project", {}).get("optional-dependencies") or _setuptools_extras(project),
+        pyproject.get("dependency-groups", {}),
+        poetry.groups(pyproject.get("tool", {}).get("poetry", {})),
+    ]
+    for names in _TEST_GROUPS:
+        files = [
+            each.format(name) for name in names for each in _GROUP_FILES if project.has(each.format(name))
+        ]
+        found = (*([name for name in names if name in each] for each in declared), files)
+        if any(found):
+            break
+    return found
+
+
+def _setuptools_extras(project: Project) -> set[str]:
+    """A guess, since setup.py is a program. An extra that does not exist costs only a warning."""
+    text = "".join(project.read(project.path(name)) or "" for name in ("setup.py", "setup.cfg"))
+    return set(
+        re.findall(r"""^\s*["']?(\w+)["']?\s*[:=]""", text.partition("extras_require")[2], re.MULTILINE)
+    )
+
+
+def _is_package(project: Project, pyproject: dict[str, Any]) -> bool:
+    tools = pyproject.get("tool", {})
+    if tools.get("uv", {}).get("package") is False or tools.get("poetry", {}).get("package-mode") is False:
+        return False
+    if "poetry" in tools and not poetry.has_package(project, pyproject):
+        return False
+    has_setup = "setup(" in (project.read(project.path("setup.py")) or "")
+    return has_setup or "build-system" in pyproject or "scripts" in pyproject.get("project", {})
+
+
+def _locked_versions(project: Project) -> str:
+    """A lock file as constraints. Its download addresses are left behind, so that a mirror can serve it."""
+    lock = next(filter(project.has, _LOCKS), None)
+    versions: dict[str, set[str]] = {}
+    for package in _toml(project, lock).get("package", []) if lock else []:
+        source = package.get("source", {})
+        if "version" in package and (not source or "registry" in source or source.get("type") == "legacy"):
+            versions.setdefault(package["name"], set()).add(package["version"])
+    # One with several versions, for several Pythons, is left to the resolver.
+    return "".join(f"{name}=={min(each)}\n" for name, each in sorted(versions.items()) if len(each) == 1)
+
+
+def _manifest_texts(project: Project) -> dict[str, str]:
+    known = re.compile(r"(pyproject|uv)\.toml|setup\.(py|cfg)|\w+\.lock|.*(requirements|constraints).*\.txt")
+    prefix = project.path("x")[:-1]
+    pending = [
+        path
+        for path in project.files
+        if path.startswith(prefix)
+        and path.count("/", len(prefix)) <= 1
+        and known.fullmatch(path[len(prefix) :])
+    ]
+    texts: dict[str, str] = {}
+    for path in pending:
+        if path not in texts and (text := project.read(path)) is not None:
+            texts[path] = text
+            pending += [posixpath.normpath(f"{path}/../{each}") for each in _INCLUDED_FILE.findall(text)]
+            if re.search(r"\.\./|workspace\s*=\s*true", text):  # it depends on its neighbours in a monorepo
+                pending += [each for each in project.files if each.endswith("pyproject.toml")]
+    return texts
+
+
+def _toml(project: Project, name: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(project.read(project.path(name)) or "")
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidRequest(f"{project.path(name)} is not valid TOML: {error}.") from None

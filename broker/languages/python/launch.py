@@ -1,0 +1,126 @@
+"""The command line for a script, a module, a command, or a test under pytest or unittest."""
+
+import ast
+import json
+import posixpath
+import re
+from dataclasses import dataclass
+
+from broker.errors import InvalidRequest
+from broker.languages.base import Command, Project, Situation
+
+_PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml")
+_RUNNERS = (("uv", "run"), ("poetry", "run"), ("pipenv", "run"), ("pdm", "run"))
+
+
+@dataclass(frozen=True)
+class _Target:
+    # The launcher's flag for it: none for a file, else --module, --code or --command.
+    kind: tuple[str, ...]
+    words: tuple[str, ...]
+    interpreter_flags: tuple[str, ...] = ()
+    # Workspace folders to import from.
+    path: tuple[str, ...] = ()
+
+
+def plan_launch(situation: Situation) -> Command:
+    target, tools = _target(situation), situation.tools
+    folders = (*target.path, *_source_folder(situation.project))
+    options = {
+        "socket": situation.debug_socket,
+        "workspace": situation.workspace,
+        "debugpy": tools["debugpy"],
+        "path": [posixpath.normpath(f"{situation.workspace}/{each}") for each in folders],
+    }
+    argv = (
+        "python3" if situation.has_dependencies else tools["python"],
+        *target.interpreter_flags,
+        *(f"{tools['debuggee']}/launch.py", *target.kind, json.dumps(options), "--file"),
+        *target.words,
+        *situation.args,
+    )
+    return Command(argv, {"PYTHONUNBUFFERED": "1"})
+
+
+def _target(situation: Situation) -> _Target:
+    project = situation.project
+    entry = project.entry
+    if entry.kind == "command":
+        return _command(entry.command)
+    if entry.kind == "module":
+        return _Target(("--module",), (entry.name or "",))
+    path = posixpath.relpath(f"/{entry.path}", f"/{situation.cwd}")
+    if entry.kind == "program":
+        return _Target((), (path,))
+    source = project.read(entry.path or "") or ""
+    names = _qualified(entry.name, source)
+    if _is_plain_unittest(project, source):
+        folder, module = _import_root(project)
+        return _Target(("--module",), ("unittest", ".".join([*module, *names])), path=(folder,))
+    # Uncaptured, output and stdin work as they do for a program.
+    flags = ("--capture=no", "--no-header", "--tb=short", "-q")
+    return _Target(("--module",), ("pytest", "::".join([path, *names]), *flags))
+
+
+def _command(words: tuple[str, ...]) -> _Target:
+    if words[:2] in _RUNNERS and len(words) > 2:  # their part, the environment, is already done
+        words = words[2:]
+    if not re.fullmatch(r"python[\d.]*", posixpath.basename(words[0])):
+        return _Target(("--command",), words)
+    at = 1
+    while at < len(words) and words[at].startswith("-") and words[at] not in ("-m", "-c", "-"):
+        at += 2 if words[at] in ("-W", "-X") else 1
+    flags, rest = words[1:at], words[at:]
+    kind = {"-m": ("--module",), "-c": ("--code",)}.get(rest[0], ()) if rest else ()
+    if len(rest) <= len(kind) or rest[0] == "-":
+        raise InvalidRequest("`command` must give python something to run: a file, -m MODULE or -c CODE.")
+    return _Target(kind, rest[len(kind) :], flags)
+
+
+def _source_folder(project: Project) -> tuple[str, ...]:
+    """A `src` layout's packages can be imported whether or not the project could be installed."""
+    package = re.compile(re.escape(project.path("src")) + r"/[^/]+/__init__\.py")
+    is_layout = not project.has("src/__init__.py") and any(map(package.fullmatch, project.files))
+    return (project.path("src"),) * is_layout
+
+
+def _import_root(project: Project) -> tuple[str, list[str]]:
+    """The folder above a file's outermost package, and the file's module name from there."""
+    parts = (project.entry.path or "").removesuffix(".py").split("/")
+    first = len(parts) - 1
+    while first and "/".join([*parts[:first], "__init__.py"]) in project.files:
+        first -= 1
+    return "/".join(parts[:first]), parts[first:]
+
+
+def _is_plain_unittest(project: Project, source: str) -> bool:
+    return (
+        re.search(r"^(import|from) unittest\b", source, re.MULTILINE) is not None
+        and "TestCase" in source
+        and not re.search(r"pytest|^(async )?def test", source, re.MULTILINE)
+        and not any(posixpath.basename(path) in _PYTEST_FILES for path in project.files)
+    )
+
+
+def _qualified(name: str | None, source: str) -> list[str]:
+    """`Class::test`, `Class.test`, or a method's name alone, as a list of names."""
+    if not name:
+        return []
+    bare, bracket, parameters = name.partition("[")
+    parts = re.split(r"::|\.", bare)
+    if len(parts) == 1:
+        parts = [*_sole_owner(bare, source), bare]
+    return [*parts[:-1], parts[-1] + bracket + parameters]
+
+
+def _sole_owner(method: str, source: str) -> list[str]:
+    try:
+        body = ast.parse(source).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+
+    def defines(statements: list[ast.stmt]) -> bool:
+        return any(getattr(each, "name", None) == method for each in statements)
+
+    owners = [each.name for each in body if isinstance(each, ast.ClassDef) and defines(each.body)]
+    return owners if len(owners) == 1 and not defines(body) else []

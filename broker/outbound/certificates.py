@@ -1,0 +1,22 @@
+"""The authorities that the broker trusts, for a sandbox to trust too."""
+
+import ssl
+from pathlib import Path
+
+import certifi
+
+from broker.errors import InvalidRequest
+
+# Each tool has its own way of being told.
+VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
+
+
+def trusted_certificates(extra: Path | None) -> bytes:
+    bundle = Path(ssl.get_default_verify_paths().cafile or certifi.where()).read_bytes()
+    if extra is None:
+        return bundle
+    try:
+        ssl.create_default_context(cafile=extra)
+        return bundle + b"\n" + extra.read_bytes()
+    except OSError as error:
+        raise InvalidRequest(f"BROKER_CA_FILE must name a PEM file of certificates: {error}") from None

@@ -1,0 +1,64 @@
+"""Which addresses an install or a clone may connect to."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import urlsplit
+
+from broker.errors import Forbidden
+from broker.settings import Settings
+
+Address = IPv4Address | IPv6Address
+
+_WEB_PORTS = {"http": 80, "https": 443}
+# Cloud metadata services that are not link-local.
+_METADATA = {
+    ip_address(each) for each in ("100.100.100.200", "168.63.129.16", "fd00:ec2::254", "fd20:ce::254")
+}
+_NAT64 = ip_network("64:ff9b::/96")
+
+
+class Policy:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        mirrors = map(urlsplit, settings.mirrors.values())
+        self._named = [
+            *(each.lower() for each in settings.outbound_private),
+            *(f"{each.hostname}:{each.port or _WEB_PORTS[each.scheme]}" for each in mirrors),
+        ]
+
+    def check_destination(self, host: str, port: int) -> None:
+        """Before the name is looked up: a DNS query can carry data out too."""
+        if f"{host}:{port}" in self._named:
+            return
+        if port not in _WEB_PORTS.values():
+            raise Forbidden(f"port {port} is not 80 or 443, and BROKER_OUTBOUND_PRIVATE does not name it")
+        if self._settings.outbound_hosts and not _matches(host, self._settings.outbound_hosts):
+            raise Forbidden("BROKER_OUTBOUND_HOSTS does not name it")
+
+    def check_address(self, host: str, port: int, address: Address) -> None:
+        if isinstance(address, IPv6Address):
+            inner = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+            address = address.ipv4_mapped or address.sixtofour or inner or address
+        if address.is_link_local or address.is_multicast or address in _METADATA:
+            raise Forbidden("it is a link-local or metadata address")
+        if address.is_unspecified or address in self._settings.sandbox_subnet:
+            raise Forbidden("it is an address of the broker or of a sandbox")
+        if f"{host}:{port}" in self._named:
+            return
+        if address.is_loopback:
+            raise Forbidden("it is the broker's own loopback, and BROKER_OUTBOUND_PRIVATE does not name it")
+        if not (address.is_global or self._settings.is_personal or self._names_private(host, address)):
+            raise Forbidden("it is a private address, and BROKER_OUTBOUND_PRIVATE does not name it")
+
+    def _names_private(self, host: str, address: Address) -> bool:
+        for entry in self._named:
+            with suppress(ValueError):
+                if address in ip_network(entry, strict=False):
+                    return True
+        return _matches(host, self._named)
+
+
+def _matches(host: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(host, pattern.lower()) for pattern in patterns)

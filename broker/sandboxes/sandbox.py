@@ -1,0 +1,84 @@
+"""A sandbox that is running, and its files."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from broker.errors import Unavailable
+from broker.link.client import Link, SupervisorError
+from broker.link.frames import MAX_PAYLOAD_BYTES
+from broker.sandboxes.spawned import run_to_end
+
+FILES_PER_REQUEST = 500
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    link: Link
+    tools: Mapping[str, str]
+    supervisor: Sequence[str]
+    workspace: str
+    home: str
+    scratch: str
+    # The image's own PATH.
+    path: str
+
+    async def read_file(self, path: str, most_bytes: int) -> bytes | None:
+        """Up to `most_bytes` of a regular file, or None if there is none to read."""
+        try:
+            return b"".join([part async for part in self._parts(path, most_bytes)])[:most_bytes]
+        except SupervisorError:
+            return None
+
+    async def find_under_home(self, ending: str) -> list[str]:
+        """A few of the files whose paths end so. Dependencies are installed there."""
+        return [str(each) for each in (await self.link.request("find", ending=ending)).header["paths"][:5]]
+
+    async def write_scratch(self, name: str, chunks: Iterable[bytes]) -> str:
+        """Returns the file's path."""
+        offset, pending = 0, iter(chunks)
+        while (chunk := await asyncio.to_thread(next, pending, None)) is not None:
+            for start in range(0, max(len(chunk), 1), MAX_PAYLOAD_BYTES):
+                part = chunk[start : start + MAX_PAYLOAD_BYTES]
+                entry = {"path": name, "offset": offset, "size": len(part)}
+                await self.link.request("write_scratch", part, entries=[entry])
+                offset += len(part)
+        return f"{self.scratch}/{name}"
+
+    async def remove_files(self, paths: Collection[str]) -> None:
+        paths = list(paths)
+        for start in range(0, len(paths), FILES_PER_REQUEST):
+            await self.link.request("remove_files", paths=paths[start : start + FILES_PER_REQUEST])
+
+    async def pack(self, folders: Sequence[str], archive: Path, most_bytes: int) -> bool:
+        """Copy `home` or `workspace` into a local tar file. False if that would pass `most_bytes`."""
+        await self._archive("pack", inside := f"{self.scratch}/packed.tar", folders)
+        with archive.open("wb") as file:
+            async for part in self._parts(inside, most_bytes + 1):
+                await asyncio.to_thread(file.write, part)
+            return file.tell() <= most_bytes
+
+    async def unpack(self, archive: IO[bytes]) -> None:
+        inside = await self.write_scratch("packed.tar", iter(lambda: archive.read(MAX_PAYLOAD_BYTES), b""))
+        await self._archive("unpack", inside, ["home", "workspace"])
+
+    async def _archive(self, action: str, path: str, folders: Sequence[str]) -> None:
+        said = bytearray()
+        argv = [*self.supervisor, action, path, json.dumps({name: getattr(self, name) for name in folders})]
+        ended = await run_to_end(self.link, argv, "/", {}, lambda data: said.extend(data[: 1000 - len(said)]))
+        if ended.code != 0:
+            raise Unavailable(
+                f"The sandbox could not {action} its files: {said.decode(errors='replace') or ended}"
+            )
+
+    async def _parts(self, path: str, most_bytes: int) -> AsyncIterator[bytes]:
+        offset = 0
+        while offset < most_bytes:
+            part = await self.link.request("read_file", path=path, offset=offset)
+            offset += len(part.payload)
+            yield part.payload
+            if not part.payload or offset == part.header.get("size"):
+                return

@@ -1,0 +1,149 @@
+"""Sending a workspace to the broker, and the credentials for cloning one."""
+
+import asyncio
+import posixpath
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from broker.audit.trail import Trail
+from broker.auth.credentials import Credential, origin_of
+from broker.auth.identity import Caller, Role
+from broker.errors import BrokerError, InvalidRequest, LimitExceeded
+from broker.redaction.redactor import Redactor
+from broker.service.broker import Broker
+from broker.workspaces.archives import unpack
+from broker.workspaces.manifest import from_wire
+from broker.workspaces.paths import to_posix
+from broker.workspaces.uploads import Synced
+
+T = TypeVar("T")
+Body = AsyncIterator[bytes]
+
+_NAME = re.compile(r"\w[\w .+-]{0,99}")
+# What a file takes beyond its content: a manifest's entry, or a tar header and padding.
+_MANIFEST_BYTES_A_FILE = 400
+_TAR_BYTES_A_FILE = 2048
+
+_OneLine = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\n\r\x00]+$")]
+
+
+class Proposal(BaseModel):
+    """`changed` maps each path to its size, SHA-256, executable bit, and target if it is a symlink."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    root: _OneLine | None = None
+    base: str | None = None
+    changed: dict[str, tuple[Annotated[int, Field(ge=0)], str, bool, _OneLine | None]] = {}
+    removed: list[str] = []
+
+
+class NewCredential(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    server: _OneLine
+    username: _OneLine = "x-access-token"
+    password: _OneLine
+
+
+class Workspaces:
+    def __init__(self, broker: Broker, caller: Caller) -> None:
+        self._broker = broker
+        self._caller = caller
+        self._uploads = broker.catalog.uploads
+        self._credentials = broker.installation.git_credentials
+
+    async def propose(self, name: str, body: Body) -> Synced:
+        def apply(file: Path) -> Synced:
+            proposal = _parse(Proposal, file.read_bytes())
+            root = proposal.root and posixpath.normpath(to_posix(proposal.root))
+            changed = from_wire(proposal.changed)
+            return self._uploads.propose(
+                self._caller.name, name, root, proposal.base, changed, proposal.removed
+            )
+
+        limit = self._uploads.limits.files * _MANIFEST_BYTES_A_FILE + self._broker.settings.max_request_bytes
+        return await self._receive("sync", name, body, limit, apply)
+
+    async def add_files(self, name: str, body: Body) -> None:
+        def apply(file: Path) -> None:
+            with file.open("rb") as stream:
+                self._uploads.receive(self._caller.name, name, stream)
+
+        await self._receive("sync_files", name, body, self._largest_upload, apply)
+
+    async def replace(self, name: str, tar: Body) -> Synced:
+        def apply(file: Path) -> Synced:
+            return self._uploads.adopt(
+                self._caller.name, name, unpack(file, file.with_name("files"), self._uploads.limits)
+            )
+
+        return await self._receive("upload", name, tar, self._largest_upload, apply)
+
+    async def delete(self, name: str) -> None:
+        async with self._recorded("delete_workspace", workspace=name[:300]):
+            await asyncio.to_thread(self._uploads.delete, self._caller.name, name)
+
+    async def set_credential(self, body: bytes) -> str:
+        async with self._recorded("git_credential_set") as detail:
+            given = _parse(NewCredential, body)
+            origin = detail["server"] = origin_of(given.server)
+            credential = Credential(given.username, given.password)
+            await asyncio.to_thread(self._credentials.set, self._caller.name, origin, credential)
+        return origin
+
+    async def credential_servers(self) -> list[str]:
+        return await asyncio.to_thread(self._credentials.origins, self._caller.name)
+
+    async def remove_credential(self, server: str) -> None:
+        async with self._recorded("git_credential_remove") as detail:
+            origin = detail["server"] = origin_of(server)
+            await asyncio.to_thread(self._credentials.remove, self._caller.name, origin)
+
+    @property
+    def _largest_upload(self) -> int:
+        limits = self._uploads.limits
+        return limits.bytes + (limits.files + 10) * _TAR_BYTES_A_FILE
+
+    async def _receive(self, action: str, name: str, body: Body, limit: int, apply: Callable[[Path], T]) -> T:
+        async with self._recorded(action, workspace=name[:100]):
+            if not _NAME.fullmatch(name):
+                raise InvalidRequest("A workspace's name is up to 100 letters, digits, spaces and _ . + -")
+            with self._broker.blobs.scratch() as scratch:
+                with (scratch / "body").open("wb") as file:
+                    async for chunk in body:
+                        if file.tell() + len(chunk) > limit:
+                            raise LimitExceeded(
+                                f"The upload is over {limit} bytes, which BROKER_MAX_WORKSPACE_BYTES and "
+                                "BROKER_MAX_WORKSPACE_FILES rule out. Leave out what is not needed."
+                            )
+                        await asyncio.to_thread(file.write, chunk)
+                return await asyncio.to_thread(apply, scratch / "body")
+
+    @asynccontextmanager
+    async def _recorded(self, action: str, **detail: str) -> AsyncIterator[dict[str, str]]:
+        trail = Trail(self._broker.facilities.audit, None, Redactor())
+        try:
+            self._caller.require(Role.DEVELOPER, action)
+            self._broker.facilities.audit.require_room()
+            yield detail
+        except BrokerError as error:
+            await trail.refusal(self._caller, action, None, error.code)
+            raise
+        trail.note(self._caller, action, "ok", **detail)
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def _parse(model: type[M], body: bytes) -> M:
+    try:
+        return model.model_validate_json(body)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InvalidRequest(f"`{'.'.join(map(str, problem['loc']))[:200]}`: {problem['msg']}.") from None

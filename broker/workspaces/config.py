@@ -1,0 +1,87 @@
+"""What a project says about how to run it: `.debug-broker.toml` and `devcontainer.json`."""
+
+import difflib
+import re
+import tomllib
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import jsonc
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from broker.errors import InvalidRequest
+from broker.workspaces.manifest import CONFIG_FILE
+from broker.workspaces.snapshot import Snapshot
+
+_DEVCONTAINER_FILES = (".devcontainer/devcontainer.json", ".devcontainer.json")
+
+_Lines = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+_Value = Annotated[
+    str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)
+]
+
+
+class ProjectConfig(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    image: str | None = None
+    system_packages: list[Annotated[str, Field(pattern=r"^[a-z0-9][\w.+:=~-]*$")]] = []
+    # None detects what to install; an empty list installs nothing.
+    install: _Lines | None = None
+    build: _Lines = []
+    env: dict[Annotated[str, Field(pattern=r"^[^=\s\x00]+$")], _Value] = {}
+    include: list[str] = []
+    services: list[str] = []
+
+
+@dataclass(frozen=True)
+class Devcontainer:
+    image: str | None = None
+    user: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def read_config(snapshot: Snapshot) -> ProjectConfig:
+    try:
+        return ProjectConfig.model_validate(tomllib.loads(snapshot.read(CONFIG_FILE) or ""))
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidRequest(f"{CONFIG_FILE} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] != "extra_forbidden":
+            raise InvalidRequest(f"{CONFIG_FILE}, `{key}`: {problem['msg']}.") from None
+        keys = list(ProjectConfig.model_fields)
+        advice = "".join(f"Did you mean `{each}`? " for each in difflib.get_close_matches(key, keys, 1))
+        raise InvalidRequest(
+            f"{CONFIG_FILE} has no key `{key}`. {advice}It takes: {', '.join(keys)}."
+        ) from None
+
+
+def read_devcontainer(snapshot: Snapshot) -> Devcontainer:
+    """Only its image, environment and user: the rest would let a repository mount or run things."""
+    path = next((each for each in _DEVCONTAINER_FILES if each in snapshot.files), None)
+    if path is None:
+        return Devcontainer()
+    try:
+        described = jsonc.loads((snapshot.read(path) or "").strip() or "{}")
+        env = {**described.get("containerEnv", {}), **described.get("remoteEnv", {})}
+        image, user = described.get("image"), described.get("remoteUser") or described.get("containerUser")
+    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+        return Devcontainer(notes=(f"{path} was passed over, as it cannot be read: {error}",))
+    is_built = not image and described.keys() & {"build", "dockerFile", "dockerComposeFile"}
+    return Devcontainer(
+        image=str(image) if image else None,
+        user=str(user) if user else None,
+        env={name: _plain(value) for name, value in env.items() if value is not None and "=" not in name},
+        notes=(f"{path} builds its image, which the broker does not; build it and pass `image`",)
+        * bool(is_built),
+    )
+
+
+def _plain(value: Any) -> str:
+    """In the form that `env` in the project's own file takes. The caller's variables are not known here."""
+    text = re.sub(r"\$\{localEnv:[^:}]+(?::([^}]*))?\}", lambda match: match[1] or "", str(value))
+    text = re.sub(r"\$\{containerEnv:(\w+)[^}]*\}", r"${\1}", text)
+    return re.sub(r"\$\{(?:container|local)WorkspaceFolder\}", "${WORKSPACE}", text)

@@ -1,0 +1,84 @@
+"""Workspaces that are folders on the broker's own disk."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from broker.environments.errands import Sponsor
+from broker.errors import InvalidRequest
+from broker.settings import Settings
+from broker.workspaces.manifest import Limits, scan
+from broker.workspaces.paths import Paths, to_posix
+from broker.workspaces.snapshot import Snapshot
+
+_PROJECT_MARKERS = (
+    ".git", "pyproject.toml", "setup.py", "requirements.txt", "package.json", "go.mod", "Cargo.toml",
+    "pom.xml",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Folder:
+    name: str
+    path: Path
+    limits: Limits
+
+    async def snapshot(self, sponsor: Sponsor, wanted: Sequence[str]) -> Snapshot:
+        def view(include: list[str] | None) -> Snapshot:
+            files = {} if include is None else scan(self.path, self.limits, include)
+            return Snapshot(self.name, files, self._open, str(self.path), self.path)
+
+        include = [path for path in map(Paths(view(None)).relative, wanted) if path]
+        return await asyncio.to_thread(view, include)
+
+    def _open(self, path: str) -> IO[bytes]:
+        # It was a regular file when listed, and may have been swapped for a link or a pipe since.
+        plain = os.O_NOFOLLOW | os.O_NONBLOCK
+        return open(self.path / path, "rb", opener=lambda name, flags: os.open(name, flags | plain))
+
+
+class Folders:
+    def __init__(self, settings: Settings) -> None:
+        self._limits = Limits(settings.max_workspace_files, settings.max_workspace_bytes)
+        self._projects = settings.projects_dir
+        self._projects_name = to_posix(settings.projects or "").rstrip("/.").rpartition("/")[2]
+        self._fixed: dict[str, Folder] = {}
+        for given in settings.workspaces:
+            path = given.expanduser().resolve()
+            name = Path(os.path.abspath(given.expanduser())).name or "root"
+            if not path.is_dir():
+                raise InvalidRequest(f"The workspace {given} is not a folder. Check the path.")
+            if self._fixed.setdefault(name, Folder(name, path, self._limits)).path != path:
+                raise InvalidRequest(
+                    f"Two workspaces would be called {name}. Offer one through a symlink with another name."
+                )
+
+    def all(self) -> dict[str, Folder]:
+        """Read afresh, so that a new project needs no restart."""
+        return {name: Folder(name, path, self._limits) for name, path in self._projects_now()} | self._fixed
+
+    def holding(self, path: str) -> Folder | None:
+        """The one that a POSIX path on the caller's machine lies in."""
+        offered = self.all()
+        real = Path(os.path.realpath(path))
+        if containing := [each for each in offered.values() if real.is_relative_to(each.path)]:
+            return max(containing, key=lambda each: len(each.path.parts))
+        # The caller's path means nothing here, but one of its folders has the workspace's name.
+        parts = os.path.normpath(path).split("/")
+        for index in reversed(range(len(parts))):
+            folder = offered.get(parts[index])
+            if folder and os.path.lexists(folder.path.joinpath(*parts[index + 1 :])):
+                return folder
+        return None
+
+    def _projects_now(self) -> list[tuple[str, Path]]:
+        if self._projects is None or not self._projects.is_dir():
+            return []
+        root = self._projects.resolve()
+        folders = [each for each in root.iterdir() if each.is_dir() and not each.name.startswith(".")]
+        if not folders or any((root / marker).exists() for marker in _PROJECT_MARKERS):
+            return [(self._projects_name or root.name, root)]
+        return [(each.name, each) for each in folders if not each.is_symlink()]

@@ -1,0 +1,106 @@
+"""Workspaces from git URLs. The broker never runs git itself: a throwaway sandbox does."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from broker.auth.credentials import GitCredentials, origin_of
+from broker.environments.errands import ErrandFailed, Errands, Sponsor
+from broker.environments.images import TOOLS_TOOLCHAIN, Images
+from broker.errors import InvalidRequest
+from broker.store.blobs import Blobs
+from broker.workspaces.archives import unpack
+from broker.workspaces.snapshot import Snapshot
+from broker.workspaces.uploads import Uploads
+
+_CLONE = """
+git init --quiet .
+git remote add origin "$URL"
+if git fetch --depth 1 --no-tags origin "$REF"; then
+    git checkout --quiet FETCH_HEAD
+elif [ -n "$MAY_BE_ABBREVIATED" ]; then
+    git fetch --quiet origin
+    git checkout --quiet "$REF" --
+else
+    exit 1
+fi
+git submodule update --quiet --init --recursive --depth 1 || echo "A submodule could not be fetched."
+rm -rf .git
+"""
+# Scoped to the one server, so that a redirect or a submodule elsewhere is never given the password.
+_HELPER = """!f() { printf 'username=%s\\npassword=%s\\n' "$GIT_USER" "$GIT_PASSWORD"; }; f"""
+
+
+def is_git_url(workspace: str) -> bool:
+    return re.match(r"(https?|ssh|git)://|[\w.-]+@[\w.-]+:", workspace) is not None
+
+
+@dataclass(frozen=True)
+class Repository:
+    source: "Repositories"
+    url: str
+    ref: str
+
+    @property
+    def name(self) -> str:
+        parts = urlsplit(self.url)
+        return f"{parts.netloc}{parts.path.rstrip('/').removesuffix('.git')}@{self.ref}"
+
+    async def snapshot(self, sponsor: Sponsor, wanted: Sequence[str]) -> Snapshot:
+        return await self.source.clone(sponsor, self)
+
+
+class Repositories:
+    def __init__(
+        self, errands: Errands, images: Images, uploads: Uploads, credentials: GitCredentials, blobs: Blobs
+    ) -> None:
+        self._errands = errands
+        self._images = images
+        self._uploads = uploads
+        self._credentials = credentials
+        self._blobs = blobs
+
+    def at(self, url: str, ref: str | None) -> Repository:
+        origin_of(url if "://" in url else f"ssh://{url}")
+        if re.search(r"[\s?#\0]", url):
+            raise InvalidRequest("Give the repository's plain URL, and its branch, tag or commit as `ref`.")
+        if ref and not re.fullmatch(r"\w[\w./+@-]{0,200}", ref):
+            raise InvalidRequest("`ref` is a branch, a tag or a commit, such as main or refs/pull/7/head.")
+        return Repository(self, url, ref or "HEAD")
+
+    async def clone(self, sponsor: Sponsor, repository: Repository) -> Snapshot:
+        """Fetched for every run, so that a restart sees what has been pushed."""
+        owner, origin = sponsor.caller.name, origin_of(repository.url)
+        env = {"URL": repository.url, "REF": repository.ref, "GIT_TERMINAL_PROMPT": "0"}
+        env["GIT_ALLOW_PROTOCOL"] = "http:https"
+        env["MAY_BE_ABBREVIATED"] = "yes" * bool(re.fullmatch(r"[0-9a-f]{4,40}", repository.ref))
+        config = {"safe.directory": "*"}
+        if credential := await asyncio.to_thread(self._credentials.get, owner, origin):
+            config[f"credential.{origin}.helper"] = _HELPER
+            env |= {"GIT_USER": credential.username, "GIT_PASSWORD": credential.password}
+            sponsor.trail.redactor.notice_setting("password", credential.password)
+        env["GIT_CONFIG_COUNT"] = str(len(config))
+        for number, (key, value) in enumerate(config.items()):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        image = await self._images.builtin(TOOLS_TOOLCHAIN, sponsor.progress)
+        limits = self._uploads.limits
+        with self._blobs.scratch() as scratch:
+            async with (
+                sponsor.trail.attempt(sponsor.caller, "clone", None, url=repository.url, ref=repository.ref),
+                self._errands.open(sponsor, image, "cloning the repository") as errand,
+            ):
+                try:
+                    await errand.run(_CLONE, errand.sandbox.workspace, env)
+                except ErrandFailed as failure:
+                    advice = (
+                        f"If it is private, store a token with `debug-broker git-credential set {origin}`."
+                    )
+                    raise InvalidRequest(f"{failure}\nCheck the URL and `ref`. {advice}") from None
+                await errand.pack(
+                    ["workspace"], scratch / "tar", 2 * limits.bytes, "BROKER_MAX_WORKSPACE_BYTES"
+                )
+            root = await asyncio.to_thread(unpack, scratch / "tar", scratch / "files", limits)
+            await asyncio.to_thread(self._uploads.adopt, owner, repository.name, root)
+        return await asyncio.to_thread(self._uploads.snapshot, owner, repository.name)

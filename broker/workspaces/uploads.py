@@ -1,0 +1,249 @@
+"""Workspaces that their owners have sent to the broker. Its calls block.
+
+Each has a shelf of its own, holding its manifests and its files under their SHA-256. A sync proposes a
+manifest, sends the files that the shelf lacks, and proposes again; only then does the workspace change.
+An interrupted sync therefore leaves the old workspace whole, and the next one goes on where it stopped.
+"""
+
+import asyncio
+import hashlib
+import json
+import re
+import secrets
+import threading
+import weakref
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, Any
+
+from sqlalchemy import delete, insert, select, update
+
+from broker.environments.errands import Sponsor
+from broker.errors import InvalidRequest, LimitExceeded, NotFound, WrongState
+from broker.settings import Settings
+from broker.store.blobs import Blobs
+from broker.store.database import Database
+from broker.store.schema import timestamp
+from broker.store.schema import uploads as table
+from broker.workspaces.manifest import Limits, Manifest, check, from_wire, scan, to_wire
+from broker.workspaces.snapshot import Snapshot
+
+_BLOB_HEADER = re.compile(rb"([0-9a-f]{64}) (\d{1,15})\n")
+
+
+@dataclass(frozen=True)
+class Upload:
+    store: "Uploads"
+    id: str
+    owner: str
+    name: str
+    root: str | None
+    # The manifest in force, and the one that a sync is working towards.
+    revision: str | None
+    proposed: str | None
+    bytes: int
+
+    @property
+    def shelf(self) -> str:
+        return f"uploads/{self.id}"
+
+    async def snapshot(self, sponsor: Sponsor, wanted: Sequence[str]) -> Snapshot:
+        return await asyncio.to_thread(self.store.snapshot, self.owner, self.name)
+
+
+@dataclass(frozen=True)
+class Synced:
+    workspace: str
+    # None while files are missing.
+    revision: str | None
+    files: int
+    bytes: int
+    missing: tuple[str, ...] = ()
+
+
+class Uploads:
+    def __init__(self, database: Database, blobs: Blobs, settings: Settings) -> None:
+        self.limits = Limits(settings.max_workspace_files, settings.max_workspace_bytes)
+        self._database = database
+        self._blobs = blobs
+        self._settings = settings
+        self._locks: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
+        # A session may be about to copy one of these, so its files outlast a newer sync.
+        self._in_use: weakref.WeakKeyDictionary[Snapshot, str] = weakref.WeakKeyDictionary()
+        self._manifest = lru_cache(maxsize=4)(self._read_manifest)
+
+    def of(self, owner: str) -> list[Upload]:
+        return [each for each in self._rows(table.c.owner == owner) if each.revision]
+
+    def snapshot(self, owner: str, name: str) -> Snapshot:
+        with self._locks[owner]:
+            upload = self._find(owner, name)
+            if upload is None or upload.revision is None:
+                raise _no_upload(name)
+            self._update(upload)
+            files = self._manifest(upload.shelf, upload.revision)
+            snapshot = Snapshot(
+                name, files, lambda path: self._blobs.open(upload.shelf, files[path].version), upload.root
+            )
+            self._in_use[snapshot] = upload.id
+        return snapshot
+
+    def propose(
+        self,
+        owner: str,
+        name: str,
+        root: str | None,
+        base: str | None,
+        changed: Manifest,
+        removed: Iterable[str],
+    ) -> Synced:
+        """The workspace becomes `base` with the changes, if all of its files are here."""
+        with self._locks[owner]:
+            upload = self._find(owner, name)
+            if base and (upload is None or upload.revision != base):
+                raise WrongState("The workspace has changed since that revision. Send the whole manifest.")
+            files = self._manifest(upload.shelf, upload.revision) if upload and upload.revision else {}
+            gone = set(removed)
+            proposal = {**({p: e for p, e in files.items() if p not in gone} if base else {}), **changed}
+            total = check(proposal, changed, self.limits)
+            needed = {entry.version: entry.size for each in (files, proposal) for entry in each.values()}
+            self._check_quota(owner, upload, sum(needed.values()))
+            upload = upload or self._create(owner, name)
+            revision = self._write_manifest(upload, proposal)
+            missing = {
+                entry.version
+                for entry in changed.values()
+                if entry.link is None and self._blobs.size(upload.shelf, entry.version) != entry.size
+            }
+            if missing:
+                self._update(upload, proposed=revision, bytes=sum(needed.values()))
+            else:
+                self._update(upload, revision=revision, proposed=None, root=root, bytes=total)
+            self._collect_garbage(upload, {*needed, revision, upload.revision or ""})
+        return Synced(name, None if missing else revision, len(proposal), total, tuple(sorted(missing)))
+
+    def receive(self, owner: str, name: str, stream: IO[bytes]) -> None:
+        """Files of the proposed manifest, each as `<sha256> <size>\\n<content>`."""
+        upload = self._find(owner, name)
+        if upload is None or upload.proposed is None:
+            raise WrongState("No sync of this workspace is under way. Send its manifest first.")
+        expected = {
+            (each.version, each.size) for each in self._manifest(upload.shelf, upload.proposed).values()
+        }
+        with self._blobs.scratch() as scratch:
+            while line := stream.readline(100):
+                header = _BLOB_HEADER.fullmatch(line)
+                if header is None or (digest := header[1].decode(), size := int(header[2])) not in expected:
+                    raise InvalidRequest("A file was sent that the manifest does not list. Sync again.")
+                if _copy(stream, scratch / digest, size) != digest:
+                    raise WrongState("A file changed while it was being sent. Sync again.")
+                self._blobs.keep(upload.shelf, digest, scratch / digest)
+
+    def adopt(self, owner: str, name: str, folder: Path) -> Synced:
+        """Make a scratch folder the workspace, taking its files."""
+        files, sources = scan(folder, self.limits), {}
+        for path, entry in files.items():
+            if entry.link is None:
+                with (folder / path).open("rb") as file:
+                    files[path] = replace(entry, version=hashlib.file_digest(file, "sha256").hexdigest())
+                sources[files[path].version] = folder / path
+        with self._locks[owner]:
+            synced = self.propose(owner, name, None, None, files, ())
+            if upload := synced.missing and self._find(owner, name):
+                for digest in synced.missing:
+                    self._blobs.keep(upload.shelf, digest, sources[digest])
+                return self.propose(owner, name, None, None, files, ())
+        return synced
+
+    def delete(self, owner: str, name: str) -> None:
+        with self._locks[owner]:
+            upload = self._find(owner, name)
+            if upload is None:
+                raise _no_upload(name)
+            self._blobs.delete_shelf(upload.shelf)
+            with self._database.writing() as connection:
+                connection.execute(delete(table).where(table.c.id == upload.id))
+
+    def expire(self) -> list[Upload]:
+        cutoff = timestamp(datetime.now(UTC) - timedelta(seconds=self._settings.upload_idle_seconds))
+        expired = []
+        for upload in self._rows(table.c.used < cutoff):
+            with self._locks[upload.owner]:
+                if self._rows((table.c.id == upload.id) & (table.c.used < cutoff)):
+                    self.delete(upload.owner, upload.name)
+                    expired.append(upload)
+        return expired
+
+    def _rows(self, condition: Any) -> list[Upload]:
+        with self._database.reading() as connection:
+            rows = connection.execute(select(table).where(condition)).all()
+        return [Upload(self, r.id, r.owner, r.name, r.root, r.revision, r.proposed, r.bytes) for r in rows]
+
+    def _find(self, owner: str, name: str) -> Upload | None:
+        return next(iter(self._rows((table.c.owner == owner) & (table.c.name == name))), None)
+
+    def _create(self, owner: str, name: str) -> Upload:
+        upload = Upload(self, secrets.token_hex(8), owner, name, None, None, None, 0)
+        with self._database.writing() as connection:
+            row = {"id": upload.id, "owner": owner, "name": name, "bytes": 0, "used": timestamp()}
+            connection.execute(insert(table), row)
+        return upload
+
+    def _update(self, upload: Upload, **changes: object) -> None:
+        with self._database.writing() as connection:
+            connection.execute(
+                update(table).where(table.c.id == upload.id).values(used=timestamp(), **changes)
+            )
+
+    def _check_quota(self, owner: str, upload: Upload | None, needed: int) -> None:
+        others = [each for each in self._rows(table.c.owner == owner) if not upload or each.id != upload.id]
+        settings = self._settings
+        if upload is None and len(others) >= settings.max_uploads_per_user:
+            limit = f"{settings.max_uploads_per_user} workspaces (BROKER_MAX_UPLOADS_PER_USER)"
+        elif needed + sum(each.bytes for each in others) > settings.max_upload_bytes_per_user:
+            limit = f"{settings.max_upload_bytes_per_user} bytes (BROKER_MAX_UPLOAD_BYTES_PER_USER)"
+        else:
+            return
+        names = ", ".join(sorted(each.name for each in others)) or "none"
+        raise LimitExceeded(
+            f"You may keep {limit} here. Free one with `debug-broker sync --delete --name NAME`: {names}."
+        )
+
+    def _write_manifest(self, upload: Upload, files: Manifest) -> str:
+        content = json.dumps({"version": 1, "files": to_wire(files)}, separators=(",", ":")).encode()
+        revision = "manifest-" + hashlib.sha256(content).hexdigest()[:32]
+        if self._blobs.size(upload.shelf, revision) is None:
+            with self._blobs.scratch() as scratch:
+                (scratch / revision).write_bytes(content)
+                self._blobs.keep(upload.shelf, revision, scratch / revision, durably=True)
+        return revision
+
+    def _read_manifest(self, shelf: str, revision: str) -> Manifest:
+        with self._blobs.open(shelf, revision) as file:
+            return from_wire(json.load(file)["files"])
+
+    def _collect_garbage(self, upload: Upload, needed: set[str]) -> None:
+        unneeded = self._blobs.names(upload.shelf) - needed
+        for snapshot, id in list(self._in_use.items()) if unneeded else []:
+            if id == upload.id:
+                unneeded -= {entry.version for entry in snapshot.files.values()}
+        for name in unneeded:
+            self._blobs.delete(upload.shelf, name)
+
+
+def _no_upload(name: str) -> NotFound:
+    return NotFound(f"You have no uploaded workspace {name}; it may have expired. Run `debug-broker sync`.")
+
+
+def _copy(stream: IO[bytes], path: Path, size: int) -> str:
+    digest = hashlib.sha256()
+    with path.open("wb") as file:
+        while size and (chunk := stream.read(min(size, 1024 * 1024))):
+            file.write(chunk)
+            digest.update(chunk)
+            size -= len(chunk)
+    return digest.hexdigest()
