@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint docs pins
+.PHONY: demo test quick lint docs bench-sync pins
 
 demo: .venv/runtime
 	$(BIN)/debug-broker demo
@@ -22,9 +22,12 @@ lint: .venv/dev
 docs: .venv/dev
 	$(BIN)/python scripts/generate_docs.py
 
-# Needs uv. Add UPGRADE=--upgrade to move to newer versions.
-COMPILE := uv pip compile -q pyproject.toml --universal --python-version 3.11 --no-header --no-annotate $(UPGRADE)
-pins:
+bench-sync: .venv/runtime
+	$(BIN)/python benchmarks/sync.py
+
+# Add UPGRADE=--upgrade to move to newer versions.
+COMPILE := $(BIN)/uv pip compile -q pyproject.toml --universal --python-version 3.11 --no-header --no-annotate $(UPGRADE)
+pins: .venv/runtime
 	$(COMPILE) -o requirements.txt
 	$(COMPILE) --extra dev -c requirements.txt -o requirements-dev.txt
 

@@ -34,6 +34,8 @@ def start(options: dict[str, Any], title: str) -> None:
     """Connect to the broker, and wait until it has set its breakpoints."""
     places.workspace = options["workspace"]
     pydevd_file_utils.os = pydevd_filtering.os = private.os
+    pydevd_file_utils.os_path_real_path = private.os.path.realpath
+    pydevd_file_utils.os_path_exists = private.os.path.exists
     _patch_connection(options["socket"], title)
     _patch_stops()
     _patch_children(to_json(options))

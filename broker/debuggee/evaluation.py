@@ -136,7 +136,7 @@ def _write_back(before: dict[str, object], after: dict[str, object], frame: Fram
 
 
 def _resolve_class_context(tree: ast.AST, frame: FrameType) -> None:
-    """What the compiler does inside a class: `self.__total` is `_Cart__total`, and `super()` has arguments."""
+    """As inside a class, `self.__total` is `_Cart__total`, and `super()` has arguments."""
     code = frame.f_code
     classes = re.findall(r"(\w+)\.(?!<locals>)", getattr(code, "co_qualname", ""))
     for node in ast.walk(tree) if classes else ():

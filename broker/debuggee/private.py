@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import importlib.util
+import io
 import json
-from builtins import open
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 __all__ = ["from_json", "open", "os", "time", "to_json"]
 
+open = io.open
 to_json = json.JSONEncoder().encode
 from_json = json.JSONDecoder().decode
 

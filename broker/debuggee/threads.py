@@ -70,7 +70,8 @@ class Threads:
         self.number(threading.current_thread())
 
     def all(self) -> list[threading.Thread]:
-        return sorted(get_non_pydevd_threads(), key=self.number)
+        alive = sys._current_frames()  # `threading` never forgets a thread that it did not start
+        return sorted((each for each in get_non_pydevd_threads() if each.ident in alive), key=self.number)
 
     def number(self, thread_or_task: Any) -> int:
         with self._lock:
@@ -151,7 +152,7 @@ class Threads:
             self._run_the_others()
 
     def _step_on(self, thread: threading.Thread) -> None:
-        """A step off the end of a coroutine lands in the event loop, which is not where it was meant to go."""
+        """A step off the end of a coroutine lands in the event loop, and must go on from there."""
         with self._lock:
             self._step(thread, commands.CMD_STEP_INTO_MY_CODE)
             self._run_the_others()

@@ -194,7 +194,8 @@ def describe_failure(error: BaseException) -> str:
     ):
         trace, where = cause.__traceback__, ""
         while trace:
-            where = f" (in {trace.tb_frame.f_code.co_name}, {trace.tb_frame.f_code.co_filename}:{trace.tb_lineno})"
+            code = trace.tb_frame.f_code
+            where = f" (in {code.co_name}, {code.co_filename}:{trace.tb_lineno})"
             trace = trace.tb_next
         lines.append(
             f"{'caused by' if error.__cause__ else 'while handling'} {describe_error(cause)[:300]}{where}"

@@ -33,7 +33,7 @@ class Builds:
         async def build(tell: Progress) -> None:
             if failure := await self._follow(events, f"{title}, which happens once", tell):
                 raise Unavailable(
-                    f"{title} failed: {failure}\nIf the engine cannot reach package registries, mend that first."
+                    f"{title} failed: {failure}\nCheck that the engine can reach package registries."
                 )
             log.info("built an image", image=tag)
 

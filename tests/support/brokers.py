@@ -1,11 +1,13 @@
 """Real brokers for tests: a host process, or the compose service."""
 
+import io
 import json
 import os
 import socket
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import docker
@@ -44,6 +46,12 @@ def docker_things(label):
             *(each["Name"] for each in api.networks(filters=filters)),
             *(each["Name"] for each in api.volumes(filters=filters)["Volumes"] or []),
         ]
+
+
+def build_image(tag, dockerfile):
+    with closing(docker.from_env()) as engine:
+        engine.images.build(fileobj=io.BytesIO(dockerfile.encode()), tag=tag, forcerm=True)
+    return tag
 
 
 class HostBroker:

@@ -9,7 +9,7 @@ _SAME_NAME = {
     "aiohttp", "anyio", "brotli", "chardet", "click", "cryptography", "faker", "freezegun", "h2", "httpx",
     "hypothesis", "mock", "numpy", "pandas", "parameterized", "pretend", "psutil", "pydantic",
     "pytest_asyncio", "pytest_mock", "pytz", "requests", "requests_mock", "responses", "respx", "rich",
-    "sniffio",
+    "pygments", "sniffio", "socksio",
     "time_machine", "trio", "trustme", "typing_extensions", "uvicorn", "zstandard",
 }  # fmt: skip
 _DISTRIBUTIONS = {name: name for name in _SAME_NAME} | {
@@ -37,3 +37,12 @@ def well_known_test_imports(project: Project, own_name: str | None) -> list[str]
         text = project.read(path) or ""
         names.update(_IMPORT.findall(text), (name for sign, name in _PLUGIN_SIGNS.items() if sign in text))
     return sorted(_DISTRIBUTIONS[name] for name in names - own if name in _DISTRIBUTIONS)
+
+
+def well_known_extras(extras: dict[str, list[str]]) -> list[str]:
+    """Tests exercise a project's optional features too. An extra that could be huge or exotic is left out."""
+
+    def is_well_known(requirement: str) -> bool:
+        return re.split(r"[^\w-]", requirement)[0].lower().replace("-", "_") in _SAME_NAME
+
+    return [name for name, needs in extras.items() if needs and all(map(is_well_known, needs))]

@@ -11,7 +11,7 @@ from broker.environments.dependencies import Install
 from broker.errors import InvalidRequest
 from broker.languages.base import Project
 from broker.languages.python import poetry
-from broker.languages.python.imports import well_known_test_imports
+from broker.languages.python.imports import well_known_extras, well_known_test_imports
 
 MANIFESTS = ("pyproject.toml", "requirements.txt", "setup.py", "requirements/base.txt")
 
@@ -73,6 +73,9 @@ def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
     extras, groups, poetry_groups, files = (
         _test_sources(project, pyproject) if for_tests else ([], [], [], [])
     )
+    must_guess = for_tests and not (extras or groups or poetry_groups or files)
+    if must_guess:
+        extras = well_known_extras(metadata.get("optional-dependencies", {}))
     arguments = []
     if _is_package(project, pyproject):
         arguments += ["-e", f".[{','.join(extras)}]" if extras else "."]
@@ -89,10 +92,9 @@ def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
             ["-r", file] if re.search(r"^\s*[^#\s]", project.read(project.path(file)) or "", re.M) else []
         )
     if arguments and for_tests:
-        is_declared = extras or groups or poetry_groups or files
         arguments += [
             "pytest",
-            *([] if is_declared else well_known_test_imports(project, metadata.get("name"))),
+            *(well_known_test_imports(project, metadata.get("name")) if must_guess else []),
         ]
     yield from arguments
 

@@ -1,0 +1,151 @@
+"""Servers on loopback that the tests start: a package index, a git host and PostgreSQL."""
+
+import base64
+import datetime
+import io
+import os
+import ssl
+import subprocess
+import threading
+import zipfile
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import docker
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.support.brokers import build_image, eventually, free_port
+
+
+@contextmanager
+def web_server(answer, certificate=None):
+    """`answer(handler)` returns a status, headers and a body. `seen` lists the paths asked for."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.seen.append(self.path)
+            status, headers, body = answer(self)
+            self.send_response(status)
+            for name, value in {**headers, "Content-Length": len(body)}.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            if self.command != "HEAD":
+                self.wfile.write(body)
+
+        do_POST = do_HEAD = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.seen = []
+        server.address = f"localhost:{server.server_port}"
+        server.url = f"{'https' if certificate else 'http'}://{server.address}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def private_authority(folder):
+    """A new authority's certificate, and one for localhost that it has signed."""
+    now = datetime.datetime.now(datetime.UTC)
+    keys = {name: ec.generate_private_key(ec.SECP256R1()) for name in ("authority", "localhost")}
+    names = {name: x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)]) for name in keys}
+    for name, key in keys.items():
+        certificate = (
+            x509.CertificateBuilder(
+                names["authority"], names[name], key.public_key(), x509.random_serial_number()
+            )
+            .not_valid_before(now - datetime.timedelta(1))
+            .not_valid_after(now + datetime.timedelta(1))
+            .add_extension(x509.BasicConstraints(name == "authority", None), critical=True)
+            .add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), critical=False)
+            .sign(keys["authority"], hashes.SHA256())
+        )
+        pem = serialization.Encoding.PEM
+        private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+        (folder / f"{name}.pem").write_bytes(certificate.public_bytes(pem) + private * (name == "localhost"))
+    return folder / "authority.pem", folder / "localhost.pem"
+
+
+def package_index(request):
+    """Has versions 1.0, 1.5 and 2.0 of every package whose name begins with `made`, each with a command."""
+    name = request.path.strip("/").split("/")[1]
+    if not name.startswith("made"):
+        return 404, {}, b""
+    if not request.path.endswith(".whl"):
+        files = [f"{name}-{version}-py3-none-any.whl" for version in ("1.0", "1.5", "2.0")]
+        return (
+            200,
+            {"Content-Type": "text/html"},
+            "".join(f'<a href="{each}">{each}</a>' for each in files).encode(),
+        )
+    version = request.path.split("-")[1]
+    wheel, info = io.BytesIO(), f"{name}-{version}.dist-info"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr(
+            f"{name}/__init__.py", f"VERSION = {version}\ndef main():\n    print('ran', VERSION)\n"
+        )
+        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr(f"{info}/entry_points.txt", f"[console_scripts]\n{name} = {name}:main\n")
+        archive.writestr(f"{info}/RECORD", "")
+    return 200, {}, wheel.getvalue()
+
+
+def git_host(root, password):
+    """git's own HTTP backend, behind a password."""
+
+    def answer(request):
+        given = base64.b64decode(request.headers.get("Authorization", "Basic ").split(" ")[1])
+        if given.partition(b":")[2].decode() != password:
+            return 401, {"WWW-Authenticate": 'Basic realm="git"'}, b""
+        path, _, query = request.path.partition("?")
+        env = {
+            "PATH": os.environ["PATH"],
+            "GIT_PROJECT_ROOT": str(root),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
+            "REQUEST_METHOD": request.command,
+            "PATH_INFO": path,
+            "QUERY_STRING": query,
+            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
+        }
+        body = request.rfile.read(int(request.headers.get("Content-Length", 0)))
+        output = subprocess.run(["git", "http-backend"], env=env, input=body, capture_output=True).stdout
+        head, _, content = output.partition(b"\r\n\r\n")
+        headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
+        return int(headers.pop("Status", "200").split()[0]), headers, content
+
+    return answer
+
+
+@contextmanager
+def postgres():
+    """Yields its port on loopback. The user and the database are both `postgres`."""
+    dockerfile = """
+        FROM debian:trixie-slim
+        RUN apt-get update && apt-get install -y --no-install-recommends postgresql
+        RUN ln -s /usr/lib/postgresql/*/bin /programs
+        USER postgres
+        RUN /programs/initdb -N -A trust -E UTF8 /tmp/data
+        RUN echo "host all all all trust" >> /tmp/data/pg_hba.conf
+        CMD ["/programs/postgres", "-D", "/tmp/data", "-h", "0.0.0.0"]
+    """
+    port = free_port()
+    with closing(docker.from_env()) as engine:
+        image = build_image("debug-broker-test-postgres", dockerfile)
+        server = engine.containers.run(image, detach=True, ports={5432: ("127.0.0.1", port)})
+        try:
+            eventually(lambda: server.exec_run("/programs/pg_isready -h 127.0.0.1").exit_code == 0)
+            yield port
+        finally:
+            server.remove(force=True)
