@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import signal
 import socket
 from collections.abc import AsyncIterator, Iterator
@@ -78,6 +79,7 @@ async def serve(settings: Settings) -> None:
         if not running.broker.catalog.folders.all():
             log.warning("no folder is offered; pass --workspace PATH, or upload one with `debug-broker sync`")
         log.info("serving; `debug-broker setup --print` shows how to connect", url=f"{running.url}/mcp")
+        gc.freeze()  # or each full collection walks all that was imported, and stalls every session
         await stop.wait()
         log.info("stopping, and removing the sandboxes")
 

@@ -1,20 +1,18 @@
 """`debug-broker sync`: makes the broker's copy of a folder the same as the folder."""
 
 import hashlib
-import json
+import marshal
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from broker.cli.client import Client, Refused
 from broker.errors import InvalidRequest, Unavailable
-from broker.workspaces.manifest import Limits, Manifest, scan, to_wire
+from broker.workspaces.manifest import Entry, Limits, Manifest, scan
 
 # What an interruption can cost, unless one file is larger.
 _BATCH_BYTES = 8 * 1024 * 1024
@@ -30,7 +28,8 @@ def workspace_name(folder: Path) -> str:
     return re.sub(r"[^\w .+-]", "-", Path(os.path.abspath(folder)).name).lstrip(" .+-")[:100] or "root"
 
 
-def sync(client: Client, folder: Path, name: str) -> str:
+def sync(client: Client, folder: Path, name: str | None = None) -> str:
+    name = name or workspace_name(folder)
     if not folder.is_dir():
         raise InvalidRequest(f"{folder} is not a folder. Name the project's root.")
     memory = _Memory(client, folder.resolve(), name)
@@ -38,20 +37,21 @@ def sync(client: Client, folder: Path, name: str) -> str:
     sent = 0
     for _ in range(_TRIES):
         files = memory.hashed(scan(folder.resolve(), _LOCAL_LIMITS))
-        wire = to_wire(files)
+        proposal = {"root": root, **memory.difference(files)}
         try:
-            answer = client.json("POST", f"{path}/manifest", {"root": root, **memory.difference(wire)})
+            answer = client.json("POST", f"{path}/manifest", proposal)
             if answer["missing"]:
-                memory.save()
+                if memory.revision is None:  # a first sync is long, and its hashing should not be lost
+                    memory.save()
                 sent += _upload(client, path, folder, files, set(answer["missing"]))
-                answer = client.json("POST", f"{path}/manifest", {"root": root, **memory.difference(wire)})
+                answer = client.json("POST", f"{path}/manifest", proposal)
         except Refused as refusal:
             if refusal.status != _CONFLICT:
                 raise
             memory.revision = None  # another sync came between, the upload expired, or a file changed
             continue
         if answer["revision"]:
-            memory.revision, memory.synced = answer["revision"], wire
+            memory.revision, memory.synced = answer["revision"], files
             memory.save()
             return f"Synced {name}: {answer['files']} files, {answer['bytes']} bytes; sent {sent}."
     raise Unavailable("The files kept changing during the sync. Let the writer finish, or ignore its files.")
@@ -63,14 +63,14 @@ class _Memory:
     def __init__(self, client: Client, folder: Path, name: str) -> None:
         key = hashlib.sha256(repr((client.url, str(folder), name)).encode()).hexdigest()[:32]
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        self._file = cache / "debug-broker" / f"sync-{key}.json"
+        self._file = cache / "debug-broker" / f"sync-{key}.{sys.implementation.cache_tag}"
         self._folder = folder
         self.revision: str | None = None
-        self.synced: dict[str, list[Any]] = {}
+        self.synced: Mapping[str, tuple[object, ...]] = {}
         # For each file, its version on disk and the SHA-256 that it had then.
-        self._digests: dict[str, list[str]] = {}
-        with suppress(OSError, ValueError, TypeError):
-            self.revision, self.synced, self._digests = json.loads(self._file.read_bytes())
+        self._digests: dict[str, tuple[str, str]] = {}
+        with suppress(OSError, EOFError, ValueError, TypeError):
+            self.revision, self.synced, self._digests = marshal.loads(self._file.read_bytes())
 
     def hashed(self, files: Manifest) -> Manifest:
         known, self._digests = self._digests, {}
@@ -79,22 +79,23 @@ class _Memory:
             if entry.link is None:
                 version, digest = known.get(path, ("", ""))
                 digest = digest if version == entry.version else _digest(self._folder, path)
-                self._digests[path] = [entry.version, digest]
-                entry = replace(entry, version=digest)
+                self._digests[path] = entry.version, digest
+                entry = Entry(entry.size, digest, entry.executable)
             hashed[path] = entry
         return hashed
 
-    def difference(self, wire: dict[str, list[Any]]) -> dict[str, object]:
+    def difference(self, files: Manifest) -> dict[str, object]:
         if self.revision is None:
-            return {"changed": wire}
-        changed = {path: entry for path, entry in wire.items() if self.synced.get(path) != entry}
-        return {"base": self.revision, "changed": changed, "removed": list(self.synced.keys() - wire.keys())}
+            return {"changed": files}
+        changed = {path: entry for path, entry in files.items() if self.synced.get(path) != entry}
+        return {"base": self.revision, "changed": changed, "removed": list(self.synced.keys() - files.keys())}
 
     def save(self) -> None:
         with suppress(OSError):  # without it, the next sync is only slower
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             draft = self._file.with_suffix(f".{os.getpid()}")
-            draft.write_text(json.dumps([self.revision, self.synced, self._digests]))
+            synced = {path: tuple(entry) for path, entry in self.synced.items()}
+            draft.write_bytes(marshal.dumps((self.revision, synced, self._digests)))
             draft.replace(self._file)
 
 

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -23,8 +23,9 @@ NEVER_COPIED = {
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
+    """A tuple, so that a manifest is JSON as it stands. An upload's versions are SHA-256 digests."""
+
     size: int
     # Changes whenever the content does.
     version: str
@@ -68,13 +69,8 @@ def scan(root: Path, limits: Limits, include: Sequence[str] = ()) -> Manifest:
     return manifest
 
 
-def to_wire(files: Manifest) -> dict[str, list[Any]]:
-    """For an upload, whose versions are the files' SHA-256."""
-    return {path: [each.size, each.version, each.executable, each.link] for path, each in files.items()}
-
-
 def from_wire(files: Mapping[str, Sequence[Any]]) -> Manifest:
-    return {path: Entry(*fields) for path, fields in files.items()}
+    return {path: Entry._make(fields) for path, fields in files.items()}
 
 
 def check_path(path: str) -> None:
@@ -176,4 +172,4 @@ def _entry(root: Path, item: os.DirEntry[str]) -> Entry | None:
     if not stat.S_ISREG(status.st_mode):
         return None
     version = f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
-    return Entry(status.st_size, version, executable=bool(status.st_mode & stat.S_IXUSR))
+    return Entry(status.st_size, version, bool(status.st_mode & stat.S_IXUSR))

@@ -13,10 +13,9 @@ import secrets
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -29,9 +28,10 @@ from broker.store.blobs import Blobs
 from broker.store.database import Database
 from broker.store.schema import timestamp
 from broker.store.schema import uploads as table
-from broker.workspaces.manifest import Limits, Manifest, check, from_wire, scan, to_wire
+from broker.workspaces.manifest import Limits, Manifest, check, from_wire, scan
 from broker.workspaces.snapshot import Snapshot
 
+_MANIFESTS_IN_MEMORY = 4
 _BLOB_HEADER = re.compile(rb"([0-9a-f]{64}) (\d{1,15})\n")
 
 
@@ -74,7 +74,7 @@ class Uploads:
         self._locks: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
         # A session may be about to copy one of these, so its files outlast a newer sync.
         self._in_use: weakref.WeakKeyDictionary[Snapshot, str] = weakref.WeakKeyDictionary()
-        self._manifest = lru_cache(maxsize=4)(self._read_manifest)
+        self._recent: dict[str, Manifest] = {}
 
     def of(self, owner: str) -> list[Upload]:
         return [each for each in self._rows(table.c.owner == owner) if each.revision]
@@ -99,7 +99,7 @@ class Uploads:
         root: str | None,
         base: str | None,
         changed: Manifest,
-        removed: Iterable[str],
+        removed: Sequence[str],
     ) -> Synced:
         """The workspace becomes `base` with the changes, if all of its files are here."""
         with self._locks[owner]:
@@ -107,13 +107,18 @@ class Uploads:
             if base and (upload is None or upload.revision != base):
                 raise WrongState("The workspace has changed since that revision. Send the whole manifest.")
             files = self._manifest(upload.shelf, upload.revision) if upload and upload.revision else {}
-            gone = set(removed)
-            proposal = {**({p: e for p, e in files.items() if p not in gone} if base else {}), **changed}
+            proposal = {**(files if base else {}), **changed}
+            for path in removed:
+                proposal.pop(path, None)
             total = check(proposal, changed, self.limits)
-            needed = {entry.version: entry.size for each in (files, proposal) for entry in each.values()}
+            needed = {entry.version: entry.size for each in (files, changed) for entry in each.values()}
             self._check_quota(owner, upload, sum(needed.values()))
             upload = upload or self._create(owner, name)
-            revision = self._write_manifest(upload, proposal)
+            # Named after the change, which is small, and not after the result, which is not.
+            change = json.dumps([base, changed, sorted(removed)]).encode()
+            is_same = base and not changed and not removed
+            revision = base if base and is_same else "manifest-" + hashlib.sha256(change).hexdigest()[:32]
+            self._write_manifest(upload.shelf, revision, proposal)
             missing = {
                 entry.version
                 for entry in changed.values()
@@ -149,7 +154,7 @@ class Uploads:
         for path, entry in files.items():
             if entry.link is None:
                 with (folder / path).open("rb") as file:
-                    files[path] = replace(entry, version=hashlib.file_digest(file, "sha256").hexdigest())
+                    files[path] = entry._replace(version=hashlib.file_digest(file, "sha256").hexdigest())
                 sources[files[path].version] = folder / path
         with self._locks[owner]:
             synced = self.propose(owner, name, None, None, files, ())
@@ -213,18 +218,23 @@ class Uploads:
             f"You may keep {limit} here. Free one with `debug-broker sync --delete --name NAME`: {names}."
         )
 
-    def _write_manifest(self, upload: Upload, files: Manifest) -> str:
-        content = json.dumps({"version": 1, "files": to_wire(files)}, separators=(",", ":")).encode()
-        revision = "manifest-" + hashlib.sha256(content).hexdigest()[:32]
-        if self._blobs.size(upload.shelf, revision) is None:
+    def _write_manifest(self, shelf: str, revision: str, files: Manifest) -> None:
+        if self._blobs.size(shelf, revision) is None:
             with self._blobs.scratch() as scratch:
-                (scratch / revision).write_bytes(content)
-                self._blobs.keep(upload.shelf, revision, scratch / revision, durably=True)
-        return revision
+                (scratch / revision).write_text(
+                    json.dumps({"version": 1, "files": files}, separators=(",", ":"))
+                )
+                self._blobs.keep(shelf, revision, scratch / revision, durably=True)
+        self._remember(revision, files)
 
-    def _read_manifest(self, shelf: str, revision: str) -> Manifest:
-        with self._blobs.open(shelf, revision) as file:
-            return from_wire(json.load(file)["files"])
+    def _manifest(self, shelf: str, revision: str) -> Manifest:
+        if (files := self._recent.get(revision)) is None:
+            with self._blobs.open(shelf, revision) as file:
+                self._remember(revision, files := from_wire(json.load(file)["files"]))
+        return files
+
+    def _remember(self, revision: str, files: Manifest) -> None:
+        self._recent = dict([*self._recent.items(), (revision, files)][-_MANIFESTS_IN_MEMORY:])
 
     def _collect_garbage(self, upload: Upload, needed: set[str]) -> None:
         unneeded = self._blobs.names(upload.shelf) - needed

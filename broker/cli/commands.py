@@ -12,7 +12,6 @@ import typer
 
 from broker.cli import audit, credentials, images, tokens
 from broker.cli.client import Client, Refused
-from broker.errors import BrokerError
 
 app = typer.Typer(
     help="A real debugger for coding agents: sandboxed, authenticated and audited.",
@@ -154,13 +153,3 @@ def cleanup(
     from broker.cli.cleanup import clean_up
 
     clean_up(everything)
-
-
-def main() -> None:
-    try:
-        app()
-    except BrokerError as error:
-        print(f"debug-broker: {error}", file=sys.stderr)
-        sys.exit(1)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
