@@ -12,6 +12,7 @@ import typer
 
 from broker.cli import audit, credentials, images, tokens
 from broker.cli.client import Client, Refused
+from broker.errors import InvalidRequest
 
 app = typer.Typer(
     help="A real debugger for coding agents: sandboxed, authenticated and audited.",
@@ -90,6 +91,8 @@ def setup(
     from broker.cli.local import installation
     from broker.settings import load_settings
 
+    if not print_only:
+        raise InvalidRequest("Pass --print, and add what it prints to your agent's MCP settings.")
     token = load_settings().token or installation().first_token()
     server = {
         "type": "http",

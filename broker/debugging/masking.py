@@ -10,7 +10,7 @@ from broker.redaction.redactor import Redactor
 T = TypeVar("T")
 
 # Names of things, which a caller must be able to pass back.
-_NAMES = {"session", "state", "file", "function", "id", "type", "workspace", "workspaces", "target"}
+_NAMES = {"session", "state", "file", "function", "id", "type", "workspace", "workspaces"}
 _CODE = {"code", "condition", "log", "name"}
 
 

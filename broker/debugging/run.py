@@ -215,9 +215,8 @@ class Run:
             target.gate.close()
         self._tasks.spawn(self._release())
 
-    async def close(self, detail: str) -> None:
-        """End the run, and wait until its processes are dead and its records written."""
-        self.end("exited", detail)
+    async def close(self) -> None:
+        """Once it has ended: wait until its processes are dead and its records written."""
         await self._tasks.drain()
 
     async def _release(self) -> None:

@@ -50,6 +50,8 @@ class Session:
         self._tasks = Tasks()
         self._changed = asyncio.Event()
         self._starting: asyncio.Task[None] | None = None
+        self._preparing = asyncio.Lock()
+        self._retired: list[Run] = []
         self._first_breakpoints: Sequence[BreakpointSpec] = ()
         self.run = self._new_run(launch)
         for name, value in launch.env.items():
@@ -58,13 +60,17 @@ class Session:
 
     def start(self, breakpoints: Sequence[BreakpointSpec]) -> None:
         self._first_breakpoints = breakpoints
-        self._starting = self._tasks.spawn(self._start(self.run, None, None))
+        self._starting = self._tasks.spawn(self._start(self.run, is_first=True))
 
     def restart(self, launch: Launch) -> None:
-        previous, self.run = self.run, self._new_run(launch)
-        previous.end("exited", "to be restarted")
+        """Whatever the last start is still doing, such as an install that hangs, is given up."""
+        if self._starting:
+            self._starting.cancel()
+        self._retired.append(self.run)
+        self.run.end("exited", "to be restarted")
+        self.run = self._new_run(launch)
         self.seen_frames.clear()
-        self._starting = self._tasks.spawn(self._start(self.run, previous, self._starting))
+        self._starting = self._tasks.spawn(self._start(self.run, is_first=False))
 
     async def wait(self, seconds: float, *, unless_idle: bool = False) -> Probe:
         """Wait for a stop, a response or the end; with `unless_idle`, also for a need of input."""
@@ -99,9 +105,11 @@ class Session:
                 return await run.process.probe()
         return Probe()
 
-    async def close(self, reason: str) -> None:
+    async def close(self) -> None:
+        """The run must have ended."""
+        self._retired.append(self.run)
         await self._tasks.cancel()
-        await self.run.close(reason)
+        await self._close_retired()
         await self._workbench.discard()
 
     def _new_run(self, launch: Launch) -> Run:
@@ -110,20 +118,19 @@ class Session:
             launch, self.owner, self.breakpoints, output, self.trail, self._settings, self._changed.set
         )
 
-    async def _start(self, run: Run, previous: Run | None, its_start: asyncio.Task[None] | None) -> None:
+    async def _close_retired(self) -> None:
+        while self._retired:
+            await self._retired[0].close()
+            del self._retired[0]
+
+    async def _start(self, run: Run, *, is_first: bool) -> None:
         try:
-            if its_start:
-                await asyncio.wait([its_start])
-            if previous:
-                await previous.close("to be restarted")
-            if not run.is_over:
-                await self._prepare_and_launch(run)
+            async with self._preparing:
+                await self._close_retired()
+                if not run.is_over:
+                    await self._prepare_and_launch(run)
         except BrokerError as error:
-            if (
-                previous is None
-                and run.sources is None
-                and isinstance(error, InvalidRequest | NotFound | Forbidden)
-            ):
+            if is_first and run.sources is None and isinstance(error, InvalidRequest | NotFound | Forbidden):
                 self.rejection = error
             run.end("failed", str(error))
         except Exception:

@@ -127,8 +127,9 @@ class Workbench:
             try:
                 ended = await asyncio.wait_for(running, limit)
             except TimeoutError:
-                await ready.sandbox.link.request("kill")
                 raise LimitExceeded(f"the build took over {limit:g} s (BROKER_INSTALL_SECONDS)") from None
+            finally:
+                await ready.sandbox.link.request("kill")
             if ended.code != 0:
                 raise ErrandFailed(f"the build ended {ended}")
 

@@ -17,6 +17,8 @@ from broker.settings import Settings
 from broker.store.blobs import Blobs
 
 _SHELF = "dependencies"
+# Long enough for a restart to pick the install up again.
+_ABANDON_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Dependencies:
         self._errands = errands
         self._blobs = blobs
         self._settings = settings
-        self._work = SharedWork()
+        self._work = SharedWork(_ABANDON_SECONDS)
 
     async def ensure(self, sponsor: Sponsor, image: Image, install: Install, fill: Fill) -> str:
         """The archive's key. It is made now, unless it is cached."""

@@ -1,8 +1,8 @@
 """Work that needs the network, done in a sandbox that is thrown away afterwards."""
 
 import asyncio
-import itertools
 import re
+import secrets
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -75,7 +75,6 @@ class Errands:
         self._settings = settings
         self._certificates = certificates.trusted_certificates(settings.ca_file)
         self._turns = asyncio.Semaphore(_AT_ONCE)
-        self._numbers = itertools.count(1)
 
     async def connect(self, sandbox: Sandbox, tunnel: Tunnel) -> dict[str, str]:
         """Give a sandbox the web, as far as the policy allows. Returns the variables that say how."""
@@ -84,7 +83,7 @@ class Errands:
 
     @asynccontextmanager
     async def open(self, sponsor: Sponsor, image: Image, title: str) -> AsyncIterator[Errand]:
-        name = f"errand-{next(self._numbers)}"
+        name = f"errand-{secrets.token_hex(4)}"
         sponsor.progress(title)
         async with self._turns:
             tunnel = None

@@ -10,14 +10,17 @@ Progress = Callable[[str], None]
 
 
 class SharedWork:
-    def __init__(self) -> None:
+    def __init__(self, abandon_seconds: float | None = None) -> None:
+        """Work that nobody has waited for in `abandon_seconds` is cancelled. By default it goes on."""
+        self._abandon_seconds = abandon_seconds
         self._tasks = Tasks()
         self._under_way: dict[str, tuple[asyncio.Task[None], list[Progress]]] = {}
 
     async def join(
         self, key: str, work: Callable[[Progress], Coroutine[Any, Any, None]], progress: Progress
     ) -> None:
-        """The work goes on if a waiter leaves: its result is kept for the next."""
+        if key in self._under_way and (abandoned := self._under_way[key][0]).cancelling():
+            await asyncio.wait([abandoned])
         if key not in self._under_way:
             watchers: list[Progress] = []
 
@@ -30,7 +33,14 @@ class SharedWork:
             self._under_way[key] = task, watchers
         task, watchers = self._under_way[key]
         watchers.append(progress)
-        await asyncio.shield(task)
+        try:
+            await asyncio.shield(task)
+        finally:
+            watchers.remove(progress)
+            if self._abandon_seconds is not None and not task.done():
+                asyncio.get_running_loop().call_later(
+                    self._abandon_seconds, lambda: watchers or task.cancel()
+                )
 
     async def cancel(self) -> None:
         await self._tasks.cancel()

@@ -12,6 +12,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -35,6 +36,7 @@ class ProcessBackend:
     def __init__(self, deployment: str, settings: Settings) -> None:
         temp = tempfile.gettempdir()
         self._root = Path(temp if len(temp) <= _LONGEST_TEMP_PATH else "/tmp", f"debug-broker-{deployment}")
+        self._root_lock = threading.Lock()
         self._settings = settings
         self._supervisors: dict[str, subprocess.Popen[bytes]] = {}
         debugpy = importlib.util.find_spec("debugpy")
@@ -70,12 +72,14 @@ class ProcessBackend:
 
     def _launch(self, name: str, verifier: str) -> Path:
         folder = self._root / name
-        self._root.mkdir(mode=0o700, exist_ok=True)
-        if not self._is_ours():
-            raise PermissionError("the folder belongs to another user; remove it or set TMPDIR")
+        with self._root_lock:
+            self._root.mkdir(mode=0o700, exist_ok=True)
+            if not self._is_ours():
+                raise PermissionError("the folder belongs to another user; remove it or set TMPDIR")
+            folder.mkdir()
         folders = {"workspace": folder / "workspace", "home": folder / "home", "scratch": folder / "tmp"}
         for each in folders.values():
-            each.mkdir(parents=True)
+            each.mkdir()
         door = folder / "link"
         with (
             socket.create_server(str(door), family=socket.AF_UNIX) as listener,
@@ -109,6 +113,8 @@ class ProcessBackend:
         if supervisor := self._supervisors.pop(name, None):
             supervisor.wait()
         _remove_tree(folder)
+        with self._root_lock, suppress(OSError):
+            self._root.rmdir()  # if that was the last
 
 
 def _environment() -> dict[str, str]:

@@ -77,7 +77,7 @@ class Sessions:
             return
         self._ending.add(session.id)
         session.run.end("exited", f"because {reason}")
-        self._tasks.spawn(session.close(reason))
+        self._tasks.spawn(session.close())
         try:
             await session.trail.ending(by, reason)
             with suppress(Unavailable):

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from broker.errors import InvalidRequest
 from broker.link.frames import MAX_PAYLOAD_BYTES, Header
 from broker.sandboxes.sandbox import FILES_PER_REQUEST, Sandbox
-from broker.workspaces.manifest import Manifest
+from broker.workspaces.manifest import Entry, Manifest
 from broker.workspaces.snapshot import Snapshot
+
+_UNSURE = Entry(0, "")
 
 _Batch = tuple[list[Header], bytes]
 
@@ -19,6 +21,7 @@ async def send_changes(sandbox: Sandbox, snapshot: Snapshot, sent: Manifest) -> 
     changed = {path: entry for path, entry in snapshot.files.items() if sent.get(path) != entry}
     for path in removed:
         del sent[path]
+    sent.update(dict.fromkeys(changed, _UNSURE))
     batches = _batches(snapshot, changed)
     while batch := await asyncio.to_thread(next, batches, None):
         await sandbox.link.request("write_files", batch[1], entries=batch[0])

@@ -16,6 +16,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -75,6 +76,7 @@ class Uploads:
         # A session may be about to copy one of these, so its files outlast a newer sync.
         self._in_use: weakref.WeakKeyDictionary[Snapshot, str] = weakref.WeakKeyDictionary()
         self._recent: dict[str, Manifest] = {}
+        self._expected = lru_cache(maxsize=2)(self._digests_and_sizes)
 
     def of(self, owner: str) -> list[Upload]:
         return [each for each in self._rows(table.c.owner == owner) if each.revision]
@@ -136,9 +138,7 @@ class Uploads:
         upload = self._find(owner, name)
         if upload is None or upload.proposed is None:
             raise WrongState("No sync of this workspace is under way. Send its manifest first.")
-        expected = {
-            (each.version, each.size) for each in self._manifest(upload.shelf, upload.proposed).values()
-        }
+        expected = self._expected(upload.shelf, upload.proposed)
         with self._blobs.scratch() as scratch:
             while line := stream.readline(100):
                 header = _BLOB_HEADER.fullmatch(line)
@@ -232,6 +232,9 @@ class Uploads:
             with self._blobs.open(shelf, revision) as file:
                 self._remember(revision, files := from_wire(json.load(file)["files"]))
         return files
+
+    def _digests_and_sizes(self, shelf: str, revision: str) -> set[tuple[str, int]]:
+        return {(each.version, each.size) for each in self._manifest(shelf, revision).values()}
 
     def _remember(self, revision: str, files: Manifest) -> None:
         self._recent = dict([*self._recent.items(), (revision, files)][-_MANIFESTS_IN_MEMORY:])

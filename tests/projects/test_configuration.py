@@ -136,3 +136,16 @@ def test_a_shared_broker_allows_only_what_its_operator_names(own_broker, project
         assert reply.endswith("ran")
         project.write('system_packages = ["jq"]', CONFIG)
         assert "BROKER_ALLOW_SYSTEM_PACKAGES" in agent.fails_to_start(program="main.py")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("step", "shown"), [("install", "installing the dependencies (stuck)"), ("build", "stuck")]
+)
+def test_a_restart_gives_up_a_step_that_hangs(agent, project, step, shown):
+    project.write(f'{step} = "echo stuck; sleep 600"', CONFIG)
+    reply = agent.start("print('ran')", wait_seconds=0)
+    while shown not in reply:
+        reply = agent.call("get_status", wait_seconds=0.3)
+    project.write("", CONFIG)
+    assert agent.call("restart_debugging").endswith("ran")
