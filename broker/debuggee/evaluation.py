@@ -138,7 +138,9 @@ def _write_back(before: dict[str, object], after: dict[str, object], frame: Fram
 def _resolve_class_context(tree: ast.AST, frame: FrameType) -> None:
     """As inside a class, `self.__total` is `_Cart__total`, and `super()` has arguments."""
     code = frame.f_code
-    classes = re.findall(r"(\w+)\.(?!<locals>)", getattr(code, "co_qualname", ""))
+    # Before Python 3.11, code does not know its class.
+    guess = f"{values.type_name(frame.f_locals['self'])}." if "self" in frame.f_locals else ""
+    classes = re.findall(r"(\w+)\.(?!<locals>)", getattr(code, "co_qualname", guess))
     for node in ast.walk(tree) if classes else ():
         if isinstance(node, ast.Attribute) and node.attr.startswith("__") and not node.attr.endswith("__"):
             node.attr = f"_{classes[-1].lstrip('_')}{node.attr}"

@@ -46,7 +46,7 @@ def run(options: dict[str, Any], kind: str, target: str, arguments: list[str], p
     sys.path[:0] = options["path"]
     _enter_folder(kind, target, preloaded)
     if target == "pytest" and importlib.util.find_spec("pytest") is None:
-        sys.path.append(os.path.join(os.path.dirname(options["debugpy"]), "spare"))
+        sys.path.append(os.path.join(os.path.dirname(options["debugpy"]), "spare", "site-packages"))
     sys.modules["__main__"] = main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={})
     try:

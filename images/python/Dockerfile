@@ -9,8 +9,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 # /opt/debug-broker also goes into projects' own images as a volume, so it must need nothing outside itself.
-COPY requirements.txt tools.sh /tmp/
-RUN sh /tmp/tools.sh /opt/debug-broker && rm /tmp/requirements.txt /tmp/tools.sh
+COPY requirements.txt spare.txt tools.sh /tmp/
+RUN sh /tmp/tools.sh /opt/debug-broker && rm /tmp/*.txt /tmp/tools.sh
 
 RUN useradd --uid 10001 --create-home --home-dir /home/debug debug \
     && install -d -o debug -g debug /workspace

@@ -1,20 +1,18 @@
 #!/bin/sh
-# Fills the tools folder: the debugger, the installer, and a Python for the supervisor.
+# Installs pytest, and fills the tools folder: the debugger, the installer, and a Python for the supervisor.
 set -eu
 tools=$1
 
-install_into() {
-    target=$1
-    shift
-    pip install --no-cache-dir --root-user-action ignore -c /tmp/requirements.txt --target "$target" "$@"
-}
+install_with_pip() { pip install --no-cache-dir --root-user-action ignore "$@"; }
 
+install_with_pip -c /tmp/requirements.txt --break-system-packages --ignore-installed pytest
 # Off the program's path, so that a project may have its own debugpy or pytest.
-install_into "$tools" debugpy
-install_into "$tools/spare" pytest
+install_with_pip -c /tmp/requirements.txt --target "$tools" debugpy
+install_with_pip -r /tmp/spare.txt --no-deps --target "$tools/spare/site-packages"
 
 # The musl build is static, and so runs in any image.
-install_into /tmp/uv --only-binary :all: --platform "musllinux_1_1_$(uname -m)" uv
+install_with_pip -c /tmp/requirements.txt --target /tmp/uv \
+    --only-binary :all: --platform "musllinux_1_1_$(uname -m)" uv
 install -D /tmp/uv/bin/uv "$tools/bin/uv"
 rm -r /tmp/uv
 
