@@ -3,14 +3,16 @@
 import posixpath
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from broker import languages
 from broker.environments.dependencies import Install
-from broker.errors import NotFound
+from broker.errors import InvalidRequest, NotFound
 from broker.languages.base import EntryKind, EntryPoint, Language, Project
 from broker.settings import Settings
 from broker.workspaces.config import Devcontainer, ProjectConfig, read_config, read_devcontainer
+from broker.workspaces.launch_json import LaunchFile
+from broker.workspaces.manifest import LAUNCH_FILE
 from broker.workspaces.paths import Paths
 from broker.workspaces.snapshot import Snapshot, Workspace
 
@@ -21,6 +23,8 @@ _NOT_PROJECTS = {"test", "tests", "doc", "docs"}
 @dataclass(frozen=True)
 class Launch:
     workspace: Workspace
+    # The name of one in launch.json. It supplies `kind` and `words`, unless they give it the open file.
+    configuration: str | None
     kind: EntryKind
     # The program, module or test; or each word of the command.
     words: tuple[str, ...]
@@ -33,10 +37,12 @@ class Launch:
     watch: tuple[str, ...]
     exceptions: str
     stop_on_entry: bool
+    # A configuration's arguments may refer to variables as ${NAME}; a caller's are literal.
+    args_are_templates: bool = False
 
     @property
     def target(self) -> str:
-        return " ".join(self.words)[:200]
+        return (self.configuration or " ".join(self.words))[:200]
 
     @property
     def named_files(self) -> list[str]:
@@ -50,20 +56,25 @@ class Launch:
 
 @dataclass(frozen=True)
 class Plan:
+    # With what a configuration adds.
+    launch: Launch
     snapshot: Snapshot
     language: Language
     project: Project
     cwd: str
     config: ProjectConfig
     devcontainer: Devcontainer
+    # The project's variables, in rising precedence. They may refer to others as ${NAME}.
+    env_templates: tuple[tuple[str, str], ...]
     install: Install | None
     notes: tuple[str, ...]
 
 
 def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings) -> Plan:
     paths = Paths(snapshot)
+    launch, configured_env, notes = _apply_configuration(launch, snapshot, paths)
     cwd = paths.folder(launch.cwd) if launch.cwd else None
-    entry, notes = _find_entry(launch, paths, cwd or ".")
+    entry, guesses = _find_entry(launch, paths, cwd or ".")
     language = launch.language or languages.detect(entry)
     folder = _nearest_project(snapshot, language, entry.path or cwd or ".")
     config, devcontainer = read_config(snapshot), read_devcontainer(snapshot)
@@ -80,9 +91,44 @@ def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings) -> Plan:
     # A command's own words are relative to where the caller would have typed them.
     cwd = cwd or ("." if entry.kind == "command" else folder)
     install = language.install(project)
+    layers = (devcontainer.env, config.env, configured_env)
+    templates = tuple(item for layer in layers for item in layer.items() if item[0] not in launch.env)
+    notes += [*guesses, *devcontainer.notes]
     return Plan(
-        snapshot, language, project, cwd, config, devcontainer, install, (*notes, *devcontainer.notes)
+        launch, snapshot, language, project, cwd, config, devcontainer, templates, install, tuple(notes)
     )
+
+
+def _apply_configuration(
+    launch: Launch, snapshot: Snapshot, paths: Paths
+) -> tuple[Launch, dict[str, str], list[str]]:
+    """The one that was named, or for a program with no arguments the one that fits it. The call wins."""
+    is_bare_program = launch.kind == "program" and not launch.args and LAUNCH_FILE in snapshot.files
+    if not (launch.configuration or is_bare_program):
+        return launch, {}, []
+    entry, notes = _find_entry(launch, paths, launch.cwd or ".") if launch.words else (None, [])
+    chosen = None
+    if launch.configuration:
+        chosen = LaunchFile(snapshot).named(launch.configuration, entry.path if entry else None)
+    elif entry and entry.path:
+        types = (launch.language or languages.detect(entry)).configuration_types
+        try:
+            chosen = LaunchFile(snapshot).fitting(entry.path, types)
+        except InvalidRequest as error:
+            return launch, {}, [f"passed over {error}"]
+    if chosen is None:
+        return launch, {}, []
+    configured = replace(
+        launch,
+        kind="program" if chosen.program else "module",
+        words=(chosen.program or chosen.module or "",),
+        language=languages.of_configuration(chosen.type),
+        args=launch.args or chosen.args,
+        args_are_templates=not launch.args,
+        cwd=launch.cwd or chosen.cwd or ".",
+        stop_on_entry=launch.stop_on_entry or (chosen.stop_on_entry and bool(launch.configuration)),
+    )
+    return configured, chosen.env, [*chosen.notes, *notes]
 
 
 def _find_entry(launch: Launch, paths: Paths, cwd: str) -> tuple[EntryPoint, list[str]]:

@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from broker.adapters.base import Adapter
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
@@ -110,7 +109,7 @@ class Run:
             self.notes.append(text)
 
     async def start(self, plan: Plan, ready: Ready, sources: Sources) -> None:
-        launch, sandbox = self.launch, ready.sandbox
+        launch, sandbox = plan.launch, ready.sandbox
         self.progress("starting the program")
         self._sandbox, self._listener = sandbox, sandbox.link.new_stream()
         sandbox.link.receive(self._listener, lambda _: None, self._on_connection)
@@ -127,13 +126,18 @@ class Run:
         command = await asyncio.to_thread(plan.language.plan, situation)
         self.plan, self.sources = plan, sources
         cwd = sources.in_sandbox(plan.cwd).removesuffix("/.")
-        templates = [(name, value) for name, value in ready.env_templates if name not in launch.env]
         about = {"workspace": launch.workspace.name, "cwd": plan.cwd}
         async with self._trail.attempt(self._owner, "start", launch.for_the_record(), **about):
             if self.is_over:
                 return
             self.process = Process(sandbox.link, self.output.append, self._check_for_end)
-            await self.process.spawn(command.argv, cwd, {**command.env, **ready.env, **launch.env}, templates)
+            await self.process.spawn(
+                command.argv,
+                cwd,
+                {**command.env, **ready.env, **launch.env},
+                plan.env_templates,
+                launch.args if launch.args_are_templates else (),
+            )
         self._timers.spawn(self._await_connection())
         if launch.stdin is not None:
             with suppress(WrongState):  # it has already exited
@@ -257,10 +261,10 @@ class Run:
         is_root, self._has_connected = not self._has_connected, True
         if is_root:
             self.thread_number(Thread(target, 1))
-        self._tasks.spawn(self._configure(target, self.plan.language.adapter, is_root))
+        self._tasks.spawn(self._configure(target, self.plan, is_root))
 
-    async def _configure(self, target: Target, adapter: Adapter, is_root: bool) -> None:
-        launch = self.launch
+    async def _configure(self, target: Target, plan: Plan, is_root: bool) -> None:
+        launch, adapter = plan.launch, plan.language.adapter
         try:
             await target.configure(self._owner, adapter, launch.exceptions, launch.stop_on_entry and is_root)
         except AdapterGone:

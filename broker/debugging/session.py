@@ -92,7 +92,8 @@ class Session:
                     is_quiet or time.monotonic() - listening_since > _BUSY_SERVER_SECONDS
                 )
                 # A test's server is a fixture, and a request under way will end in a stop or a response.
-                awaits_request = self.run.launch.kind != "test" and not self.run.exchanges.is_waiting
+                is_test = self.run.plan and self.run.plan.project.entry.runs_tests
+                awaits_request = not is_test and not self.run.exchanges.is_waiting
                 if unless_idle and (seen.wants_input or (is_serving and awaits_request)):
                     return seen
                 last = seen
@@ -143,7 +144,7 @@ class Session:
         plan = await asyncio.to_thread(make_plan, launch, snapshot, self._settings)
         for note in plan.notes:
             run.note(note)
-        image = await self._workbench.choose_image(launch, plan, sponsor, run.note)
+        image = await self._workbench.choose_image(plan, sponsor, run.note)
         ready = await self._workbench.prepare(plan, image, sponsor)
         await self._workbench.build(plan, ready, sponsor, run.output.append)
         run.output_mark = run.output_reported = run.output.total

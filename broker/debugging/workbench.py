@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from broker.audit.log import AuditLog
-from broker.debugging.launch import Launch, Plan
+from broker.debugging.launch import Plan
 from broker.environments.dependencies import Dependencies
 from broker.environments.errands import ErrandFailed, Errands, Sponsor
 from broker.environments.images import Images
@@ -39,9 +39,7 @@ class Facilities:
 @dataclass(frozen=True)
 class Ready:
     sandbox: Sandbox
-    # For the program: plain variables, then the project's own, which may refer to others as ${NAME}.
     env: dict[str, str]
-    env_templates: list[tuple[str, str]]
 
 
 class Workbench:
@@ -56,9 +54,7 @@ class Workbench:
         self._sent: Manifest = {}
         self._tunnel: Tunnel | None = None
 
-    async def choose_image(
-        self, launch: Launch, plan: Plan, sponsor: Sponsor, note: Callable[[str], None]
-    ) -> Image:
+    async def choose_image(self, plan: Plan, sponsor: Sponsor, note: Callable[[str], None]) -> Image:
         """Also refuses what the operator does not allow, before any time goes into installing."""
         settings, images = self._facilities.settings, self._facilities.images
         for name in set(plan.config.services) - settings.services.keys():
@@ -75,7 +71,7 @@ class Workbench:
         if packages and settings.backend == "process":
             note("the process backend does not install `system_packages`")
         image = None
-        if named := launch.image or plan.config.image:
+        if named := plan.launch.image or plan.config.image:
             image = await self._own_image(named, None, sponsor)
         elif plan.devcontainer.image:
             # It was written for an editor, and the caller did not ask for it: the run can do without.
@@ -107,10 +103,9 @@ class Workbench:
         await send_changes(sandbox, plan.snapshot, self._sent)
         env = {"WORKSPACE": sandbox.workspace, **await self._open_ways_out(sandbox, plan, sponsor)}
         env |= plan.install.environment(sandbox) if plan.install else {}
-        templates = [*plan.devcontainer.env.items(), *plan.config.env.items()]
-        for name, value in templates:
+        for name, value in plan.env_templates:
             sponsor.trail.redactor.notice_setting(name, value)
-        return Ready(sandbox, env, templates)
+        return Ready(sandbox, env)
 
     async def build(
         self, plan: Plan, ready: Ready, sponsor: Sponsor, on_output: Callable[[bytes], None]
@@ -122,7 +117,7 @@ class Workbench:
         cwd = posixpath.normpath(f"{ready.sandbox.workspace}/{plan.project.folder}")
         async with sponsor.trail.attempt(sponsor.caller, "build", script):
             running = run_to_end(
-                ready.sandbox.link, ["/bin/sh", "-ec", script], cwd, ready.env, on_output, ready.env_templates
+                ready.sandbox.link, ["/bin/sh", "-ec", script], cwd, ready.env, on_output, plan.env_templates
             )
             try:
                 ended = await asyncio.wait_for(running, limit)

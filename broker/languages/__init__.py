@@ -28,3 +28,12 @@ def detect(entry: EntryPoint) -> Language:
         f"{entry.path} is in no language that this broker debugs ({', '.join(LANGUAGES)}). "
         "If it is, pass `language`."
     )
+
+
+def of_configuration(type: str) -> Language:
+    for language in LANGUAGES.values():
+        if type in language.configuration_types:
+            return language
+    raise InvalidRequest(
+        f"A configuration of type {type!r} is for no language here ({', '.join(LANGUAGES)})."
+    )

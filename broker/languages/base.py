@@ -20,6 +20,10 @@ class EntryPoint:
     name: str | None = None
     command: tuple[str, ...] = ()
 
+    @property
+    def runs_tests(self) -> bool:
+        return self.kind == "test" or bool({"pytest", "unittest", "test"} & {self.name, *self.command})
+
 
 @dataclass(frozen=True)
 class Project:
@@ -67,6 +71,8 @@ class Language:
     extensions: tuple[str, ...]
     # The files that mark a project's folder.
     manifests: tuple[str, ...]
+    # Its names as a `type` in launch.json.
+    configuration_types: tuple[str, ...]
     # The folder under images/ that holds its Dockerfile.
     toolchain: str
     adapter: Adapter

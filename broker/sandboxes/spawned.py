@@ -46,12 +46,18 @@ class Process:
         link.receive(self._stream, on_output, self._on_event)
 
     async def spawn(
-        self, argv: Sequence[str], cwd: str, env: Mapping[str, str], templates: Sequence[tuple[str, str]] = ()
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        env_templates: Sequence[tuple[str, str]] = (),
+        word_templates: Sequence[str] = (),
     ) -> None:
-        """`templates` are set after `env`, in order, with each `${NAME}` filled in."""
+        """Templates have each `${NAME}` filled in: variables to set after `env`, and words of `argv`."""
+        templates: Header = {"env_templates": env_templates, "word_templates": word_templates}
         try:
             reply = await self._link.request(
-                "spawn", stream=self._stream, argv=argv, cwd=cwd, env=dict(env), env_templates=templates
+                "spawn", stream=self._stream, argv=argv, cwd=cwd, env=dict(env), **templates
             )
         except SupervisorError as error:
             if error.kind == "ENOENT" and argv[0] in str(error):

@@ -118,6 +118,7 @@ class Start(Waiting):
     command: Annotated[list[str], BeforeValidator(_as_words)] = Field(
         [], description='Such as ["uvicorn", "app:app"]'
     )
+    configuration: Text | None = Field(None, description="Name in .vscode/launch.json")
     args: Texts = []
     cwd: Text | None = None
     env: Annotated[list[str], BeforeValidator(_as_assignments)] = Field([], description="NAME=value")

@@ -62,13 +62,16 @@ def _launch(call: Call, request: requests.Start) -> Launch:
         "command": request.command,
     }
     kinds = [kind for kind, words in given.items() if any(words)]
-    if len(kinds) != 1:
-        raise InvalidRequest("Give exactly one of `program`, `module`, `test` and `command`.")
+    if kinds not in ([], ["program"]) if request.configuration else len(kinds) != 1:
+        raise InvalidRequest(
+            "Give exactly one of `program`, `module`, `test`, `command` and `configuration`."
+        )
     hint = (request.program or request.test or request.cwd or "").partition("::")[0]
     return Launch(
         workspace=call.broker.catalog.find(call.caller.name, request.workspace or None, request.ref, hint),
-        kind=kinds[0],
-        words=_checked(given[kinds[0]]),
+        configuration=request.configuration or None,
+        kind=kinds[0] if kinds else "program",
+        words=_checked(given[kinds[0]]) if kinds else (),
         language=languages.named(request.language) if request.language else None,
         image=request.image or None,
         args=_checked(request.args),

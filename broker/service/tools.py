@@ -40,9 +40,9 @@ _TOOLS = (
     Tool(
         "start_debugging",
         starting.start,
-        "Run one of program, module, test or command in a sandbox with its dependencies, and wait until it "
-        "stops, exits or listens. Pass breakpoints "
-        "here. With none, it pauses at an uncaught exception or a failed test.",
+        "Run one of program, module, test, command or configuration in a sandbox with its dependencies, "
+        "and wait until it stops, exits or listens. Pass breakpoints here. With none, it pauses at an "
+        "uncaught exception or a failed test.",
     ),
     Tool(
         "restart_debugging",

@@ -132,8 +132,9 @@ class Supervisor:
         homes = {"HOME": str(self._config.home), "TMPDIR": str(self._config.scratch)}
         env = {**os.environ, **homes, "PWD": ask["cwd"], **ask["env"]}
         for variable, template in ask.get("env_templates", []):
-            env[variable] = re.sub(r"\$\{(\w+)\}", lambda match: env.get(match[1], match[0]), template)
-        pid, output, stdin = self._processes.spawn(ask["argv"], ask["cwd"], env, on_exit)
+            env[variable] = _fill(template, env)
+        argv = [_fill(word, env) if word in ask.get("word_templates", []) else word for word in ask["argv"]]
+        pid, output, stdin = self._processes.spawn(argv, ask["cwd"], env, on_exit)
         self._streams[name] = self._outputs[name] = Stream(self._loop, self.door, name, output, stdin, None)
         return Frame({"pid": pid})
 
@@ -201,3 +202,10 @@ class Supervisor:
             if listener.family == socket.AF_UNIX:
                 Path(listener.getsockname()).unlink(missing_ok=True)
             self._loop.close(listener.detach())
+
+
+def _fill(template: str, env: dict[str, str]) -> str:
+    """If NAME is not set, `${NAME}` stays as it is and `${NAME:-}` is empty."""
+    return re.sub(
+        r"\$\{(\w+)(:-)?\}", lambda match: env.get(match[1], "" if match[2] else match[0]), template
+    )

@@ -6,10 +6,10 @@ import tomllib
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-import jsonc
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from broker.errors import InvalidRequest
+from broker.workspaces import editor_json
 from broker.workspaces.manifest import CONFIG_FILE
 from broker.workspaces.snapshot import Snapshot
 
@@ -65,11 +65,13 @@ def read_devcontainer(snapshot: Snapshot) -> Devcontainer:
     if path is None:
         return Devcontainer()
     try:
-        described = jsonc.loads((snapshot.read(path) or "").strip() or "{}")
+        described = editor_json.parse(snapshot.read(path) or "", path)
         env = {**described.get("containerEnv", {}), **described.get("remoteEnv", {})}
         image, user = described.get("image"), described.get("remoteUser") or described.get("containerUser")
-    except (ValueError, AttributeError, TypeError, RecursionError) as error:
-        return Devcontainer(notes=(f"{path} was passed over, as it cannot be read: {error}",))
+    except InvalidRequest as error:
+        return Devcontainer(notes=(f"passed over {error}",))
+    except TypeError:
+        return Devcontainer(notes=(f"passed over {path}: its environment is not a JSON object.",))
     is_built = not image and described.keys() & {"build", "dockerFile", "dockerComposeFile"}
     return Devcontainer(
         image=str(image) if image else None,

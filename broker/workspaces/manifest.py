@@ -14,6 +14,7 @@ from pathspec import GitIgnoreSpec
 from broker.errors import InvalidRequest, LimitExceeded
 
 CONFIG_FILE = ".debug-broker.toml"
+LAUNCH_FILE = ".vscode/launch.json"
 IGNORE_FILES = (".gitignore", ".debug-brokerignore")
 # Often built for another platform, and never source.
 NEVER_COPIED = {
@@ -53,7 +54,9 @@ def scan(root: Path, limits: Limits, include: Sequence[str] = ()) -> Manifest:
     """`include` names files and folders to take even if an ignore file excludes them."""
     manifest: Manifest = {}
     total = 0
-    include = [os.path.normpath(each) for each in (CONFIG_FILE, *include, *_configured_includes(root))]
+    include = [
+        os.path.normpath(each) for each in (CONFIG_FILE, LAUNCH_FILE, *include, *_configured_includes(root))
+    ]
     try:
         for path, item in _walk(root, "", (), tuple(each.strip("/") + "/" for each in include)):
             entry = _entry(root, item)

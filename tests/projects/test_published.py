@@ -161,3 +161,12 @@ def test_django_runserver_talks_to_postgresql_as_a_named_service(own_broker, pro
             assert '{"total": 55}' in agent.call("resume")
             assert "listens on: 8000." in agent.fails("send_input", port=port, path="/")
         assert f"127.0.0.1:{port}" in [each["detail"].get("to") for each in broker.audit()]
+
+
+def test_under_compose_with_no_settings_a_published_bug_is_found_in_one_call(network_broker, project):
+    project.write("humanize==4.3.0", "requirements.txt")
+    with connect(network_broker, project) as agent:
+        reply = settled(agent, agent.start("import humanize\nhumanize.metric(0)"))
+        agent.stop_all()
+    assert "humanize/number.py:511 in metric (uncaught exception)" in headline(reply)
+    assert "value = 0" in reply

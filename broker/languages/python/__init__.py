@@ -9,6 +9,7 @@ PYTHON = Language(
     name="python",
     extensions=(".py", ".pyw"),
     manifests=MANIFESTS,
+    configuration_types=("debugpy", "python"),
     toolchain="python",
     adapter=DEBUGPY,
     install=plan_install,

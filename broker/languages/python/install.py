@@ -69,7 +69,7 @@ def plan_install(project: Project) -> Install | None:
 def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
     """The arguments for `uv pip install`."""
     metadata, poetry_table = pyproject.get("project", {}), pyproject.get("tool", {}).get("poetry", {})
-    for_tests = _runs_tests(project)
+    for_tests = project.entry.runs_tests
     extras, groups, poetry_groups, files = (
         _test_sources(project, pyproject) if for_tests else ([], [], [], [])
     )
@@ -97,11 +97,6 @@ def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
             *(well_known_test_imports(project, metadata.get("name")) if must_guess else []),
         ]
     yield from arguments
-
-
-def _runs_tests(project: Project) -> bool:
-    entry = project.entry
-    return entry.kind == "test" or bool({"pytest", "unittest", "test"} & {entry.name, *entry.command})
 
 
 def _test_sources(project: Project, pyproject: dict[str, Any]) -> tuple[list[str], ...]:
