@@ -112,8 +112,8 @@ def sync(
     """Upload a folder as a workspace of your own. Run it again after an edit: it sends only what changed."""
     from broker.cli import sync as syncing
 
-    name = name or syncing.workspace_name(folder)
     if delete:
+        name = name or syncing.workspace_name(folder)
         Client.configured().send("DELETE", f"workspaces/{quote(name, safe='')}")
         print(f"Deleted the broker's copy of {name}.")
     else:

@@ -29,7 +29,7 @@ def workspace_name(folder: Path) -> str:
 
 
 def sync(client: Client, folder: Path, name: str | None = None) -> str:
-    name = name or workspace_name(folder)
+    is_named, name = bool(name), name or workspace_name(folder)
     if not folder.is_dir():
         raise InvalidRequest(f"{folder} is not a folder. Name the project's root.")
     memory = _Memory(client, folder.resolve(), name)
@@ -37,7 +37,7 @@ def sync(client: Client, folder: Path, name: str | None = None) -> str:
     sent = 0
     for _ in range(_TRIES):
         files = memory.hashed(scan(folder.resolve(), _LOCAL_LIMITS))
-        proposal = {"root": root, **memory.difference(files)}
+        proposal = {"root": root, "take_over": is_named, **memory.difference(files)}
         try:
             answer = client.json("POST", f"{path}/manifest", proposal)
             if answer["missing"]:

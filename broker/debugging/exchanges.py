@@ -16,6 +16,7 @@ from broker.redaction.redactor import Redactor
 from broker.tasks import Tasks
 
 _MOST_KEPT = 20
+_MOST_SHOWN_IN_FULL = 3
 _BODY_BYTES = 1024 * 1024
 # A stream of events never ends, so what has come of it by then is reported.
 _STREAMING_SECONDS = 1
@@ -109,7 +110,8 @@ class Exchanges:
             each.is_stale = each.is_reported
 
     def report(self, room: int) -> tuple[HttpResponse, ...]:
-        shown = [each for each in self._kept if not each.is_stale][-3:]
+        shown = [each for each in self._kept if not each.is_stale]
+        in_full = shown[-_MOST_SHOWN_IN_FULL:]
         for each in self._kept:
             each.is_reported = each.is_due
         return tuple(
@@ -117,8 +119,8 @@ class Exchanges:
                 each.number,
                 each.request,
                 each.status,
-                tuple(each.headers),
-                each.body.page(0, room // len(shown)),
+                tuple(each.headers) if each in in_full else (),
+                each.body.page(0, room // len(in_full) if each in in_full else 0),
                 each.body.is_complete,
                 each.error,
             )

@@ -114,10 +114,11 @@ class Workbench:
             return
         script, limit = "\n".join(plan.config.build), self._facilities.settings.install_seconds
         sponsor.progress("building")
+        env = {**ready.env, **plan.launch.env}
         cwd = posixpath.normpath(f"{ready.sandbox.workspace}/{plan.project.folder}")
         async with sponsor.trail.attempt(sponsor.caller, "build", script):
             running = run_to_end(
-                ready.sandbox.link, ["/bin/sh", "-ec", script], cwd, ready.env, on_output, plan.env_templates
+                ready.sandbox.link, ["/bin/sh", "-ec", script], cwd, env, on_output, plan.env_templates
             )
             try:
                 ended = await asyncio.wait_for(running, limit)

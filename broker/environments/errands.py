@@ -3,6 +3,7 @@
 import asyncio
 import re
 import secrets
+from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from broker.sandboxes.spawned import run_to_end
 from broker.settings import Settings
 
 _AT_ONCE = 4
+# Fewer, so that one user cannot keep the others waiting.
+_AT_ONCE_FOR_A_USER = 2
 _TAIL_BYTES = 1800
 
 
@@ -75,6 +78,9 @@ class Errands:
         self._settings = settings
         self._certificates = certificates.trusted_certificates(settings.ca_file)
         self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._users_turns = defaultdict[str, asyncio.Semaphore](
+            lambda: asyncio.Semaphore(_AT_ONCE_FOR_A_USER)
+        )
 
     async def connect(self, sandbox: Sandbox, tunnel: Tunnel) -> dict[str, str]:
         """Give a sandbox the web, as far as the policy allows. Returns the variables that say how."""
@@ -84,15 +90,21 @@ class Errands:
     @asynccontextmanager
     async def open(self, sponsor: Sponsor, image: Image, title: str) -> AsyncIterator[Errand]:
         name = f"errand-{secrets.token_hex(4)}"
-        sponsor.progress(title)
-        async with self._turns:
+        sponsor.progress(f"{title}, once other installs have finished")
+        async with self._users_turns[sponsor.caller.name], self._turns:
+            sponsor.progress(title)
             tunnel = None
             try:
                 async with asyncio.timeout(self._settings.install_seconds):
                     sandbox = await self._fleet.open(name, image, lambda _: None)
                     tunnel = Tunnel(sandbox.link, self.policy, sponsor.trail, sponsor.caller)
                     env = await self.connect(sandbox, tunnel)
-                    env |= {"NO_PROXY": "", "no_proxy": "", "XDG_CACHE_HOME": f"{sandbox.scratch}/cache"}
+                    env |= {
+                        "WORKSPACE": sandbox.workspace,
+                        "NO_PROXY": "",
+                        "no_proxy": "",
+                        "XDG_CACHE_HOME": f"{sandbox.scratch}/cache",
+                    }
                     yield Errand(sandbox, tunnel, sponsor, title, env)
             except TimeoutError:
                 limit = self._settings.install_seconds

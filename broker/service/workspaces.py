@@ -38,6 +38,8 @@ class Proposal(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     root: _OneLine | None = None
+    # Whether it may replace an upload of the same name that came from another folder.
+    take_over: bool = False
     base: str | None = None
     changed: dict[str, tuple[Annotated[int, Field(ge=0)], str, bool, _OneLine | None]] = {}
     removed: list[str] = []
@@ -62,6 +64,14 @@ class Workspaces:
         def apply(file: Path) -> Synced:
             proposal = _parse(Proposal, file.read_bytes())
             root = proposal.root and posixpath.normpath(to_posix(proposal.root))
+            same_name = next(
+                (each for each in self._uploads.of(self._caller.name) if each.name == name), None
+            )
+            if same_name and same_name.root not in (None, root) and not proposal.take_over:
+                raise InvalidRequest(
+                    f"Your workspace {name} is a copy of {same_name.root}. "
+                    f"Give this folder another --name, or `--name {name}` to replace that one."
+                )
             changed = from_wire(proposal.changed)
             return self._uploads.propose(
                 self._caller.name, name, root, proposal.base, changed, proposal.removed

@@ -68,6 +68,10 @@ def _extract(tar: tarfile.TarFile, into: Path, limits: Limits) -> bool:
             links[name] = member.linkname
         elif member.islnk():
             check_path(source := member.linkname.removeprefix("./"))
+            if NEVER_COPIED.intersection(source.split("/")):
+                raise InvalidRequest(
+                    f"{name} is a hard link into a folder that is left out. Use tar's --hard-dereference."
+                )
             shutil.copy(into / source, path)
         elif content := tar.extractfile(member):
             with path.open("wb") as file:

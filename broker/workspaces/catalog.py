@@ -58,6 +58,6 @@ class Catalog:
         if rooted:
             return max(rooted, key=lambda each: len(each.root or ""))
         # A tar file does not say where it came from, but its name is likely its folder's.
-        by_name = {each.name: each for each in uploads}
+        by_name = {each.name: each for each in uploads if each.root is None}
         named = next((by_name[part] for part in reversed(path.split("/")) if part in by_name), None)
         return self.folders.holding(path) or named

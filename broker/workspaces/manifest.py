@@ -57,8 +57,9 @@ def scan(root: Path, limits: Limits, include: Sequence[str] = ()) -> Manifest:
     include = [
         os.path.normpath(each) for each in (CONFIG_FILE, LAUNCH_FILE, *include, *_configured_includes(root))
     ]
+    prefixes = tuple("" if each == "." else each.strip("/") + "/" for each in include)
     try:
-        for path, item in _walk(root, "", (), tuple(each.strip("/") + "/" for each in include)):
+        for path, item in _walk(root, "", (), prefixes):
             entry = _entry(root, item)
             if entry is None:
                 continue

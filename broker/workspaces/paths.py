@@ -112,7 +112,9 @@ class Paths:
         close = difflib.get_close_matches(_fold(name), by_name, _MOST_SUGGESTED, cutoff=0.7)
         likely = [path for each in close for path in sorted(by_name[each])]
         advice = f"Did you mean {_listed(likely)}?" if likely else "Give it relative to the workspace's root."
-        return advice if self._folder else f"{advice} If it is new, sync or push it first."
+        return (
+            advice if self._folder else f"{advice} If it is new, sync or push it; if ignored, see `include`."
+        )
 
 
 def _listed(paths: Iterable[str]) -> str:

@@ -102,5 +102,6 @@ class Repositories:
                     ["workspace"], scratch / "tar", 2 * limits.bytes, "BROKER_MAX_WORKSPACE_BYTES"
                 )
             root = await asyncio.to_thread(unpack, scratch / "tar", scratch / "files", limits)
-            await asyncio.to_thread(self._uploads.adopt, owner, repository.name, root)
+            # All of it: a file that was committed is wanted, whatever .gitignore says.
+            await asyncio.to_thread(self._uploads.adopt, owner, repository.name, root, ["."])
         return await asyncio.to_thread(self._uploads.snapshot, owner, repository.name)

@@ -148,9 +148,9 @@ class Uploads:
                     raise WrongState("A file changed while it was being sent. Sync again.")
                 self._blobs.keep(upload.shelf, digest, scratch / digest)
 
-    def adopt(self, owner: str, name: str, folder: Path) -> Synced:
+    def adopt(self, owner: str, name: str, folder: Path, include: Sequence[str] = ()) -> Synced:
         """Make a scratch folder the workspace, taking its files."""
-        files, sources = scan(folder, self.limits), {}
+        files, sources = scan(folder, self.limits, include), {}
         for path, entry in files.items():
             if entry.link is None:
                 with (folder / path).open("rb") as file:

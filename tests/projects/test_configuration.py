@@ -55,8 +55,11 @@ def test_environment_and_build(agent, project):
 @pytest.mark.slow
 def test_install_commands_replace_detection_and_keep_what_they_make(agent, project):
     project.write("no-such-package-at-all", "requirements.txt")
-    project.write('install = ["pip install six==1.17.0", "echo X = 5 > generated.py"]', CONFIG)
+    project.write('install = ["pip install six==1.17.0", "sh generate.sh"]', CONFIG)
+    project.write("echo X = 5 > generated.py", "generate.sh")
     assert agent.start("import six, generated\nprint(six.__version__, generated.X)").endswith("1.17.0 5")
+    project.write("echo X = 6 > generated.py", "generate.sh")
+    assert agent.call("restart_debugging", wait_seconds=50).endswith("1.17.0 6")
     project.write("install = []", CONFIG)
     assert "No module named" in agent.call("restart_debugging")
 

@@ -75,7 +75,10 @@ def test_the_cache_is_not_shared_between_users(agent, broker, project):
             "1.0",
         ),
         (
-            {"pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.9"\nmadea = "^1.0"'},
+            {
+                "pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.9"\nmadea = "^1.0"\n'
+                'absent = { version = "1", python = "<3.9" }'
+            },
             "1.5",
         ),
         (
@@ -147,3 +150,18 @@ def test_the_cache_is_evicted_by_size_and_by_age(own_broker, project, index, aut
         assert len(installs(broker, session, session_of(agent.start()))) == 1
     os.utime(next(cache.iterdir()), (0, 0))
     eventually(lambda: not list(cache.iterdir()))
+
+
+def test_a_member_of_a_uv_workspace_is_held_to_the_roots_lock(agent, project):
+    project.write('[[package]]\nname = "madea"\nversion = "1.0"', "uv.lock")
+    project.write(
+        '[project]\nname = "app"\nversion = "1"\ndependencies = ["madea"]', "packages/app/pyproject.toml"
+    )
+    project.write(SHOW, "packages/app/main.py")
+    assert "version 1.0" in agent.start(program="packages/app/main.py")
+
+
+def test_an_application_with_nothing_to_build_gets_its_requirements(agent, project):
+    project.write('[build-system]\nrequires = ["setuptools"]', "pyproject.toml")
+    project.write("madea==1.5", "requirements.txt")
+    assert "version 1.5" in agent.start(SHOW)

@@ -170,3 +170,21 @@ def test_under_compose_with_no_settings_a_published_bug_is_found_in_one_call(net
         agent.stop_all()
     assert "humanize/number.py:511 in metric (uncaught exception)" in headline(reply)
     assert "value = 0" in reply
+
+
+def test_a_checkout_versioned_by_git_and_its_local_dependency_are_both_editable(agent, project):
+    manifest = """
+        build-system = { requires = ["hatchling", "hatch-vcs"], build-backend = "hatchling.build" }
+        project = { name = "NAME", dynamic = ["version"] }
+        tool.hatch.version.source = "vcs"
+        tool.hatch.version.raw-options.search_parent_directories = true
+    """
+    project.write(manifest.replace("NAME", "app"), "pyproject.toml")
+    project.write(manifest.replace("NAME", "inner"), "libs/inner/pyproject.toml")
+    project.write("./libs/inner", "requirements.txt")
+    project.write("", "app/__init__.py")
+    project.write("WORD = 'old'", "libs/inner/inner/__init__.py")
+    source = "import inner, os\nprint(inner.WORD, os.path.exists('.git'))"
+    assert settled(agent, agent.start(source)).endswith("old False")
+    project.write("WORD = 'new'", "libs/inner/inner/__init__.py")
+    assert agent.call("restart_debugging").endswith("new False")

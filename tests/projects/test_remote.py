@@ -116,6 +116,15 @@ def test_an_interrupted_sync_changes_nothing_and_goes_on_where_it_stopped(agent,
     assert sync(Client(broker.url, broker.token), local.root, local.name).endswith("sent 2.")
 
 
+def test_a_folder_of_the_same_name_does_not_replace_a_workspace_unasked(broker, local, tmp_path):
+    local.write("")
+    twin = Project(tmp_path / "other" / local.name)
+    twin.write("")
+    assert "Synced" in client_command(broker, "sync", cwd=local.root)
+    assert f"is a copy of {local.root}" in client_command(broker, "sync", cwd=twin.root)
+    assert "Synced" in client_command(broker, "sync", "--name", local.name, cwd=twin.root)
+
+
 def test_a_tar_upload_with_plain_curl(agent, broker, local):
     local.write("import os\nprint(sorted(os.listdir()))")
     local.write("", ".git/HEAD")
@@ -229,10 +238,9 @@ def test_a_private_repository_is_cloned_with_a_credential_that_goes_nowhere_else
         return subprocess.check_output(["git", *identity, *arguments], cwd=local.root, text=True).strip()
 
     def commit(word):
-        local.write(
-            f"import os\nprint('{word}', os.listdir(), [v for v in os.environ.values() if '7up7' in v])"
-        )
-        git("add", ".")
+        local.write(f"import os\nprint('{word}', sorted(os.listdir()), '7up7' in str(os.environ))")
+        local.write("*.py", ".gitignore")
+        git("add", "--force", "main.py", ".gitignore")
         git("commit", "-m", word)
 
     git("init", "-b", "main")
@@ -245,7 +253,9 @@ def test_a_private_repository_is_cloned_with_a_credential_that_goes_nowhere_else
         with connect(broker) as agent:
             assert "git-credential set" in agent.fails("start_debugging", **arguments)
             assert "Stored" in client_command(broker, "git-credential", "set", host.url, input=PASSWORD)
-            assert agent.call("start_debugging", **arguments).endswith("second ['main.py'] []")
+            assert agent.call("start_debugging", **arguments).endswith(
+                "second ['.gitignore', 'main.py'] False"
+            )
             commit("third")
             assert "third" in agent.call("restart_debugging", wait_seconds=50)
             assert "first [" in agent.call("start_debugging", **arguments, ref=first)

@@ -43,6 +43,17 @@ def test_a_server_is_running_once_it_listens_and_a_request_returns_its_stop(agen
     assert "response 2 to POST /orders: 201\n  TEA!" in agent.call("resume")
 
 
+def test_every_response_is_reported_however_many_come_at_once(agent):
+    agent.start(SERVER, "post")
+    for _ in range(5):
+        agent.call("send_input", path="/orders", body="tea", headers=["X-Tag: !"])
+    agent.call("remove_breakpoints", all=True)
+    replies = agent.call("resume")
+    while len(set(re.findall(r"response (\d) to POST /orders: 201", replies))) < 5:
+        assert len(replies) < 100_000
+        replies += agent.call("get_status", wait_seconds=0.2)
+
+
 def test_long_endless_and_missing_responses(agent):
     agent.start(SERVER)
     cursor = re.search(

@@ -118,7 +118,7 @@ def _add_response(page: Page, response: views.HttpResponse) -> None:
         ", ".join(str(each) for each in outcome if each)
         or "not yet; it follows when the program has answered"
     )
-    page.add(f"response {response.number} to {clip(response.request, 100)}: {said}")
+    page.add(f"response {response.number} to {clip(response.request, 60)}: {said}")
     if response.headers:
         page.add(indent(clip("\n".join(response.headers), page.limit // 20)))
     body = response.body

@@ -32,10 +32,17 @@ _ENV = {
     "UV_COMPILE_BYTECODE": "1",
     "UV_LINK_MODE": "copy",
     "UV_NO_PROGRESS": "1",
+    # A volume's root may belong to another user, which git would hold against it.
+    "GIT_CONFIG_PARAMETERS": "'safe.directory=*'",
     "PYTHONDONTWRITEBYTECODE": "1",
-    # The workspace has no .git for a build to read a version from.
-    "SETUPTOOLS_SCM_PRETEND_VERSION_FOR_{}": "0.0.0",
 }
+# The copy has no .git, and many builds read their version from a tag. A high one satisfies lower bounds.
+_VERSIONED_BY_GIT = re.compile(r"setuptools.scm|hatch.vcs|versioneer|dynamic.versioning|source = .scm")
+_PRETEND_TAG = (
+    '(cd "$WORKSPACE" && git init -q && git -c user.name=- -c user.email=- commit -q --allow-empty -m - '
+    "&& git tag v999.0.0) || true"
+)
+_LOCAL_PACKAGE = re.compile(r"""^\s*(?:file:)?(\.[\w./-]*)|\bpath\s*=\s*["']([\w./-]+)""", re.MULTILINE)
 
 
 def plan_install(project: Project) -> Install | None:
@@ -49,6 +56,7 @@ def plan_install(project: Project) -> Install | None:
         ) from None
     if not wanted and not project.install_steps:
         return None
+    manifests = _manifest_texts(project)
     steps = [_MAKE_ENVIRONMENT + " --seed" * bool(project.install_steps), 'export VIRTUAL_ENV="$HOME/.venv"']
     if project.has_own_image:
         steps = [_SEE_IMAGE[0], *steps, _SEE_IMAGE[1]]
@@ -58,12 +66,17 @@ def plan_install(project: Project) -> Install | None:
         steps.append(
             f'"$DEBUG_UV" pip install {shlex.join(wanted)}' + ' -c "$TMPDIR/locked.txt"' * bool(pins)
         )
-    name = re.sub(r"\W+", "_", str(pyproject.get("project", {}).get("name", ""))).upper()
-    env = {variable.format(name): value for variable, value in _ENV.items()}
+        steps += [
+            f'"$DEBUG_UV" pip install --no-deps -e {shlex.quote(each)}'
+            for each in _local_packages(project, manifests)
+        ]
+    if _VERSIONED_BY_GIT.search("".join(manifests.values())) and not project.has("PKG-INFO"):
+        steps = [_PRETEND_TAG, *steps, 'rm -rf "$WORKSPACE/.git"']
+    env = dict(_ENV)
     if project.mirror:
         env |= dict.fromkeys(("UV_DEFAULT_INDEX", "PIP_INDEX_URL"), project.mirror)
     inputs = {"locked.txt": pins} if pins else {}
-    return Install(project.folder, tuple(steps), _manifest_texts(project), inputs, env, path=(".venv/bin",))
+    return Install(project.folder, tuple(steps), manifests, inputs, env, path=(".venv/bin",))
 
 
 def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
@@ -99,6 +112,17 @@ def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
     yield from arguments
 
 
+def _local_packages(project: Project, manifests: dict[str, str]) -> list[str]:
+    """Neighbours that are named by path. Installed as copies, they would miss edits and breakpoints."""
+    texts = (manifests.get(project.path(name), "") for name in ("requirements.txt", "pyproject.toml"))
+    named = {first or second for text in texts for first, second in _LOCAL_PACKAGE.findall(text)}
+    return sorted(
+        f"./{each}"
+        for each in named
+        if project.has(f"{each}/pyproject.toml") or project.has(f"{each}/setup.py")
+    )
+
+
 def _test_sources(project: Project, pyproject: dict[str, Any]) -> tuple[list[str], ...]:
     """The extras, dependency groups, Poetry groups and requirements files that hold the tests' needs."""
     declared: list[Collection[str]] = [
@@ -131,12 +155,20 @@ def _is_package(project: Project, pyproject: dict[str, Any]) -> bool:
     if "poetry" in tools and not poetry.has_package(project, pyproject):
         return False
     has_setup = "setup(" in (project.read(project.path("setup.py")) or "")
-    return has_setup or "build-system" in pyproject or "scripts" in pyproject.get("project", {})
+    has_metadata = "project" in pyproject or "poetry" in tools or project.has("setup.cfg")
+    return (
+        has_setup
+        or ("build-system" in pyproject and has_metadata)
+        or "scripts" in pyproject.get("project", {})
+    )
 
 
 def _locked_versions(project: Project) -> str:
     """A lock file as constraints. Its download addresses are left behind, so that a mirror can serve it."""
-    lock = next(filter(project.has, _LOCKS), None)
+    above = (
+        "../" * depth + "uv.lock" for depth in range(1, project.folder.count("/") + 2)
+    )  # a uv workspace's
+    lock = next(filter(project.has, (*_LOCKS, *above)), None)
     versions: dict[str, set[str]] = {}
     for package in _toml(project, lock).get("package", []) if lock else []:
         source = package.get("source", {})
@@ -156,6 +188,9 @@ def _manifest_texts(project: Project) -> dict[str, str]:
         and path.count("/", len(prefix)) <= 1
         and known.fullmatch(path[len(prefix) :])
     ]
+    # Also the scripts that its own commands run, and the lists that its metadata is read from.
+    listed = re.findall(r"[\w./-]+\.(?:txt|in)\b", project.read(project.path("pyproject.toml")) or "")
+    pending += map(project.path, [*listed, *re.findall(r"[\w./-]+", " ".join(project.install_steps or ()))])
     texts: dict[str, str] = {}
     for path in pending:
         if path not in texts and (text := project.read(path)) is not None:

@@ -31,9 +31,9 @@ def requirements(dependencies: dict[str, Any]) -> list[str]:
         if name == "python" or wanted.get("optional"):
             continue
         extras = f"[{','.join(wanted['extras'])}]" if wanted.get("extras") else ""
-        marker = f" ; {wanted['markers']}" if "markers" in wanted else ""
+        marker = _marker(wanted)
         if "path" in wanted:
-            found += ["-e"] * bool(wanted.get("develop")) + [f"./{wanted['path']}{extras}"]
+            found += [f"./{wanted['path']}{extras}"]
         elif "git" in wanted:
             revision = wanted.get("rev") or wanted.get("tag") or wanted.get("branch") or "HEAD"
             found.append(f"{name}{extras} @ git+{wanted['git']}@{revision}{marker}")
@@ -42,6 +42,14 @@ def requirements(dependencies: dict[str, Any]) -> list[str]:
         else:
             found.append(f"{name}{extras}{_specifier(wanted.get('version', '*'))}{marker}")
     return found
+
+
+def _marker(wanted: dict[str, Any]) -> str:
+    bounds = re.findall(r"([<>=!]+)([^,]+)", _specifier(wanted.get("python", "*")))
+    conditions = [f"python_version {operator} '{version}'" for operator, version in bounds]
+    conditions += [f"sys_platform == '{wanted['platform']}'"] if "platform" in wanted else []
+    conditions += [f"({wanted['markers']})"] if "markers" in wanted else []
+    return " ; " + " and ".join(conditions) if conditions else ""
 
 
 def _specifier(constraint: str) -> str:
