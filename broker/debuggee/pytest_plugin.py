@@ -5,12 +5,29 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import importlib.util
 from collections.abc import Generator
 from typing import Any
 
 import pytest
 
 from . import engine
+
+# A project's configuration may pass these although the plugin is installed only in its CI.
+_IDLE_OPTIONS = {
+    "pytest_cov": "--cov? --cov-report= --cov-config= --cov-fail-under= --cov-branch --no-cov-on-fail",
+    "xdist": "-n= --numprocesses= --dist=",
+    "pytest_timeout": "--timeout=",
+}
+_ARITIES = {"?": {"nargs": "?"}, "=": {}}
+
+
+def pytest_addoption(parser: Any) -> None:
+    group = parser.getgroup("debug-broker")
+    for plugin, options in _IDLE_OPTIONS.items():
+        for option in options.split() if importlib.util.find_spec(plugin) is None else ():
+            arity = _ARITIES.get(option[-1], {"action": "store_true"})
+            group._addoption(option.rstrip("?="), dest=f"idle{option}", **arity)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)

@@ -13,6 +13,7 @@ from broker.sandboxes.sandbox import Sandbox
 from broker.workspaces.paths import Match, Paths, to_posix
 
 _LARGEST_SOURCE_BYTES = 8 * 1024 * 1024
+_LARGEST_SEARCHED_FOR_SECRETS = 512 * 1024
 _MOST_CACHED = 32
 _LONGEST_LINE = 400
 _DECLARED_ENCODING = re.compile(rb"\A(?:[^\n]*\n)?[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
@@ -75,7 +76,8 @@ class Sources:
             if len(self._cache) >= _MOST_CACHED:
                 del self._cache[next(iter(self._cache))]
             text = _decode(content)
-            if "PRIVATE KEY-----" in text:  # shown line by line, its middle would not be recognised
+            if not file.startswith("/") and len(text) <= _LARGEST_SEARCHED_FOR_SECRETS:
+                # To learn them: a constant may be printed, and one line of a private key looks like nothing.
                 self._redactor.mask(text, code=True)
             self._cache[file] = Source(re.split(r"\r\n|\r|\n", re.sub(r"(\r\n|\r|\n)\Z", "", text)))
         return self._cache[file]

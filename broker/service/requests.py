@@ -36,6 +36,10 @@ def _as_headers(value: object) -> object:
     return [f"{name}: {each}" for name, each in value.items()] if isinstance(value, dict) else _as_list(value)
 
 
+def _singular(value: object) -> object:
+    return value.removesuffix("s") if isinstance(value, str) else value
+
+
 def _as_json_text(value: object) -> object:
     return json.dumps(value) if isinstance(value, dict | list) else value
 
@@ -186,7 +190,7 @@ class GetVariables(InFrame):
         [], max_length=50, description="Paths such as order.items[3]; omit for the whole scope"
     )
     names_only: bool = False
-    scope: Literal["local", "global", "all"] | None = None
+    scope: Annotated[Literal["local", "global", "all"], BeforeValidator(_singular)] | None = None
     depth: Annotated[int, Field(ge=0, le=10)] | None = Field(None, description="Levels of children")
     start: Index = Field(0, description="First child, or first variable")
     count: Count = 50

@@ -106,3 +106,8 @@ def test_under_the_strict_policy_only_named_values_are_shown(own_broker, project
         assert reply.count("amount: int") == 2
         assert "42" not in reply.replace(reply.split()[0], "")
         assert "amount = 42" in agent.call("get_variables", names=["amount"])
+
+
+def test_a_secret_constant_of_the_paused_file_is_masked_in_output(agent):
+    source = 'API_KEY = "Zqconstant7x7x"\n\n\ndef main():\n    print(API_KEY)\n    pass  # @here\nmain()'
+    assert agent.start(source, "here").endswith(f"output\n  {MASK}")
