@@ -74,7 +74,7 @@ class AuditLog:
                 self._head = await asyncio.get_running_loop().run_in_executor(
                     self._thread, self._chain.append, [entry for entry, _ in batch]
                 )
-            except Unavailable as error:
+            except Exception as error:  # whatever it is, nobody may be left waiting, or take it as written
                 self._fail(batch, str(error))
                 return
             self.failure = None

@@ -67,7 +67,11 @@ class Gate:
         self, caller: Caller, command: str, arguments: Message, timeout: float = _ANSWER_SECONDS
     ) -> Message:
         code = self._authorise(caller, command, arguments)
-        detail = {name: arguments[name] for name in _RECORDED_ARGUMENTS if name in arguments}
+        named = {name: arguments[name] for name in _RECORDED_ARGUMENTS if name in arguments}
+        # The ids came from the adapter, and could be anything.
+        detail: Message = {
+            name: value if isinstance(value, int) else str(value)[:200] for name, value in named.items()
+        }
         if "source" in arguments:
             detail["file"] = arguments["source"]["path"]
         if code is None:

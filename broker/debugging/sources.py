@@ -16,6 +16,7 @@ _LARGEST_SOURCE_BYTES = 8 * 1024 * 1024
 _LARGEST_SEARCHED_FOR_SECRETS = 512 * 1024
 _MOST_CACHED = 32
 _LONGEST_LINE = 400
+_INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
 _DECLARED_ENCODING = re.compile(rb"\A(?:[^\n]*\n)?[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
 
 
@@ -52,21 +53,29 @@ class Sources:
     async def locate(self, given: str) -> Match:
         if exact := self._paths.exact(given):
             return Match(exact)
-        # A library's file, or one that the program has written.
         name = self._paths.relative(given) or posixpath.normpath(to_posix(given))
-        if not name.startswith("..") and "\0" not in name and await self.find(name):
-            return Match(name)
+        # A library's file, or one that the program has written.
+        there = None if name.startswith("..") or "\0" in name else await self.find(name)
+        if _INSTALLED.match(name) and not there and (installed := await self._find_installed(name)):
+            return installed
         try:
-            return self._paths.file(given)
-        except NotFound:
-            # A dependency's file by its ending, such as flask/app.py or its path in the caller's own venv.
-            ending = re.sub(r".*/(?:site-packages|dist-packages|node_modules)/", "", name).lstrip("/")
-            found = await self._sandbox.find_under_home(ending)
-            if len(found) > 1:
-                raise InvalidRequest(f"{given} could be {' or '.join(found)}. Name one of them.") from None
-            if not found:
-                raise
-            return Match(found[0], guessed=True)
+            match = self._paths.file(given)
+        except (InvalidRequest, NotFound) as error:
+            if there:
+                return Match(name)
+            if isinstance(error, NotFound) and (installed := await self._find_installed(name)):
+                return installed
+            raise
+        # A process sandbox can see the caller's own copy of a file, which is not the one that runs.
+        is_another_file = there and (not name.startswith("/") or there != await self.find(match.path))
+        return Match(name) if is_another_file else match
+
+    async def _find_installed(self, name: str) -> Match | None:
+        """A dependency's file by its ending, such as flask/app.py or its path in the caller's own venv."""
+        found = await self._sandbox.find_under_home(_INSTALLED.sub("", name).lstrip("/"))
+        if len(found) > 1:
+            raise InvalidRequest(f"{name} could be {' or '.join(found)}. Name one of them.")
+        return Match(found[0], guessed=True) if found else None
 
     async def find(self, file: str) -> Source | None:
         if file not in self._cache:

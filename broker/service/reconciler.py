@@ -36,6 +36,8 @@ class Reconciler:
                     await step()
                 except Unavailable as error:  # "could not ask" never means "dead"
                     log.warning("could not reconcile; will try again", cause=str(error))
+                except Exception:
+                    log.exception("reconciling failed; will try again")
             await asyncio.sleep(self._facilities.settings.reconcile_seconds)
 
     async def _end_expired(self) -> None:

@@ -74,7 +74,7 @@ class Uploads:
         self._settings = settings
         self._locks: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
         # A session may be about to copy one of these, so its files outlast a newer sync.
-        self._in_use: weakref.WeakKeyDictionary[Snapshot, str] = weakref.WeakKeyDictionary()
+        self._in_use: dict[str, weakref.WeakSet[Snapshot]] = {}
         self._recent: dict[str, Manifest] = {}
         self._expected = lru_cache(maxsize=2)(self._digests_and_sizes)
 
@@ -91,7 +91,7 @@ class Uploads:
             snapshot = Snapshot(
                 name, files, lambda path: self._blobs.open(upload.shelf, files[path].version), upload.root
             )
-            self._in_use[snapshot] = upload.id
+            self._in_use.setdefault(upload.id, weakref.WeakSet()).add(snapshot)
         return snapshot
 
     def propose(
@@ -170,6 +170,7 @@ class Uploads:
             if upload is None:
                 raise _no_upload(name)
             self._blobs.delete_shelf(upload.shelf)
+            self._in_use.pop(upload.id, None)
             with self._database.writing() as connection:
                 connection.execute(delete(table).where(table.c.id == upload.id))
 
@@ -241,9 +242,8 @@ class Uploads:
 
     def _collect_garbage(self, upload: Upload, needed: set[str]) -> None:
         unneeded = self._blobs.names(upload.shelf) - needed
-        for snapshot, id in list(self._in_use.items()) if unneeded else []:
-            if id == upload.id:
-                unneeded -= {entry.version for entry in snapshot.files.values()}
+        for snapshot in self._in_use.get(upload.id, ()) if unneeded else ():
+            unneeded -= {entry.version for entry in snapshot.files.values()}
         for name in unneeded:
             self._blobs.delete(upload.shelf, name)
 

@@ -108,6 +108,7 @@ def test_in_a_monorepo_the_nearest_manifest_wins(agent, project):
 
 def test_a_console_script_stops_inside_its_package(agent, project):
     project.write("madetool==1.5", "requirements.txt")
+    project.write("", "__init__.py")
     point = {"file": "/Users/x/app/.venv/lib/python3.12/site-packages/madetool/__init__.py", "text": "print("}
     reply = agent.start(command=["uv", "run", "madetool"], breakpoints=[point])
     assert "site-packages/madetool/__init__.py:3 in main" in headline(reply)

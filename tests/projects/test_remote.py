@@ -131,9 +131,9 @@ def test_a_tar_upload_with_plain_curl(agent, broker, local):
     url = f"{broker.url}/api/v1/workspaces/curled"
     upload = f"tar cz . | curl -sSf -T - -H 'Authorization: Bearer {broker.token}' {url}"
     subprocess.run(upload, shell=True, cwd=local.root, check=True)
-    assert agent.call("start_debugging", workspace="curled", program="/home/x/curled/main.py").endswith(
-        "['main.py']"
-    )
+    point = {"file": str(local.root / "main.py"), "line": 2}
+    assert "paused" in agent.call("start_debugging", program="/home/x/curled/main.py", breakpoints=[point])
+    assert agent.call("resume").endswith("['main.py']")
 
 
 @pytest.mark.parametrize(
