@@ -75,6 +75,9 @@ class Settings(BaseSettings):
         "docker", description="Where programs run. `process` needs no engine and isolates nothing."
     )
     base_image: str = Field("debian:trixie-slim", description="The image that sandbox images are built on.")
+    adapter_archives: Path | None = Field(
+        None, description="A folder of release archives for image builds to take, in place of downloads."
+    )
     prebuild: Words = Field([], description="Languages whose images are built at start, not on first use.")
     sandbox_link: Literal["auto", "network", "attach"] = Field(
         "auto",

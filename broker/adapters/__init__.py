@@ -1,1 +1,1 @@
-"""One record per debug adapter: how to greet it and where it bends the protocol."""
+"""One module per debug adapter: how it is reached, and where it bends the protocol."""

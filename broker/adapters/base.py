@@ -1,18 +1,34 @@
 """What the broker needs to know about a debug adapter."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
+
+from broker.adapters.driver import Driver
+
+COMMON_REQUESTS = frozenset(
+    {
+        "initialize", "configurationDone", "disconnect",
+        "setBreakpoints", "setFunctionBreakpoints", "setExceptionBreakpoints",
+        "continue", "next", "stepIn", "stepOut", "pause",
+        "threads", "stackTrace", "scopes", "variables", "evaluate",
+    }
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Adapter:
     name: str
-    # `launch` or `attach`, and its fixed arguments.
-    start_request: str
-    start_arguments: Mapping[str, object]
-    # For each value of `exceptions`, the filters to set.
-    exception_filters: Mapping[str, tuple[str, ...]]
+    driver: type[Driver]
+    # `stdio`: the adapter's process speaks DAP on its stdin and stdout.
+    # `listens`: it listens on the run's Unix socket, which is dialled again for each `startDebugging`.
+    # `connects`: it connects to that socket, once for each process that it debugs.
+    transport: Literal["stdio", "listens", "connects"]
     # The gate sends nothing else: an unexpected request can hang or kill an adapter.
     requests: frozenset[str]
+    start_request: Literal["launch", "attach"] = "launch"
+    # Whether the exit code comes through the driver, the program not being a process that the broker started.
+    reports_exit: bool = False
+    # A pattern for the lines that the debugger itself writes into the program's output. They are dropped.
+    noise: bytes | None = None
     # Makes the program print its stacks even when the adapter cannot answer.
-    stack_dump_signal: str
+    stack_dump_signal: str | None = None

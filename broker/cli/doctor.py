@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from broker.auth.keys import Keys
 from broker.cli.client import Client
-from broker.environments.images import TOOLS_TOOLCHAIN, DockerImages, HostToolchains, Images
+from broker.environments.images import DockerImages, HostToolchains, Images
+from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.errors import BrokerError
 from broker.logs import configure_logging
 from broker.sandboxes.backend import Backend
@@ -73,7 +74,7 @@ async def _check_sandboxes(settings: Settings) -> str:
     else:
         engine = Engine()
         backend = DockerBackend(engine, keys.deployment, settings, await engine.own_container())
-        images = DockerImages(engine, settings.base_image)
+        images = DockerImages(engine, settings)
         if not await images.is_ready(TOOLS_TOOLCHAIN):
             return f"{backend.description}; none was tried, as `debug-broker images build` has not run"
     image = await images.builtin(TOOLS_TOOLCHAIN, lambda _: None)

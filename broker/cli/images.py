@@ -19,12 +19,23 @@ def build(
 
     from broker import languages
     from broker.environments.images import DockerImages
+    from broker.errors import Unavailable
     from broker.logs import configure_logging
     from broker.sandboxes.docker.engine import Engine
     from broker.settings import load_settings
 
-    toolchains = dict.fromkeys(languages.named(name).toolchain for name in names or languages.LANGUAGES)
+    chosen = [languages.named(name).toolchain for name in names or languages.LANGUAGES]
     configure_logging("warning")
-    images = DockerImages(Engine(), load_settings().base_image)
-    for toolchain in toolchains:
-        print(asyncio.run(images.builtin(toolchain, lambda step: print(step, file=sys.stderr))).name)
+    images = DockerImages(Engine(), load_settings())
+
+    async def build_all() -> bool:
+        has_failed = False
+        for toolchain in dict.fromkeys(chosen):
+            try:
+                print((await images.builtin(toolchain, lambda step: print(step, file=sys.stderr))).name)
+            except Unavailable as error:  # the others may still be had
+                print(error, file=sys.stderr)
+                has_failed = True
+        return has_failed
+
+    raise typer.Exit(asyncio.run(build_all()))

@@ -17,10 +17,15 @@ class Response:
 
 class DapClient:
     def __init__(
-        self, send: Callable[[bytes], None], on_event: Callable[[str, Message], None], max_frame_bytes: int
+        self,
+        send: Callable[[bytes], None],
+        on_event: Callable[[str, Message], None],
+        on_request: Callable[[int, str, Message], None],
+        max_frame_bytes: int,
     ) -> None:
         self._send = send
         self._on_event = on_event
+        self._on_request = on_request
         self._decoder = Decoder(max_frame_bytes)
         self._numbers = itertools.count(1)
         self._pending: dict[int, asyncio.Future[Response | None]] = {}
@@ -36,6 +41,12 @@ class DapClient:
             self._pending[seq] = response
             self._send(encode({"seq": seq, "type": "request", "command": command, "arguments": arguments}))
         return seq, response
+
+    def respond(self, seq: int, command: str, response: Response) -> None:
+        outcome = {"success": response.error is None, "message": response.error or "", "body": response.body}
+        reference = {"type": "response", "request_seq": seq, "command": command}
+        if not self._closed:
+            self._send(encode({"seq": next(self._numbers), **reference, **outcome}))
 
     def feed(self, data: bytes) -> None:
         for message in self._decoder.feed(data):
@@ -61,9 +72,9 @@ class DapClient:
             if response and not response.done():
                 response.set_result(result)
         else:
-            refusal = {"type": "response", "success": False, "message": "The client takes no requests."}
-            reference = {"request_seq": message["seq"], "command": message["command"]}
-            self._send(encode({"seq": next(self._numbers), **reference, **refusal}))
+            self._on_request(
+                int(message["seq"]), str(message["command"]), dict(message.get("arguments") or {})
+            )
 
 
 def _error_text(message: Message, body: Message) -> str:

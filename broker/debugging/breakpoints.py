@@ -1,7 +1,6 @@
 """A session's breakpoints. They outlive its runs, and are sent to every process of each."""
 
 import itertools
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
@@ -9,7 +8,6 @@ from broker.dap.codec import Message
 from broker.debugging.sources import Source, Sources
 from broker.debugging.views import BreakpointView
 from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound
-from broker.redaction.names import Hint, path_hint
 
 # The adapter takes one file's breakpoints at a time, and those on functions all together.
 Group = str | None
@@ -33,10 +31,10 @@ class BreakpointSpec:
     enabled: bool | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Tally:
-    reached: int
-    hits: int
+    reached: int = 0
+    hits: int = 0
 
 
 @dataclass
@@ -46,14 +44,36 @@ class Breakpoint:
     # The adapter's name for it. A change takes a new number, and so starts its counts afresh.
     number: int
     is_placed: bool = True
+    # The file and line that stand for a function, where the adapter cannot break on one.
+    definition: tuple[str, int] | None = None
     bound_line: int | None = None
-    code: str | None = None
+    source: Source | None = field(default=None, repr=False, compare=False)
     error: str | None = None
     tallies: dict[str, _Tally] = field(default_factory=dict)
+    # Whether an adapter has tested its condition, and not said how often.
+    is_undercounted: bool = False
 
     @property
     def group(self) -> Group:
-        return None if self.spec.function else self.spec.file
+        return self.definition[0] if self.definition else None if self.spec.function else self.spec.file
+
+    @property
+    def line(self) -> int | None:
+        return self.definition[1] if self.definition else self.spec.line
+
+    @property
+    def code(self) -> str | None:
+        line = self.bound_line or self.line
+        return self.source.code(line).strip() if self.source and line else None
+
+    @property
+    def own(self) -> _Tally:
+        """What the broker has counted itself."""
+        return self.tallies.setdefault("", _Tally())
+
+    def bind(self, line: int | None, error: str | None) -> None:
+        self.bound_line = line or self.bound_line
+        self.error = error[:1000] if error else self.error
 
     @property
     def is_active(self) -> bool:
@@ -82,15 +102,16 @@ class Breakpoints:
         """Add or change all of them, or none. Returns their ids, the groups to send again, and notes."""
         notes: list[str] = []
         placed = [await _place(self._merged(spec), sources, notes) for spec in specs]
+        definitions = [await _definition(spec, sources) for spec in placed]
         if len(self._by_id) + sum(spec.id not in self._by_id for spec in placed) > _MOST_BREAKPOINTS:
             raise LimitExceeded(f"A session holds {_MOST_BREAKPOINTS} breakpoints. Remove some first.")
         ids, groups = [], set()
-        for spec in placed:
+        for spec, definition in zip(placed, definitions, strict=True):
             old = self._by_id.get(spec.id) if spec.id else self._twin(spec)
             point = Breakpoint(old.id if old else spec.id or self._new_id(), spec, next(self._numbers))
             if old and _essence(old.spec) == _essence(spec):
                 point = replace(old, spec=spec)
-            await _describe(point, sources, point.bound_line or spec.line)
+            await _describe(point, definition, sources)
             self._by_id[point.id] = point
             ids.append(point.id)
             groups |= {point.group, (old or point).group}
@@ -121,23 +142,15 @@ class Breakpoints:
             point = self._by_id[old.id] = Breakpoint(old.id, old.spec, old.number)
             try:
                 point.spec = await _place(old.spec, sources, [])
-                await _describe(point, sources, point.spec.line)
+                await _describe(point, await _definition(point.spec, sources), sources)
             except (InvalidRequest, NotFound) as problem:
                 point.is_placed, point.error = False, str(problem)
 
-    def request(self, group: Group, sources: Sources) -> tuple[str, Message, list[Breakpoint]]:
-        points = [each for each in self._active() if each.group == group]
-        arguments: Message = {"breakpoints": [_on_the_wire(each, sources) for each in points]}
-        if group is None:
-            return "setFunctionBreakpoints", arguments, points
-        return "setBreakpoints", {"source": {"path": sources.in_sandbox(group)}, **arguments}, points
+    def in_group(self, group: Group) -> list[Breakpoint]:
+        return [each for each in self._active() if each.group == group]
 
-    async def bind(self, points: list[Breakpoint], answers: list[Message], sources: Sources) -> None:
-        for point, answer in zip(points, answers, strict=False):
-            point.error = str(answer["message"]) if answer.get("message") else point.error
-            if answer.get("verified") and "line" in answer:
-                point.bound_line = int(answer["line"])
-                await _describe(point, sources, point.bound_line)
+    def saw_loaded(self, files: set[str]) -> None:
+        self._loaded = (self._loaded or set()) | (files & {each.group for each in self._by_id.values()})
 
     def count(self, process: str, tally: Message, sources: Sources) -> None:
         by_number = {each.number: each for each in self._by_id.values()}
@@ -146,10 +159,7 @@ class Breakpoints:
                 point.tallies[process] = _Tally(int(counts["reached"]), int(counts["hits"]))
                 point.error = str(counts["error"]) if counts["error"] else point.error
         if tally["loaded"] is not None:
-            named = {sources.name_of(path)[0] for path in tally["loaded"]}
-            self._loaded = (self._loaded or set()) | (
-                named & {each.spec.file for each in self._by_id.values()}
-            )
+            self.saw_loaded({sources.name_of(path)[0] for path in tally["loaded"]})
 
     def with_numbers(self, numbers: Iterable[int]) -> list[Breakpoint]:
         return [each for each in self._active() if each.number in numbers]
@@ -184,7 +194,8 @@ class Breakpoints:
         if point.hits:
             return f"it counted {point.hits} of the {point.spec.hit_count} hits that hit_count asks for"
         if reached:
-            return f"it was reached {reached} time{'s' * (reached > 1)}, but its condition was never true"
+            times = "at least " * point.is_undercounted + f"{reached} time{'s' * (reached > 1)}"
+            return f"it was reached {times}, but its condition was never true"
         if point.spec.function:
             return "no function of that name was called"
         if self._loaded is None:
@@ -227,29 +238,14 @@ def _essence(spec: BreakpointSpec) -> BreakpointSpec:
     return replace(spec, id=None, enabled=None)
 
 
-def _on_the_wire(point: Breakpoint, sources: Sources) -> Message:
-    spec = point.spec
-    wanted = {
-        "id": point.number,
-        "line": spec.line,
-        "name": spec.function,
-        "path": sources.in_sandbox(spec.file) if spec.function and spec.file else None,
-        "condition": spec.condition,
-        "hitCondition": spec.hit_count and f">={spec.hit_count}",
-        "logMessage": spec.log and re.sub(r"(?<!\{)\{([^{}]+)\}", _name_if_secret, spec.log),
-    }
-    return {name: value for name, value in wanted.items() if value is not None}
+async def _definition(spec: BreakpointSpec, sources: Sources) -> tuple[str, int] | None:
+    return await sources.find_definition(spec.function, spec.file) if spec.function else None
 
 
-def _name_if_secret(placeholder: re.Match[str]) -> str:
-    """A logged value is bare text. With its name beside it, redaction can tell what it is."""
-    words = re.findall(r"[A-Za-z_][\w-]*", placeholder[1])
-    return placeholder[0] if path_hint(placeholder[1]) is Hint.NONE else f'{words[-1]}="{placeholder[0]}"'
-
-
-async def _describe(point: Breakpoint, sources: Sources, line: int | None) -> None:
-    if point.spec.file and line:
-        point.code = (await sources.read(point.spec.file)).code(line).strip()
+async def _describe(point: Breakpoint, definition: tuple[str, int] | None, sources: Sources) -> None:
+    point.definition = definition
+    if point.group:
+        point.source = await sources.read(point.group)
 
 
 async def _place(spec: BreakpointSpec, sources: Sources, notes: list[str]) -> BreakpointSpec:

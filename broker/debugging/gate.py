@@ -1,38 +1,24 @@
 """The one way to an adapter: authorise, record, send."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from broker.adapters.base import Adapter
+from broker.adapters.failures import AdapterGone, AdapterRefused, AdapterSlow
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.dap.client import DapClient, Response
 from broker.dap.codec import Message, ProtocolError
-from broker.debugging.rules import RULES
-from broker.errors import BrokerError, Forbidden, Unavailable, WrongState
+from broker.debugging.rules import REVERSE_REQUESTS, RULES
+from broker.errors import BrokerError, Forbidden, WrongState
 from broker.link.client import Link
 from broker.tasks import Tasks
 
-_ANSWER_SECONDS = 10
-# For a request that takes no work, where silence means that the program is stuck.
-PROMPT_SECONDS = 3
+ANSWER_SECONDS = 10
 _INTERRUPT_SECONDS = 1
+_MOST_REVERSE_REQUESTS = 10_000
 _RECORDED_ARGUMENTS = ("threadId", "frameId", "variablesReference", "name")
-
-
-class AdapterRefused(BrokerError):
-    """The adapter answered with an error, such as the exception that an expression raised."""
-
-    code = "adapter_refused"
-
-
-class AdapterSlow(BrokerError):
-    code = "timeout"
-
-
-class AdapterGone(Unavailable):
-    pass
 
 
 class Gate:
@@ -46,6 +32,7 @@ class Gate:
         max_frame_bytes: int,
         on_event: Callable[[str, Message], None],
         on_closed: Callable[[str | None], None],
+        on_request: Callable[[str, Message], Awaitable[Message]] | None = None,
     ) -> None:
         self._link = link
         self._stream = stream
@@ -53,7 +40,9 @@ class Gate:
         self._trail = trail
         self._tasks = tasks
         self._on_closed = on_closed
-        self._client = DapClient(lambda data: link.write(stream, data), on_event, max_frame_bytes)
+        self._on_request = on_request
+        self._requests_left = _MOST_REVERSE_REQUESTS
+        self._client = DapClient(lambda data: link.write(stream, data), on_event, self._take, max_frame_bytes)
         self._unfinished: asyncio.Future[Response | None] | None = None
         self.is_closed = False
         link.receive(stream, self._feed, lambda _: self.close())
@@ -64,7 +53,7 @@ class Gate:
         return self._unfinished is not None and not self._unfinished.done()
 
     async def request(
-        self, caller: Caller, command: str, arguments: Message, timeout: float = _ANSWER_SECONDS
+        self, caller: Caller, command: str, arguments: Message, timeout: float = ANSWER_SECONDS
     ) -> Message:
         code = self._authorise(caller, command, arguments)
         named = {name: arguments[name] for name in _RECORDED_ARGUMENTS if name in arguments}
@@ -73,7 +62,7 @@ class Gate:
             name: value if isinstance(value, int) else str(value)[:200] for name, value in named.items()
         }
         if "source" in arguments:
-            detail["file"] = arguments["source"]["path"]
+            detail["file"] = str(arguments["source"].get("path"))[:1000]
         if code is None:
             self._trail.note(caller, command, **detail)
             _, answer = self._client.request(command, arguments)
@@ -96,6 +85,22 @@ class Gate:
             self._client.close()
             self._link.close_stream(self._stream)
             self._on_closed(problem)
+
+    def _take(self, seq: int, command: str, arguments: Message) -> None:
+        """An adapter's own request. It is served within the sandbox, or refused."""
+
+        async def serve(on_request: Callable[[str, Message], Awaitable[Message]]) -> None:
+            try:
+                response = Response(await on_request(command, arguments), None)
+            except (BrokerError, AttributeError, LookupError, TypeError, ValueError) as error:
+                response = Response({}, str(error))
+            self._client.respond(seq, command, response)
+
+        self._requests_left -= 1
+        if self._on_request and command in REVERSE_REQUESTS and self._requests_left > 0:
+            self._tasks.spawn(serve(self._on_request))
+        else:
+            self._client.respond(seq, command, Response({}, "The client does not take this request."))
 
     def _authorise(self, caller: Caller, command: str, arguments: Message) -> str | None:
         rule = RULES.get(command)

@@ -2,11 +2,13 @@
 
 import re
 from collections import deque
+from collections.abc import Awaitable
 from dataclasses import dataclass, field, replace
 
+from broker.adapters.failures import AdapterRefused, AdapterSlow
+from broker.adapters.model import ScopeKind, Value
 from broker.auth.identity import Caller
-from broker.dap.codec import Message
-from broker.debugging.gate import AdapterRefused, AdapterSlow
+from broker.debugging.previews import Previews, join
 from broker.debugging.sources import Sources
 from broker.debugging.target import Stop, Thread
 from broker.debugging.views import Frame, Variable
@@ -16,7 +18,7 @@ from broker.redaction.redactor import CUT, Redactor
 _MOST_NODES = 150
 _NESTED_PAGE = 20
 _LONGEST_VALUE = 4000
-_STEP = re.compile(r"""\.?([^\W\d]\w*)|\[\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\]]+?)\s*\]""")
+_STEP = re.compile(r"""(\.|->)?([$@#]{0,2}[\w$]+)|\[\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\]]+?)\s*\]""")
 
 
 @dataclass
@@ -24,8 +26,8 @@ class Node:
     """A variable while its children are being gathered."""
 
     variable: Variable
-    reference: int
-    ancestors: tuple[int, ...] = ()
+    value: Value | None = None
+    ancestors: tuple[str | None, ...] = ()
     children: list["Node"] = field(default_factory=list)
 
     def view(self) -> Variable:
@@ -33,65 +35,63 @@ class Node:
 
 
 async def read_stack(
-    caller: Caller, thread: Thread, sources: Sources, start: int, count: int, stop: Stop | None = None
+    caller: Caller, thread: Thread, sources: Sources, start: int, count: int, stop: Stop | None
 ) -> tuple[tuple[Frame, ...], int]:
-    arguments = {"threadId": thread.id, "startFrame": start, "levels": count}
-    answer = await thread.target.gate.request(caller, "stackTrace", arguments)
+    hidden = stop.hidden_frames if stop and stop.thread == thread else 0
+    target = thread.target
+    found, depth = await target.driver.stack(target.asked_by(caller), thread.id, start + hidden, count)
     frames = []
-    for index, each in enumerate(answer["stackFrames"][:count], start):
-        file, is_library = sources.name_of(str((each.get("source") or {}).get("path", "?"))[:1000])
-        frames.append(Frame(index, str(each["name"])[:200], file, int(each["line"]), is_library))
+    for index, each in enumerate(found, start):
+        file, is_library = sources.name_of(each.path[:1000])
+        frames.append(Frame(index, each.function[:200], file, each.line, is_library))
         if stop:
-            stop.frame_ids[thread, index] = each["id"]
-    return tuple(frames), int(answer.get("totalFrames", start + len(frames)))
+            stop.frame_ids[thread, index] = each.id
+    return tuple(frames), depth - hidden
 
 
 class FrameReader:
     """One frame of a paused program. Secrets are noticed as they pass, to be masked at the exit."""
 
     def __init__(self, caller: Caller, thread: Thread, frame_id: int, redactor: Redactor) -> None:
-        self._caller = caller
-        self._gate = thread.target.gate
-        self._frame_id = frame_id
+        self._driver = thread.target.driver
+        self._ask = thread.target.asked_by(caller)
+        self._frame = frame_id
         self._redactor = redactor
-        self._scopes: list[Message] | None = None
+        self._previews = Previews(self._driver, self._ask, redactor.notice_value)
 
     @classmethod
     async def at(
         cls, caller: Caller, stop: Stop, thread: Thread, index: int, sources: Sources, redactor: Redactor
     ) -> "FrameReader":
         if (thread, index) not in stop.frame_ids:
-            frames, total = await read_stack(caller, thread, sources, index, 1, stop)
+            frames, _ = await read_stack(caller, thread, sources, index, 1, stop)
             if not frames:
+                _, total = await read_stack(caller, thread, sources, 0, 1, stop)
                 raise NotFound(f"There is no frame {index}: the stack has frames 0 to {total - 1}.")
         return cls(caller, thread, stop.frame_ids[thread, index], redactor)
 
-    async def scope(self, name: str, start: int, count: int) -> tuple[list[Node], int]:
+    async def scope(self, kind: ScopeKind, start: int, count: int) -> tuple[list[Node], int]:
         """A page of the `locals` or `globals`, and how many there are."""
-        scope = await self._scope(name)
-        page = await self._variables(
-            Node(Variable(""), scope["variablesReference"]), start=start, count=count
-        )
-        return page, int(scope.get("namedVariables", start + len(page)))
+        page, total = await self._driver.variables(self._ask, self._frame, kind, start, count)
+        return [await self._node(each.name[:200], each) for each in page[:count]], total
 
-    async def find(self, path: str, scopes: tuple[str, ...]) -> Node:
+    async def find(self, path: str, scopes: tuple[ScopeKind, ...]) -> Node:
         """Walks stored fields, keys and indexes, so that nothing is run."""
-        steps = _parse_path(path)
-        for name in scopes:
-            root = Node(Variable(""), (await self._scope(name))["variablesReference"])
-            if found := await self._variables(root, name=steps[0]):
+        walked, *steps = _parse_path(path)
+        for kind in scopes:
+            if found := await self._driver.variable(self._ask, self._frame, kind, walked):
                 break
         else:
-            raise NotFound(f"no variable {steps[0]} in this frame; get_variables with names_only lists them")
-        for step in steps[1:]:
-            parent = found[0]
-            found = await self._variables(parent, name=step) if parent.reference else []
-            if not found:
+            raise NotFound(f"no variable {walked} in this frame; get_variables with names_only lists them")
+        for step in steps:
+            child = await self._driver.child(self._ask, found, step) if found.reference else None
+            if child is None:
                 raise NotFound(
-                    f"{parent.variable.name} ({parent.variable.type}) stores no {step}; "
+                    f"{walked} ({found.type}) stores no {step}; "
                     "for a property or other computed value, use evaluate"
                 )
-        return replace(found[0], variable=replace(found[0].variable, name=path), ancestors=())
+            found, walked = child, join(walked, step)
+        return await self._node(path, found)
 
     async def expand(self, roots: list[Node], depth: int, start: int, count: int, *, always: bool) -> None:
         """Breadth first, within a budget. Unless `always`, a value that is shown whole is left closed."""
@@ -99,59 +99,47 @@ class FrameReader:
         pending = deque((root, 0) for root in roots)
         while pending and budget > 0:
             node, level = pending.popleft()
-            is_whole = CUT not in (node.variable.value or "")
-            if level >= depth or not node.reference or node.reference in node.ancestors:
+            value, is_whole = node.value, CUT not in (node.variable.value or "")
+            if level >= depth or not value or not value.reference or (is_whole and not always):
                 continue
-            if is_whole and not always:
+            if value.identity and value.identity in node.ancestors:
                 continue
             first, size = (start, count) if level == 0 else (0, min(_NESTED_PAGE, budget))
-            node.children = await self._variables(node, start=first, count=size)
-            node.variable = replace(node.variable, first_child=first)
+            page, total = await self._driver.children(self._ask, value, first, size)
+            inside = (*node.ancestors, value.identity)
+            node.children = [
+                await self._node(join(node.variable.name, each.name[:200]), each, inside)
+                for each in page[:size]
+            ]
+            node.variable = replace(node.variable, first_child=first, total_children=total)
             budget -= len(node.children)
             pending.extend((child, level + 1) for child in node.children)
 
     async def evaluate(self, expression: str, timeout: float) -> Variable:
-        arguments = {"expression": expression, "frameId": self._frame_id, "context": "repl"}
-        return await self._run("evaluate", arguments, expression, "result", timeout)
+        return await self._run(expression, self._driver.evaluate(self._ask, self._frame, expression, timeout))
+
+    async def is_true(self, condition: str, timeout: float) -> bool:
+        return self._driver.is_true(await self._driver.evaluate(self._ask, self._frame, condition, timeout))
 
     async def assign(self, name: str, value: str, timeout: float) -> Variable:
         self._redactor.notice_value(name, value)
-        arguments = {"expression": name, "value": value, "frameId": self._frame_id}
-        return await self._run("setExpression", arguments, name, "value", timeout)
+        return await self._run(name, self._driver.assign(self._ask, self._frame, name, value, timeout))
 
-    async def _run(self, command: str, arguments: Message, name: str, key: str, timeout: float) -> Variable:
+    async def _run(self, name: str, running: Awaitable[Value]) -> Variable:
+        self._previews.forget()
         try:
-            answer = await self._gate.request(self._caller, command, arguments, timeout)
+            return (await self._node(name, await running)).variable
         except (AdapterRefused, AdapterSlow) as error:
             return Variable(name, error=str(error)[:_LONGEST_VALUE])
-        return self._variable(name, {**answer, "value": answer[key]})
 
-    async def _scope(self, name: str) -> Message:
-        if self._scopes is None:
-            answer = await self._gate.request(self._caller, "scopes", {"frameId": self._frame_id})
-            self._scopes = answer["scopes"]
-        return next(scope for scope in self._scopes if scope.get("presentationHint") == name)
-
-    async def _variables(self, parent: Node, **selection: object) -> list[Node]:
-        arguments = {"variablesReference": parent.reference, **selection}
-        answer = await self._gate.request(self._caller, "variables", arguments)
-        return [
-            Node(
-                self._variable(_join(parent.variable.name, str(each["name"])[:200]), each),
-                each["variablesReference"],
-                (*parent.ancestors, parent.reference),
-            )
-            for each in answer["variables"]
-        ]
-
-    def _variable(self, name: str, described: Message) -> Variable:
-        value = str(described["value"])
-        if len(value) > _LONGEST_VALUE:
-            value = f"{value[:_LONGEST_VALUE]}{CUT} ({len(value)} chars)"
-        self._redactor.notice_value(name, value)
-        total = int(described.get("indexedVariables") or described.get("namedVariables") or 0)
-        kind = str(described["type"])[:200] if described.get("type") else None
-        return Variable(name, value, kind, total_children=total)
+    async def _node(self, path: str, value: Value, ancestors: tuple[str | None, ...] = ()) -> Node:
+        value = await self._previews.complete(path, value)
+        text = value.text or ""
+        if len(text) > _LONGEST_VALUE:
+            text = f"{text[:_LONGEST_VALUE]}{CUT} ({len(text)} chars)"
+        self._redactor.notice_value(path, text)
+        variable = Variable(path, text, value.type and value.type[:200], total_children=value.size or 0)
+        return Node(variable, value, ancestors)
 
 
 def without_values(variable: Variable) -> Variable:
@@ -159,16 +147,12 @@ def without_values(variable: Variable) -> Variable:
     return replace(variable, value=None, previous=None, children=children)
 
 
-def _join(parent: str, child: str) -> str:
-    return parent + child if not parent or child.startswith("[") else f"{parent}.{child}"
-
-
 def _parse_path(path: str) -> list[str]:
     steps, at, path = [], 0, path.strip()
     while at < len(path) and (step := _STEP.match(path, at)):
-        if step[1] and at and not step[0].startswith("."):
+        if step[2] and ((at and not step[1]) or (not at and step[2][0].isdigit())):
             break
-        steps.append(step[1] or f"[{step[2]}]")
+        steps.append(step[2] or f"[{step[3]}]")
         at = step.end()
     if at < len(path) or not steps:
         raise InvalidRequest("not a path such as order.items[3]; for an expression, use evaluate")

@@ -4,20 +4,19 @@ import posixpath
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from broker import languages
 from broker.environments.dependencies import Install
 from broker.errors import InvalidRequest, NotFound
 from broker.languages.base import EntryKind, EntryPoint, Language, Project
+from broker.languages.detection import detect, nearest_project
 from broker.settings import Settings
 from broker.workspaces.config import Devcontainer, ProjectConfig, read_config, read_devcontainer
 from broker.workspaces.launch_json import LaunchFile
 from broker.workspaces.manifest import LAUNCH_FILE
 from broker.workspaces.paths import Paths
 from broker.workspaces.snapshot import Snapshot, Workspace
-
-# A requirements file in one of these belongs to the project above it.
-_NOT_PROJECTS = {"test", "tests", "doc", "docs"}
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,13 @@ class Launch:
 
     @property
     def named_files(self) -> list[str]:
-        """A scratch script is often ignored by git, and is still what the caller wants to run."""
-        return [file for word in self.words if languages.is_source_file(file := word.partition("::")[0])]
+        """A scratch script or a built program is often ignored by git, and is still what is to run."""
+        files = [word.partition("::")[0] for word in self.words]
+        named = [each for each in files if languages.is_source_file(each)]
+        if self.kind == "program" or (files and self.kind == "command" and "/" in files[0]):
+            named = [*files[:1], *named]
+        # An assembly comes with its symbols, its settings and the others that it needs.
+        return named + [posixpath.dirname(each) for each in named if each.endswith(".dll") and "/" in each]
 
     def for_the_record(self) -> str:
         environment = [f"{name}={shlex.quote(value)}" for name, value in self.env.items()]
@@ -75,8 +79,8 @@ def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings) -> Plan:
     launch, configured_env, notes = _apply_configuration(launch, snapshot, paths)
     cwd = paths.folder(launch.cwd) if launch.cwd else None
     entry, guesses = _find_entry(launch, paths, cwd or ".")
-    language = launch.language or languages.detect(entry)
-    folder = _nearest_project(snapshot, language, entry.path or cwd or ".")
+    language = launch.language or detect(entry, snapshot, cwd or ".")
+    folder = nearest_project(snapshot.files, language, entry.path or cwd or ".")
     config, devcontainer = read_config(snapshot), read_devcontainer(snapshot)
     project = Project(
         entry=entry,
@@ -86,7 +90,8 @@ def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings) -> Plan:
         has_own_image=bool(launch.image or config.image or devcontainer.image)
         and settings.backend != "process",
         install_steps=None if config.install is None else tuple(config.install),
-        mirror=settings.mirrors.get(language.name),
+        has_own_build=bool(config.build),
+        mirror=settings.mirrors.get(language.mirror_key or language.name),
     )
     # A command's own words are relative to where the caller would have typed them.
     cwd = cwd or ("." if entry.kind == "command" else folder)
@@ -109,26 +114,38 @@ def _apply_configuration(
     entry, notes = _find_entry(launch, paths, launch.cwd or ".") if launch.words else (None, [])
     chosen = None
     if launch.configuration:
-        chosen = LaunchFile(snapshot).named(launch.configuration, entry.path if entry else None)
+        chosen = LaunchFile(snapshot, _adapt).named(launch.configuration, entry.path if entry else None)
     elif entry and entry.path:
-        types = (launch.language or languages.detect(entry)).configuration_types
+        types = (launch.language or detect(entry, snapshot, ".")).configuration_types
         try:
-            chosen = LaunchFile(snapshot).fitting(entry.path, types)
+            chosen = LaunchFile(snapshot, _adapt).fitting(entry.path, types)
         except InvalidRequest as error:
             return launch, {}, [f"passed over {error}"]
     if chosen is None:
         return launch, {}, []
+    named: dict[EntryKind, str | None] = {
+        "program": chosen.program,
+        "test": chosen.test,
+        "module": chosen.module,
+    }
+    kind: EntryKind = "command" if chosen.command else next(each for each in named if named[each])
+    words = chosen.command or (named[kind] or "",)
     configured = replace(
         launch,
-        kind="program" if chosen.program else "module",
-        words=(chosen.program or chosen.module or "",),
-        language=languages.of_configuration(chosen.type),
+        kind=kind,
+        words=words,
+        language=languages.of_configuration(chosen.type, words[-1]),
         args=launch.args or chosen.args,
         args_are_templates=not launch.args,
         cwd=launch.cwd or chosen.cwd or ".",
         stop_on_entry=launch.stop_on_entry or (chosen.stop_on_entry and bool(launch.configuration)),
     )
     return configured, chosen.env, [*chosen.notes, *notes]
+
+
+def _adapt(fields: dict[str, Any]) -> dict[str, Any]:
+    kind = fields.get("type")
+    return languages.of_configuration(kind).adapt_configuration(fields) if isinstance(kind, str) else fields
 
 
 def _find_entry(launch: Launch, paths: Paths, cwd: str) -> tuple[EntryPoint, list[str]]:
@@ -143,18 +160,11 @@ def _find_entry(launch: Launch, paths: Paths, cwd: str) -> tuple[EntryPoint, lis
         try:
             match = paths.file(given)
             path, notes = match.path, [f"took {given} to mean {match.path}"] * match.guessed
-        except NotFound:
-            if launch.kind == "program" or languages.is_source_file(given):
+        except NotFound as no_file:
+            if languages.is_source_file(given):
                 raise
-            path = paths.folder(given)
+            try:
+                path = paths.folder(given)
+            except NotFound as no_folder:
+                raise (no_file if launch.kind == "program" else no_folder) from None
     return EntryPoint(launch.kind, path, name or None), notes
-
-
-def _nearest_project(snapshot: Snapshot, language: Language, path: str) -> str:
-    while path not in ("", "."):
-        if posixpath.basename(path) not in _NOT_PROJECTS and any(
-            f"{path}/{each}" in snapshot.files for each in language.manifests
-        ):
-            return path
-        path = posixpath.dirname(path)
-    return "."

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
+from broker.adapters.failures import AdapterGone, AdapterRefused, AdapterSlow
 from broker.auth.identity import Caller
-from broker.debugging.gate import AdapterGone, AdapterRefused, AdapterSlow
 from broker.debugging.inspection import FrameReader, read_stack, without_values
 from broker.debugging.run import Run
 from broker.debugging.session import Session
 from broker.debugging.stacks import list_threads, read_stacks
 from broker.debugging.target import Stop
-from broker.debugging.views import Frame, Report, Variable
+from broker.debugging.views import Frame, Report, ThreadStack, Variable
 from broker.errors import BrokerError
 from broker.sandboxes.spawned import Probe
 from broker.settings import Settings
@@ -95,8 +95,11 @@ async def _paused(
     if stop.watch is None:
         stop.watch = tuple([await _watch(reader, expression) for expression in run.launch.watch])
     source = await run.sources.find(top.file)
-    threads = await list_threads(caller, run) if stop.reason == "pause" else {}
-    stacks = await read_stacks(caller, run, threads) if len(threads) > 1 else ()
+    stacks: tuple[ThreadStack, ...] = ()
+    if stop.reason == "pause":
+        async with run.held(caller):
+            threads = await list_threads(caller, run)
+            stacks = await read_stacks(caller, run, threads) if len(threads) > 1 else ()
     return replace(
         # Last, so that the secrets among the locals are known when the output is read.
         _outline(session, run, settings, stop.detail),
@@ -127,9 +130,8 @@ def _why(session: Session, stop: Stop) -> str:
 
 def _which_thread(run: Run, stop: Stop) -> str | None:
     number = run.thread_number(stop.thread)
-    is_child = run.process is not None and stop.thread.target.pid != run.process.pid
-    if is_child:
-        return f"thread {number} of {stop.thread.target.title}"
+    if stop.process or not run.is_main(stop.thread.target):
+        return f"thread {number} of {(stop.process or stop.thread.target.title)[:200]}"
     return f"thread {number}" if number > 1 else None
 
 

@@ -27,6 +27,13 @@ def _breakpoint_code(arguments: Message) -> str | None:
     return "\n".join(lines) or None
 
 
+def _filter_code(arguments: Message) -> str | None:
+    return (
+        "\n".join(each["condition"] for each in arguments.get("filterOptions", ()) if "condition" in each)
+        or None
+    )
+
+
 _LOOK = Rule(Role.OBSERVER)
 _STEER = Rule(Role.DEVELOPER)
 _MOVE = Rule(Role.DEVELOPER, needs_thread=True)
@@ -35,8 +42,10 @@ RULES = {
     "initialize": _STEER,
     # The process is started, and put on the record, by the run; these only configure its adapter.
     "launch": _STEER,
+    "attach": _STEER,
+    "disconnect": _STEER,
     "configurationDone": _STEER,
-    "setExceptionBreakpoints": _STEER,
+    "setExceptionBreakpoints": Rule(Role.DEVELOPER, _filter_code),
     "setBreakpoints": Rule(Role.DEVELOPER, _breakpoint_code),
     "setFunctionBreakpoints": Rule(Role.DEVELOPER, _breakpoint_code),
     "continue": _MOVE,
@@ -50,10 +59,19 @@ RULES = {
     "stackTrace": _LOOK,
     "scopes": _LOOK,
     "variables": _LOOK,
+    "exceptionInfo": _LOOK,
+    "loadedSources": _LOOK,
+    "modules": _LOOK,
     "evaluate": Rule(Role.DEVELOPER, lambda arguments: arguments["expression"], needs_thread=True),
     "setExpression": Rule(
         Role.DEVELOPER,
         lambda arguments: f"{arguments['expression']} = {arguments['value']}",
         needs_thread=True,
     ),
+    "setVariable": Rule(
+        Role.DEVELOPER, lambda arguments: f"{arguments['name']} = {arguments['value']}", needs_thread=True
+    ),
 }
+
+# What an adapter may ask of the broker.
+REVERSE_REQUESTS = ("runInTerminal", "startDebugging")

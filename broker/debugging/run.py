@@ -3,33 +3,36 @@
     starting ─→ running ⇄ paused
         └──────────┴────────┴─→ exited | failed
 
-Every process that the program starts connects as a target of its own. The caller is shown one stop at
-a time; a process that stops meanwhile stays stopped, and waits its turn. Events change the state
-synchronously, on the link's task. Anything that must wait runs on a task that this run owns.
+Each connection to the adapter is a target. The caller is shown one stop at a time; a process that stops
+meanwhile stays stopped, and waits its turn. Events arrive on the link's task. Anything that must wait runs
+on a task that this run owns.
 """
 
 import asyncio
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
 
+from broker.adapters.driver import PROMPT_SECONDS
+from broker.adapters.failures import AdapterGone, AdapterRefused, AdapterSlow
+from broker.adapters.model import Setup
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
 from broker.debugging.breakpoints import Breakpoints, Group
 from broker.debugging.exchanges import Exchanges, HttpRequest
-from broker.debugging.gate import PROMPT_SECONDS, AdapterGone, Gate
+from broker.debugging.gate import Gate
 from broker.debugging.launch import Launch, Plan
+from broker.debugging.motion import Motion
 from broker.debugging.output import OutputBuffer
+from broker.debugging.program import Program
 from broker.debugging.sources import Sources
-from broker.debugging.target import Stop, Target, Thread
+from broker.debugging.target import Stop, Surroundings, Target, Thread
+from broker.debugging.triage import examine
 from broker.debugging.views import State
 from broker.debugging.workbench import Ready
 from broker.errors import BrokerError, NotFound, WrongState
-from broker.languages.base import Situation
-from broker.link.frames import Header
 from broker.sandboxes.sandbox import Sandbox
-from broker.sandboxes.spawned import Exit, Process
+from broker.sandboxes.spawned import Exit
 from broker.settings import Settings
 from broker.tasks import Tasks
 
@@ -38,16 +41,7 @@ _CONNECT_SECONDS = 60
 _LINGER_SECONDS = 1.0
 _DUMP_SECONDS = 0.3
 _MOST_NOTES = 10
-
-
-@dataclass
-class _Motion:
-    """The resume that is under way."""
-
-    caller: Caller
-    command: str
-    thread: Thread
-    repeats: int
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class Run:
@@ -70,7 +64,7 @@ class Run:
         self.exit: Exit | None = None
         self.plan: Plan | None = None
         self.exchanges = Exchanges(trail.redactor, on_change)
-        self.process: Process | None = None
+        self.program: Program | None = None
         self.sources: Sources | None = None
         self.targets: list[Target] = []
         # Reports show the output since the program was last moved.
@@ -84,12 +78,12 @@ class Run:
         self._tasks = Tasks()
         self._timers = Tasks()
         self._sandbox: Sandbox | None = None
-        self._listener: str | None = None
         self._waiting_stops: list[Stop] = []
-        self._motion: _Motion | None = None
+        self._motion: Motion | None = None
+        self._wants_pause = False
         self._threads: dict[Thread, int] = {}
-        self._has_connected = False
-        self._failed_launch: str | None = None
+        # The first few that connected, in order.
+        self._earliest: list[Target] = []
         self._lingering: asyncio.Task[None] | None = None
 
     @property
@@ -100,6 +94,16 @@ class Run:
     def waiting_stops(self) -> int:
         return len(self._waiting_stops)
 
+    @property
+    def stoppable(self) -> list[Target]:
+        return [each for each in self.targets if each.driver.can_stop]
+
+    def is_main(self, target: Target) -> bool:
+        assert self.program
+        if target.driver.counts_hits:  # it runs inside the program, and knows its pid
+            return self.program.main is not None and self.program.main.pid == target.pid
+        return target is next((each for each in self._earliest if each.driver.can_stop), None)
+
     def progress(self, detail: str) -> None:
         if self.state == "starting":
             self.detail = detail
@@ -109,45 +113,32 @@ class Run:
             self.notes.append(text)
 
     async def start(self, plan: Plan, ready: Ready, sources: Sources) -> None:
-        launch, sandbox = plan.launch, ready.sandbox
         self.progress("starting the program")
-        self._sandbox, self._listener = sandbox, sandbox.link.new_stream()
-        sandbox.link.receive(self._listener, lambda _: None, self._on_connection)
-        socket = (await sandbox.link.request("listen", stream=self._listener)).header["path"]
-        situation = Situation(
-            plan.project,
-            launch.args,
-            plan.cwd,
-            plan.install is not None,
-            sandbox.workspace,
-            socket,
-            sandbox.tools,
-        )
-        command = await asyncio.to_thread(plan.language.plan, situation)
+        self._sandbox = ready.sandbox
+        program = self.program = Program(plan, ready, self.output, self._on_connection, self._check_for_end)
+        await program.prepare()
         self.plan, self.sources = plan, sources
-        cwd = sources.in_sandbox(plan.cwd).removesuffix("/.")
-        about = {"workspace": launch.workspace.name, "cwd": plan.cwd}
-        async with self._trail.attempt(self._owner, "start", launch.for_the_record(), **about):
+        about = {"workspace": plan.launch.workspace.name, "cwd": plan.cwd}
+        async with self._trail.attempt(self._owner, "start", plan.launch.for_the_record(), **about):
             if self.is_over:
                 return
-            self.process = Process(sandbox.link, self.output.append, self._check_for_end)
-            await self.process.spawn(
-                command.argv,
-                cwd,
-                {**command.env, **ready.env, **launch.env},
-                plan.env_templates,
-                launch.args if launch.args_are_templates else (),
-            )
-        self._timers.spawn(self._await_connection())
-        if launch.stdin is not None:
+            await program.spawn()
+        if not self.is_over:
+            self._timers.spawn(program.connect())
+            self._timers.spawn(self._await_connection())
+            await self._give_stdin()
+
+    async def _give_stdin(self) -> None:
+        if self.launch.stdin is not None and self.program and self.program.main:
             with suppress(WrongState):  # it has already exited
-                await self.send_input(self._owner, launch.stdin, then_close=True)
+                await self.send_input(self._owner, self.launch.stdin, then_close=True)
 
     async def send_input(self, caller: Caller, text: str, *, then_close: bool) -> None:
-        assert self.process
+        if self.program is None or self.program.main is None:
+            raise WrongState("The program has not been started yet. Call get_status to wait for it.")
         self.mark_output()
         async with self._trail.attempt(caller, "input", None, text, close=then_close):
-            await self.process.write(text, then_close=then_close)
+            await self.program.main.write(text, then_close=then_close)
 
     async def send_request(self, caller: Caller, request: HttpRequest) -> None:
         assert self._sandbox
@@ -160,6 +151,9 @@ class Run:
         """The last resort, for a program so stuck in native code that its debugger cannot answer."""
         assert self._sandbox and self.plan
         name = self.plan.language.adapter.stack_dump_signal
+        if name is None:
+            self.note("native code is holding the program, so it cannot be paused")
+            return
         self._trail.note(caller, "signal", name=name)
         for target in list(self.targets):
             await self._sandbox.link.request("signal", pid=target.pid, name=name)
@@ -178,7 +172,7 @@ class Run:
         self.stop = None
         self._change("running")
         try:
-            await self._move(_Motion(caller, command, thread or stop.thread, count - 1))
+            await self._move(Motion(caller, command, thread or stop.thread, count - 1))
         except BrokerError:
             if self.state == "running":
                 self._show(stop)
@@ -187,10 +181,36 @@ class Run:
     async def pause(self, caller: Caller, thread: Thread | None) -> None:
         self._motion = None
         self._show_waiting()
-        if self.state == "running" and self.targets:
-            thread = thread or Thread(self.targets[0], 1)
-            with suppress(AdapterGone):
-                await thread.target.gate.request(caller, "pause", {"threadId": thread.id}, PROMPT_SECONDS)
+        target = thread.target if thread else next(iter(self.stoppable or self.targets[-1:]), None)
+        if self.state == "running" and target:
+            # One that is stopped at a logpoint just now cannot be paused, and is kept there instead.
+            self._wants_pause = True
+            with suppress(AdapterGone, AdapterRefused):
+                if not target.stopped_by:
+                    await target.driver.pause(target.asked_by(caller), thread.id if thread else None)
+
+    @asynccontextmanager
+    async def held(self, caller: Caller) -> AsyncIterator[None]:
+        """Keeps still, for the block, each running process whose adapter cannot read it otherwise."""
+        stopped = {each.thread.target for each in (self.stop, *self._waiting_stops) if each}
+        moving = [
+            each for each in self.stoppable if each not in stopped and not each.driver.reads_running_stacks
+        ]
+        holds = []
+        for target in moving if self.state != "starting" else ():
+            holds.append(hold := asyncio.get_running_loop().create_future())
+            target.hold = hold
+            with suppress(AdapterGone, AdapterRefused, AdapterSlow):
+                if not target.stopped_by:
+                    await target.driver.pause(target.asked_by(caller), None)
+        try:
+            if holds:
+                await asyncio.wait(holds, timeout=PROMPT_SECONDS)
+            yield
+        finally:
+            for hold in holds:
+                if not hold.cancel() and not hold.cancelled():
+                    self._tasks.spawn(self._pass_over(hold.result()))
 
     async def send_breakpoints(self, caller: Caller, groups: Iterable[Group]) -> None:
         for target in list(self.targets):
@@ -226,12 +246,8 @@ class Run:
     async def _release(self) -> None:
         await self._timers.cancel()
         await self.exchanges.close()
-        if self._sandbox and self._listener:
-            self._sandbox.link.close_stream(self._listener)
-            with suppress(BrokerError):
-                await self._sandbox.link.request("kill")
-        if self.process:
-            self.process.close()
+        if self.program:
+            await self.program.release()
 
     def _change(self, state: State, detail: str | None = None) -> None:
         self.state, self.detail = state, detail
@@ -239,62 +255,136 @@ class Run:
 
     async def _await_connection(self) -> None:
         await asyncio.sleep(_CONNECT_SECONDS)
-        if not self._has_connected:
+        if not self._earliest:
             self.end("failed", f"the debugger did not connect in {_CONNECT_SECONDS} s")
 
-    def _on_connection(self, event: Header) -> None:
-        if "connection" not in event or not (self._sandbox and self.sources and self.plan):
+    def _on_connection(self, stream: str, arguments: Message) -> None:
+        assert self._sandbox and self.sources and self.plan and self.program
+        if self.is_over:
+            self._sandbox.link.close_stream(stream)
             return
-        stream = str(event["connection"])
+        launch, adapter = self.plan.launch, self.plan.language.adapter
         gate = Gate(
             self._sandbox.link,
             stream,
-            self.plan.language.adapter,
+            adapter,
             self._trail,
             self._tasks,
             self._settings.max_dap_frame_bytes,
             on_event=lambda name, body: self._on_event(target, name, body),
             on_closed=lambda problem: self._on_closed(target, problem),
+            on_request=self._on_request,
         )
-        target = Target(stream, gate, self._breakpoints, self.sources)
+        setup = Setup(
+            workspace=self._sandbox.workspace,
+            exceptions=launch.exceptions,
+            runs_tests=self.plan.project.entry.runs_tests,
+            stop_on_entry=launch.stop_on_entry,
+            arguments=arguments,
+            is_first_connection=not self._earliest,
+        )
+        around = Surroundings(
+            adapter, self.program, self._breakpoints, self.sources, self.note, self._on_terminated
+        )
+        target = Target(stream, gate, setup, around)
         self.targets.append(target)
-        is_root, self._has_connected = not self._has_connected, True
-        if is_root:
-            self.thread_number(Thread(target, 1))
-        self._tasks.spawn(self._configure(target, self.plan, is_root))
+        if not self._earliest and target.driver.main_thread is not None:
+            self.thread_number(Thread(target, target.driver.main_thread))
+        self._earliest = [*self._earliest, target][:8]
+        self._tasks.spawn(self._configure(target))
 
-    async def _configure(self, target: Target, plan: Plan, is_root: bool) -> None:
-        launch, adapter = plan.launch, plan.language.adapter
+    async def _on_request(self, command: str, arguments: Message) -> Message:
+        assert self.program
+        self._trail.note(self._owner, command, "ok")
+        if command == "startDebugging":
+            self._timers.spawn(self.program.connect(dict(arguments["configuration"])))
+            return {}
         try:
-            await target.configure(self._owner, adapter, launch.exceptions, launch.stop_on_entry and is_root)
+            started = await self.program.run_in_terminal(arguments)
+        except BrokerError as error:
+            self.end("failed", str(error))
+            raise
+        await self._give_stdin()
+        return started
+
+    async def _configure(self, target: Target) -> None:
+        try:
+            await target.configure(self._owner, self._tasks)
         except AdapterGone:
             return
-        except (BrokerError, TimeoutError, LookupError, TypeError, ValueError) as error:
-            target.gate.close(f"it could not be set up ({error or 'no answer'})")
+        except (BrokerError, TimeoutError, *_MALFORMED) as error:
+            if not target.is_terminated:
+                target.gate.close(f"it could not be set up ({str(error)[:1000] or 'no answer'})")
             return
-        if self.state == "starting":
+        if self.state == "starting" and target.driver.can_stop:
             self._change("running")
 
     def _on_event(self, target: Target, event: str, body: Message) -> None:
-        if event == "stopped":
+        target.on_event(event, body)
+        if event == "stopped" and (not target.stopped_by or target.driver.counts_hits):
+            target.stopped_by = body
             self._waiting_stops = [each for each in self._waiting_stops if each.thread.target is not target]
-            self._on_stop(Stop.from_event(target, body))
-        elif event == "launchFailed" and self._is_main(target):
-            self._failed_launch = str(body["cause"])[:500]
-        else:
-            target.on_event(event, body)
+            self._tasks.spawn(self._examine(target, body))
 
-    def _is_main(self, target: Target) -> bool:
-        return self.process is not None and self.process.pid == target.pid
+    def _on_terminated(self, target: Target) -> None:
+        async def finish() -> None:
+            with suppress(BrokerError):
+                await target.driver.finish(target.asked_by(self._owner))
+            target.gate.close()
+
+        self._tasks.spawn(finish())
+
+    async def _examine(self, target: Target, event: Message) -> None:
+        motion = self._motion if self._motion and self._motion.thread.target is target else None
+        try:
+            stop = await examine(self._owner, target, event, motion, self._trail.redactor)
+        except AdapterGone:
+            return
+        except (BrokerError, *_MALFORMED) as error:
+            thread = event.get("threadId")
+            unexplained = f"its debugger could not say why: {str(error)[:300]}"
+            stop = Stop(Thread(target, thread if isinstance(thread, int) else 0), "exception", unexplained)
+        if stop is None:
+            target.stopped_by = None if target.stopped_by is event else target.stopped_by
+            return
+        if target.gate.is_closed:
+            return
+        hold, target.hold = target.hold, None
+        is_only_held = hold is not None and (stop.is_passing or stop.reason == "pause")
+        if hold and is_only_held and not hold.done():
+            hold.set_result(stop)
+        elif is_only_held or stop.is_passing or (motion and motion.was_broken and stop.reason == "step"):
+            await self._pass_over(stop)
+        else:
+            self._on_stop(stop)
+        if hold:
+            hold.cancel()
+
+    async def _pass_over(self, stop: Stop) -> None:
+        """Have the program go on as it was going, step and all."""
+        target, motion, thread = stop.thread.target, self._motion, stop.thread
+        command: str | None = "continue"
+        try:
+            if motion and motion.is_step and motion.thread.target is target:
+                motion.was_broken, thread = True, motion.thread
+                command = await motion.what_remains()
+            if self._wants_pause or command is None:
+                self._on_stop(Stop(thread, "pause" if self._wants_pause else "step"))
+            else:
+                await target.driver.resume(target.asked_by(self._owner), command, thread.id)
+        except AdapterGone:
+            return
+        except BrokerError as error:
+            self._on_stop(Stop(thread, "pause", f"it could not be resumed: {error}"))
 
     def _on_stop(self, stop: Stop) -> None:
         motion = self._motion
         hit = self._breakpoints.with_numbers(stop.breakpoint_numbers)
         if self.stop:
             self._waiting_stops.append(stop)
-        elif stop.breakpoint_numbers and not hit and not (motion and motion.command != "continue"):
+        elif stop.breakpoint_numbers and not hit and not (motion and motion.is_step):
             # Its breakpoint was removed while it waited.
-            self._tasks.spawn(self._move_on(_Motion(self._owner, "continue", stop.thread, 0), stop))
+            self._tasks.spawn(self._move_on(Motion(self._owner, "continue", stop.thread, 0), stop))
         elif (
             motion
             and motion.repeats
@@ -302,29 +392,32 @@ class Run:
             and not any(map(self._breakpoints.is_until, hit))
         ):
             self._tasks.spawn(
-                self._move_on(_Motion(motion.caller, motion.command, stop.thread, motion.repeats - 1), stop)
+                self._move_on(Motion(motion.caller, motion.command, stop.thread, motion.repeats - 1), stop)
             )
         else:
             self._show(stop)
 
     def _show(self, stop: Stop) -> None:
-        self.stop, self._motion = stop, None
+        if self.is_over:
+            return
+        self.stop, self._motion, self._wants_pause = stop, None, False
         self._change("paused")
 
     def _show_waiting(self) -> None:
         if self._waiting_stops and self.state == "running":
             self._on_stop(self._waiting_stops.pop(0))
 
-    async def _move(self, motion: _Motion) -> None:
+    async def _move(self, motion: Motion) -> None:
         self._motion = motion
+        target = motion.thread.target
         with suppress(AdapterGone):
-            await motion.thread.target.gate.request(
-                motion.caller, motion.command, {"threadId": motion.thread.id}
-            )
-        if motion.command == "continue":
+            if motion.is_step and not target.driver.counts_hits:
+                motion.origin = await motion.position()
+            await target.driver.resume(target.asked_by(motion.caller), motion.command, motion.thread.id)
+        if not motion.is_step:
             self._show_waiting()
 
-    async def _move_on(self, motion: _Motion, stop: Stop) -> None:
+    async def _move_on(self, motion: Motion, stop: Stop) -> None:
         try:
             await self._move(motion)
         except BrokerError:
@@ -337,15 +430,14 @@ class Run:
             return
         self._waiting_stops = [each for each in self._waiting_stops if each.thread.target is not target]
         was_shown = self.stop is not None and self.stop.thread.target is target
-        was_stepping = (
-            self._motion and self._motion.command != "continue" and self._motion.thread.target is target
-        )
-        if problem and (self.state == "starting" or self._is_main(target)):
+        was_stepping = self._motion and self._motion.is_step and self._motion.thread.target is target
+        is_vital = self.is_main(target) or (target is self._earliest[0] and not target.driver.counts_hits)
+        if problem and (self.state == "starting" or is_vital):
             self.end("failed", f"the debugger broke down: {problem}")
             return
         if problem:
             self.note(f"{target.title} is no longer debugged: {problem}")
-        elif self._is_main(target):
+        elif is_vital:
             self._timers.spawn(self._notice_lost_debugger(target))
         elif was_shown or was_stepping:
             self.note(f"{target.title} ended while it was {'paused' if was_shown else 'stepping'}")
@@ -355,32 +447,48 @@ class Run:
         self._show_waiting()
         self._check_for_end()
 
-    async def _notice_lost_debugger(self, target: Target) -> None:
+    async def _notice_lost_debugger(self, target: Target | None) -> None:
         await asyncio.sleep(_LINGER_SECONDS)
-        if self.process and not self.process.exit and not any(map(self._is_main, self.targets)):
-            self.note(f"{target.title} closed its debugger's connection, and runs on without breakpoints")
+        assert self.program and self.plan
+        program, adapter = self.program, self.plan.language.adapter
+        if program.exit:
+            return
+        if target and target.is_terminated:
+            if adapter.reports_exit or program.main is None:
+                self._finish(Exit(None, None, None))
+        elif target and adapter.transport == "connects" and not program.adapter_has_ended:
+            if not any(map(self.is_main, self.targets)):
+                self.note(f"{target.title} closed its debugger's connection, and runs on without breakpoints")
+        else:
+            self.end("failed", f"its debugger, {adapter.name}, ended{await program.last_words()}")
 
     def _check_for_end(self) -> None:
-        ended = self.process.exit if self.process else None
-        if self.process is None or ended is None or self.is_over:
+        if self.program is None or self.is_over:
             return
-        if self.process.output_has_ended and not self.targets:
+        ended = self.program.exit
+        if ended and self.program.output_has_ended and not self._survivors():
             self._finish(ended)
-        elif self._lingering is None or self._lingering.done():
+        elif ended and (self._lingering is None or self._lingering.done()):
             self._lingering = self._timers.spawn(self._linger(ended))
+        elif self.program.adapter_has_ended and not any(each.is_terminated for each in self._earliest):
+            self._timers.spawn(self._notice_lost_debugger(None))
+
+    def _survivors(self) -> list[Target]:
+        """Those that may have more to say once the main process has exited."""
+        return [each for each in self.stoppable if each.driver.counts_hits or not self.is_main(each)]
 
     async def _linger(self, ended: Exit) -> None:
         await asyncio.sleep(_LINGER_SECONDS)
-        if ended.signal or not self.targets:
+        if ended.signal or not self._survivors():
             self._finish(ended)
         else:
             self.note(f"the main process exited {ended}; its children are still running")
 
     def _finish(self, ended: Exit) -> None:
-        self.exit = ended
-        if self._failed_launch or (self.state == "starting" and not ended.signal and not self._has_connected):
-            self.end(
-                "failed", self._failed_launch or f"the program exited {ended} before it could be debugged"
-            )
+        assert self.program
+        self.exit, failure = ended, self.program.why_it_failed()
+        was_debugged = any(each.driver.can_stop for each in self._earliest)
+        if failure or (self.state == "starting" and not ended.signal and not was_debugged):
+            self.end("failed", failure or f"the program exited {ended} before it could be debugged")
         else:
             self.end("exited", str(ended))

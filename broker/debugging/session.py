@@ -20,7 +20,6 @@ from broker.errors import BrokerError, Forbidden, InvalidRequest, NotFound
 from broker.redaction.redactor import Redactor
 from broker.sandboxes.spawned import Probe
 from broker.tasks import Tasks
-from broker.workspaces.paths import Paths
 
 log = structlog.get_logger()
 
@@ -101,9 +100,9 @@ class Session:
 
     async def probe(self) -> Probe:
         run = self.run
-        if run.state == "running" and run.process:
+        if run.state == "running" and run.program:
             with suppress(BrokerError):
-                return await run.process.probe()
+                return await run.program.probe()
         return Probe()
 
     async def close(self) -> None:
@@ -146,9 +145,9 @@ class Session:
             run.note(note)
         image = await self._workbench.choose_image(plan, sponsor, run.note)
         ready = await self._workbench.prepare(plan, image, sponsor)
-        await self._workbench.build(plan, ready, sponsor, run.output.append)
+        ready = await self._workbench.build(plan, ready, sponsor, run.output.append)
         run.output_mark = run.output_reported = run.output.total
-        sources = Sources(ready.sandbox, Paths(snapshot, ready.sandbox.workspace), self.redactor)
+        sources = Sources(ready.sandbox, snapshot, plan.language, self.redactor)
         await self.breakpoints.begin_run(sources)
         _, _, notes = await self.breakpoints.put(self._first_breakpoints, sources)
         self._first_breakpoints = ()

@@ -1,5 +1,6 @@
 """Source files as the program sees them, read from the sandbox."""
 
+import asyncio
 import codecs
 import posixpath
 import re
@@ -8,15 +9,18 @@ from dataclasses import dataclass
 
 from broker.debugging.views import SourceLine
 from broker.errors import InvalidRequest, NotFound
+from broker.languages.base import Language
 from broker.redaction.redactor import Redactor
 from broker.sandboxes.sandbox import Sandbox
 from broker.workspaces.paths import Match, Paths, to_posix
+from broker.workspaces.snapshot import Snapshot
 
 _LARGEST_SOURCE_BYTES = 8 * 1024 * 1024
 _LARGEST_SEARCHED_FOR_SECRETS = 512 * 1024
 _MOST_CACHED = 32
 _LONGEST_LINE = 400
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
+_LIBRARY_FOLDER = re.compile(r"(?:\A|/)(?:node_modules|vendor)/")
 _DECLARED_ENCODING = re.compile(rb"\A(?:[^\n]*\n)?[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
 
 
@@ -28,6 +32,17 @@ class Source:
         numbers = range(max(first, 1), min(first + count, len(self.lines) + 1))
         return tuple(SourceLine(number, self.code(number)) for number in numbers)
 
+    def next_code(self, line: int, comments: tuple[str, ...]) -> int:
+        """The first line from this one on that is neither blank nor a comment."""
+        in_block = False
+        for number, text in enumerate(map(str.strip, self.lines), 1):
+            is_comment = in_block or (text.startswith("/*") and "//" in comments)
+            in_block = is_comment and "*/" not in text
+            rest = text.partition("*/")[2].strip() if is_comment else text
+            if number >= line and rest and not rest.startswith(comments):
+                return number
+        return line
+
     def code(self, number: int) -> str:
         line = self.lines[number - 1] if 0 < number <= len(self.lines) else ""
         return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}… ({len(line)} chars)"
@@ -36,9 +51,12 @@ class Source:
 class Sources:
     """A file is named relative to the workspace, or else by its absolute path in the sandbox."""
 
-    def __init__(self, sandbox: Sandbox, paths: Paths, redactor: Redactor) -> None:
+    def __init__(self, sandbox: Sandbox, snapshot: Snapshot, language: Language, redactor: Redactor) -> None:
+        self.comments = language.comments
         self._sandbox = sandbox
-        self._paths = paths
+        self._snapshot = snapshot
+        self._language = language
+        self._paths = Paths(snapshot, sandbox.workspace)
         self._redactor = redactor
         self._cache: dict[str, Source] = {}
 
@@ -48,7 +66,7 @@ class Sources:
     def name_of(self, sandbox_path: str) -> tuple[str, bool]:
         """The name to show, and whether the file is a library's."""
         relative = sandbox_path.removeprefix(self._sandbox.workspace + "/")
-        return relative, relative == sandbox_path
+        return relative, relative == sandbox_path or bool(_LIBRARY_FOLDER.search(relative))
 
     async def locate(self, given: str) -> Match:
         if exact := self._paths.exact(given):
@@ -76,6 +94,34 @@ class Sources:
         if len(found) > 1:
             raise InvalidRequest(f"{name} could be {' or '.join(found)}. Name one of them.")
         return Match(found[0], guessed=True) if found else None
+
+    async def find_definition(self, function: str, file: str | None) -> tuple[str, int] | None:
+        """Where a function's body begins, in a language whose adapter cannot find it."""
+        if self._language.definition is None:
+            return None
+        *owners, name = function.split(".")
+        pattern = re.compile(self._language.definition.replace("NAME", re.escape(name)))
+
+        def search() -> list[tuple[str, int]]:
+            own = (each for each in self._snapshot.files if each.endswith(self._language.extensions))
+            texts = ((path, self._snapshot.read(path) or "") for path in ([file] if file else own))
+            return [
+                (path, number + line.rstrip().endswith("{"))
+                for path, text in texts
+                if all(each in text for each in (*owners, name))
+                for number, line in enumerate(text.split("\n"), 1)
+                if name in line and len(line) <= _LONGEST_LINE and pattern.search(line)
+            ]
+
+        found = await asyncio.to_thread(search)
+        if len(found) == 1:
+            return found[0]
+        places = ", ".join(f"{path}:{line}" for path, line in found[:10])
+        raise InvalidRequest(
+            f"{function} is defined at {places}. Give its `file` too, or a `line`."
+            if found
+            else f"No function {function} is defined in {file or 'the workspace'}. Give a `file` and `line`."
+        )
 
     async def find(self, file: str) -> Source | None:
         if file not in self._cache:

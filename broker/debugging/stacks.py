@@ -3,8 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from broker.adapters.failures import AdapterGone, AdapterRefused
 from broker.auth.identity import Caller
-from broker.debugging.gate import PROMPT_SECONDS, AdapterGone, AdapterRefused
 from broker.debugging.inspection import read_stack
 from broker.debugging.run import Run
 from broker.debugging.target import Thread
@@ -16,11 +16,13 @@ _MOST_THREADS = 1000
 
 
 async def list_threads(caller: Caller, run: Run) -> dict[Thread, str]:
+    """Call it, and `read_stacks`, with the run `held`."""
     names = {}
     for target in list(run.targets):
-        with suppress(AdapterGone):
-            for each in (await target.gate.request(caller, "threads", {}, PROMPT_SECONDS))["threads"]:
-                names[Thread(target, int(each["id"]))] = str(each["name"])[:100]
+        if target.driver.reads_running_stacks or target.stopped_by:
+            with suppress(AdapterGone):
+                for number, name in (await target.driver.threads(target.asked_by(caller))).items():
+                    names[Thread(target, number)] = name[:100]
     return names
 
 
@@ -33,8 +35,8 @@ async def read_stacks(
     groups: dict[object, list[ThreadStack]] = {}
     for thread, name in list(threads.items())[:_MOST_THREADS]:
         with suppress(AdapterGone, AdapterRefused):
-            frames, depth = await read_stack(caller, thread, run.sources, start, count)
-            process = thread.target.title if len(run.targets) > 1 else None
+            frames, depth = await read_stack(caller, thread, run.sources, start, count, run.stop)
+            process = thread.target.title if len(run.stoppable) > 1 else None
             stack = ThreadStack(run.thread_number(thread), name, process, frames, depth)
             groups.setdefault((frames, depth), []).append(stack)
     return tuple(

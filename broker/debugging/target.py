@@ -1,65 +1,140 @@
-"""One debugged process, and one of its stops."""
+"""One connection to an adapter, which is usually one debugged process; and one of its stops."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from broker.adapters.base import Adapter
+from broker.adapters.model import Ask, Binding, Setup
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
 from broker.debugging.breakpoints import Breakpoints, Group
-from broker.debugging.gate import Gate
+from broker.debugging.gate import ANSWER_SECONDS, Gate
+from broker.debugging.placements import Placements
+from broker.debugging.program import Program
 from broker.debugging.sources import Sources
 from broker.debugging.views import Variable
+from broker.sandboxes.spawned import Exit
+from broker.tasks import Tasks
 
-_INITIALIZED_SECONDS = 30
+_INITIALIZED_SECONDS = 120
+_MOVES = ("continue", "next", "stepIn", "stepOut")
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a run's targets share."""
+
+    adapter: Adapter
+    program: Program
+    breakpoints: Breakpoints
+    sources: Sources
+    note: Callable[[str], None]
+    on_terminated: Callable[["Target"], None]
 
 
 class Target:
-    def __init__(self, key: str, gate: Gate, breakpoints: Breakpoints, sources: Sources) -> None:
+    """It is also its driver's `Host`."""
+
+    def __init__(self, key: str, gate: Gate, setup: Setup, around: Surroundings) -> None:
         self.key = key
         self.gate = gate
         self.pid: int | None = None
         self.name = ""
-        self._breakpoints = breakpoints
-        self._sources = sources
+        self.driver = around.adapter.driver(setup, self)
+        self.placements = Placements(self.driver, around.breakpoints, around.sources)
+        # The event that it is stopped by, until it is next moved.
+        self.stopped_by: Message | None = None
+        # While the broker wants it still for a moment: for the stop that makes it so.
+        self.hold: asyncio.Future[Stop] | None = None
+        self.is_terminated = False
+        self._around = around
         self._initialized = asyncio.Event()
         self._takes_breakpoints = False
+        self._sending = asyncio.Lock()
 
     @property
     def title(self) -> str:
-        return f"process {self.pid} ({self.name})"
+        return f"process {self.pid} ({self.name})" if self.pid else "the program"
+
+    def asked_by(self, caller: Caller) -> Ask:
+        async def ask(command: str, arguments: Message, timeout: float = ANSWER_SECONDS) -> Message:
+            if command in _MOVES and not self.gate.is_busy:
+                self.stopped_by = None
+            return await self.gate.request(caller, command, arguments, timeout)
+
+        return ask
 
     def on_event(self, event: str, body: Message) -> None:
         if event == "initialized":
             self._initialized.set()
-        elif event == "process":
-            self.pid, self.name = int(body["systemProcessId"]), self._sources.name_of(body["name"][:200])[0]
-        elif event == "tally":
-            self._breakpoints.count(self.key, body, self._sources)
+        self.driver.on_event(event, body)
 
-    async def configure(self, caller: Caller, adapter: Adapter, exceptions: str, stop_on_entry: bool) -> None:
+    async def configure(self, caller: Caller, tasks: Tasks) -> None:
         """The handshake. The process runs no code of its own until this ends."""
-        greeting = {"adapterID": adapter.name, "clientID": "debug-broker", "pathFormat": "path"}
-        await self.gate.request(caller, "initialize", greeting | {"linesStartAt1": True})
-        start = {**adapter.start_arguments, "stopOnEntry": stop_on_entry}
-        await self.gate.request(caller, adapter.start_request, start)
+        ask, adapter = self.asked_by(caller), self._around.adapter
+        await self.driver.greet(ask, adapter.name)
+        # Some adapters answer this at once, and some only after `configurationDone`.
+        starting = tasks.spawn(self.driver.start(ask, adapter.start_request))
+        starting.add_done_callback(self._on_started)
         await asyncio.wait_for(self._initialized.wait(), _INITIALIZED_SECONDS)
+        if starting.done():
+            starting.result()
         self._takes_breakpoints = True
-        await self.send_breakpoints(caller, self._breakpoints.groups())
-        filters = list(adapter.exception_filters[exceptions])
-        await self.gate.request(caller, "setExceptionBreakpoints", {"filters": filters})
-        await self.gate.request(caller, "configurationDone", {})
+        await self.send_breakpoints(caller, self._around.breakpoints.groups())
+        await self.driver.catch(ask)
+        await self.driver.begin(ask)
+        await starting
+
+    def _on_started(self, starting: asyncio.Task[None]) -> None:
+        if starting.cancelled() or starting.exception():
+            self._initialized.set()
 
     async def send_breakpoints(self, caller: Caller, groups: Iterable[Group]) -> None:
-        for group in groups if self._takes_breakpoints else ():
-            command, arguments, points = self._breakpoints.request(group, self._sources)
-            answer = await self.gate.request(caller, command, arguments)
-            await self._breakpoints.bind(points, answer["breakpoints"], self._sources)
+        async with self._sending:
+            for group in groups if self._takes_breakpoints else ():
+                await self.placements.send(self.asked_by(caller), group)
 
     async def refresh_counts(self, caller: Caller) -> None:
         if self._takes_breakpoints:
-            self.on_event("tally", await self.gate.request(caller, "tally", {}))
+            await self.driver.refresh_counts(self.asked_by(caller))
+
+    def is_own(self, path: str) -> bool:
+        return not self._around.sources.name_of(path)[1]
+
+    def recent_output(self) -> str:
+        return self._around.program.recent_output()
+
+    def print(self, text: str) -> None:
+        self._around.program.print(text.encode(errors="replace"))
+
+    def note(self, text: str) -> None:
+        self._around.note(text)
+
+    def identify(self, pid: int, name: str) -> None:
+        self.pid, self.name = pid, self._around.sources.name_of(name[:200])[0]
+
+    def hide_port(self, port: int) -> None:
+        self._around.program.hidden_ports.add(port & 0xFFFF)
+
+    def bound(self, binding: Binding) -> None:
+        self.placements.on_bound(binding)
+
+    def counted(self, tally: Message) -> None:
+        self._around.breakpoints.count(self.key, tally, self._around.sources)
+
+    def failed(self, cause: str) -> None:
+        program = self._around.program
+        if not self.driver.counts_hits or (program.main and program.main.pid == self.pid):
+            program.failure = cause[:500]
+
+    def exited(self, code: int | None, signal: str | None = None) -> None:
+        self._around.program.report_exit(Exit(code, signal and signal[:20], None))
+
+    def terminated(self) -> None:
+        if not self.is_terminated:
+            self.is_terminated = True
+            self._around.on_terminated(self)
 
 
 @dataclass(frozen=True)
@@ -72,9 +147,13 @@ class Thread:
 class Stop:
     thread: Thread
     reason: str
-    description: str | None
-    exception: str | None
-    breakpoint_numbers: tuple[int, ...]
+    description: str | None = None
+    exception: str | None = None
+    breakpoint_numbers: tuple[int, ...] = ()
+    hidden_frames: int = 0
+    process: str | None = None
+    # Whether it is of no interest to the caller, as at a logpoint.
+    is_passing: bool = False
     # The adapter's frame ids, good until the next resume.
     frame_ids: dict[tuple[Thread, int], int] = field(default_factory=dict)
     # Settled by the first report, so that asking again says the same and runs nothing.
@@ -82,13 +161,3 @@ class Stop:
     earlier_locals: dict[str, str] | None = None
     continues_frame: bool = False
     watch: tuple[Variable, ...] | None = None
-
-    @classmethod
-    def from_event(cls, target: Target, body: Message) -> "Stop":
-        return cls(
-            Thread(target, int(body["threadId"])),
-            str(body["reason"]),
-            str(body["description"]) if body.get("description") else None,
-            str(body["text"]) if body.get("text") else None,
-            tuple(body.get("hitBreakpointIds") or ()),
-        )

@@ -2,10 +2,9 @@
 
 import asyncio
 import itertools
-import posixpath
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from broker.audit.log import AuditLog
@@ -14,14 +13,18 @@ from broker.environments.dependencies import Dependencies
 from broker.environments.errands import ErrandFailed, Errands, Sponsor
 from broker.environments.images import Images
 from broker.errors import Forbidden, InvalidRequest, LimitExceeded
+from broker.languages.base import Build, Situation
 from broker.outbound.tunnel import Tunnel
 from broker.sandboxes.backend import Image
 from broker.sandboxes.fleet import Fleet
 from broker.sandboxes.sandbox import Sandbox
 from broker.sandboxes.spawned import run_to_end
 from broker.settings import Settings
+from broker.workspaces.launch_json import ROOT
 from broker.workspaces.manifest import CONFIG_FILE, Manifest
 from broker.workspaces.transfer import send_changes
+
+_LARGEST_BUILD_RESULT = 512 * 1024
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Facilities:
 class Ready:
     sandbox: Sandbox
     env: dict[str, str]
+    situation: Situation
 
 
 class Workbench:
@@ -72,11 +76,11 @@ class Workbench:
             note("the process backend does not install `system_packages`")
         image = None
         if named := plan.launch.image or plan.config.image:
-            image = await self._own_image(named, None, sponsor)
+            image = await self._own_image(named, None, plan, sponsor)
         elif plan.devcontainer.image:
             # It was written for an editor, and the caller did not ask for it: the run can do without.
             try:
-                image = await self._own_image(plan.devcontainer.image, plan.devcontainer.user, sponsor)
+                image = await self._own_image(plan.devcontainer.image, plan.devcontainer.user, plan, sponsor)
             except (Forbidden, InvalidRequest) as error:
                 note(f"devcontainer.json's image was passed over. {error}")
         image = image or await images.builtin(plan.language.toolchain, sponsor.progress)
@@ -105,17 +109,30 @@ class Workbench:
         env |= plan.install.environment(sandbox) if plan.install else {}
         for name, value in plan.env_templates:
             sponsor.trail.redactor.notice_setting(name, value)
-        return Ready(sandbox, env)
+        return Ready(sandbox, env, _situation(plan, sandbox))
 
     async def build(
         self, plan: Plan, ready: Ready, sponsor: Sponsor, on_output: Callable[[bytes], None]
+    ) -> Ready:
+        """The project's own commands, and then the language's."""
+        if plan.config.build:
+            await self._run_build(Build(tuple(plan.config.build)), plan, ready, sponsor, on_output)
+        build = await asyncio.to_thread(plan.language.build, ready.situation)
+        if build is None:
+            return ready
+        result = await ready.sandbox.write_scratch("build-result", [b""])
+        build = replace(build, env={**build.env, "BUILD_RESULT": result})
+        await self._run_build(build, plan, ready, sponsor, on_output)
+        built = (await ready.sandbox.read_file(result, _LARGEST_BUILD_RESULT) or b"").decode(errors="replace")
+        return replace(ready, situation=replace(ready.situation, built=built.strip()))
+
+    async def _run_build(
+        self, build: Build, plan: Plan, ready: Ready, sponsor: Sponsor, on_output: Callable[[bytes], None]
     ) -> None:
-        if not plan.config.build:
-            return
-        script, limit = "\n".join(plan.config.build), self._facilities.settings.install_seconds
+        script, limit = "\n".join(build.steps), self._facilities.settings.install_seconds
         sponsor.progress("building")
-        env = {**ready.env, **plan.launch.env}
-        cwd = posixpath.normpath(f"{ready.sandbox.workspace}/{plan.project.folder}")
+        env = {**build.env, **ready.env, **plan.launch.env}
+        cwd = ready.situation.absolute(plan.project.folder)
         async with sponsor.trail.attempt(sponsor.caller, "build", script):
             running = run_to_end(
                 ready.sandbox.link, ["/bin/sh", "-ec", script], cwd, env, on_output, plan.env_templates
@@ -137,7 +154,7 @@ class Workbench:
         self._sandbox = self._name = self._made_from = self._tunnel = None
         self._sent = {}
 
-    async def _own_image(self, name: str, user: str | None, sponsor: Sponsor) -> Image:
+    async def _own_image(self, name: str, user: str | None, plan: Plan, sponsor: Sponsor) -> Image:
         settings = self._facilities.settings
         patterns = settings.allowed_images
         if not _is_allowed(
@@ -148,7 +165,9 @@ class Workbench:
                 f"This broker does not allow the image {name}. BROKER_ALLOWED_IMAGES has: {allowed}."
             )
         is_root = user is not None and user.partition(":")[0] in ("root", "0")
-        return await self._facilities.images.own(name, None if is_root else user, sponsor.progress)
+        return await self._facilities.images.own(
+            name, None if is_root else user, plan.language.toolchain, sponsor.progress
+        )
 
     async def _open_ways_out(self, sandbox: Sandbox, plan: Plan, sponsor: Sponsor) -> dict[str, str]:
         settings, errands = self._facilities.settings, self._facilities.errands
@@ -166,6 +185,25 @@ class Workbench:
                 ("NO_PROXY", "no_proxy"), "localhost,127.0.0.1"
             )
         return env
+
+
+def _situation(plan: Plan, sandbox: Sandbox) -> Situation:
+    def rooted(words: tuple[str, ...]) -> tuple[str, ...]:
+        is_template = plan.launch.args_are_templates
+        return tuple(each.replace(ROOT, sandbox.workspace) for each in words) if is_template else words
+
+    entry = plan.project.entry
+    return Situation(
+        project=replace(plan.project, entry=replace(entry, command=rooted(entry.command))),
+        args=rooted(plan.launch.args),
+        cwd=plan.cwd,
+        has_dependencies=plan.install is not None,
+        workspace=sandbox.workspace,
+        home=sandbox.home,
+        scratch=sandbox.scratch,
+        tools=sandbox.tools,
+        runtime=tuple(sandbox.supervisor[:-1]),
+    )
 
 
 def _is_allowed(operators_choice: bool | None, settings: Settings) -> bool:

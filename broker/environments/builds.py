@@ -1,10 +1,10 @@
 """Has the engine build or pull an image, and says how it is going."""
 
 import asyncio
-import io
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from contextlib import AbstractAsyncContextManager
+from typing import IO, Any
 
 import structlog
 
@@ -16,6 +16,9 @@ log = structlog.get_logger()
 
 _LINES_OF_FAILURE = 15
 
+# Makes the tar file to build from.
+Context = Callable[[Progress], AbstractAsyncContextManager[IO[bytes]]]
+
 
 class Builds:
     def __init__(self, engine: Engine) -> None:
@@ -24,14 +27,16 @@ class Builds:
         self._closed = False
 
     async def build(
-        self, tag: str, context: bytes, arguments: Mapping[str, str], title: str, progress: Progress
+        self, tag: str, context: Context, arguments: Mapping[str, str], title: str, progress: Progress
     ) -> None:
-        def events(api: Any) -> Any:
-            source = {"fileobj": io.BytesIO(context), "custom_context": True, "buildargs": dict(arguments)}
-            return api.build(tag=tag, forcerm=True, decode=True, timeout=None, **source)
-
         async def build(tell: Progress) -> None:
-            if failure := await self._follow(events, f"{title}, which happens once", tell):
+            def events(api: Any) -> Any:
+                source = {"fileobj": packed, "custom_context": True, "buildargs": dict(arguments)}
+                return api.build(tag=tag, forcerm=True, decode=True, timeout=None, **source)
+
+            async with context(tell) as packed:
+                failure = await self._follow(events, f"{title}, which happens once", tell)
+            if failure:
                 raise Unavailable(
                     f"{title} failed: {failure}\nCheck that the engine can reach package registries."
                 )

@@ -7,24 +7,25 @@ import re
 import shlex
 import sys
 import tarfile
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import cache
-from typing import Any, Protocol
+from pathlib import Path
+from typing import IO, Any, Protocol
 
 from broker.environments.builds import Builds
+from broker.environments.releases import Releases
 from broker.environments.shared_work import Progress
-from broker.errors import InvalidRequest
+from broker.environments.toolchains import ADAPTER_FOLDER, TOOLS_TOOLCHAIN, Archive, Toolchain
+from broker.errors import InvalidRequest, Unavailable
 from broker.resources import PACKAGE, bundled
 from broker.sandboxes.backend import Image
 from broker.sandboxes.docker.container import TOOLS, TOOLS_LABEL
 from broker.sandboxes.docker.engine import Engine, EngineRefusal
+from broker.settings import Settings
 
-# Its image holds the tools that every sandbox needs, and git.
-TOOLS_TOOLCHAIN = "python"
-
-# The part of this package that runs inside a sandbox.
-_SANDBOX_CODE = ("__init__.py", "link/__init__.py", "link/frames.py", "supervisor/*.py", "debuggee/*.py")
 _IMAGE_NAME = re.compile(r"[a-zA-Z0-9][\w.:/@-]{0,254}")
 _WITH_PACKAGES = """
 FROM {image}
@@ -37,25 +38,29 @@ RUN if command -v apt-get; then apt-get update && apt-get install -y --no-instal
 
 
 class Images(Protocol):
-    async def is_ready(self, toolchain: str) -> bool: ...
+    async def is_ready(self, toolchain: Toolchain) -> bool: ...
 
-    async def builtin(self, toolchain: str, progress: Progress) -> Image: ...
+    async def builtin(self, toolchain: Toolchain, progress: Progress) -> Image: ...
 
-    async def own(self, name: str, user: str | None, progress: Progress) -> Image: ...
+    async def own(self, name: str, user: str | None, toolchain: Toolchain, progress: Progress) -> Image: ...
 
     async def with_packages(self, image: Image, packages: Sequence[str], progress: Progress) -> Image: ...
 
 
 class HostToolchains:
-    """The process backend uses what is installed on the machine."""
+    """The process backend has only the broker's own Python."""
 
-    async def is_ready(self, toolchain: str) -> bool:
-        return True
+    async def is_ready(self, toolchain: Toolchain) -> bool:
+        return toolchain == TOOLS_TOOLCHAIN
 
-    async def builtin(self, toolchain: str, progress: Progress) -> Image:
-        return Image(toolchain, f"{sys.executable} {sys.version}")
+    async def builtin(self, toolchain: Toolchain, progress: Progress) -> Image:
+        if toolchain != TOOLS_TOOLCHAIN:
+            raise InvalidRequest(
+                "The process backend debugs only Python. Use a broker with the docker backend."
+            )
+        return Image(toolchain.name, f"{sys.executable} {sys.version}")
 
-    async def own(self, name: str, user: str | None, progress: Progress) -> Image:
+    async def own(self, name: str, user: str | None, toolchain: Toolchain, progress: Progress) -> Image:
         raise InvalidRequest("The process backend cannot run an image. Use a broker with the docker backend.")
 
     async def with_packages(self, image: Image, packages: Sequence[str], progress: Progress) -> Image:
@@ -63,59 +68,93 @@ class HostToolchains:
 
 
 class DockerImages:
-    def __init__(self, engine: Engine, base_image: str) -> None:
+    def __init__(self, engine: Engine, settings: Settings) -> None:
         self._engine = engine
-        self._base_image = base_image
+        self._settings = settings
+        self._releases = Releases(settings)
         self._builds = Builds(engine)
         self._filling_volume = asyncio.Lock()
 
-    def tag(self, toolchain: str) -> str:
-        """Named after its content, so that an upgraded broker never meets an old supervisor."""
-        return f"debug-broker-{toolchain}:{_digest(self._base_image.encode() + _context(toolchain))}"
+    async def is_ready(self, toolchain: Toolchain) -> bool:
+        try:
+            tags = {self._tag(toolchain), self._tag(TOOLS_TOOLCHAIN)}
+        except Unavailable:  # its first use says why
+            return False
+        return all([await self._identity(tag) for tag in tags])
 
-    async def is_ready(self, toolchain: str) -> bool:
-        return await self._identity(self.tag(toolchain)) is not None
+    async def builtin(self, toolchain: Toolchain, progress: Progress) -> Image:
+        tag, title = self._tag(toolchain), f"building the {toolchain.name} image"
+        await self._build(tag, _files(toolchain), toolchain.archives, title, progress)
+        if toolchain == TOOLS_TOOLCHAIN:
+            return Image(tag, tag)
+        return Image(tag, tag, (await self._volume(TOOLS_TOOLCHAIN, TOOLS, progress),))
 
-    async def builtin(self, toolchain: str, progress: Progress) -> Image:
-        title = f"building the {toolchain} image"
-        return await self._built(self.tag(toolchain), _context(toolchain), title, progress)
-
-    async def own(self, name: str, user: str | None, progress: Progress) -> Image:
+    async def own(self, name: str, user: str | None, toolchain: Toolchain, progress: Progress) -> Image:
         if not _IMAGE_NAME.fullmatch(name):
             raise InvalidRequest(f"{name[:100]!r} is not an image's name, such as python:3.12-slim.")
         if await self._identity(name) is None:
             await self._builds.pull(name, progress)
-        volume = await self._tools_volume(await self.builtin(TOOLS_TOOLCHAIN, progress))
-        return Image(name, f"{await self._identity(name)} {volume} {user}", volume, user)
+        volumes = [await self._volume(TOOLS_TOOLCHAIN, TOOLS, progress)]
+        if toolchain != TOOLS_TOOLCHAIN:
+            volumes.append(await self._volume(toolchain, ADAPTER_FOLDER, progress))
+        identity = f"{await self._identity(name)} {volumes} {user}"
+        return Image(name, identity, tuple(volumes), is_foreign=True, user=user)
 
     async def with_packages(self, image: Image, packages: Sequence[str], progress: Progress) -> Image:
         dockerfile = _WITH_PACKAGES.format(image=image.name, packages=shlex.join(sorted(packages))).encode()
         tag = f"debug-broker-packages:{_digest(image.identity.encode() + dockerfile)}"
-        built = await self._built(
-            tag, _tar({"Dockerfile": dockerfile}), "installing system packages", progress
-        )
-        return replace(image, name=built.name, identity=built.identity)
+        await self._build(tag, {"Dockerfile": dockerfile}, (), "installing system packages", progress)
+        return replace(image, name=tag, identity=tag)
 
     async def close(self) -> None:
         await self._builds.close()
+
+    def _tag(self, toolchain: Toolchain) -> str:
+        """Named after its content, so that an upgraded broker never meets an old supervisor or adapter."""
+        archives = [self._releases.identity(each) for each in toolchain.archives]
+        content = repr([self._settings.base_image, _files_digest(toolchain), archives])
+        return f"debug-broker-{toolchain.name}:{_digest(content.encode())}"
 
     async def _identity(self, name: str) -> str | None:
         found = await self._engine.call_if_present(lambda api: api.inspect_image(name))
         return found["Id"] if found else None
 
-    async def _built(self, tag: str, context: bytes, title: str, progress: Progress) -> Image:
-        if await self._identity(tag) is None:
-            await self._builds.build(tag, context, {"BASE_IMAGE": self._base_image}, title, progress)
-        return Image(tag, tag)
+    async def _build(
+        self,
+        tag: str,
+        files: Mapping[str, bytes],
+        archives: Sequence[Archive],
+        title: str,
+        progress: Progress,
+    ) -> None:
+        @asynccontextmanager
+        async def context(tell: Progress) -> AsyncIterator[IO[bytes]]:
+            # An archive can be hundreds of megabytes, and a container's /tmp is memory.
+            self._settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with (
+                tempfile.TemporaryDirectory(prefix="build-", dir=self._settings.data_dir) as scratch,
+                tempfile.TemporaryFile(dir=scratch) as packed,
+            ):
+                for archive in archives:
+                    tell(f"{title}, which happens once (fetching {archive.name})")
+                    architecture = (await self._engine.call(lambda api: api.version()))["Arch"]
+                    await self._releases.fetch(archive, architecture, Path(scratch, f"{archive.name}.tar.gz"))
+                await asyncio.to_thread(_pack, files, Path(scratch), packed)
+                yield packed
 
-    async def _tools_volume(self, source: Image) -> str:
-        name = f"debug-broker-tools-{source.name.rpartition(':')[2]}"
+        if await self._identity(tag) is None:
+            await self._builds.build(tag, context, {"BASE_IMAGE": self._settings.base_image}, title, progress)
+
+    async def _volume(self, toolchain: Toolchain, folder: str, progress: Progress) -> tuple[str, str]:
+        """A volume with that folder of the toolchain's image, and where to mount it."""
+        source = (await self.builtin(toolchain, progress)).name
+        name = f"debug-broker-tools-{source.rpartition(':')[2]}"
 
         def fill(api: Any) -> None:
             # The engine fills an empty volume from the image as it creates a container; none need run.
-            options = {"Labels": {TOOLS_LABEL: source.name}}
-            mount = {"Type": "volume", "Source": name, "Target": TOOLS, "VolumeOptions": options}
-            config = {"Image": source.name, "Cmd": ["true"], "HostConfig": {"Mounts": [mount]}}
+            options = {"Labels": {TOOLS_LABEL: source}}
+            mount = {"Type": "volume", "Source": name, "Target": folder, "VolumeOptions": options}
+            config = {"Image": source, "Cmd": ["true"], "HostConfig": {"Mounts": [mount]}}
             api.remove_container(api.create_container_from_config(config)["Id"])
 
         async with self._filling_volume:
@@ -123,7 +162,7 @@ class DockerImages:
                 await self._engine.call(lambda api: api.inspect_volume(name))
             except EngineRefusal:
                 await self._engine.call(fill)
-        return name
+        return name, folder
 
 
 def _digest(content: bytes) -> str:
@@ -131,19 +170,33 @@ def _digest(content: bytes) -> str:
 
 
 @cache
-def _context(toolchain: str) -> bytes:
-    """A build context that is the same bytes wherever the package is installed."""
-    files = {path.name: path for path in (bundled("images") / toolchain).iterdir() if path.is_file()}
-    for pattern in _SANDBOX_CODE:
-        files |= {f"broker/{path.relative_to(PACKAGE).as_posix()}": path for path in PACKAGE.glob(pattern)}
-    return _tar({name: path.read_bytes() for name, path in files.items()})
+def _files(toolchain: Toolchain) -> dict[str, bytes]:
+    """The same wherever the package is installed."""
+    paths: dict[str, Path] = {}
+    for folder in (bundled("images") / name for name in (*toolchain.shares, toolchain.name)):
+        paths |= {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+    for pattern in toolchain.code:
+        paths |= {f"broker/{path.relative_to(PACKAGE).as_posix()}": path for path in PACKAGE.glob(pattern)}
+    files = {name: path.read_bytes() for name, path in sorted(paths.items()) if "__pycache__" not in name}
+    files["Dockerfile"] += (bundled("images") / "sandbox.Dockerfile").read_bytes()
+    return files
 
 
-def _tar(files: Mapping[str, bytes]) -> bytes:
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w") as tar:
-        for name, content in sorted(files.items()):
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            tar.addfile(member, io.BytesIO(content))
-    return archive.getvalue()
+@cache
+def _files_digest(toolchain: Toolchain) -> str:
+    return _digest(repr(_files(toolchain)).encode())
+
+
+def _pack(files: Mapping[str, bytes], archives: Path, packed: IO[bytes]) -> None:
+    def add(name: str, size: int, content: IO[bytes]) -> None:
+        member = tarfile.TarInfo(name)
+        member.size = size
+        tar.addfile(member, content)
+
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        for name, content in files.items():
+            add(name, len(content), io.BytesIO(content))
+        for path in sorted(archives.iterdir()):
+            with path.open("rb") as file:
+                add(f"archives/{path.name}", path.stat().st_size, file)
+    packed.seek(0)

@@ -1,10 +1,23 @@
-"""One module per language, and how one is chosen."""
+"""One module per language."""
+
+import importlib
+import pkgutil
 
 from broker.errors import InvalidRequest
-from broker.languages.base import EntryPoint, Language
+from broker.languages.base import Language
 from broker.languages.python import PYTHON
 
-LANGUAGES = {language.name: language for language in (PYTHON,)}
+_MODULES = [
+    importlib.import_module(f"{__name__}.{each.name}")
+    for each in pkgutil.iter_modules(__path__)
+    if each.name != "detection"
+]
+_FOUND = [each for module in _MODULES for each in vars(module).values() if isinstance(each, Language)]
+LANGUAGES = {language.name: language for language in (PYTHON, *_FOUND)}
+_OTHER_NAMES = {
+    "js": "javascript", "node": "javascript", "ts": "typescript", "golang": "go",
+    "c++": "cpp", "c#": "csharp", "dotnet": "csharp",
+}  # fmt: skip
 
 
 def is_source_file(path: str) -> bool:
@@ -12,28 +25,15 @@ def is_source_file(path: str) -> bool:
 
 
 def named(name: str) -> Language:
-    if language := LANGUAGES.get(name.lower()):
+    if language := LANGUAGES.get(_OTHER_NAMES.get(name.lower(), name.lower())):
         return language
     raise InvalidRequest(f"There is no language {name!r}. This broker debugs: {', '.join(LANGUAGES)}.")
 
 
-def detect(entry: EntryPoint) -> Language:
-    filename = (entry.path or "").rpartition("/")[2]
-    if "." not in filename.lstrip("."):  # a module, a folder of tests or a bare script
-        return PYTHON
-    for language in LANGUAGES.values():
-        if filename.endswith(language.extensions):
-            return language
-    raise InvalidRequest(
-        f"{entry.path} is in no language that this broker debugs ({', '.join(LANGUAGES)}). "
-        "If it is, pass `language`."
-    )
-
-
-def of_configuration(type: str) -> Language:
-    for language in LANGUAGES.values():
-        if type in language.configuration_types:
-            return language
+def of_configuration(type: str, program: str = "") -> Language:
+    fitting = [each for each in LANGUAGES.values() if type in each.configuration_types]
+    if fitting:
+        return next((each for each in fitting if program.endswith(each.extensions)), fitting[0])
     raise InvalidRequest(
         f"A configuration of type {type!r} is for no language here ({', '.join(LANGUAGES)})."
     )

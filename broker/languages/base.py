@@ -2,19 +2,23 @@
 
 import posixpath
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from broker.adapters.base import Adapter
 from broker.environments.dependencies import Install
+from broker.environments.toolchains import Toolchain
 
 EntryKind = Literal["program", "module", "test", "command"]
+_TEST_WORDS = frozenset(
+    {"test", "--test", "pytest", "unittest", "jest", "vitest", "mocha", "rspec", "phpunit", "ctest"}
+)
 
 
 @dataclass(frozen=True)
 class EntryPoint:
     kind: EntryKind
-    # Workspace-relative. A test may name a folder; a module has none, and a command may have none.
+    # Workspace-relative. It may be a folder; a module has none, and a command may have none.
     path: str | None
     # The module, or the test within the file.
     name: str | None = None
@@ -22,7 +26,8 @@ class EntryPoint:
 
     @property
     def runs_tests(self) -> bool:
-        return self.kind == "test" or bool({"pytest", "unittest", "test"} & {self.name, *self.command})
+        words = {self.name, *map(posixpath.basename, self.command)}
+        return self.kind == "test" or not _TEST_WORDS.isdisjoint(words)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Project:
     has_own_image: bool
     # The project's own install commands, if it gives any.
     install_steps: tuple[str, ...] | None
+    has_own_build: bool
     # The operator's package index for this language.
     mirror: str | None
 
@@ -55,26 +61,79 @@ class Situation:
     has_dependencies: bool
     # Paths inside the sandbox.
     workspace: str
-    debug_socket: str
+    home: str
+    scratch: str
     tools: Mapping[str, str]
+    # The command for the supervisor's own Python, with -I and -S. Every sandbox has it.
+    runtime: tuple[str, ...]
+    # The Unix socket that the adapter listens on or connects to. A build has none.
+    debug_socket: str = ""
+    # What the build wrote to the file that $BUILD_RESULT names.
+    built: str = ""
+
+    def absolute(self, path: str) -> str:
+        """A workspace-relative path, as it is in the sandbox."""
+        return posixpath.normpath(f"{self.workspace}/{path}")
+
+
+@dataclass(frozen=True)
+class Build:
+    """Shell lines, run in the project's folder before each run, with no network. Its files stay."""
+
+    steps: tuple[str, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Command:
     argv: tuple[str, ...]
-    env: Mapping[str, str]
+    # The project's and the caller's variables win over these.
+    env: Mapping[str, str] = field(default_factory=dict)
+    # These are set after them, and can add to them: "${RUBYOPT:-} -r…".
+    last_env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Start:
+    """The processes of a run. Each starts in the run's `cwd`, with the caller's variables."""
+
+    # Its stdin, output and exit code are the run's. It may be a debugger that hands them on to its child.
+    # With none, they are those of what the adapter asks for by `runInTerminal`.
+    program: Command | None = None
+    # An adapter that is a process apart. It is started first, and what it prints is shown only if it fails.
+    adapter: Command | None = None
+    # Of the `launch` or `attach` request.
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    # Given the end of the output once the program has exited: why the run failed, such as no test matching.
+    failure: Callable[[str], str | None] = lambda _: None
 
 
 @dataclass(frozen=True)
 class Language:
     name: str
+    # Of its source files, and of programs that come built.
     extensions: tuple[str, ...]
-    # The files that mark a project's folder.
+    # Patterns for the names of the files that mark a project's folder.
     manifests: tuple[str, ...]
     # Its names as a `type` in launch.json.
     configuration_types: tuple[str, ...]
-    # The folder under images/ that holds its Dockerfile.
-    toolchain: str
+    # Patterns for the first word of a `command`, and for the interpreter on a `#!` line.
+    commands: tuple[str, ...]
+    toolchain: Toolchain
     adapter: Adapter
     install: Callable[[Project], Install | None]
-    plan: Callable[[Situation], Command]
+    plan: Callable[[Situation], Start]
+    # It follows the project's own `build` commands, if there are any.
+    build: Callable[[Situation], Build | None] = lambda _: None
+    # How sure it is that a file with no telling name, read as text, is one of its programs: 0 for not at all.
+    recognise: Callable[[str], int] = lambda _: 0
+    # Rewrites a launch.json configuration into the fields that `launch_json` knows, less those that it used.
+    adapt_configuration: Callable[[dict[str, Any]], dict[str, Any]] = lambda fields: fields
+    # Its key in BROKER_MIRRORS, if that is another language's name.
+    mirror_key: str | None = None
+    # Folders whose manifest belongs to the project above them.
+    not_projects: tuple[str, ...] = ()
+    # What a comment that runs to the end of its line begins with. Where that is `//`, so are `/* */` ones.
+    comments: tuple[str, ...] = ("//",)
+    # For an adapter with no function breakpoints: a pattern for the line that defines the function NAME.
+    definition: str | None = None

@@ -8,7 +8,10 @@ import certifi
 from broker.errors import InvalidRequest
 
 # Each tool has its own way of being told.
-VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
+VARIABLES = (
+    "SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
+    "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "COMPOSER_CAFILE",
+)  # fmt: skip
 
 
 def trusted_certificates(extra: Path | None) -> bytes:

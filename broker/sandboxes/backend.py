@@ -12,8 +12,10 @@ class Image:
     name: str
     # Changes whenever its content does.
     identity: str
-    # For an image that is not the broker's own: the volume that brings the broker's tools into it.
-    tools_volume: str | None = None
+    # The volumes that bring the broker's tools into it, each with its place.
+    volumes: tuple[tuple[str, str], ...] = ()
+    # Whether it is a project's own, with no folders prepared for a sandbox.
+    is_foreign: bool = False
     user: str | None = None
 
 

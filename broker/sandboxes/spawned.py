@@ -21,6 +21,8 @@ class Exit:
     cause: str | None
 
     def __str__(self) -> str:
+        if self.signal is None and self.code is None:
+            return "with a code that its debugger did not tell"
         if self.signal is None:
             return f"with code {self.code}"
         return f"on signal {self.signal}" + (f": {self.cause}" if self.cause else "")
@@ -38,12 +40,12 @@ class Probe:
 class Process:
     def __init__(self, link: Link, on_output: Callable[[bytes], None], on_change: Callable[[], None]) -> None:
         self._link = link
-        self._stream = link.new_stream()
+        self.stream = link.new_stream()
         self._on_change = on_change
         self.pid: int | None = None
         self.exit: Exit | None = None
         self.output_has_ended = False
-        link.receive(self._stream, on_output, self._on_event)
+        link.receive(self.stream, on_output, self._on_event)
 
     async def spawn(
         self,
@@ -52,12 +54,22 @@ class Process:
         env: Mapping[str, str],
         env_templates: Sequence[tuple[str, str]] = (),
         word_templates: Sequence[str] = (),
+        errors_to: str | None = None,
     ) -> None:
-        """Templates have each `${NAME}` filled in: variables to set after `env`, and words of `argv`."""
+        """Templates have each `${NAME}` filled in: variables to set after `env`, and words of `argv`.
+
+        With `errors_to`, stderr goes to that file, and stdout is left for a protocol.
+        """
         templates: Header = {"env_templates": env_templates, "word_templates": word_templates}
         try:
             reply = await self._link.request(
-                "spawn", stream=self._stream, argv=argv, cwd=cwd, env=dict(env), **templates
+                "spawn",
+                stream=self.stream,
+                argv=argv,
+                cwd=cwd,
+                env=dict(env),
+                errors_to=errors_to,
+                **templates,
             )
         except SupervisorError as error:
             if error.kind == "ENOENT" and argv[0] in str(error):
@@ -71,9 +83,7 @@ class Process:
         data = text.encode(errors="replace")
         try:
             for start in range(0, len(data), MAX_PAYLOAD_BYTES):
-                await self._link.request(
-                    "write", data[start : start + MAX_PAYLOAD_BYTES], stream=self._stream
-                )
+                await self._link.request("write", data[start : start + MAX_PAYLOAD_BYTES], stream=self.stream)
         except SupervisorError as error:
             if error.kind == "BufferError":
                 raise LimitExceeded(f"The program is not reading: {error}. Resume it first.") from None
@@ -81,14 +91,14 @@ class Process:
                 "The program's stdin is closed. To keep it open, start without `stdin` and use send_input."
             ) from None
         if then_close:
-            await self._link.request("end_input", stream=self._stream)
+            await self._link.request("end_input", stream=self.stream)
 
     async def probe(self) -> Probe:
-        seen = (await self._link.request("probe", stream=self._stream, pid=self.pid)).header
+        seen = (await self._link.request("probe", stream=self.stream)).header
         return Probe(bool(seen["wants_input"]), tuple(map(int, seen["ports"][:20])), bool(seen["is_busy"]))
 
     def close(self) -> None:
-        self._link.close_stream(self._stream)
+        self._link.close_stream(self.stream)
 
     def _on_event(self, event: Header) -> None:
         if event["event"] in ("end", "lost"):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from broker.debugging.gate import AdapterGone
+from broker.adapters.failures import AdapterGone
 from broker.debugging.views import BreakpointList
 from broker.errors import InvalidRequest
 from broker.service import requests

@@ -13,6 +13,7 @@ from broker.debugging.workbench import Facilities
 from broker.environments.dependencies import Dependencies
 from broker.environments.errands import Errands
 from broker.environments.images import DockerImages, HostToolchains, Images
+from broker.environments.toolchains import Toolchain
 from broker.errors import BrokerError
 from broker.sandboxes.backend import Backend
 from broker.sandboxes.docker.backend import DockerBackend
@@ -85,12 +86,12 @@ async def _open_backend(settings: Settings, deployment: str, parts: AsyncExitSta
         return ProcessBackend(deployment, settings), HostToolchains()
     engine = await asyncio.to_thread(Engine)
     parts.callback(engine.close)
-    images = DockerImages(engine, settings.base_image)
+    images = DockerImages(engine, settings)
     parts.push_async_callback(images.close)
     return DockerBackend(engine, deployment, settings, await engine.own_container()), images
 
 
-async def _prebuild(images: Images, toolchain: str) -> None:
+async def _prebuild(images: Images, toolchain: Toolchain) -> None:
     try:
         await images.builtin(toolchain, lambda _: None)
     except BrokerError as error:

@@ -2,7 +2,8 @@
 
 import time
 
-from broker.debugging.gate import AdapterGone, AdapterSlow
+from broker.adapters.failures import AdapterGone, AdapterSlow
+from broker.adapters.model import ScopeKind
 from broker.debugging.inspection import FrameReader, Node, without_values
 from broker.debugging.stacks import list_threads, read_stacks
 from broker.debugging.views import Evaluations, Stacks, Variable, Variables
@@ -10,20 +11,26 @@ from broker.errors import InvalidRequest, NotFound, WrongState
 from broker.service import requests
 from broker.service.call import Call
 
-_SCOPES = {"local": ("locals",), "global": ("globals",), "all": ("locals", "globals")}
+_SCOPES: dict[str, tuple[ScopeKind, ...]] = {
+    "local": ("locals",),
+    "global": ("globals",),
+    "all": ("locals", "globals"),
+}
 _MOST_CHILDREN = 200
 _DEPTH_FOR_NAMES = 4
 _OUTPUT_LINES = 40
 
 
 async def get_stack(call: Call, request: requests.Stack) -> Stacks:
-    async with call.session.turn:
+    async with call.session.turn, call.session.run.held(call.caller):
         run = call.session.run
         if run.state not in ("running", "paused") or run.sources is None or not run.targets:
             raise call.not_now("a program that is running or paused")
         chosen = run.find_thread(request.thread) or (run.stop.thread if run.stop else None)
         try:
             threads = await list_threads(call.caller, run)
+            if not threads:
+                raise AdapterSlow("It could not be paused.")
         except AdapterSlow:
             await run.dump_stacks(call.caller)
             dumped = run.output.tail(
@@ -62,11 +69,11 @@ async def get_variables(call: Call, request: requests.GetVariables) -> Variables
     return Variables(**call.heading, variables=variables, start=start, total=total, notes=notes)
 
 
-async def _find(frame: FrameReader, name: str, scopes: tuple[str, ...]) -> Node:
+async def _find(frame: FrameReader, name: str, scopes: tuple[ScopeKind, ...]) -> Node:
     try:
         return await frame.find(name, scopes)
     except (InvalidRequest, NotFound) as error:
-        return Node(Variable(name, error=str(error)), 0)
+        return Node(Variable(name, error=str(error)))
 
 
 async def evaluate(call: Call, request: requests.Evaluate) -> Evaluations:

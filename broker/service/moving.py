@@ -4,8 +4,8 @@ import re
 import string
 from urllib.parse import quote, urlsplit
 
+from broker.adapters.failures import AdapterSlow
 from broker.debugging.exchanges import HttpRequest
-from broker.debugging.gate import AdapterSlow
 from broker.debugging.views import Report
 from broker.errors import InvalidRequest
 from broker.service import requests
@@ -59,10 +59,10 @@ async def send_input(call: Call, request: requests.Input) -> Report:
     if call.session.run.state == "starting":
         await call.session.wait(call.broker.settings.wait_seconds, unless_idle=True)
     run = call.session.run
-    if run.state not in ("running", "paused") or run.process is None:
+    if run.state not in ("running", "paused") or run.program is None:
         raise call.not_now("a program that is running or paused")
     if is_http:
-        http = _http_request(request, (await run.process.probe()).ports)
+        http = _http_request(request, (await run.program.probe()).ports)
         for name, value in http.headers:
             call.session.redactor.notice_setting(name, value)
         await run.send_request(call.caller, http)

@@ -29,7 +29,7 @@ async def read_output(call: Call, request: requests.ReadOutput) -> OutputPage:
 async def read_source(call: Call, request: requests.ReadSource) -> SourcePage:
     sources = await call.sources()
     run = call.session.run
-    frames = (await read_stack(call.caller, run.stop.thread, sources, 0, 1))[0] if run.stop else ()
+    frames = (await read_stack(call.caller, run.stop.thread, sources, 0, 1, run.stop))[0] if run.stop else ()
     given = request.file or (frames[0].file if frames else run.plan and run.plan.project.entry.path)
     if not given:
         raise InvalidRequest("Say which `file`.")

@@ -69,6 +69,9 @@ class Sink:
             return False
         return not any(fcntl.ioctl(self._fd, termios.FIONREAD, bytes(4)))
 
+    def inode(self) -> int:
+        return os.fstat(self._fd).st_ino
+
     def close(self, *, after_writing: bool = False) -> None:
         self._closing = True
         if not self.closed and not (after_writing and self.unsent):

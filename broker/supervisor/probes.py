@@ -1,18 +1,49 @@
 """What a running program is waiting for, as far as Linux's /proc tells. Elsewhere: nothing."""
 
 import os
+import re
+import struct
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-_READ_SYSCALL = {"x86_64": "0", "aarch64": "63"}.get(os.uname().machine)
+# The numbers of the system calls that wait for input.
+_WAITS = {
+    "x86_64": {0: "read", 19: "read", 7: "poll", 271: "poll", 232: "epoll", 281: "epoll", 441: "epoll"},
+    "aarch64": {63: "read", 65: "read", 73: "poll", 22: "epoll", 441: "epoll"},
+}.get(os.uname().machine, {})
+_MOST_POLLED = 64
 _LISTENING = "0A"
 
 
-def is_reading_stdin(pid: int) -> bool:
+def is_reading(pids: list[int], pipe: int) -> bool:
+    """Whether any of their threads is waiting on the pipe with that inode."""
+    for pid in pids:
+        for thread in _threads(pid):
+            with suppress(OSError, ValueError, struct.error):
+                if any(os.readlink(thread / "fd" / fd) == f"pipe:[{pipe}]" for fd in _awaited(thread)):
+                    return True
+    return False
+
+
+def _threads(pid: int) -> list[Path]:
     try:
-        return Path(f"/proc/{pid}/syscall").read_text().split()[:2] == [_READ_SYSCALL, "0x0"]
+        return list(Path(f"/proc/{pid}/task").iterdir())
     except OSError:
-        return False
+        return []
+
+
+def _awaited(thread: Path) -> Iterator[str]:
+    number, first, second = (int(word, 0) for word in (thread / "syscall").read_text().split()[:3])
+    wait = _WAITS.get(number)
+    if wait == "read":
+        yield str(first)
+    elif wait == "epoll":
+        yield from re.findall(r"(?m)^tfd:\s*(\d+)", (thread / "fdinfo" / str(first)).read_text())
+    elif wait == "poll":
+        with (thread / "mem").open("rb", buffering=0) as memory:
+            polled = os.pread(memory.fileno(), 8 * min(second, _MOST_POLLED), first)
+        yield from (str(fd) for fd, _, _ in struct.iter_unpack("ihh", polled) if fd >= 0)
 
 
 def listening_ports(pids: list[int]) -> list[int]:

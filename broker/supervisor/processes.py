@@ -33,14 +33,22 @@ class Processes:
         self._kill_cause: str | None = None
 
     def spawn(
-        self, argv: list[str], cwd: str, env: dict[str, str], on_exit: Callable[[Header], None]
+        self,
+        argv: list[str],
+        cwd: str,
+        env: dict[str, str],
+        errors_to: str | None,
+        on_exit: Callable[[Header], None],
     ) -> tuple[int, int, int]:
         """Return the pid, and pipes from its stdout and stderr (one, to keep their order) and to stdin."""
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NONBLOCK
+        log = os.open(errors_to, flags, 0o600) if errors_to else None
         stdin, to_stdin = os.pipe()
         from_output, output = os.pipe()
+        errors = os.dup(output) if log is None else log
         try:
             process = subprocess.Popen(
-                argv, cwd=cwd, env=env, stdin=stdin, stdout=output, stderr=output, start_new_session=True
+                argv, cwd=cwd, env=env, stdin=stdin, stdout=output, stderr=errors, start_new_session=True
             )
         except (OSError, ValueError):
             os.close(to_stdin)
@@ -49,6 +57,7 @@ class Processes:
         finally:
             os.close(stdin)
             os.close(output)
+            os.close(errors)
         # When memory runs out the kernel should take the program, and leave us to say so.
         with suppress(OSError):
             Path(f"/proc/{process.pid}/oom_score_adj").write_text("1000")

@@ -134,16 +134,21 @@ class Supervisor:
         for variable, template in ask.get("env_templates", []):
             env[variable] = _fill(template, env)
         argv = [_fill(word, env) if word in ask.get("word_templates", []) else word for word in ask["argv"]]
-        pid, output, stdin = self._processes.spawn(argv, ask["cwd"], env, on_exit)
-        self._streams[name] = self._outputs[name] = Stream(self._loop, self.door, name, output, stdin, None)
+        pid, output, stdin = self._processes.spawn(argv, ask["cwd"], env, ask.get("errors_to"), on_exit)
+        if ask.get("errors_to"):
+            self._streams[name] = Stream(self._loop, self.door, name, output, stdin, self._drain_outputs)
+        else:
+            self._streams[name] = self._outputs[name] = Stream(
+                self._loop, self.door, name, output, stdin, None
+            )
         return Frame({"pid": pid})
 
     def _probe(self, ask: Header, _: bytes) -> Frame:
-        is_starved = self._streams[ask["stream"]].input_is_empty()
+        pipe = self._streams[ask["stream"]].empty_input()
         pids = descendants()
         return Frame(
             {
-                "wants_input": is_starved and probes.is_reading_stdin(ask["pid"]),
+                "wants_input": pipe is not None and probes.is_reading(pids, pipe),
                 "ports": probes.listening_ports(pids),
                 "is_busy": probes.is_busy(pids),
             }
@@ -166,6 +171,12 @@ class Supervisor:
         return Frame(where)
 
     def _dial(self, ask: Header, _: bytes) -> None:
+        if "path" in ask:
+            with socket.socket(socket.AF_UNIX) as peer:
+                peer.settimeout(_DIAL_SECONDS)
+                peer.connect(ask["path"])
+                self._relay(ask["stream"], peer)
+            return
         try:
             peer = socket.create_connection(("127.0.0.1", ask["port"]), _DIAL_SECONDS)
         except ConnectionRefusedError:

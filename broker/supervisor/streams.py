@@ -38,8 +38,9 @@ class Stream:
         self._sink.write(data)
         return len(self._sink.unsent)
 
-    def input_is_empty(self) -> bool:
-        return self._sink.is_empty()
+    def empty_input(self) -> int | None:
+        """The inode of its input pipe, if that is open and holds nothing."""
+        return self._sink.inode() if self._sink.is_empty() else None
 
     def end_input(self) -> None:
         self._sink.close(after_writing=True)

@@ -4,6 +4,7 @@ import io
 import posixpath
 import re
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,8 @@ class _Fields(BaseModel):
     request: str = "launch"
     program: str | None = None
     module: str | None = None
+    test: str | None = None
+    command: list[str] | str = []
     args: list[str] | str = []
     cwd: str | None = None
     env: dict[str, str | None] = {}
@@ -42,6 +45,8 @@ class Configuration:
     # Paths are relative to the workspace's root.
     program: str | None
     module: str | None
+    test: str | None
+    command: tuple[str, ...]
     args: tuple[str, ...]
     cwd: str | None
     # In the form that `env` in the project's own file takes.
@@ -51,8 +56,10 @@ class Configuration:
 
 
 class LaunchFile:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, adapt: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
+        """`adapt` rewrites a configuration's own kind of fields into the common ones."""
         self._snapshot = snapshot
+        self._adapt = adapt
         parsed = editor_json.parse(snapshot.read(LAUNCH_FILE) or "", LAUNCH_FILE)
         self._configurations = _objects(parsed.get("configurations"))
         self._inputs = {str(each.get("id")): each.get("default") for each in _objects(parsed.get("inputs"))}
@@ -88,15 +95,17 @@ class LaunchFile:
         title = f"{LAUNCH_FILE}, {given.get('name')!r}"
         for_linux = given.get("linux") if isinstance(given.get("linux"), dict) else None
         try:
-            fields = _Fields.model_validate({**given, **(for_linux or {})})
-            words = shlex.split(fields.args) if isinstance(fields.args, str) else fields.args
+            fields = _Fields.model_validate(self._adapt({**given, **(for_linux or {})}))
+            words, command = _words(fields.args), _words(fields.command)
         except ValidationError as error:
             raise InvalidRequest(
                 f"{title}, `{error.errors()[0]['loc'][0]}`: {error.errors()[0]['msg']}."
             ) from None
         except ValueError as error:
             raise InvalidRequest(f"{title}, `args`: {error}.") from None
-        if fields.request != "launch" or not (fields.program or fields.module):
+        except (AttributeError, LookupError, TypeError):
+            raise InvalidRequest(f"{title} has a field of the wrong kind for its `type`.") from None
+        if fields.request != "launch" or not (fields.program or fields.module or fields.test or command):
             raise InvalidRequest(f"{title} does not launch a `program` or a `module`. Choose another.")
 
         def expand(text: str) -> str:
@@ -110,6 +119,8 @@ class LaunchFile:
             type=fields.type,
             program=fields.program and _relative(expand(fields.program)),
             module=fields.module and expand(fields.module),
+            test=fields.test and _relative(expand(fields.test)),
+            command=tuple(map(expand, command)),
             # An editor would ask for these; here they come from the call's `args`.
             args=tuple(expand(each) for each in words if each != "${command:pickArgs}"),
             cwd=fields.cwd and _relative(expand(fields.cwd)),
@@ -155,6 +166,10 @@ class LaunchFile:
             )
         values = dotenv_values(stream=io.StringIO(text or ""), interpolate=False)
         return {name: value for name, value in values.items() if value is not None}
+
+
+def _words(given: list[str] | str) -> list[str]:
+    return shlex.split(given) if isinstance(given, str) else given
 
 
 def _objects(items: object) -> list[dict[str, Any]]:

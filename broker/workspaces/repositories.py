@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 
 from broker.auth.credentials import GitCredentials, origin_of
 from broker.environments.errands import ErrandFailed, Errands, Sponsor
-from broker.environments.images import TOOLS_TOOLCHAIN, Images
+from broker.environments.images import Images
+from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.errors import InvalidRequest
 from broker.store.blobs import Blobs
 from broker.workspaces.archives import unpack

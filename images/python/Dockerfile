@@ -12,12 +12,6 @@ RUN apt-get update \
 COPY requirements.txt spare.txt tools.sh /tmp/
 RUN sh /tmp/tools.sh /opt/debug-broker && rm /tmp/*.txt /tmp/tools.sh
 
-RUN useradd --uid 10001 --create-home --home-dir /home/debug debug \
-    && install -d -o debug -g debug /workspace
-
 # The root file system is read-only at run time, and compiling on every start would cost seconds.
 COPY broker /opt/debug-broker/broker
 RUN python3 -m compileall -q --invalidation-mode unchecked-hash /opt/debug-broker/broker
-
-ENV LANG=C.UTF-8
-USER 10001:10001

@@ -23,7 +23,7 @@ install -D "$python" "$runtime/bin/python3"
 mkdir "$runtime/lib"
 cp -a "$library" "$runtime/lib/"
 cd "$runtime/lib/$(basename "$python")"
-rm -rf config-* test pydoc_data unittest asyncio email xml
+rm -rf config-* test pydoc_data unittest asyncio email
 for unused in _ssl _hashlib _sqlite3 _curses _dbm readline _test; do rm -f lib-dynload/"$unused"*; done
 ldd "$python" lib-dynload/*.so | awk '$2 == "=>" { print $3 }' | sort -u |
     xargs cp -L -t "$runtime/lib"

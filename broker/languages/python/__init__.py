@@ -1,6 +1,7 @@
 """Python."""
 
 from broker.adapters.debugpy import DEBUGPY
+from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.languages.base import Language
 from broker.languages.python.install import MANIFESTS, plan_install
 from broker.languages.python.launch import plan_launch
@@ -10,8 +11,11 @@ PYTHON = Language(
     extensions=(".py", ".pyw"),
     manifests=MANIFESTS,
     configuration_types=("debugpy", "python"),
-    toolchain="python",
+    commands=("python*", "pytest", "flask", "uvicorn", "gunicorn", "celery", "uv", "poetry", "pipenv", "pdm"),
+    toolchain=TOOLS_TOOLCHAIN,
     adapter=DEBUGPY,
     install=plan_install,
     plan=plan_launch,
+    not_projects=("test", "tests", "doc", "docs"),
+    comments=("#",),
 )

@@ -6,8 +6,8 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from broker.errors import InvalidRequest
-from broker.languages.base import Command, Project, Situation
+from broker.errors import InvalidRequest, NotFound
+from broker.languages.base import Command, Project, Situation, Start
 
 _PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml")
 _RUNNERS = (("uv", "run"), ("poetry", "run"), ("pipenv", "run"), ("pdm", "run"))
@@ -23,14 +23,14 @@ class _Target:
     path: tuple[str, ...] = ()
 
 
-def plan_launch(situation: Situation) -> Command:
+def plan_launch(situation: Situation) -> Start:
     target, tools = _target(situation), situation.tools
     folders = (*target.path, *_source_folder(situation.project))
     options = {
         "socket": situation.debug_socket,
         "workspace": situation.workspace,
         "debugpy": tools["debugpy"],
-        "path": [posixpath.normpath(f"{situation.workspace}/{each}") for each in folders],
+        "path": [situation.absolute(each) for each in folders],
     }
     argv = (
         "python3" if situation.has_dependencies else tools["python"],
@@ -39,7 +39,7 @@ def plan_launch(situation: Situation) -> Command:
         *target.words,
         *situation.args,
     )
-    return Command(argv, {"PYTHONUNBUFFERED": "1"})
+    return Start(Command(argv, {"PYTHONUNBUFFERED": "1"}))
 
 
 def _target(situation: Situation) -> _Target:
@@ -51,6 +51,11 @@ def _target(situation: Situation) -> _Target:
         return _Target(("--module",), (entry.name or "",))
     path = posixpath.relpath(f"/{entry.path}", f"/{situation.cwd}")
     if entry.kind == "program":
+        if (
+            entry.path not in project.files
+            and f"{entry.path}/__main__.py".removeprefix("./") not in project.files
+        ):
+            raise NotFound(f"There is no file {entry.path}. It is a folder: name a file in it.")
         return _Target((), (path,))
     source = project.read(entry.path or "") or ""
     names = _qualified(entry.name, source)

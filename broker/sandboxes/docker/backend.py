@@ -61,7 +61,7 @@ class DockerBackend:
             self._settings, image, labels, options, container if self._networks else None
         )
         await self._engine.call(lambda api: api.create_container_from_config(config, container))
-        if image.tools_volume:
+        if image.is_foreign:
             await self._engine.call(
                 lambda api: api.put_archive(container, OWN_IMAGE_VOLUME, own_image_folders())
             )

@@ -11,10 +11,8 @@ from broker.settings import Settings
 
 TOOLS = "/opt/debug-broker"
 # Debian's Python through its own copy of the dynamic loader: it needs nothing of the image.
-SUPERVISOR = (
-    *(f"{TOOLS}/runtime/ld.so", "--library-path", f"{TOOLS}/runtime/lib", f"{TOOLS}/runtime/bin/python3"),
-    *("-I", "-S", f"{TOOLS}/broker/supervisor/__main__.py"),
-)
+RUNTIME = (f"{TOOLS}/runtime/ld.so", "--library-path", f"{TOOLS}/runtime/lib", f"{TOOLS}/runtime/bin/python3")
+SUPERVISOR = (*RUNTIME, "-I", "-S", f"{TOOLS}/broker/supervisor/__main__.py")
 FOLDERS = {"workspace": "/workspace", "home": "/home/debug", "scratch": "/tmp"}
 # A new volume belongs to root unless the image has prepared its folder. In a project's own image the
 # folders are therefore made inside one volume, before the container starts.
@@ -37,10 +35,12 @@ def container_config(
     network: str | None,
 ) -> dict[str, Any]:
     """With no `network`, the link is the container's stdin and stdout."""
-    folders = OWN_IMAGE_FOLDERS if image.tools_volume else FOLDERS
-    writable = [OWN_IMAGE_VOLUME, "/tmp"] if image.tools_volume else folders.values()
+    folders = OWN_IMAGE_FOLDERS if image.is_foreign else FOLDERS
+    writable = [OWN_IMAGE_VOLUME, "/tmp"] if image.is_foreign else folders.values()
     mounts = [{"Type": "volume", "Target": each, "VolumeOptions": {"Labels": labels}} for each in writable]
-    tools = {"Type": "volume", "Source": image.tools_volume, "Target": TOOLS, "ReadOnly": True}
+    tools = [
+        {"Type": "volume", "Source": name, "Target": place, "ReadOnly": True} for name, place in image.volumes
+    ]
     return {
         "Image": image.name,
         "Entrypoint": [*SUPERVISOR, json.dumps({**options, **folders})],
@@ -70,7 +70,7 @@ def container_config(
             "Runtime": settings.sandbox_runtime or "",
             # The link carries the program's values, which must not land in the daemon's log.
             "LogConfig": {"Type": "none"},
-            "Mounts": [*mounts, tools] if image.tools_volume else mounts,
+            "Mounts": [*mounts, *tools],
         },
     }
 

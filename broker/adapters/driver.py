@@ -1,0 +1,136 @@
+"""Speaks to one connection of one adapter.
+
+This class does what the protocol says. An adapter's module overrides it where that adapter differs, and
+nothing above this package knows of the difference. The handshake is `greet`, `start` (not awaited), then
+once the adapter is initialised the breakpoints, `catch` and `begin`.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import ClassVar
+
+from broker.adapters.failures import AdapterRefused
+from broker.adapters.model import Ask, Binding, Host, Pause, Place, Setup, StackFrame, Verdict
+from broker.adapters.reader import Reader
+from broker.dap.codec import Message
+
+# For a request that takes no work, where silence means that the program is stuck.
+PROMPT_SECONDS = 3
+_START_SECONDS = 120
+_FRAMES_SEARCHED = 60
+
+
+class Driver(Reader):
+    # For each value of `exceptions`, the filters to set.
+    exception_filters: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    # The `output` events that are the program's own.
+    output_categories: ClassVar[tuple[str, ...]] = ()
+    # Whether it serves conditions, hit counts and logs itself, and tallies them. Else the broker does.
+    counts_hits = False
+    # Whether a condition that has proved sound and false is better left to the adapter, for speed.
+    takes_conditions = False
+    # Else the broker pauses the program for as long as it takes to read them.
+    reads_running_stacks = False
+    # False for a connection that only announces others.
+    can_stop = True
+    main_thread: int | None = None
+
+    def __init__(self, setup: Setup, host: Host) -> None:
+        self.setup = setup
+        self.host = host
+
+    async def greet(self, ask: Ask, adapter_id: str) -> None:
+        offers = ("linesStartAt1", "columnsStartAt1", "supportsVariableType", "supportsVariablePaging")
+        serves = ("supportsRunInTerminalRequest", "supportsStartDebuggingRequest")
+        greeting = {"adapterID": adapter_id, "clientID": "debug-broker", "pathFormat": "path"}
+        await ask("initialize", greeting | dict.fromkeys(offers + serves, True), _START_SECONDS)
+
+    async def start(self, ask: Ask, request: str) -> None:
+        await ask(request, self.setup.arguments, _START_SECONDS)
+
+    async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
+        points = [{"line": each.line, **_condition(each)} for each in places]
+        answer = await ask("setBreakpoints", {"source": {"path": path}, "breakpoints": points})
+        return [self.binding(each) for each in answer["breakpoints"]]
+
+    async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
+        points = [{"name": each.function, **_condition(each)} for each in places]
+        answer = await ask("setFunctionBreakpoints", {"breakpoints": points})
+        return [self.binding(each) for each in answer["breakpoints"]]
+
+    def binding(self, described: Message) -> Binding:
+        is_verified = bool(described.get("verified"))
+        return Binding(
+            None if described.get("id") is None else int(described["id"]),
+            is_verified,
+            int(described["line"]) if is_verified and described.get("line") else None,
+        )
+
+    async def catch(self, ask: Ask) -> None:
+        filters = self.exception_filters.get(self.setup.exceptions, ())
+        await ask("setExceptionBreakpoints", {"filters": list(filters)})
+
+    async def begin(self, ask: Ask) -> None:
+        await ask("configurationDone", {}, _START_SECONDS)
+
+    async def finish(self, ask: Ask) -> None:
+        await ask("disconnect", {}, PROMPT_SECONDS)
+
+    def on_event(self, event: str, body: Message) -> None:
+        """Every event, at once and in order. It cannot wait."""
+        if event == "output" and body.get("category", "console") in self.output_categories:
+            self.host.print(str(body["output"]))
+        elif event == "process" and "systemProcessId" in body:
+            self.host.identify(int(body["systemProcessId"]), str(body["name"]))
+        elif event == "breakpoint" and body["reason"] != "removed":
+            self.host.bound(self.binding(body["breakpoint"]))
+        elif event == "exited":
+            self.host.exited(int(body["exitCode"]))
+        elif event == "terminated":
+            self.host.terminated()
+
+    async def explain(self, ask: Ask, stopped: Message) -> Verdict:
+        """What a `stopped` event means. One that comes while the program is already stopped is dropped."""
+        thread, reason = int(stopped["threadId"]), str(stopped["reason"])
+        if "breakpoint" in reason:
+            return Pause(thread, "breakpoint", breakpoints=tuple(stopped.get("hitBreakpointIds") or ()))
+        if reason in ("step", "pause", "entry"):
+            return Pause(thread, "step" if reason == "step" else "pause" if reason == "pause" else "entry")
+        text = stopped.get("text") or stopped.get("description") or reason
+        return Pause(thread, "exception", "exception", str(text))
+
+    async def frames_above_own_code(self, ask: Ask, thread: int) -> int | None:
+        """How many frames lie on top of the first that is the project's. None if none is."""
+        frames, _ = await self.stack(ask, thread, 0, _FRAMES_SEARCHED)
+        return next((index for index, each in enumerate(frames) if self.host.is_own(each.path)), None)
+
+    async def resume(self, ask: Ask, command: str, thread: int) -> None:
+        """`command` is continue, next, stepIn or stepOut."""
+        await ask(command, {"threadId": thread})
+
+    async def pause(self, ask: Ask, thread: int | None) -> None:
+        if thread is None and (thread := self.main_thread) is None:
+            with suppress(AdapterRefused):
+                thread = next(iter(await self.threads(ask)), None)
+        await ask("pause", {"threadId": thread or 0}, PROMPT_SECONDS)
+
+    async def threads(self, ask: Ask) -> dict[int, str]:
+        answer = await ask("threads", {}, PROMPT_SECONDS)
+        return {int(each["id"]): str(each["name"]) for each in answer["threads"]}
+
+    async def stack(self, ask: Ask, thread: int, start: int, count: int) -> tuple[list[StackFrame], int]:
+        """A page of frames, and the true depth."""
+        answer = await ask("stackTrace", {"threadId": thread, "startFrame": start, "levels": count})
+        frames = [self.frame(each) for each in answer["stackFrames"][:count]]
+        return frames, int(answer.get("totalFrames") or start + len(frames))
+
+    def frame(self, described: Message) -> StackFrame:
+        path = (described.get("source") or {}).get("path") or "?"
+        return StackFrame(described["id"], str(described["name"]), str(path), int(described.get("line", 0)))
+
+    async def refresh_counts(self, ask: Ask) -> None:
+        """For a driver that `counts_hits`."""
+
+
+def _condition(place: Place) -> Message:
+    return {"condition": place.condition} if place.condition else {}

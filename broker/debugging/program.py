@@ -1,0 +1,165 @@
+"""A run's processes, the connections to its adapter, and how it ended."""
+
+import asyncio
+import re
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from broker.dap.codec import Message
+from broker.debugging.launch import Plan
+from broker.debugging.output import OutputBuffer
+from broker.debugging.workbench import Ready
+from broker.errors import BrokerError, WrongState
+from broker.languages.base import Command, Start
+from broker.link.client import SupervisorError
+from broker.link.frames import Header
+from broker.sandboxes.spawned import Exit, Probe, Process
+
+_REDIAL_SECONDS = 0.01
+_LOG_BYTES = 1024 * 1024
+_LAST_WORDS = 600
+_RECENT_LINES = 200
+_RECENT_BYTES = 16_000
+
+
+class Program:
+    def __init__(
+        self,
+        plan: Plan,
+        ready: Ready,
+        output: OutputBuffer,
+        on_connection: Callable[[str, Message], None],
+        on_change: Callable[[], None],
+    ) -> None:
+        """`on_connection` is given the stream, and the arguments to start its debugging with."""
+        self.output = output
+        # The process whose stdin and output are the run's.
+        self.main: Process | None = None
+        self.reported_exit: Exit | None = None
+        self.failure: str | None = None
+        self.hidden_ports: set[int] = set()
+        self._plan = plan
+        self._ready = ready
+        self._link = ready.sandbox.link
+        self._adapter = plan.language.adapter
+        self._on_connection = on_connection
+        self._on_change = on_change
+        self._start = Start()
+        self._socket = f"{ready.sandbox.scratch}/.debug-{secrets.token_hex(4)}"
+        self._log = f"{ready.sandbox.scratch}/.debug-adapter.log"
+        self._listener: str | None = None
+        self._adapter_process: Process | None = None
+        self._noise = self._adapter.noise and re.compile(b"(?:%b)\r?\n" % self._adapter.noise)
+
+    @property
+    def exit(self) -> Exit | None:
+        if self._adapter.reports_exit:
+            return self.reported_exit
+        return self.main.exit if self.main else None
+
+    @property
+    def output_has_ended(self) -> bool:
+        return self.main is None or self.main.output_has_ended
+
+    @property
+    def adapter_has_ended(self) -> bool:
+        serving = self._adapter_process or (self.main if self._adapter.reports_exit else None)
+        return serving is not None and serving.exit is not None
+
+    async def prepare(self) -> None:
+        if self._adapter.transport == "connects":
+            self._listener = self._link.new_stream()
+            self._link.receive(self._listener, lambda _: None, self._on_accepted)
+            self._socket = (await self._link.request("listen", stream=self._listener)).header["path"]
+        situation = replace(self._ready.situation, debug_socket=self._socket)
+        self._start = await asyncio.to_thread(self._plan.language.plan, situation)
+
+    async def spawn(self) -> None:
+        if self._start.adapter:
+            self._adapter_process = Process(self._link, lambda _: None, self._on_change)
+            await self._spawn(self._adapter_process, self._start.adapter, errors_to=self._log)
+        if self._start.program:
+            await self._spawn_main(self._start.program)
+        if self._adapter.transport == "stdio":
+            assert self._adapter_process
+            self._on_connection(self._adapter_process.stream, dict(self._start.arguments))
+
+    async def connect(self, arguments: Message | None = None) -> None:
+        """To an adapter that listens. It is tried until it answers, or this is cancelled."""
+        while self._adapter.transport == "listens":
+            with suppress(SupervisorError):
+                await self._link.request(
+                    "dial", stream=(stream := self._link.new_stream()), path=self._socket
+                )
+                self._on_connection(stream, dict(self._start.arguments) if arguments is None else arguments)
+                return
+            await asyncio.sleep(_REDIAL_SECONDS)
+
+    async def run_in_terminal(self, arguments: Message) -> Message:
+        if self.main:
+            raise WrongState("The program has already been started.")
+        given = {str(name): str(value) for name, value in (arguments.get("env") or {}).items() if value}
+        # A runtime's options, such as NODE_OPTIONS, must hold the debugger's as well as the project's.
+        extended = {
+            name: f"${{{name}:-}} {value}" for name, value in given.items() if name.endswith("OPTIONS")
+        }
+        plain = {name: value for name, value in given.items() if name not in extended}
+        main = await self._spawn_main(Command(tuple(map(str, arguments["args"])), plain, extended))
+        return {"processId": main.pid}
+
+    async def probe(self) -> Probe:
+        seen = await self.main.probe() if self.main else Probe()
+        return replace(seen, ports=tuple(each for each in seen.ports if each not in self.hidden_ports))
+
+    def print(self, data: bytes) -> None:
+        self.output.append(self._noise.sub(b"", data) if self._noise else data)
+
+    def recent_output(self) -> str:
+        return self.output.tail(_RECENT_LINES, _RECENT_BYTES).text
+
+    def report_exit(self, ended: Exit) -> None:
+        self.reported_exit = self.reported_exit or ended
+        self._on_change()
+
+    def why_it_failed(self) -> str | None:
+        """Once it has exited."""
+        return self.failure or self._start.failure(self.recent_output())
+
+    async def last_words(self) -> str:
+        """How the adapter's own process ended, and the last that it wrote to stderr."""
+        process = self._adapter_process or self.main
+        ended = f" {process.exit}" if process and process.exit else ""
+        log = await self._ready.sandbox.read_file(self._log, _LOG_BYTES) if self._adapter_process else None
+        said = (log or b"")[-_LAST_WORDS:].decode(errors="replace").strip()
+        return ended + f": {said}" * bool(said)
+
+    async def release(self) -> None:
+        if self._listener:
+            self._link.close_stream(self._listener)
+        with suppress(BrokerError):
+            await self._link.request("kill")
+        for process in filter(None, (self.main, self._adapter_process)):
+            process.close()
+
+    def _on_accepted(self, event: Header) -> None:
+        if "connection" in event:
+            self._on_connection(str(event["connection"]), dict(self._start.arguments))
+
+    async def _spawn_main(self, command: Command) -> Process:
+        main = self.main = Process(self._link, self.print, self._on_change)
+        await self._spawn(main, command)
+        return main
+
+    async def _spawn(self, process: Process, command: Command, errors_to: str | None = None) -> None:
+        launch, situation = self._plan.launch, self._ready.situation
+        env: Mapping[str, str] = {**command.env, **self._ready.env, **launch.env}
+        await process.spawn(
+            command.argv,
+            situation.absolute(situation.cwd),
+            env,
+            (*self._plan.env_templates, *command.last_env.items()),
+            (*situation.args, *situation.project.entry.command) if launch.args_are_templates else (),
+            errors_to,
+        )

@@ -1,0 +1,40 @@
+"""What a language's image is made from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+# Where an image keeps its adapter. That folder also goes into a project's own image, as a volume.
+ADAPTER_FOLDER = "/opt/debug-adapter"
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    # SHA-256 or SHA-512 in hex; or else the URL of the list of them that the maker publishes beside the file.
+    checksum: str
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A maker's release. A Dockerfile finds it as `archives/<name>.tar.gz`."""
+
+    name: str
+    # By `amd64` and `arm64`, or under `any`.
+    downloads: Mapping[str, Download]
+
+
+@dataclass(frozen=True, eq=False)
+class Toolchain:
+    # The folder under images/ that holds its Dockerfile.
+    name: str
+    archives: tuple[Archive, ...] = ()
+    # Patterns for the files of this package that it needs. A Dockerfile finds them under `broker/`.
+    code: tuple[str, ...] = ()
+    # Other folders under images/ whose files it builds with too.
+    shares: tuple[str, ...] = ()
+
+
+# Its image holds the tools that every sandbox needs, and git.
+TOOLS_TOOLCHAIN = Toolchain(
+    "python", code=("__init__.py", "link/__init__.py", "link/frames.py", "supervisor/*.py", "debuggee/*.py")
+)

@@ -1,0 +1,87 @@
+"""Which language an entry point is in, and which project it belongs to."""
+
+import posixpath
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+
+from broker.errors import InvalidRequest
+from broker.languages import LANGUAGES
+from broker.languages.base import EntryPoint, Language
+from broker.languages.python import PYTHON
+from broker.workspaces.snapshot import Snapshot
+
+
+def detect(entry: EntryPoint, snapshot: Snapshot, cwd: str) -> Language:
+    path = entry.path or cwd
+    named = [each for each in LANGUAGES.values() if path.endswith(each.extensions) and path in snapshot.files]
+    if entry.command and (running := _run_by(entry.command[0])):
+        return next((each for each in running if each in named), None) or _likeliest(running, snapshot, cwd)
+    if named:
+        return _likeliest(named, snapshot, posixpath.dirname(path) or ".")
+    if path in snapshot.files and (told := _by_content(snapshot.read(path) or "")):
+        return told
+    if path in snapshot.files and entry.kind != "command":
+        name = posixpath.basename(path)
+        marked = [each for each in LANGUAGES.values() if _is_manifest(name, each)]
+        if marked:
+            return _likeliest(marked, snapshot, posixpath.dirname(path) or ".")
+        if "." in name.lstrip("."):
+            raise InvalidRequest(
+                f"{path} is in no language that this broker debugs ({', '.join(LANGUAGES)}). "
+                "If it is, pass `language`."
+            )
+        return PYTHON
+    return _likeliest(list(LANGUAGES.values()), snapshot, cwd if path in snapshot.files else path)
+
+
+def nearest_project(files: Collection[str], language: Language, path: str) -> str:
+    return _marked_folder(files, language, path) or "."
+
+
+def _marked_folder(files: Collection[str], language: Language, path: str) -> str | None:
+    patterns = [each for each in language.manifests if "*" in each]
+    marked = {
+        posixpath.dirname(each)
+        for each in (files if patterns else ())
+        if any(fnmatchcase(each.rpartition("/")[2], pattern) for pattern in patterns)
+    }
+    folder = "" if path == "." else path
+    while True:
+        has_manifest = any(posixpath.join(folder, each) in files for each in language.manifests)
+        if (has_manifest or folder in marked) and posixpath.basename(folder) not in language.not_projects:
+            return folder or "."
+        if not folder:
+            return None
+        folder = posixpath.dirname(folder)
+
+
+def _is_manifest(name: str, language: Language) -> bool:
+    return any(fnmatchcase(name, each) for each in language.manifests)
+
+
+def _run_by(command: str) -> list[Language]:
+    name = posixpath.basename(command)
+    return [each for each in LANGUAGES.values() if any(fnmatchcase(name, word) for word in each.commands)]
+
+
+def _by_content(text: str) -> Language | None:
+    if text.startswith("#!"):
+        words = text[2:200].partition("\n")[0].split()
+        return next((running[0] for word in words if (running := _run_by(word))), None)
+    surest = max(LANGUAGES.values(), key=lambda language: language.recognise(text))
+    return surest if surest.recognise(text) else None
+
+
+def _likeliest(candidates: list[Language], snapshot: Snapshot, folder: str) -> Language:
+    """Of those with source in the folder: the one whose manifest is nearest, and then the commonest."""
+    if len(candidates) == 1:
+        return candidates[0]
+    prefix = "" if folder == "." else f"{folder}/"
+    inside = [each for each in snapshot.files if each.startswith(prefix)]
+
+    def rank(language: Language) -> tuple[bool, int, int]:
+        count = sum(each.endswith(language.extensions) for each in inside)
+        marked = _marked_folder(snapshot.files, language, folder) if count else None
+        return count > 0, -1 if marked is None else len(marked.removeprefix(".")), count
+
+    return max(candidates, key=rank)
