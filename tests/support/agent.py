@@ -26,7 +26,7 @@ class Project:
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         (self.root / path).write_text(source)
         for number, line in enumerate(source.splitlines(), 1):
-            for marker in re.findall(r"# @(\w+)", line):
+            for marker in re.findall(r"(?:#|//) @(\w+)", line):
                 self._markers[marker] = {"file": path, "line": number}
 
     def at(self, marker, **options):
@@ -67,14 +67,29 @@ class Agent:
             arguments["breakpoints"] = [self.project.at(marker) for marker in markers]
         if not arguments.keys() & {"program", "module", "test", "command"}:
             arguments["program"] = "main.py"
-        return self.call(
-            "start_debugging", **{"workspace": self.project.name, "wait_seconds": 50, **arguments}
-        )
+        text, is_error = self._start(arguments)
+        assert not is_error, text
+        return text
 
     def fails_to_start(self, **arguments):
-        return self.fails(
+        text, is_error = self._start(arguments)
+        assert is_error, text
+        return text
+
+    def _start(self, arguments):
+        text, is_error = self.attempt(
             "start_debugging", **{"workspace": self.project.name, "wait_seconds": 50, **arguments}
         )
+        if is_error or "wait_seconds" in arguments:
+            return text, is_error
+        text = self.settled(text)
+        return text, headline(text).startswith("failed")
+
+    def settled(self, reply):
+        """An image, an install or a build can outlast one wait."""
+        while headline(reply).startswith("starting"):
+            reply = self.attempt("get_status", session=session_of(reply), wait_seconds=50)[0]
+        return reply
 
     def value(self, expression, **arguments):
         return (

@@ -116,7 +116,7 @@ class ComposeBroker:
             raise AssertionError(error.stderr.decode()[-4000:]) from None
         self.container = self.run("ps", "--quiet", "broker").stdout.strip()
         self.token = self.cli("token", "show").stdout.strip()
-        self.cli("images", "build")
+        self.cli("images", "build", "python")
         return self
 
     def stop(self):
