@@ -1,0 +1,26 @@
+"""Java and Kotlin, which share a toolchain, build tools and an adapter."""
+
+from dataclasses import replace
+
+from broker.adapters.jdi import JDI
+from broker.environments.toolchains import Toolchain
+from broker.languages.base import Language
+from broker.languages.java.build import build, install
+from broker.languages.java.launch import adapt_configuration, plan
+from broker.languages.java.layout import GRADLE_FILES
+
+JAVA = Language(
+    name="java",
+    extensions=(".java", ".jar"),
+    manifests=("pom.xml", *GRADLE_FILES),
+    configuration_types=("java",),
+    commands=("java", "mvn", "mvnw", "gradle", "gradlew"),
+    toolchain=Toolchain("java"),
+    adapter=JDI,
+    install=install,
+    build=build,
+    plan=plan,
+    adapt_configuration=adapt_configuration,
+)
+
+KOTLIN = replace(JAVA, name="kotlin", extensions=(".kt",), configuration_types=("kotlin",), mirror_key="java")

@@ -1,0 +1,136 @@
+"""Installs and builds, as calls to the shell functions in images/java/bin/functions.sh."""
+
+import itertools
+import posixpath
+import re
+import shlex
+
+from broker.environments.dependencies import Install
+from broker.environments.toolchains import ADAPTER_FOLDER
+from broker.languages.base import Build, Project, Situation
+from broker.languages.java.layout import Layout, inside, sources_in, survey, tool_of_command
+
+KOTLIN_VERSION = "2.2.21"
+
+_FUNCTIONS = f". {ADAPTER_FOLDER}/bin/functions.sh"
+_MANIFESTS = {
+    "maven": re.compile(r"(^|/)(pom\.xml|\.mvn/.*\.(xml|config|properties))$"),
+    "gradle": re.compile(r"(\.gradle(\.kts)?|\.versions\.toml|\.lockfile|gradle(-wrapper)?\.properties)$"),
+}
+_KOTLIN_POM = """<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>debug-broker</groupId><artifactId>kotlin</artifactId><version>1</version>
+  <dependencies>{}</dependencies>
+</project>"""
+_KOTLIN_PART = """
+    <dependency>
+      <groupId>org.jetbrains.kotlin</groupId><artifactId>{}</artifactId><version>{}</version>
+    </dependency>"""
+# Surefire fetches its provider only as it runs tests. The JVM that it forks is made to end at once instead.
+_WITHOUT_RUNNING_TESTS = (
+    *("-Dmaven.surefire.debug=-version", "-Dmaven.failsafe.debug=-version", "-Dmaven.test.failure.ignore"),
+    *("-Dmaven.install.skip", "-Dmaven.deploy.skip", "--fail-never"),
+)
+_MAVEN_PHASES = ("compile", "test-compile", "test", "package", "integration-test", "verify", "install")
+
+
+def install(project: Project) -> Install | None:
+    layout = survey(project)
+    inputs = {}
+    if project.install_steps == ():
+        return None
+    if project.install_steps:
+        steps = [f"cd {_in_workspace(project.folder)}", *project.install_steps]
+    elif layout.tool == "maven":
+        steps = ["enter_copy", *_fetch_for_maven(project, layout)]
+    elif layout.tool == "gradle":
+        steps = [
+            "enter_copy",
+            "run_gradle debugFetch" if tool_of_command(project) else shlex.join(_gradle(layout)),
+        ]
+    elif any(each.is_kotlin for each in layout.sources):
+        parts = ("kotlin-compiler-embeddable", "kotlin-test-junit5")
+        inputs["kotlin.xml"] = _KOTLIN_POM.format(
+            "".join(_KOTLIN_PART.format(each, KOTLIN_VERSION) for each in parts)
+        )
+        steps = ['fetch_kotlin "$TMPDIR/kotlin.xml"']
+    else:
+        return None
+    pattern = _MANIFESTS.get(layout.tool)
+    manifests = [
+        each for each in project.files if pattern and pattern.search(each) and inside(layout.root, each)
+    ]
+    return Install(
+        folder=layout.root,
+        steps=(_FUNCTIONS, "go_online", *steps, "go_offline"),
+        manifests={each: project.read(each) or "" for each in manifests},
+        inputs=inputs,
+        env={"DEBUG_JAVA_MIRROR": project.mirror} if project.mirror else {},
+    )
+
+
+def build(situation: Situation) -> Build | None:
+    project = situation.project
+    layout = survey(project)
+    steps = [_FUNCTIONS, "require_jdk"]
+    if tool_of_command(project) or (layout.tool == "none" and not layout.sources):
+        return Build(tuple(steps)) if project.has_own_image else None
+    if layout.tool == "maven":
+        command: tuple[str, ...] = ("maven_build", layout.module, _scope(layout))
+    elif layout.tool == "gradle":
+        command = _gradle(layout)
+    else:
+        command = _compile(project, layout, situation.workspace)
+    return Build((*steps, f"cd {_in_workspace(layout.root)}", shlex.join(("build_if_changed", *command))))
+
+
+def _in_workspace(folder: str) -> str:
+    return f'"$WORKSPACE"/{shlex.quote(folder)}'
+
+
+def _scope(layout: Layout) -> str:
+    return "runtime" if layout.source_set == "main" else "test"
+
+
+def _gradle(layout: Layout) -> tuple[str, ...]:
+    return ("gradle_build", layout.module, layout.source_set)
+
+
+def _fetch_for_maven(project: Project, layout: Layout) -> list[str]:
+    if not tool_of_command(project):
+        return [shlex.join(("maven_fetch", layout.module, _scope(layout)))]
+    words = project.entry.command[1:]
+    phases = [each for each in words if each in ("clean", *_MAVEN_PHASES)]
+    # A goal such as exec:java would run the program: its plugin's `help` brings the same files.
+    goals = [f"{each.rpartition(':')[0]}:help" for each in words if re.fullmatch(r"\w[\w.:-]*:[\w-]+", each)]
+    profiles = [each for each in words if each.startswith("-P") and each != "-P"]
+    profiles += [f"-P{name}" for flag, name in itertools.pairwise(words) if flag == "-P"]
+    wrapper = ["sh mvnw --version"] * project.entry.command[0].endswith("mvnw")
+    return [
+        *wrapper,
+        # Were the source broken, the later plugins would be missing from what is cached.
+        shlex.join(("maven", *profiles, "test-compile", *goals)),
+        *[shlex.join(("maven", *profiles, *phases, *_WITHOUT_RUNNING_TESTS))] * bool(phases),
+    ]
+
+
+def _compile(project: Project, layout: Layout, workspace: str) -> tuple[str, ...]:
+    """With no build file: the sources that the entry point leads to, and any jars in a `lib` folder."""
+    first = layout.sources[0]
+    beside = (re.sub(r"\btests?\b", name, first.root) for name in ("main", "src"))
+    roots = list(dict.fromkeys((first.root, *beside)))
+    resources = [re.sub(r"/(java|kotlin)$", "/resources", each) for each in roots]
+    jars = sorted(each for each in project.files if re.search(r"(^|/)libs?/.*\.jar$", each))
+    entries = dict.fromkeys((*jars, *roots, *resources))
+    class_path = [posixpath.normpath(f"{workspace}/{each}") for each in entries]
+    if layout.source_set != "main":
+        class_path.append(f"{ADAPTER_FOLDER}/junit/*")
+    files = [f"./{each.path}" for each in layout.sources]
+    if not first.is_kotlin:
+        return ("compile_java", ":".join(roots), ":".join(class_path), *files)
+    # Kotlin's compiler must be given every file. Other programs are left out, as they may clash.
+    others = (each for root in roots for each in sources_in(project, root) if each.is_kotlin)
+    files += [
+        f"./{each.path}" for each in others if not each.has_tests and (first.has_tests or not each.has_main)
+    ]
+    return ("compile_kotlin", ":".join(class_path), *dict.fromkeys(files))

@@ -1,0 +1,92 @@
+"""The JVM's command line, and launch.json's way of describing it."""
+
+import posixpath
+import re
+import shlex
+from typing import Any
+
+from broker.environments.toolchains import ADAPTER_FOLDER
+from broker.errors import NotFound
+from broker.languages.base import Command, Situation, Start
+from broker.languages.java.layout import Layout, is_prebuilt, survey, tool_of_command
+from broker.languages.java.sources import EXTENSIONS
+
+# The JVM waits on a loopback port, starts its own adapter, and stops listening once that has attached.
+_AGENT = (
+    "-agentlib:jdwp=transport=dt_socket,server=y,suspend=y,quiet=y,address=127.0.0.1:0,"
+    f"launch={ADAPTER_FOLDER}/bin/attach"
+)
+_TEST_RUNNER = "debugbroker.testing.RunTests"
+_NOT_STARTED = re.compile(
+    r"(?m)^(?:No test (?:is called|was found).*|no main manifest attribute.*"
+    r"|Error: (?:Could not find or load main class|Main method not found|Invalid or corrupt jarfile).*)"
+)
+_MAVEN_TESTS = {"test", "integration-test", "verify", "package", "install", "surefire:test"}
+
+
+def plan(situation: Situation) -> Start:
+    project = situation.project
+    layout = survey(project)
+    # The option is unknown before JDK 21, and a project's own image may have 17.
+    agent = _AGENT + ",includevirtualthreads=y" * (not project.has_own_image)
+    env = {"DEBUG_JAVA_SOCKET": situation.debug_socket}
+    options = f"${{JAVA_TOOL_OPTIONS:-}} -Duser.home={situation.home}"
+    argv = project.entry.command
+    tool = tool_of_command(project)
+    if tool == "gradle":
+        env["DEBUG_JAVA_AGENT"] = agent
+        argv = (*argv, "--no-daemon", "--console=plain")
+    elif tool == "maven" and not _MAVEN_TESTS.isdisjoint(argv) and not _has_goal(argv):
+        argv = (*argv, "-B", f"-Dmaven.surefire.debug={agent}", f"-Dmaven.failsafe.debug={agent}")
+    else:
+        # In the environment, it reaches every JVM that this one starts.
+        options += f" {agent}"
+        argv = (*argv, "-B") if tool else _java(situation, layout)
+    if situation.built:
+        env["CLASSPATH"] = situation.built + f":{ADAPTER_FOLDER}/tests.jar" * (project.entry.kind == "test")
+    entry = situation.absolute(layout.sources[0].path if layout.sources else project.folder)
+    return Start(
+        program=Command((*argv, *situation.args), env, {"JAVA_TOOL_OPTIONS": options}),
+        arguments={"workspace": situation.workspace, "entry": entry},
+        failure=_why_not_started,
+    )
+
+
+def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
+    fields = dict(fields)
+    if main := fields.pop("mainClass", None):
+        is_file = main.endswith(EXTENSIONS) or main == "${file}"
+        # A class may come with its module, as in `shop/com.example.Main`.
+        fields |= {"program": main} if is_file else {"module": main.rpartition("/")[2]}
+    if options := fields.pop("vmArgs", None) or fields.pop("vmArguments", None):
+        text = options if isinstance(options, str) else shlex.join(options)
+        fields["env"] = {**fields.get("env", {}), "JDK_JAVA_OPTIONS": text}
+    return fields
+
+
+def _has_goal(command: tuple[str, ...]) -> bool:
+    """One such as exec:java, which runs the program in Maven's own JVM or in one that it starts."""
+    return any(re.fullmatch(r"\w[\w.:-]*:[\w-]+", each) and each != "surefire:test" for each in command)
+
+
+def _java(situation: Situation, layout: Layout) -> tuple[str, ...]:
+    entry = situation.project.entry
+    if entry.kind == "command":
+        # Given a source file, `java` would compile it again, and without its variables' names.
+        names = {posixpath.basename(each.path): each.main_class for each in layout.sources}
+        return tuple(names.get(posixpath.basename(word), word) for word in entry.command)
+    if is_prebuilt(situation.project):
+        return ("java", "-jar", situation.absolute(entry.path or ""))
+    if entry.kind == "test":
+        classes = [name for each in layout.sources for name in each.classes]
+        return ("java", "-ea", _TEST_RUNNER, entry.name or "", *classes)
+    if entry.kind == "module" and not situation.built:
+        raise NotFound(
+            f"No file in the workspace declares the class {entry.name}. Give its file as `program`."
+        )
+    return ("java", entry.name or layout.sources[0].main_class)
+
+
+def _why_not_started(output: str) -> str | None:
+    found = _NOT_STARTED.search(output)
+    return found[0].removesuffix(", please define the main method as:") if found else None

@@ -1,0 +1,141 @@
+"""What an entry point runs, and which build it belongs to."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Literal
+
+from broker.errors import InvalidRequest, NotFound
+from broker.languages.base import Project
+from broker.languages.java.sources import EXTENSIONS, Source
+
+GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
+GRADLE_FILES = ("build.gradle", "build.gradle.kts", *GRADLE_SETTINGS)
+
+Tool = Literal["maven", "gradle", "none"]
+
+_COMMANDS: dict[str, Tool] = {"mvn": "maven", "mvnw": "maven", "gradle": "gradle", "gradlew": "gradle"}
+_CLASS_NAME = re.compile(r"(?:[\w$]+\.)*[\w$]+")
+_MOST_LISTED = 8
+
+
+@dataclass(frozen=True)
+class Layout:
+    # What is to run. There is none for a jar, a build tool's command, or a class from a dependency.
+    sources: tuple[Source, ...]
+    tool: Tool
+    # Where the tool is run, and the module within that.
+    root: str
+    module: str
+
+    @property
+    def source_set(self) -> str:
+        """`main`, `test`, or another such as `integrationTest`."""
+        first = self.sources[0].path if self.sources else ""
+        named = re.search(r"(?:^|/)src/(\w+)/(?:java|kotlin)/", first)
+        return named[1] if named else "test" if any(each.has_tests for each in self.sources) else "main"
+
+
+def tool_of_command(project: Project) -> Tool | None:
+    command = project.entry.command
+    return _COMMANDS.get(posixpath.basename(command[0])) if command else None
+
+
+def is_prebuilt(project: Project) -> bool:
+    entry = project.entry
+    return "-jar" in entry.command or (entry.kind == "program" and (entry.path or "").endswith(".jar"))
+
+
+def survey(project: Project) -> Layout:
+    sources = () if is_prebuilt(project) or tool_of_command(project) else tuple(_what_runs(project))
+    start = posixpath.dirname(sources[0].path) if sources else project.folder
+    for folder in () if is_prebuilt(project) else _outwards(start):
+        if _has(project, folder, "pom.xml") and tool_of_command(project) != "gradle":
+            root = _reactor(project, folder)
+            return Layout(sources, "maven", root, posixpath.relpath(folder, root))
+        if _has(project, folder, *GRADLE_FILES):
+            root = next((each for each in _outwards(folder) if _has(project, each, *GRADLE_SETTINGS)), folder)
+            return Layout(sources, "gradle", root, posixpath.relpath(start or ".", root))
+    return Layout(sources, "none", ".", ".")
+
+
+def inside(folder: str, path: str) -> bool:
+    return folder == "." or path.startswith(f"{folder}/")
+
+
+def sources_in(project: Project, folder: str) -> Iterator[Source]:
+    for path in sorted(project.files):
+        if path.endswith(EXTENSIONS) and inside(folder, path):
+            yield Source(path, project.read(path) or "")
+
+
+def _what_runs(project: Project) -> list[Source]:
+    entry = project.entry
+    path = entry.path or project.folder
+    if path.endswith(EXTENSIONS) and path in project.files:
+        return [Source(path, project.read(path) or "")]
+    if entry.kind == "module":
+        if not _CLASS_NAME.fullmatch(entry.name or ""):
+            raise InvalidRequest(f"{entry.name!r} is not a class's name, such as com.example.Main.")
+        return _declaring(project, {entry.name or ""})
+    if entry.kind == "command":
+        return _declaring(project, set(entry.command[1:]))
+    folder = posixpath.dirname(path) or "." if path in project.files else path
+    if entry.kind == "test":
+        return _tests_in(project, folder)
+    programs = [each for each in sources_in(project, folder) if each.has_main and not each.has_tests]
+    if len(programs) != 1:
+        listed = ", ".join(each.path for each in programs[:_MOST_LISTED]) or "it has none"
+        raise InvalidRequest(f"Name the file in {folder} whose `main` is to run: {listed}.")
+    return programs
+
+
+def _tests_in(project: Project, folder: str) -> list[Source]:
+    tests = [each for each in sources_in(project, folder) if each.has_tests]
+    if not tests:
+        raise NotFound(f"There is no JUnit test in {folder}.")
+    modules = sorted({re.split(r"(?:^|/)src/", each.path)[0] or "." for each in tests if "src/" in each.path})
+    if len(modules) > 1:
+        raise InvalidRequest(
+            f"Tests run one module at a time. Name one: {', '.join(modules[:_MOST_LISTED])}."
+        )
+    return tests
+
+
+def _declaring(project: Project, class_names: set[str]) -> list[Source]:
+    """The file for one of these classes, in the project's own folder if several have it."""
+    stems = {name.rpartition(".")[2].partition("$")[0].removesuffix("Kt").lower() for name in class_names}
+    outermost = {name.partition("$")[0] for name in class_names}
+    paths = [
+        each
+        for each in project.files
+        if each.endswith(EXTENSIONS) and PurePosixPath(each).stem.lower() in stems
+    ]
+    for path in sorted(paths, key=lambda each: (not inside(project.folder, each), each)):
+        source = Source(path, project.read(path) or "")
+        if not outermost.isdisjoint({source.main_class, *source.classes}):
+            return [source]
+    return []
+
+
+def _reactor(project: Project, module: str) -> str:
+    """The outermost folder whose pom.xml leads to the module, through <module> elements."""
+    for folder in _outwards(module)[1:]:
+        pom = (
+            project.read(posixpath.normpath(f"{folder}/pom.xml")) if _has(project, folder, "pom.xml") else ""
+        )
+        named = re.findall(r"<module>\s*(.*?)\s*</module>", re.sub(r"(?s)<!--.*?-->", "", pom or ""))
+        if module in {posixpath.normpath(f"{folder}/{each.removesuffix('pom.xml')}") for each in named}:
+            module = folder
+    return module
+
+
+def _outwards(folder: str) -> list[str]:
+    start = PurePosixPath(folder)
+    return [str(each) for each in (start, *start.parents)]
+
+
+def _has(project: Project, folder: str, *names: str) -> bool:
+    return any(posixpath.normpath(f"{folder}/{name}") in project.files for name in names)

@@ -1,0 +1,23 @@
+#!/bin/sh
+# Compiles the adapter and the test runner from the folder $1 into the folder $2.
+set -eu
+sources=$1/debugbroker
+target=$2
+classes=$(mktemp -d)
+mkdir -p "$target/junit"
+
+# Copies, since the folder is also mounted into projects' own images. JUnit is for tests with no build file.
+cd /usr/share/java
+cp -L gson.jar "$target"
+cp -L junit4.jar hamcrest.jar opentest4j.jar apiguardian-api.jar univocity-parsers.jar \
+    junit-jupiter-api.jar junit-jupiter-engine.jar junit-jupiter-params.jar \
+    junit-platform-commons.jar junit-platform-engine.jar junit-platform-launcher.jar "$target/junit"
+
+cd "$classes"
+javac -J-XX:ArchiveClassesAtExit="$target/javac.jsa" --release 17 -g -encoding UTF-8 -Xlint:all,-path -Werror \
+    -cp "$target/gson.jar:$target/junit/*" -d . "$sources"/*/*.java
+jar cf "$target/tests.jar" debugbroker/testing
+jar cf "$target/adapter.jar" debugbroker/adapter debugbroker/expressions debugbroker/setup
+java -XX:ArchiveClassesAtExit="$target/adapter.jsa" -Xlog:disable -XX:+UseSerialGC \
+    -cp "$target/adapter.jar:$target/gson.jar" debugbroker.setup.Rehearsal
+rm -r "$classes"

@@ -1,0 +1,105 @@
+package debugbroker.adapter;
+
+import java.io.ByteArrayInputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** What JDI does not tell: a method's exception handlers, and the lines of a class that is not loaded yet. */
+final class ClassFile {
+    private static final int UTF8 = 1;
+    private static final int CLASS = 7;
+    // By tag, the size of each other kind of constant.
+    private static final int[] CONSTANT_BYTES = {0, 0, 0, 4, 4, 8, 8, 0, 2, 4, 4, 4, 4, 0, 0, 3, 2, 4, 4, 2, 2};
+
+    /** The type is null for a `finally` or a `synchronized`. */
+    record Handler(int start, int end, int target, String type) {}
+
+    final Set<Integer> lines = new HashSet<>();
+    String sourceName;
+    private final Map<String, List<Handler>> handlers = new HashMap<>();
+    private final DataInputStream in;
+    private final Object[] constants;
+
+    ClassFile(byte[] bytes) throws IOException {
+        in = new DataInputStream(new ByteArrayInputStream(bytes));
+        in.skipNBytes(8);
+        constants = new Object[in.readUnsignedShort()];
+        readConstants();
+        in.skipNBytes(6);
+        in.skipNBytes(2L * in.readUnsignedShort());
+        readMembers();
+        readMembers();
+        readAttributes("");
+    }
+
+    List<Handler> handlers(String method, String signature) {
+        return handlers.getOrDefault(method + signature, List.of());
+    }
+
+    private void readConstants() throws IOException {
+        for (int index = 1; index < constants.length; index++) {
+            int tag = in.readUnsignedByte();
+            if (tag == UTF8) {
+                constants[index] = in.readUTF();
+            } else if (tag == CLASS) {
+                constants[index] = in.readUnsignedShort();
+            } else {
+                in.skipNBytes(CONSTANT_BYTES[tag]);
+                index += CONSTANT_BYTES[tag] / 8;
+            }
+        }
+    }
+
+    private void readMembers() throws IOException {
+        for (int left = in.readUnsignedShort(); left > 0; left--) {
+            in.skipNBytes(2);
+            readAttributes(readText() + readText());
+        }
+    }
+
+    private void readAttributes(String member) throws IOException {
+        for (int left = in.readUnsignedShort(); left > 0; left--) {
+            String name = readText();
+            int length = in.readInt();
+            switch (name) {
+                case "SourceFile" -> sourceName = readText();
+                case "Code" -> readCode(member);
+                case "LineNumberTable" -> readLines();
+                default -> in.skipNBytes(length);
+            }
+        }
+    }
+
+    private void readCode(String method) throws IOException {
+        in.skipNBytes(4);
+        in.skipNBytes(in.readInt());
+        for (int left = in.readUnsignedShort(); left > 0; left--) {
+            var handler = new Handler(
+                    in.readUnsignedShort(), in.readUnsignedShort(), in.readUnsignedShort(), readClassName());
+            handlers.computeIfAbsent(method, key -> new ArrayList<>()).add(handler);
+        }
+        readAttributes(method);
+    }
+
+    private void readLines() throws IOException {
+        for (int left = in.readUnsignedShort(); left > 0; left--) {
+            in.skipNBytes(2);
+            lines.add(in.readUnsignedShort());
+        }
+    }
+
+    private String readText() throws IOException {
+        return (String) constants[in.readUnsignedShort()];
+    }
+
+    private String readClassName() throws IOException {
+        Object name = constants[in.readUnsignedShort()];
+        return name == null ? null : ((String) constants[(Integer) name]).replace('/', '.');
+    }
+}

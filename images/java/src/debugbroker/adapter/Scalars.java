@@ -1,0 +1,181 @@
+package debugbroker.adapter;
+
+import static debugbroker.adapter.Jdi.field;
+import static debugbroker.adapter.Jdi.number;
+
+import com.sun.jdi.ArrayReference;
+import com.sun.jdi.CharValue;
+import com.sun.jdi.ClassObjectReference;
+import com.sun.jdi.ObjectReference;
+import com.sun.jdi.PrimitiveValue;
+import com.sun.jdi.StringReference;
+import com.sun.jdi.ThreadReference;
+import com.sun.jdi.Value;
+import com.sun.jdi.VoidValue;
+import debugbroker.expressions.Primitives;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.time.DateTimeException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalTime;
+import java.util.List;
+import java.util.UUID;
+
+/** The values that are shown as one piece of text, which is worked out from their fields. */
+final class Scalars {
+    private static final int LONGEST = 2000;
+
+    private record Text(String head, int length) {
+        String suffix() {
+            return head.length() < length ? " (" + length + " chars)" : "";
+        }
+
+        String marked() {
+            return head.length() < length ? head + "…" : head;
+        }
+
+        String quoted() {
+            return "\"" + escape(marked(), '"') + "\"" + suffix();
+        }
+    }
+
+    private Scalars() {}
+
+    /** Null for a value that is shown by its children. */
+    static String text(Value value) {
+        if (value instanceof CharValue character) {
+            return "'" + escape(String.valueOf(character.value()), '\'') + "'";
+        }
+        if (!(value instanceof ObjectReference object)) {
+            return value instanceof VoidValue ? "" : String.valueOf(value);
+        }
+        String type = object.referenceType().name();
+        if (Primitives.isBoxType(type)) {
+            return text(field(object, "value"));
+        }
+        if (object instanceof ClassObjectReference kind) {
+            return kind.reflectedType().name() + ".class";
+        }
+        if (object instanceof ThreadReference thread) {
+            return "<thread " + thread.name() + ">";
+        }
+        if (type.contains("$$Lambda")) {
+            return "<lambda>";
+        }
+        if (Jdi.inherits(object.referenceType(), "java.lang.Enum")) {
+            return Jdi.simpleName(type).replaceAll("\\$\\d+$", "") + "." + plain(field(object, "name"));
+        }
+        try {
+            return ofPlatform(type, object);
+        } catch (NullPointerException | DateTimeException halfMade) {
+            return null;
+        }
+    }
+
+    /** A string without quotes. */
+    static String plain(Value string) {
+        if (string == null) {
+            return "null";
+        }
+        Text text = read((ObjectReference) string);
+        return text.marked() + text.suffix();
+    }
+
+    private static String ofPlatform(String type, ObjectReference object) {
+        return switch (type) {
+            case "java.lang.String", "java.lang.StringBuilder", "java.lang.StringBuffer" -> read(object).quoted();
+            case "java.util.concurrent.atomic.AtomicInteger", "java.util.concurrent.atomic.AtomicLong" ->
+                    text(field(object, "value"));
+            case "java.util.concurrent.atomic.AtomicBoolean" -> String.valueOf(number(object, "value") != 0);
+            case "java.math.BigInteger" -> integer(object).toString();
+            case "java.math.BigDecimal" -> decimal(object).toString();
+            case "java.util.UUID" -> new UUID(number(object, "mostSigBits"), number(object, "leastSigBits")).toString();
+            case "java.io.File" -> text(field(object, "path"));
+            case "sun.nio.fs.UnixPath" -> "\"" + StandardCharsets.UTF_8.decode(bytes(Jdi.array(object, "path"))) + "\"";
+            case "java.util.regex.Pattern" -> text(field(object, "pattern"));
+            case "java.net.URI" -> field(object, "string") == null ? null : text(field(object, "string"));
+            default -> ofTime(type, object);
+        };
+    }
+
+    private static String ofTime(String type, ObjectReference object) {
+        return switch (type) {
+            case "java.time.LocalDate" -> LocalDate.of(
+                    small(object, "year"), small(object, "month"), small(object, "day")).toString();
+            case "java.time.LocalTime" -> LocalTime.of(
+                    small(object, "hour"), small(object, "minute"), small(object, "second"), small(object, "nano"))
+                    .toString();
+            case "java.time.LocalDateTime" -> text(field(object, "date")) + "T" + text(field(object, "time"));
+            case "java.time.ZoneOffset", "java.time.ZoneRegion" -> plain(field(object, "id"));
+            case "java.time.OffsetDateTime" -> text(field(object, "dateTime")) + text(field(object, "offset"));
+            case "java.time.ZonedDateTime" -> text(field(object, "dateTime")) + text(field(object, "offset"))
+                    + "[" + text(field(object, "zone")) + "]";
+            case "java.time.Instant" ->
+                    Instant.ofEpochSecond(number(object, "seconds"), number(object, "nanos")).toString();
+            case "java.time.Duration" ->
+                    Duration.ofSeconds(number(object, "seconds"), number(object, "nanos")).toString();
+            case "java.util.Date" ->
+                    field(object, "cdate") == null ? Instant.ofEpochMilli(number(object, "fastTime")).toString() : null;
+            default -> null;
+        };
+    }
+
+    /** JDI would fetch the whole of a string, however long. */
+    private static Text read(ObjectReference string) {
+        ArrayReference stored = Jdi.array(string, "value");
+        int width = number(string, "coder") == 0 ? 1 : 2;
+        int length = string instanceof StringReference ? stored.length() / width : small(string, "count");
+        if (string instanceof StringReference whole && length <= LONGEST) {
+            return new Text(whole.value(), length);
+        }
+        ByteBuffer head = bytes(stored, Math.min(length, LONGEST) * width).order(ByteOrder.nativeOrder());
+        return new Text((width == 1 ? StandardCharsets.ISO_8859_1.decode(head) : head.asCharBuffer()).toString(), length);
+    }
+
+    private static ByteBuffer bytes(ArrayReference array) {
+        return bytes(array, array.length());
+    }
+
+    private static ByteBuffer bytes(ArrayReference array, int count) {
+        ByteBuffer bytes = ByteBuffer.allocate(count);
+        for (Value each : count == 0 ? List.<Value>of() : array.getValues(0, count)) {
+            bytes.put(((PrimitiveValue) each).byteValue());
+        }
+        return bytes.flip();
+    }
+
+    private static BigInteger integer(Value object) {
+        List<Value> words = Jdi.array(object, "mag").getValues();
+        ByteBuffer magnitude = ByteBuffer.allocate(words.size() * Integer.BYTES);
+        words.forEach(each -> magnitude.putInt(((PrimitiveValue) each).intValue()));
+        return new BigInteger(small(object, "signum"), magnitude.array());
+    }
+
+    private static BigDecimal decimal(Value object) {
+        long compact = number(object, "intCompact");
+        BigInteger digits = compact == Long.MIN_VALUE ? integer(field(object, "intVal")) : BigInteger.valueOf(compact);
+        return new BigDecimal(digits, small(object, "scale"));
+    }
+
+    private static int small(Value object, String name) {
+        return (int) number(object, name);
+    }
+
+    private static String escape(String text, char quote) {
+        var escaped = new StringBuilder();
+        for (char each : text.toCharArray()) {
+            int named = "\n\r\t\\".indexOf(each);
+            if (named >= 0 || each == quote) {
+                escaped.append('\\').append(named >= 0 ? "nrt\\".charAt(named) : quote);
+            } else {
+                escaped.append(Character.isISOControl(each) ? "\\u%04x".formatted((int) each) : each);
+            }
+        }
+        return escaped.toString();
+    }
+}

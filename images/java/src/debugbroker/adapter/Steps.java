@@ -1,0 +1,74 @@
+package debugbroker.adapter;
+
+import com.sun.jdi.Location;
+import com.sun.jdi.Method;
+import com.sun.jdi.ThreadReference;
+import com.sun.jdi.event.StepEvent;
+import com.sun.jdi.request.EventRequest;
+import com.sun.jdi.request.EventRequestManager;
+import com.sun.jdi.request.StepRequest;
+import java.util.HashSet;
+import java.util.Set;
+
+/** The one step that is under way. It ends only in the project's own code, which a library may call back. */
+final class Steps {
+    private final EventRequestManager requests;
+    private final Sources sources;
+    private final Set<String> libraryClasses = new HashSet<>();
+    private StepRequest current;
+    private int depth;
+    private boolean isInLibrary;
+
+    Steps(EventRequestManager requests, Sources sources) {
+        this.requests = requests;
+        this.sources = sources;
+    }
+
+    /** A step that begins in a library, as in a jar that came without its source, may end in one. */
+    synchronized void begin(ThreadReference thread, int depth) {
+        Location from = Jdi.ask(() -> thread.frame(0)).location();
+        isInLibrary = Jdi.ask(thread::frames).stream().allMatch(each -> sources.of(each.location()) == null)
+                || (sources.of(from) == null && !Jdi.isPlatform(from.declaringType()) && depth != StepRequest.STEP_OUT);
+        this.depth = depth;
+        request(thread, depth);
+    }
+
+    synchronized void cancel() {
+        if (current != null) {
+            requests.deleteEventRequest(current);
+            current = null;
+        }
+    }
+
+    /** If not, the step goes on. */
+    synchronized boolean endsAt(StepEvent event) {
+        if (event.request() != current) {
+            return false;
+        }
+        Location location = event.location();
+        Method method = location.method();
+        boolean isPlumbing = location.lineNumber() < 0 || method.isBridge() || method.name().startsWith("access$");
+        if (!isPlumbing && (isInLibrary || sources.of(location) != null)) {
+            return true;
+        }
+        // Kotlin inlines a library's code into the project's own methods.
+        boolean isInlined = Jdi.lines(method).stream().anyMatch(each -> sources.of(each) != null);
+        if (!isInlined && !isInLibrary) {
+            libraryClasses.add(location.declaringType().name());
+        }
+        boolean goesOver = isInlined && !isPlumbing && depth != StepRequest.STEP_INTO;
+        request(event.thread(), goesOver ? StepRequest.STEP_OVER : StepRequest.STEP_INTO);
+        return false;
+    }
+
+    private void request(ThreadReference thread, int depth) {
+        cancel();
+        current = requests.createStepRequest(thread, StepRequest.STEP_LINE, depth);
+        Jdi.PLATFORM.forEach(prefix -> current.addClassExclusionFilter(prefix + "*"));
+        if (!isInLibrary) {
+            libraryClasses.forEach(current::addClassExclusionFilter);
+        }
+        current.setSuspendPolicy(EventRequest.SUSPEND_EVENT_THREAD);
+        current.enable();
+    }
+}

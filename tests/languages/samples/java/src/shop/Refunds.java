@@ -1,0 +1,7 @@
+package shop;
+
+class Refunds {
+    static int refund(int amount) {
+        return -amount; // @unloaded
+    }
+}
