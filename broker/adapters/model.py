@@ -108,6 +108,9 @@ class Host(Protocol):
     def is_own(self, path: str) -> bool:
         """Whether a file in the sandbox is the project's, and not a library's."""
 
+    async def read(self, path: str) -> list[str]:
+        """The lines of a file in the sandbox, or none."""
+
     def recent_output(self) -> str:
         """The end of what the program has written, where a runtime may have left an error's message."""
 
@@ -115,7 +118,7 @@ class Host(Protocol):
 
     def note(self, text: str) -> None: ...
 
-    def identify(self, pid: int, name: str) -> None: ...
+    def identify(self, pid: int | None, name: str) -> None: ...
 
     def hide_port(self, port: int) -> None:
         """The debugger listens there, so it does not make the program a server."""

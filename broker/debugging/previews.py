@@ -59,11 +59,14 @@ class Previews:
         is_keyed = bool(children) and children[0].name.startswith("[")
         is_list = value.is_indexed if not children else is_keyed and children[0].name == "[0]"
         is_list = is_list and all(each.name == f"[{index}]" for index, each in enumerate(children))
+        # JavaScript writes an object of no class as it would a map.
+        is_record = value.type == "Object"
         parts: list[str] = []
         for child in children:
             if room <= 0:
                 break
-            label = "" if is_list else f"{child.name[1:-1]}: " if is_keyed else f"{child.name}="
+            name = child.name[1:-1] if child.name.startswith("[") else child.name
+            label = "" if is_list else f"{name}: " if is_keyed or is_record else f"{name}="
             inside = (*ancestors, value.identity)
             parts.append(
                 label[-_LONGEST_NESTED:] + await self._text(join(path, child.name), child, room, inside)
@@ -71,7 +74,7 @@ class Previews:
             room -= len(parts[-1]) + 2
         is_cut = len(parts) != total
         listed = ", ".join(parts + [CUT] * is_cut)
-        if not (is_list or is_keyed):
+        if not (is_list or is_keyed or is_record):
             return f"{_short(value.type or '')}({listed})"
         size = total or value.size
         return (f"[{listed}]" if is_list else f"{{{listed}}}") + f" ({size} items)" * bool(is_cut and size)

@@ -46,7 +46,7 @@ class Program:
         self._adapter = plan.language.adapter
         self._on_connection = on_connection
         self._on_change = on_change
-        self._start = Start()
+        self._start = Start(Command(()))
         self._socket = f"{ready.sandbox.scratch}/.debug-{secrets.token_hex(4)}"
         self._log = f"{ready.sandbox.scratch}/.debug-adapter.log"
         self._listener: str | None = None
@@ -79,9 +79,9 @@ class Program:
     async def spawn(self) -> None:
         if self._start.adapter:
             self._adapter_process = Process(self._link, lambda _: None, self._on_change)
-            await self._spawn(self._adapter_process, self._start.adapter, errors_to=self._log)
-        if self._start.program:
-            await self._spawn_main(self._start.program)
+            await self._spawn(self._adapter_process, self._start.adapter, {}, errors_to=self._log)
+        if not self._start.awaits_terminal:
+            await self._spawn_main({})
         if self._adapter.transport == "stdio":
             assert self._adapter_process
             self._on_connection(self._adapter_process.stream, dict(self._start.arguments))
@@ -98,16 +98,12 @@ class Program:
             await asyncio.sleep(_REDIAL_SECONDS)
 
     async def run_in_terminal(self, arguments: Message) -> Message:
-        if self.main:
+        if self.main or not self._start.awaits_terminal:
             raise WrongState("The program has already been started.")
         given = {str(name): str(value) for name, value in (arguments.get("env") or {}).items() if value}
-        # A runtime's options, such as NODE_OPTIONS, must hold the debugger's as well as the project's.
-        extended = {
-            name: f"${{{name}:-}} {value}" for name, value in given.items() if name.endswith("OPTIONS")
-        }
-        plain = {name: value for name, value in given.items() if name not in extended}
-        main = await self._spawn_main(Command(tuple(map(str, arguments["args"])), plain, extended))
-        return {"processId": main.pid}
+        # Those must hold the project's options as well as the debugger's.
+        added = {name: f"${{{name}:-}} {value}" for name, value in given.items() if name == "NODE_OPTIONS"}
+        return {"processId": (await self._spawn_main(given | added)).pid}
 
     async def probe(self) -> Probe:
         seen = await self.main.probe() if self.main else Probe()
@@ -147,19 +143,25 @@ class Program:
         if "connection" in event:
             self._on_connection(str(event["connection"]), dict(self._start.arguments))
 
-    async def _spawn_main(self, command: Command) -> Process:
+    async def _spawn_main(self, from_adapter: Mapping[str, str]) -> Process:
         main = self.main = Process(self._link, self.print, self._on_change)
-        await self._spawn(main, command)
+        await self._spawn(main, self._start.program, from_adapter)
         return main
 
-    async def _spawn(self, process: Process, command: Command, errors_to: str | None = None) -> None:
+    async def _spawn(
+        self,
+        process: Process,
+        command: Command,
+        from_adapter: Mapping[str, str],
+        errors_to: str | None = None,
+    ) -> None:
         launch, situation = self._plan.launch, self._ready.situation
         env: Mapping[str, str] = {**command.env, **self._ready.env, **launch.env}
         await process.spawn(
             command.argv,
             situation.absolute(situation.cwd),
             env,
-            (*self._plan.env_templates, *command.last_env.items()),
+            (*self._plan.env_templates, *from_adapter.items(), *command.last_env.items()),
             (*situation.args, *situation.project.entry.command) if launch.args_are_templates else (),
             errors_to,
         )

@@ -55,7 +55,7 @@ class Target:
 
     @property
     def title(self) -> str:
-        return f"process {self.pid} ({self.name})" if self.pid else "the program"
+        return f"process {self.pid} ({self.name})" if self.pid else self.name or "the program"
 
     def asked_by(self, caller: Caller) -> Ask:
         async def ask(command: str, arguments: Message, timeout: float = ANSWER_SECONDS) -> Message:
@@ -102,6 +102,10 @@ class Target:
     def is_own(self, path: str) -> bool:
         return not self._around.sources.name_of(path)[1]
 
+    async def read(self, path: str) -> list[str]:
+        source = await self._around.sources.find(self._around.sources.name_of(path)[0])
+        return source.lines if source else []
+
     def recent_output(self) -> str:
         return self._around.program.recent_output()
 
@@ -111,7 +115,7 @@ class Target:
     def note(self, text: str) -> None:
         self._around.note(text)
 
-    def identify(self, pid: int, name: str) -> None:
+    def identify(self, pid: int | None, name: str) -> None:
         self.pid, self.name = pid, self._around.sources.name_of(name[:200])[0]
 
     def hide_port(self, port: int) -> None:

@@ -98,14 +98,15 @@ class Start:
     """The processes of a run. Each starts in the run's `cwd`, with the caller's variables."""
 
     # Its stdin, output and exit code are the run's. It may be a debugger that hands them on to its child.
-    # With none, they are those of what the adapter asks for by `runInTerminal`.
-    program: Command | None = None
+    program: Command
     # An adapter that is a process apart. It is started first, and what it prints is shown only if it fails.
     adapter: Command | None = None
     # Of the `launch` or `attach` request.
     arguments: Mapping[str, Any] = field(default_factory=dict)
     # Given the end of the output once the program has exited: why the run failed, such as no test matching.
     failure: Callable[[str], str | None] = lambda _: None
+    # Whether the program waits for the adapter's `runInTerminal`. Only that request's variables are used.
+    awaits_terminal: bool = False
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ _WAITS = {
 }.get(os.uname().machine, {})
 _MOST_POLLED = 64
 _LISTENING = "0A"
+# 127.0.0.2, where a debugger inside the program listens.
+_DEBUGGERS_ADDRESS = "0200007F:"
 
 
 def is_reading(pids: list[int], pipe: int) -> bool:
@@ -51,7 +53,7 @@ def listening_ports(pids: list[int]) -> list[int]:
     for table in ("tcp", "tcp6"):
         with suppress(OSError):
             for row in map(str.split, Path("/proc/net", table).read_text().splitlines()[1:]):
-                if row[3] == _LISTENING:
+                if row[3] == _LISTENING and not row[1].startswith(_DEBUGGERS_ADDRESS):
                     listeners[f"socket:[{row[9]}]"] = int(row[1].rpartition(":")[2], 16)
     held = set()
     for pid in pids if listeners else []:

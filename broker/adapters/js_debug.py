@@ -1,0 +1,187 @@
+"""Microsoft's js-debug.
+
+Its first connection launches the program and never stops. Each process and worker then gets a connection of
+its own, with one thread. The suspended async functions that `preload.cjs` notes are shown as more threads.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import unquote
+
+from broker.adapters import js_errors
+from broker.adapters.base import COMMON_REQUESTS, Adapter
+from broker.adapters.driver import PROMPT_SECONDS, Driver
+from broker.adapters.failures import AdapterRefused
+from broker.adapters.js_values import JsValues
+from broker.adapters.model import Ask, Binding, Host, Pause, Place, Setup, StackFrame, Verdict
+from broker.dap.codec import Message
+from broker.errors import Forbidden
+
+_FIRST_WAIT = 1_000_000
+_USUAL_FRAMES = 200
+_MOST_FRAMES = 50_000
+_WAITS = "process[Symbol.for('debug-broker')].waits()"
+_WAIT = re.compile(r"(?:(?:async )?([^|]*?) \()?(?:file://)?(/[^|]*?):(\d+):\d+")
+
+
+class JsDebug(JsValues, Driver):
+    takes_conditions = True
+
+    def __init__(self, setup: Setup, host: Host) -> None:
+        super().__init__(setup, host)
+        self.can_stop = not setup.is_first_connection
+        self._thread = 0
+        self._watches_caught = True
+        # Both are read once for a stop.
+        self._frames: list[StackFrame] | None = None
+        self._waits: list[StackFrame] | None = None
+
+    async def start(self, ask: Ask, request: str) -> None:
+        name = str(self.setup.arguments.get("name"))
+        if self.can_stop:
+            process = re.fullmatch(r"(.*) \[(\d+)\]", name)
+            self.host.identify(*((int(process[2]), process[1]) if process else (None, name.strip("[]"))))
+        else:
+            self.setup.arguments["stopOnEntry"] = self.setup.stop_on_entry
+        await super().start(ask, request)
+
+    async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
+        return await super().set_breakpoints(ask, path, places) if self.can_stop else []
+
+    async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
+        return []
+
+    async def catch(self, ask: Ask) -> None:
+        wanted = self.setup.exceptions if self.can_stop else "none"
+        filters = {"none": [], "uncaught": ["uncaught"], "raised": ["all"]}[wanted]
+        options = [{"filterId": "all", "condition": js_errors.condition(runs_tests=self.setup.runs_tests)}]
+        options *= wanted == "uncaught" and self._watches_caught
+        await ask("setExceptionBreakpoints", {"filters": filters, "filterOptions": options})
+
+    def on_event(self, event: str, body: Message) -> None:
+        if event in ("thread", "stopped"):
+            self._thread = int(body["threadId"])
+            self._frames = self._waits = None
+        super().on_event(event, body)
+
+    async def explain(self, ask: Ask, stopped: Message) -> Verdict:
+        pause = await super().explain(ask, stopped)
+        assert isinstance(pause, Pause)
+        frames = await self._all_frames(ask)
+        if frames and frames[0].path.endswith("/preload.cjs") and pause.reason != "exception":
+            if pause.reason == "step" or not _is_idle(frames):
+                await self.resume(ask, "continue" if _is_idle(frames) else "stepOut", self._thread)
+                return "ignore"
+            if await self._all_waits(ask):
+                return Pause(_FIRST_WAIT, "pause", "pause; the event loop is idle")
+            return Pause(self._thread, "pause", hidden_frames=len(frames))
+        if stopped["reason"] == "debugger_statement" or "debugger statement" in str(
+            stopped.get("description")
+        ):
+            return Pause(self._thread, "breakpoint", "debugger statement")
+        return await self._explain_error(ask, frames) if pause.reason == "exception" else pause
+
+    async def _explain_error(self, ask: Ask, frames: list[StackFrame]) -> Verdict:
+        setup, is_doubtful = self.setup, self.setup.runs_tests
+        if setup.exceptions == "uncaught" and self._watches_caught and not setup.runs_tests:
+            reason = (await ask("evaluate", {"expression": js_errors.TAKE_REASON, "context": "watch"}))[
+                "result"
+            ]
+            if "enough" in reason:
+                self._watches_caught = False
+                await self.catch(ask)
+                return "pass"
+            is_doubtful = "module" in reason
+        own = [each for each in frames if self.host.is_own(each.path)]
+        if setup.exceptions == "raised" and not own:
+            return "pass"
+        if setup.exceptions == "uncaught" and is_doubtful and await self._is_handled(frames):
+            return "pass"
+        told = await ask("exceptionInfo", {"threadId": self._thread})
+        text = str(told.get("exceptionId") or told.get("description"))
+        if setup.runs_tests and own and own[0].id >= 0 and re.search("Assertion|expect", text):
+            return Pause(self._thread, "exception", "test failed", text, hidden_frames=frames.index(own[0]))
+        return Pause(self._thread, "exception", f"{setup.exceptions} exception", text)
+
+    async def _is_handled(self, frames: list[StackFrame]) -> bool:
+        """Beneath the project's outermost frame is the loader or the runner, which does not count."""
+        own = [index for index, each in enumerate(frames) if self.host.is_own(each.path)]
+        for frame in frames[: own[-1] + 1][:_USUAL_FRAMES] if own else ():
+            if re.search(r"toThrow|getActual|waitForActual|assertThrows", frame.function):
+                return True
+            is_read = frame.path.startswith("/") and not re.search(
+                r"/(expect|chai|@?vitest|@?jest)", frame.path
+            )
+            if is_read and js_errors.handles_errors(await self.host.read(frame.path), frame.line):
+                return True
+        return not own and self.setup.runs_tests
+
+    async def resume(self, ask: Ask, command: str, thread: int) -> None:
+        await super().resume(ask, command, self._thread)
+
+    async def pause(self, ask: Ask, thread: int | None) -> None:
+        await super().pause(ask, self._thread)
+
+    async def threads(self, ask: Ask) -> dict[int, str]:
+        waits = {_FIRST_WAIT + index: "await" for index, _ in enumerate(await self._all_waits(ask))}
+        frames = await self._all_frames(ask)
+        return waits if waits and _is_idle(frames) else {self._thread: "main", **waits}
+
+    async def stack(self, ask: Ask, thread: int, start: int, count: int) -> tuple[list[StackFrame], int]:
+        if thread >= _FIRST_WAIT:
+            frames = (await self._all_waits(ask))[thread - _FIRST_WAIT :][:1]
+        else:
+            frames = await self._all_frames(ask)
+        return frames[start : start + count], len(frames)
+
+    def frame(self, described: Message) -> StackFrame:
+        frame = super().frame(described)
+        return replace(frame, function=_plain(frame.function))
+
+    async def _all_frames(self, ask: Ask) -> list[StackFrame]:
+        """With the async callers, whose number the adapter knows only once it has read them."""
+        for levels in (_USUAL_FRAMES, _MOST_FRAMES) if self._frames is None else ():
+            found = (await ask("stackTrace", {"threadId": self._thread, "levels": levels}))["stackFrames"]
+            if len(found) < levels:
+                break
+        if self._frames is None:
+            self._frames, is_async = [], False
+            for described in found:
+                frame = self.frame(described)
+                is_async = is_async or described.get("presentationHint") == "label"
+                if not is_async or self.host.is_own(frame.path):
+                    self._frames.append(
+                        replace(frame, id=-1, function=f"async {frame.function}") if is_async else frame
+                    )
+        return self._frames
+
+    async def _all_waits(self, ask: Ask) -> list[StackFrame]:
+        if self._waits is None:
+            self._waits = []
+            with suppress(AdapterRefused, Forbidden):
+                told = await ask("evaluate", {"expression": _WAITS, "context": "clipboard"}, PROMPT_SECONDS)
+                found = _WAIT.findall(str(told["result"]).strip("'\""))
+                self._waits = [
+                    StackFrame(-1, _plain(name) or "<anonymous>", unquote(path), int(line))
+                    for name, path, line in found
+                ]
+        return self._waits
+
+
+def _plain(function: str) -> str:
+    return re.sub(r"^(global|Object|Module|Function)\.| \[as .*\]$", "", function)
+
+
+def _is_idle(frames: list[StackFrame]) -> bool:
+    return bool(frames) and frames[0].path.endswith("/preload.cjs") and "idle" in frames[0].function
+
+
+JS_DEBUG = Adapter(
+    name="js-debug",
+    driver=JsDebug,
+    transport="listens",
+    requests=COMMON_REQUESTS - {"setFunctionBreakpoints"} | {"launch", "exceptionInfo"},
+    noise=rb"Debugger attached\.|Waiting for the debugger to disconnect\.\.\.|Debugger ending on ws://\S+",
+)

@@ -1,0 +1,83 @@
+"""Installs with the manager that the project uses: npm, pnpm or Yarn."""
+
+import posixpath
+
+from broker.environments.dependencies import Install
+from broker.environments.toolchains import ADAPTER_FOLDER
+from broker.languages.base import Project
+from broker.languages.node import package
+
+# After the project's own and the image's.
+SPARE_TOOLS = f"{ADAPTER_FOLDER}/node_modules/.bin"
+QUIET = {"npm_config_update_notifier": "false", "npm_config_fund": "false", "npm_config_audit": "false"}
+
+_LOCKS = {"pnpm-lock.yaml": "pnpm", "pnpm-workspace.yaml": "pnpm", "yarn.lock": "yarn"}
+_MANIFESTS = {
+    "package.json",
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    ".npmrc",
+    ".yarnrc",
+    ".yarnrc.yml",
+    *_LOCKS,
+}
+_CACHES = (
+    'export npm_config_cache="$TMPDIR/npm" YARN_CACHE_FOLDER="$TMPDIR/yarn"'
+    f' YARN_GLOBAL_FOLDER="$TMPDIR/berry" PATH="$PATH:{SPARE_TOOLS}"'
+)
+_STEPS = {
+    # A lock file that has fallen behind, or peers at odds, should not keep anyone from debugging.
+    "npm": "npm install || { echo 'Trying again with --legacy-peer-deps.'; npm install --legacy-peer-deps; }",
+    "pnpm": 'pnpm install --no-frozen-lockfile --store-dir "$TMPDIR/pnpm" --package-import-method copy',
+    "yarn": "yarn install --non-interactive --ignore-engines",
+    # The debugger reads files, and Plug'n'Play keeps them in archives.
+    "berry": 'YARN_HTTPS_PROXY="$HTTPS_PROXY" YARN_HTTP_PROXY="$HTTP_PROXY" '
+    "corepack yarn install --no-immutable",
+}
+BERRY = {
+    "YARN_NODE_LINKER": "node-modules",
+    "YARN_ENABLE_TELEMETRY": "0",
+    "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
+}
+
+
+def plan_install(project: Project) -> Install | None:
+    root = _root(project)
+    prefix = "" if root == "." else f"{root}/"
+    paths = [
+        each for each in project.files if each.startswith(prefix) and posixpath.basename(each) in _MANIFESTS
+    ]
+    manifests = {each: project.read(each) or "" for each in sorted(paths)}
+    described = package.read(project, f"{root}/package.json")
+    manager = _manager(str(described.get("packageManager", "")), prefix, manifests)
+    if project.install_steps is not None:
+        root, steps = project.folder, project.install_steps
+    else:
+        has_any = package.dependencies(described) or _has_members(project, root)
+        steps = (_STEPS[manager],) if has_any else ()
+    env = QUIET | (BERRY if manager == "berry" else {})
+    if project.mirror:
+        names = ("npm_config_registry", "COREPACK_NPM_REGISTRY")
+        names_for_yarn = ("YARN_NPM_REGISTRY_SERVER",) if manager == "berry" else ("YARN_REGISTRY",)
+        env |= dict.fromkeys((*names, *names_for_yarn), project.mirror.rstrip("/"))
+    return Install(root, (_CACHES, *steps), manifests, env=env) if steps else None
+
+
+def _root(project: Project) -> str:
+    """A monorepo's members are installed together, from its root."""
+    return next(
+        (each for each in package.upwards(project.folder) if _has_members(project, each)), project.folder
+    )
+
+
+def _has_members(project: Project, folder: str) -> bool:
+    listed = posixpath.normpath(f"{folder}/pnpm-workspace.yaml") in project.files
+    return listed or "workspaces" in package.read(project, f"{folder}/package.json")
+
+
+def _manager(declared: str, prefix: str, manifests: dict[str, str]) -> str:
+    name, _, version = declared.partition("@")
+    if name == "yarn" and not version.startswith("1."):
+        return "berry"
+    locked = (manager for lock, manager in _LOCKS.items() if prefix + lock in manifests)
+    return name if name in _STEPS else next(locked, "npm")

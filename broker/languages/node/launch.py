@@ -1,0 +1,174 @@
+"""The build and the command line for a script, a command, or a test."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Callable
+from typing import Any
+
+from broker.environments.toolchains import ADAPTER_FOLDER
+from broker.errors import InvalidRequest
+from broker.languages.base import Build, Command, Project, Situation, Start
+from broker.languages.node import package
+from broker.languages.node.install import QUIET, SPARE_TOOLS
+
+TYPESCRIPT_FILES = (".ts", ".cts", ".mts", ".tsx")
+
+_TSX = f"{ADAPTER_FOLDER}/node_modules/tsx/dist/loader.mjs"
+_A_DAY_IN_MILLISECONDS = 86_400_000
+_NO_TEST_RAN = re.compile(
+    r"(?m)^\W*tests 0$|^Tests: +(\d+ skipped, )?\d+ total|^ +Tests +\d+ skipped \("
+    r"|^ +0 passing(?![\s\S]*failing)|^No tests? (files )?found"
+)
+# A mistake of syntax or of configuration. One of types is shown, and the program still runs.
+_TSC = """
+log=$TMPDIR/tsc.log
+if ! tsc --project tsconfig.json --sourceMap --inlineSourceMap false --noEmitOnError false --pretty false \\
+    --incremental --tsBuildInfoFile "$TMPDIR/tsbuildinfo" >"$log" 2>&1; then
+  cat "$log"
+  grep -q 'error TS' "$log" && ! grep -Eq 'error TS(1[01][0-9]{2}|5[0-9]{3}):' "$log" || exit 1
+fi"""
+
+
+def plan_build(situation: Situation) -> Build | None:
+    project = situation.project
+    entry, output = project.entry, package.output_folder(project)
+    if output is None or entry.runs_tests:
+        return None
+    steps = [] if project.has_own_build else [f'PATH={shlex.quote(_tools(situation))}:"$PATH"', _TSC]
+    if entry.kind == "program" and entry.path and entry.path.endswith(TYPESCRIPT_FILES):
+        finder = ["node", f"{ADAPTER_FOLDER}/emitted.cjs", *map(situation.absolute, (entry.path, output))]
+        steps.append(f'{shlex.join(finder)} >"$BUILD_RESULT"')
+    return Build(tuple(steps)) if steps else None
+
+
+def plan_launch(situation: Situation) -> Start:
+    project = situation.project
+    entry = project.entry
+    options = f"--require {ADAPTER_FOLDER}/preload.cjs --enable-source-maps ${{NODE_OPTIONS:-}}"
+    if entry.kind == "test" and "--experimental-vm-modules" in _test_script(project):
+        options += " --experimental-vm-modules"
+    program = Command(
+        (*_words(situation), *situation.args),
+        QUIET | {"NO_COLOR": "1"},
+        {"NODE_OPTIONS": options, "PATH": f"{_tools(situation)}:${{PATH}}:{SPARE_TOOLS}"},
+    )
+    server = ("node", f"{ADAPTER_FOLDER}/js-debug/src/dapDebugServer.js", situation.debug_socket)
+    return Start(
+        program,
+        # The project's options are for its own processes.
+        Command(server, last_env={"NODE_OPTIONS": ""}),
+        _arguments(situation),
+        _no_test(entry.name or entry.path) if entry.kind == "test" else lambda _: None,
+        awaits_terminal=True,
+    )
+
+
+def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
+    fields = dict(fields)
+    runtime, flags = fields.pop("runtimeExecutable", None), fields.pop("runtimeArgs", [])
+    is_emitted = "outFiles" in fields and not str(fields.get("program")).endswith(TYPESCRIPT_FILES)
+    if runtime or flags or is_emitted or "node_modules" in str(fields.get("program")):
+        script = [fields.pop("program").replace("\\", "/")] if fields.get("program") else []
+        fields["command"] = [runtime or "node", *flags, *script]
+    for served in ("outFiles", "sourceMaps", "autoAttachChildProcesses"):
+        fields.pop(served, None)
+    return fields
+
+
+def _arguments(situation: Situation) -> dict[str, Any]:
+    """Only to have the adapter ask for a terminal, and hand over the variables that hook it in."""
+    root, entry = situation.workspace, situation.project.entry
+    # A failed assertion is thrown from Node's own code, where the adapter would not stop.
+    skipped = [] if entry.runs_tests else ["<node_internals>/**"]
+    return {
+        "type": "pwa-node",
+        "console": "integratedTerminal",
+        "program": situation.absolute(entry.path or "."),
+        "cwd": situation.absolute(situation.cwd),
+        "__workspaceFolder": root,
+        "skipFiles": skipped,
+        "outFiles": [f"{root}/**/*.(m|c|)js", "!**/node_modules/**"],
+        "resolveSourceMapLocations": [f"{root}/**", "!**/node_modules/**"],
+        "pauseForSourceMap": True,
+        "outputCapture": "std",
+        "experimentalNetworking": "off",
+        "enableDWARF": False,
+        "timeout": _A_DAY_IN_MILLISECONDS,
+    }
+
+
+def _tools(situation: Situation) -> str:
+    folders = package.upwards(situation.project.folder)
+    return ":".join(situation.absolute(f"{each}/node_modules/.bin") for each in folders)
+
+
+def _words(situation: Situation) -> tuple[str, ...]:
+    project = situation.project
+    entry = project.entry
+    if entry.kind == "command":
+        return entry.command
+    if entry.path is None:
+        raise InvalidRequest("Node has no `module`. Give a `program`, or a `command` such as npm start.")
+    path = situation.absolute(entry.path)
+    if entry.kind == "test":
+        return _test(project, path)
+    if posixpath.basename(path) == "package.json":
+        return ("npm", "start")
+    return ("node", situation.built) if situation.built else ("node", *_loader(project, path), path)
+
+
+def _loader(project: Project, path: str) -> tuple[str, ...]:
+    if not path.endswith((*TYPESCRIPT_FILES, ".jsx")):
+        return ()
+    return ("--import", "tsx" if package.uses(project, "tsx") else _TSX)
+
+
+def _test_script(project: Project) -> str:
+    return str(package.section(package.read(project, project.path("package.json")), "scripts").get("test"))
+
+
+def _runner(project: Project) -> str:
+    source = project.read(project.entry.path or "") or ""
+    imported = re.search(r"""["'](?:node:(test)|(vitest)|@(jest)/globals)["']""", source)
+    if imported:
+        return imported[imported.lastindex or 0]
+    used = [each for each in ("vitest", "jest", "mocha") if package.uses(project, each)]
+    return next((each for each in used if each in _test_script(project)), used[0] if used else "test")
+
+
+def _test(project: Project, path: str) -> tuple[str, ...]:
+    """In one process, with no coverage and no time limit: a paused test is a slow one."""
+    name, runner = project.entry.name, _runner(project)
+    words = " ".join(re.split(r" > |::", name or ""))
+    pattern = "(^| )" + re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", words) + "( |$)" * (runner != "test")
+
+    def only(flag: str, ending: str = "") -> tuple[str, ...]:
+        return (f"{flag}={pattern}{ending}",) if name else ()
+
+    is_file = project.entry.path in project.files
+    if runner == "jest":
+        flags = (
+            "--runInBand",
+            "--coverage=false",
+            "--watchAll=false",
+            f"--testTimeout={_A_DAY_IN_MILLISECONDS}",
+        )
+        return ("jest", *flags, *only("--testNamePattern"), *("--runTestsByPath",) * is_file, path)
+    if runner == "vitest":
+        flags = ("--no-file-parallelism", "--coverage.enabled=false", "--testTimeout=0", "--hookTimeout=0")
+        return ("vitest", "run", *flags, *only("--testNamePattern"), path)
+    if runner == "mocha":
+        return ("mocha", *_loader(project, path), "--timeout=0", "--no-parallel", *only("--grep"), path)
+    files = (path,) if is_file else ("--test", "--test-concurrency=1", f"{path}/**/*.test.?(c|m)[jt]s")
+    return (
+        "node",
+        *_loader(project, path),
+        "--test-reporter=spec",
+        *only("--test-name-pattern", "$"),
+        *files,
+    )
+
+
+def _no_test(name: str | None) -> Callable[[str], str | None]:
+    return lambda output: f"no test matches {name}" if _NO_TEST_RAN.search(output) else None

@@ -1,0 +1,62 @@
+"""What a project's package.json and tsconfig.json say."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import Any
+
+from broker.errors import InvalidRequest
+from broker.languages.base import Project
+from broker.workspaces import editor_json
+
+_DEPENDENCY_LISTS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+_MOST_EXTENDED = 5
+
+
+def read(project: Project, path: str) -> dict[str, Any]:
+    return editor_json.parse(project.read(posixpath.normpath(path)) or "", path)
+
+
+def section(described: dict[str, Any], name: str) -> dict[str, Any]:
+    found = described.get(name)
+    return found if isinstance(found, dict) else {}
+
+
+def dependencies(described: dict[str, Any]) -> set[str]:
+    return {name for each in _DEPENDENCY_LISTS for name in section(described, each)}
+
+
+def upwards(folder: str) -> Iterator[str]:
+    while folder not in ("", "."):
+        yield folder
+        folder = posixpath.dirname(folder)
+    yield "."
+
+
+def uses(project: Project, package: str) -> bool:
+    """In a monorepo, tools are often listed at the root alone."""
+    return any(
+        package in dependencies(read(project, f"{each}/package.json")) for each in upwards(project.folder)
+    )
+
+
+def output_folder(project: Project) -> str | None:
+    """Where tsc writes, if the project is one that tsc compiles for Node to run."""
+    if not project.has("tsconfig.json") or not uses(project, "typescript") or uses(project, "tsx"):
+        return None
+    options: dict[str, Any] = {}
+    path: object = project.path("tsconfig.json")
+    for _ in range(_MOST_EXTENDED):
+        try:
+            described = read(project, str(path))
+        except InvalidRequest:  # tsc says it better
+            return "."
+        own = section(described, "compilerOptions")
+        if isinstance(own.get("outDir"), str):
+            own = own | {
+                "outDir": posixpath.normpath(f"{posixpath.dirname(str(path)) or '.'}/{own['outDir']}")
+            }
+        options = own | options
+        path = posixpath.join(posixpath.dirname(str(path)), str(described.get("extends")))
+    is_bundled = str(options.get("moduleResolution")).lower() == "bundler" or "paths" in options
+    emits = not (options.get("noEmit") or options.get("emitDeclarationOnly") or is_bundled)
+    return options["outDir"] if emits and isinstance(options.get("outDir"), str) else None
