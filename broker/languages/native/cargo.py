@@ -1,0 +1,127 @@
+"""What Rust adds: crates, cargo's settings, and cargo's own commands."""
+
+import json
+import posixpath
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from broker.environments.dependencies import Install
+from broker.environments.toolchains import ADAPTER_FOLDER
+from broker.errors import InvalidRequest
+from broker.languages.base import Build, Command, Project, Situation, Start
+from broker.languages.native import launch
+
+_MANIFEST = re.compile(r"(^|/)(Cargo\.(toml|lock)|\.cargo/config(\.toml)?)$")
+_CARGO_HOME = 'export CARGO_HOME="$HOME/.cargo"'
+_VERBS = {"run": "run", "r": "run", "test": "test", "t": "test"}
+_PROFILE = {"DEBUG": "true", "OPT_LEVEL": "0", "STRIP": "none", "LTO": "off"}
+
+
+def plan_install(project: Project) -> Install | None:
+    path = project.entry.path or ""
+    if path in project.files and not path.endswith((".rs", ".toml")):  # it comes built
+        return None
+    # A member's lock file and path dependencies can be anywhere in the workspace.
+    manifests = {each: project.read(each) or "" for each in project.files if _MANIFEST.search(each)}
+    is_needed = project.has("Cargo.toml") and any(
+        _needs_fetching(text) for name, text in manifests.items() if name.endswith("Cargo.toml")
+    )
+    steps = ("cargo fetch",) * is_needed if project.install_steps is None else project.install_steps
+    if not steps:
+        return None
+    setup = [_CARGO_HOME, 'export CARGO_HTTP_CAINFO="$SSL_CERT_FILE"']
+    if project.mirror:
+        index = f"sparse+{project.mirror.removeprefix('sparse+').rstrip('/')}/"
+        settings = (
+            f'[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry = {json.dumps(index)}\n'
+        )
+        setup.append('mkdir -p "$CARGO_HOME" && cp "$TMPDIR/mirror.toml" "$CARGO_HOME/config.toml"')
+        return Install(project.folder, (*setup, *steps), manifests, {"mirror.toml": settings})
+    return Install(project.folder, (*setup, *steps), manifests)
+
+
+def _needs_fetching(manifest: str) -> bool:
+    def dependencies(table: dict[str, Any]) -> Iterator[object]:
+        for name, value in table.items():
+            if isinstance(value, dict):
+                yield from value.values() if name.endswith("dependencies") else dependencies(value)
+
+    try:
+        found = list(dependencies(tomllib.loads(manifest)))
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return False  # cargo says what is wrong with it
+    return any(not (isinstance(each, dict) and each.keys() & {"path", "workspace"}) for each in found)
+
+
+def _settings(situation: Situation) -> dict[str, str]:
+    """The same for the build and for a cargo that is run, or that would build again."""
+    return {
+        "CARGO_HOME": f"{situation.home}/.cargo",
+        "CARGO_TARGET_DIR": f"{situation.home}/.cache/target",
+        "CARGO_NET_OFFLINE": "true",
+        "RUSTC_WORKSPACE_WRAPPER": f"{ADAPTER_FOLDER}/compilers/debuggable-rustc",
+        "RUST_TEST_NOCAPTURE": "1",
+        "RUST_TEST_THREADS": "1",
+        **{
+            f"CARGO_PROFILE_{name}_{key}": value
+            for name in ("DEV", "RELEASE")
+            for key, value in _PROFILE.items()
+        },
+    }
+
+
+def _cargo_words(situation: Situation) -> tuple[str, ...] | None:
+    """What follows `cargo`, if cargo itself is to run the programs."""
+    project = situation.project
+    entry, path = project.entry, project.entry.path or "."
+    if entry.kind == "test" and (path not in project.files or path.endswith("Cargo.toml")):
+        manifest = situation.absolute(project.path("Cargo.toml"))
+        return "test", "--manifest-path", manifest, "--", *filter(None, [entry.name]), *situation.args
+    if not entry.command or posixpath.basename(entry.command[0]) != "cargo":
+        return None
+    words = tuple(each for at, each in enumerate(entry.command[1:]) if at or not each.startswith("+"))
+    if _verb(words) is None:
+        raise InvalidRequest(
+            f"`{shlex.join(entry.command)[:100]}` runs no program. Use cargo run or cargo test."
+        )
+    is_separated = "--" in words or not situation.args
+    return *words, *["--"] * (not is_separated), *situation.args
+
+
+def _verb(words: tuple[str, ...]) -> str | None:
+    return _VERBS.get(next((each for each in words if not each.startswith("-")), ""))
+
+
+def plan_build(situation: Situation) -> Build:
+    words = _cargo_words(situation)
+    if words is None:
+        return launch.ask_builder(situation, "rust", _settings(situation))
+    own = list(words[: words.index("--")] if "--" in words else words)
+    if _verb(words) == "test":
+        own = [*(each for each in own if each != "--doc"), "--no-run"]
+    cwd = situation.absolute(situation.cwd)
+    return launch.ask_builder(
+        situation, "rust", _settings(situation), kind="cargo", path=cwd, name=None, words=own
+    )
+
+
+def plan_launch(situation: Situation) -> Start:
+    words = _cargo_words(situation)
+    if words is None:
+        return launch.plan_launch(situation, _settings(situation))
+    runner = f"--config=target.'cfg(all())'.runner={json.dumps(launch.launcher(situation))}"
+    return Start(
+        Command(("cargo", runner, *words), _settings(situation)),
+        failure=lambda output: _no_test(words, output),
+    )
+
+
+def _no_test(words: tuple[str, ...], output: str) -> str | None:
+    counts = re.findall(r"(?m)^running (\d+) tests?$", output)
+    is_whole = re.search(r"(?m)^ +Finished ", output) is not None
+    if is_whole and counts and not any(map(int, counts)):
+        return f"no test matches `cargo {shlex.join(words)}`"
+    return None

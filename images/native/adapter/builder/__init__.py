@@ -1,0 +1,1 @@
+"""Runs in the sandbox before each run: builds what an entry point needs, and says how to start it."""

@@ -1,0 +1,175 @@
+"""Rust: a Cargo target, a cargo command, or a lone file."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from builder.tools import ADAPTER, Failed, Request, Runnable, cache_for, listed, only, prebuilt, run
+
+# Given as cargo's runner, it saves the program's path and environment in place of running it.
+_RECORDER = ("/bin/sh", "-c", 'printf "%s\\0" "$1" | cat - /proc/$$/environ > "$0"')
+_SHELLS_OWN = ("PWD", "OLDPWD", "SHLVL", "_")
+_KINDS = ("bin", "example", "test", "bench")
+
+
+@dataclass(frozen=True)
+class _Target:
+    manifest: Path
+    kind: str
+    name: str
+    root: Path
+    features: list[str]
+    is_default: bool
+
+    @property
+    def flags(self) -> list[str]:
+        which = ["--lib"] if self.kind == "lib" else [f"--{self.kind}", self.name]
+        return [
+            "--manifest-path",
+            str(self.manifest),
+            *which,
+            *(f"--features={each}" for each in self.features),
+        ]
+
+    def holds(self, file: Path) -> bool:
+        """Whether the file may be one of its modules."""
+        return file.is_relative_to(self.root.parent) and (
+            self.root.parent != self.manifest.parent or file == self.root
+        )
+
+
+def build(request: Request) -> Runnable:
+    if request.kind == "cargo":
+        run("cargo", _runner("true"), *request.words, cwd=request.path)
+        return Runnable([])
+    if request.path.name == "Cargo.toml":
+        request = replace(request, path=request.path.parent)
+    if request.path.is_file() and request.path.suffix != ".rs":
+        return _alone(prebuilt(request.path, request), request)
+    targets = _targets(request)
+    if request.path.is_file() and not any(each.holds(request.path) for each in targets):
+        return _alone(_lone(request), request)
+    if request.kind == "test":
+        return _tests(_candidates(targets, request.path), request)
+    return _made("run", _program(targets, request))
+
+
+def _runner(*words: str) -> str:
+    return f"--config=target.'cfg(all())'.runner={json.dumps(words, ensure_ascii=False)}"
+
+
+def _targets(request: Request) -> list[_Target]:
+    folder = next((each for each in request.folders() if (each / "Cargo.toml").is_file()), None)
+    if folder is None:
+        return []
+    described = json.loads(
+        run("cargo", "metadata", "--no-deps", "--format-version=1", cwd=folder, capture=True)
+    )
+    return [
+        _Target(
+            Path(package["manifest_path"]),
+            each["kind"][0] if each["kind"][0] in _KINDS else "lib",
+            each["name"],
+            Path(os.path.normpath(each["src_path"])),
+            each.get("required-features", []),
+            each["name"] == package.get("default_run"),
+        )
+        for package in described["packages"]
+        for each in package["targets"]
+        if each["kind"] != ["custom-build"]
+    ]
+
+
+def _candidates(targets: list[_Target], file: Path) -> list[_Target]:
+    """The target whose root it is; or else those in the nearest folder above it, a library first."""
+    if exact := [each for each in targets if each.root == file]:
+        return exact
+    holding = [each for each in targets if each.holds(file)]
+    depth = max((len(each.root.parts) for each in holding), default=0)
+    return sorted(
+        (each for each in holding if len(each.root.parts) == depth), key=lambda each: each.kind != "lib"
+    )
+
+
+def _program(targets: list[_Target], request: Request) -> _Target:
+    programs = [each for each in targets if each.kind in ("bin", "example")]
+    if request.kind == "module":
+        named = [each for each in programs if each.name == Path(request.name).name]
+        if not named:
+            raise Failed(
+                f"There is no program {request.name}. Cargo has: {listed(each.name for each in programs)}."
+            )
+        return min(named, key=lambda each: (each.kind == "example") != ("examples/" in request.name))
+    near = _candidates(targets, request.path) if request.path.is_file() else []
+    package = near[0].manifest.parent if near else request.path
+    inside = [each for each in programs if each.root.is_relative_to(package)]
+    found = (
+        [each for each in near if each in programs]
+        or [each for each in inside if each.is_default]
+        or [each for each in inside if each.kind == "bin"]
+        or inside
+    )
+    only([each.name for each in found], request.shown(request.path))
+    return found[0]
+
+
+def _made(verb: str, target: _Target) -> Runnable:
+    """With the variables that cargo would give it."""
+    record = cache_for(target.manifest, "cargo") / "record"
+    run("cargo", _runner(*_RECORDER, str(record)), verb, *target.flags, cwd=target.manifest.parent)
+    program, *variables = os.fsdecode(record.read_bytes()).rstrip("\0").split("\0")
+    given = dict(each.split("=", 1) for each in variables)
+    added = {
+        name: value
+        for name, value in given.items()
+        if os.environ.get(name) != value and name not in _SHELLS_OWN
+    }
+    return Runnable([str(target.manifest.parent / program)], added)
+
+
+def _lone(request: Request) -> Runnable:
+    source, cache = request.path, cache_for(request.path, f"rustc-{request.kind}")
+    name = re.sub(r"\W", "_", source.stem, flags=re.ASCII)
+    flags = ["--edition=2021", "--emit=link", f"--crate-name={name}", f"-Cincremental={cache}/incremental"]
+    flags += ["--test"] * (request.kind == "test")
+    run(
+        ADAPTER / "compilers/debuggable-rustc",
+        "rustc",
+        *flags,
+        request.shown(source),
+        "-o",
+        cache / name,
+        cwd=request.workspace,
+    )
+    return Runnable([str(cache / name)])
+
+
+def _alone(runnable: Runnable, request: Request) -> Runnable:
+    return _choose(iter([(runnable, "")]), request) if request.kind == "test" else runnable
+
+
+def _tests(targets: list[_Target], request: Request) -> Runnable:
+    def module_in(target: _Target) -> str:
+        parts = request.path.with_suffix("").relative_to(target.root.parent).parts
+        return "" if request.path == target.root else "".join(f"{each}::" for each in parts if each != "mod")
+
+    return _choose(((_made("test", each), module_in(each)) for each in targets), request)
+
+
+def _choose(programs: Iterator[tuple[Runnable, str]], request: Request) -> Runnable:
+    """From the first program whose given module has the test. Each is built only when its turn comes."""
+    seen: list[str] = []
+    for runnable, module in programs:
+        listing = run(*runnable.argv, "--list", "--format=terse", env=runnable.env, capture=True)
+        own = [name for name in re.findall(r"(?m)^(.+): test$", listing) if name.startswith(module)]
+        if own and not request.name:
+            return replace(runnable, argv=[*runnable.argv, *(["--exact", *own] if module else [])])
+        chosen = [name for name in own if f"::{name}".endswith(f"::{request.name}")]
+        if chosen := chosen or [name for name in own if f"::{request.name}::" in f"::{name}"]:
+            return replace(runnable, argv=[*runnable.argv, "--include-ignored", "--exact", *chosen])
+        seen += own
+    where = request.shown(request.path)
+    raise Failed(f"There is no test {request.name or 'at all'} in {where}. It has: {listed(seen)}.")

@@ -1,0 +1,56 @@
+"""Picks tests out of a GoogleTest program. Any other test program is run whole."""
+
+import json
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from builder.tools import Failed, Request, Runnable, cache_for, contains, listed, run
+
+_LONGEST_FILTER = 100_000
+
+
+def select(runnable: Runnable, request: Request) -> Runnable:
+    program, where = Path(runnable.argv[0]), request.shown(request.path)
+    if not (
+        contains(program, b"gtest_list_tests")
+        or contains(program, b"libgtest")
+        or contains(program, b"GTEST_")
+    ):
+        if request.name:
+            raise Failed(
+                f"{where} does not use GoogleTest, so {request.name} cannot be run alone. Name only the file."
+            )
+        return runnable
+    tests = _tests(program)
+    own = [name for name, file in tests.items() if Path(file).name == request.path.name] or list(tests)
+    chosen = [name for name in own if not request.name or _is_called(name, request.name)]
+    if not chosen:
+        raise Failed(f"There is no test {request.name or 'at all'} in {where}. It has: {listed(own)}.")
+    if len(chosen) == len(tests) and not request.name:
+        return runnable
+    names = ":".join(chosen)
+    if len(names) > _LONGEST_FILTER:
+        names = ":".join({f"{name.partition('.')[0]}.*": None for name in chosen})
+    flags = [f"--gtest_filter={names}", *["--gtest_also_run_disabled_tests"] * bool(request.name)]
+    return replace(runnable, argv=[*runnable.argv, *flags])
+
+
+def _tests(program: Path) -> dict[str, str]:
+    """The file of each test, by its full name."""
+    report = cache_for(program, "tests") / "tests.json"
+    run(program, "--gtest_list_tests", f"--gtest_output=json:{report}", capture=True)
+    suites = json.loads(report.read_text(errors="replace"))["testsuites"]
+    return {
+        f"{suite['name']}.{each['name']}": each.get("file", "")
+        for suite in suites
+        for each in suite["testsuite"]
+    }
+
+
+def _is_called(full: str, wanted: str) -> bool:
+    """`Suite.Test`, either half, or a pattern. A parameterised test's full name is `Prefix/Suite.Test/0`."""
+    suite, _, test = full.partition(".")
+    suites, tests = {suite, *suite.split("/")}, {test, test.partition("/")[0]}
+    names = {*suites, *tests, *(f"{one}.{other}" for one in suites for other in tests)}
+    return any(fnmatchcase(name, wanted.replace("::", ".")) for name in names)

@@ -1,0 +1,91 @@
+"""A source file with no build system. Each header that it includes brings the source file of its name."""
+
+import hashlib
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from builder.tools import JOBS, Request, cache_for, run
+
+SOURCES = (".c", ".cpp", ".cc", ".cxx", ".c++")
+HEADERS = (".h", ".hpp", ".hh", ".hxx")
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)', re.MULTILINE)
+_MAIN = re.compile(r"^[ \t]*(?:(?:int|auto|void)\s+)?main\s*\(", re.MULTILINE)
+
+
+def build(request: Request, source: Path) -> Path:
+    near = [each for each in source.parents if each.is_relative_to(request.workspace)]
+    folders = [
+        each for parent in near for each in (parent, parent / "include", parent / "src") if each.is_dir()
+    ]
+    units = _units(source, folders)
+    cache = cache_for(source, "lone")
+    with ThreadPoolExecutor(int(JOBS)) as pool:
+        objects = list(pool.map(lambda unit: _compile(unit, units[unit], folders, cache), units))
+    program, linked = cache / source.stem, cache / ".linked"
+    if not (program.exists() and linked.exists() and linked.read_text() == str(objects)):
+        linked.unlink(missing_ok=True)
+        linker = "cc" if all(each.suffix == ".c" for each in units) else "c++"
+        run(linker, *objects, "-o", program, *_test_libraries(units), "-pthread", "-lm")
+        linked.write_text(str(objects))
+    return program
+
+
+def _read(path: Path) -> str:
+    return path.read_text(errors="replace")
+
+
+def _units(source: Path, folders: list[Path]) -> dict[Path, list[Path]]:
+    """Each file to compile, with all of the workspace that it includes."""
+    units: dict[Path, list[Path]] = {}
+    pending = [source]
+    for unit in pending:
+        units[unit] = _included(unit, folders)
+        for header in units[unit][1:]:
+            beside = (
+                folder / (header.stem + suffix) for folder in (header.parent, *folders) for suffix in SOURCES
+            )
+            sibling = next(filter(Path.is_file, beside), None)
+            is_taken = sibling in pending or any(sibling in each for each in units.values())
+            if sibling and not is_taken and not _MAIN.search(_read(sibling)):
+                pending.append(sibling)
+    return units
+
+
+def _included(unit: Path, folders: list[Path]) -> list[Path]:
+    files = [unit]
+    for file in files:
+        for opening, name in _INCLUDE.findall(_read(file)):
+            places = (file.parent, *folders) if opening == '"' else _public(folders)
+            found = next((each / name for each in places if (each / name).is_file()), None)
+            if found and (found := Path(os.path.normpath(found))) not in files:
+                files.append(found)
+    return files
+
+
+def _public(folders: list[Path]) -> list[Path]:
+    """Only these serve `#include <…>`, lest a project's own time.h hide the system's."""
+    return [each for each in folders if each.name == "include"]
+
+
+def _compile(unit: Path, files: list[Path], folders: list[Path], cache: Path) -> Path:
+    """An object is named for all that went into it, so it is never stale."""
+    flags = [*(f"-iquote{each}" for each in folders), *(f"-I{each}" for each in _public(folders))]
+    digest = hashlib.sha256(
+        repr([flags, *((each, each.read_bytes()) for each in files)]).encode()
+    ).hexdigest()
+    made = cache / f"{digest[:20]}.o"
+    if not made.exists():
+        compiler = ["cc"] if unit.suffix == ".c" else ["c++", "-std=gnu++20"]
+        run(*compiler, *flags, "-c", unit, "-o", made)
+    return made
+
+
+def _test_libraries(units: dict[Path, list[Path]]) -> list[str]:
+    text = "\n".join(_read(file) for files in units.values() for file in files)
+    included = {name.partition("/")[0] for _, name in _INCLUDE.findall(text)}
+    names = ["gmock", "gtest"] if "gmock" in included else ["gtest"] if "gtest" in included else []
+    if names and not _MAIN.search(text):
+        names.insert(0, f"{names[0]}_main")
+    return [f"-l{name}" for name in names]

@@ -1,0 +1,20 @@
+"""Takes a `Request` as JSON, and writes a `Runnable` as JSON to the file that $BUILD_RESULT names."""
+
+import json
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from builder import c_family, cargo
+from builder.tools import Failed, Request
+
+if __name__ == "__main__":
+    request = Request.parse(sys.argv[1])
+    try:
+        runnable = (cargo if request.language == "rust" else c_family).build(request)
+    except Failed as failure:
+        sys.exit(str(failure) or 1)
+    Path(os.environ["BUILD_RESULT"]).write_text(json.dumps(asdict(runnable)))

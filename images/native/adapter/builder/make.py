@@ -1,0 +1,110 @@
+"""Make. Dry runs tell which goal compiles a file, and debug information which program it went into."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from builder.tools import (
+    ADAPTER,
+    JOBS,
+    Failed,
+    Request,
+    attempt,
+    cache_for,
+    contains,
+    files_under,
+    is_elf,
+    only,
+)
+
+MANIFESTS = ("GNUmakefile", "makefile", "Makefile")
+_MOST_GOALS_TRIED = 60
+_RULE = re.compile(r"^(?<!# Not a target:\n)([\w/][^\s:=%#]*):(?!=).*\n(#  Phony target)?", re.MULTILINE)
+_NOT_PROGRAMS = re.compile(r"\.(o|a|d|so[.\d]*|c|cc|cpp|h|hpp)$|^(un)?install|clean")
+
+
+def build(request: Request) -> Path | None:
+    for folder in request.folders():
+        if (
+            any((folder / each).is_file() for each in MANIFESTS)
+            and (goal := _goal(folder, request)) is not None
+        ):
+            return _make(folder, goal, request)
+    return None
+
+
+def _make(folder: Path, goal: list[str], request: Request) -> Path | None:
+    # Objects that came with the workspace were made with other flags, or on another machine.
+    stamp = cache_for(folder, "make") / "-".join(["made", *goal]).replace("/", "_")
+    is_foreign = not stamp.exists() and any(
+        each.suffix == ".o" or is_elf(each) for each in files_under(folder)
+    )
+    words = ("make", *["--always-make"] * is_foreign, *goal)
+    # Many a Makefile is only right when run one step at a time.
+    if attempt(*words, f"--jobs={JOBS}", cwd=folder, stderr=subprocess.DEVNULL).returncode:
+        is_built = not attempt(*words, cwd=folder).returncode
+        # A goal such as `test` runs what it has built, and fails if a test does.
+        if not is_built and not _is_up_to_date(find_program(request, folder), folder):
+            raise Failed
+    stamp.touch()
+    return find_program(request, folder)
+
+
+def _is_up_to_date(program: Path | None, folder: Path) -> bool:
+    if program is None:
+        return False
+    sources = (each for each in files_under(folder) if re.fullmatch(r"\.[ch](c|h|pp|xx)?", each.suffix))
+    return all(each.stat().st_mtime <= program.stat().st_mtime for each in sources)
+
+
+def _ask(folder: Path, *words: str) -> str:
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    return attempt("make", *words, cwd=folder, env={"LC_ALL": "C"}, **streams).stdout
+
+
+def _goal(folder: Path, request: Request) -> list[str] | None:
+    """No words for the default goal, and None if no goal leads to the file."""
+    if request.kind != "module" and request.path.is_dir():
+        return []
+    name = Path(request.name).name if request.kind == "module" else request.path.name
+    mention = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])")
+
+    def leads_there(*goal: str) -> bool:
+        return mention.search(_ask(folder, "--dry-run", "--always-make", "--silent", *goal)) is not None
+
+    if leads_there():
+        return []
+    rules = _RULE.findall(_ask(folder, "--print-data-base", "--question", "--no-builtin-rules"))
+    # A file before a phony goal, which may do more than build.
+    rules.sort(key=lambda rule: (bool(rule[1]), Path(name).stem not in rule[0], rule[0]))
+    goals = [goal for goal, _ in rules if not _NOT_PROGRAMS.search(goal) and goal not in MANIFESTS]
+    return next(([goal] for goal in goals[:_MOST_GOALS_TRIED] if leads_there(goal)), None)
+
+
+def find_program(request: Request, folder: Path) -> Path | None:
+    programs = [
+        each
+        for each in files_under(folder)
+        if os.access(each, os.X_OK) and ".so" not in each.suffixes and not each.is_symlink() and is_elf(each)
+    ]
+    if request.kind == "module":
+        programs = [each for each in programs if each.name == Path(request.name).name]
+    elif request.path.is_file():
+        programs = [each for each in programs if contains(each, os.fsencode(request.path.name))]
+        if len(programs) > 1:
+            programs = [each for each in programs if request.path in _sources_of(each)]
+    fitting = [
+        each for each in programs if ("test" in request.shown(each).lower()) == (request.kind == "test")
+    ]
+    names = [request.shown(each) for each in fitting or programs]
+    return request.workspace / only(names, request.shown(request.path)) if names else None
+
+
+def _sources_of(program: Path) -> set[Path]:
+    runtime = ADAPTER / "runtime"
+    gdb = (runtime / "ld.so", "--library-path", runtime / "lib", runtime / "bin/gdb", "--nx", "--batch")
+    words = ("-iex", "set auto-load off", "-ex", "info sources", program)
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    listing = attempt(*gdb, *words, env={"PYTHONHOME": str(runtime)}, **streams).stdout
+    return {Path(os.path.normpath(each)) for each in re.split(r", |\n", listing)}

@@ -1,0 +1,131 @@
+"""What every way of building needs."""
+
+import hashlib
+import json
+import mmap
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ADAPTER = Path(__file__).parent.parent
+JOBS = str(min(4, len(os.sched_getaffinity(0))))
+_ELF_MACHINES = {"x86_64": 62, "aarch64": 183}
+_MOST_LISTED = 20
+
+
+class Failed(Exception):
+    """With no message, the tool has already said why."""
+
+
+@dataclass(frozen=True)
+class Request:
+    language: str
+    # program, module or test; or cargo, for a command of its.
+    kind: str
+    workspace: Path
+    # A file or a folder.
+    path: Path
+    # The module or the test.
+    name: str | None
+    # A cargo command's words.
+    words: list[str]
+    has_own_build: bool
+
+    @classmethod
+    def parse(cls, text: str) -> "Request":
+        given = json.loads(text)
+        return cls(**given | {each: Path(given[each]) for each in ("workspace", "path")})
+
+    def shown(self, path: Path) -> str:
+        return os.path.relpath(path, self.workspace)
+
+    def folders(self) -> list[Path]:
+        """From the path's own, up to the workspace's root."""
+        return [each for each in (self.path, *self.path.parents) if each.is_relative_to(self.workspace)]
+
+
+@dataclass(frozen=True)
+class Runnable:
+    argv: list[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    # If so, its debug information has the paths of another machine.
+    is_prebuilt: bool = False
+
+
+def run(*words: object, cwd: Path | None = None, env: Mapping[str, str] = {}, capture: bool = False) -> str:
+    """What it writes to stderr, and to stdout unless that is captured, is the build's output."""
+    done = attempt(*words, cwd=cwd, env=env, stdout=subprocess.PIPE if capture else None)
+    if done.returncode:
+        raise Failed
+    return done.stdout or ""
+
+
+def attempt(
+    *words: object, cwd: Path | None = None, env: Mapping[str, str] = {}, **streams: int | None
+) -> subprocess.CompletedProcess[str]:
+    if not shutil.which(str(words[0])):
+        raise Failed(
+            f"The image has no {words[0]}. Add it to the image, or name a program that is already built."
+        )
+    argv = [str(each) for each in words]
+    return subprocess.run(
+        argv, cwd=cwd, env=os.environ | env, errors="replace", stdin=subprocess.DEVNULL, **streams
+    )
+
+
+def cache_for(path: Path, purpose: str) -> Path:
+    """A folder that lasts as long as the session."""
+    folder = Path.home() / ".cache/builds" / f"{purpose}-{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def header(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(20)
+    except OSError:
+        return b""
+
+
+def is_elf(path: Path) -> bool:
+    return header(path).startswith(b"\x7fELF")
+
+
+def prebuilt(path: Path, request: Request) -> Runnable:
+    machine = os.uname().machine
+    if not is_elf(path) or header(path)[18] != _ELF_MACHINES.get(machine):
+        raise Failed(
+            f"{request.shown(path)} is not a Linux program for {machine}. "
+            "Name its source file as `program`, and it is built here."
+        )
+    path.chmod(path.stat().st_mode | 0o100)
+    return Runnable([str(path)], is_prebuilt=True)
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(each for each in folders if not each.startswith(".") and each != "CMakeFiles")
+        yield from (Path(parent, name) for name in sorted(names))
+
+
+def contains(path: Path, wanted: bytes) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(wanted) >= 0
+
+
+def listed(names: Iterable[str]) -> str:
+    every = sorted(set(names))
+    return ", ".join(every[:_MOST_LISTED]) + (", …" if len(every) > _MOST_LISTED else "") or "none"
+
+
+def only(names: list[str], what: str) -> str:
+    if len(names) != 1:
+        raise Failed(
+            f"{what} leads to {len(names)} programs{': ' * bool(names)}{listed(names) * bool(names)}. "
+            "Name the source file that has `main`, or pass a program's name as `module`."
+        )
+    return names[0]

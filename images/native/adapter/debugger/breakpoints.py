@@ -1,0 +1,98 @@
+"""Line and function breakpoints. Counts and logs are the broker's."""
+
+import re
+from typing import Any
+
+import gdb
+from gdb.dap.server import send_event
+
+from debugger import expressions, frames, values
+
+_by_group: dict[str, list["Breakpoint"]] = {}
+
+
+class Breakpoint(gdb.Breakpoint):
+    # One of the broker's breakpoints can take several of gdb's, and goes by the number of the first.
+    known_as = 0
+    was_pending = False
+    # A condition that the broker has found sound, and has handed over for speed.
+    test: str | None = None
+
+    def stop(self) -> bool:
+        if expressions.is_evaluating:
+            return False
+        try:
+            return self.test is None or bool(expressions.evaluate(self.test))
+        except values.UNREADABLE:
+            return True
+
+
+def set_lines(path: str, wanted: list[dict[str, Any]]) -> list[dict[str, object]]:
+    _clear(path)
+    return [_register(path, [_at_line(path, each["line"])], each.get("condition")) for each in wanted]
+
+
+def set_functions(wanted: list[dict[str, Any]]) -> list[dict[str, object]]:
+    _clear("")
+    return [_register("", _at_function(each["name"]), each.get("condition")) for each in wanted]
+
+
+def report_change(point: gdb.Breakpoint) -> None:
+    """A breakpoint binds late in a library that the program opens for itself."""
+    if isinstance(point, Breakpoint) and point.was_pending and not point.pending:
+        send_event("breakpoint", {"reason": "changed", "breakpoint": _describe(point)})
+
+
+def _clear(group: str) -> None:
+    for each in _by_group.pop(group, ()):
+        each.delete()
+
+
+def _register(group: str, points: list[Breakpoint], condition: str | None) -> dict[str, object]:
+    for each in points:
+        each.known_as, each.test = points[0].number, condition
+    _by_group.setdefault(group, []).extend(points)
+    return _describe(points[0])
+
+
+def _describe(point: Breakpoint) -> dict[str, object]:
+    point.was_pending = point.pending
+    described: dict[str, object] = {"id": point.known_as, "verified": not point.pending}
+    if place := next((each for each in point.locations if each.source), None):
+        described |= {"source": {"path": place.fullname or place.source[0]}, "line": place.source[1]}
+    return described
+
+
+def _at_line(path: str, line: int) -> Breakpoint:
+    """gdb stops in each block that has code of the line, so several times in one pass over it.
+
+    The first place in each function is enough: each instance of a template, and each closure, is a function.
+    """
+    point, seen = Breakpoint(source=path, line=line), set()
+    for place in sorted(point.locations, key=lambda each: each.address):
+        if function := frames.function_at(place.address):
+            place.enabled = function.start not in seen
+            seen.add(function.start)
+    return point
+
+
+def _at_function(name: str) -> list[Breakpoint]:
+    """gdb takes the end of a C++ name, but only the whole of a Rust one."""
+    point = Breakpoint(function=name.replace(".", "::"))
+    if not point.pending or not re.fullmatch(r"[\w:.]+", name):
+        return [point]
+    *owners, last = re.split(r"::|\.", name)
+    # A method of a trait is named for its `impl` block's number, and not for its type.
+    patterns = ["::" + r"\(<.*>\)\?::".join([*owners, last]), *[f"::{{impl#[0-9]*}}::{last}"] * bool(owners)]
+    for pattern in patterns:
+        found = gdb.execute_mi("-symbol-info-functions", "--name", pattern + r"\(<.*>\)\?$")["symbols"]
+        places = {
+            (file["fullname"], int(symbol["line"]))
+            for file in found.get("debug", ())
+            for symbol in file["symbols"]
+            if file["fullname"].endswith(".rs") and not frames.SYSTEM_SOURCE.match(file["fullname"])
+        }
+        if places:
+            point.delete()
+            return [Breakpoint(source=path, line=line) for path, line in sorted(places)]
+    return [point]

@@ -1,0 +1,177 @@
+"""Attaches to the launcher, moves the program, and says why it stopped."""
+
+import os
+import re
+import signal
+from contextlib import suppress
+from typing import NamedTuple
+
+import gdb
+from gdb.dap.server import send_event
+
+from debugger import breakpoints, failures, frames, variables
+from debugger.shapes import Child, read_bytes
+
+_GLIBC_UNBUFFERED = 0x2
+_interrupt_gdb = gdb.interrupt
+
+
+def _run(command: str) -> str:
+    return gdb.execute(command, to_string=True)
+
+
+class _Step(NamedTuple):
+    """Where one began."""
+
+    command: str
+    frame: gdb.Frame
+    line: int
+    pc: int
+
+
+class Control:
+    def __init__(self) -> None:
+        self.is_running = False
+        # What the function that was just stepped out of returned.
+        self.returned: Child | None = None
+        self._leaving: str | None = None
+        self._wants_pause = False
+        self._step: _Step | None = None
+        self._last_command = "continue"
+        self._entry: gdb.Breakpoint | None = None
+        # The process, while an expression is calling one of its functions.
+        self._calling: int | None = None
+        gdb.events.inferior_call.connect(self._on_call)
+        gdb.events.stop.connect(self._on_stop)
+        gdb.events.exited.connect(self._on_exit)
+
+    def attach(self, *, stop_on_entry: bool) -> None:
+        """Leaves the program with its libraries loaded, and none of their code or its own run."""
+        process = int(os.environ["DEBUG_PROCESS"])
+        with open(int(os.environ["DEBUG_ATTACHED_FD"]), "wb") as attached:
+            _run(f"attach {process}")
+            attached.write(b"1")
+        _run("tcatch exec")
+        _run("continue")
+        if not gdb.selected_inferior().pid:
+            raise gdb.error("the program could not be started")
+        _load_libraries()
+        _unbuffer_stdout()
+        send_event("process", {"name": gdb.current_progspace().filename, "systemProcessId": process})
+        if stop_on_entry:
+            self._entry = gdb.Breakpoint(function=_main_name(), internal=True, temporary=True)
+
+    def resume(self, command: str, thread: int | None = None) -> None:
+        if thread is not None:
+            frames.select_thread(thread)
+            top = gdb.newest_frame()
+            top.select()
+            is_step = command in ("step", "next")
+            self._step = _Step(command, top, top.find_sal().line, top.pc()) if is_step else None
+            self._leaving = (
+                frames.function_name(top) if command == "finish" and not frames.is_system(top) else None
+            )
+        frames.forget()
+        variables.forget()
+        self.returned = None
+        if command == "finish" and gdb.newest_frame().older() is None:
+            command = "continue"
+        self.is_running, self._last_command = True, command
+        try:
+            _run(f"{command} &")
+        except gdb.error:
+            self.is_running = False
+            raise
+
+    def pause(self) -> None:
+        """Not by gdb's `interrupt`, whose SIGINT a program can block or wait for."""
+        if self.is_running and not self._wants_pause:
+            self._wants_pause = True
+            os.kill(gdb.selected_inferior().pid, signal.SIGSTOP)
+
+    def interrupt(self) -> None:
+        """Cancels the request in hand. Called on the thread that reads requests."""
+        if self._calling:
+            os.kill(self._calling, signal.SIGSTOP)
+        else:
+            _interrupt_gdb()
+
+    def _on_call(self, event: gdb.Event) -> None:
+        self._calling = gdb.selected_inferior().pid if isinstance(event, gdb.InferiorCallPreEvent) else None
+
+    def _on_stop(self, event: gdb.StopEvent) -> None:
+        if self.is_running:  # and not in the start-up, or in a call from an expression
+            details, points = dict(event.details), list(getattr(event, "breakpoints", ()))
+            # gdb is still in the middle of stopping: it can neither resume nor call a function yet.
+            gdb.post_event(lambda: self._settle(details, points))
+
+    def _settle(self, details: dict[str, object], points: list[gdb.Breakpoint]) -> None:
+        if command := self._what_remains(details.get("signal-name"), points):
+            self._leaving = None
+            self.resume(command)
+            return
+        why = self._why(details, points)
+        self.is_running = self._wants_pause = False
+        if self._leaving and "finish-value" in details:
+            self.returned = f"{self._leaving}() returned", details["finish-value"]
+        send_event(
+            "stopped", {"threadId": gdb.selected_thread().global_num, "allThreadsStopped": True, **why}
+        )
+
+    def _what_remains(self, signal_name: object, points: list[gdb.Breakpoint]) -> str | None:
+        """The command that goes on from a stop that is not worth reporting."""
+        if signal_name == "SIGSTOP" and not self._wants_pause:  # from a pause that another stop overtook
+            return self._last_command
+        if signal_name or points:
+            return None
+        top, step = gdb.newest_frame(), self._step
+        if frames.is_system(top):  # a step ends only in the program's own code
+            return "continue" if all(map(frames.is_system, frames.walk())) else "finish"
+        # Back from such code, or past instructions that have no line, gdb stops again within the same line.
+        is_same_pass = step and (top, top.find_sal().line) == (step.frame, step.line) and top.pc() > step.pc
+        return step.command if is_same_pass else None
+
+    def _why(self, details: dict[str, object], points: list[gdb.Breakpoint]) -> dict[str, object]:
+        name = details.get("signal-name")
+        trap = next((each for each in points if isinstance(each, failures.Trap)), None)
+        if name == "SIGSTOP":
+            return {"reason": "pause"}
+        if name or trap:
+            failure = failures.of_trap(trap) if trap else failures.of_signal(name, details["signal-meaning"])
+            return {
+                "reason": "exception",
+                "description": failure.description,
+                "text": failure.text,
+                "hiddenFrames": failure.hidden_frames,
+            }
+        if own := [each.known_as for each in points if isinstance(each, breakpoints.Breakpoint)]:
+            return {"reason": "breakpoint", "hitBreakpointIds": own}
+        return {"reason": "entry" if self._entry in points else "step"}
+
+    def _on_exit(self, _: gdb.ExitedEvent) -> None:
+        self.is_running = False
+        send_event("terminated")
+
+
+def _load_libraries() -> None:
+    entry = int(re.search(r"AT_ENTRY .* (0x\w+)", _run("info auxv"))[1], 16)
+    if gdb.newest_frame().pc() != entry:  # a static program is there already
+        _run("catch load")
+        _run(f"break *{entry}")
+        _run("continue")
+        _run("delete")
+
+
+def _main_name() -> str:
+    """Rust's own `main` is not the C one."""
+    with suppress(gdb.error):
+        for line in _run("info main").splitlines():
+            return line
+    return "main"
+
+
+def _unbuffer_stdout() -> None:
+    """Gives stdout the flag that stderr is born with. A preloaded library would upset AddressSanitizer."""
+    with suppress(gdb.error), gdb.with_parameter("language", "c"):  # not glibc, or stripped and static
+        flags = int(gdb.parse_and_eval("(long) &_IO_2_1_stdout_"))
+        gdb.selected_inferior().write_memory(flags, bytes([read_bytes(flags, 1)[0] | _GLIBC_UNBUFFERED]))

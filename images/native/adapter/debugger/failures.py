@@ -1,0 +1,224 @@
+"""Where a program fails, and what it has to say: signals, assertions, exceptions, panics and failed tests."""
+
+import itertools
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import gdb
+
+from debugger import breakpoints, expressions, frames, values
+from debugger.shapes import Text, read_word, terminated_text
+
+_FATAL_SIGNALS = "SIGABRT SIGBUS SIGFPE SIGILL SIGSEGV SIGSYS"
+_LONGEST_MESSAGE = 2000
+# Far more than lie between a failure and the runtime's report of it.
+_NEAR_FRAMES = 40
+_ARGUMENT_REGISTERS = {
+    "i386:x86-64": ("rdi", "rsi", "rdx", "rcx", "r8"),
+    "aarch64": ("x0", "x1", "x2", "x3", "x4"),
+}
+_GTEST_FAILURES = (1, 2)  # TestPartResult::kNonFatalFailure and kFatalFailure
+# The Itanium C++ ABI's header before a thrown object, on 64-bit machines.
+_EXCEPTION_HEADER_BYTES = 112
+_UNWIND_HEADER_BYTES = 32
+
+
+@dataclass(frozen=True)
+class Failure:
+    # For the headline.
+    description: str
+    text: str
+    # How many frames of the runtime lie above the one that failed.
+    hidden_frames: int
+
+
+class Trap(breakpoints.Breakpoint):
+    """Stops at a function of the runtime, if `applies`."""
+
+    def __init__(
+        self, function: str, description: str, applies: Callable[[], bool], explain: Callable[[], str]
+    ) -> None:
+        super().__init__(function=function, internal=True)
+        self.description, self._applies, self.explain = description, applies, explain
+
+    def stop(self) -> bool:
+        return super().stop() and self._applies()
+
+
+_traps: list[Trap] = []
+workspace = "/"
+
+
+def watch(filters: list[str]) -> None:
+    while _traps:
+        _traps.pop().delete()
+    gdb.execute(f"handle {_FATAL_SIGNALS} {'stop' if filters else 'nostop noprint'} pass", to_string=True)
+    if not filters:
+        return
+    is_raised = "raised" in filters
+    _traps.append(
+        Trap("testing::UnitTest::AddTestPartResult", "test failed", _is_test_failure, _test_failure)
+    )
+    for name in ("std::panicking::rust_panic", "rust_panic"):
+        _traps.append(Trap(name, "panic", lambda: is_raised or _is_unexpected_panic(), _panic))
+    if is_raised:
+        _traps.append(
+            Trap(
+                "__cxa_throw",
+                "exception raised",
+                lambda: True,
+                lambda: _exception(_argument(0), _argument(1)),
+            )
+        )
+
+
+def of_trap(trap: Trap) -> Failure:
+    try:
+        text = trap.explain()
+    except values.UNREADABLE:
+        text = "its message could not be read; the output may have it"
+    return Failure(trap.description, text, _hidden_frames())
+
+
+def of_signal(name: str, meaning: str) -> Failure:
+    text = f"{name}: {meaning}"
+    with suppress(*values.UNREADABLE):
+        if name == "SIGABRT" and (thrown := _uncaught_exception()):
+            return Failure("uncaught exception", thrown, _hidden_frames())
+        if name == "SIGABRT":
+            text = _abort_message() or text
+        elif name in ("SIGSEGV", "SIGBUS"):
+            with gdb.with_parameter("language", "c"):
+                address = int(gdb.parse_and_eval("$_siginfo._sifields._sigfault.si_addr"))
+            is_overflow = abs(address - int(gdb.newest_frame().read_register("sp"))) < 4096
+            text += " (stack overflow)" if is_overflow else f" at address {address:#x}"
+    return Failure("fatal signal", text, _hidden_frames())
+
+
+def _hidden_frames() -> int:
+    for level, frame in enumerate(itertools.islice(frames.walk(), _NEAR_FRAMES)):
+        if not frames.is_system(frame) and not re.match(
+            r"testing::|__(asan|ubsan|sanitizer)", frame.name() or ""
+        ):
+            return level
+    return 0
+
+
+def _argument(index: int) -> int:
+    frame = gdb.newest_frame()
+    return int(frame.read_register(_ARGUMENT_REGISTERS[frame.architecture().name()][index])) % 2**64
+
+
+def _in_c(expression: str) -> gdb.Value:
+    with gdb.with_parameter("language", "c"), gdb.with_parameter("scheduler-locking", "on"):
+        return expressions.evaluate(expression)
+
+
+def _symbol_at(address: int) -> str:
+    return gdb.execute(f"info symbol {address}", to_string=True).partition(" in section ")[0]
+
+
+def _abort_message() -> str | None:
+    """glibc keeps what assert, malloc and the stack protector print, after a 4-byte size."""
+    message = read_word(int(_in_c("(long) &__abort_msg")))
+    text = terminated_text(message + 4).read(_LONGEST_MESSAGE).strip() if message else ""
+    return f"SIGABRT: {re.sub(r'(?s)^.*?: (?=Assertion )', '', text)}" if text else None
+
+
+def _is_test_failure() -> bool:
+    return _argument(1) % 2**32 in _GTEST_FAILURES
+
+
+def _test_failure() -> str:
+    message = _argument(4)  # a std::string: its address, then its length
+    return Text(read_word(message), read_word(message, 1)).read(_LONGEST_MESSAGE).strip()
+
+
+def _uncaught_exception() -> str | None:
+    if not any(
+        "std::terminate" in (each.name() or "") for each in itertools.islice(frames.walk(), _NEAR_FRAMES)
+    ):
+        return None
+    header = read_word(int(_in_c("((long (*)(void)) __cxa_get_globals)()")))
+    if not header:
+        return "SIGABRT: std::terminate was called with no exception"
+    thrown = header + _EXCEPTION_HEADER_BYTES
+    if read_word(thrown - _UNWIND_HEADER_BYTES) & 1:  # rethrown from an exception_ptr
+        thrown = read_word(header)
+    return _exception(thrown, read_word(thrown - _EXCEPTION_HEADER_BYTES))
+
+
+def _exception(thrown: int, type_info: int) -> str:
+    mangled = terminated_text(read_word(type_info, 1)).read(_LONGEST_MESSAGE).lstrip("*")
+    name = (
+        gdb.execute(f"demangle -l c++ _ZTS{mangled}", to_string=True)
+        .strip()
+        .removeprefix("typeinfo name for ")
+    )
+    if (offset := _offset_of_std_exception(type_info)) is not None:
+        what = read_word(read_word(thrown + offset), 2)  # after the two destructors
+        text = _in_c(f"((long (*)(long)) {what})({thrown + offset})")
+        return f"{values.shorten(name)}: {terminated_text(int(text)).read(_LONGEST_MESSAGE)}"
+    with suppress(gdb.error), gdb.with_parameter("language", "c++"):
+        return f"{values.shorten(name)}: {values.preview(gdb.parse_and_eval(f'*({name} *) {thrown}'), 200)}"
+    return name
+
+
+def _offset_of_std_exception(type_info: int) -> int | None:
+    if terminated_text(read_word(type_info, 1)).read(20) == "St9exception":
+        return 0
+    kind = _symbol_at(read_word(type_info))
+    if "__si_class_type_info" in kind:
+        return _offset_of_std_exception(read_word(type_info, 2))
+    for index in range(read_word(type_info, 2) >> 32 if "__vmi_class_type_info" in kind else 0):
+        base, flags = read_word(type_info, 3 + 2 * index), read_word(type_info, 4 + 2 * index)
+        is_virtual = flags & 1
+        if not is_virtual and (offset := _offset_of_std_exception(base)) is not None:
+            return offset + (flags >> 8)
+    return None
+
+
+def _panic() -> str:
+    """The argument is a `&mut dyn PanicPayload`, which by now holds a `&str` or a formatted `String`."""
+    payload, methods = _argument(0), _argument(1)
+    kind = " ".join(_symbol_at(read_word(methods, index)) for index in (3, 4))
+    if "FormatStringPayload" in kind:
+        text = Text(read_word(payload, 1), read_word(payload, 2))
+    elif "StaticStrPayload" in kind or "Payload<&str>" in kind:
+        text = Text(read_word(payload), read_word(payload, 1))
+    else:
+        return "panic: its payload is not a string"
+    return f"panic: {text.read(_LONGEST_MESSAGE)}"
+
+
+def _is_unexpected_panic() -> bool:
+    """Not if it is only passed on, or the workspace's own code catches it, or its test should panic."""
+    is_catching, outermost = False, None
+    for level, frame in enumerate(itertools.islice(frames.walk(), 10 * _NEAR_FRAMES)):
+        name = frame.name() or ""
+        if level < _NEAR_FRAMES and outermost is None and re.search("resume_unwind|without_hook", name):
+            return False
+        if name.startswith("test::"):
+            return not (outermost and _should_panic(outermost))
+        if name.startswith("std::panic::catch_unwind"):
+            is_catching = True
+        elif is_catching:
+            return not (frames.source_of(frame) or "").startswith(workspace)
+        elif not frames.is_system(frame):
+            outermost = frame
+    return True
+
+
+def _should_panic(test: gdb.Frame) -> bool:
+    with suppress(OSError):
+        lines = (
+            Path(frames.source_of(test)).read_text(errors="replace").splitlines()[: test.function().line - 1]
+        )
+        attributes = itertools.takewhile(
+            lambda line: not re.search(r"^\s*$|[{};]\s*$", line), reversed(lines)
+        )
+        return any("#[should_panic" in line for line in attributes)
+    return False

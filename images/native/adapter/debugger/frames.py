@@ -1,0 +1,153 @@
+"""Threads' stacks, and the variables of a frame."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+import gdb
+
+from debugger.shapes import Child
+
+# A frame's id is its thread and depth, so that it outlives the calls that an expression makes.
+_DEEPEST = 1_000_000
+# Counting takes as long as unwinding, and a stack that has overflowed holds several times this many.
+_MOST_COUNTED = 50_000
+# Compilers' and the system's own sources. A relative path is one from the build of a system library.
+SYSTEM_SOURCE = re.compile(
+    r"/usr/(include|lib|src/(rustc|googletest)|local/(include/c\+\+|rustup))|/rustc?/|[^/]"
+)
+
+_depths: dict[int, int] = {}
+
+
+def forget() -> None:
+    _depths.clear()
+
+
+def select_thread(number: int) -> None:
+    for thread in gdb.selected_inferior().threads():
+        if thread.global_num == number:
+            return thread.switch()
+    raise gdb.error(f"thread {number} has ended")
+
+
+def walk() -> Iterator[gdb.Frame]:
+    frame = gdb.newest_frame()
+    while frame is not None:
+        yield frame
+        try:
+            frame = frame.older()
+        except gdb.error:  # the stack is corrupt from here on
+            return
+
+
+def select(frame_id: int) -> gdb.Frame:
+    thread, level = divmod(frame_id, _DEEPEST)
+    select_thread(thread)
+    gdb.execute(f"select-frame level {level}")
+    return gdb.selected_frame()
+
+
+def source_of(frame: gdb.Frame) -> str | None:
+    table = frame.find_sal().symtab
+    return table.fullname() if table else None
+
+
+def is_system(frame: gdb.Frame) -> bool:
+    table = frame.find_sal().symtab
+    return table is None or SYSTEM_SOURCE.match(table.fullname()) is not None
+
+
+def function_at(address: int) -> gdb.Block | None:
+    block = gdb.block_for_pc(address)
+    while block and not block.function:
+        block = block.superblock
+    return block
+
+
+def stack(thread: int, start: int, count: int) -> dict[str, object]:
+    select_thread(thread)
+    if thread not in _depths:
+        _depths[thread] = int(gdb.execute_mi("-stack-info-depth", str(_MOST_COUNTED))["depth"])
+    page = itertools.islice(enumerate(walk()), start, start + count if count else None)
+    described = [_describe(thread * _DEEPEST + level, frame) for level, frame in page]
+    return {"stackFrames": described, "totalFrames": _depths[thread]}
+
+
+def _describe(frame_id: int, frame: gdb.Frame) -> dict[str, object]:
+    path = source_of(frame) or gdb.solib_name(frame.pc())
+    return {
+        "id": frame_id,
+        "name": function_name(frame),
+        "line": frame.find_sal().line,
+        "column": 0,
+        **({"source": {"path": path}} if path else {}),
+    }
+
+
+def function_name(frame: gdb.Frame) -> str:
+    """Without template arguments or parameters, which can run to pages."""
+    if frame.type() == gdb.SIGTRAMP_FRAME:
+        return "<signal handler called>"
+    name = (frame.name() or f"{frame.pc():#x}").replace("(anonymous namespace)::", "")
+    while (
+        shorter := re.sub(r"(?<=[\w}])(?<!operator)(::)?(<[^<>]*>|\([^()]*\)( const)?)", "", name)
+    ) != name:
+        name = shorter
+    return re.sub(r"::\{impl#\d+\}|::h[0-9a-f]{16}$", "", name)
+
+
+def local_variables(frame: gdb.Frame) -> list[Child]:
+    """Parameters first, then each enclosing block's variables; an inner one hides an outer of its name."""
+    blocks = list(itertools.takewhile(lambda each: not (each.is_static or each.is_global), _blocks(frame)))
+    own = next((at for at, each in enumerate(blocks) if each.function), len(blocks))
+    symbols = {
+        symbol.name: symbol
+        for block in reversed(blocks[: own + 1])
+        for symbol in sorted(block, key=lambda each: (not each.is_argument, each.line))
+        if symbol.is_argument or (symbol.is_variable and _is_declared(symbol, block, frame))
+    }
+    return _read(symbols, frame)
+
+
+def global_variables(frame: gdb.Frame) -> list[Child]:
+    """Those of the frame's own compilation unit."""
+    symbols = {
+        symbol.name: symbol
+        for block in _blocks(frame)
+        if block.is_static or block.is_global
+        for symbol in block
+        if symbol.is_variable and symbol.symtab and not SYSTEM_SOURCE.match(symbol.symtab.fullname())
+    }
+    return _read({name: each for name, each in sorted(symbols.items()) if "{vtable}" not in name}, frame)
+
+
+def _blocks(frame: gdb.Frame) -> Iterator[gdb.Block]:
+    try:
+        block = frame.block()
+    except RuntimeError:  # no debug information
+        return
+    while block is not None:
+        yield block
+        block = block.superblock
+
+
+def _is_declared(symbol: gdb.Symbol, block: gdb.Block, frame: gdb.Frame) -> bool:
+    """C and C++ scope a variable to its whole block, where it holds rubbish until its declaration has run."""
+    line = frame.find_sal().line
+    if symbol.name.startswith("__") or (symbol.line == 0 and symbol.addr_class == gdb.SYMBOL_LOC_STATIC):
+        return False
+    if frame.language() == "rust" or symbol.line != line:
+        return frame.language() == "rust" or symbol.line < line
+    # The variable of a `for` is set once its block has been entered.
+    return frame.pc() > block.start and gdb.find_pc_line(block.start).line == line
+
+
+def _read(symbols: dict[str, gdb.Symbol], frame: gdb.Frame) -> list[Child]:
+    found: list[Child] = []
+    for name, symbol in symbols.items():
+        try:
+            found.append((name, symbol.value(frame)))
+        except gdb.error:  # thread-local storage that gdb cannot find, for one
+            continue
+    return found

@@ -1,0 +1,148 @@
+"""Puts our handlers into gdb's DAP server, which keeps the transport, the threads and cancelling.
+
+This reaches into `gdb.dap`, which is why gdb's major version is pinned.
+"""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gdb
+from gdb.dap import breakpoint as stock_breakpoints
+from gdb.dap import events as stock_events
+from gdb.dap.server import NotStoppedException, Server, _commands, send_event, send_gdb_with_response
+
+from debugger import breakpoints, expressions, failures, frames, sources, variables
+from debugger.control import Control
+
+_RESULT_ROOM = 2000
+_SETTINGS = (
+    "set confirm off",
+    "set debuginfod enabled off",
+    "set index-cache enabled off",
+    "set libthread-db-search-path $pdir:/opt/debug-adapter/runtime/lib",
+    "set print frame-arguments none",
+    "set print frame-info location",
+    "set print finish off",
+    "set print thread-events off",
+    "set style enabled off",
+    "set unwind-on-signal on",
+    "handle all nostop noprint pass",
+    "handle SIGINT nostop noprint pass",
+    "handle SIGSTOP stop nopass",
+)
+
+control = Control()
+
+
+def _handles(command: str, *, when_running: bool = False) -> Callable[[Callable[..., Any]], None]:
+    def register(handler: Callable[..., Any]) -> None:
+        def checked(**arguments: object) -> object:
+            if control.is_running and not when_running:
+                raise NotStoppedException
+            return handler(arguments)
+
+        def answer(**arguments: object) -> object:
+            return send_gdb_with_response(lambda: checked(**arguments))
+
+        _commands[command] = answer
+
+    return register
+
+
+@_handles("initialize")
+def _initialize(_: dict[str, Any]) -> object:
+    """gdb's own would say that it is ready for breakpoints before it has a program."""
+    return {"supportsConfigurationDoneRequest": True, "supportsCancelRequest": True}
+
+
+@_handles("launch")
+def _launch(arguments: dict[str, Any]) -> object:
+    for each in _SETTINGS:
+        gdb.execute(each, to_string=True)
+    failures.workspace = arguments["workspace"]
+    control.attach(stop_on_entry=arguments["stopOnEntry"])
+    is_debuggable = not arguments.get("isPrebuilt") or sources.relocate(Path(failures.workspace))
+    send_event("initialized")
+    return {"hasDebugInformation": is_debuggable}
+
+
+@_handles("setBreakpoints", when_running=True)
+def _set_breakpoints(arguments: dict[str, Any]) -> object:
+    return {"breakpoints": breakpoints.set_lines(arguments["source"]["path"], arguments["breakpoints"])}
+
+
+@_handles("setFunctionBreakpoints", when_running=True)
+def _set_function_breakpoints(arguments: dict[str, Any]) -> object:
+    return {"breakpoints": breakpoints.set_functions(arguments["breakpoints"])}
+
+
+@_handles("setExceptionBreakpoints", when_running=True)
+def _set_exception_breakpoints(arguments: dict[str, Any]) -> None:
+    failures.watch(arguments["filters"])
+
+
+@_handles("pause", when_running=True)
+def _pause(_: dict[str, Any]) -> None:
+    control.pause()
+
+
+for _request, _command in {
+    "configurationDone": "continue",
+    "continue": "continue",
+    "next": "next",
+    "stepIn": "step",
+    "stepOut": "finish",
+}.items():
+    _handles(_request)(lambda arguments, command=_command: control.resume(command, arguments.get("threadId")))
+
+
+@_handles("stackTrace")
+def _stack_trace(arguments: dict[str, Any]) -> object:
+    return frames.stack(arguments["threadId"], arguments.get("startFrame", 0), arguments.get("levels", 0))
+
+
+@_handles("scopes")
+def _scopes(arguments: dict[str, Any]) -> object:
+    return {"scopes": [variables.scope(arguments["frameId"], arguments["kind"], control.returned)]}
+
+
+@_handles("variables")
+def _variables(arguments: dict[str, Any]) -> object:
+    page = arguments.get("start", 0), arguments.get("count", 0)
+    return {"variables": variables.children(arguments["variablesReference"], *page, arguments.get("name"))}
+
+
+@_handles("evaluate")
+def _evaluate(arguments: dict[str, Any]) -> object:
+    frames.select(arguments["frameId"])
+    with gdb.with_parameter("scheduler-locking", "on"):  # other threads stay where they are during a call
+        value = expressions.evaluate(arguments["expression"])
+    described = variables.describe(value, arguments["frameId"], _RESULT_ROOM)
+    return {"result": described.pop("value"), **described}
+
+
+def _discard_console(own: Server) -> None:
+    """What gdb prints for a person would be taken for the program's output."""
+    while os.read(own.child_stream.fileno(), 65536):
+        pass
+
+
+gdb.interrupt = control.interrupt
+Server._read_inferior_output = _discard_console
+for _event, _listener in (
+    (gdb.events.stop, stock_events._on_stop),
+    (gdb.events.exited, stock_events._on_exit),
+    (gdb.events.cont, stock_events._cont),
+    (gdb.events.inferior_call, stock_events._on_inferior_call),
+    (gdb.events.new_thread, stock_events._new_thread),
+    (gdb.events.thread_exited, stock_events._thread_exited),
+    (gdb.events.new_objfile, stock_events._new_objfile),
+    (gdb.events.free_objfile, stock_events._objfile_removed),
+    (gdb.events.breakpoint_created, stock_breakpoints._bp_created),
+    (gdb.events.breakpoint_modified, stock_breakpoints._bp_modified),
+    (gdb.events.breakpoint_deleted, stock_breakpoints._bp_deleted),
+):
+    _event.disconnect(_listener)
+gdb.events.breakpoint_modified.connect(breakpoints.report_change)

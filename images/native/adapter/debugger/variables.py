@@ -1,0 +1,83 @@
+"""DAP's variables: references that last until the program resumes."""
+
+from dataclasses import dataclass
+
+import gdb
+
+from debugger import frames, values
+from debugger.shapes import Child, Group, record
+
+_PREVIEW_ROOM = 120
+
+
+@dataclass(frozen=True)
+class _Handle:
+    frame_id: int
+    group: Group
+
+
+_handles: dict[int, _Handle] = {}
+# One object has one reference, which is how the broker knows a cycle.
+_references: dict[object, int] = {}
+
+
+def forget() -> None:
+    _handles.clear()
+    _references.clear()
+
+
+def scope(frame_id: int, kind: str, returned: Child | None) -> dict[str, object]:
+    frame = frames.select(frame_id)
+    found = frames.local_variables(frame) if kind == "locals" else frames.global_variables(frame)
+    if kind == "locals" and returned is not None and frame.level() == 0:
+        found.insert(0, returned)
+    reference = _refer((kind, frame_id), frame_id, record("object", found))
+    return {"name": kind, "variablesReference": reference, "namedVariables": len(found)}
+
+
+def children(reference: int, start: int, count: int, name: str | None) -> list[dict[str, object]]:
+    if reference not in _handles:
+        raise gdb.error("the program has moved since this variable was read")
+    handle = _handles[reference]
+    frames.select(handle.frame_id)
+    found: list[Child] = []
+    try:
+        if name is None:
+            for each in handle.group.page(start, count or handle.group.count):
+                found.append(each)
+        elif child := values.find_child(handle.group, name) or _by_last_name(handle.group, name):
+            found.append(child)
+    except values.UNREADABLE:
+        pass  # a corrupt container: what was read before the fault is all that there is
+    return [
+        {"name": values.child_name(key), **describe(value, handle.frame_id, _PREVIEW_ROOM)}
+        for key, value in found
+    ]
+
+
+def describe(value: gdb.Value, frame_id: int, room: int) -> dict[str, object]:
+    described = {
+        "value": values.preview(value, room),
+        "type": values.type_name(value),
+        "variablesReference": 0,
+    }
+    try:
+        target, shape = values.resolve(value)
+        if isinstance(shape, Group) and shape.count and not described["value"].endswith("<unreadable>"):
+            described["variablesReference"] = _refer(values.identity(target) or object(), frame_id, shape)
+            described["indexedVariables" if shape.kind == "list" else "namedVariables"] = shape.count
+    except values.UNREADABLE:
+        pass  # the preview says so
+    return described
+
+
+def _by_last_name(group: Group, name: str) -> Child | None:
+    """A global is listed with its namespace or module."""
+    candidates = group.page(0, group.count) if group.kind == "object" else ()
+    return next((each for each in candidates if each[0].endswith(f"::{name}")), None)
+
+
+def _refer(key: object, frame_id: int, group: Group) -> int:
+    reference = _references.setdefault(key, len(_references) + 1)
+    _handles[reference] = _Handle(frame_id, group)
+    return reference

@@ -1,0 +1,3 @@
+int refund(int amount) {
+    return -amount; // @unloaded
+}

@@ -1,0 +1,3 @@
+pub fn refund(amount: i32) -> i32 {
+    -amount // @unloaded
+}
