@@ -20,8 +20,8 @@ from broker.dap.codec import Message
 from broker.errors import Forbidden
 
 _FIRST_WAIT = 1_000_000
-_USUAL_FRAMES = 200
-_MOST_FRAMES = 50_000
+_USUAL_FRAMES = 100
+_PAST_ALL_FRAMES = 999_999
 _WAITS = "process[Symbol.for('debug-broker')].waits()"
 _WAIT = re.compile(r"(?:(?:async )?([^|]*?) \()?(?:file://)?(/[^|]*?):(\d+):\d+")
 
@@ -33,6 +33,7 @@ class JsDebug(JsValues, Driver):
         super().__init__(setup, host)
         self.can_stop = not setup.is_first_connection
         self._thread = 0
+        self._depth = 0
         self._watches_caught = True
         # Both are read once for a stop.
         self._frames: list[StackFrame] | None = None
@@ -69,7 +70,7 @@ class JsDebug(JsValues, Driver):
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
         pause = await super().explain(ask, stopped)
         assert isinstance(pause, Pause)
-        frames = await self._all_frames(ask)
+        frames = await self._top_frames(ask)
         if frames and frames[0].path.endswith("/preload.cjs") and pause.reason != "exception":
             if pause.reason == "step" or not _is_idle(frames):
                 await self.resume(ask, "continue" if _is_idle(frames) else "stepOut", self._thread)
@@ -108,7 +109,7 @@ class JsDebug(JsValues, Driver):
     async def _is_handled(self, frames: list[StackFrame]) -> bool:
         """Beneath the project's outermost frame is the loader or the runner, which does not count."""
         own = [index for index, each in enumerate(frames) if self.host.is_own(each.path)]
-        for frame in frames[: own[-1] + 1][:_USUAL_FRAMES] if own else ():
+        for frame in frames[: own[-1] + 1] if own else ():
             if re.search(r"toThrow|getActual|waitForActual|assertThrows", frame.function):
                 return True
             is_read = frame.path.startswith("/") and not re.search(
@@ -126,27 +127,29 @@ class JsDebug(JsValues, Driver):
 
     async def threads(self, ask: Ask) -> dict[int, str]:
         waits = {_FIRST_WAIT + index: "await" for index, _ in enumerate(await self._all_waits(ask))}
-        frames = await self._all_frames(ask)
+        frames = await self._top_frames(ask)
         return waits if waits and _is_idle(frames) else {self._thread: "main", **waits}
 
     async def stack(self, ask: Ask, thread: int, start: int, count: int) -> tuple[list[StackFrame], int]:
         if thread >= _FIRST_WAIT:
             frames = (await self._all_waits(ask))[thread - _FIRST_WAIT :][:1]
         else:
-            frames = await self._all_frames(ask)
+            frames = await self._top_frames(ask)
+            if self._depth > _USUAL_FRAMES and start + count > _USUAL_FRAMES // 2:
+                return (await super().stack(ask, self._thread, start, count))[0], self._depth
+            return frames[start : start + count], self._depth if self._depth > _USUAL_FRAMES else len(frames)
         return frames[start : start + count], len(frames)
 
     def frame(self, described: Message) -> StackFrame:
         frame = super().frame(described)
         return replace(frame, function=_plain(frame.function))
 
-    async def _all_frames(self, ask: Ask) -> list[StackFrame]:
-        """With the async callers, whose number the adapter knows only once it has read them."""
-        for levels in (_USUAL_FRAMES, _MOST_FRAMES) if self._frames is None else ():
-            found = (await ask("stackTrace", {"threadId": self._thread, "levels": levels}))["stackFrames"]
-            if len(found) < levels:
-                break
+    async def _top_frames(self, ask: Ask) -> list[StackFrame]:
+        """With the async callers, whose number the adapter knows only once it has been asked past them."""
         if self._frames is None:
+            _, self._depth = await super().stack(ask, self._thread, _PAST_ALL_FRAMES, 1)
+            levels = _USUAL_FRAMES if self._depth <= _USUAL_FRAMES else _USUAL_FRAMES // 2
+            found = (await ask("stackTrace", {"threadId": self._thread, "levels": levels}))["stackFrames"]
             self._frames, is_async = [], False
             for described in found:
                 frame = self.frame(described)

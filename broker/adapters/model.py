@@ -80,6 +80,8 @@ class Pause:
     hidden_frames: int = 0
     # Where one connection serves several processes: the one that stopped, if it is not the first.
     process: str | None = None
+    # For a breakpoint that the program cannot be kept at: it is counted and logged, and the caller is told.
+    is_brief: bool = False
 
 
 # A stop that is not for the caller: `pass` has the program go on, step and all; `ignore` does nothing.
@@ -124,6 +126,9 @@ class Host(Protocol):
         """The debugger listens there, so it does not make the program a server."""
 
     def bound(self, binding: Binding) -> None: ...
+
+    def stopped(self, event: Message) -> None:
+        """In place of a move: a stop that the adapter did not report. It comes back to `explain`."""
 
     def counted(self, tally: Message) -> None:
         """For a driver that `counts_hits`."""

@@ -284,7 +284,13 @@ class Run:
             is_first_connection=not self._earliest,
         )
         around = Surroundings(
-            adapter, self.program, self._breakpoints, self.sources, self.note, self._on_terminated
+            adapter,
+            self.program,
+            self._breakpoints,
+            self.sources,
+            self.note,
+            self._on_terminated,
+            self._on_event,
         )
         target = Target(stream, gate, setup, around)
         self.targets.append(target)

@@ -31,6 +31,7 @@ class Surroundings:
     sources: Sources
     note: Callable[[str], None]
     on_terminated: Callable[["Target"], None]
+    on_event: Callable[["Target", str, Message], None]
 
 
 class Target:
@@ -123,6 +124,10 @@ class Target:
 
     def bound(self, binding: Binding) -> None:
         self.placements.on_bound(binding)
+
+    def stopped(self, event: Message) -> None:
+        self.stopped_by = None
+        self._around.on_event(self, "stopped", event)
 
     def counted(self, tally: Message) -> None:
         self._around.breakpoints.count(self.key, tally, self._around.sources)

@@ -48,6 +48,9 @@ async def examine(
     stop.breakpoint_numbers = tuple(
         [each.number for each in points if await _stops(caller, target, each, frame, pause)]
     )
+    if pause.is_brief and stop.breakpoint_numbers:
+        target.note(f"during the step, other threads ran past {points[0].id}")
+        stop.breakpoint_numbers = ()
     if stop.breakpoint_numbers:
         stop.reason = "breakpoint"
     stop.is_passing = pause.reason == "breakpoint" and bool(points) and not stop.breakpoint_numbers
