@@ -20,6 +20,7 @@ services:
       BROKER_PORT: ${BROKER_PORT:-7437}
       BROKER_PROJECTS: ${BROKER_PROJECTS:-./examples}
       BROKER_PROJECTS_DIR: /projects
+      BROKER_ADAPTER_ARCHIVES: /archives
       BROKER_PREBUILD: ${BROKER_PREBUILD:-python}
     volumes:
       - data:/data
@@ -27,6 +28,11 @@ services:
       - type: bind
         source: ${BROKER_PROJECTS:-./examples}
         target: /projects
+        read_only: true
+      # Unless a folder is named, this one holds no archives, and they are downloaded.
+      - type: bind
+        source: ${BROKER_ADAPTER_ARCHIVES:-./images}
+        target: /archives
         read_only: true
       # Root on the host, in effect. It never reaches a sandbox.
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock

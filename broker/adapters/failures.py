@@ -2,6 +2,9 @@
 
 from broker.errors import BrokerError, Unavailable
 
+# What reading a message with missing or mistyped fields raises.
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
+
 
 class AdapterRefused(BrokerError):
     """The adapter answered with an error, such as the exception that an expression raised."""

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from broker.adapters.base import Adapter
-from broker.adapters.failures import AdapterGone, AdapterRefused, AdapterSlow
+from broker.adapters.failures import MALFORMED, AdapterGone, AdapterRefused, AdapterSlow
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.dap.client import DapClient, Response
@@ -92,7 +92,7 @@ class Gate:
         async def serve(on_request: Callable[[str, Message], Awaitable[Message]]) -> None:
             try:
                 response = Response(await on_request(command, arguments), None)
-            except (BrokerError, AttributeError, LookupError, TypeError, ValueError) as error:
+            except (BrokerError, *MALFORMED) as error:
                 response = Response({}, str(error))
             self._client.respond(seq, command, response)
 

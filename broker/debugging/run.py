@@ -3,17 +3,15 @@
     starting ─→ running ⇄ paused
         └──────────┴────────┴─→ exited | failed
 
-Each connection to the adapter is a target. The caller is shown one stop at a time; a process that stops
-meanwhile stays stopped, and waits its turn. Events arrive on the link's task. Anything that must wait runs
-on a task that this run owns.
+Each connection to the adapter is a target. Events arrive on the link's task. Anything that must wait runs on
+a task that this run owns.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager, suppress
 
-from broker.adapters.driver import PROMPT_SECONDS
-from broker.adapters.failures import AdapterGone, AdapterRefused, AdapterSlow
+from broker.adapters.failures import MALFORMED, AdapterGone
 from broker.adapters.model import Setup
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller
@@ -26,8 +24,8 @@ from broker.debugging.motion import Motion
 from broker.debugging.output import OutputBuffer
 from broker.debugging.program import Program
 from broker.debugging.sources import Sources
+from broker.debugging.steering import Steering
 from broker.debugging.target import Stop, Surroundings, Target, Thread
-from broker.debugging.triage import examine
 from broker.debugging.views import State
 from broker.debugging.workbench import Ready
 from broker.errors import BrokerError, NotFound, WrongState
@@ -41,7 +39,6 @@ _CONNECT_SECONDS = 60
 _LINGER_SECONDS = 1.0
 _DUMP_SECONDS = 0.3
 _MOST_NOTES = 10
-_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class Run:
@@ -60,7 +57,6 @@ class Run:
         self.state: State = "starting"
         self.detail: str | None = "reading the workspace"
         self.notes: list[str] = []
-        self.stop: Stop | None = None
         self.exit: Exit | None = None
         self.plan: Plan | None = None
         self.exchanges = Exchanges(trail.redactor, on_change)
@@ -78,9 +74,7 @@ class Run:
         self._tasks = Tasks()
         self._timers = Tasks()
         self._sandbox: Sandbox | None = None
-        self._waiting_stops: list[Stop] = []
-        self._motion: Motion | None = None
-        self._wants_pause = False
+        self._steering = Steering(owner, breakpoints, trail.redactor, self._tasks, self._on_steered)
         self._threads: dict[Thread, int] = {}
         # The first few that connected, in order.
         self._earliest: list[Target] = []
@@ -92,7 +86,11 @@ class Run:
 
     @property
     def waiting_stops(self) -> int:
-        return len(self._waiting_stops)
+        return self._steering.waiting_stops
+
+    @property
+    def stop(self) -> Stop | None:
+        return None if self.is_over else self._steering.stop
 
     @property
     def stoppable(self) -> list[Target]:
@@ -163,54 +161,20 @@ class Run:
         )
 
     async def resume(self, caller: Caller, command: str, count: int, thread: Thread | None) -> None:
-        stop = self.stop
-        assert stop
-        if thread and thread.target is not stop.thread.target:
+        assert self.stop
+        if thread and thread.target is not self.stop.thread.target:
             raise WrongState(f"That thread is in {thread.target.title}, which is not the one that is paused.")
         self.mark_output()
         self.notes.clear()
-        self.stop = None
-        self._change("running")
-        try:
-            await self._move(Motion(caller, command, thread or stop.thread, count - 1))
-        except BrokerError:
-            if self.state == "running":
-                self._show(stop)
-            raise
+        await self._steering.resume(Motion(caller, command, thread or self.stop.thread, count - 1))
 
     async def pause(self, caller: Caller, thread: Thread | None) -> None:
-        self._motion = None
-        self._show_waiting()
-        target = thread.target if thread else next(iter(self.stoppable or self.targets[-1:]), None)
-        if self.state == "running" and target:
-            # One that is stopped at a logpoint just now cannot be paused, and is kept there instead.
-            self._wants_pause = True
-            with suppress(AdapterGone, AdapterRefused):
-                if not target.stopped_by:
-                    await target.driver.pause(target.asked_by(caller), thread.id if thread else None)
+        if target := thread.target if thread else next(iter(self.stoppable), None):
+            await self._steering.pause(caller, target, thread.id if thread else None)
 
-    @asynccontextmanager
-    async def held(self, caller: Caller) -> AsyncIterator[None]:
-        """Keeps still, for the block, each running process whose adapter cannot read it otherwise."""
-        stopped = {each.thread.target for each in (self.stop, *self._waiting_stops) if each}
-        moving = [
-            each for each in self.stoppable if each not in stopped and not each.driver.reads_running_stacks
-        ]
-        holds = []
-        for target in moving if self.state != "starting" else ():
-            holds.append(hold := asyncio.get_running_loop().create_future())
-            target.hold = hold
-            with suppress(AdapterGone, AdapterRefused, AdapterSlow):
-                if not target.stopped_by:
-                    await target.driver.pause(target.asked_by(caller), None)
-        try:
-            if holds:
-                await asyncio.wait(holds, timeout=PROMPT_SECONDS)
-            yield
-        finally:
-            for hold in holds:
-                if not hold.cancel() and not hold.cancelled():
-                    self._tasks.spawn(self._pass_over(hold.result()))
+    def held(self, caller: Caller) -> AbstractAsyncContextManager[None]:
+        """While the block reads their stacks, no process moves."""
+        return self._steering.held(caller, [] if self.state == "starting" else self.stoppable)
 
     async def send_breakpoints(self, caller: Caller, groups: Iterable[Group]) -> None:
         for target in list(self.targets):
@@ -233,7 +197,7 @@ class Run:
     def end(self, state: State, detail: str) -> None:
         if self.is_over:
             return
-        self.stop, self.output.is_complete = None, True
+        self.output.is_complete = True
         self._change(state, detail)
         for target in list(self.targets):
             target.gate.close()
@@ -252,6 +216,10 @@ class Run:
     def _change(self, state: State, detail: str | None = None) -> None:
         self.state, self.detail = state, detail
         self._on_change()
+
+    def _on_steered(self) -> None:
+        if not self.is_over:
+            self._change("paused" if self.stop else "running")
 
     async def _await_connection(self) -> None:
         await asyncio.sleep(_CONNECT_SECONDS)
@@ -318,7 +286,7 @@ class Run:
             await target.configure(self._owner, self._tasks)
         except AdapterGone:
             return
-        except (BrokerError, TimeoutError, *_MALFORMED) as error:
+        except (BrokerError, TimeoutError, *MALFORMED) as error:
             if not target.is_terminated:
                 target.gate.close(f"it could not be set up ({str(error)[:1000] or 'no answer'})")
             return
@@ -327,10 +295,8 @@ class Run:
 
     def _on_event(self, target: Target, event: str, body: Message) -> None:
         target.on_event(event, body)
-        if event == "stopped" and (not target.stopped_by or target.driver.counts_hits):
-            target.stopped_by = body
-            self._waiting_stops = [each for each in self._waiting_stops if each.thread.target is not target]
-            self._tasks.spawn(self._examine(target, body))
+        if event == "stopped":
+            self._steering.on_stopped(target, body)
 
     def _on_terminated(self, target: Target) -> None:
         async def finish() -> None:
@@ -340,103 +306,10 @@ class Run:
 
         self._tasks.spawn(finish())
 
-    async def _examine(self, target: Target, event: Message) -> None:
-        motion = self._motion if self._motion and self._motion.thread.target is target else None
-        try:
-            stop = await examine(self._owner, target, event, motion, self._trail.redactor)
-        except AdapterGone:
-            return
-        except (BrokerError, *_MALFORMED) as error:
-            thread = event.get("threadId")
-            unexplained = f"its debugger could not say why: {str(error)[:300]}"
-            stop = Stop(Thread(target, thread if isinstance(thread, int) else 0), "exception", unexplained)
-        if stop is None:
-            target.stopped_by = None if target.stopped_by is event else target.stopped_by
-            return
-        if target.gate.is_closed:
-            return
-        hold, target.hold = target.hold, None
-        is_only_held = hold is not None and (stop.is_passing or stop.reason == "pause")
-        if hold and is_only_held and not hold.done():
-            hold.set_result(stop)
-        elif is_only_held or stop.is_passing or (motion and motion.was_broken and stop.reason == "step"):
-            await self._pass_over(stop)
-        else:
-            self._on_stop(stop)
-        if hold:
-            hold.cancel()
-
-    async def _pass_over(self, stop: Stop) -> None:
-        """Have the program go on as it was going, step and all."""
-        target, motion, thread = stop.thread.target, self._motion, stop.thread
-        command: str | None = "continue"
-        try:
-            if motion and motion.is_step and motion.thread.target is target:
-                motion.was_broken, thread = True, motion.thread
-                command = await motion.what_remains()
-            if self._wants_pause or command is None:
-                self._on_stop(Stop(thread, "pause" if self._wants_pause else "step"))
-            else:
-                await target.driver.resume(target.asked_by(self._owner), command, thread.id)
-        except AdapterGone:
-            return
-        except BrokerError as error:
-            self._on_stop(Stop(thread, "pause", f"it could not be resumed: {error}"))
-
-    def _on_stop(self, stop: Stop) -> None:
-        motion = self._motion
-        hit = self._breakpoints.with_numbers(stop.breakpoint_numbers)
-        if self.stop:
-            self._waiting_stops.append(stop)
-        elif stop.breakpoint_numbers and not hit and not (motion and motion.is_step):
-            # Its breakpoint was removed while it waited.
-            self._tasks.spawn(self._move_on(Motion(self._owner, "continue", stop.thread, 0), stop))
-        elif (
-            motion
-            and motion.repeats
-            and stop.reason == ("breakpoint" if motion.command == "continue" else "step")
-            and not any(map(self._breakpoints.is_until, hit))
-        ):
-            self._tasks.spawn(
-                self._move_on(Motion(motion.caller, motion.command, stop.thread, motion.repeats - 1), stop)
-            )
-        else:
-            self._show(stop)
-
-    def _show(self, stop: Stop) -> None:
-        if self.is_over:
-            return
-        self.stop, self._motion, self._wants_pause = stop, None, False
-        self._change("paused")
-
-    def _show_waiting(self) -> None:
-        if self._waiting_stops and self.state == "running":
-            self._on_stop(self._waiting_stops.pop(0))
-
-    async def _move(self, motion: Motion) -> None:
-        self._motion = motion
-        target = motion.thread.target
-        with suppress(AdapterGone):
-            if motion.is_step and not target.driver.counts_hits:
-                motion.origin = await motion.position()
-            await target.driver.resume(target.asked_by(motion.caller), motion.command, motion.thread.id)
-        if not motion.is_step:
-            self._show_waiting()
-
-    async def _move_on(self, motion: Motion, stop: Stop) -> None:
-        try:
-            await self._move(motion)
-        except BrokerError:
-            if self.state == "running":
-                self._show(stop)
-
     def _on_closed(self, target: Target, problem: str | None) -> None:
         self.targets.remove(target)
         if self.is_over:
             return
-        self._waiting_stops = [each for each in self._waiting_stops if each.thread.target is not target]
-        was_shown = self.stop is not None and self.stop.thread.target is target
-        was_stepping = self._motion and self._motion.is_step and self._motion.thread.target is target
         is_vital = self.is_main(target) or (target is self._earliest[0] and not target.driver.counts_hits)
         if problem and (self.state == "starting" or is_vital):
             self.end("failed", f"the debugger broke down: {problem}")
@@ -445,12 +318,9 @@ class Run:
             self.note(f"{target.title} is no longer debugged: {problem}")
         elif is_vital:
             self._timers.spawn(self._notice_lost_debugger(target))
-        elif was_shown or was_stepping:
-            self.note(f"{target.title} ended while it was {'paused' if was_shown else 'stepping'}")
-        if was_shown:
-            self.stop = None
-            self._change("running")
-        self._show_waiting()
+        elif doing := self._steering.doing(target):
+            self.note(f"{target.title} ended while it was {doing}")
+        self._steering.forget(target)
         self._check_for_end()
 
     async def _notice_lost_debugger(self, target: Target | None) -> None:

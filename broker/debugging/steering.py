@@ -1,0 +1,198 @@
+"""Moves a run's targets, and chooses which of their stops the caller sees.
+
+The caller is shown one stop at a time. A process that stops meanwhile stays stopped, and waits its turn.
+A stop that is not for the caller, such as at a logpoint, is passed over.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from broker.adapters.driver import PROMPT_SECONDS
+from broker.adapters.failures import MALFORMED, AdapterGone, AdapterRefused, AdapterSlow
+from broker.auth.identity import Caller
+from broker.dap.codec import Message
+from broker.debugging.breakpoints import Breakpoints
+from broker.debugging.motion import Motion
+from broker.debugging.target import Stop, Target, Thread
+from broker.debugging.triage import examine
+from broker.errors import BrokerError
+from broker.redaction.redactor import Redactor
+from broker.tasks import Tasks
+
+
+class Steering:
+    def __init__(
+        self,
+        owner: Caller,
+        breakpoints: Breakpoints,
+        redactor: Redactor,
+        tasks: Tasks,
+        on_change: Callable[[], None],
+    ) -> None:
+        """`on_change` is called whenever `stop` has changed."""
+        self.stop: Stop | None = None
+        self._owner = owner
+        self._breakpoints = breakpoints
+        self._redactor = redactor
+        self._tasks = tasks
+        self._on_change = on_change
+        self._waiting_stops: list[Stop] = []
+        self._motion: Motion | None = None
+        self._wants_pause = False
+
+    @property
+    def waiting_stops(self) -> int:
+        return len(self._waiting_stops)
+
+    async def resume(self, motion: Motion) -> None:
+        stop, self.stop = self.stop, None
+        self._on_change()
+        try:
+            await self._move(motion)
+        except BrokerError:
+            if stop and self.stop is None:
+                self._show(stop)
+            raise
+
+    async def pause(self, caller: Caller, target: Target, thread: int | None) -> None:
+        self._motion = None
+        self._show_waiting()
+        if self.stop is None:
+            # One that is stopped at a logpoint just now cannot be paused, and is kept there instead.
+            self._wants_pause = True
+            with suppress(AdapterGone, AdapterRefused):
+                if not target.stopped_by:
+                    await target.driver.pause(target.asked_by(caller), thread)
+
+    @asynccontextmanager
+    async def held(self, caller: Caller, targets: list[Target]) -> AsyncIterator[None]:
+        """Keeps still, for the block, each running process whose adapter cannot read it otherwise."""
+        stopped = {each.thread.target for each in (self.stop, *self._waiting_stops) if each}
+        moving = [each for each in targets if each not in stopped and not each.driver.reads_running_stacks]
+        holds = []
+        for target in moving:
+            holds.append(hold := asyncio.get_running_loop().create_future())
+            target.hold = hold
+            with suppress(AdapterGone, AdapterRefused, AdapterSlow):
+                if not target.stopped_by:
+                    await target.driver.pause(target.asked_by(caller), None)
+        try:
+            if holds:
+                await asyncio.wait(holds, timeout=PROMPT_SECONDS)
+            yield
+        finally:
+            for hold in holds:
+                if not hold.cancel() and not hold.cancelled():
+                    self._tasks.spawn(self._pass_over(hold.result()))
+
+    def on_stopped(self, target: Target, event: Message) -> None:
+        if not target.stopped_by or target.driver.counts_hits:
+            target.stopped_by = event
+            self._drop_waiting(target)
+            self._tasks.spawn(self._examine(target, event))
+
+    def doing(self, target: Target) -> str | None:
+        if self.stop and self.stop.thread.target is target:
+            return "paused"
+        is_stepping = self._motion and self._motion.is_step and self._motion.thread.target is target
+        return "stepping" if is_stepping else None
+
+    def forget(self, target: Target) -> None:
+        """Its connection has closed."""
+        self._drop_waiting(target)
+        if self.doing(target) == "paused":
+            self.stop = None
+            self._on_change()
+        self._show_waiting()
+
+    def _drop_waiting(self, target: Target) -> None:
+        self._waiting_stops = [each for each in self._waiting_stops if each.thread.target is not target]
+
+    async def _examine(self, target: Target, event: Message) -> None:
+        motion = self._motion if self._motion and self._motion.thread.target is target else None
+        try:
+            stop = await examine(self._owner, target, event, motion, self._redactor)
+        except AdapterGone:
+            return
+        except (BrokerError, *MALFORMED) as error:
+            thread = event.get("threadId")
+            unexplained = f"its debugger could not say why: {str(error)[:300]}"
+            stop = Stop(Thread(target, thread if isinstance(thread, int) else 0), "exception", unexplained)
+        if stop is None:
+            target.stopped_by = None if target.stopped_by is event else target.stopped_by
+            return
+        if target.gate.is_closed:
+            return
+        hold, target.hold = target.hold, None
+        is_only_held = hold is not None and (stop.is_passing or stop.reason == "pause")
+        if hold and is_only_held and not hold.done():
+            hold.set_result(stop)
+        elif is_only_held or stop.is_passing or (motion and motion.was_broken and stop.reason == "step"):
+            await self._pass_over(stop)
+        else:
+            self._on_stop(stop)
+        if hold:
+            hold.cancel()
+
+    async def _pass_over(self, stop: Stop) -> None:
+        """Have the program go on as it was going, step and all."""
+        target, motion, thread = stop.thread.target, self._motion, stop.thread
+        command: str | None = "continue"
+        try:
+            if motion and motion.is_step and motion.thread.target is target:
+                motion.was_broken, thread = True, motion.thread
+                command = await motion.what_remains()
+            if self._wants_pause or command is None:
+                self._on_stop(Stop(thread, "pause" if self._wants_pause else "step"))
+            else:
+                await target.driver.resume(target.asked_by(self._owner), command, thread.id)
+        except AdapterGone:
+            return
+        except BrokerError as error:
+            self._on_stop(Stop(thread, "pause", f"it could not be resumed: {error}"))
+
+    def _on_stop(self, stop: Stop) -> None:
+        motion = self._motion
+        hit = self._breakpoints.with_numbers(stop.breakpoint_numbers)
+        if self.stop:
+            self._waiting_stops.append(stop)
+        elif stop.breakpoint_numbers and not hit and not (motion and motion.is_step):
+            # Its breakpoint was removed while it waited.
+            self._tasks.spawn(self._move_on(Motion(self._owner, "continue", stop.thread, 0), stop))
+        elif (
+            motion
+            and motion.repeats
+            and stop.reason == ("breakpoint" if motion.command == "continue" else "step")
+            and not any(map(self._breakpoints.is_until, hit))
+        ):
+            self._tasks.spawn(
+                self._move_on(Motion(motion.caller, motion.command, stop.thread, motion.repeats - 1), stop)
+            )
+        else:
+            self._show(stop)
+
+    def _show(self, stop: Stop) -> None:
+        self.stop, self._motion, self._wants_pause = stop, None, False
+        self._on_change()
+
+    def _show_waiting(self) -> None:
+        if self._waiting_stops and self.stop is None:
+            self._on_stop(self._waiting_stops.pop(0))
+
+    async def _move(self, motion: Motion) -> None:
+        self._motion = motion
+        target = motion.thread.target
+        with suppress(AdapterGone):
+            if motion.is_step and not target.driver.counts_hits:
+                motion.origin = await motion.position()
+            await target.driver.resume(target.asked_by(motion.caller), motion.command, motion.thread.id)
+        if not motion.is_step:
+            self._show_waiting()
+
+    async def _move_on(self, motion: Motion, stop: Stop) -> None:
+        try:
+            await self._move(motion)
+        except BrokerError:
+            if self.stop is None:
+                self._show(stop)
