@@ -10,7 +10,7 @@ from broker import languages
 from broker.environments.dependencies import Install
 from broker.errors import InvalidRequest, NotFound
 from broker.languages.base import EntryKind, EntryPoint, Language, Project
-from broker.languages.detection import detect, nearest_project
+from broker.languages.detection import configured_language, detect, nearest_project
 from broker.settings import Settings
 from broker.workspaces.config import Devcontainer, ProjectConfig, read_config, read_devcontainer
 from broker.workspaces.launch_json import LaunchFile
@@ -134,7 +134,7 @@ def _apply_configuration(
         launch,
         kind=kind,
         words=words,
-        language=languages.of_configuration(chosen.type, words[-1]),
+        language=configured_language(chosen.type, words, snapshot, chosen.cwd or "."),
         args=launch.args or chosen.args,
         args_are_templates=not launch.args,
         cwd=launch.cwd or chosen.cwd or ".",

@@ -30,10 +30,10 @@ def named(name: str) -> Language:
     raise InvalidRequest(f"There is no language {name!r}. This broker debugs: {', '.join(LANGUAGES)}.")
 
 
-def of_configuration(type: str, program: str = "") -> Language:
-    fitting = [each for each in LANGUAGES.values() if type in each.configuration_types]
-    if fitting:
-        return next((each for each in fitting if program.endswith(each.extensions)), fitting[0])
+def of_configuration(type: str) -> Language:
+    for language in LANGUAGES.values():
+        if type in language.configuration_types:
+            return language
     raise InvalidRequest(
         f"A configuration of type {type!r} is for no language here ({', '.join(LANGUAGES)})."
     )

@@ -34,6 +34,13 @@ def detect(entry: EntryPoint, snapshot: Snapshot, cwd: str) -> Language:
     return _likeliest(list(LANGUAGES.values()), snapshot, cwd if path in snapshot.files else path)
 
 
+def configured_language(type: str, words: tuple[str, ...], snapshot: Snapshot, cwd: str) -> Language:
+    """Several languages can share a launch.json `type`: what it runs decides, or else the project."""
+    fitting = [each for each in LANGUAGES.values() if type in each.configuration_types]
+    told = [each for each in fitting if words[-1].endswith(each.extensions) or each in _run_by(words[0])]
+    return told[0] if told else _likeliest(fitting, snapshot, cwd)
+
+
 def nearest_project(files: Collection[str], language: Language, path: str) -> str:
     return _marked_folder(files, language, path) or "."
 
