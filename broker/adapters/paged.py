@@ -1,0 +1,80 @@
+"""What the PHP bridge and the Ruby adapter, both our own, add to DAP.
+
+They page all variables, find a child by its name, give one object one reference, and name their stops.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from types import MappingProxyType
+
+from broker.adapters.base import COMMON_REQUESTS
+from broker.adapters.driver import Driver
+from broker.adapters.model import Ask, Binding, Pause, Place, ScopeKind, Value, Verdict
+from broker.dap.codec import Message
+
+PAGED_REQUESTS = COMMON_REQUESTS - {"disconnect"} | {"launch", "setExpression", "cancel"}
+
+
+class PagedDriver(Driver):
+    exception_filters = MappingProxyType({"uncaught": ("uncaught",), "raised": ("uncaught", "raised")})
+    takes_conditions = True
+    reads_running_stacks = True
+    main_thread = 1
+
+    async def start(self, ask: Ask, request: str) -> None:
+        stops = self.setup.stop_on_entry and self.setup.is_first_connection
+        await ask(request, self.setup.arguments | {"stopOnEntry": stops})
+
+    async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
+        wanted = [{"name": each.function, "path": each.path, "condition": each.condition} for each in places]
+        points = [{name: value for name, value in each.items() if value} for each in wanted]
+        answer = await ask("setFunctionBreakpoints", {"breakpoints": points})
+        return [self.binding(each) for each in answer["breakpoints"]]
+
+    def binding(self, described: Message) -> Binding:
+        error = str(described["message"]) if described.get("reason") == "failed" else None
+        return replace(super().binding(described), error=error)
+
+    async def explain(self, ask: Ask, stopped: Message) -> Verdict:
+        pause = await super().explain(ask, stopped)
+        assert isinstance(pause, Pause)
+        description = str(stopped["description"]) if stopped.get("description") else None
+        # An assertion fails deep inside the test runner.
+        hidden = await self.frames_above_own_code(ask, pause.thread) if description == "test failed" else 0
+        return replace(pause, description=description, hidden_frames=hidden or 0)
+
+    def value(self, described: Message) -> Value:
+        reference = int(described["variablesReference"])
+        return Value(
+            name=str(described["name"]),
+            text=None if reference else str(described["value"]),
+            type=str(described["type"]) if described.get("type") else None,
+            reference=reference,
+            size=int(described.get("indexedVariables") or described.get("namedVariables") or 0),
+            is_indexed="indexedVariables" in described,
+            identity=str(reference) if reference else None,
+        )
+
+    async def variables(
+        self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int
+    ) -> tuple[list[Value], int]:
+        return await self.children(ask, await self._scope(ask, frame, kind), start, count)
+
+    async def variable(self, ask: Ask, frame: int, kind: ScopeKind, name: str) -> Value | None:
+        return await self.child(ask, await self._scope(ask, frame, kind), name)
+
+    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> tuple[list[Value], int]:
+        selection = {"variablesReference": parent.reference, "start": start, "count": count}
+        return self.values((await ask("variables", selection))["variables"][:count]), parent.size or 0
+
+    async def child(self, ask: Ask, parent: Value, name: str) -> Value | None:
+        answer = await ask("variables", {"variablesReference": parent.reference, "name": name})
+        return next(iter(self.values(answer["variables"])), None)
+
+    async def assign(self, ask: Ask, frame: int, path: str, value: str, timeout: float) -> Value:
+        answer = await ask("setExpression", {"expression": path, "value": value, "frameId": frame}, timeout)
+        return self.value({**answer, "name": path})
+
+    async def _scope(self, ask: Ask, frame: int, kind: ScopeKind) -> Value:
+        scopes = (await ask("scopes", {"frameId": frame}))["scopes"]
+        return self.value(next({**each, "value": ""} for each in scopes if each["presentationHint"] == kind))
