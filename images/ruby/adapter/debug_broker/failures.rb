@@ -1,0 +1,120 @@
+# frozen_string_literal: true
+
+module DebugBroker
+  # Stops at exceptions. Whether one is rescued is known only later, so the frames of the last few are kept,
+  # and the program stops in them after the fact.
+  module Failures
+    Raise = Struct.new(:error, :frames, :was_shown)
+    KEPT_PER_THREAD = 8
+    # A file that does not parse has no frame to stop in, and Ruby's own message names its line.
+    NEVER_SHOWN = [SystemExit, SignalException, SyntaxError].freeze
+
+    module NewThreads
+      def initialize(*arguments, **options, &body)
+        body ? super() { Failures.run_thread(body, arguments, options) } : super
+      end
+    end
+
+    # These do not call `initialize`.
+    module StartedThreads
+      def start(*arguments, **options, &body)
+        body ? super() { Failures.run_thread(body, arguments, options) } : super
+      end
+
+      def fork(...) = start(...)
+    end
+
+    module Minitest
+      def capture_exceptions
+        super do
+          yield
+        rescue Exception => e
+          Failures.stop(e, "test failed") unless ::Minitest::Skip === e
+          raise
+        end
+      end
+    end
+
+    module RSpec
+      def set_exception(error)
+        Failures.stop(error, "test failed") unless pending?
+        super
+      end
+    end
+
+    module Rake
+      def display_error_message(error)
+        # Otherwise it only tells of a command that failed, such as the one that ran the tests.
+        Failures.stop(error, "uncaught exception") if error.backtrace_locations&.any? { DebugBroker.project?(_1.path) }
+        super
+      end
+    end
+
+    # Runners rescue what would otherwise end the program.
+    HOOKS = { "Minitest::Test" => Minitest, "RSpec::Core::Example" => RSpec, "Rake::Application" => Rake }.freeze
+
+    class << self
+      def watch
+        TracePoint.new(:raise) { on_raise(_1.raised_exception) }.enable
+        TracePoint.new(:class) { |trace| HOOKS[Values.name_of(trace.self)]&.then { trace.self.prepend(_1) } }.enable
+        TracePoint.new(:rescue) { on_rescue(_1) }.enable if RUBY_VERSION >= "3.3"
+        Thread.prepend(NewThreads)
+        Thread.singleton_class.prepend(StartedThreads)
+        # The first to be registered, and so the last to run.
+        at_exit { stop($!, "uncaught exception") if $! }
+      end
+
+      def run_thread(body, arguments, options)
+        body.call(*arguments, **options)
+      rescue Exception => e
+        stop(e, "uncaught exception") if Thread.current.report_on_exception
+        raise
+      end
+
+      def stop(error, description, live: false)
+        raised = find(error) || recall(error)
+        return if !raised || raised.was_shown || raised.frames.empty? || Adapter.current.exception_filters.empty?
+
+        raised.was_shown = true
+        @last_shown = raised
+        details = { description: description, text: Values.summary(error) }
+        Adapter.current.stops.stop("exception", frames: (raised.frames unless live), **details)
+      end
+
+      private
+
+      def recent
+        thread = Thread.current
+        thread.thread_variable_get(:debug_broker_raises) || thread.thread_variable_set(:debug_broker_raises, [])
+      end
+
+      def find(error) = recent.find { _1.error.equal?(error) }
+
+      # Ruby does not announce a stack overflow. Its frames can be had, but not their variables.
+      def recall(error)
+        return if NEVER_SHOWN.any? { _1 === error }
+
+        locations = error.backtrace_locations&.select { _1.path && DebugBroker.shown?(_1.path) }
+        Raise.new(error, locations.map { DEBUGGER__::FrameInfo.new(_1) }) if locations
+      end
+
+      def stops_when_raised? = Adapter.current.exception_filters.include?("raised")
+
+      def on_raise(error)
+        return if NEVER_SHOWN.any? { _1 === error } || Adapter.current.exception_filters.empty?
+        return if DebugBroker.own?(Thread.current) || find(error)
+
+        # `join` raises again what ended another thread.
+        raised = @last_shown if @last_shown&.error.equal?(error)
+        recent.push(raised ||= Raise.new(error, DebugBroker.capture_frames))
+        recent.shift if recent.size > KEPT_PER_THREAD
+        top = raised.frames.first
+        stop(error, "raised exception", live: true) if stops_when_raised? && top && DebugBroker.project?(top.path)
+      end
+
+      def on_rescue(trace)
+        stop(trace.raised_exception, "raised exception") if stops_when_raised? && DebugBroker.project?(trace.path)
+      end
+    end
+  end
+end
