@@ -117,7 +117,7 @@ class JsDebug(JsValues, Driver):
             )
             if is_read and js_errors.handles_errors(await self.host.read(frame.path), frame.line):
                 return True
-        return not own and self.setup.runs_tests
+        return not own
 
     async def resume(self, ask: Ask, command: str, thread: int) -> None:
         await super().resume(ask, command, self._thread)

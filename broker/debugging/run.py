@@ -8,9 +8,10 @@ a task that this run owns.
 """
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import AbstractAsyncContextManager, suppress
 
+from broker.adapters.driver import PROMPT_SECONDS
 from broker.adapters.failures import MALFORMED, AdapterGone
 from broker.adapters.model import Setup
 from broker.audit.trail import Trail
@@ -176,10 +177,18 @@ class Run:
         """While the block reads their stacks, no process moves."""
         return self._steering.held(caller, [] if self.state == "starting" else self.stoppable)
 
-    async def send_breakpoints(self, caller: Caller, groups: Iterable[Group]) -> None:
-        for target in list(self.targets):
+    async def send_breakpoints(self, caller: Caller, groups: Collection[Group]) -> None:
+        async def send(target: Target) -> None:
             with suppress(AdapterGone):
                 await target.send_breakpoints(caller, groups)
+
+        # A parent that waits for its child may answer only when the child has ended.
+        foremost = self.stop.thread.target if self.stop else next(reversed(self.targets), None)
+        others = [self._tasks.spawn(send(each)) for each in self.targets if each is not foremost]
+        if foremost:
+            await send(foremost)
+        if others:
+            await asyncio.wait(others, timeout=PROMPT_SECONDS)
 
     def mark_output(self) -> None:
         self.output_mark = self.output_reported

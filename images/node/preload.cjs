@@ -78,6 +78,8 @@ function watchErrors() {
 
 if (!isMainThread || openInspector()) {
   Object.defineProperty(process, Symbol.for('debug-broker'), { value: { waits: noteWaits(), ...watchErrors() } });
+  // So that a printed stack names the lines of TypeScript.
+  require('node:module').setSourceMapsSupport?.(true, { nodeModules: false });
   // A pause takes hold only when JavaScript next runs, which in an idle program is never.
   setInterval(function idle() {}, TICK_MILLISECONDS).unref();
 }

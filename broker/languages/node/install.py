@@ -1,6 +1,7 @@
 """Installs with the manager that the project uses: npm, pnpm or Yarn."""
 
 import posixpath
+import shlex
 
 from broker.environments.dependencies import Install
 from broker.environments.toolchains import ADAPTER_FOLDER
@@ -9,7 +10,6 @@ from broker.languages.node import package
 
 # After the project's own and the image's.
 SPARE_TOOLS = f"{ADAPTER_FOLDER}/node_modules/.bin"
-QUIET = {"npm_config_update_notifier": "false", "npm_config_fund": "false", "npm_config_audit": "false"}
 
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "pnpm-workspace.yaml": "pnpm", "yarn.lock": "yarn"}
 _MANIFESTS = {
@@ -30,14 +30,15 @@ _STEPS = {
     "npm": "npm install || { echo 'Trying again with --legacy-peer-deps.'; npm install --legacy-peer-deps; }",
     "pnpm": 'pnpm install --no-frozen-lockfile --store-dir "$TMPDIR/pnpm" --package-import-method copy',
     "yarn": "yarn install --non-interactive --ignore-engines",
-    # The debugger reads files, and Plug'n'Play keeps them in archives.
-    "berry": 'YARN_HTTPS_PROXY="$HTTPS_PROXY" YARN_HTTP_PROXY="$HTTP_PROXY" '
-    "corepack yarn install --no-immutable",
+    "berry": 'YARN_HTTPS_PROXY="$HTTPS_PROXY" YARN_HTTP_PROXY="$HTTP_PROXY" yarn install --no-immutable',
 }
-BERRY = {
+# The debugger reads files, and Yarn's Plug'n'Play keeps them in archives.
+SETTINGS = {
+    "npm_config_update_notifier": "false",
+    "npm_config_fund": "false",
+    "npm_config_audit": "false",
     "YARN_NODE_LINKER": "node-modules",
     "YARN_ENABLE_TELEMETRY": "0",
-    "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
 }
 
 
@@ -49,18 +50,21 @@ def plan_install(project: Project) -> Install | None:
     ]
     manifests = {each: project.read(each) or "" for each in sorted(paths)}
     described = package.read(project, f"{root}/package.json")
-    manager = _manager(str(described.get("packageManager", "")), prefix, manifests)
+    declared = str(described.get("packageManager", "")).partition("+")[0]
+    manager = _manager(declared, prefix, manifests)
     if project.install_steps is not None:
         root, steps = project.folder, project.install_steps
     else:
         has_any = package.dependencies(described) or _has_members(project, root)
         steps = (_STEPS[manager],) if has_any else ()
-    env = QUIET | (BERRY if manager == "berry" else {})
+    env = dict(SETTINGS)
     if project.mirror:
-        names = ("npm_config_registry", "COREPACK_NPM_REGISTRY")
-        names_for_yarn = ("YARN_NPM_REGISTRY_SERVER",) if manager == "berry" else ("YARN_REGISTRY",)
-        env |= dict.fromkeys((*names, *names_for_yarn), project.mirror.rstrip("/"))
-    return Install(root, (_CACHES, *steps), manifests, env=env) if steps else None
+        for_yarn = "YARN_NPM_REGISTRY_SERVER" if manager == "berry" else "YARN_REGISTRY"
+        env |= dict.fromkeys(("npm_config_registry", for_yarn), project.mirror.rstrip("/"))
+    if steps and manager == "berry":
+        release = shlex.quote(declared.replace("yarn", "@yarnpkg/cli-dist", 1))
+        steps = (f'(cd "$HOME" && npm install --global --prefix "$HOME/.yarn" {release})', *steps)
+    return Install(root, (_CACHES, *steps), manifests, env=env, path=(".yarn/bin",)) if steps else None
 
 
 def _root(project: Project) -> str:

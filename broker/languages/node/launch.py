@@ -10,7 +10,7 @@ from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.errors import InvalidRequest
 from broker.languages.base import Build, Command, Project, Situation, Start
 from broker.languages.node import package
-from broker.languages.node.install import QUIET, SPARE_TOOLS
+from broker.languages.node.install import SETTINGS, SPARE_TOOLS
 
 TYPESCRIPT_FILES = (".ts", ".cts", ".mts", ".tsx")
 
@@ -45,12 +45,12 @@ def plan_build(situation: Situation) -> Build | None:
 def plan_launch(situation: Situation) -> Start:
     project = situation.project
     entry = project.entry
-    options = f"--require {ADAPTER_FOLDER}/preload.cjs --enable-source-maps ${{NODE_OPTIONS:-}}"
+    options = f"--require {ADAPTER_FOLDER}/preload.cjs ${{NODE_OPTIONS:-}}"
     if entry.kind == "test" and "--experimental-vm-modules" in _test_script(project):
         options += " --experimental-vm-modules"
     program = Command(
         (*_words(situation), *situation.args),
-        QUIET | {"NO_COLOR": "1"},
+        SETTINGS | {"NO_COLOR": "1"},
         {"NODE_OPTIONS": options, "PATH": f"{_tools(situation)}:${{PATH}}:{SPARE_TOOLS}"},
     )
     server = ("node", f"{ADAPTER_FOLDER}/js-debug/src/dapDebugServer.js", situation.debug_socket)
@@ -80,17 +80,16 @@ def _arguments(situation: Situation) -> dict[str, Any]:
     """Only to have the adapter ask for a terminal, and hand over the variables that hook it in."""
     root, entry = situation.workspace, situation.project.entry
     # A failed assertion is thrown from Node's own code, where the adapter would not stop.
-    skipped = [] if entry.runs_tests else ["<node_internals>/**"]
+    shown = ["<node_internals>/!internal/assert/**", "<node_internals>/!assert*"] * entry.runs_tests
     return {
         "type": "pwa-node",
         "console": "integratedTerminal",
         "program": situation.absolute(entry.path or "."),
         "cwd": situation.absolute(situation.cwd),
         "__workspaceFolder": root,
-        "skipFiles": skipped,
+        "skipFiles": ["<node_internals>/**", *shown],
         "outFiles": [f"{root}/**/*.(m|c|)js", "!**/node_modules/**"],
         "resolveSourceMapLocations": [f"{root}/**", "!**/node_modules/**"],
-        "pauseForSourceMap": True,
         "outputCapture": "std",
         "experimentalNetworking": "off",
         "enableDWARF": False,

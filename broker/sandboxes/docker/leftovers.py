@@ -1,5 +1,6 @@
 """Finds sandboxes whose broker is gone, whichever deployment they belong to."""
 
+import asyncio
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from operator import methodcaller
@@ -10,6 +11,8 @@ from broker.sandboxes.docker.engine import Engine, EngineRefusal
 
 # A running broker's sandbox is briefly a container that has not started.
 _STARTING = timedelta(minutes=1)
+# And before that, volumes with no container.
+_CREATING_SECONDS = 3
 
 
 async def remove_leftovers(engine: Engine, *, stopped_deployment: str | None, everything: bool) -> list[str]:
@@ -18,6 +21,8 @@ async def remove_leftovers(engine: Engine, *, stopped_deployment: str | None, ev
         for labels in await labelled(engine, DEPLOYMENT_LABEL)
     }
     removed = []
+    if not everything and any(deployment != stopped_deployment for deployment, _ in sandboxes):
+        await asyncio.sleep(_CREATING_SECONDS)
     for (deployment, name), broker in sorted(sandboxes.items()):
         # For a broker on the host, all that can be seen is whether the sandbox has ended itself.
         witness = broker or engine_name(deployment, name)

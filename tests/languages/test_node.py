@@ -1,0 +1,265 @@
+"""What only JavaScript and TypeScript have: their package managers, runners, workers and servers."""
+
+import json
+import subprocess
+import tarfile
+
+import pytest
+
+from tests.languages.sample import Sample
+from tests.support.agent import headline
+from tests.support.brokers import build_image, eventually
+
+pytestmark = pytest.mark.slow
+
+USES_MS = """
+    const ms = require('ms');
+    const day = ms('1d');
+    console.log(day); // @here
+"""
+CART_TEST = """
+    {imports}
+    describe('cart', () => {{
+      test('adds up (all)', () => {{
+        const expected = 21;
+        expect(() => JSON.parse('{{')).toThrow();
+        expect(8 + 13).toBe(expected); // @passing
+      }});
+      test('is wrong', () => {{
+        const actual = 20;
+        expect(actual).toBe(21); // @failing
+      }});
+      test('breaks', () => {{
+        const cart = {{}};
+        return cart.items.length; // @breaking
+      }});
+    }});
+"""
+
+
+def write_package(project, path="package.json", **described):
+    project.write(json.dumps(described), path)
+
+
+def stops_at(reply, project, marker):
+    return headline(reply).startswith(f"paused at {project.place(marker)} ")
+
+
+@pytest.mark.parametrize(
+    ("lock", "text", "trace", "declared"),
+    [
+        (".npmrc", "", "node_modules/.package-lock.json", {}),
+        ("pnpm-lock.yaml", "lockfileVersion: '9.0'\n", "node_modules/.modules.yaml", {}),
+        ("yarn.lock", "# yarn lockfile v1\n", "node_modules/.yarn-integrity", {}),
+        ("yarn.lock", "", "node_modules/.yarn-state.yml", {"packageManager": "yarn@4.9.2"}),
+    ],
+    ids=["npm", "pnpm", "yarn 1", "yarn 4"],
+)
+def test_the_projects_own_manager_installs(agent, project, lock, text, trace, declared):
+    write_package(project, dependencies={"ms": "2.1.3"}, **declared)
+    project.write(text, lock)
+    project.write(USES_MS, "main.js")
+    assert "day = 86400000" in agent.start(None, "here", program="main.js")
+    assert agent.value(f"require('fs').existsSync('{trace}')") == "true"
+
+
+def test_a_monorepo_is_installed_from_its_root(agent, project):
+    write_package(project, workspaces=["packages/*"])
+    write_package(project, "packages/app/package.json", name="app", dependencies={"lib": "*"})
+    write_package(project, "packages/lib/package.json", name="lib", version="1.0.0")
+    project.write("require('lib').twice(4);\n", "packages/app/main.js")
+    project.write("exports.twice = (n) => {\n  return 2 * n; // @here\n};\n", "packages/lib/index.js")
+    reply = agent.start(None, "here", program="packages/app/main.js")
+    assert stops_at(reply, project, "here") and "n = 4" in reply
+
+
+@pytest.mark.parametrize(
+    ("runner", "version", "file", "imports"),
+    [
+        ("jest", "30.2.0", "cart.test.js", ""),
+        ("vitest", "4.0.16", "cart.test.ts", "import { describe, expect, test } from 'vitest';"),
+    ],
+    ids=["jest", "vitest"],
+)
+def test_a_runner_stops_in_one_test_and_at_failures(agent, project, runner, version, file, imports):
+    script = {"jest": "jest", "vitest": "vitest run"}[runner]
+    write_package(project, scripts={"test": script}, devDependencies={runner: version})
+    project.write(CART_TEST.format(imports=imports), file)
+    reply = agent.start(None, "passing", test=f"{file}::cart > adds up (all)")
+    assert stops_at(reply, project, "passing") and "expected = 21" in reply, reply
+    assert headline(agent.call("resume", wait_seconds=50)) == "exited with code 0"
+    agent.stop_all()
+
+    reply = agent.start(command=["npm", "test"])
+    assert stops_at(reply, project, "failing") and "actual = 20" in reply and "(test failed" in reply, reply
+    reply = agent.call("resume", wait_seconds=50)
+    assert stops_at(reply, project, "breaking") and "TypeError" in reply, reply
+    assert headline(agent.call("resume", wait_seconds=50)) == "exited with code 1"
+    assert "no test matches no_such" in agent.fails_to_start(test=f"{file}::no_such")
+
+
+def test_mocha_stops_at_a_failure(agent, project):
+    write_package(project, devDependencies={"mocha": "11.7.1"})
+    project.write(
+        """
+        it('passes', () => {});
+        it('fails', () => {
+          require('assert').equal(20, 21); // @failing
+        });
+        """,
+        "cart.spec.js",
+    )
+    assert stops_at(agent.start(test="cart.spec.js::fails"), project, "failing")
+    assert "no test matches no_such" in agent.fails_to_start(test="cart.spec.js::no_such")
+
+
+def test_a_top_level_line_of_compiled_typescript_stops_every_time(agent, project):
+    Sample("typescript").copy_to(project)
+    reply = agent.start(None, "top", program="src/main.ts", args=["cart"])
+    assert "/dist/main.js" in agent.value("process.argv[1]")
+    for _ in range(19):
+        assert stops_at(reply, project, "top"), reply
+        reply = agent.settled(agent.call("restart_debugging", wait_seconds=50))
+    assert stops_at(reply, project, "top")
+
+
+def test_typescript_with_no_project_runs_through_tsx(agent, project):
+    project.write("export enum Size {\n  Small = 1,\n  Large = 3,\n}\n", "size.ts")
+    project.write(
+        """
+        import { Size } from './size';
+
+        const size: Size = Size.Large;
+        console.log(size); // @here
+        throw new Error('no cups'); // @raise
+        """,
+        "main.ts",
+    )
+    reply = agent.start(None, "here", program="main.ts")
+    assert stops_at(reply, project, "here") and "size = 3" in reply, reply
+    assert stops_at(agent.call("resume", wait_seconds=50), project, "raise")
+
+
+def test_an_error_after_a_top_level_await_stops_unless_it_is_caught(agent, project):
+    project.write(
+        """
+        async function brew(round) {
+          await null;
+          throw new Error('late'); // @raise
+        }
+        try {
+          await brew(1);
+        } catch {}
+        await brew(2).catch(() => {});
+        await brew(3);
+        """,
+        "main.mjs",
+    )
+    reply = agent.start(program="main.mjs")
+    assert stops_at(reply, project, "raise") and "round = 3" in reply, reply
+
+
+def test_an_express_handler_stops_through_send_input(agent, project):
+    write_package(project, scripts={"start": "node server.js"}, dependencies={"express": "5.1.0"})
+    project.write(
+        """
+        const app = require('express')();
+        app.get('/items/:name', (request, response) => {
+          const name = request.params.name;
+          response.json({ name }); // @here
+        });
+        app.listen(3000);
+        """,
+        "server.js",
+    )
+    assert "listening on port 3000;" in agent.start(None, "here", command=["npm", "start"])
+    reply = agent.call("send_input", path="/items/tea", wait_seconds=50)
+    assert stops_at(reply, project, "here") and "name = 'tea'" in reply
+    assert '{"name":"tea"}' in agent.call("resume", wait_seconds=50)
+
+
+def test_a_published_package_stops_in_its_own_code(agent, project, tmp_path):
+    packed = subprocess.check_output(
+        ["npm", "pack", "--silent", "browserslist@4.24.4"], cwd=tmp_path, text=True
+    )
+    with tarfile.open(tmp_path / packed.strip()) as tar:
+        for member in tar:
+            project.write(tar.extractfile(member).read().decode(), member.name.removeprefix("package/"))
+    reply = agent.start(
+        program="cli.js", args=["last 1 chrome version"], breakpoints=[{"function": "parseQueries"}]
+    )
+    assert " paused at index.js:" in reply and "queries = 'last 1 chrome version'" in reply, reply
+    agent.call("remove_breakpoints", all=True)
+    assert "\n  chrome 1" in agent.call("resume", wait_seconds=50)
+
+
+@pytest.mark.parametrize(
+    ("starts", "named"),
+    [
+        ("require('child_process').fork('./child.js')", r"of process "),
+        ("require('child_process').execSync('node child.js', { stdio: 'inherit' })", r"of process "),
+        ("new (require('worker_threads').Worker)('./child.js')", "of worker"),
+    ],
+    ids=["fork", "exec", "worker"],
+)
+def test_a_child_stops_and_is_named(agent, project, starts, named):
+    project.write(starts, "main.js")
+    project.write("const cups = 2;\nconsole.log('child', cups); // @here\n", "child.js")
+    reply = agent.start(None, "here", program="main.js")
+    assert stops_at(reply, project, "here") and named in headline(reply) and "cups = 2" in reply, reply
+    agent.call("remove_breakpoints", all=True)
+    reply = agent.call("restart_debugging", wait_seconds=50)
+    assert headline(reply) == "exited with code 0" and "child 2" in reply
+
+
+def test_a_deadlock_shows_where_every_await_and_thread_waits(agent, project):
+    project.write(
+        """
+        const { Worker, isMainThread } = require('worker_threads');
+        let openLeft, openRight;
+        const left = new Promise((resolve) => (openLeft = resolve));
+        const right = new Promise((resolve) => (openRight = resolve));
+        async function first() {
+          await left; // @first
+          openRight();
+        }
+        async function second() {
+          await right; // @second
+          openLeft();
+        }
+        if (isMainThread) {
+          new Worker(__filename);
+          first();
+          second();
+        } else {
+          require('fs').writeSync(1, 'stuck');
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); // @worker
+        }
+        """,
+        "main.js",
+    )
+    agent.start(program="main.js", wait_seconds=0)
+    eventually(lambda: "stuck" in agent.call("read_output"), 300)
+    for reply in (agent.call("get_stack", all_threads=True), agent.call("pause")):
+        assert all(project.place(each) in reply for each in ("first", "second", "worker")), reply
+
+
+def test_launch_json_with_a_runtime_and_its_arguments(agent, project):
+    project.write("const mode = process.argv[2];\nconsole.log(mode, typeof gc); // @here\n", "main.js")
+    configuration = {"name": "Run", "type": "node", "request": "launch", "runtimeArgs": ["--expose-gc"]}
+    configuration |= {"program": "${workspaceFolder}/main.js", "args": ["fast"], "skipFiles": []}
+    project.write(json.dumps({"configurations": [configuration]}), ".vscode/launch.json")
+    reply = agent.call("start_debugging", workspace=project.name, configuration="Run", wait_seconds=50)
+    reply = agent.settled(reply)
+    assert "fast function" in reply and "ignored: skipFiles" in reply, reply
+
+
+def test_an_own_image_gets_the_adapter(agent, project, broker):
+    source = broker.cli("images", "build", "javascript").stdout.strip()
+    image = build_image(
+        "debug-broker-test-node",
+        f"FROM debian:trixie-slim\nCOPY --from={source} /opt/node /own\nENV PATH=/own/bin:$PATH",
+    )
+    project.write("const where: string = process.execPath;\nconsole.log(where); // @here\n", "main.ts")
+    assert "where = '/own/bin/node'" in agent.start(None, "here", program="main.ts", image=image)
+    assert "The image has no node" in agent.fails_to_start(program="main.ts", image="debian:trixie-slim")
