@@ -1,0 +1,51 @@
+"""The Debug build of a lone file or a project. Its result is the path of the assembly to run."""
+
+import shlex
+from collections.abc import Iterable
+
+from broker.environments.toolchains import ADAPTER_FOLDER
+from broker.languages.base import Build, Project, Situation
+from broker.languages.csharp.projects import built_by_command, find_target, framework_option, inherited_files
+from broker.languages.csharp.toolchain import OFFLINE_SDK_ENV
+
+# Else a file-based app needs the ahead-of-time compiler's packages.
+AS_PLAIN_APP = ("-p:PublishAot=false",)
+
+# Whatever the project says: symbols that name the real files, and no failure over a newer SDK's warnings.
+_FOR_DEBUGGING = (
+    "--configuration", "Debug", "--verbosity", "quiet", "-p:WarningLevel=0",
+    "-p:DebugType=portable", "-p:Optimize=false", "-p:PathMap=", "-p:DeterministicSourcePaths=false",
+    "-p:RunAnalyzers=false", "-p:TreatWarningsAsErrors=false",
+)  # fmt: skip
+_REPORT_ASSEMBLY = '-target:Build -getProperty:TargetPath -getResultOutputFile:"$BUILD_RESULT"'
+_REFUSE_LIBRARY = (
+    'assembly=$(cat "$BUILD_RESULT"); [ -f "${assembly%.dll}.runtimeconfig.json" ] || '
+    '{ echo "${assembly##*/} is a library. Run a project that uses it, or one of its tests."; exit 1; }'
+)
+# NuGet refuses a source that does not exist.
+_MAKE_SOURCE = 'mkdir -p "$HOME/.nuget/packages"'
+
+
+def plan_build(situation: Situation) -> Build | None:
+    project = situation.project
+    target = find_target(project)
+    source = situation.absolute(target.path)
+    if target.kind == "built":
+        return None
+    if target.kind == "file":
+        words = ["sh", f"{ADAPTER_FOLDER}/compile-file", source, f"{situation.home}/.build/{target.path}"]
+        return Build((f'{shlex.join(words)} > "$BUILD_RESULT"',), OFFLINE_SDK_ENV)
+    if target.kind == "command":
+        return Build((_MAKE_SOURCE, *lift_sdk_pin(project, built_by_command(project))), OFFLINE_SDK_ENV)
+    options = AS_PLAIN_APP if target.kind == "app" else framework_option(project, target.path)
+    build = shlex.join(["dotnet", "build", source, *options, *_FOR_DEBUGGING])
+    steps = (build,) if project.entry.kind == "test" else (f"{build} {_REPORT_ASSEMBLY}", _REFUSE_LIBRARY)
+    return Build((_MAKE_SOURCE, *lift_sdk_pin(project, [target.path]), *steps), OFFLINE_SDK_ENV)
+
+
+def lift_sdk_pin(project: Project, roots: Iterable[str]) -> list[str]:
+    """The broker's image has one SDK, so the sandbox's copy of global.json must not insist on another."""
+    pins = [each for each in inherited_files(project, roots) if each.endswith("global.json")]
+    if project.has_own_image:
+        return []
+    return [f"""sed -i 's/"sdk"/"pinned-sdk"/' "$WORKSPACE"/{shlex.quote(each)}""" for each in pins]

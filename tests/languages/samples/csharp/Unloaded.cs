@@ -1,0 +1,1 @@
+Console.WriteLine("another program"); // @unloaded
