@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORKERS ?= 3
 BIN := .venv/bin
 
 .PHONY: demo test quick lint docs bench-sync pins
@@ -7,11 +8,11 @@ demo: .venv/runtime
 	$(BIN)/debug-broker demo
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup
 
 # What needs no engine and installs nothing.
 quick: .venv/dev
-	$(BIN)/pytest -q -m "not container and not slow"
+	$(BIN)/pytest -q -n $(WORKERS) -m "not container and not slow"
 
 lint: .venv/dev
 	$(BIN)/ruff check .

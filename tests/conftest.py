@@ -25,6 +25,16 @@ def has_engine():
         return False
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A worker takes a whole group, so that what its tests share is started once."""
+    for item in items:
+        sample = getattr(item, "callspec", None) and item.callspec.params.get("sample")
+        folder = item.path.parent.name
+        group = sample.language if sample else item.path.stem if folder == "languages" else folder
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 def pytest_collection_finish(session):
     needing = [item for item in session.items if item.get_closest_marker("container")]
     if needing and not has_engine():

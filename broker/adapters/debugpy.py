@@ -1,25 +1,22 @@
 """debugpy's engine, inside the program itself, with the additions of `broker.debuggee`.
 
-Those count hits, write previews and find a child by its name, all without a round trip.
+Those also count hits and write previews, without a round trip.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
-from types import MappingProxyType
 
-from broker.adapters.base import COMMON_REQUESTS, Adapter
+from broker.adapters.base import Adapter
 from broker.adapters.driver import Driver
-from broker.adapters.model import Ask, Binding, Pause, Place, ScopeKind, Value, Verdict
+from broker.adapters.model import Ask, Binding, Pause, Place, Value, Verdict
+from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 from broker.dap.codec import Message
 
 _ARGUMENTS = {"justMyCode": False, "showReturnValue": True, "steppingResumesAllThreads": False}
 
 
-class Debugpy(Driver):
-    exception_filters = MappingProxyType({"uncaught": ("uncaught",), "raised": ("uncaught", "raised")})
+class Debugpy(PagedDriver):
     counts_hits = True
-    reads_running_stacks = True
-    main_thread = 1
 
     async def start(self, ask: Ask, request: str) -> None:
         stops = self.setup.stop_on_entry and self.setup.is_first_connection
@@ -49,7 +46,7 @@ class Debugpy(Driver):
             super().on_event(event, body)
 
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
-        pause = await super().explain(ask, stopped)
+        pause = await Driver.explain(self, ask, stopped)
         assert isinstance(pause, Pause)
         description, text = stopped.get("description"), stopped.get("text")
         return replace(
@@ -63,38 +60,7 @@ class Debugpy(Driver):
         self.host.counted(await ask("tally", {}))
 
     def value(self, described: Message) -> Value:
-        size = int(described.get("indexedVariables") or described.get("namedVariables") or 0)
-        reference, kind = int(described.get("variablesReference") or 0), described.get("type")
-        text = str(described["value"])
-        return Value(
-            str(described["name"]), text, kind and str(kind), reference, size, identity=str(reference)
-        )
-
-    async def variables(
-        self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int
-    ) -> tuple[list[Value], int]:
-        return await self.children(ask, await self._scope(ask, frame, kind), start, count)
-
-    async def variable(self, ask: Ask, frame: int, kind: ScopeKind, name: str) -> Value | None:
-        return await self.child(ask, await self._scope(ask, frame, kind), name)
-
-    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> tuple[list[Value], int]:
-        answer = await ask(
-            "variables", {"variablesReference": parent.reference, "start": start, "count": count}
-        )
-        return self.values(answer["variables"]), parent.size or 0
-
-    async def child(self, ask: Ask, parent: Value, name: str) -> Value | None:
-        answer = await ask("variables", {"variablesReference": parent.reference, "name": name})
-        return next(iter(self.values(answer["variables"])), None)
-
-    async def assign(self, ask: Ask, frame: int, path: str, value: str, timeout: float) -> Value:
-        answer = await ask("setExpression", {"expression": path, "value": value, "frameId": frame}, timeout)
-        return self.value({**answer, "name": path})
-
-    async def _scope(self, ask: Ask, frame: int, kind: ScopeKind) -> Value:
-        scopes = (await ask("scopes", {"frameId": frame}))["scopes"]
-        return self.value(next({**each, "value": ""} for each in scopes if each["presentationHint"] == kind))
+        return replace(super().value(described), text=str(described["value"]))
 
 
 def _on_the_wire(place: Place) -> Message:
@@ -114,6 +80,6 @@ DEBUGPY = Adapter(
     name="debugpy",
     driver=Debugpy,
     transport="connects",
-    requests=COMMON_REQUESTS - {"disconnect"} | {"launch", "tally", "setExpression", "cancel"},
+    requests=PAGED_REQUESTS | {"tally"},
     stack_dump_signal="SIGURG",
 )

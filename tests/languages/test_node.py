@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from tests.languages.sample import Sample
-from tests.support.agent import headline
+from tests.support.agent import connect, headline
 from tests.support.brokers import build_image, eventually
 
 pytestmark = pytest.mark.slow
@@ -263,3 +263,23 @@ def test_an_own_image_gets_the_adapter(agent, project, broker):
     project.write("const where: string = process.execPath;\nconsole.log(where); // @here\n", "main.ts")
     assert "where = '/own/bin/node'" in agent.start(None, "here", program="main.ts", image=image)
     assert "The image has no node" in agent.fails_to_start(program="main.ts", image="debian:trixie-slim")
+
+
+def test_an_adapter_that_is_killed_in_a_step_is_named(agent, project):
+    project.write(
+        """
+        const kill = "kill -9 $(grep -l 'dapDebug[S]erver' /proc/[0-9]*/cmdline | cut -d/ -f3); sleep 60";
+        require('child_process').execSync(kill); // @here
+        """,
+        "main.js",
+    )
+    agent.start(None, "here", program="main.js")
+    reply = agent.fails("resume", action="step_over", wait_seconds=50)
+    assert headline(reply).startswith("failed: its debugger, js-debug, ended on signal SIGKILL")
+    assert stops_at(agent.call("restart_debugging", wait_seconds=50), project, "here")
+
+
+def test_the_process_backend_says_that_it_cannot(process_broker, project):
+    project.write("", "main.js")
+    with connect(process_broker, project) as agent:
+        assert "debugs only Python" in agent.fails_to_start(program="main.js")
