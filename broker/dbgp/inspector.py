@@ -16,11 +16,14 @@ from broker.dbgp.engine import Engine, Frame, Refused
 from broker.dbgp.outline import Outline
 
 _CLASS = r"\DebugBroker\Inspector"
+_SCOPES = ("locals", "globals")
 _HIDDEN = "$__debug_broker_error"
 
 
 class Inspector:
     def __init__(self, engine: Engine, library: str) -> None:
+        # For one stop. Any code that ran now, even ours, would crash the program.
+        self.is_out_of_stack = False
         self._engine = engine
         self._library = library
         self._is_loaded = False
@@ -39,7 +42,7 @@ class Inspector:
                 for inner, outer in itertools.pairwise(frames)
                 if (inner.path, inner.line) == (outer.path, outer.line)
             }
-            for name in doubtful - self._is_built_in.keys():
+            for name in () if self.is_out_of_stack else doubtful - self._is_built_in.keys():
                 self._is_built_in[name] = self.call("isBuiltIn", name)
             self._frames = [each for each in frames if not self._is_built_in.get(each.function)]
         return self._frames
@@ -57,16 +60,18 @@ class Inspector:
         return self._outlines[path]
 
     def scopes(self, frame: Frame) -> list[Message]:
+        if self.is_out_of_stack:
+            return [{"name": each, "presentationHint": each, "variablesReference": 0} for each in _SCOPES]
         self._holds_values = True
         self._hold(frame, r"(isset($this) ? ['this' => $this] : []) + \get_defined_vars()")
         return list(self.call("scopes"))
 
     def children(self, reference: int, start: int, count: int | None, name: str | None) -> list[Message]:
-        return list(self.call("children", reference, start, count, name))
+        return list(self.call("children", reference, start, count, name)) if reference else []
 
     def evaluate(self, frame: Frame, code: str) -> Message:
-        self._holds_values = True
         self.call("prepare", self.outline(frame.path).preamble(frame.line), code)
+        self._holds_values = True
         # An exception that left the evaluation would be raised in the program's own frame.
         guarded = (
             f"try {{ return eval({_CLASS}::$code); }}"
@@ -92,12 +97,14 @@ class Inspector:
 
     def forget(self) -> None:
         """Before a resume. A value that stayed held would not be destroyed when the program drops it."""
-        self._frames = None
+        self._frames, self.is_out_of_stack = None, False
         if self._holds_values:
             self._holds_values = False
             self.call("forget")
 
     def _load(self) -> None:
+        if self.is_out_of_stack:
+            raise Refused("PHP has no stack left on which to run code")
         if not self._is_loaded:
             self._engine.ask("eval", f"require_once {literal(self._library)}")
             self._is_loaded = True

@@ -31,6 +31,9 @@ class Throws:
 
     def verdict(self, kind: str, message: str, filters: Collection[str]) -> str | None:
         """What to call the stop, or None to go on."""
+        if kind == "Error" and message.startswith("Maximum call stack size"):
+            self._inspector.is_out_of_stack = True
+            return "stack overflow"
         frames = self._inspector.frames()
         # A file that does not parse has no frame to stop in, and PHP's own message names its line.
         if not frames or kind == "ParseError":

@@ -79,8 +79,9 @@ def _words(situation: Situation) -> tuple[str, ...]:
         raise InvalidRequest("Ruby has no modules to run. Give a `program`, a `test` or a `command`.")
     if entry.kind == "command":
         words = entry.command
-        if words[:2] == ("bundle", "exec") and words[2:3] in (("ruby",), ("rspec",)):
-            words = words[2:]  # its part, the environment, is already done
+        # Its part is already done, unless the project's settings keep the gems' commands off the PATH.
+        if words[:2] == ("bundle", "exec") and words[2:] and not project.has(".bundle/config"):
+            words = words[2:]
         return ("ruby", _RUN_TESTS, "rspec", *words[1:]) if words[0] == "rspec" else words
     path = posixpath.relpath(f"/{entry.path}", f"/{situation.cwd}")
     library = f"-I{situation.absolute(project.path('lib'))}"

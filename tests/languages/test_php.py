@@ -79,6 +79,13 @@ def test_an_error_in_a_built_in_function_stops_in_its_caller(agent, statement, e
     assert headline(resume(agent)) == "exited with code 255"
 
 
+def test_endless_recursion_stops_and_is_not_made_worse(agent):
+    reply = php(agent, "function descend() { descend(); } // @descend\ndescend();")
+    assert is_at(agent, reply, "descend") and "(stack overflow)" in reply, reply
+    assert "no stack left" in agent.attempt("evaluate", expressions=["1"])[0]
+    assert headline(resume(agent)) == "exited with code 255"
+
+
 def test_expressions_run_in_any_frame_with_its_class_and_imports(agent):
     source = r"""
         namespace App;

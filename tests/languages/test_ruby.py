@@ -329,6 +329,7 @@ def test_gems_come_from_the_mirror_and_the_images_test_runners_serve_a_bundle_wi
         entries = [
             {"program": "main.rb"},
             {"command": ["bundle", "exec", "made"]},
+            {"command": ["sh", "-c", "bundle exec made"]},
             {"test": "spec"},
             {"test": "test"},
         ]

@@ -7,7 +7,9 @@ namespace DebugBroker;
 final class Inspector
 {
     private const LONGEST_TEXT = 2000;
-    private const SUPERGLOBALS = ['_GET', '_POST', '_COOKIE', '_FILES', '_SERVER', '_ENV', '_REQUEST', '_SESSION'];
+    private const NOT_LOCALS = [
+        '_GET', '_POST', '_COOKIE', '_FILES', '_SERVER', '_ENV', '_REQUEST', '_SESSION', 'GLOBALS', 'argc',
+    ];
     // Built-in classes that keep their state outside properties, and the method of theirs that gives it.
     private const NATIVE_STATE = [
         'ArrayObject' => 'getArrayCopy',
@@ -39,11 +41,14 @@ final class Inspector
         return $answer;
     }
 
-    // json_encode gives nothing once the memory limit has been hit. The bridge accepts raw control characters.
+    // json_encode gives nothing once the memory limit has been hit. The bridge takes control characters.
     private static function json($value): string
     {
+        if (is_string($value)) {
+            return '"' . addcslashes($value, '"\\') . '"';
+        }
         if (!is_array($value)) {
-            return is_string($value) ? '"' . addcslashes($value, '"\\') . '"' : strtolower(var_export($value, true));
+            return strtolower(var_export($value, true));
         }
         $isList = !$value || array_key_first($value) === 0;
         $members = [];
@@ -84,12 +89,13 @@ final class Inspector
 
     private static function scopes(): array
     {
-        $locals = array_diff_key(self::held(), array_flip(self::SUPERGLOBALS), ['GLOBALS' => 0, 'argc' => 0]);
+        $locals = array_diff_key(self::held(), array_flip(self::NOT_LOCALS));
         if (($locals['argv'] ?? 0) === ($_SERVER['argv'] ?? null)) {
             unset($locals['argv']);
         }
+        $globals = array_diff_key($GLOBALS, ['GLOBALS' => 0]);
         $scopes = [];
-        foreach (['locals' => $locals, 'globals' => array_diff_key($GLOBALS, ['GLOBALS' => 0])] as $name => $all) {
+        foreach (['locals' => $locals, 'globals' => $globals] as $name => $all) {
             $scopes[] = [
                 'name' => ucfirst($name),
                 'presentationHint' => $name,
@@ -110,7 +116,8 @@ final class Inspector
         }
         $children = [];
         foreach (array_slice($members, $start, $count, true) as $key => $member) {
-            $name = $areKeys ? '[' . (is_int($key) ? $key : self::quote($key)) . ']' : ($isScope ? '$' : '') . $key;
+            $index = '[' . (is_int($key) ? $key : self::quote(substr($key, 0, self::LONGEST_TEXT))) . ']';
+            $name = $areKeys ? $index : ($isScope ? '$' : '') . $key;
             $children[] = ['name' => $name] + self::describe($member);
         }
         return $children;
@@ -135,7 +142,8 @@ final class Inspector
         }
         // PHP would only warn of a misspelt name, and go on with null.
         set_error_handler(static function (int $level, string $message, string $file) {
-            if (strpos($file, 'xdebug://') === 0 && preg_match('/^Undefined (variable|property)/', $message)) {
+            $isOurs = strpos($file, 'xdebug://') === 0;
+            if ($isOurs && preg_match('/^Undefined (variable|property)/', $message)) {
                 throw new \Error($message);
             }
         });
@@ -150,13 +158,16 @@ final class Inspector
         }
         [$error, self::$error, self::$signals] = [self::$error, null, null];
         $value = self::held();
-        return $error ? ['error' => self::classOf($error) . ': ' . $error->getMessage()] : self::describe($value);
+        if ($error) {
+            return ['error' => self::classOf($error) . ': ' . $error->getMessage()];
+        }
+        return self::describe($value);
     }
 
     private static function describe($value): array
     {
         if (is_array($value)) {
-            $isList = function_exists('array_is_list') ? array_is_list($value) : $value === array_values($value);
+            $isList = PHP_VERSION_ID >= 80100 ? array_is_list($value) : $value === array_values($value);
             return [
                 'value' => $value ? 'array(' . count($value) . ')' : '[]',
                 'type' => 'array',
@@ -164,16 +175,16 @@ final class Inspector
                 ($isList ? 'indexedVariables' : 'namedVariables') => count($value),
             ];
         }
-        $type = is_object($value) ? self::classOf($value) : gettype($value);
-        $type = ['integer' => 'int', 'double' => 'float', 'boolean' => 'bool', 'NULL' => 'null'][$type] ?? $type;
+        $declared = ['integer' => 'int', 'double' => 'float', 'boolean' => 'bool', 'NULL' => 'null'];
+        $type = is_object($value) ? self::classOf($value) : $declared[gettype($value)] ?? gettype($value);
         $text = self::textOf($value);
         $size = $text === null ? count(self::membersOf($value)[0]) : 0;
         if (!$size) {
             return ['value' => $text ?? "$type {}", 'type' => $type, 'variablesReference' => 0];
         }
         // One number for one object, which is how a cycle shows.
-        $reference = self::$references[spl_object_id($value)] ??= array_push(self::$opened, [$value, false]);
-        return ['value' => $type, 'type' => $type, 'variablesReference' => $reference, 'namedVariables' => $size];
+        $number = self::$references[spl_object_id($value)] ??= array_push(self::$opened, [$value, false]);
+        return ['value' => $type, 'type' => $type, 'variablesReference' => $number, 'namedVariables' => $size];
     }
 
     // Null for an object that is best shown by its members.
@@ -238,7 +249,8 @@ final class Inspector
     {
         $named = ["\n" => '\n', "\r" => '\r', "\t" => '\t', '"' => '\"', '\\' => '\\\\'];
         // Whole UTF-8 sequences are matched so that they are kept.
-        $pattern = '/[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[^ !#-\[\]-~]/';
+        $pattern = '/[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}'
+            . '|[^ !#-\[\]-~]/';
         return '"' . preg_replace_callback($pattern, static function (array $found) use ($named) {
             return strlen($found[0]) > 1 ? $found[0] : $named[$found[0]] ?? sprintf('\x%02x', ord($found[0]));
         }, $text) . '"';

@@ -19,7 +19,8 @@ if ARGV.shift == "rspec"
 else
   path = $PROGRAM_NAME = ARGV.shift
   require_runner "minitest", "minitest"
-  files = File.directory?(path) ? Dir.glob("**/{*_test,test_*,*_spec}.rb", base: path).map { "#{path}/#{_1}" } : [path]
+  files = Dir.glob("**/{*_test,test_*,*_spec}.rb", base: path).map { "#{path}/#{_1}" }
+  files = [path] if File.file?(path)
   require "minitest/autorun" unless files.any? { File.binread(_1).match?(%r{test[/-]unit|Test::Unit}) }
   files.each { require File.expand_path(_1) }
 end

@@ -142,14 +142,15 @@ module DebugBroker
         selection = arguments.values_at("variablesReference", "start", "count", "name")
         { variables: @values.children(*selection) }
       when "evaluate" then evaluate(request, arguments["expression"], :result)
-      when "setExpression" then evaluate(request, "#{arguments["expression"]} = (#{arguments["value"]}\n)", :value)
+      when "setExpression"
+        evaluate(request, "#{arguments["expression"]} = (#{arguments["value"]}\n)", :value)
       else raise Refused, "the Ruby adapter does not take #{request["command"]}"
       end
     end
 
     def evaluate(request, code, key)
       frame = @stops.frame(request["arguments"]["frameId"])
-      raise Refused, "that frame has no variables: its thread is blocked, or its stack overflowed" unless frame.binding
+      raise Refused, "no variables here: the thread is blocked, or its stack overflowed" unless frame.binding
 
       @stops.run_in(frame, request["seq"]) do |interruptibly|
         answer(request) do

@@ -56,7 +56,9 @@ module DebugBroker
     private
 
     def describe(id, point)
-      point.iseq ? { id: id, verified: true, line: point.line } : { id: id, verified: false, reason: "pending" }
+      return { id: id, verified: false, reason: "pending" } unless point.iseq
+
+      { id: id, verified: true, line: point.line }
     end
 
     def parts_of(name) = name.strip.split(/::|[#.]/).reject(&:empty?)

@@ -45,18 +45,21 @@ module DebugBroker
     module Rake
       def display_error_message(error)
         # Otherwise it only tells of a command that failed, such as the one that ran the tests.
-        Failures.stop(error, "uncaught exception") if error.backtrace_locations&.any? { DebugBroker.project?(_1.path) }
+        is_projects = error.backtrace_locations&.any? { DebugBroker.project?(_1.path) }
+        Failures.stop(error, "uncaught exception") if is_projects
         super
       end
     end
 
     # Runners rescue what would otherwise end the program.
-    HOOKS = { "Minitest::Test" => Minitest, "RSpec::Core::Example" => RSpec, "Rake::Application" => Rake }.freeze
+    HOOKS = {
+      "Minitest::Test" => Minitest, "RSpec::Core::Example" => RSpec, "Rake::Application" => Rake
+    }.freeze
 
     class << self
       def watch
         TracePoint.new(:raise) { on_raise(_1.raised_exception) }.enable
-        TracePoint.new(:class) { |trace| HOOKS[Values.name_of(trace.self)]&.then { trace.self.prepend(_1) } }.enable
+        TracePoint.new(:class) { on_class(_1.self) }.enable
         TracePoint.new(:rescue) { on_rescue(_1) }.enable if RUBY_VERSION >= "3.3"
         Thread.prepend(NewThreads)
         Thread.singleton_class.prepend(StartedThreads)
@@ -72,8 +75,10 @@ module DebugBroker
       end
 
       def stop(error, description, live: false)
+        return if Adapter.current.exception_filters.empty?
+
         raised = find(error) || recall(error)
-        return if !raised || raised.was_shown || raised.frames.empty? || Adapter.current.exception_filters.empty?
+        return if !raised || raised.was_shown || raised.frames.empty?
 
         raised.was_shown = true
         @last_shown = raised
@@ -84,8 +89,13 @@ module DebugBroker
       private
 
       def recent
-        thread = Thread.current
-        thread.thread_variable_get(:debug_broker_raises) || thread.thread_variable_set(:debug_broker_raises, [])
+        Thread.current.thread_variable_get(:debug_broker_raises) ||
+          Thread.current.thread_variable_set(:debug_broker_raises, [])
+      end
+
+      def on_class(type)
+        hook = HOOKS[Values.name_of(type)]
+        type.prepend(hook) if hook
       end
 
       def find(error) = recent.find { _1.error.equal?(error) }
@@ -98,7 +108,9 @@ module DebugBroker
         Raise.new(error, locations.map { DEBUGGER__::FrameInfo.new(_1) }) if locations
       end
 
-      def stops_when_raised? = Adapter.current.exception_filters.include?("raised")
+      def stops_at_any?(path)
+        Adapter.current.exception_filters.include?("raised") && DebugBroker.project?(path)
+      end
 
       def on_raise(error)
         return if NEVER_SHOWN.any? { _1 === error } || Adapter.current.exception_filters.empty?
@@ -109,11 +121,11 @@ module DebugBroker
         recent.push(raised ||= Raise.new(error, DebugBroker.capture_frames))
         recent.shift if recent.size > KEPT_PER_THREAD
         top = raised.frames.first
-        stop(error, "raised exception", live: true) if stops_when_raised? && top && DebugBroker.project?(top.path)
+        stop(error, "raised exception", live: true) if top && stops_at_any?(top.path)
       end
 
       def on_rescue(trace)
-        stop(trace.raised_exception, "raised exception") if stops_when_raised? && DebugBroker.project?(trace.path)
+        stop(trace.raised_exception, "raised exception") if stops_at_any?(trace.path)
       end
     end
   end

@@ -17,8 +17,10 @@ $LOADED_FEATURES << "#{DebugBroker::HOME}/rdbg/debug/color.rb"
 
 # The native part must fit this Ruby, which brings one from 3.1 on. It is found without activating the gem,
 # which Bundler would forbid.
-native = Gem.default_path.reverse.flat_map { |root| Dir["#{root}/{extensions/*/*,gems}/debug-*/{lib/,}debug/debug.so"] }
-abort "This Ruby has no `debug` gem. Use an image with Ruby 3.1 or later and its bundled gems." if native.empty?
+native = Gem.default_path.reverse.flat_map do |root|
+  Dir["#{root}/{extensions/*/*,gems}/debug-*/{lib/,}debug/debug.so"]
+end
+abort "This Ruby has no `debug` gem. Use an image with Ruby 3.1 or later, and its own gems." if native.empty?
 $LOAD_PATH.unshift(File.dirname(native.first, 2))
 ARGV.unshift("") # rdbg does not load if it finds itself in `bundle exec`
 require "#{DebugBroker::HOME}/rdbg/debug/session"
@@ -34,7 +36,7 @@ module DebugBroker
   # The frames of Ruby code. Those of C functions have neither source nor variables.
   def self.capture_frames
     frames = DEBUGGER__.capture_frames(HOME).select { |frame| frame.iseq && shown?(frame.path) }
-    [nil, *frames].each_cons(2).filter_map { |inner, frame| frame unless CLAUSE.match?(inner&.location&.label) }
+    [nil, *frames].each_cons(2).reject { |inner, _| CLAUSE.match?(inner&.location&.label) }.map(&:last)
   end
 
   def self.shown?(path) = !path.start_with?(HOME, "<internal:")
@@ -119,7 +121,9 @@ module DebugBroker
 
   # A program that joins or counts every thread must not meet the debugger's.
   module ThreadList
-    def list = caller_locations(1, 1)[0].path.start_with?(HOME) ? super : super.reject { DebugBroker.own?(_1) }
+    def list
+      caller_locations(1, 1)[0].path.start_with?(HOME) ? super : super.reject { DebugBroker.own?(_1) }
+    end
   end
 
   def self.own?(thread) = thread.name&.start_with?("DEBUGGER__")

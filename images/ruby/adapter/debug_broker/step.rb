@@ -29,8 +29,8 @@ module DebugBroker
         @depth = depth - 1 if depth <= @depth
         return false
       end
-      return false if !DebugBroker.shown?(trace.path) || (!@enters_everything && PASSED_OVER.match?(trace.path))
-
+      return false unless DebugBroker.shown?(trace.path)
+      return false if !@enters_everything && PASSED_OVER.match?(trace.path)
       return true if @command == "stepIn" || depth <= @depth || (@command == "next" && in_own_block?(trace))
 
       depth == @depth + 1 && CLAUSE.match?(caller_locations(2, 1).first.label)

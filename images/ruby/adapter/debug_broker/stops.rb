@@ -72,7 +72,8 @@ module DebugBroker
       raise Refused, "that thread is blocked in native code, and cannot step" unless client&.held_frames
 
       # After the fact there is nowhere to step to.
-      origin = client.held_frames.first unless command == "continue" || (@is_after_the_fact && thread == @stopped)
+      steps = command != "continue" && !(@is_after_the_fact && thread == @stopped)
+      origin = client.held_frames.first if steps
       client.step = Step.new(command, origin) if origin
       @shown = nil
       @frames.clear
@@ -192,8 +193,8 @@ module DebugBroker
 
     def describe(frame)
       location = frame.location
-      path = location.absolute_path || location.path
-      { id: @frames.push(frame).size - 1, name: name_of(frame), source: { path: path }, line: location.lineno }
+      source = { path: location.absolute_path || location.path }
+      { id: @frames.push(frame).size - 1, name: name_of(frame), source: source, line: location.lineno }
     end
 
     def name_of(frame)

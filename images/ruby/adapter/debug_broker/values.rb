@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 module DebugBroker
-  # Describes values from what they store. Each is read through the core classes' own methods, which a subclass
-  # cannot intercept, so no `inspect`, `to_s` or `method_missing` of the program runs.
+  # Describes values from what they store. Each is read through the core classes' own methods, which a
+  # subclass cannot intercept, so no `inspect`, `to_s` or `method_missing` of the program runs.
   class Values
     LONGEST_TEXT = 2000
     # Variables by name.
@@ -46,15 +46,12 @@ module DebugBroker
     end
 
     def scopes(binding)
-      locals = binding ? binding.local_variables.grep_v(/\A_\d\z/).map { [_1.to_s, binding.local_variable_get(_1)] } : []
-      if binding && !(TOPLEVEL_BINDING.receiver.equal?(binding.receiver) && fields(binding.receiver).empty?)
-        locals << ["self", binding.receiver]
-      end
+      locals = binding ? locals_of(binding) : []
       names = global_variables.grep_v(/\A\$(-|\d)/) - NOISY_GLOBALS
       globals = names.sort.map { [_1.to_s, TOPLEVEL_BINDING.eval(_1.to_s)] }
       { "locals" => locals, "globals" => globals }.map do |name, members|
         reference = refer(Scope.new(members))
-        { name: name.capitalize, presentationHint: name, variablesReference: reference, namedVariables: members.size }
+        { name: name, presentationHint: name, variablesReference: reference, namedVariables: members.size }
       end
     end
 
@@ -78,6 +75,12 @@ module DebugBroker
 
     def through(...) = Values.through(...)
 
+    def locals_of(binding)
+      locals = binding.local_variables.grep_v(/\A_\d\z/).map { [_1.to_s, binding.local_variable_get(_1)] }
+      is_bare_main = TOPLEVEL_BINDING.receiver.equal?(binding.receiver) && fields(binding.receiver).empty?
+      is_bare_main ? locals : locals << ["self", binding.receiver]
+    end
+
     def refer(value) = @references[value] ||= @opened.push(value).size - 1
 
     def set?(value) = !Object.autoload?(:Set) && defined?(::Set) && ::Set === value
@@ -96,7 +99,8 @@ module DebugBroker
       when String then quote(value)
       when Module then Values.name_of(value) if fields(value).empty?
       when Range
-        first, last = %i[begin end].map { through(Range, _1, value) }.map { NilClass === _1 ? "" : describe(_1)[:value] }
+        ends = %i[begin end].map { through(Range, _1, value) }
+        first, last = ends.map { NilClass === _1 ? "" : describe(_1)[:value] }
         "#{first}#{through(Range, :exclude_end?, value) ? "..." : ".."}#{last}"
       else
         ancestors = through(Module, :ancestors, through(Kernel, :class, value))
@@ -122,7 +126,8 @@ module DebugBroker
     def page(value, start, count)
       if Array === value || set?(value)
         items = Array === value ? value : through(::Set, :to_a, value)
-        (through(Array, :slice, items, start, count) || []).each_with_index.map { |item, at| ["[#{start + at}]", item] }
+        shown = through(Array, :slice, items, start, count) || []
+        shown.map.with_index(start) { |item, at| ["[#{at}]", item] }
       elsif Hash === value
         entries(value).drop(start).first(count).map { |key, item| [label_of(key), item] }
       else
@@ -141,7 +146,7 @@ module DebugBroker
         at += size_of(value) if at.negative?
         at.negative? ? [] : page(value, at, 1)
       elsif Hash === value
-        labels = name.start_with?("[") ? [name.sub(/\A\['(.*)'\]\z/, '["\1"]')] : ["[:#{name}]", "[\"#{name}\"]"]
+        labels = [name.sub(/\A\['(.*)'\]\z/, '["\1"]'), "[:#{name}]", "[\"#{name}\"]"]
         entries(value).map { |key, item| [label_of(key), item] }.select { labels.include?(_1.first) }.first(1)
       else
         found = fields(value).select { [name, "@#{name}"].include?(_1.first) }.first(1)
@@ -163,7 +168,8 @@ module DebugBroker
       elsif RUBY_VERSION >= "3.2" && Data === value
         through(Data, :to_h, value).map { |name, member| [name.to_s, member] }
       elsif Exception === value
-        [["message", through(Exception, :to_s, value)], ["cause", through(Exception, :cause, value)]].reject { NilClass === _1.last }
+        readers = { "message" => :to_s, "cause" => :cause }
+        readers.transform_values { through(Exception, _1, value) }.compact.to_a
       else
         []
       end
