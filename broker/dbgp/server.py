@@ -1,6 +1,7 @@
 """Takes Xdebug's connections, from a program and from all of its children."""
 
 import os
+import resource
 import select
 import signal
 import socket
@@ -15,6 +16,7 @@ from broker.dbgp.process import Options, Process, in_background
 
 _GREETING_SECONDS = 10
 _POLL_SECONDS = 0.1
+_STACK_BYTES = 64 << 20
 
 
 class Bridge:
@@ -78,6 +80,11 @@ def launch(debug_socket: str, workspace: str, library: str, command: tuple[str, 
 def _become(command: tuple[str, ...], address: str) -> None:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
+    # Xdebug writes out a stack by recursion, on top of that very stack.
+    with suppress(ValueError):
+        resource.setrlimit(
+            resource.RLIMIT_STACK, (_STACK_BYTES, resource.getrlimit(resource.RLIMIT_STACK)[1])
+        )
     try:
         os.execvpe(command[0], command, {**os.environ, "DEBUG_BROKER_DBGP": f"unix://{address}"})
     except OSError as error:

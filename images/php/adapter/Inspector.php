@@ -183,8 +183,8 @@ final class Inspector
             return ['value' => $text ?? "$type {}", 'type' => $type, 'variablesReference' => 0];
         }
         // One number for one object, which is how a cycle shows.
-        $number = self::$references[spl_object_id($value)] ??= array_push(self::$opened, [$value, false]);
-        return ['value' => $type, 'type' => $type, 'variablesReference' => $number, 'namedVariables' => $size];
+        $id = self::$references[spl_object_id($value)] ??= array_push(self::$opened, [$value, false]);
+        return ['value' => $type, 'type' => $type, 'variablesReference' => $id, 'namedVariables' => $size];
     }
 
     // Null for an object that is best shown by its members.
