@@ -57,6 +57,8 @@ class Workbench:
         self._made_from: tuple[Image, str | None] | None = None
         self._sent: Manifest = {}
         self._tunnel: Tunnel | None = None
+        # What the last build was made from, and its result.
+        self._built: tuple[object, str] | None = None
 
     async def choose_image(self, plan: Plan, sponsor: Sponsor, note: Callable[[str], None]) -> Image:
         """Also refuses what the operator does not allow, before any time goes into installing."""
@@ -114,17 +116,21 @@ class Workbench:
     async def build(
         self, plan: Plan, ready: Ready, sponsor: Sponsor, on_output: Callable[[bytes], None]
     ) -> Ready:
-        """The project's own commands, and then the language's."""
+        """The project's own commands, and then the language's, unless nothing has changed since it ran."""
         if plan.config.build:
             await self._run_build(Build(tuple(plan.config.build)), plan, ready, sponsor, on_output)
         build = await asyncio.to_thread(plan.language.build, ready.situation)
         if build is None:
             return ready
-        result = await ready.sandbox.write_scratch("build-result", [b""])
-        build = replace(build, env={**build.env, "BUILD_RESULT": result})
-        await self._run_build(build, plan, ready, sponsor, on_output)
-        built = (await ready.sandbox.read_file(result, _LARGEST_BUILD_RESULT) or b"").decode(errors="replace")
-        return replace(ready, situation=replace(ready.situation, built=built.strip()))
+        inputs = (build, plan.snapshot.files, plan.env_templates)
+        if plan.config.build or self._built is None or self._built[0] != inputs:
+            self._built = None
+            result = await ready.sandbox.write_scratch("build-result", [b""])
+            told = replace(build, env={**build.env, "BUILD_RESULT": result})
+            await self._run_build(told, plan, ready, sponsor, on_output)
+            built = await ready.sandbox.read_file(result, _LARGEST_BUILD_RESULT) or b""
+            self._built = inputs, built.decode(errors="replace").strip()
+        return replace(ready, situation=replace(ready.situation, built=self._built[1]))
 
     async def _run_build(
         self, build: Build, plan: Plan, ready: Ready, sponsor: Sponsor, on_output: Callable[[bytes], None]
@@ -151,7 +157,7 @@ class Workbench:
             await self._tunnel.close()
         if self._name:
             await self._facilities.fleet.discard(self._name)
-        self._sandbox = self._name = self._made_from = self._tunnel = None
+        self._sandbox = self._name = self._made_from = self._tunnel = self._built = None
         self._sent = {}
 
     async def _own_image(self, name: str, user: str | None, plan: Plan, sponsor: Sponsor) -> Image:
