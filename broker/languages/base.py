@@ -78,7 +78,7 @@ class Situation:
 
 @dataclass(frozen=True)
 class Build:
-    """Shell lines, run in the project's folder with no network, at the start and after an edit. Its files stay."""
+    """Shell lines, run in the project's folder with no network, at the start and after an edit."""
 
     steps: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)

@@ -16,7 +16,8 @@ _PAUSE_SECONDS = 5
 
 
 async def status(call: Call, request: requests.Status) -> Report:
-    return await call.wait_and_report(request.wait_seconds, has_moved=False)
+    # It takes up the wait of the call that started the run, which ends when a server listens.
+    return await call.wait_and_report(request.wait_seconds, has_moved=call.session.run.state == "starting")
 
 
 async def resume(call: Call, request: requests.Resume) -> Report:

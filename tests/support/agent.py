@@ -86,8 +86,10 @@ class Agent:
         return text, headline(text).startswith("failed")
 
     def settled(self, reply):
-        """An image, an install or a build can outlast one wait."""
+        """An image, an install or a build can outlast one wait, or leave the program little of it."""
         while headline(reply).startswith("starting"):
+            reply = self.attempt("get_status", session=session_of(reply), wait_seconds=50)[0]
+        if headline(reply).startswith("running; get_status"):
             reply = self.attempt("get_status", session=session_of(reply), wait_seconds=50)[0]
         return reply
 
