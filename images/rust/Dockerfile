@@ -4,7 +4,7 @@ FROM ${BASE_IMAGE}
 
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        ca-certificates cmake g++ 'gdb=16.*' libgmock-dev libgtest-dev make pkgconf python3 \
+        ca-certificates cmake g++ 'gdb=16.*' git libgmock-dev libgtest-dev make pkgconf python3 \
     && rm -rf /var/lib/apt/lists/*
 
 COPY bundle.sh launch.c /tmp/

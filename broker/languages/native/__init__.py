@@ -5,7 +5,7 @@ from dataclasses import replace
 from broker.adapters.gdb import GDB
 from broker.environments.toolchains import Toolchain
 from broker.languages.base import Language
-from broker.languages.native import cargo
+from broker.languages.native import cargo, cmake
 from broker.languages.native.configuration import adapt_configuration
 from broker.languages.native.launch import plan_build, plan_launch
 
@@ -19,7 +19,7 @@ C = Language(
     commands=(),
     toolchain=Toolchain("native"),
     adapter=GDB,
-    install=lambda project: None,
+    install=cmake.plan_install,
     build=plan_build,
     plan=plan_launch,
     recognise=lambda text: int(text.startswith(_ELF)),

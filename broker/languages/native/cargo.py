@@ -104,7 +104,7 @@ def plan_build(situation: Situation) -> Build:
         own = [*(each for each in own if each != "--doc"), "--no-run"]
     cwd = situation.absolute(situation.cwd)
     return launch.ask_builder(
-        situation, "rust", _settings(situation), kind="cargo", path=cwd, name=None, words=own
+        situation, "rust", _settings(situation), kind="cargo", path=cwd, name="", words=own
     )
 
 

@@ -41,7 +41,7 @@ def _entry(situation: Situation) -> dict[str, object]:
         return {
             "kind": entry.kind,
             "path": situation.absolute(entry.path) if entry.path else folder,
-            "name": entry.name,
+            "name": entry.name or "",
         }
     word = entry.command[0]
     if "/" not in word:
@@ -52,7 +52,7 @@ def _entry(situation: Situation) -> dict[str, object]:
     path = posixpath.normpath(posixpath.join(situation.absolute(situation.cwd), word))
     name = posixpath.relpath(path, situation.workspace)
     if name in project.files or name.startswith("../"):
-        return {"kind": "program", "path": path, "name": None}
+        return {"kind": "program", "path": path, "name": ""}
     return {"kind": "module", "path": folder, "name": name}
 
 

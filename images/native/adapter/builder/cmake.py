@@ -5,15 +5,9 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from builder.tools import ADAPTER, JOBS, Request, cache_for, only, run
-
-_OPTIONS = (
-    "-DCMAKE_BUILD_TYPE=Debug",
-    f"-DFETCHCONTENT_SOURCE_DIR_GOOGLETEST={ADAPTER}/googletest",
-    f"-DFETCHCONTENT_SOURCE_DIR_GTEST={ADAPTER}/googletest",
-    "--no-warn-unused-cli",
-)
 
 
 @dataclass(frozen=True)
@@ -43,9 +37,9 @@ def _configure(folder: Path, output: Path) -> list[_Target]:
     api = output / ".cmake/api/v1"
     (api / "query").mkdir(parents=True, exist_ok=True)
     (api / "query/codemodel-v2").touch()
-    run("cmake", "-S", folder, "-B", output, *_OPTIONS)
+    run("cmake", "-C", ADAPTER / "cmake/options.cmake", "-S", folder, "-B", output)
 
-    def reply(name: str | Path) -> dict:
+    def reply(name: str | Path) -> Any:
         return json.loads((api / "reply" / name).read_bytes())
 
     model = reply(reply(max(api.glob("reply/index-*.json")))["reply"]["codemodel-v2"]["jsonFile"])
@@ -64,7 +58,8 @@ def _configure(folder: Path, output: Path) -> list[_Target]:
 def _wanted(targets: list[_Target], request: Request) -> list[_Target]:
     programs = [each for each in targets if each.program]
     if request.kind == "module":
-        return [each for each in programs if Path(request.name).name in (each.name, each.program.name)]
+        name = Path(request.name).name
+        return [each for each in targets if each.program and name in (each.name, each.program.name)]
     owners = [each for each in targets if any(source.is_relative_to(request.path) for source in each.sources)]
     found = [each for each in owners if each.program]
     found = found or [each for each in programs if each.needs & {owner.id for owner in owners}]

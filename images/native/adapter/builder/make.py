@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
 from builder.tools import (
@@ -42,7 +41,7 @@ def _make(folder: Path, goal: list[str], request: Request) -> Path | None:
     )
     words = ("make", *["--always-make"] * is_foreign, *goal)
     # Many a Makefile is only right when run one step at a time.
-    if attempt(*words, f"--jobs={JOBS}", cwd=folder, stderr=subprocess.DEVNULL).returncode:
+    if attempt(*words, f"--jobs={JOBS}", cwd=folder, quiet=True).returncode:
         is_built = not attempt(*words, cwd=folder).returncode
         # A goal such as `test` runs what it has built, and fails if a test does.
         if not is_built and not _is_up_to_date(find_program(request, folder), folder):
@@ -59,8 +58,7 @@ def _is_up_to_date(program: Path | None, folder: Path) -> bool:
 
 
 def _ask(folder: Path, *words: str) -> str:
-    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    return attempt("make", *words, cwd=folder, env={"LC_ALL": "C"}, **streams).stdout
+    return attempt("make", *words, cwd=folder, env={"LC_ALL": "C"}, capture=True, quiet=True).stdout
 
 
 def _goal(folder: Path, request: Request) -> list[str] | None:
@@ -105,6 +103,5 @@ def _sources_of(program: Path) -> set[Path]:
     runtime = ADAPTER / "runtime"
     gdb = (runtime / "ld.so", "--library-path", runtime / "lib", runtime / "bin/gdb", "--nx", "--batch")
     words = ("-iex", "set auto-load off", "-ex", "info sources", program)
-    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    listing = attempt(*gdb, *words, env={"PYTHONHOME": str(runtime)}, **streams).stdout
+    listing = attempt(*gdb, *words, env={"PYTHONHOME": str(runtime)}, capture=True, quiet=True).stdout
     return {Path(os.path.normpath(each)) for each in re.split(r", |\n", listing)}

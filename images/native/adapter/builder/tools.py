@@ -28,8 +28,8 @@ class Request:
     workspace: Path
     # A file or a folder.
     path: Path
-    # The module or the test.
-    name: str | None
+    # The module or the test, or empty.
+    name: str
     # A cargo command's words.
     words: list[str]
     has_own_build: bool
@@ -57,22 +57,31 @@ class Runnable:
 
 def run(*words: object, cwd: Path | None = None, env: Mapping[str, str] = {}, capture: bool = False) -> str:
     """What it writes to stderr, and to stdout unless that is captured, is the build's output."""
-    done = attempt(*words, cwd=cwd, env=env, stdout=subprocess.PIPE if capture else None)
+    done = attempt(*words, cwd=cwd, env=env, capture=capture)
     if done.returncode:
         raise Failed
     return done.stdout or ""
 
 
 def attempt(
-    *words: object, cwd: Path | None = None, env: Mapping[str, str] = {}, **streams: int | None
+    *words: object,
+    cwd: Path | None = None,
+    env: Mapping[str, str] = {},
+    capture: bool = False,
+    quiet: bool = False,
 ) -> subprocess.CompletedProcess[str]:
     if not shutil.which(str(words[0])):
         raise Failed(
             f"The image has no {words[0]}. Add it to the image, or name a program that is already built."
         )
-    argv = [str(each) for each in words]
     return subprocess.run(
-        argv, cwd=cwd, env=os.environ | env, errors="replace", stdin=subprocess.DEVNULL, **streams
+        [str(each) for each in words],
+        cwd=cwd,
+        env={**os.environ, **env},
+        errors="replace",
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE if capture else None,
+        stderr=subprocess.DEVNULL if quiet else None,
     )
 
 

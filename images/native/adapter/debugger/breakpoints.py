@@ -11,7 +11,7 @@ from debugger import expressions, frames, values
 _by_group: dict[str, list["Breakpoint"]] = {}
 
 
-class Breakpoint(gdb.Breakpoint):
+class Breakpoint(gdb.Breakpoint):  # type: ignore[misc]
     # One of the broker's breakpoints can take several of gdb's, and goes by the number of the first.
     known_as = 0
     was_pending = False
@@ -23,7 +23,7 @@ class Breakpoint(gdb.Breakpoint):
             return False
         try:
             return self.test is None or bool(expressions.evaluate(self.test))
-        except values.UNREADABLE:
+        except (values.TooLarge, *values.UNREADABLE):
             return True
 
 
@@ -34,7 +34,10 @@ def set_lines(path: str, wanted: list[dict[str, Any]]) -> list[dict[str, object]
 
 def set_functions(wanted: list[dict[str, Any]]) -> list[dict[str, object]]:
     _clear("")
-    return [_register("", _at_function(each["name"]), each.get("condition")) for each in wanted]
+    return [
+        _register("", _within(each.get("path"), _at_function(each["name"])), each.get("condition"))
+        for each in wanted
+    ]
 
 
 def report_change(point: gdb.Breakpoint) -> None:
@@ -58,7 +61,7 @@ def _register(group: str, points: list[Breakpoint], condition: str | None) -> di
 def _describe(point: Breakpoint) -> dict[str, object]:
     point.was_pending = point.pending
     described: dict[str, object] = {"id": point.known_as, "verified": not point.pending}
-    if place := next((each for each in point.locations if each.source), None):
+    if place := next((each for each in point.locations if each.source and each.enabled), None):
         described |= {"source": {"path": place.fullname or place.source[0]}, "line": place.source[1]}
     return described
 
@@ -74,6 +77,12 @@ def _at_line(path: str, line: int) -> Breakpoint:
             place.enabled = function.start not in seen
             seen.add(function.start)
     return point
+
+
+def _within(path: str | None, points: list[Breakpoint]) -> list[Breakpoint]:
+    for place in (each for point in points for each in point.locations) if path else ():
+        place.enabled = place.fullname == path
+    return points
 
 
 def _at_function(name: str) -> list[Breakpoint]:

@@ -4,7 +4,8 @@ import os
 import re
 import signal
 from contextlib import suppress
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import gdb
 from gdb.dap.server import send_event
@@ -17,7 +18,7 @@ _interrupt_gdb = gdb.interrupt
 
 
 def _run(command: str) -> str:
-    return gdb.execute(command, to_string=True)
+    return str(gdb.execute(command, to_string=True))
 
 
 class _Step(NamedTuple):
@@ -81,7 +82,9 @@ class Control:
             _run(f"{command} &")
         except gdb.error:
             self.is_running = False
-            raise
+            if not _was_killed():
+                raise
+            send_event("terminated")  # its parent learns how once gdb has gone
 
     def pause(self) -> None:
         """Not by gdb's `interrupt`, whose SIGINT a program can block or wait for."""
@@ -105,11 +108,12 @@ class Control:
             # gdb is still in the middle of stopping: it can neither resume nor call a function yet.
             gdb.post_event(lambda: self._settle(details, points))
 
-    def _settle(self, details: dict[str, object], points: list[gdb.Breakpoint]) -> None:
+    def _settle(self, details: dict[str, Any], points: list[gdb.Breakpoint]) -> None:
         if command := self._what_remains(details.get("signal-name"), points):
             self._leaving = None
-            self.resume(command)
-            return
+            with suppress(gdb.error):  # it cannot go on that way, so this is the stop after all
+                self.resume(command)
+                return
         why = self._why(details, points)
         self.is_running = self._wants_pause = False
         if self._leaving and "finish-value" in details:
@@ -128,11 +132,12 @@ class Control:
         if frames.is_system(top):  # a step ends only in the program's own code
             return "continue" if all(map(frames.is_system, frames.walk())) else "finish"
         # Back from such code, or past instructions that have no line, gdb stops again within the same line.
-        is_same_pass = step and (top, top.find_sal().line) == (step.frame, step.line) and top.pc() > step.pc
-        return step.command if is_same_pass else None
+        if step and (top, top.find_sal().line) == (step.frame, step.line) and top.pc() > step.pc:
+            return step.command
+        return None
 
-    def _why(self, details: dict[str, object], points: list[gdb.Breakpoint]) -> dict[str, object]:
-        name = details.get("signal-name")
+    def _why(self, details: dict[str, Any], points: list[gdb.Breakpoint]) -> dict[str, object]:
+        name = details.get("signal-name", "")
         trap = next((each for each in points if isinstance(each, failures.Trap)), None)
         if name == "SIGSTOP":
             return {"reason": "pause"}
@@ -153,8 +158,14 @@ class Control:
         send_event("terminated")
 
 
+def _was_killed() -> bool:
+    """gdb does not notice the death of a program that it holds still."""
+    states = Path(f"/proc/{gdb.selected_inferior().pid}/task").glob("*/stat")
+    return all(each.read_bytes().rpartition(b") ")[2].startswith(b"Z") for each in states)
+
+
 def _load_libraries() -> None:
-    entry = int(re.search(r"AT_ENTRY .* (0x\w+)", _run("info auxv"))[1], 16)
+    entry = int(re.findall(r"AT_ENTRY .* (0x\w+)", _run("info auxv"))[0], 16)
     if gdb.newest_frame().pc() != entry:  # a static program is there already
         _run("catch load")
         _run(f"break *{entry}")

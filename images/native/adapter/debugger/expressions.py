@@ -9,6 +9,7 @@ import json
 import operator
 import re
 import struct
+from collections.abc import Callable
 from contextlib import suppress
 
 import gdb
@@ -28,7 +29,11 @@ _C_RESULTS = {
     "strlen": "unsigned long", "strcmp": "int", "strncmp": "int", "strcasecmp": "int", "memcmp": "int",
     "strstr": "char *", "strchr": "char *",
 }  # fmt: skip
-_TEXT_TESTS = {"contains": operator.contains, "starts_with": str.startswith, "ends_with": str.endswith}
+_TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
+    "contains": operator.contains,
+    "starts_with": str.startswith,
+    "ends_with": str.endswith,
+}
 _VARIANT_TESTS = {"is_some": "Some", "is_none": "None", "is_ok": "Ok", "is_err": "Err"}
 
 # A function that an expression calls meets no breakpoint.
@@ -106,12 +111,11 @@ class _Rewriter:
         if values.is_rust() and (found := _VARIANT_COMPARISON.match(text, at)) and _variant(shape):
             return gdb.Value((_variant(shape) == (found[2] or found[3])) == (found[1] == "==")), found.end()
         if found := _METHOD.match(text, at):
-            result = _method(value, found[1], found[2])
+            result = _method(value, found[1], found[2] or "")
             return None if result is None else (result, found.end())
-        if isinstance(shape, Group) and (found := _FIELD.match(text, at)):
+        if isinstance(shape, Group) and shape.kind != "map" and (found := _FIELD.match(text, at)):
             child = values.find_child(shape, f"[{found[1]}]" if found[1].isdigit() else found[1])
-            is_stored = child and shape.kind != "map" and child[1].address is not None
-            return (child[1], found.end()) if is_stored else None
+            return (child[1], found.end()) if child and child[1].address is not None else None
         if text[at] == "[" and (end := _closing(text, at)):
             item = self._index(value, text[at + 1 : end - 1].strip())
             return None if item is None else (item, end)
@@ -150,27 +154,28 @@ def _missing(group: Group, name: str) -> gdb.Value:
     raise LookupError(f"nothing at {name}: the {group.kind} has {group.count} items")
 
 
-def _method(value: gdb.Value, name: str, argument: str | None) -> gdb.Value | None:
+def _method(value: gdb.Value, name: str, argument: str) -> gdb.Value | None:
     shape = values.resolve(value)[1]
-    is_container = isinstance(shape, Group) and shape.kind in ("list", "map")
-    if argument is None and (is_container or isinstance(shape, Text)):
-        size = shape.count if is_container else shape.length
-        if name in ("len", "size", "length"):
-            return gdb.Value(size)
-        if name in ("is_empty", "empty"):
-            return gdb.Value(size == 0)
-        return value if name == "as_str" else None
-    if isinstance(shape, Text) and name in _TEXT_TESTS and argument.startswith('"'):
-        return gdb.Value(_TEXT_TESTS[name](shape.read(shape.length), _literal(argument)))
-    if is_container and shape.kind == "map" and name in ("contains_key", "contains", "count"):
-        return gdb.Value(values.find_child(shape, f"[{argument}]") is not None)
+    if isinstance(shape, Text):
+        if name in _TEXT_TESTS and argument.startswith('"'):
+            return gdb.Value(_TEXT_TESTS[name](shape.read(shape.length), _literal(argument)))
+        return value if name == "as_str" else _measure(shape.length, name)
+    if isinstance(shape, Group) and shape.kind == "map" and name in ("contains_key", "contains", "count"):
+        return gdb.Value(values.find_child(shape, f"[{argument}]") is not None) if argument else None
+    if isinstance(shape, Group) and shape.kind in ("list", "map"):
+        return _measure(shape.count, name)
     variant = _variant(shape)
-    if values.is_rust() and variant in _VARIANT_TESTS.values():
-        if name in _VARIANT_TESTS:
-            return gdb.Value(variant == _VARIANT_TESTS[name])
-        if name == "unwrap" and variant in ("Some", "Ok"):
-            return values.find_child(shape, "[0]")[1]
-    return None
+    if not values.is_rust() or variant not in _VARIANT_TESTS.values():
+        return None
+    if name == "unwrap" and isinstance(shape, Group) and variant != "Err":
+        return next(iter(shape.page(0, 1)))[1]
+    return gdb.Value(variant == _VARIANT_TESTS[name]) if name in _VARIANT_TESTS else None
+
+
+def _measure(size: int, method: str) -> gdb.Value | None:
+    if method in ("len", "size", "length"):
+        return gdb.Value(size)
+    return gdb.Value(size == 0) if method in ("is_empty", "empty") else None
 
 
 def _variant(shape: Atom | Text | Group) -> str | None:
@@ -189,7 +194,7 @@ def _substring(text: Text, start: int, end: int) -> gdb.Value:
 
 def _literal(quoted: str) -> str:
     try:
-        return json.loads(quoted)
+        return str(json.loads(quoted))
     except ValueError:
         raise LookupError(f"{quoted} has an escape that cannot be compared here") from None
 

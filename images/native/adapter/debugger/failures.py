@@ -118,7 +118,7 @@ def _in_c(expression: str) -> gdb.Value:
 
 
 def _symbol_at(address: int) -> str:
-    return gdb.execute(f"info symbol {address}", to_string=True).partition(" in section ")[0]
+    return str(gdb.execute(f"info symbol {address}", to_string=True)).partition(" in section ")[0]
 
 
 def _abort_message() -> str | None:
@@ -153,11 +153,8 @@ def _uncaught_exception() -> str | None:
 
 def _exception(thrown: int, type_info: int) -> str:
     mangled = terminated_text(read_word(type_info, 1)).read(_LONGEST_MESSAGE).lstrip("*")
-    name = (
-        gdb.execute(f"demangle -l c++ _ZTS{mangled}", to_string=True)
-        .strip()
-        .removeprefix("typeinfo name for ")
-    )
+    demangled = str(gdb.execute(f"demangle -l c++ _ZTS{mangled}", to_string=True))
+    name = demangled.strip().removeprefix("typeinfo name for ")
     if (offset := _offset_of_std_exception(type_info)) is not None:
         what = read_word(read_word(thrown + offset), 2)  # after the two destructors
         text = _in_c(f"((long (*)(long)) {what})({thrown + offset})")
@@ -215,7 +212,9 @@ def _is_unexpected_panic() -> bool:
 def _should_panic(test: gdb.Frame) -> bool:
     with suppress(OSError):
         lines = (
-            Path(frames.source_of(test)).read_text(errors="replace").splitlines()[: test.function().line - 1]
+            Path(frames.source_of(test) or "")
+            .read_text(errors="replace")
+            .splitlines()[: test.function().line - 1]
         )
         attributes = itertools.takewhile(
             lambda line: not re.search(r"^\s*$|[{};]\s*$", line), reversed(lines)

@@ -11,7 +11,7 @@ from debugger.shapes import Child
 # A frame's id is its thread and depth, so that it outlives the calls that an expression makes.
 _DEEPEST = 1_000_000
 # Counting takes as long as unwinding, and a stack that has overflowed holds several times this many.
-_MOST_COUNTED = 50_000
+_MOST_COUNTED = 20_000
 # Compilers' and the system's own sources. A relative path is one from the build of a system library.
 SYSTEM_SOURCE = re.compile(
     r"/usr/(include|lib|src/(rustc|googletest)|local/(include/c\+\+|rustup))|/rustc?/|[^/]"
@@ -27,7 +27,8 @@ def forget() -> None:
 def select_thread(number: int) -> None:
     for thread in gdb.selected_inferior().threads():
         if thread.global_num == number:
-            return thread.switch()
+            thread.switch()
+            return
     raise gdb.error(f"thread {number} has ended")
 
 
@@ -138,9 +139,9 @@ def _is_declared(symbol: gdb.Symbol, block: gdb.Block, frame: gdb.Frame) -> bool
     if symbol.name.startswith("__") or (symbol.line == 0 and symbol.addr_class == gdb.SYMBOL_LOC_STATIC):
         return False
     if frame.language() == "rust" or symbol.line != line:
-        return frame.language() == "rust" or symbol.line < line
+        return bool(frame.language() == "rust" or symbol.line < line)
     # The variable of a `for` is set once its block has been entered.
-    return frame.pc() > block.start and gdb.find_pc_line(block.start).line == line
+    return bool(frame.pc() > block.start and gdb.find_pc_line(block.start).line == line)
 
 
 def _read(symbols: dict[str, gdb.Symbol], frame: gdb.Frame) -> list[Child]:

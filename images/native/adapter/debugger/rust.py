@@ -11,6 +11,7 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 
 import gdb
 
@@ -19,6 +20,7 @@ from debugger.shapes import (
     Atom,
     Child,
     Group,
+    Printer,
     Shape,
     Text,
     elements,
@@ -144,13 +146,13 @@ def _field(value: gdb.Value, name: str) -> gdb.Value:
     raise gdb.error(f"no field {name}")
 
 
-def _toolchain_printer(value: gdb.Value) -> object | None:
+def _toolchain_printer(value: gdb.Value) -> Printer:
     lookup = _toolchain_lookup()
     return lookup and lookup.printer(value)
 
 
 @functools.cache
-def _toolchain_lookup() -> object | None:
+def _toolchain_lookup() -> ModuleType | None:
     for folder in itertools.chain.from_iterable(map(Path("/").glob, _PRINTER_FOLDERS)):
         if (folder / "gdb_lookup.py").exists():
             sys.path.append(str(folder))

@@ -105,7 +105,7 @@ def _stack_trace(arguments: dict[str, Any]) -> object:
 
 @_handles("scopes")
 def _scopes(arguments: dict[str, Any]) -> object:
-    return {"scopes": [variables.scope(arguments["frameId"], arguments["kind"], control.returned)]}
+    return {"scopes": variables.scopes(arguments["frameId"], control.returned)}
 
 
 @_handles("variables")
@@ -116,11 +116,21 @@ def _variables(arguments: dict[str, Any]) -> object:
 
 @_handles("evaluate")
 def _evaluate(arguments: dict[str, Any]) -> object:
-    frames.select(arguments["frameId"])
-    with gdb.with_parameter("scheduler-locking", "on"):  # other threads stay where they are during a call
-        value = expressions.evaluate(arguments["expression"])
-    described = variables.describe(value, arguments["frameId"], _RESULT_ROOM)
+    described = _evaluated(arguments["expression"], arguments["frameId"])
     return {"result": described.pop("value"), **described}
+
+
+@_handles("setExpression")
+def _set_expression(arguments: dict[str, Any]) -> object:
+    _evaluated(f"{arguments['expression']} = {arguments['value']}", arguments["frameId"])
+    return _evaluated(arguments["expression"], arguments["frameId"])
+
+
+def _evaluated(expression: str, frame_id: int) -> dict[str, object]:
+    frames.select(frame_id)
+    with gdb.with_parameter("scheduler-locking", "on"):  # other threads stay where they are during a call
+        value = expressions.evaluate(expression)
+    return variables.describe(value, frame_id, _RESULT_ROOM)
 
 
 def _discard_console(own: Server) -> None:

@@ -3,11 +3,14 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import gdb
 
 # A field's name, an index, or a map's key; and the value there.
 Child = tuple[str | int | gdb.Value, gdb.Value]
+# One of gdb's pretty-printers, each of whose methods is optional.
+Printer = Any
 
 _PAGE_BYTES = 4096
 _LONGEST_READ = 1 << 20
@@ -28,6 +31,8 @@ class Text:
     width: int = 1
 
     def read(self, most: int) -> str:
+        if self.length:
+            read_bytes(self.address + self.length * self.width - 1, 1)  # a length that is rubbish fails here
         size = min(self.length, most) * self.width
         encoding = {1: "utf-8", 2: "utf-16", 4: "utf-32"}[self.width]
         return read_bytes(self.address, size).decode(encoding, "backslashreplace")
@@ -90,6 +95,8 @@ def sequence(count: int, item: Callable[[int], gdb.Value]) -> Group:
 def elements(first: gdb.Value, count: int) -> Group:
     """`first` is a pointer. Address arithmetic also serves for items of no size, which gdb's refuses."""
     size, address = first.type.strip_typedefs().target().sizeof, int(first)
+    if size and count > 0:
+        read_bytes(address + size * count - 1, 1)  # a count that is rubbish fails here
     return sequence(count, lambda index: gdb.Value(address + index * size).cast(first.type).dereference())
 
 
@@ -97,7 +104,7 @@ def record(kind: str, children: Sequence[Child], label: str = "") -> Group:
     return Group(kind, len(children), lambda start: children[start:], label)
 
 
-def from_printer(printer: object, count: int | None = None) -> Shape:
+def from_printer(printer: Printer, count: int | None = None) -> Shape:
     """Adapts one of a standard library's own pretty-printers."""
     hint = getattr(printer, "display_hint", lambda: None)()
     summary = getattr(printer, "to_string", lambda: None)()

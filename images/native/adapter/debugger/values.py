@@ -30,6 +30,8 @@ _DEEPEST = 4
 _MOST_ALIASES = 16
 _SHORTEST_TEXT = 64
 _LONGEST_KEY = 80
+# A key is found by comparing it with each in turn.
+_MOST_SEARCHED = 20_000
 _BRACKETS = {"list": "[]", "tuple": "()", "map": "{}", "object": "()"}
 _DEFAULT_ARGUMENT = re.compile(
     r", (std::(allocator|char_traits|less|hash|equal_to|default_delete)<"
@@ -39,8 +41,12 @@ _DEFAULT_ARGUMENT = re.compile(
 Identity = tuple[int, str]
 
 
+class TooLarge(Exception):
+    pass
+
+
 def is_rust() -> bool:
-    return gdb.current_language() == "rust"
+    return bool(gdb.current_language() == "rust")
 
 
 def resolve(value: gdb.Value) -> tuple[gdb.Value, Atom | Text | Group]:
@@ -98,7 +104,7 @@ def preview_group(group: Group, room: int, parents: tuple[Identity | None, ...])
         )
         room -= len(parts[-1]) + 2
     is_cut = len(parts) < group.count
-    opening, closing = _BRACKETS[group.kind]
+    opening, closing = tuple(_BRACKETS[group.kind])
     total = f" ({group.count} items)" if is_cut and group.kind in ("list", "map") else ""
     return f"{group.label}{opening}{', '.join(parts + [CUT] * is_cut)}{closing}{total}"
 
@@ -120,7 +126,10 @@ def find_child(group: Group, name: str) -> Child | None:
     if group.kind == "list":
         return None
     names = {name, re.sub(r"^\['(.*)'\]$", r'["\1"]', name), *[f'["{name}"]'] * (group.kind == "map")}
-    return next((each for each in group.page(0, group.count) if child_name(each[0]) in names), None)
+    found = next((each for each in group.page(0, _MOST_SEARCHED) if child_name(each[0]) in names), None)
+    if found is None and group.count > _MOST_SEARCHED:
+        raise TooLarge(f"{name} is not among the first {_MOST_SEARCHED} of the map's {group.count} keys")
+    return found
 
 
 def type_name(value: gdb.Value) -> str:
@@ -156,6 +165,8 @@ def _shape_of(value: gdb.Value) -> Shape:
         return _array(value, kind)
     if kind.code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
         name = kind.name or ""
+        if not kind.sizeof and not kind.fields() and not is_rust():
+            return Atom(f"<{shorten(name)}: no debug information>")
         special = rust.shape_of(value, name) if is_rust() else cpp.shape_of(value, name)
         label = shorten(name or str(value.type.name or "")).partition("<")[0].rpartition("::")[2]
         return special or record("object", list(_fields(value)), label)
@@ -174,12 +185,12 @@ def _scalar(value: gdb.Value, kind: gdb.Type) -> str:
         return repr(
             short if kind.sizeof == 4 and struct.pack("f", short) == struct.pack("f", exact) else exact
         )
-    text = value.format_string()
+    text: str = value.format_string()
     return text.rpartition("::")[2] if is_rust() and kind.code == gdb.TYPE_CODE_ENUM else text
 
 
 def _is_character(kind: gdb.Type) -> bool:
-    return kind.strip_typedefs().unqualified().name == "char" and kind.sizeof == 1
+    return (kind.strip_typedefs().unqualified().name, kind.sizeof) == ("char", 1)
 
 
 def _pointer(value: gdb.Value, kind: gdb.Type) -> Shape:

@@ -26,13 +26,18 @@ def forget() -> None:
     _references.clear()
 
 
-def scope(frame_id: int, kind: str, returned: Child | None) -> dict[str, object]:
+def scopes(frame_id: int, returned: Child | None) -> list[dict[str, object]]:
     frame = frames.select(frame_id)
-    found = frames.local_variables(frame) if kind == "locals" else frames.global_variables(frame)
-    if kind == "locals" and returned is not None and frame.level() == 0:
-        found.insert(0, returned)
-    reference = _refer((kind, frame_id), frame_id, record("object", found))
-    return {"name": kind, "variablesReference": reference, "namedVariables": len(found)}
+    own = [*([returned] if returned and frame.level() == 0 else []), *frames.local_variables(frame)]
+    return [
+        {
+            "name": kind,
+            "presentationHint": kind,
+            "variablesReference": _refer((kind, frame_id), frame_id, record("object", found)),
+            "namedVariables": len(found),
+        }
+        for kind, found in (("locals", own), ("globals", frames.global_variables(frame)))
+    ]
 
 
 def children(reference: int, start: int, count: int, name: str | None) -> list[dict[str, object]]:
@@ -56,14 +61,15 @@ def children(reference: int, start: int, count: int, name: str | None) -> list[d
 
 
 def describe(value: gdb.Value, frame_id: int, room: int) -> dict[str, object]:
-    described = {
-        "value": values.preview(value, room),
+    text = values.preview(value, room)
+    described: dict[str, object] = {
+        "value": text,
         "type": values.type_name(value),
         "variablesReference": 0,
     }
     try:
         target, shape = values.resolve(value)
-        if isinstance(shape, Group) and shape.count and not described["value"].endswith("<unreadable>"):
+        if isinstance(shape, Group) and shape.count and not text.endswith("<unreadable>"):
             described["variablesReference"] = _refer(values.identity(target) or object(), frame_id, shape)
             described["indexedVariables" if shape.kind == "list" else "namedVariables"] = shape.count
     except values.UNREADABLE:
@@ -74,7 +80,7 @@ def describe(value: gdb.Value, frame_id: int, room: int) -> dict[str, object]:
 def _by_last_name(group: Group, name: str) -> Child | None:
     """A global is listed with its namespace or module."""
     candidates = group.page(0, group.count) if group.kind == "object" else ()
-    return next((each for each in candidates if each[0].endswith(f"::{name}")), None)
+    return next((each for each in candidates if str(each[0]).endswith(f"::{name}")), None)
 
 
 def _refer(key: object, frame_id: int, group: Group) -> int:

@@ -1,0 +1,25 @@
+"""C and C++ have no package manager to detect, but CMake's FetchContent needs the network once."""
+
+import posixpath
+import re
+
+from broker.environments.dependencies import Install
+from broker.environments.toolchains import ADAPTER_FOLDER
+from broker.languages.base import Project
+
+_MANIFEST = re.compile(r"(^|/)(CMakeLists\.txt|[^/]+\.cmake|conanfile\.\w+|vcpkg\.json)$")
+# The image has GoogleTest.
+_FETCHES = re.compile(r"(?im)^\s*FetchContent_Declare\s*\(\s*(?!googletest\b|gtest\b)[\w$]")
+_CONFIGURE = f'cmake -C {ADAPTER_FOLDER}/cmake/options.cmake -S . -B "$TMPDIR/configured"'
+
+
+def plan_install(project: Project) -> Install | None:
+    manifests = {each: project.read(each) or "" for each in project.files if _MANIFEST.search(each)}
+    if project.install_steps is not None:
+        return Install(project.folder, project.install_steps, manifests) if project.install_steps else None
+    parts = project.folder.split("/")
+    folders = (".", *("/".join(parts[:end]) for end in range(1, len(parts) + 1)))
+    root = next((each for each in folders if posixpath.normpath(f"{each}/CMakeLists.txt") in manifests), None)
+    if root is None or project.has_own_build or not any(map(_FETCHES.search, manifests.values())):
+        return None
+    return Install(root, (_CONFIGURE,), manifests)
