@@ -7,6 +7,12 @@ RUN apt-get update \
         ca-certificates junit4 junit5 libgoogle-gson-java maven openjdk-21-jdk-headless \
     && rm -rf /var/lib/apt/lists/*
 
+# Debian's Maven defaults to a Surefire that finds no JUnit 5 test. Apache's release of it has this one.
+RUN cd /tmp && core=$(readlink -f /usr/share/maven/lib/maven-core-3.x.jar) \
+    && jar xf "$core" META-INF/plexus \
+    && sed -i 's/maven-surefire-plugin:[0-9.]*/maven-surefire-plugin:3.2.5/' META-INF/plexus/*.xml \
+    && jar uf "$core" META-INF/plexus && rm -r META-INF
+
 COPY src /tmp/src
 COPY assemble.sh /tmp/
 RUN sh /tmp/assemble.sh /tmp/src /opt/debug-adapter && rm -r /tmp/src /tmp/assemble.sh

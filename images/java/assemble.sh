@@ -1,10 +1,16 @@
 #!/bin/sh
-# Compiles the adapter and the test runner from the folder $1 into the folder $2.
+# Compiles the adapter, the test runner and the Maven extension from the folder $1 into the folder $2.
 set -eu
 sources=$1/debugbroker
 target=$2
 classes=$(mktemp -d)
 mkdir -p "$target/junit"
+
+# A JVM waits on a loopback port, starts its own adapter, and stops listening once that has attached.
+agent=-agentlib:jdwp=transport=dt_socket,server=y,suspend=y,quiet=y,address=127.0.0.2:0
+agent=$agent,launch=$target/bin/attach
+echo "$agent" >"$target/jdk17.options"
+echo "$agent,includevirtualthreads=y" >"$target/jdk21.options"
 
 # Copies, since the folder is also mounted into projects' own images. JUnit is for tests with no build file.
 cd /usr/share/java
@@ -14,8 +20,14 @@ cp -L junit4.jar hamcrest.jar opentest4j.jar apiguardian-api.jar univocity-parse
     junit-platform-commons.jar junit-platform-engine.jar junit-platform-launcher.jar "$target/junit"
 
 cd "$classes"
-javac -J-XX:ArchiveClassesAtExit="$target/javac.jsa" --release 17 -g -encoding UTF-8 -Xlint:all,-path -Werror \
-    -cp "$target/gson.jar:$target/junit/*" -d . "$sources"/*/*.java
+javac -J-XX:ArchiveClassesAtExit="$target/javac.jsa" --release 17 -g -encoding UTF-8 \
+    -Xlint:all,-path -Werror -cp "$target/gson.jar:$target/junit/*" -d . \
+    "$sources"/adapter/*.java "$sources"/expressions/*.java "$sources"/setup/*.java "$sources"/testing/*.java
+# Maven's scanner passes over an extension whose class file is newer than it knows.
+javac --release 8 -Xlint:-options -proc:none -cp "/usr/share/maven/lib/*" -d . "$sources"/maven/*.java
+mkdir -p META-INF/sisu
+echo debugbroker.maven.ClassPathWriter >META-INF/sisu/javax.inject.Named
+jar cf "$target/maven.jar" debugbroker/maven META-INF/sisu
 jar cf "$target/tests.jar" debugbroker/testing
 jar cf "$target/adapter.jar" debugbroker/adapter debugbroker/expressions debugbroker/setup
 java -XX:ArchiveClassesAtExit="$target/adapter.jsa" -Xlog:disable -XX:+UseSerialGC \

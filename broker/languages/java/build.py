@@ -76,7 +76,7 @@ def build(situation: Situation) -> Build | None:
     if tool_of_command(project) or (layout.tool == "none" and not layout.sources):
         return Build(tuple(steps)) if project.has_own_image else None
     if layout.tool == "maven":
-        command: tuple[str, ...] = ("maven_build", layout.module, _scope(layout))
+        command: tuple[str, ...] = (*_maven(layout), "--offline")
     elif layout.tool == "gradle":
         command = _gradle(layout)
     else:
@@ -88,8 +88,8 @@ def _in_workspace(folder: str) -> str:
     return f'"$WORKSPACE"/{shlex.quote(folder)}'
 
 
-def _scope(layout: Layout) -> str:
-    return "runtime" if layout.source_set == "main" else "test"
+def _maven(layout: Layout) -> tuple[str, ...]:
+    return ("maven_build", layout.module, "compile" if layout.source_set == "main" else "test-compile")
 
 
 def _gradle(layout: Layout) -> tuple[str, ...]:
@@ -98,7 +98,8 @@ def _gradle(layout: Layout) -> tuple[str, ...]:
 
 def _fetch_for_maven(project: Project, layout: Layout) -> list[str]:
     if not tool_of_command(project):
-        return [shlex.join(("maven_fetch", layout.module, _scope(layout)))]
+        # An error in the source is for the build to report.
+        return [shlex.join((*_maven(layout), "-Dmaven.compiler.failOnError=false"))]
     words = project.entry.command[1:]
     phases = [each for each in words if each in ("clean", *_MAVEN_PHASES)]
     # A goal such as exec:java would run the program: its plugin's `help` brings the same files.

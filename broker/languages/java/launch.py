@@ -11,11 +11,6 @@ from broker.languages.base import Command, Situation, Start
 from broker.languages.java.layout import Layout, is_prebuilt, survey, tool_of_command
 from broker.languages.java.sources import EXTENSIONS
 
-# The JVM waits on a loopback port, starts its own adapter, and stops listening once that has attached.
-_AGENT = (
-    "-agentlib:jdwp=transport=dt_socket,server=y,suspend=y,quiet=y,address=127.0.0.1:0,"
-    f"launch={ADAPTER_FOLDER}/bin/attach"
-)
 _TEST_RUNNER = "debugbroker.testing.RunTests"
 _NOT_STARTED = re.compile(
     r"(?m)^(?:No test (?:is called|was found).*|no main manifest attribute.*"
@@ -27,8 +22,8 @@ _MAVEN_TESTS = {"test", "integration-test", "verify", "package", "install", "sur
 def plan(situation: Situation) -> Start:
     project = situation.project
     layout = survey(project)
-    # The option is unknown before JDK 21, and a project's own image may have 17.
-    agent = _AGENT + ",includevirtualthreads=y" * (not project.has_own_image)
+    # In a file, since the JVM echoes its options, and only a short line comes whole for the broker to drop.
+    agent = f"-XX:VMOptionsFile={ADAPTER_FOLDER}/jdk{17 if project.has_own_image else 21}.options"
     env = {"DEBUG_JAVA_SOCKET": situation.debug_socket}
     options = f"${{JAVA_TOOL_OPTIONS:-}} -Duser.home={situation.home}"
     argv = project.entry.command
@@ -37,6 +32,7 @@ def plan(situation: Situation) -> Start:
         env["DEBUG_JAVA_AGENT"] = agent
         argv = (*argv, "--no-daemon", "--console=plain")
     elif tool == "maven" and not _MAVEN_TESTS.isdisjoint(argv) and not _has_goal(argv):
+        env["MAVEN_OPTS"] = "-XX:TieredStopAtLevel=1"
         argv = (*argv, "-B", f"-Dmaven.surefire.debug={agent}", f"-Dmaven.failsafe.debug={agent}")
     else:
         # In the environment, it reaches every JVM that this one starts.

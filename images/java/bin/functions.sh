@@ -1,12 +1,13 @@
 # What installs and builds share. It is sourced, by a shell that stops at the first failure.
 
 adapter=/opt/debug-adapter
-quick="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-dependency_plugin=org.apache.maven.plugins:maven-dependency-plugin:3.8.1
 kotlin=$HOME/.kotlin-compiler
+state=$HOME/.java-build
+result=$TMPDIR/class-path
 
 # Java takes its home folder from /etc/passwd, where a project's own image has no line for the sandbox's user.
-export MAVEN_OPTS="-Duser.home=$HOME $quick ${MAVEN_OPTS-}" GRADLE_USER_HOME="$HOME/.gradle"
+# And a build ends before the JVM's slower, optimising compiler has paid for itself.
+export JAVA_TOOL_OPTIONS="-Duser.home=$HOME -XX:TieredStopAtLevel=1" GRADLE_USER_HOME="$HOME/.gradle"
 # These are launch.json's vmArgs, which are for the program and not for its compiler.
 unset JDK_JAVA_OPTIONS
 
@@ -15,19 +16,23 @@ refuse() {
     exit 1
 }
 
+# A JVM announces JAVA_TOOL_OPTIONS, which would come before a compiler's messages.
+quiet() {
+    env -u JAVA_TOOL_OPTIONS "$@"
+}
+
 require_jdk() {
     compiler=$(command -v javac) || refuse "The image has no javac. Debugging Java needs a JDK, 17 or later."
     release=$(dirname "$(readlink -f "$compiler")")/../release
     if grep -qsE '^JAVA_VERSION="(1|9|1[0-6])[."]' "$release"; then
-        refuse "The image's JDK is too old: debugging needs 17 or later, which can build for Java 8 and 11 too."
+        refuse "The image's JDK is too old: debugging needs 17 or later, which builds for 8 and 11 too."
     fi
 }
 
 go_online() {
     require_jdk
-    # shellcheck disable=SC2086
-    options=$(java $quick -cp "$adapter/adapter.jar" debugbroker.setup.Network)
-    export JAVA_TOOL_OPTIONS="$options -Duser.home=$HOME" DEBUG_JAVA_ONLINE=1
+    options=$(quiet java -cp "$adapter/adapter.jar" debugbroker.setup.Network)
+    export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS $options" DEBUG_JAVA_ONLINE=1
     mkdir -p "$GRADLE_USER_HOME/init.d"
     cp "$adapter/bin/debug.gradle" "$GRADLE_USER_HOME/init.d"
 }
@@ -37,7 +42,7 @@ go_offline() {
     rm -rf "$GRADLE_USER_HOME/daemon" "$GRADLE_USER_HOME/.tmp" "$GRADLE_USER_HOME"/wrapper/dists/*/*/*.zip
 }
 
-# An install builds, to learn what a build downloads. Its classes must not be kept: edits would not replace them.
+# An install builds, to learn what a build downloads. Its classes must not be kept, or they would go stale.
 enter_copy() {
     copy=$(mktemp -d)
     cp -R "$WORKSPACE/." "$copy"
@@ -47,8 +52,6 @@ enter_copy() {
 # build_if_changed COMMAND...
 # The command writes a class path to $result. It is skipped if it was the last to run, and on the same files.
 build_if_changed() {
-    state=$HOME/.java-build
-    result=$state/class-path
     fingerprint=$({
         echo "$PWD $*"
         find . -type d \( -name .gradle -o -name .kotlin -o -name node_modules \) -prune \
@@ -59,16 +62,17 @@ build_if_changed() {
         rm -rf "$state"
         mkdir -p "$state/classes"
         "$@"
+        mv "$result" "$state/class-path"
         echo "$fingerprint" >"$state/fingerprint"
     fi
-    cp "$result" "$BUILD_RESULT"
+    cp "$state/class-path" "$BUILD_RESULT"
 }
 
 # compile_java SOURCE_PATH CLASS_PATH FILE...
 compile_java() {
     source_path=$1 class_path=$2
     shift 2
-    javac -J-XX:SharedArchiveFile="$adapter/javac.jsa" -J-Xlog:disable -J-XX:TieredStopAtLevel=1 \
+    quiet javac -J-XX:SharedArchiveFile="$adapter/javac.jsa" -J-Xlog:disable -J-XX:TieredStopAtLevel=1 \
         -J-XX:+UseSerialGC -g -parameters -encoding UTF-8 -nowarn -Xprefer:source -Xmaxerrs 5 \
         -d "$state/classes" -sourcepath "$source_path" -cp "$state/classes:$class_path" "$@"
     printf %s "$state/classes:$class_path" >"$result"
@@ -84,18 +88,21 @@ expanded() {
 
 # compile_kotlin CLASS_PATH FILE...
 compile_kotlin() {
-    class_path=$(printf '%s:' "$kotlin"/kotlin-stdlib.jar "$kotlin"/kotlin-test*.jar)$(expanded "$1")
+    class_path=$(printf '%s:' "$kotlin"/kotlin-stdlib-*.jar "$kotlin"/kotlin-test*.jar)$(expanded "$1")
     shift
-    # shellcheck disable=SC2086
-    java $quick -Xmx1g -cp "$kotlin/*" org.jetbrains.kotlin.cli.jvm.K2JVMCompiler \
+    quiet java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx1g -cp "$kotlin/*" \
+        org.jetbrains.kotlin.cli.jvm.K2JVMCompiler \
         -no-stdlib -no-reflect -nowarn -Xdebug -jvm-target 17 -d "$state/classes" -cp "$class_path" "$@"
     printf %s "$state/classes:$class_path" >"$result"
 }
 
 # fetch_kotlin POM
 fetch_kotlin() {
-    maven -f "$1" "$dependency_plugin:copy-dependencies" -Dmdep.stripVersion -DoutputDirectory="$kotlin" \
-        -Dmaven.repo.local="$(mktemp -d)"
+    cd "$(mktemp -d)"
+    cp "$1" pom.xml
+    maven_build . validate -Dmaven.repo.local=repository
+    mkdir "$kotlin"
+    find repository -name '*.jar' -exec mv {} "$kotlin" ';'
 }
 
 # The checks that are skipped judge style or need git's history, and make nothing that the program needs.
@@ -105,58 +112,25 @@ maven() {
     elif [ -f mvnw ]; then
         set -- sh mvnw "$@"
     else
-        refuse "The image has no mvn, and the project no mvnw. Use an image such as maven:3-eclipse-temurin-21."
+        refuse "The image has no mvn, and the project no mvnw. Use one such as maven:3-eclipse-temurin-21."
     fi
     "$@" -B -q -Dstyle.color=never -Dmaven.compiler.debug=true -Denforcer.skip -Dcheckstyle.skip -Drat.skip \
         -Dspotless.check.skip -Dlicense.skip -Djacoco.skip -Dmaven.gitcommitid.skip -Dmaven.buildNumber.skip \
-        >"$TMPDIR/maven.log" 2>&1 && return
+        -Daether.dependencyCollector.impl=bf >"$TMPDIR/maven.log" 2>&1 && return
     # Maven ends with a dozen lines of general advice, which would crowd out the cause.
     sed -e '/-> \[Help 1\]/q' -e '/^Picked up/d' "$TMPDIR/maven.log" >&2
     return 1
 }
 
-# maven_compile MODULE SCOPE OPTION...
-maven_compile() {
-    module=$1 scope=$2 phase=compile
-    shift 2
-    [ "$scope" = runtime ] || phase=test-compile
-    [ "$module" = . ] || set -- -pl "$module" -am "$@"
-    maven "$@" "$phase" "$dependency_plugin:build-classpath" -DincludeScope="$scope" \
-        -Dmdep.outputFile=target/debug-class-path
-    touch "$module/target/debug-class-path"
-}
-
-# Surefire supplies these, so projects do not list them. Prints "group artifact version" for each one missing.
-junit_parts() {
-    listed=$1/target/debug-class-path
-    for part in platform:launcher:commons platform:engine:commons jupiter:engine:api; do
-        family=${part%%:*} name=${part%:*}
-        name=junit-$family-${name#*:}
-        version=$(sed -n "s|.*/junit-$family-${part##*:}/\([^/]*\)/.*|\1|p" "$listed")
-        if [ -n "$version" ] && ! grep -q "/$name/" "$listed"; then
-            echo "$family $name $version"
-        fi
-    done
-}
-
-# maven_fetch MODULE SCOPE. An error in the source is for the build to report.
-maven_fetch() {
-    maven_compile "$1" "$2" -Dmaven.compiler.failOnError=false
-    junit_parts "$1" | while read -r family name version; do
-        maven -N "$dependency_plugin:get" -Dtransitive=false -Dartifact="org.junit.$family:$name:$version" </dev/null
-    done
-}
-
-# maven_build MODULE SCOPE
+# maven_build MODULE PHASE OPTION...
 maven_build() {
-    maven_compile "$1" "$2" -o
-    {
-        [ "$2" = runtime ] || printf %s "$PWD/$1/target/test-classes:"
-        printf %s "$PWD/$1/target/classes:$(cat "$1/target/debug-class-path")"
-        junit_parts "$1" | while read -r family name version; do
-            printf %s ":$HOME/.m2/repository/org/junit/$family/$name/$version/$name-$version.jar"
-        done
-    } >"$result"
+    module=$1
+    shift
+    [ "$module" = . ] || set -- -pl "$module" -am "$@"
+    rm -f "$result"
+    maven "$@" -Dmaven.ext.class.path="$adapter/maven.jar" \
+        -Ddebug.module="$PWD/$module" -Ddebug.result="$result"
+    [ -f "$result" ] || refuse "Maven did not build the module $module."
 }
 
 run_gradle() {
@@ -176,5 +150,5 @@ run_gradle() {
 
 # gradle_build FOLDER SOURCE_SET
 gradle_build() {
-    run_gradle debugClassPath -PdebugFolder="$PWD/$1" -PdebugSourceSet="$2" -PdebugResult="${result:-/dev/null}"
+    run_gradle debugClassPath -PdebugFolder="$PWD/$1" -PdebugSourceSet="$2" -PdebugResult="$result"
 }

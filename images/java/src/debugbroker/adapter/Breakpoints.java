@@ -20,7 +20,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Breakpoints by line and by method. Each is planted in the classes that are loaded, and in each that comes. */
+/** Breakpoints by line and by method. Each is planted in loaded classes, and in each that comes. */
 final class Breakpoints {
     static final String ENTRY = "entry";
     private static final String FUNCTIONS = "functions";
@@ -83,13 +83,14 @@ final class Breakpoints {
         return plantInLoaded(group);
     }
 
-    /** At the first of the project's own methods to run, other than those that set up a class or an object. */
+    /** At the first of the project's own methods to run, not counting initializers and constructors. */
     synchronized void setEntry() {
         clear(ENTRY);
-        add(ENTRY, new Wanted(0, null, null), type -> openings(type, method -> !method.name().startsWith("<"))
-                .filter(each -> sources.of(each) != null || (sources.isEmpty() && each.method().name().equals("main")))
-                .toList());
-        watch(ENTRY, request -> Jdi.PLATFORM.forEach(prefix -> request.addClassExclusionFilter(prefix + "*")));
+        Predicate<Location> isOwn =
+                at -> sources.isEmpty() ? at.method().name().equals("main") : sources.of(at) != null;
+        add(ENTRY, new Wanted(0, null, null),
+                type -> openings(type, method -> !method.name().startsWith("<")).filter(isOwn).toList());
+        watch(ENTRY, request -> Jdi.PLATFORM.forEach(each -> request.addClassExclusionFilter(each + "*")));
     }
 
     synchronized void clear(String group) {
@@ -109,21 +110,20 @@ final class Breakpoints {
     }
 
     synchronized List<Map<String, ?>> setFunctions(List<Wanted> wanted) {
-        String group = FUNCTIONS;
-        clear(group);
+        clear(FUNCTIONS);
         for (Wanted each : wanted) {
             String name = each.name().replaceAll("::|[#$]", ".").replace("()", "");
             String owner = Jdi.packageOf(name);
             String method = name.substring(name.lastIndexOf('.') + 1);
-            add(group, each, type -> inMethod(type, owner, method));
+            add(FUNCTIONS, each, type -> inMethod(type, owner, method));
             for (String file : sources.mentioning(method)) {
-                watch(group, request -> request.addSourceNameFilter(file));
+                watch(FUNCTIONS, request -> request.addSourceNameFilter(file));
             }
             if (!owner.isEmpty()) {
-                watch(group, request -> request.addClassFilter("*" + Jdi.simpleName(owner)));
+                watch(FUNCTIONS, request -> request.addClassFilter("*" + Jdi.simpleName(owner)));
             }
         }
-        return plantInLoaded(group);
+        return plantInLoaded(FUNCTIONS);
     }
 
     private void add(String group, Wanted wanted, Function<ReferenceType, List<Location>> locate) {
@@ -190,7 +190,7 @@ final class Breakpoints {
         return code[(int) first.codeIndex()] == code[(int) other.codeIndex()];
     }
 
-    /** Without its class, a name means only the project's own methods. A class's name means its constructors. */
+    /** A bare name means only the project's own methods. A class's name means its constructors. */
     private List<Location> inMethod(ReferenceType type, String owner, String name) {
         String dotted = "." + type.name().replace('$', '.');
         boolean isConstructor = dotted.endsWith("." + name) && owner.isEmpty();

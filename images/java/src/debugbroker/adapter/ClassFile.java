@@ -15,7 +15,8 @@ final class ClassFile {
     private static final int UTF8 = 1;
     private static final int CLASS = 7;
     // By tag, the size of each other kind of constant.
-    private static final int[] CONSTANT_BYTES = {0, 0, 0, 4, 4, 8, 8, 0, 2, 4, 4, 4, 4, 0, 0, 3, 2, 4, 4, 2, 2};
+    private static final int[] CONSTANT_BYTES = {0, 0, 0, 4, 4, 8, 8, 0, 2, 4, 4,
+                                                 4, 4, 0, 0, 3, 2, 4, 4, 2, 2};
 
     /** The type is null for a `finally` or a `synchronized`. */
     record Handler(int start, int end, int target, String type) {}

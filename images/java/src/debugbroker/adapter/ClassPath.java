@@ -49,7 +49,8 @@ final class ClassPath {
         var lines = new TreeSet<Integer>();
         String name = source.getFileName().toString();
         String folder = Sources.packageOf(source).replace('.', '/');
-        for (Path each : entries.stream().map(entry -> entry.resolve(folder)).filter(Files::isDirectory).toList()) {
+        for (Path each :
+             entries.stream().map(entry -> entry.resolve(folder)).filter(Files::isDirectory).toList()) {
             try (DirectoryStream<Path> classes = Files.newDirectoryStream(each, "*.class")) {
                 for (Path file : classes) {
                     var compiled = new ClassFile(Files.readAllBytes(file));

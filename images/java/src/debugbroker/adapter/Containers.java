@@ -28,11 +28,13 @@ final class Containers {
     /** @param from the items from a position on */
     record Contents(int size, boolean isMap, IntFunction<Stream<Item>> from) {
         private Contents part(Function<Item, Value> chosen) {
-            return new Contents(size, false, start -> from.apply(start).map(each -> item(chosen.apply(each))));
+            return new Contents(
+                    size, false, start -> from.apply(start).map(each -> item(chosen.apply(each))));
         }
 
         private Contents range(long offset, long length) {
-            return new Contents((int) length, isMap, start -> from.apply((int) offset + start).limit(length - start));
+            return new Contents(
+                    (int) length, isMap, start -> from.apply((int) offset + start).limit(length - start));
         }
     }
 
@@ -46,7 +48,8 @@ final class Containers {
         if (value instanceof ObjectReference object) {
             for (ReferenceType type : Jdi.superclasses(object.referenceType())) {
                 try {
-                    Contents found = known(type.name().replaceFirst("^java\\.util\\.(concurrent\\.)?", "."), object);
+                    Contents found =
+                            known(type.name().replaceFirst("^java\\.util\\.(concurrent\\.)?", "."), object);
                     if (found != null) {
                         return found;
                     }
@@ -62,7 +65,8 @@ final class Containers {
         return switch (type) {
             case ".ArrayList" -> of(field(it, "elementData")).range(0, number(it, "size"));
             case ".Vector" -> of(field(it, "elementData")).range(0, number(it, "elementCount"));
-            case ".PriorityQueue", ".PriorityBlockingQueue" -> of(field(it, "queue")).range(0, number(it, "size"));
+            case ".PriorityQueue", ".PriorityBlockingQueue" ->
+                of(field(it, "queue")).range(0, number(it, "size"));
             case ".ArrayList$SubList", ".ImmutableCollections$SubList" ->
                     of(field(it, "root")).range(number(it, "offset"), number(it, "size"));
             case ".Arrays$ArrayList" -> of(field(it, "a"));
@@ -71,7 +75,7 @@ final class Containers {
             case ".ImmutableCollections$ListN" -> of(field(it, "elements"));
             case ".ImmutableCollections$List12", ".ImmutableCollections$Set12" -> oneOrTwo(it);
             case ".ImmutableCollections$SetN" ->
-                    list(number(it, "size"), () -> elements(array(it, "elements"), 0).filter(Objects::nonNull));
+                list(number(it, "size"), () -> elements(array(it, "elements"), 0).filter(Objects::nonNull));
             case ".Collections$SingletonList", ".Collections$SingletonSet" ->
                     list(1, () -> Stream.of(field(it, "element")));
             case ".Collections$EmptyList", ".Collections$EmptySet", "kotlin.collections.EmptyList",
@@ -80,12 +84,14 @@ final class Containers {
                     ".Collections$CheckedCollection" -> of(field(it, "c"));
             case ".LinkedList" -> list(number(it, "size"), () -> linkedItems(field(it, "first")));
             case ".LinkedBlockingQueue" ->
-                    list(number(field(it, "count"), "value"), () -> linkedItems(field(field(it, "head"), "next")));
+                list(number(field(it, "count"), "value"),
+                     () -> linkedItems(field(field(it, "head"), "next")));
             case ".ArrayDeque" -> deque(array(it, "elements"), number(it, "head"), number(it, "tail"));
             case ".HashSet", ".ConcurrentHashMap$KeySetView" -> of(field(it, "map")).part(Item::key);
             case ".TreeSet", ".Collections$SetFromMap" -> of(field(it, "m")).part(Item::key);
             case ".HashMap$KeySet", ".LinkedHashMap$LinkedKeySet" -> of(field(it, "this$0")).part(Item::key);
-            case ".HashMap$Values", ".LinkedHashMap$LinkedValues" -> of(field(it, "this$0")).part(Item::value);
+            case ".HashMap$Values", ".LinkedHashMap$LinkedValues" ->
+                of(field(it, "this$0")).part(Item::value);
             case ".RegularEnumSet" -> enumSet(array(it, "universe"), number(it, "elements"));
             default -> knownMap(type, it);
         };
@@ -93,19 +99,24 @@ final class Containers {
 
     private static Contents knownMap(String type, ObjectReference it) {
         return switch (type) {
-            case ".LinkedHashMap" -> map(number(it, "size"), () -> chain(field(it, "head"), "after"), "value");
+            case ".LinkedHashMap" ->
+                map(number(it, "size"), () -> chain(field(it, "head"), "after"), "value");
             case ".HashMap" -> map(number(it, "size"), () -> buckets(array(it, "table")), "value");
             case ".Hashtable" -> map(number(it, "count"), () -> buckets(array(it, "table")), "value");
             case ".ConcurrentHashMap" -> map(concurrentSize(it), () -> buckets(array(it, "table")), "val");
             case ".TreeMap" -> map(number(it, "size"), () -> inOrder(field(it, "root")), "value");
             case ".Properties" -> of(field(it, "map"));
             case ".Collections$UnmodifiableMap", ".Collections$SynchronizedMap", ".Collections$CheckedMap" ->
-                    of(field(it, "m"));
+                of(field(it, "m"));
             case ".Collections$EmptyMap", "kotlin.collections.EmptyMap" -> pairs(0, Stream::empty);
-            case ".Collections$SingletonMap" -> pairs(1, () -> Stream.of(new Item(field(it, "k"), field(it, "v"))));
-            case ".ImmutableCollections$Map1" -> pairs(1, () -> Stream.of(new Item(field(it, "k0"), field(it, "v0"))));
-            case ".ImmutableCollections$MapN" -> pairs(number(it, "size"), () -> alternating(array(it, "table")));
-            case ".EnumMap" -> pairs(number(it, "size"), () -> enumEntries(array(it, "keyUniverse"), array(it, "vals")));
+            case ".Collections$SingletonMap" ->
+                pairs(1, () -> Stream.of(new Item(field(it, "k"), field(it, "v"))));
+            case ".ImmutableCollections$Map1" ->
+                pairs(1, () -> Stream.of(new Item(field(it, "k0"), field(it, "v0"))));
+            case ".ImmutableCollections$MapN" ->
+                pairs(number(it, "size"), () -> alternating(array(it, "table")));
+            case ".EnumMap" ->
+                pairs(number(it, "size"), () -> enumEntries(array(it, "keyUniverse"), array(it, "vals")));
             default -> null;
         };
     }
@@ -173,10 +184,9 @@ final class Containers {
     }
 
     private static Contents oneOrTwo(ObjectReference it) {
-        Value absent = it.referenceType().virtualMachine().classesByName("java.util.ImmutableCollections").stream()
-                .map(type -> type.getValue(type.fieldByName("EMPTY")))
-                .findFirst()
-                .orElse(null);
+        // What stands for no second item.
+        ReferenceType holder = it.virtualMachine().classesByName("java.util.ImmutableCollections").get(0);
+        Value absent = holder.getValue(holder.fieldByName("EMPTY"));
         Value second = field(it, "e1");
         List<Value> both = Arrays.asList(field(it, "e0"), second);
         int size = second == null || second.equals(absent) ? 1 : 2;

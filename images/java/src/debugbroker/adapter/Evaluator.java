@@ -17,15 +17,15 @@ import debugbroker.expressions.Primitives;
 import debugbroker.expressions.Snippet;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** Evaluates Java in a frame: through JDI, or inside the program if its code must be able to call a lambda. */
+/** Evaluates Java in a frame: through JDI, or inside the program if there is a lambda for it to call. */
 final class Evaluator {
     private final Invoker invoker;
     private final Sources sources;
@@ -41,7 +41,8 @@ final class Evaluator {
         Snippet snippet = Snippet.parse(source);
         Location location = frame.live().location();
         ReferenceType type = location.declaringType();
-        var machine = new Mirrors(frame.thread().virtualMachine(), invoker, frame.thread(), type.classLoader());
+        var machine =
+                new Mirrors(frame.thread().virtualMachine(), invoker, frame.thread(), type.classLoader());
         var locals = new HashMap<String, Slot>();
         for (LocalVariable local : Objects.requireNonNullElse(frame.locals(), List.<LocalVariable>of())) {
             if (snippet.identifiers().contains(local.name())) {
@@ -54,9 +55,11 @@ final class Evaluator {
                 file == null ? List.of() : imports.computeIfAbsent(file, Sources::importsOf));
         try {
             return machine.toJdi(
-                    snippet.hasLambda() ? inside(source, names, machine) : new Interpreter(names).result(snippet));
+                    snippet.hasLambda() ? inside(source, names, machine)
+                                        : new Interpreter(names).result(snippet));
         } catch (Invoker.Thrown thrown) {
-            throw new EvaluationError(new Throwables(invoker, sources).describe(thrown.exception, frame.thread()));
+            throw new EvaluationError(
+                    new Throwables(invoker, sources).describe(thrown.exception, frame.thread()));
         }
     }
 
@@ -77,10 +80,11 @@ final class Evaluator {
         String variables = locals.stream()
                 .map(each -> each.getKey() + " " + each.getValue().type())
                 .collect(Collectors.joining("\n"));
-        List<Value> arguments = Arrays.asList(
-                        machine.newString(source), names.kind().classObject(), names.self(),
-                        machine.newString(String.join("\n", names.imports())), machine.newString(variables), values)
-                .stream().map(machine::toJdi).toList();
+        Ref imported = machine.newString(String.join("\n", names.imports()));
+        Stream<Ref> given = Stream.of(
+                machine.newString(source), names.kind().classObject(), names.self(), imported,
+                machine.newString(variables), values);
+        List<Value> arguments = given.map(machine::toJdi).toList();
         var method = loadInside(machine).methodsByName("evaluate").get(0);
         var outcome = (ArrayReference) invoker.call(machine.thread(), null, method, arguments);
         for (int index = 0; index < locals.size(); index++) {
@@ -103,10 +107,12 @@ final class Evaluator {
     /** Through a class loader of its own, so that the program's classes never see it. */
     private ReferenceType loadInside(Mirrors machine) {
         if (inProgram == null) {
-            var names = new Names(machine, new HashMap<>(), machine.findKind("java.net.URL"), null, List.of());
+            var names =
+                    new Names(machine, new HashMap<>(), machine.findKind("java.net.URL"), null, List.of());
             String loading = "URLClassLoader.newInstance(new URL[] {new URL(\"%s\")})".formatted(
                     InProgram.class.getProtectionDomain().getCodeSource().getLocation());
-            ObjectReference loader = Mirrors.object((Ref) new Interpreter(names).result(Snippet.parse(loading)));
+            ObjectReference loader =
+                    Mirrors.object((Ref) new Interpreter(names).result(Snippet.parse(loading)));
             inProgram = invoker.load(machine.thread(), InProgram.class.getName(), loader);
             inProgram.classObject().disableCollection();
         }

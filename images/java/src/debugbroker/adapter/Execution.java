@@ -23,9 +23,9 @@ import java.util.concurrent.Executors;
 /**
  * Stops and resumes the program.
  *
- * <p>An event suspends only its own thread. The listener never waits, because a call into the program needs it
- * to let that thread through. The judge takes the other events one at a time, and may make such calls; if one is
- * worth a stop it suspends every thread, and the events behind it wait for the next resume.
+ * <p>An event suspends only its own thread. The listener never waits, because a call into the program needs
+ * it to let that thread through. The judge takes the other events one at a time, and may make such calls. If
+ * one is worth a stop it suspends every thread, and the events behind it wait for the next resume.
  */
 final class Execution {
     private final Program program;
@@ -78,10 +78,11 @@ final class Execution {
 
     private boolean dispatch(EventSet events) {
         Event first = events.eventIterator().nextEvent();
+        if (program.invoker.claims(first)) {
+            return true;
+        }
         if (first instanceof LocatableEvent located && !program.invoker.isInCall(located.thread())) {
-            if (!program.invoker.claims(first)) {
-                judge.execute(() -> consider(events, located.thread()));
-            }
+            judge.execute(() -> consider(events, located.thread()));
             return true;
         }
         for (Event event : events) {

@@ -17,16 +17,16 @@ import java.util.stream.IntStream;
 /**
  * Decides, as an exception is thrown, whether it is worth a stop.
  *
- * <p>To the JVM a `finally` block catches, and so does a test runner, and by the time that it calls an exception
- * uncaught the frame that threw is gone. So every throw is examined, and the frame that will really keep the
+ * <p>To the JVM a `finally` block catches, and so does a test runner. By the time that it calls an exception
+ * uncaught, the frame that threw is gone. So every throw is examined, and the frame that will really keep the
  * exception is worked out from the class files.
  */
 final class Failures {
     // Each costs the program a round trip. Past this many, outside tests, the JVM's own verdict must do.
     private static final int MOST_EXAMINED = 5000;
-    private static final List<String> CLASS_LOADERS = List.of(
-            "java.lang.ClassLoader", "java.net.URLClassLoader*", "jdk.internal.loader.*", "java.lang.invoke.*",
-            "org.codehaus.plexus.classworlds.*");
+    private static final List<String> CLASS_LOADERS =
+            List.of("java.lang.ClassLoader", "java.net.URLClassLoader*", "jdk.internal.loader.*",
+                    "java.lang.invoke.*", "org.codehaus.plexus.classworlds.*");
     private static final List<String> TEST_RUNNERS = List.of("org.junit.", "junit.", "org.testng.");
     private static final Set<String> SKIPS = Set.of(
             "org.opentest4j.TestAbortedException", "org.junit.internal.AssumptionViolatedException",
@@ -86,7 +86,8 @@ final class Failures {
 
     /** It passes through `finally` blocks, and reflection wraps it, on its way out. */
     private boolean isReported(ObjectReference exception) {
-        return reported != null && (reported.equals(exception) || reported.equals(Jdi.field(exception, "target")));
+        return reported != null
+                && (reported.equals(exception) || reported.equals(Jdi.field(exception, "target")));
     }
 
     private String examine(ExceptionEvent event) {
@@ -110,7 +111,8 @@ final class Failures {
                 return "uncaught exception";
             }
         }
-        return stopsAtEveryThrow && (leavesOwnCode || hasOwnCode(outside.subList(0, 1))) ? "exception raised" : null;
+        return stopsAtEveryThrow && (leavesOwnCode || hasOwnCode(outside.subList(0, 1))) ? "exception raised"
+                                                                                         : null;
     }
 
     private boolean keeps(Location frame, ReferenceType exception, Location firstHandler) {

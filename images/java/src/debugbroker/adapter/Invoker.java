@@ -55,7 +55,9 @@ final class Invoker {
     }
 
     /** Without a receiver, a static method or a constructor. */
-    Value call(ThreadReference thread, ObjectReference receiver, Method method, List<? extends Value> arguments) {
+    Value call(
+            ThreadReference thread, ObjectReference receiver, Method method,
+            List<? extends Value> arguments) {
         try {
             try {
                 return callOn(thread, receiver, method, arguments);
@@ -74,7 +76,9 @@ final class Invoker {
     }
 
     /** A method of one of the JDK's classes. */
-    Value call(ThreadReference thread, ObjectReference receiver, String method, String signature, Value... given) {
+    Value call(
+            ThreadReference thread, ObjectReference receiver, String method, String signature,
+            Value... given) {
         int dot = method.lastIndexOf('.');
         ReferenceType owner = load(thread, method.substring(0, dot), null);
         Method found = owner.methodsByName(method.substring(dot + 1), signature).get(0);
@@ -92,7 +96,8 @@ final class Invoker {
         }
         Value binaryName = keep(() -> vm.mirrorOf(Jdi.binaryName(name)));
         String signature = "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;";
-        Value loaded = call(thread, null, "java.lang.Class.forName", signature, binaryName, vm.mirrorOf(true), loader);
+        Value loaded = call(
+                thread, null, "java.lang.Class.forName", signature, binaryName, vm.mirrorOf(true), loader);
         return ((ClassObjectReference) loaded).reflectedType();
     }
 
@@ -133,7 +138,7 @@ final class Invoker {
         }
     }
 
-    /** Has the call throw, whether it waits or spins. No exception can be made now, but the JVM has spares. */
+    /** Has the call throw, even if it waits. No exception can be made now, but the JVM keeps spares. */
     void abort() {
         isAborted = true;
         for (ThreadReference thread : inCall) {
@@ -147,17 +152,19 @@ final class Invoker {
 
     /** Whether the event is that of a thread being borrowed, which must stay where it is. */
     boolean claims(Event event) {
-        if (event.request().getProperty(Invoker.class) instanceof CompletableFuture<?> woken) {
-            vm.eventRequestManager().deleteEventRequest(event.request());
+        EventRequest request = event.request();
+        if (request != null && request.getProperty(Invoker.class) instanceof CompletableFuture<?> woken) {
+            vm.eventRequestManager().deleteEventRequest(request);
             woken.complete(null);
             return true;
         }
         return false;
     }
 
-    private Value callOn(ThreadReference thread, ObjectReference receiver, Method method, List<? extends Value> given)
+    private Value callOn(
+            ThreadReference thread, ObjectReference receiver, Method method, List<? extends Value> given)
             throws ClassNotLoadedException, IncompatibleThreadStateException, InvalidTypeException,
-                    InvocationException {
+                   InvocationException {
         // A call undoes one suspension, and a thread whose own stop is waiting its turn has two.
         int extra = thread.suspendCount() - 1;
         for (int left = extra; left > 0; left--) {
@@ -186,14 +193,14 @@ final class Invoker {
 
     /**
      * The JVM runs a call only on a thread that an event has suspended, and after a pause there is none. The
-     * JDK's cleaner thread takes no harm from an interrupt, and the next method that it enters is such an event.
+     * JDK's cleaner thread takes no harm from an interrupt, and entering its next method is such an event.
      */
     private ThreadReference borrow() {
         if (borrowed == null) {
             ThreadReference cleaner = vm.allThreads().stream()
                     .filter(each -> each.name().equals("Common-Cleaner"))
                     .findFirst()
-                    .orElseThrow(() -> new EvaluationError("Methods can be called only at a breakpoint or a step."));
+                    .orElseThrow(() -> new EvaluationError("A call needs a stop at a breakpoint or a step."));
             var woken = new CompletableFuture<Void>();
             MethodEntryRequest request = vm.eventRequestManager().createMethodEntryRequest();
             request.addThreadFilter(cleaner);
@@ -201,9 +208,14 @@ final class Invoker {
             request.putProperty(Invoker.class, woken);
             request.setSuspendPolicy(EventRequest.SUSPEND_EVENT_THREAD);
             request.enable();
-            cleaner.interrupt();
-            cleaner.resume();
-            Jdi.ask(() -> woken.get(WAKING_SECONDS, TimeUnit.SECONDS));
+            inCall.add(cleaner);
+            try {
+                cleaner.interrupt();
+                cleaner.resume();
+                Jdi.ask(() -> woken.get(WAKING_SECONDS, TimeUnit.SECONDS));
+            } finally {
+                inCall.remove(cleaner);
+            }
             borrowed = cleaner;
         }
         return borrowed;

@@ -62,7 +62,8 @@ final class Jdi {
     /** Beginning with the type itself. */
     static List<ReferenceType> superclasses(ReferenceType type) {
         var found = new ArrayList<ReferenceType>();
-        for (var each = type; each != null; each = each instanceof ClassType kind ? kind.superclass() : null) {
+        for (var each = type; each != null;
+             each = each instanceof ClassType kind ? kind.superclass() : null) {
             found.add(each);
         }
         return found;
@@ -93,7 +94,8 @@ final class Jdi {
         return "[" + switch (element) {
             case "boolean" -> "Z";
             case "long" -> "J";
-            case "byte", "char", "short", "int", "float", "double" -> element.substring(0, 1).toUpperCase(Locale.ROOT);
+            case "byte", "char", "short", "int", "float", "double" ->
+                element.substring(0, 1).toUpperCase(Locale.ROOT);
             default -> element.endsWith("[]") ? binaryName(element) : "L" + element + ";";
         };
     }
@@ -102,6 +104,12 @@ final class Jdi {
         return className.substring(0, Math.max(0, className.lastIndexOf('.')));
     }
 
+    /** Without its package, or the classes round it unless it has no name of its own. */
+    static String shortName(String className) {
+        return simpleName(className).replaceFirst(".*\\.", "");
+    }
+
+    /** Without its package. */
     static String simpleName(String className) {
         return className.substring(className.lastIndexOf('.') + 1).replaceAll("\\$(?=\\p{Lu})", ".");
     }

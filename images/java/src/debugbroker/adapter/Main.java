@@ -32,7 +32,7 @@ public final class Main {
                 .findFirst()
                 .orElseThrow();
         var options = connector.defaultArguments();
-        options.get("hostname").setValue("127.0.0.1");
+        options.get("hostname").setValue("127.0.0.2");
         options.get("port").setValue(port);
         return connector.attach(options);
     }

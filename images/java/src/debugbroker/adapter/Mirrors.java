@@ -24,7 +24,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 
-/** The program's objects as seen through JDI. Only a call that the expression makes runs the program's code. */
+/** The program's objects as seen through JDI. Reading a field or an element runs no code. */
 record Mirrors(VirtualMachine vm, Invoker invoker, ThreadReference thread, ClassLoaderReference loader)
         implements Machine {
     private interface Write {
@@ -62,7 +62,11 @@ record Mirrors(VirtualMachine vm, Invoker invoker, ThreadReference thread, Class
 
         @Override
         public List<Routine> routines(String name) {
-            return type.methods().stream().filter(each -> each.name().equals(name)).map(machine::routine).toList();
+            return type.methods()
+                    .stream()
+                    .filter(each -> each.name().equals(name))
+                    .map(machine::routine)
+                    .toList();
         }
 
         @Override
@@ -224,9 +228,12 @@ record Mirrors(VirtualMachine vm, Invoker invoker, ThreadReference thread, Class
     }
 
     private Routine routine(Method method) {
-        List<String> parameters = method.argumentTypeNames().stream().map(each -> each.replace("...", "[]")).toList();
-        return new Routine(parameters, method.isStatic(), method.isVarArgs(), (receiver, arguments) ->
-                fromJdi(invoker.call(thread, object(receiver), method, arguments.stream().map(this::toJdi).toList())));
+        List<String> parameters =
+                method.argumentTypeNames().stream().map(each -> each.replace("...", "[]")).toList();
+        return new Routine(parameters, method.isStatic(), method.isVarArgs(), (receiver, arguments) -> {
+            List<Value> given = arguments.stream().map(this::toJdi).toList();
+            return fromJdi(invoker.call(thread, object(receiver), method, given));
+        });
     }
 
     /** JDI checks a value against the variable's declared type, which the program may never have needed. */

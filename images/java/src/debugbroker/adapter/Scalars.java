@@ -68,7 +68,7 @@ final class Scalars {
             return "<lambda>";
         }
         if (Jdi.inherits(object.referenceType(), "java.lang.Enum")) {
-            return Jdi.simpleName(type).replaceAll("\\$\\d+$", "") + "." + plain(field(object, "name"));
+            return Jdi.shortName(type).replaceAll("\\$\\d+$", "") + "." + plain(field(object, "name"));
         }
         try {
             return ofPlatform(type, object);
@@ -88,15 +88,18 @@ final class Scalars {
 
     private static String ofPlatform(String type, ObjectReference object) {
         return switch (type) {
-            case "java.lang.String", "java.lang.StringBuilder", "java.lang.StringBuffer" -> read(object).quoted();
+            case "java.lang.String", "java.lang.StringBuilder", "java.lang.StringBuffer" ->
+                read(object).quoted();
             case "java.util.concurrent.atomic.AtomicInteger", "java.util.concurrent.atomic.AtomicLong" ->
-                    text(field(object, "value"));
+                text(field(object, "value"));
             case "java.util.concurrent.atomic.AtomicBoolean" -> String.valueOf(number(object, "value") != 0);
             case "java.math.BigInteger" -> integer(object).toString();
             case "java.math.BigDecimal" -> decimal(object).toString();
-            case "java.util.UUID" -> new UUID(number(object, "mostSigBits"), number(object, "leastSigBits")).toString();
+            case "java.util.UUID" ->
+                new UUID(number(object, "mostSigBits"), number(object, "leastSigBits")).toString();
             case "java.io.File" -> text(field(object, "path"));
-            case "sun.nio.fs.UnixPath" -> "\"" + StandardCharsets.UTF_8.decode(bytes(Jdi.array(object, "path"))) + "\"";
+            case "sun.nio.fs.UnixPath" ->
+                "\"" + StandardCharsets.UTF_8.decode(bytes(Jdi.array(object, "path"))) + "\"";
             case "java.util.regex.Pattern" -> text(field(object, "pattern"));
             case "java.net.URI" -> field(object, "string") == null ? null : text(field(object, "string"));
             default -> ofTime(type, object);
@@ -107,12 +110,15 @@ final class Scalars {
         return switch (type) {
             case "java.time.LocalDate" -> LocalDate.of(
                     small(object, "year"), small(object, "month"), small(object, "day")).toString();
-            case "java.time.LocalTime" -> LocalTime.of(
-                    small(object, "hour"), small(object, "minute"), small(object, "second"), small(object, "nano"))
-                    .toString();
+            case "java.time.LocalTime" ->
+                LocalTime
+                        .of(small(object, "hour"), small(object, "minute"), small(object, "second"),
+                            small(object, "nano"))
+                        .toString();
             case "java.time.LocalDateTime" -> text(field(object, "date")) + "T" + text(field(object, "time"));
             case "java.time.ZoneOffset", "java.time.ZoneRegion" -> plain(field(object, "id"));
-            case "java.time.OffsetDateTime" -> text(field(object, "dateTime")) + text(field(object, "offset"));
+            case "java.time.OffsetDateTime" ->
+                text(field(object, "dateTime")) + text(field(object, "offset"));
             case "java.time.ZonedDateTime" -> text(field(object, "dateTime")) + text(field(object, "offset"))
                     + "[" + text(field(object, "zone")) + "]";
             case "java.time.Instant" ->
@@ -120,7 +126,8 @@ final class Scalars {
             case "java.time.Duration" ->
                     Duration.ofSeconds(number(object, "seconds"), number(object, "nanos")).toString();
             case "java.util.Date" ->
-                    field(object, "cdate") == null ? Instant.ofEpochMilli(number(object, "fastTime")).toString() : null;
+                field(object, "cdate") == null ? Instant.ofEpochMilli(number(object, "fastTime")).toString()
+                                               : null;
             default -> null;
         };
     }
@@ -134,7 +141,9 @@ final class Scalars {
             return new Text(whole.value(), length);
         }
         ByteBuffer head = bytes(stored, Math.min(length, LONGEST) * width).order(ByteOrder.nativeOrder());
-        return new Text((width == 1 ? StandardCharsets.ISO_8859_1.decode(head) : head.asCharBuffer()).toString(), length);
+        return new Text(
+                (width == 1 ? StandardCharsets.ISO_8859_1.decode(head) : head.asCharBuffer()).toString(),
+                length);
     }
 
     private static ByteBuffer bytes(ArrayReference array) {
@@ -158,7 +167,8 @@ final class Scalars {
 
     private static BigDecimal decimal(Value object) {
         long compact = number(object, "intCompact");
-        BigInteger digits = compact == Long.MIN_VALUE ? integer(field(object, "intVal")) : BigInteger.valueOf(compact);
+        BigInteger digits =
+                compact == Long.MIN_VALUE ? integer(field(object, "intVal")) : BigInteger.valueOf(compact);
         return new BigDecimal(digits, small(object, "scale"));
     }
 

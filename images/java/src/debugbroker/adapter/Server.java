@@ -46,7 +46,8 @@ final class Server {
 
     private void respond(JsonObject request) {
         try {
-            JsonObject arguments = request.has("arguments") ? request.getAsJsonObject("arguments") : new JsonObject();
+            JsonObject arguments =
+                    request.has("arguments") ? request.getAsJsonObject("arguments") : new JsonObject();
             wire.answer(request, handle(text(request, "command"), arguments));
         } catch (EvaluationError error) {
             wire.refuse(request, error.getMessage());
@@ -62,13 +63,19 @@ final class Server {
             case "initialize" -> Map.of(
                     "supportsConfigurationDoneRequest", true, "supportsFunctionBreakpoints", true,
                     "supportsConditionalBreakpoints", true, "supportsCancelRequest", true);
-            case "setBreakpoints" -> Map.of("breakpoints", program.breakpoints.setLines(
-                    Path.of(text(given.getAsJsonObject("source"), "path")), list(given, "breakpoints", Server::wanted)));
-            case "setFunctionBreakpoints" -> Map.of(
-                    "breakpoints", program.breakpoints.setFunctions(list(given, "breakpoints", Server::wanted)));
+            case "setBreakpoints" ->
+                Map.of("breakpoints",
+                       program.breakpoints.setLines(
+                               Path.of(text(given.getAsJsonObject("source"), "path")),
+                               list(given, "breakpoints", Server::wanted)));
+            case "setFunctionBreakpoints" ->
+                Map.of("breakpoints",
+                       program.breakpoints.setFunctions(list(given, "breakpoints", Server::wanted)));
             case "threads" -> Map.of("threads", program.threads.describe());
-            case "stackTrace" -> program.threads.stackTrace(
-                    thread(given), number(given, "startFrame", 0), number(given, "levels", Integer.MAX_VALUE));
+            case "stackTrace" ->
+                program.threads.stackTrace(
+                        thread(given), number(given, "startFrame", 0),
+                        number(given, "levels", Integer.MAX_VALUE));
             case "scopes" -> Map.of("scopes", program.variables.scopes(frame(given)));
             case "variables" -> Map.of("variables", program.variables.children(
                     number(given, "variablesReference", 0), number(given, "start", 0),
@@ -99,7 +106,8 @@ final class Server {
     }
 
     private void attach(JsonObject given) throws IOException {
-        program = new Program(vm, wire, new Sources(Path.of(text(given, "workspace")), Path.of(text(given, "entry"))));
+        program = new Program(
+                vm, wire, new Sources(Path.of(text(given, "workspace")), Path.of(text(given, "entry"))));
         execution = new Execution(program, wire);
         if (given.get("stopOnEntry").getAsBoolean()) {
             program.breakpoints.setEntry();
@@ -110,7 +118,8 @@ final class Server {
 
     private Map<String, ?> evaluate(String expression, Frame frame) {
         program.invoker.begin();
-        Map<String, Object> result = program.variables.describe("", program.evaluator.evaluate(expression, frame), null);
+        Map<String, Object> result =
+                program.variables.describe("", program.evaluator.evaluate(expression, frame), null);
         result.put("result", result.remove("value"));
         return result;
     }
@@ -129,7 +138,8 @@ final class Server {
 
     private static Breakpoints.Wanted wanted(JsonElement element) {
         JsonObject given = element.getAsJsonObject();
-        return new Breakpoints.Wanted(number(given, "line", 0), text(given, "name"), text(given, "condition"));
+        return new Breakpoints.Wanted(
+                number(given, "line", 0), text(given, "name"), text(given, "condition"));
     }
 
     private static String text(JsonObject given, String key) {

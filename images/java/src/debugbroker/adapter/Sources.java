@@ -41,7 +41,8 @@ final class Sources {
                 return null;
             }
             String packageName = Jdi.packageOf(path.replace(name, "").replace('/', '.'));
-            return found.computeIfAbsent(packageName + "/" + name, key -> find(packageName, name)).orElse(null);
+            return found.computeIfAbsent(packageName + "/" + name, key -> find(packageName, name))
+                    .orElse(null);
         } catch (AbsentInformationException absent) {
             return null;
         }

@@ -28,7 +28,8 @@ final class Steps {
     synchronized void begin(ThreadReference thread, int depth) {
         Location from = Jdi.ask(() -> thread.frame(0)).location();
         isInLibrary = Jdi.ask(thread::frames).stream().allMatch(each -> sources.of(each.location()) == null)
-                || (sources.of(from) == null && !Jdi.isPlatform(from.declaringType()) && depth != StepRequest.STEP_OUT);
+                || (sources.of(from) == null && !Jdi.isPlatform(from.declaringType())
+                    && depth != StepRequest.STEP_OUT);
         this.depth = depth;
         request(thread, depth);
     }
@@ -47,7 +48,8 @@ final class Steps {
         }
         Location location = event.location();
         Method method = location.method();
-        boolean isPlumbing = location.lineNumber() < 0 || method.isBridge() || method.name().startsWith("access$");
+        boolean isPlumbing =
+                location.lineNumber() < 0 || method.isBridge() || method.name().startsWith("access$");
         if (!isPlumbing && (isInLibrary || sources.of(location) != null)) {
             return true;
         }

@@ -55,16 +55,17 @@ final class Threads {
     }
 
     List<Map<String, ?>> describe() {
-        return ofProgram().stream()
-                .<Map<String, ?>>map(each -> Map.of("id", number(each), "name", nameOf(each) + blockage(each)))
+        return ofProgram()
+                .stream()
+                .<Map<String, ?>>map(
+                        each -> Map.of("id", number(each), "name", nameOf(each) + blockage(each)))
                 .toList();
     }
 
     /** For a pause: one that is in the project's own code, if any is. */
     synchronized ThreadReference worthShowing(ThreadReference preferred) {
-        Comparator<ThreadReference> merit = Comparator
-                .comparing((ThreadReference each) -> stack(each).stream().anyMatch(at -> sources.of(at) != null))
-                .thenComparing(each -> each.equals(preferred));
+        Comparator<ThreadReference> merit =
+                Comparator.comparing(this::isInOwnCode).thenComparing(each -> each.equals(preferred));
         return ofProgram().stream().max(merit).orElseGet(() -> vm.allThreads().get(0));
     }
 
@@ -85,6 +86,10 @@ final class Threads {
         return Map.of("stackFrames", page, "totalFrames", shown.length);
     }
 
+    private boolean isInOwnCode(ThreadReference thread) {
+        return stack(thread).stream().anyMatch(at -> sources.of(at) != null);
+    }
+
     private List<Location> stack(ThreadReference thread) {
         return stacks.computeIfAbsent(
                 thread, key -> Jdi.ask(key::frames).stream().map(StackFrame::location).toList());
@@ -93,7 +98,8 @@ final class Threads {
     private List<ThreadReference> ofProgram() {
         return vm.allThreads().stream().filter(thread -> {
             ThreadGroupReference group = thread.threadGroup();
-            return group != null && !JVM_GROUPS.contains(group.name()) && !thread.name().equals("DestroyJavaVM");
+            return group != null && !JVM_GROUPS.contains(group.name())
+                    && !thread.name().equals("DestroyJavaVM");
         }).toList();
     }
 
@@ -118,7 +124,8 @@ final class Threads {
     /** The frames that the JVM leaves out of its own stack traces. */
     private static boolean isGlue(Location at) {
         String type = at.declaringType().name();
-        return type.contains("$$Lambda") || type.matches("java\\.lang\\.invoke\\.(LambdaForm\\$|.*\\$Holder).*");
+        return type.contains("$$Lambda")
+                || type.matches("java\\.lang\\.invoke\\.(LambdaForm\\$|.*\\$Holder).*");
     }
 
     /** A library's file is named by its package, with no root. */

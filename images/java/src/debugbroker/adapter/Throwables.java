@@ -16,9 +16,12 @@ record Throwables(Invoker invoker, Sources sources) {
 
     String describe(ObjectReference exception, ThreadReference thread) {
         var lines = new ArrayList<String>();
-        for (ObjectReference each = exception; each != null && lines.size() < MOST_CAUSES; each = causeOf(each)) {
+        for (ObjectReference each = exception; each != null && lines.size() < MOST_CAUSES;
+             each = causeOf(each)) {
             String type = each.referenceType().name();
-            lines.add(message(each, thread) instanceof StringReference text ? type + ": " + Scalars.plain(text) : type);
+            lines.add(
+                    message(each, thread) instanceof StringReference text ? type + ": " + Scalars.plain(text)
+                                                                          : type);
         }
         return String.join("\ncaused by ", lines);
     }
@@ -28,11 +31,12 @@ record Throwables(Invoker invoker, Sources sources) {
         return exception.equals(cause) ? null : (ObjectReference) cause;
     }
 
-    /** NullPointerException and JUnit's failures work theirs out on demand. The project's own code is not run. */
+    /** NullPointerException and JUnit work theirs out on demand. The project's own code is not run. */
     private Value message(ObjectReference exception, ThreadReference thread) {
         Method getter = ((ClassType) exception.referenceType())
                 .concreteMethodByName("getMessage", "()Ljava/lang/String;");
-        if (getter.declaringType().name().equals("java.lang.Throwable") || sources.of(getter.location()) != null) {
+        if (getter.declaringType().name().equals("java.lang.Throwable")
+            || sources.of(getter.location()) != null) {
             return Jdi.field(exception, "detailMessage");
         }
         try {

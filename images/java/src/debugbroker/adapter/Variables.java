@@ -35,8 +35,10 @@ final class Variables {
 
     synchronized List<Map<String, ?>> scopes(Frame frame) {
         return List.of(
-                Map.of("name", "Locals", "variablesReference", register(start -> locals(frame).stream().skip(start))),
-                Map.of("name", "Statics", "variablesReference", register(start -> statics(frame).skip(start))));
+                Map.of("name", "Locals", "variablesReference",
+                       register(start -> locals(frame).stream().skip(start))),
+                Map.of("name", "Statics", "variablesReference",
+                       register(start -> statics(frame).skip(start))));
     }
 
     /** With a name, only that child. */
@@ -48,13 +50,16 @@ final class Variables {
         if (name != null) {
             children = children.filter(each -> bare(each.name()).equals(bare(name))).limit(1);
         }
-        return children.limit(count).map(each -> describe(each.name(), each.value(), each.declaredType())).toList();
+        return children.limit(count)
+                .map(each -> describe(each.name(), each.value(), each.declaredType()))
+                .toList();
     }
 
     synchronized Map<String, Object> describe(String name, Value value, String declaredType) {
         String text = Scalars.text(value);
         String type = value == null ? declaredType : value.type().name();
-        var described = new HashMap<String, Object>(Map.of("name", name, "value", "", "variablesReference", 0));
+        var described =
+                new HashMap<String, Object>(Map.of("name", name, "value", "", "variablesReference", 0));
         if (type != null && !type.equals("void")) {
             described.put("type", type.contains("$$Lambda") ? "lambda" : Jdi.simpleName(type));
         }
@@ -89,7 +94,8 @@ final class Variables {
         }
         List<LocalVariable> locals = frame.locals();
         if (locals == null) {
-            live.getArgumentValues().forEach(value -> found.add(new Child("arg" + found.size(), value, null)));
+            live.getArgumentValues().forEach(
+                    value -> found.add(new Child("arg" + found.size(), value, null)));
         } else {
             Map<LocalVariable, Value> values = live.getValues(locals);
             locals.forEach(each -> found.add(new Child(each.name(), values.get(each), each.typeName())));
@@ -134,16 +140,18 @@ final class Variables {
             return Stream.empty();
         }
         int[] next = {start};
-        return contents.from().apply(start).map(item ->
-                new Child("[" + (contents.isMap() ? keyText(item.key()) : next[0]++) + "]", item.value(), null));
+        return contents.from().apply(start).map(item -> {
+            String key = contents.isMap() ? keyText(item.key()) : String.valueOf(next[0]++);
+            return new Child("[" + key + "]", item.value(), null);
+        });
     }
 
     private static String keyText(Value key) {
         String text = Scalars.text(key);
         if (text == null) {
             text = fields((ObjectReference) key)
-                    .map(each -> each.name() + "=" + Objects.requireNonNullElse(Scalars.text(each.value()), "…"))
-                    .collect(Collectors.joining(", ", Jdi.simpleName(key.type().name()) + "(", ")"));
+                    .map(each -> each.name() + "=" + Objects.toString(Scalars.text(each.value()), "…"))
+                    .collect(Collectors.joining(", ", Jdi.shortName(key.type().name()) + "(", ")"));
         }
         return text.length() > LONGEST_KEY ? text.substring(0, LONGEST_KEY) + "…" : text;
     }

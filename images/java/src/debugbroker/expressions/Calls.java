@@ -46,7 +46,8 @@ record Calls(Machine machine, Types types) {
         String what = name.equals(CONSTRUCTOR) ? "constructor"
                 : (receiver == null ? "static method " : "method ") + name;
         throw new EvaluationError(
-                kind.name() + " has no " + what + "(" + given + ")" + (known.isEmpty() ? "" : "; it has " + known));
+                kind.name() + " has no " + what + "(" + given + ")"
+                + (known.isEmpty() ? "" : "; it has " + known));
     }
 
     boolean hasStatic(Kind kind, String name, List<Object> arguments) {
@@ -78,8 +79,9 @@ record Calls(Machine machine, Types types) {
         boolean isEnough = phase == Phase.VARARGS
                 ? routine.isVarargs() && arguments.size() >= count - 1
                 : arguments.size() == count;
+        boolean withBoxing = phase != Phase.EXACT;
         return isEnough && IntStream.range(0, arguments.size()).allMatch(
-                index -> types.fits(arguments.get(index), parameter(routine, index, phase), phase != Phase.EXACT));
+                index -> types.fits(arguments.get(index), parameter(routine, index, phase), withBoxing));
     }
 
     private boolean isMoreSpecific(Routine one, Routine other, Phase phase) {

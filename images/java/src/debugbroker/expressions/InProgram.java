@@ -26,10 +26,13 @@ public final class InProgram {
                     value -> values[index] = Reflection.unwrap(value)));
         }
         Ref instance = self == null ? null : new Ref(self);
-        var names = new Names(machine, locals, new Reflection.Loaded(place), instance, imports.lines().toList());
+        var names =
+                new Names(machine, locals, new Reflection.Loaded(place), instance, imports.lines().toList());
         try {
             Object value = new Interpreter(names).result(Snippet.parse(source));
-            String sort = value == Machine.NOTHING ? "nothing" : value instanceof Ref ? "object" : "primitive";
+            String sort = value == Machine.NOTHING ? "nothing"
+                    : value instanceof Ref         ? "object"
+                                                   : "primitive";
             return new Object[] {sort, Reflection.unwrap(value)};
         } catch (EvaluationError error) {
             return new Object[] {"error", error.getMessage()};

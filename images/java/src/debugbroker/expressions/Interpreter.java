@@ -67,7 +67,8 @@ public final class Interpreter extends SimpleTreeVisitor<Object, Void> {
     }
 
     private Object run(Tree tree) {
-        return tree instanceof StatementTree statement ? new Statements(this).result(statement) : evaluate(tree);
+        return tree instanceof StatementTree statement ? new Statements(this).result(statement)
+                                                       : evaluate(tree);
     }
 
     @Override
@@ -116,7 +117,8 @@ public final class Interpreter extends SimpleTreeVisitor<Object, Void> {
         }
         Slot slot = places.slot(tree.getExpression());
         Object before = slot.reader().get();
-        Object after = update(slot, before, operator.endsWith("INCREMENT") ? Tree.Kind.PLUS : Tree.Kind.MINUS, 1);
+        Object after =
+                update(slot, before, operator.endsWith("INCREMENT") ? Tree.Kind.PLUS : Tree.Kind.MINUS, 1);
         return operator.startsWith("PREFIX") ? after : before;
     }
 
@@ -125,7 +127,8 @@ public final class Interpreter extends SimpleTreeVisitor<Object, Void> {
         return switch (tree.getKind()) {
             case CONDITIONAL_AND -> test(tree.getLeftOperand()) && test(tree.getRightOperand());
             case CONDITIONAL_OR -> test(tree.getLeftOperand()) || test(tree.getRightOperand());
-            default -> operate(tree.getKind(), evaluate(tree.getLeftOperand()), evaluate(tree.getRightOperand()));
+            default ->
+                operate(tree.getKind(), evaluate(tree.getLeftOperand()), evaluate(tree.getRightOperand()));
         };
     }
 
@@ -148,7 +151,8 @@ public final class Interpreter extends SimpleTreeVisitor<Object, Void> {
             Object owner = places.qualifier(select.getExpression());
             return owner instanceof Kind kind
                     ? calls.call(kind, null, name, all(tree.getArguments()))
-                    : calls.call(places.receiver(owner, select.getExpression()), name, all(tree.getArguments()));
+                    : calls.call(
+                              places.receiver(owner, select.getExpression()), name, all(tree.getArguments()));
         }
         String name = tree.getMethodSelect().toString();
         for (Names.Owner owner : names.owners(name)) {
@@ -164,7 +168,8 @@ public final class Interpreter extends SimpleTreeVisitor<Object, Void> {
         if (tree.getClassBody() != null) {
             throw new EvaluationError("an anonymous class cannot be evaluated; a lambda can");
         }
-        return calls.call(places.kind(tree.getIdentifier()), null, Calls.CONSTRUCTOR, all(tree.getArguments()));
+        return calls.call(
+                places.kind(tree.getIdentifier()), null, Calls.CONSTRUCTOR, all(tree.getArguments()));
     }
 
     @Override
@@ -180,7 +185,9 @@ public final class Interpreter extends SimpleTreeVisitor<Object, Void> {
         return new Lambda(tree.getParameters().size(), arguments -> {
             Names inner = names.nested();
             for (int index = 0; index < arguments.size(); index++) {
-                inner.declare(tree.getParameters().get(index).getName().toString(), Types.OBJECT, arguments.get(index));
+                inner.declare(
+                        tree.getParameters().get(index).getName().toString(), Types.OBJECT,
+                        arguments.get(index));
             }
             return new Interpreter(inner).run(tree.getBody());
         });
@@ -219,7 +226,9 @@ public final class Interpreter extends SimpleTreeVisitor<Object, Void> {
         int length = (Integer) types.convert(lengths.get(0), "int");
         Ref array = machine.newArray(baseType + "[]".repeat(lengths.size() - 1), length);
         for (int index = 0; index < length && lengths.size() > 1; index++) {
-            machine.element(array, index).writer().accept(emptyArray(baseType, lengths.subList(1, lengths.size())));
+            machine.element(array, index)
+                    .writer()
+                    .accept(emptyArray(baseType, lengths.subList(1, lengths.size())));
         }
         return array;
     }

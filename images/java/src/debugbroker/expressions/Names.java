@@ -75,7 +75,9 @@ public record Names(Machine machine, Map<String, Slot> locals, Kind kind, Ref se
         imported.stream().filter(each -> each.endsWith("." + name)).forEach(spellings::add);
         spellings.add(kind.name().substring(0, kind.name().lastIndexOf('.') + 1) + name);
         for (List<String> group : List.of(imported, ALWAYS_IMPORTED)) {
-            group.stream().filter(each -> each.endsWith("*")).forEach(each -> spellings.add(each.replace("*", name)));
+            group.stream()
+                    .filter(each -> each.endsWith("*"))
+                    .forEach(each -> spellings.add(each.replace("*", name)));
         }
         for (String spelling : spellings) {
             Kind found = qualified(spelling);

@@ -74,7 +74,8 @@ record Places(Machine machine, Types types, Calls calls, Names names, Function<T
             Ref container = receiver(evaluate.apply(access.getExpression()), access.getExpression());
             return element(container, evaluate.apply(access.getIndex()));
         }
-        return tree instanceof ParenthesizedTree inner ? resolve(inner.getExpression()) : evaluate.apply(tree);
+        return tree instanceof ParenthesizedTree inner ? resolve(inner.getExpression())
+                                                       : evaluate.apply(tree);
     }
 
     private Object simple(String name) {
@@ -132,7 +133,8 @@ record Places(Machine machine, Types types, Calls calls, Names names, Function<T
 
     /** Kotlin's `order.total` and `items.size` are methods on the JVM. */
     private Slot property(Kind kind, Ref object, String name) {
-        for (String getter : List.of("get" + Character.toUpperCase(name.charAt(0)) + name.substring(1), name)) {
+        for (String getter :
+             List.of("get" + Character.toUpperCase(name.charAt(0)) + name.substring(1), name)) {
             if (calls.candidates(kind, getter, true).stream().anyMatch(each -> each.parameters().isEmpty())) {
                 return readOnly(name, () -> calls.call(object, getter, List.of()));
             }

@@ -17,8 +17,9 @@ import java.util.stream.Stream;
 
 /** The program's objects as seen from inside it, where the program's own code can call a lambda. */
 record Reflection(ClassLoader loader) implements Machine {
-    private static final List<Class<?>> PRIMITIVES = List.of(
-            boolean.class, char.class, byte.class, short.class, int.class, long.class, float.class, double.class);
+    private static final List<Class<?>> PRIMITIVES =
+            List.of(boolean.class, char.class, byte.class, short.class, int.class, long.class, float.class,
+                    double.class);
 
     private interface Access {
         Object run() throws ReflectiveOperationException;
@@ -141,7 +142,8 @@ record Reflection(ClassLoader loader) implements Machine {
         List<Method> open = Arrays.stream(type.getMethods())
                 .filter(each -> Modifier.isAbstract(each.getModifiers()) && !each.getName().equals("equals"))
                 .toList();
-        return open.stream().map(Method::getName).distinct().count() == 1 ? open.get(0).getParameterCount() : -1;
+        return open.stream().map(Method::getName).distinct().count() == 1 ? open.get(0).getParameterCount()
+                                                                          : -1;
     }
 
     @Override
@@ -163,7 +165,8 @@ record Reflection(ClassLoader loader) implements Machine {
             }
             Object result = lambda.body().apply(arguments);
             Class<?> wanted = method.getReturnType();
-            return wanted == void.class ? null : unwrap(new Types(this).convert(result, wanted.getTypeName()));
+            return wanted == void.class ? null
+                                        : unwrap(new Types(this).convert(result, wanted.getTypeName()));
         };
         Class<?> type = Objects.requireNonNull(find(name));
         return new Ref(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, handler));

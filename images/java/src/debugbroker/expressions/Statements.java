@@ -33,7 +33,8 @@ final class Statements {
     private Flow run(StatementTree tree) {
         switch (tree.getKind()) {
             case EMPTY_STATEMENT -> { }
-            case EXPRESSION_STATEMENT -> value = code.evaluate(((ExpressionStatementTree) tree).getExpression());
+            case EXPRESSION_STATEMENT ->
+                value = code.evaluate(((ExpressionStatementTree) tree).getExpression());
             case VARIABLE -> declare((VariableTree) tree);
             default -> {
                 return steer(tree);
@@ -47,7 +48,8 @@ final class Statements {
             return sequence(block.getStatements());
         }
         if (tree instanceof IfTree choice) {
-            var branch = code.test(choice.getCondition()) ? choice.getThenStatement() : choice.getElseStatement();
+            var branch =
+                    code.test(choice.getCondition()) ? choice.getThenStatement() : choice.getElseStatement();
             return branch == null ? Flow.NEXT : run(branch);
         }
         if (tree instanceof ReturnTree exit) {
@@ -60,7 +62,8 @@ final class Statements {
         if (tree instanceof ForLoopTree loop) {
             sequence(loop.getInitializer());
             Tree condition = loop.getCondition();
-            return repeat(() -> condition == null || code.test(condition), loop.getStatement(), loop.getUpdate());
+            return repeat(
+                    () -> condition == null || code.test(condition), loop.getStatement(), loop.getUpdate());
         }
         if (tree instanceof EnhancedForLoopTree loop) {
             return repeat(advancer(loop), loop.getStatement(), List.of());

@@ -80,7 +80,8 @@ record Types(Machine machine) {
         }
         if (value instanceof Lambda lambda) {
             int arity = machine.functionalArity(type);
-            return arity >= 0 && (arity == lambda.arity() || (lambda.arity() < 0 && (withBoxing || arity < 2)));
+            return arity >= 0
+                    && (arity == lambda.arity() || (lambda.arity() < 0 && (withBoxing || arity < 2)));
         }
         if (value == Machine.NOTHING) {
             return false;
@@ -120,7 +121,9 @@ record Types(Machine machine) {
 
     /** Null if it neither is a primitive nor boxes one. */
     Object unboxed(Object value) {
-        return value instanceof Ref box ? machine.unbox(box) : Primitives.typeOf(value) == null ? null : value;
+        return value instanceof Ref box            ? machine.unbox(box)
+                : Primitives.typeOf(value) == null ? null
+                                                   : value;
     }
 
     Object primitive(Object value) {
@@ -146,7 +149,9 @@ record Types(Machine machine) {
 
     /** Null if it is not a string. */
     String text(Object value) {
-        return value instanceof String text ? text : value instanceof Ref object ? machine.text(object) : null;
+        return value instanceof String text   ? text
+                : value instanceof Ref object ? machine.text(object)
+                                              : null;
     }
 
     private static boolean inherits(Kind kind, String parent) {

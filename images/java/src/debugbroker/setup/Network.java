@@ -28,20 +28,24 @@ public final class Network {
         URI mirror = given.isEmpty() ? null : URI.create(given);
         Path maven = Files.createDirectories(Path.of(System.getenv("HOME"), ".m2"));
         Files.writeString(
-                maven.resolve("settings.xml"), tag("settings", proxies(proxy) + mirrors(mirror) + servers(mirror)));
-        Files.writeString(maven.resolve("offline.xml"), tag("settings", tag("offline", "true") + mirrors(mirror)));
+                maven.resolve("settings.xml"),
+                tag("settings", proxies(proxy) + mirrors(mirror) + servers(mirror)));
+        Files.writeString(
+                maven.resolve("offline.xml"), tag("settings", tag("offline", "true") + mirrors(mirror)));
 
         Path store = Files.createTempFile("trust", ".jks");
         writeTrustStore(Path.of(System.getenv("SSL_CERT_FILE")), store);
         var options = new StringBuilder("-Dhttp.nonProxyHosts= -Djavax.net.ssl.trustStore=" + store);
         options.append(" -Djavax.net.ssl.trustStorePassword=" + STORE_PASSWORD);
         for (String scheme : new String[] {"http", "https"}) {
-            options.append(" -D%s.proxyHost=%s -D%1$s.proxyPort=%s".formatted(scheme, proxy.getHost(), proxy.getPort()));
+            options.append(" -D%s.proxyHost=%s -D%1$s.proxyPort=%s".formatted(
+                    scheme, proxy.getHost(), proxy.getPort()));
         }
         System.out.println(options);
     }
 
-    private static void writeTrustStore(Path bundle, Path store) throws IOException, GeneralSecurityException {
+    private static void writeTrustStore(Path bundle, Path store)
+            throws IOException, GeneralSecurityException {
         KeyStore trusted = KeyStore.getInstance("JKS");
         trusted.load(null, null);
         try (InputStream in = Files.newInputStream(bundle); OutputStream out = Files.newOutputStream(store)) {
@@ -66,7 +70,9 @@ public final class Network {
             return "";
         }
         String address = mirror.toString().replaceFirst("//[^/]*@", "//");
-        return tag("mirrors", tag("mirror", field("id", "mirror") + field("mirrorOf", "*") + field("url", address)));
+        return tag(
+                "mirrors",
+                tag("mirror", field("id", "mirror") + field("mirrorOf", "*") + field("url", address)));
     }
 
     private static String servers(URI mirror) {

@@ -10,8 +10,8 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Runs tests with the project's own JUnit, in the debugged JVM. Arguments: the test's name, which is empty for
- * all, and then the classes.
+ * Runs tests with the project's own JUnit, in the debugged JVM. Arguments: the test's name, which is empty
+ * for all, and then the classes.
  */
 public final class RunTests {
     private static final int NO_SUCH_TEST = 4;

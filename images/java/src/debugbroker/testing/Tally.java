@@ -65,7 +65,8 @@ final class Tally {
 
     String summary() {
         if (!isEmpty()) {
-            return passed + " passed, " + failed + " failed" + (skipped > 0 ? ", " + skipped + " skipped" : "");
+            return passed + " passed, " + failed + " failed"
+                    + (skipped > 0 ? ", " + skipped + " skipped" : "");
         }
         return passedOver.isEmpty()
                 ? "No test was found: is it written for JUnit, and is JUnit among the dependencies?"

@@ -1,11 +1,10 @@
 package shop;
 
-import java.io.BufferedReader;
-import java.io.InputStreamReader;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Scanner;
 
 public class Main {
     record Address(String city) {}
@@ -35,7 +34,7 @@ public class Main {
             case "hot" -> hot();
             case "spin" -> spin();
             case "sleep" -> nap();
-            case "echo" -> System.out.println("got " + new BufferedReader(new InputStreamReader(System.in)).readLine());
+            case "echo" -> System.out.println("got " + new Scanner(System.in).nextLine());
             case "crash" -> crash();
             default -> {
                 System.out.println("to stdout");
