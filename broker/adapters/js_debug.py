@@ -17,8 +17,10 @@ from broker.adapters.failures import AdapterRefused
 from broker.adapters.js_values import JsValues
 from broker.adapters.model import Ask, Binding, Host, Pause, Place, Setup, StackFrame, Verdict
 from broker.dap.codec import Message
+from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.errors import Forbidden
 
+_PRELOAD = f"{ADAPTER_FOLDER}/preload.cjs"
 _FIRST_WAIT = 1_000_000
 _USUAL_FRAMES = 100
 _PAST_ALL_FRAMES = 999_999
@@ -34,6 +36,7 @@ class JsDebug(JsValues, Driver):
         self.can_stop = not setup.is_first_connection
         self._thread = 0
         self._depth = 0
+        self._is_pausing = False
         self._watches_caught = True
         # Both are read once for a stop.
         self._frames: list[StackFrame] | None = None
@@ -71,8 +74,12 @@ class JsDebug(JsValues, Driver):
         pause = await super().explain(ask, stopped)
         assert isinstance(pause, Pause)
         frames = await self._top_frames(ask)
-        if frames and frames[0].path.endswith("/preload.cjs") and pause.reason != "exception":
+        # A pause may land in our own hook, and is then finished by stepping out of that.
+        pause = replace(pause, reason="pause") if self._is_pausing and pause.reason == "step" else pause
+        self._is_pausing = False
+        if frames and frames[0].path == _PRELOAD and pause.reason != "exception":
             if pause.reason == "step" or not _is_idle(frames):
+                self._is_pausing = pause.reason == "pause"
                 await self.resume(ask, "continue" if _is_idle(frames) else "stepOut", self._thread)
                 return "ignore"
             if await self._all_waits(ask):
@@ -178,7 +185,7 @@ def _plain(function: str) -> str:
 
 
 def _is_idle(frames: list[StackFrame]) -> bool:
-    return bool(frames) and frames[0].path.endswith("/preload.cjs") and "idle" in frames[0].function
+    return bool(frames) and frames[0].path == _PRELOAD and "idle" in frames[0].function
 
 
 JS_DEBUG = Adapter(

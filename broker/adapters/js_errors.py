@@ -41,7 +41,10 @@ def handles_errors(lines: Sequence[str], number: int) -> bool:
             continue
         is_first, depth = depth == 1 << 30, _indent(line)
         ends = (each for each in lines[index + 1 :] if each.strip() and _indent(each) <= depth)
-        closing = "" if line.rstrip().endswith(";") else next(ends, "")
+        closing = next(ends, "").lstrip()
+        closing = (
+            closing if closing.startswith(("}", ")", "]", ".")) and not line.rstrip().endswith(";") else ""
+        )
         if _EXPECTS_ERROR.search(line + closing) or (_OPENS_TRY.search(line) and "finally" not in closing):
             return True
         if not is_first and _OPENS_FUNCTION.search(line):

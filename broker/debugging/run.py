@@ -232,7 +232,7 @@ class Run:
 
     async def _await_connection(self) -> None:
         await asyncio.sleep(_CONNECT_SECONDS)
-        if not self._earliest:
+        if not any(each.driver.can_stop for each in self._earliest):
             self.end("failed", f"the debugger did not connect in {_CONNECT_SECONDS} s")
 
     def _on_connection(self, stream: str, arguments: Message) -> None:

@@ -71,13 +71,13 @@ class Steering:
         stopped = {each.thread.target for each in (self.stop, *self._waiting_stops) if each}
         moving = [each for each in targets if each not in stopped and not each.driver.reads_running_stacks]
         holds = []
-        for target in moving:
-            holds.append(hold := asyncio.get_running_loop().create_future())
-            target.hold = hold
-            with suppress(AdapterGone, AdapterRefused, AdapterSlow):
-                if not target.stopped_by:
-                    await target.driver.pause(target.asked_by(caller), None)
         try:
+            for target in moving:
+                holds.append(hold := asyncio.get_running_loop().create_future())
+                target.hold = hold
+                with suppress(AdapterGone, AdapterRefused, AdapterSlow):
+                    if not target.stopped_by:
+                        await target.driver.pause(target.asked_by(caller), None)
             if holds:
                 await asyncio.wait(holds, timeout=PROMPT_SECONDS)
             yield

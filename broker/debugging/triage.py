@@ -53,7 +53,9 @@ async def examine(
         stop.breakpoint_numbers = ()
     if stop.breakpoint_numbers:
         stop.reason = "breakpoint"
-    stop.is_passing = pause.reason == "breakpoint" and bool(points) and not stop.breakpoint_numbers
+    # One that was removed a moment ago is named by the adapter, and matches nothing.
+    is_ours = bool(points or (pause.breakpoints and not pause.description))
+    stop.is_passing = pause.reason == "breakpoint" and is_ours and not stop.breakpoint_numbers
     return stop
 
 

@@ -34,8 +34,8 @@ def detect(entry: EntryPoint, snapshot: Snapshot, cwd: str) -> Language:
     folder = cwd if path in snapshot.files else path
     likeliest = _likeliest(list(LANGUAGES.values()), snapshot, folder)
     # Python projects often have no manifest, but another language's: for a page's scripts, or a Makefile.
-    is_outnumbered = _count(likeliest, snapshot, folder) <= _count(PYTHON, snapshot, folder)
-    return PYTHON if is_outnumbered else likeliest
+    ours, theirs = _rank(PYTHON, snapshot, folder), _rank(likeliest, snapshot, folder)
+    return PYTHON if ours[:2] >= theirs[:2] or ours[2] >= theirs[2] else likeliest
 
 
 def configured_language(type: str, words: tuple[str, ...], snapshot: Snapshot, cwd: str) -> Language:
@@ -83,19 +83,15 @@ def _by_content(text: str) -> Language | None:
     return surest if surest.recognise(text) else None
 
 
-def _count(language: Language, snapshot: Snapshot, folder: str) -> int:
-    prefix = "" if folder == "." else f"{folder}/"
-    return sum(each.endswith(language.extensions) and each.startswith(prefix) for each in snapshot.files)
-
-
 def _likeliest(candidates: list[Language], snapshot: Snapshot, folder: str) -> Language:
-    """Of those with source in the folder: the one whose manifest is nearest, and then the commonest."""
     if len(candidates) == 1:
         return candidates[0]
+    return max(candidates, key=lambda language: _rank(language, snapshot, folder))
 
-    def rank(language: Language) -> tuple[bool, int, int]:
-        count = _count(language, snapshot, folder)
-        marked = _marked_folder(snapshot.files, language, folder) if count else None
-        return count > 0, -1 if marked is None else len(marked.removeprefix(".")), count
 
-    return max(candidates, key=rank)
+def _rank(language: Language, snapshot: Snapshot, folder: str) -> tuple[bool, int, int]:
+    """Whether it has source in the folder, how near its manifest is, and how much source."""
+    prefix = "" if folder == "." else f"{folder}/"
+    count = sum(each.endswith(language.extensions) and each.startswith(prefix) for each in snapshot.files)
+    marked = _marked_folder(snapshot.files, language, folder) if count else None
+    return count > 0, -1 if marked is None else len(marked.removeprefix(".")), count

@@ -64,6 +64,11 @@ def test_a_python_project_with_no_manifest_is_not_taken_for_its_scripts_language
     assert detect(entry, snapshot_of(files), ".").name == "python"
 
 
+def test_a_python_project_with_many_scripts_is_still_python():
+    files = dict.fromkeys(["pyproject.toml", "app.py", "package.json", "static/a.js", "static/b.js"], "")
+    assert detect(EntryPoint("module", None, "app"), snapshot_of(files), ".").name == "python"
+
+
 def test_an_unknown_kind_of_file_is_refused():
     with pytest.raises(InvalidRequest, match="pass `language`"):
         detect(EntryPoint("program", "notes.txt"), snapshot_of(MONOREPO), ".")

@@ -32,6 +32,16 @@ _TOOLCHAIN = Toolchain(
     ),
 )
 
+_DEFINITIONS = (
+    r"\bfunction\*? +NAME *[(<]",
+    # A function as a value, perhaps passed through a wrapper.
+    r"\bNAME *(?::[^=]+)?[=:] *(?:\w+\()?(?:async +)?(?:function\b|(?:\(.*\)|\w+) *(?::[^=]+)?=>|\($)",
+    # A method, whose parameters may hold no callback, or it could be a call.
+    r"^\s*(?:(?:public|private|protected|static|async|override) +)*NAME *(?:<.*>)?"
+    r"\((?!.*(?:=>|function)).*\) *(?::.+)?\{\s*$",
+    r"^\s*(?:(?:public|private|protected|static|async|override) +)+NAME *(?:<.*>)?\(\s*$",
+)
+
 JAVASCRIPT = Language(
     name="javascript",
     extensions=(".js", ".cjs", ".mjs", ".jsx"),
@@ -44,11 +54,6 @@ JAVASCRIPT = Language(
     build=plan_build,
     plan=plan_launch,
     adapt_configuration=adapt_configuration,
-    definition=(
-        r"\bfunction\*? +NAME *[(<]"
-        r"|\bNAME *(?::[^=]+)?[=:] *(?:async +)?(?:function\b|(?:\(.*\)|\w+) *(?::[^=]+)?=>)"
-        r"|^\s*(?:(?:public|private|protected|static|async|override) +)*"
-        r"NAME *(?:<.*>)?\([^()]*\) *(?::.+)?\{\s*$"
-    ),
+    definition="|".join(_DEFINITIONS),
 )
 TYPESCRIPT = replace(JAVASCRIPT, name="typescript", extensions=TYPESCRIPT_FILES, mirror_key="javascript")

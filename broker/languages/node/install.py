@@ -1,7 +1,9 @@
 """Installs with the manager that the project uses: npm, pnpm or Yarn."""
 
 import posixpath
+import re
 import shlex
+from fnmatch import fnmatchcase
 
 from broker.environments.dependencies import Install
 from broker.environments.toolchains import ADAPTER_FOLDER
@@ -55,7 +57,7 @@ def plan_install(project: Project) -> Install | None:
     if project.install_steps is not None:
         root, steps = project.folder, project.install_steps
     else:
-        has_any = package.dependencies(described) or _has_members(project, root)
+        has_any = package.dependencies(described) or _members(project, root)
         steps = (_STEPS[manager],) if has_any else ()
     env = dict(SETTINGS)
     if project.mirror:
@@ -69,14 +71,20 @@ def plan_install(project: Project) -> Install | None:
 
 def _root(project: Project) -> str:
     """A monorepo's members are installed together, from its root."""
-    return next(
-        (each for each in package.upwards(project.folder) if _has_members(project, each)), project.folder
-    )
+    above = list(package.upwards(project.folder))[1:]
+    return next((each for each in above if _is_member(project, each)), project.folder)
 
 
-def _has_members(project: Project, folder: str) -> bool:
-    listed = posixpath.normpath(f"{folder}/pnpm-workspace.yaml") in project.files
-    return listed or "workspaces" in package.read(project, f"{folder}/package.json")
+def _is_member(project: Project, root: str) -> bool:
+    relative = posixpath.relpath(f"/{project.folder}", f"/{root}")
+    return any(fnmatchcase(relative, posixpath.normpath(each)) for each in _members(project, root))
+
+
+def _members(project: Project, root: str) -> list[str]:
+    listed = package.read(project, f"{root}/package.json").get("workspaces")
+    listed = listed.get("packages") if isinstance(listed, dict) else listed
+    for_pnpm = project.read(posixpath.normpath(f"{root}/pnpm-workspace.yaml")) or ""
+    return [*map(str, listed if isinstance(listed, list) else ()), *re.findall(r"[\w.*][\w.*/@-]*", for_pnpm)]
 
 
 def _manager(declared: str, prefix: str, manifests: dict[str, str]) -> str:

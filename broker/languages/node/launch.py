@@ -36,6 +36,8 @@ def plan_build(situation: Situation) -> Build | None:
     if output is None or entry.runs_tests:
         return None
     steps = [] if project.has_own_build else [f'PATH={shlex.quote(_tools(situation))}:"$PATH"', _TSC]
+    if steps and "references" in package.read_tsconfig(project, project.path("tsconfig.json")):
+        steps.insert(1, "tsc --build --sourceMap >/dev/null || true")  # what is wrong shows in the next step
     if entry.kind == "program" and entry.path and entry.path.endswith(TYPESCRIPT_FILES):
         finder = ["node", f"{ADAPTER_FOLDER}/emitted.cjs", *map(situation.absolute, (entry.path, output))]
         steps.append(f'{shlex.join(finder)} >"$BUILD_RESULT"')
@@ -67,7 +69,9 @@ def plan_launch(situation: Situation) -> Start:
 def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
     fields = dict(fields)
     runtime, flags = fields.pop("runtimeExecutable", None), fields.pop("runtimeArgs", [])
-    is_emitted = "outFiles" in fields and not str(fields.get("program")).endswith(TYPESCRIPT_FILES)
+    is_emitted = "outFiles" in fields and str(fields.get("program")).endswith((".js", ".cjs", ".mjs"))
+    # The broker opens the inspector itself, and these would wait for another debugger.
+    flags = [each for each in flags if not each.startswith("--inspect")]
     if runtime or flags or is_emitted or "node_modules" in str(fields.get("program")):
         script = [fields.pop("program").replace("\\", "/")] if fields.get("program") else []
         fields["command"] = [runtime or "node", *flags, *script]
@@ -133,6 +137,7 @@ def _runner(project: Project) -> str:
     if imported:
         return imported[imported.lastindex or 0]
     used = [each for each in ("vitest", "jest", "mocha") if package.uses(project, each)]
+    used += ["jest"] * package.uses(project, "react-scripts")
     return next((each for each in used if each in _test_script(project)), used[0] if used else "test")
 
 
@@ -145,7 +150,9 @@ def _test(project: Project, path: str) -> tuple[str, ...]:
     def only(flag: str, ending: str = "") -> tuple[str, ...]:
         return (f"{flag}={pattern}{ending}",) if name else ()
 
-    is_file = project.entry.path in project.files
+    is_file, script = project.entry.path in project.files, _test_script(project)
+    found = re.search(rf"\b{runner}\b[^&|;]* (?:--config[= ]|-c )([\w./-]+)", script)
+    config = (f"--config={found[1]}",) if found else ()
     if runner == "jest":
         flags = (
             "--runInBand",
@@ -153,12 +160,21 @@ def _test(project: Project, path: str) -> tuple[str, ...]:
             "--watchAll=false",
             f"--testTimeout={_A_DAY_IN_MILLISECONDS}",
         )
-        return ("jest", *flags, *only("--testNamePattern"), *("--runTestsByPath",) * is_file, path)
+        jest = ("react-scripts", "test") if "react-scripts" in script else ("jest",)
+        return (*jest, *config, *flags, *only("--testNamePattern"), *("--runTestsByPath",) * is_file, path)
     if runner == "vitest":
         flags = ("--no-file-parallelism", "--coverage.enabled=false", "--testTimeout=0", "--hookTimeout=0")
-        return ("vitest", "run", *flags, *only("--testNamePattern"), path)
+        return ("vitest", "run", *config, *flags, *only("--testNamePattern"), path)
     if runner == "mocha":
-        return ("mocha", *_loader(project, path), "--timeout=0", "--no-parallel", *only("--grep"), path)
+        return (
+            "mocha",
+            *config,
+            *_loader(project, path),
+            "--timeout=0",
+            "--no-parallel",
+            *only("--grep"),
+            path,
+        )
     files = (path,) if is_file else ("--test", "--test-concurrency=1", f"{path}/**/*.test.?(c|m)[jt]s")
     return (
         "node",
@@ -170,4 +186,9 @@ def _test(project: Project, path: str) -> tuple[str, ...]:
 
 
 def _no_test(name: str | None) -> Callable[[str], str | None]:
-    return lambda output: f"no test matches {name}" if _NO_TEST_RAN.search(output) else None
+    return lambda output: f"no test matches {name}" if _ran_no_test(output) else None
+
+
+def _ran_no_test(output: str) -> bool:
+    has_failed_to_load = re.search(r"(?m)^ *Test (Suites:|Files) .*failed", output)
+    return bool(_NO_TEST_RAN.search(output)) and not has_failed_to_load

@@ -16,6 +16,13 @@ def read(project: Project, path: str) -> dict[str, Any]:
     return editor_json.parse(project.read(posixpath.normpath(path)) or "", path)
 
 
+def read_tsconfig(project: Project, path: str) -> dict[str, Any]:
+    try:
+        return read(project, path)
+    except InvalidRequest:  # tsc says it better
+        return {"compilerOptions": {"outDir": "."}}
+
+
 def section(described: dict[str, Any], name: str) -> dict[str, Any]:
     found = described.get(name)
     return found if isinstance(found, dict) else {}
@@ -41,15 +48,12 @@ def uses(project: Project, package: str) -> bool:
 
 def output_folder(project: Project) -> str | None:
     """Where tsc writes, if the project is one that tsc compiles for Node to run."""
-    if not project.has("tsconfig.json") or not uses(project, "typescript") or uses(project, "tsx"):
+    if not project.has("tsconfig.json") or not uses(project, "typescript"):
         return None
     options: dict[str, Any] = {}
     path: object = project.path("tsconfig.json")
     for _ in range(_MOST_EXTENDED):
-        try:
-            described = read(project, str(path))
-        except InvalidRequest:  # tsc says it better
-            return "."
+        described = read_tsconfig(project, str(path))
         own = section(described, "compilerOptions")
         if isinstance(own.get("outDir"), str):
             own = own | {
@@ -57,6 +61,8 @@ def output_folder(project: Project) -> str | None:
             }
         options = own | options
         path = posixpath.join(posixpath.dirname(str(path)), str(described.get("extends")))
-    is_bundled = str(options.get("moduleResolution")).lower() == "bundler" or "paths" in options
+    is_bundled = str(options.get("moduleResolution")).lower() == "bundler" or bool(options.get("paths"))
+    if uses(project, "tsx") and not options.get("emitDecoratorMetadata"):  # which tsx cannot emit
+        return None
     emits = not (options.get("noEmit") or options.get("emitDeclarationOnly") or is_bundled)
     return options["outDir"] if emits and isinstance(options.get("outDir"), str) else None

@@ -1,0 +1,72 @@
+"""What is read from a Node project's files, before anything runs."""
+
+import json
+import re
+
+import pytest
+
+from broker.adapters.js_errors import handles_errors
+from broker.languages.base import EntryPoint, Project, Situation
+from broker.languages.node import JAVASCRIPT
+
+
+def situation(entry, folder=".", **files):
+    texts = {name: json.dumps(content) for name, content in files.items()}
+    project = Project(entry, folder, texts, texts.get, False, None, False, None)
+    return Situation(project, (), folder, True, "/w", "/h", "/t", {}, ())
+
+
+@pytest.mark.parametrize(
+    ("source", "is_handled"),
+    [
+        ("try {\n  if (a) {\n    HERE\n  }\n} catch {}", True),
+        ("try {\n  HERE\n} finally {}", False),
+        ("try {\n  on(() => {\n    HERE\n  })\n} catch {}", False),
+        ("try {} catch {\n}\nHERE", False),
+        ("expect(() => {\n  HERE\n}).toThrow()", True),
+        ("HERE\nexpect(f).toThrow()", False),
+    ],
+)
+def test_whether_a_line_expects_an_error(source, is_handled):
+    assert handles_errors(source.split("\n"), source[: source.index("HERE")].count("\n") + 1) == is_handled
+
+
+@pytest.mark.parametrize(
+    ("line", "defines"),
+    [
+        ("export async function find<T>(id: T) {", True),
+        ("  async find(@Param('id') id: string): Promise<Item> {", True),
+        ("  async find(", True),
+        ("const find = async (", True),
+        ("const find = wrapped(async (request, response) => {", True),
+        ("  find: (id) => items[id],", True),
+        ("  find(items, (item) => {", False),
+        ("  find(", False),
+        ("const item = find(3);", False),
+    ],
+)
+def test_a_definition_is_told_from_a_call(line, defines):
+    assert bool(re.search(JAVASCRIPT.definition.replace("NAME", "find"), line)) == defines
+
+
+@pytest.mark.parametrize(("folder", "root"), [("packages/app", "."), ("examples/demo", "examples/demo")])
+def test_only_a_member_is_installed_from_the_monorepos_root(folder, root):
+    files = {
+        "package.json": {"workspaces": ["./packages/*"]},
+        f"{folder}/package.json": {"dependencies": {"a": "1"}},
+    }
+    entry = EntryPoint("program", f"{folder}/main.js")
+    assert JAVASCRIPT.install(situation(entry, folder, **files).project).folder == root
+
+
+def test_a_test_keeps_the_scripts_configuration_and_a_load_error_is_no_missing_test():
+    described = {"scripts": {"test": "jest --config config/jest.js"}, "devDependencies": {"jest": "30"}}
+    start = JAVASCRIPT.plan(situation(EntryPoint("test", "a.test.js"), **{"package.json": described}))
+    assert start.program.argv[:2] == ("jest", "--config=config/jest.js")
+    assert start.failure("Test Suites: 1 failed, 1 total\nTests:       0 total\n") is None
+
+
+def test_an_editors_configurations_are_adapted():
+    adapt = JAVASCRIPT.adapt_configuration
+    assert adapt({"program": "${file}", "outFiles": []}) == {"program": "${file}"}
+    assert adapt({"runtimeArgs": ["--inspect-brk", "jest.js"]}) == {"command": ["node", "jest.js"]}
