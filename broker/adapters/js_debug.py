@@ -6,7 +6,6 @@ its own, with one thread. The suspended async functions that `preload.cjs` notes
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import unquote
 
@@ -24,7 +23,6 @@ _PRELOAD = f"{ADAPTER_FOLDER}/preload.cjs"
 _FIRST_WAIT = 1_000_000
 _USUAL_FRAMES = 100
 _PAST_ALL_FRAMES = 999_999
-_WAITS = "process[Symbol.for('debug-broker')].waits()"
 _WAIT = re.compile(r"(?:(?:async )?([^|]*?) \()?(?:file://)?(/[^|]*?):(\d+):\d+")
 
 
@@ -47,8 +45,6 @@ class JsDebug(JsValues, Driver):
         if self.can_stop:
             process = re.fullmatch(r"(.*) \[(\d+)\]", name)
             self.host.identify(*((int(process[2]), process[1]) if process else (None, name.strip("[]"))))
-        else:
-            self.setup.arguments["stopOnEntry"] = self.setup.stop_on_entry
         await super().start(ask, request)
 
     async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
@@ -74,6 +70,11 @@ class JsDebug(JsValues, Driver):
         pause = await super().explain(ask, stopped)
         assert isinstance(pause, Pause)
         frames = await self._top_frames(ask)
+        if frames and frames[0].path == _PRELOAD and "leaving" in frames[0].function:
+            for path in (await self._told(ask, "loaded")).split("|"):
+                self.host.loaded(path)
+            await self.resume(ask, "continue", self._thread)
+            return "ignore"
         # A pause may land in our own hook, and is then finished by stepping out of that.
         pause = replace(pause, reason="pause") if self._is_pausing and pause.reason == "step" else pause
         self._is_pausing = False
@@ -94,9 +95,7 @@ class JsDebug(JsValues, Driver):
     async def _explain_error(self, ask: Ask, frames: list[StackFrame]) -> Verdict:
         setup, is_doubtful = self.setup, self.setup.runs_tests
         if setup.exceptions == "uncaught" and self._watches_caught and not setup.runs_tests:
-            reason = (await ask("evaluate", {"expression": js_errors.TAKE_REASON, "context": "watch"}))[
-                "result"
-            ]
+            reason = await self._told(ask, "takeReason")
             if "enough" in reason:
                 self._watches_caught = False
                 await self.catch(ask)
@@ -169,15 +168,20 @@ class JsDebug(JsValues, Driver):
 
     async def _all_waits(self, ask: Ask) -> list[StackFrame]:
         if self._waits is None:
-            self._waits = []
-            with suppress(AdapterRefused, Forbidden):
-                told = await ask("evaluate", {"expression": _WAITS, "context": "clipboard"}, PROMPT_SECONDS)
-                found = _WAIT.findall(str(told["result"]).strip("'\""))
-                self._waits = [
-                    StackFrame(-1, _plain(name) or "<anonymous>", unquote(path), int(line))
-                    for name, path, line in found
-                ]
+            found = _WAIT.findall(await self._told(ask, "waits"))
+            self._waits = [
+                StackFrame(-1, _plain(name) or "<anonymous>", unquote(path), int(line))
+                for name, path, line in found
+            ]
         return self._waits
+
+    async def _told(self, ask: Ask, question: str) -> str:
+        """What the preload answers, whole."""
+        asked = {"expression": f"process[Symbol.for('debug-broker')].{question}()", "context": "clipboard"}
+        try:
+            return str((await ask("evaluate", asked, PROMPT_SECONDS))["result"]).strip("'\"")
+        except (AdapterRefused, Forbidden):
+            return ""
 
 
 def _plain(function: str) -> str:

@@ -7,9 +7,6 @@ adapter is asked to stop at such errors too, and the source says whether the pro
 import re
 from collections.abc import Sequence
 
-# Why the adapter stopped, for a program: `module`, `enough`, or nothing if V8 itself takes it for uncaught.
-TAKE_REASON = "process[Symbol.for('debug-broker')].takeReason()"
-
 # The frame that throws may have its own idea of `Symbol` or `Error`, so these are compiled apart from it.
 _IN_PROGRAM = "return process[Symbol.for('debug-broker')].isWorthAStop(error)"
 # Jest gives a test another `process`. An error may be thrown again on its way up: it is marked, to stop once.

@@ -127,6 +127,8 @@ class Host(Protocol):
 
     def bound(self, binding: Binding) -> None: ...
 
+    def loaded(self, path: str) -> None: ...
+
     def stopped(self, event: Message) -> None:
         """In place of a move: a stop that the adapter did not report. It comes back to `explain`."""
 

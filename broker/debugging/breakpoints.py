@@ -13,7 +13,6 @@ from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound
 Group = str | None
 
 _MOST_BREAKPOINTS = 200
-_UNTIL = "until"
 
 
 @dataclass(frozen=True)
@@ -123,7 +122,7 @@ class Breakpoints:
             raise self._unknown(unknown[0])
         return {self._by_id.pop(each).group for each in wanted}
 
-    async def run_until(self, place: str | None, sources: Sources) -> set[Group]:
+    async def run_until(self, place: str | None, sources: Sources, name: str = "until") -> set[Group]:
         """Set the one breakpoint that lasts until the next resume."""
         old, new = self._until, None
         if place is not None:
@@ -131,7 +130,7 @@ class Breakpoints:
             if not file or not line.isdecimal() or len(line) > 9:
                 raise InvalidRequest("`until` is a file and a line, such as shop/cart.py:41.")
             spec = await _place(BreakpointSpec(file=file, line=int(line)), sources, [])
-            new = Breakpoint(_UNTIL, spec, next(self._numbers))
+            new = Breakpoint(name, spec, next(self._numbers))
         self._until = new
         return {each.group for each in (old, new) if each}
 

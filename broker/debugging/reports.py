@@ -120,7 +120,7 @@ async def _paused(
 
 def _why(session: Session, stop: Stop) -> str:
     reasons = [
-        "until" if session.breakpoints.is_until(point)
+        point.id if session.breakpoints.is_until(point)
         else f"breakpoint {point.id}, hit {point.hits}" if point.hits or not point.error
         else f"breakpoint {point.id}, whose condition failed"
         for point in session.breakpoints.with_numbers(stop.breakpoint_numbers)

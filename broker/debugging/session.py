@@ -1,6 +1,7 @@
 """A session: one user's sandbox, its breakpoints, and the run that is in it now."""
 
 import asyncio
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ import structlog
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.debugging.breakpoints import Breakpoints, BreakpointSpec
-from broker.debugging.launch import Launch, make_plan
+from broker.debugging.launch import Launch, Plan, make_plan
 from broker.debugging.output import OutputBuffer
 from broker.debugging.run import Run
 from broker.debugging.sources import Sources
@@ -153,8 +154,19 @@ class Session:
         self._first_breakpoints = ()
         for note in notes:
             run.note(note)
+        if plan.launch.stop_on_entry and plan.language.first_statement:
+            await self._stop_at_first_statement(run, plan, plan.language.first_statement, sources)
         if not run.is_over:
             await run.start(plan, ready, sources)
+
+    async def _stop_at_first_statement(self, run: Run, plan: Plan, pattern: str, sources: Sources) -> None:
+        path = plan.project.entry.path
+        source = await sources.find(path) if path else None
+        for number, line in enumerate(source.lines if source else (), 1):
+            if re.match(pattern, line):
+                await self.breakpoints.run_until(f"{path}:{number}", sources, "entry")
+                return
+        run.note("stop_on_entry needs a `program` with a statement at its top level; set a breakpoint")
 
     def _on_sandbox_lost(self, reason: str) -> None:
         self.run.end("failed", f"the sandbox is gone: {reason}. restart_debugging makes a new one.")

@@ -125,6 +125,9 @@ class Target:
     def bound(self, binding: Binding) -> None:
         self.placements.on_bound(binding)
 
+    def loaded(self, path: str) -> None:
+        self._around.breakpoints.saw_loaded({self._around.sources.name_of(path)[0]})
+
     def stopped(self, event: Message) -> None:
         self.stopped_by = None
         self._around.on_event(self, "stopped", event)

@@ -138,3 +138,5 @@ class Language:
     comments: tuple[str, ...] = ("//",)
     # For an adapter with no function breakpoints: a pattern for the line that defines the function NAME.
     definition: str | None = None
+    # For one that cannot stop on entry: a pattern for a line that runs at the top level of a file.
+    first_statement: str | None = None

@@ -1,6 +1,7 @@
 // Loaded into every Node process of a run, just before js-debug's own hook.
 'use strict';
 
+const { fileURLToPath } = require('node:url');
 const { isMainThread } = require('node:worker_threads');
 
 // The supervisor takes no port on this address for the program's own.
@@ -68,6 +69,7 @@ function watchErrors() {
     reason = thrown > MOST_ERRORS ? 'enough' : isNew && callSites().some(isModule) ? 'module' : undefined;
     return reason !== undefined;
   }
+  // `module`, `enough`, or nothing if V8 itself took the error for uncaught.
   function takeReason() {
     const taken = reason;
     reason = undefined;
@@ -76,8 +78,27 @@ function watchErrors() {
   return { isWorthAStop, takeReason };
 }
 
+// js-debug learns of a script a little late, and never if the program is quick. So at the end it is told.
+function listScriptsAtExit() {
+  const files = [];
+  function add({ params: { url } }) {
+    if (!/^(file:|\/)/.test(url) || url.includes('/node_modules/')) return;
+    const sources = require('node:module').findSourceMap(url)?.payload.sources ?? [];
+    files.push(...[url, ...sources].map((each) => (each.startsWith('file:') ? fileURLToPath(each) : each)));
+  }
+  process.on('exit', function leaving() {
+    const session = new (require('node:inspector').Session)();
+    session.connect();
+    session.on('Debugger.scriptParsed', add).post('Debugger.enable');
+    session.disconnect();
+    debugger;
+  });
+  return () => files.join('|');
+}
+
 if (!isMainThread || openInspector()) {
-  Object.defineProperty(process, Symbol.for('debug-broker'), { value: { waits: noteWaits(), ...watchErrors() } });
+  const value = { waits: noteWaits(), loaded: listScriptsAtExit(), ...watchErrors() };
+  Object.defineProperty(process, Symbol.for('debug-broker'), { value });
   // So that a printed stack names the lines of TypeScript.
   require('node:module').setSourceMapsSupport?.(true, { nodeModules: false });
   // A pause takes hold only when JavaScript next runs, which in an idle program is never.

@@ -54,6 +54,8 @@ JAVASCRIPT = Language(
     build=plan_build,
     plan=plan_launch,
     adapt_configuration=adapt_configuration,
+    first_statement=r"(?!import\b|(export +)?(default +)?(async +|abstract +|declare +)?"
+    r"(function|class|interface|type|enum)\b|export *[{*])[A-Za-z_$(\[]",
     definition="|".join(_DEFINITIONS),
 )
 TYPESCRIPT = replace(JAVASCRIPT, name="typescript", extensions=TYPESCRIPT_FILES, mirror_key="javascript")

@@ -17,7 +17,7 @@ TYPESCRIPT_FILES = (".ts", ".cts", ".mts", ".tsx")
 _TSX = f"{ADAPTER_FOLDER}/node_modules/tsx/dist/loader.mjs"
 _A_DAY_IN_MILLISECONDS = 86_400_000
 _NO_TEST_RAN = re.compile(
-    r"(?m)^\W*tests 0$|^Tests: +(\d+ skipped, )?\d+ total|^ +Tests +\d+ skipped \("
+    r"(?m)^\S+ tests 0$|^Tests: +(\d+ skipped, )?\d+ total|^ +Tests +\d+ skipped \("
     r"|^ +0 passing(?![\s\S]*failing)|^No tests? (files )?found"
 )
 # A mistake of syntax or of configuration. One of types is shown, and the program still runs.

@@ -1,7 +1,7 @@
 'use strict';
 
 const readline = require('node:readline');
-const v8 = require('node:v8');
+const { Worker } = require('node:worker_threads');
 
 class Item {
   constructor(name, price, quantity) {
@@ -92,9 +92,9 @@ function descend(depth) {
   else console.log('bottom'); // @bottom
 }
 
+// The main thread's stack is too small.
 function deep() {
-  v8.setFlagsFromString('--stack-size=4000');
-  setImmediate(() => descend(10_000));
+  new Worker(__filename, { argv: ['deeper'] });
 }
 
 function hot() {
@@ -144,5 +144,5 @@ function crash() {
   explode();
 }
 
-const modes = { cart, values, secrets, big, many, deep, hot, spin, sleep: nap, echo, exit, crash };
+const modes = { cart, values, secrets, big, many, deep, deeper: () => descend(10_000), hot, spin, sleep: nap, echo, exit, crash };
 modes[process.argv[2]]();

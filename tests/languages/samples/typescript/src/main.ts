@@ -1,5 +1,5 @@
 import * as readline from 'node:readline';
-import * as v8 from 'node:v8';
+import { Worker } from 'node:worker_threads';
 
 class Item {
   constructor(public name: string, public price: number, public quantity: number) {}
@@ -83,9 +83,9 @@ function descend(depth: number): void {
   else console.log('bottom'); // @bottom
 }
 
+// The main thread's stack is too small.
 function deep() {
-  v8.setFlagsFromString('--stack-size=4000');
-  setImmediate(() => descend(10_000));
+  new Worker(new URL(import.meta.url), { argv: ['deeper'] });
 }
 
 function hot() {
@@ -135,5 +135,5 @@ function crash() {
   explode();
 }
 
-const modes: Record<string, () => unknown> = { cart, values, secrets, big, many, deep, hot, spin, sleep: nap, echo, exit, crash };
+const modes: Record<string, () => unknown> = { cart, values, secrets, big, many, deep, deeper: () => descend(10_000), hot, spin, sleep: nap, echo, exit, crash };
 modes[process.argv[2]](); // @top
