@@ -95,7 +95,7 @@ def function_name(frame: gdb.Frame) -> str:
         shorter := re.sub(r"(?<=[\w}])(?<!operator)(::)?(<[^<>]*>|\([^()]*\)( const)?)", "", name)
     ) != name:
         name = shorter
-    return re.sub(r"::\{impl#\d+\}|::h[0-9a-f]{16}$", "", name)
+    return re.sub(r"::\{(impl|async_fn)#\d+\}|::h[0-9a-f]{16}$", "", name)
 
 
 def local_variables(frame: gdb.Frame) -> list[Child]:
@@ -136,7 +136,9 @@ def _blocks(frame: gdb.Frame) -> Iterator[gdb.Block]:
 def _is_declared(symbol: gdb.Symbol, block: gdb.Block, frame: gdb.Frame) -> bool:
     """C and C++ scope a variable to its whole block, where it holds rubbish until its declaration has run."""
     line = frame.find_sal().line
-    if symbol.name.startswith("__") or (symbol.line == 0 and symbol.addr_class == gdb.SYMBOL_LOC_STATIC):
+    if symbol.name.startswith(("__", "_task_context")) or (
+        symbol.line == 0 and symbol.addr_class == gdb.SYMBOL_LOC_STATIC
+    ):
         return False
     if frame.language() == "rust" or symbol.line != line:
         return bool(frame.language() == "rust" or symbol.line < line)
