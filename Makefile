@@ -18,6 +18,8 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+	MYPYPATH=images/native/adapter $(BIN)/mypy --strict --python-version 3.13 -p builder -p debugger
+	$(BIN)/mypy --strict images/dotnet/relay.py images/php/adapter/bridge.py
 	$(BIN)/lint-imports
 
 docs: .venv/dev
