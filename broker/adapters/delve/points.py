@@ -1,0 +1,106 @@
+"""The breakpoints that Delve holds: the caller's, and the driver's own."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from broker.adapters.model import Ask, Binding, Place, StackFrame
+from broker.dap.codec import Message
+
+Purpose = Literal["caller", "entry", "panic", "failure"]
+
+_NO_CODE = "no code was built for this line: it has no statement, or nothing calls its function"
+
+
+@dataclass
+class Point:
+    purpose: Purpose
+    place: Place
+    id: int | None = None
+    # The path and line that it is bound to.
+    site: tuple[str, int] | None = None
+
+
+class Points:
+    def __init__(self) -> None:
+        # By file, and the functions under None.
+        self._groups: dict[str | None, list[Point]] = {}
+        # Expressions that call a function, which Delve's own conditions cannot.
+        self.calling: set[str] = set()
+        self.is_muted = False
+
+    def with_id(self, id: int | None) -> Point | None:
+        return next((each for each in self._all() if id is not None and each.id == id), None)
+
+    def at(self, frame: StackFrame) -> Point | None:
+        return next((each for each in self._all() if each.site == (frame.path, frame.line)), None)
+
+    def on_bound(self, described: Message) -> None:
+        if point := self.with_id(described["id"]):
+            _bind(point, described)
+
+    async def place(self, ask: Ask, path: str | None, places: Sequence[Place]) -> list[Binding]:
+        """Replaces the caller's in one file, or those on functions."""
+        points = [Point("caller", each) for each in places]
+        self._groups[path] = points + [
+            each for each in self._groups.get(path, ()) if each.purpose != "caller"
+        ]
+        answers = (await self.send(ask, path))[: len(points)]
+        has_unbound = any(each.site is None for each in points)
+        # One in a file that is not in the program may yet bind, in a child process.
+        error = _NO_CODE if path and has_unbound and await _is_built_in(ask, path) else None
+        return [
+            Binding(point.id, True, point.site[1])
+            if point.site
+            else Binding(point.id, False, error=error if path else str(answer.get("message")))
+            for point, answer in zip(points, answers, strict=True)
+        ]
+
+    async def add(self, ask: Ask, purpose: Purpose, place: Place) -> None:
+        self._groups.setdefault(place.path, []).append(Point(purpose, place))
+        await self.send(ask, place.path)
+
+    async def remove(self, ask: Ask, point: Point) -> None:
+        self._groups[point.place.path].remove(point)
+        await self.send(ask, point.place.path)
+
+    async def mute(self, ask: Ask, is_muted: bool) -> None:
+        """A call that meets a breakpoint is abandoned half done."""
+        if is_muted != self.is_muted:
+            self.is_muted = is_muted
+            for path in [path for path, points in self._groups.items() if points]:
+                await self.send(ask, path)
+
+    async def send(self, ask: Ask, path: str | None) -> list[Message]:
+        points = list(self._groups.get(path, ()))
+        wanted = {"breakpoints": [self._described(each.place) for each in points]}
+        if path is None:
+            answer = await ask("setFunctionBreakpoints", wanted)
+        else:
+            answer = await ask("setBreakpoints", {"source": {"path": path}, **wanted})
+        answers: list[Message] = answer["breakpoints"]
+        for point, described in zip(points, answers, strict=True):
+            _bind(point, described)
+        return answers
+
+    def _described(self, place: Place) -> Message:
+        where: Message = {"line": place.line} if place.line else {"name": place.function}
+        if self.is_muted:
+            return where | {"condition": "false"}
+        is_testable = place.condition and place.condition not in self.calling
+        return where | {"condition": place.condition} if is_testable else where
+
+    def _all(self) -> list[Point]:
+        return [each for group in self._groups.values() for each in group]
+
+
+def _bind(point: Point, described: Message) -> None:
+    point.id = described.get("id")
+    if described.get("verified") and "source" in described:
+        point.site = described["source"]["path"], int(described["line"])
+
+
+async def _is_built_in(ask: Ask, path: str) -> bool:
+    listed = await ask("evaluate", {"expression": f"dlv sources ^{re.escape(path)}$", "context": "repl"})
+    return bool(listed["result"].strip())

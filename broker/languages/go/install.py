@@ -1,0 +1,70 @@
+"""Fetches a module's dependencies, and the toolchain that it asks for."""
+
+import posixpath
+import re
+
+from broker.environments.dependencies import Install
+from broker.environments.toolchains import ADAPTER_FOLDER
+from broker.languages.base import Project
+
+LOAD_FUNCTIONS = f". {ADAPTER_FOLDER}/build.sh"
+
+_MANIFESTS = ("go.mod", "go.sum", "go.work", "go.work.sum")
+# This also writes the go.sum that a build insists on.
+_LIST_PACKAGES = "go list -mod=mod -deps -test ./... >/dev/null"
+# That of images/go/Dockerfile.
+_BUILT_IN_VERSION = (1, 27, 3)
+_VERSION = re.compile(r"(?m)^(?:go\s+|toolchain\s+go)(\d{1,4}(?:\.\d{1,4})+)")
+
+
+def plan_install(project: Project) -> Install | None:
+    # A workspace or a `replace` can bring in any module of the repository.
+    manifests = {
+        path: project.read(path) or "" for path in project.files if posixpath.basename(path) in _MANIFESTS
+    }
+    own = project.install_steps
+    steps = _detected_steps(project, manifests) if own is None else own
+    if not steps:
+        return None
+    return Install(
+        folder=project.folder,
+        steps=(LOAD_FUNCTIONS, *steps),
+        manifests=manifests,
+        # Go never takes `localhost` to a proxy, and so would look for it inside the sandbox.
+        env={"GOPROXY": project.mirror.replace("//localhost", "//LOCALHOST")} if project.mirror else {},
+        path=("go/bin",),
+    )
+
+
+def _detected_steps(project: Project, manifests: dict[str, str]) -> tuple[str, ...]:
+    work = _work_folder(project)
+    if _is_built(project) or not (work or project.has("go.mod")):
+        return ()
+    texts = list(manifests.values()) if work else [manifests[project.path("go.mod")]]
+    is_vendored = posixpath.normpath(f"{work or project.folder}/vendor/modules.txt") in project.files
+    if not is_vendored and any(re.search(r"(?m)^\s*require\b", each) for each in texts):
+        fetch = "go mod download" if work or project.has("go.sum") else _LIST_PACKAGES
+        return ("prepare", fetch, "compile_dependencies")
+    wanted = [tuple(map(int, each.split("."))) for text in texts for each in _VERSION.findall(text)]
+    if project.has_own_image or any(each > _BUILT_IN_VERSION for each in wanted):
+        # Any command fetches the toolchain that the module names, if the image's is older.
+        return ("prepare", "go version", 'find "$GOCACHE" -type l -delete')
+    return ()
+
+
+def _work_folder(project: Project) -> str | None:
+    folder = project.folder
+    while posixpath.normpath(f"{folder}/go.work") not in project.files:
+        if folder == ".":
+            return None
+        folder = posixpath.dirname(folder) or "."
+    return folder
+
+
+def _is_built(project: Project) -> bool:
+    entry = project.entry
+    if project.has_own_build:
+        return False
+    if entry.kind == "command":
+        return posixpath.basename(entry.command[0]) != "go"
+    return entry.path in project.files and not (entry.path or "").endswith((".go", *_MANIFESTS))

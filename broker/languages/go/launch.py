@@ -1,0 +1,112 @@
+"""Builds a job with images/go/build.sh, and has Delve run the result."""
+
+import posixpath
+import shlex
+from collections import Counter
+from typing import Any
+
+from broker.environments.toolchains import ADAPTER_FOLDER
+from broker.languages.base import Build, Command, Situation, Start
+from broker.languages.go.commands import job_for_command
+from broker.languages.go.install import LOAD_FUNCTIONS
+from broker.languages.go.job import Job
+from broker.languages.go.sources import job_for_path
+
+# `prepare` sets those two. They come last, so that they win over the project's own.
+_DEBUG_FLAGS = '"$others" "$standard" -trimpath=false'
+_NO_TESTS = "testing: warning: no tests to run"
+
+
+def plan_build(situation: Situation) -> Build:
+    job = _job(situation)
+    flags, targets = f"{shlex.join(job.build_flags)} {_DEBUG_FLAGS}", shlex.join(job.targets)
+    if job.kind == "binary":
+        steps = [f"describe_binary {targets}"]
+    elif job.kind == "program":
+        steps = ["prepare", f"build_program {flags} {targets}"]
+    else:
+        package = targets if job.targets[0].endswith(".go") else '"$each"'
+        steps = [
+            "prepare",
+            f"list_tested {flags} {targets}",
+            "locate_failure",
+            f'while read -r each; do build_tests "$each" {flags} {package}; done <"$binaries/tested"',
+        ]
+    start = (LOAD_FUNCTIONS, f"cd {shlex.quote(job.folder)}", 'exec >"$BUILD_RESULT"')
+    # With no network, a missing module is better reported at once.
+    return Build((*start, *steps), {"GOPROXY": "off"})
+
+
+def plan_launch(situation: Situation) -> Start:
+    job = _job(situation)
+    first, *rest = situation.built.split("\n")
+    arguments: dict[str, Any] = {
+        "mode": "exec",
+        "program": first,
+        "args": list(job.args),
+        "cwd": situation.absolute(situation.cwd),
+        "followExec": True,
+        "hideSystemGoroutines": True,
+        # For the driver.
+        "entryFunction": job.entry,
+    }
+    if job.kind == "binary":
+        arguments["substitutePath"] = _substitutions(situation, rest)
+    elif job.kind == "tests":
+        arguments |= {"testFailure": first, **_run_tests(situation, job, rest)}
+
+    def failure(output: str) -> str | None:
+        if job.kind != "tests" or output.count(_NO_TESTS) < len(rest) // 2:
+            return None
+        return f"no test matches {situation.project.entry.name or shlex.join(job.args)}"
+
+    # A project's own image or binary may have an older Go than Delve vouches for.
+    argv = (f"{ADAPTER_FOLDER}/dlv", "dap", "--check-go-version=false")
+    # Where the image does not know the user, Delve would otherwise keep its settings in the workspace.
+    env = {"USER": "debug"}
+    return Start(
+        program=Command((*argv, f"--client-addr=unix:{situation.debug_socket}"), env),
+        arguments=arguments,
+        failure=failure,
+    )
+
+
+def _job(situation: Situation) -> Job:
+    entry = situation.project.entry
+    if entry.kind == "command":
+        return job_for_command(situation)
+    if entry.kind == "module":
+        return Job("program", situation.absolute(situation.cwd), (entry.name or "",), situation.args)
+    return job_for_path(situation)
+
+
+def _run_tests(situation: Situation, job: Job, folders_and_binaries: list[str]) -> dict[str, Any]:
+    folder, binary, *others = folders_and_binaries
+    if others:
+        args = [*folders_and_binaries, "--", *job.args]
+        return {"program": f"{ADAPTER_FOLDER}/in_turn", "args": args, "entryFunction": None}
+    # Tests find their data from the package's folder.
+    project = situation.project
+    is_chosen = project.entry.kind != "command" and situation.cwd not in (project.folder, ".")
+    return {"program": binary} if is_chosen else {"program": binary, "cwd": folder}
+
+
+def _substitutions(situation: Situation, sources: list[str]) -> list[dict[str, str]]:
+    """Where the workspace was when a binary was built: the folder that explains most of its files' paths."""
+    standard = next((each.removesuffix("runtime/proc.go") for each in sources if _is_runtime(each)), "")
+    files = set(situation.project.files)
+    votes: Counter[tuple[str, str]] = Counter()
+    for source in sources:
+        parts = source.split("/")
+        if source.startswith(standard) if standard else parts[0] and "." not in parts[0]:
+            continue
+        # Built with -trimpath, a file is named from its module and not from the workspace.
+        for base in {".", situation.project.folder}:
+            for cut in range(1, len(parts)):
+                if posixpath.normpath("/".join([base, *parts[cut:]])) in files:
+                    votes["/".join(parts[:cut]), base] += len(parts) - cut
+    return [{"from": situation.absolute(base), "to": root} for (root, base), _ in votes.most_common(1)]
+
+
+def _is_runtime(source: str) -> bool:
+    return f"/{source}".endswith("/runtime/proc.go")

@@ -1,0 +1,143 @@
+"""The job for a file, a folder or a test."""
+
+import posixpath
+import re
+
+from broker.errors import InvalidRequest
+from broker.languages.base import Project, Situation
+from broker.languages.go.job import Job
+
+_MAIN = re.compile(r"(?m)^func\s+main\s*\(")
+_PACKAGE = re.compile(r"(?m)^package\s+(\w+)")
+_TEST = re.compile(r"(?m)^func\s+((?!TestMain\b)(?:Test|Example|Fuzz)(?![a-z])\w*)\s*\(")
+_CONSTRAINT = re.compile(r"(?m)^//go:build\s+(.*)")
+# The tags that Go sets itself, which must not be forced.
+_GO_TAG = re.compile(
+    r"go1\.\d+|goexperiment\..*|cgo|gc|gccgo|race|msan|asan|ignore|unix|linux|darwin|windows|android|ios|aix"
+    r"|\w+bsd|dragonfly|illumos|solaris|plan9|zos|js|wasip1|wasm|386|(amd|arm|loong|mips|ppc|riscv|s390)[\w.]*"
+)
+_MOST_SUGGESTED = 8
+
+
+def job_for_path(situation: Situation) -> Job:
+    project, entry = situation.project, situation.project.entry
+    path = entry.path or "."
+    is_file = path in project.files
+    if is_file and not path.endswith((".go", "go.mod", "go.work")):
+        return Job("binary", situation.workspace, (situation.absolute(path),), situation.args)
+    folder = (posixpath.dirname(path) or ".") if is_file else path
+    file = path if is_file and path.endswith(".go") else None
+    if entry.kind == "test" or path.endswith("_test.go"):
+        return _tests(situation, folder, file)
+    return _program(situation, folder, file)
+
+
+def _program(situation: Situation, folder: str, file: str | None) -> Job:
+    project = situation.project
+    sources = {path: text for path, text in _sources(project, folder).items() if not _is_test(path)}
+    mains = [path for path, text in sources.items() if _MAIN.search(text) and not _is_ignored(text)]
+    source = sources.get(file or "", "")
+    if file and _is_ignored(source):
+        targets: tuple[str, ...] = (_name(file),)
+    elif not mains and _package(source) != "main" and (source == "" or _package(source)):
+        raise InvalidRequest(f"{file or folder} is not a main package. {_advice(project)}")
+    elif project.has("go.mod") and not (file in mains and _are_scripts(sources, mains)):
+        targets = (".",)
+    else:
+        # A folder of scripts, each with its own main, shares the files that have none.
+        chosen = file if file in mains or not mains else mains[0]
+        if len(mains) > 1 and file not in mains:
+            raise InvalidRequest(f"{folder} has several programs. Name one: {', '.join(mains)}.")
+        shared = [path for path, text in sources.items() if path not in mains and _is_plain_main(text)]
+        targets = tuple(map(_name, dict.fromkeys([chosen or "", *shared])))
+    return Job("program", situation.absolute(folder), targets, situation.args, _tag_flags(source))
+
+
+def _tests(situation: Situation, folder: str, file: str | None) -> Job:
+    project, name = situation.project, situation.project.entry.name
+    sources = _sources(project, folder)
+    source = sources[file] if file and _is_test(file) else ""
+    targets: tuple[str, ...] = ("." if any(map(_is_test, sources)) else "./...",)
+    if not (project.has("go.mod") or project.has("go.work")):
+        targets = tuple(_name(path) for path, text in sources.items() if not _is_ignored(text))
+    if not targets:
+        raise InvalidRequest(f"{folder} has no Go files, and is in no module. Name a test file.")
+    in_file = _TEST.findall(source)
+    first = name.partition("/")[0] if name else None
+    any_in_file = f"^({'|'.join(in_file)})$" if in_file else ""
+    if name is None:
+        selection = [f"-test.run={any_in_file}"] * bool(in_file)
+        first = next(iter(in_file or _TEST.findall("".join(sources.values()))), None)
+    elif name.startswith("Benchmark"):
+        selection = ["-test.run=^$", f"-test.bench={_exactly(name)}"]
+    elif first not in in_file and re.search(rf"(?m)^func\s*\([^)]*\)\s*{re.escape(first or '')}\(", source):
+        # A suite's method, which its runner makes a subtest.
+        selection = [f"-test.run={any_in_file}/{_exactly(name)}"]
+    else:
+        selection = [f"-test.run={_exactly(name)}"]
+    args = (*selection, *map(as_test_flag, situation.args))
+    return Job("tests", situation.absolute(folder), targets, args, _tag_flags(source), first)
+
+
+def as_test_flag(word: str) -> str:
+    """A test binary knows `go test`'s flags only by their long names."""
+    known = "bench|benchmem|benchtime|count|cpu|failfast|fullpath|list|parallel|run|short|shuffle|skip|v"
+    return re.sub(rf"^--?({known})(?==|$)", r"-test.\1", word)
+
+
+def _exactly(name: str) -> str:
+    """Go reports a subtest's spaces as underscores, and matches each level by itself."""
+    return "/".join(f"^{re.escape(each.replace(' ', '_'))}$" for each in name.split("/"))
+
+
+def _sources(project: Project, folder: str) -> dict[str, str]:
+    return {
+        path: project.read(path) or ""
+        for path in sorted(project.files)
+        if path.endswith(".go") and (posixpath.dirname(path) or ".") == folder
+    }
+
+
+def _advice(project: Project) -> str:
+    likely = sorted(each for each in project.files if re.search(r"(^|/)(main|cmd/[^/]+/[^/]+)\.go$", each))
+    mains = [each for each in likely[:200] if _MAIN.search(project.read(each) or "")]
+    return f"Name a test, or a program{': ' * bool(mains)}{', '.join(mains[:_MOST_SUGGESTED])}."
+
+
+def _tag_flags(source: str) -> tuple[str, ...]:
+    """A file that is named is meant to be built, whatever tags it asks for."""
+    words = re.findall(r"(?<![!\w.])[\w.]+", _constraint(source))
+    tags = [each for each in words if not _GO_TAG.fullmatch(each)]
+    return (f"-tags={','.join(tags)}",) * bool(tags)
+
+
+def _are_scripts(sources: dict[str, str], mains: list[str]) -> bool:
+    """Several mains can also be one program's, for different systems."""
+    plain = [each for each in mains if not _constraint(sources[each])]
+    return sum(not _GO_TAG.fullmatch(each.removesuffix(".go").rpartition("_")[2]) for each in plain) > 1
+
+
+def _is_plain_main(source: str) -> bool:
+    return _package(source) == "main" and not _is_ignored(source)
+
+
+def _is_ignored(source: str) -> bool:
+    return _constraint(source) == "ignore"
+
+
+def _constraint(source: str) -> str:
+    found = _CONSTRAINT.search(_PACKAGE.split(source, maxsplit=1)[0])
+    return found[1].strip() if found else ""
+
+
+def _package(source: str) -> str | None:
+    found = _PACKAGE.search(source)
+    return found[1] if found else None
+
+
+def _is_test(path: str) -> bool:
+    return path.endswith("_test.go")
+
+
+def _name(path: str) -> str:
+    return f"./{posixpath.basename(path)}"

@@ -1,0 +1,5 @@
+package unused
+
+func Restock() int {
+	return 12 // @unloaded
+}
