@@ -1,27 +1,21 @@
-"""Our own adapter for the JVM, in images/java. Each JVM starts one for itself, which connects to the broker.
-
-Beyond the protocol, it pages maps too, finds a child by its name, and tells an object's identity.
-"""
+"""Our own adapter for the JVM, in images/java. Each JVM starts one, which connects to the broker."""
 
 from dataclasses import replace
 
-from broker.adapters.base import COMMON_REQUESTS, Adapter
+from broker.adapters.base import Adapter
 from broker.adapters.driver import Driver
 from broker.adapters.model import Ask, Pause, Value, Verdict
+from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 from broker.dap.codec import Message
 
 
-class Jdi(Driver):
-    takes_conditions = True
-    main_thread = 1
-
-    async def start(self, ask: Ask, request: str) -> None:
-        stops = self.setup.stop_on_entry and self.setup.is_first_connection
-        await ask(request, {**self.setup.arguments, "stopOnEntry": stops})
+class Jdi(PagedDriver):
+    reads_running_stacks = False
 
     async def catch(self, ask: Ask) -> None:
-        filters = [self.setup.exceptions, *["tests"] * self.setup.runs_tests]
-        await ask("setExceptionBreakpoints", {"filters": [] if self.setup.exceptions == "none" else filters})
+        filters = self.exception_filters.get(self.setup.exceptions, ())
+        in_tests = ("tests",) if filters and self.setup.runs_tests else ()
+        await ask("setExceptionBreakpoints", {"filters": [*filters, *in_tests]})
 
     def on_event(self, event: str, body: Message) -> None:
         if event == "output":
@@ -31,31 +25,15 @@ class Jdi(Driver):
 
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
         pause = await super().explain(ask, stopped)
-        if not isinstance(pause, Pause) or pause.reason != "exception":
+        if not isinstance(pause, Pause) or pause.reason != "exception" or pause.hidden_frames:
             return pause
-        # A library throws from deep inside itself, and its frames have neither source nor variables here.
-        hidden = await self.frames_above_own_code(ask, pause.thread) or 0
-        return replace(pause, description=str(stopped["description"]), hidden_frames=hidden)
-
-    def value(self, described: Message) -> Value | None:
-        value = super().value(described)
-        if value is None or not value.reference:
-            return value
-        is_indexed = "indexedVariables" in described
-        size = int(described["indexedVariables" if is_indexed else "namedVariables"])
-        if not size and described.get("isMap"):
-            return replace(value, text="{}", reference=0)
-        return replace(value, size=size, is_indexed=is_indexed, identity=str(described["identity"]))
-
-    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> tuple[list[Value], int]:
-        page = {"variablesReference": parent.reference, "start": start, "count": count}
-        return self.values((await ask("variables", page))["variables"]), parent.size or 0
+        # A library throws from deep inside itself, and its frames have no source here.
+        return replace(pause, hidden_frames=await self.frames_above_own_code(ask, pause.thread) or 0)
 
     async def child(self, ask: Ask, parent: Value, name: str) -> Value | None:
-        if parent.is_indexed:
-            return await super().child(ask, parent, name)
-        answer = await ask("variables", {"variablesReference": parent.reference, "name": name})
-        return next(iter(self.values(answer["variables"])), None)
+        """An item is asked for by its position: a search by name would read all those before it."""
+        finder = Driver.child if parent.is_indexed else PagedDriver.child
+        return await finder(self, ask, parent, name)
 
 
 JDI = Adapter(
@@ -63,7 +41,7 @@ JDI = Adapter(
     driver=Jdi,
     transport="connects",
     start_request="attach",
-    requests=COMMON_REQUESTS | {"attach", "cancel"},
+    requests=PAGED_REQUESTS - {"launch"} | {"attach", "disconnect"},
     noise=rb"(?:NOTE: )?Picked up (?:JAVA_TOOL|JDK_JAVA)_OPTIONS: .*",
     stack_dump_signal="SIGQUIT",
 )

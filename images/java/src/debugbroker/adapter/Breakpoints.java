@@ -25,8 +25,8 @@ final class Breakpoints {
     static final String ENTRY = "entry";
     private static final String FUNCTIONS = "functions";
 
-    /** Either a line or a name. */
-    record Wanted(int line, String name, String condition) {}
+    /** Either a line, or a name that may be confined to one file. */
+    record Wanted(int line, String name, String path, String condition) {}
 
     static final class Point {
         final int id;
@@ -75,7 +75,7 @@ final class Breakpoints {
             // Kotlin numbers the code that it has inlined from past the file's end.
             Integer next = withCode.ceiling(each.line());
             int line = next == null || next > lastLine ? each.line() : next;
-            add(group, new Wanted(line, null, each.condition()), type -> atLine(type, file, line));
+            add(group, new Wanted(line, null, null, each.condition()), type -> atLine(type, file, line));
         }
         if (!wanted.isEmpty()) {
             watch(group, request -> request.addSourceNameFilter(file.getFileName().toString()));
@@ -88,7 +88,7 @@ final class Breakpoints {
         clear(ENTRY);
         Predicate<Location> isOwn =
                 at -> sources.isEmpty() ? at.method().name().equals("main") : sources.of(at) != null;
-        add(ENTRY, new Wanted(0, null, null),
+        add(ENTRY, new Wanted(0, null, null, null),
                 type -> openings(type, method -> !method.name().startsWith("<")).filter(isOwn).toList());
         watch(ENTRY, request -> Jdi.PLATFORM.forEach(each -> request.addClassExclusionFilter(each + "*")));
     }
@@ -115,7 +115,9 @@ final class Breakpoints {
             String name = each.name().replaceAll("::|[#$]", ".").replace("()", "");
             String owner = Jdi.packageOf(name);
             String method = name.substring(name.lastIndexOf('.') + 1);
-            add(FUNCTIONS, each, type -> inMethod(type, owner, method));
+            add(FUNCTIONS, each, type -> inMethod(type, owner, method).stream()
+                    .filter(at -> each.path() == null || Path.of(each.path()).equals(sources.of(at)))
+                    .toList());
             for (String file : sources.mentioning(method)) {
                 watch(FUNCTIONS, request -> request.addSourceNameFilter(file));
             }

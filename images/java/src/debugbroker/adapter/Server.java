@@ -12,11 +12,12 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Function;
 
-/** Answers the broker's requests, in order. Only `evaluate` runs apart, so that `cancel` can reach it. */
+/** Answers the broker's requests, in order. Only expressions run apart, so that `cancel` can reach them. */
 final class Server {
     private static final Map<String, ?> DONE = Map.of();
 
@@ -36,7 +37,7 @@ final class Server {
     void serve() throws IOException {
         for (JsonObject next = wire.read(); next != null; next = wire.read()) {
             JsonObject request = next;
-            if (text(request, "command").equals("evaluate")) {
+            if (Set.of("evaluate", "setExpression").contains(text(request, "command"))) {
                 evaluations.execute(() -> respond(request));
             } else {
                 respond(request);
@@ -81,6 +82,7 @@ final class Server {
                     number(given, "variablesReference", 0), number(given, "start", 0),
                     number(given, "count", Integer.MAX_VALUE), text(given, "name")));
             case "evaluate" -> evaluate(text(given, "expression"), frame(given));
+            case "setExpression" -> assign(text(given, "expression"), text(given, "value"), frame(given));
             default -> {
                 act(command, given);
                 yield DONE;
@@ -116,11 +118,15 @@ final class Server {
         wire.event("initialized", DONE);
     }
 
+    private Map<String, ?> assign(String place, String value, Frame frame) {
+        return evaluate(place + " = (" + value + "\n)", frame);
+    }
+
     private Map<String, ?> evaluate(String expression, Frame frame) {
         program.invoker.begin();
         Map<String, Object> result =
                 program.variables.describe("", program.evaluator.evaluate(expression, frame), null);
-        result.put("result", result.remove("value"));
+        result.put("result", result.get("value"));
         return result;
     }
 
@@ -139,7 +145,7 @@ final class Server {
     private static Breakpoints.Wanted wanted(JsonElement element) {
         JsonObject given = element.getAsJsonObject();
         return new Breakpoints.Wanted(
-                number(given, "line", 0), text(given, "name"), text(given, "condition"));
+                number(given, "line", 0), text(given, "name"), text(given, "path"), text(given, "condition"));
     }
 
     private static String text(JsonObject given, String key) {

@@ -28,17 +28,15 @@ final class Variables {
     private record Child(String name, Value value, String declaredType) {}
 
     private final List<IntFunction<Stream<Child>>> parents = new ArrayList<>();
+    private final Map<ObjectReference, Integer> references = new HashMap<>();
 
     synchronized void forget() {
         parents.clear();
+        references.clear();
     }
 
     synchronized List<Map<String, ?>> scopes(Frame frame) {
-        return List.of(
-                Map.of("name", "Locals", "variablesReference",
-                       register(start -> locals(frame).stream().skip(start))),
-                Map.of("name", "Statics", "variablesReference",
-                       register(start -> statics(frame).skip(start))));
+        return List.of(scope("locals", locals(frame)), scope("globals", statics(frame).toList()));
     }
 
     /** With a name, only that child. */
@@ -69,16 +67,29 @@ final class Variables {
         }
         var object = (ObjectReference) value;
         Contents contents = Containers.of(object);
-        described.put("identity", object.uniqueID());
+        described.put("variablesReference", references.computeIfAbsent(object, this::register));
         if (contents == null) {
-            described.put("variablesReference", register(start -> fields(object).skip(start)));
             described.put("namedVariables", shownFields(object.referenceType()).size());
+        } else if (contents.isMap() && contents.size() == 0) {
+            described.putAll(Map.of("value", "{}", "variablesReference", 0));
         } else {
-            described.put("variablesReference", register(start -> items(contents, start)));
             described.put(contents.isMap() ? "namedVariables" : "indexedVariables", contents.size());
-            described.put("isMap", contents.isMap());
         }
         return described;
+    }
+
+    private Map<String, ?> scope(String name, List<Child> children) {
+        return Map.of(
+                "name", name, "presentationHint", name, "namedVariables", children.size(),
+                "variablesReference", register(start -> children.stream().skip(start)));
+    }
+
+    /** It is read afresh each time, since an expression may have changed it. */
+    private int register(ObjectReference object) {
+        return register(start -> {
+            Contents contents = Containers.of(object);
+            return contents == null ? fields(object).skip(start) : items(contents, start);
+        });
     }
 
     private int register(IntFunction<Stream<Child>> children) {
