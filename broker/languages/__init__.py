@@ -1,19 +1,20 @@
 """One module per language."""
 
-import importlib
-import pkgutil
-
 from broker.errors import InvalidRequest
 from broker.languages.base import Language
+from broker.languages.csharp import CSHARP
+from broker.languages.go import GO
+from broker.languages.java import JAVA, KOTLIN
+from broker.languages.native import CPP, RUST, C
+from broker.languages.node import JAVASCRIPT, TYPESCRIPT
+from broker.languages.php import PHP
 from broker.languages.python import PYTHON
+from broker.languages.ruby import RUBY
 
-_MODULES = [
-    importlib.import_module(f"{__name__}.{each.name}")
-    for each in pkgutil.iter_modules(__path__)
-    if each.name != "detection"
-]
-_FOUND = [each for module in _MODULES for each in vars(module).values() if isinstance(each, Language)]
-LANGUAGES = {language.name: language for language in (PYTHON, *_FOUND)}
+LANGUAGES = {
+    language.name: language
+    for language in (PYTHON, JAVASCRIPT, TYPESCRIPT, GO, C, CPP, RUST, JAVA, KOTLIN, CSHARP, RUBY, PHP)
+}
 _OTHER_NAMES = {
     "js": "javascript", "node": "javascript", "ts": "typescript", "golang": "go",
     "c++": "cpp", "c#": "csharp", "dotnet": "csharp",

@@ -277,6 +277,31 @@ def test_a_step_stays_in_its_goroutine(agent, project):
         assert agent.value("id") == worker or "(breakpoint" in headline(reply)
 
 
+def test_a_worker_stops_while_a_step_waits_for_it(agent, project):
+    source = """
+        package main
+
+        import "runtime"
+
+        func main() {
+            runtime.GOMAXPROCS(1) // so that the worker runs only once main is blocked
+            ready, done := make(chan bool), make(chan bool)
+            go func() {
+                <-ready
+                println("one") // @one
+                println("two") // @two
+                close(done)
+            }()
+            close(ready); <-done // @wait
+        }
+    """
+    start(agent, source, "wait", "one")
+    assert project.place("one") in headline(resume(agent, "step_over"))
+    assert "Use `until`" in agent.fails("resume", action="step_over")
+    assert project.place("two") in headline(resume(agent, until=project.place("two")))
+    assert headline(resume(agent)) == "exited with code 0"
+
+
 FAMILY = """
     package main
 

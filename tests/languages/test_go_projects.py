@@ -208,7 +208,9 @@ def test_binaries_that_were_built_elsewhere(agent, project, image):
     with tarfile.open(fileobj=io.BytesIO(built)) as archive:
         archive.extractall(project.root, filter="data")
     project.write("bin/", ".gitignore")
-    for how in ({"program": "bin/plain"}, {"command": ["./bin/trimmed"]}):
+    configuration = {"name": "built", "type": "go", "request": "launch", "mode": "exec", "program": "${file}"}
+    project.write(json.dumps({"configurations": [configuration]}), ".vscode/launch.json")
+    for how in ({"program": "bin/plain", "configuration": "built"}, {"command": ["./bin/trimmed"]}):
         reply = agent.start(None, "print", **how)
         assert project.place("print") in headline(reply) and "count = 3" in reply
     assert "has no debug information" in agent.fails_to_start(program="bin/stripped")

@@ -35,7 +35,8 @@ def cell(sample, gap):
 
 
 def test_every_language_has_a_sample_and_every_test_a_row():
-    assert {each.language for each in all_samples()} == LANGUAGES.keys()
+    # Kotlin has Java's adapter, and the docs claim for it only what test_kotlin.py shows.
+    assert {each.language for each in all_samples()} == LANGUAGES.keys() - {"kotlin"}
     listed = sorted(f"test_{name}" for tests, _ in ROWS.values() for name in tests.split())
     assert listed == sorted(name for name in vars(test_shared) if name.startswith("test_"))
     assert {gap for each in all_samples() for gap in each.gaps} <= {gap for _, gap in ROWS.values()}
