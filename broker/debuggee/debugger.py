@@ -97,6 +97,10 @@ class Debugger:
             self.threads.step_reason = "entry"
             PyDevdAPI().stop_on_entry()
 
+    def leave(self) -> None:
+        """A step off the end of the program is not meant for some package's exit handler."""
+        self.threads.skips_packages = True
+
     def pause_at_failure(self, error: BaseException, description: str) -> None:
         if self._pauses_at_failures and error.__traceback__ and not self._py_db.pydb_disposed:
             with self._untraced:

@@ -63,6 +63,7 @@ def run(options: dict[str, Any], kind: str, target: str, arguments: list[str], p
         sys.excepthook(type(error), error, error.__traceback__)
         sys.exit(130 if isinstance(error, KeyboardInterrupt) else 1)
     finally:
+        engine.current().leave()
         _run_exit_handlers_early()
 
 

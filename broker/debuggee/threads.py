@@ -63,6 +63,7 @@ class Threads:
         self._queued: list[Parking] = []
         self._shown = False
         self._skips_platform = False
+        self.skips_packages = False
         self._stepping: threading.Thread | None = None
         self.step_reason = "step"
         # Whatever was handed out by number during this stop.
@@ -104,7 +105,8 @@ class Threads:
             parking.reason, parking.description = "breakpoint", "breakpoint() in the code"
         elif thread is self._stepping or self.step_reason == "entry":
             parking.reason = self.step_reason
-            if self._skips_platform and not places.is_steppable(frame.f_code.co_filename):
+            may_stop_in = places.is_users if self.skips_packages else places.is_steppable
+            if self._skips_platform and not may_stop_in(frame.f_code.co_filename):
                 self._step_on(thread)
                 return
         self._wait(parking, event, arg)
@@ -143,6 +145,7 @@ class Threads:
             self._shown = False
             self._stepping = thread if step else None
             self.step_reason = "step"
+            self.skips_packages = False
             self._skips_platform = bool(
                 step and parking and places.is_steppable(parking.frame.f_code.co_filename)
             )
