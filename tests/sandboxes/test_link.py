@@ -69,6 +69,17 @@ async def test_a_newer_broker_shuts_out_the_older_even_after_a_torn_write(dial):
     assert "error" not in (await newer.request("ping")).header
 
 
+async def test_a_link_can_take_over_in_the_middle_of_a_flood(dial):
+    link = await dial()
+    for number in range(20):
+        flowing = asyncio.Event()
+        link.receive(f"out{number}", lambda _, flowing=flowing: flowing.set(), lambda _: None)
+        await link.request("spawn", stream=f"out{number}", argv=["yes"], cwd="/", env={})
+        await flowing.wait()
+        link = await dial()
+    assert "error" not in (await link.request("ping")).header
+
+
 async def test_what_one_link_never_acknowledged_is_given_to_the_next(dial):
     older = await dial()
     await older.request("spawn", stream="out", argv=["seq", "300000"], cwd="/", env={})

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -54,6 +54,30 @@ class Engine:
             if refusal.status != 404:
                 raise
         return None
+
+    async def upgrade(self, path: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """POST, and keep the connection. The library's own way loses bytes that come with the headers."""
+        api = self._client.api
+        socket_path = getattr(api.get_adapter(api.base_url), "socket_path", None)
+        if socket_path is None:
+            raise Unavailable(
+                "A broker on the host needs the engine's Unix socket, not TLS or SSH. "
+                "Point DOCKER_HOST at the socket, or run the broker with `docker compose up`."
+            )
+        headers = "Host: docker\r\nContent-Length: 0\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n"
+        try:
+            with ExitStack() as on_failure:
+                reader, writer = await asyncio.open_unix_connection(socket_path)
+                on_failure.callback(writer.close)
+                writer.write(f"POST /v{api.api_version}/{path} HTTP/1.1\r\n{headers}\r\n".encode())
+                answer = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), api.timeout)
+                status = answer.decode(errors="replace").splitlines()[0].partition(" ")[2]
+                if not status.startswith(("101", "200")):
+                    raise Unavailable(f"Docker refused to connect to the sandbox: {status}")
+                on_failure.pop_all()
+        except (OSError, EOFError) as error:
+            raise _unreachable(error) from None
+        return reader, writer
 
     async def own_container(self) -> str | None:
         """The id of the container that this process runs in, if it is one that can join networks."""
