@@ -2,7 +2,7 @@ PYTHON ?= python3
 WORKERS ?= 3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint docs bench-sync pins
+.PHONY: demo test quick lint docs bench bench-sync pins
 
 demo: .venv/runtime
 	$(BIN)/debug-broker demo
@@ -24,6 +24,10 @@ lint: .venv/dev
 
 docs: .venv/dev
 	$(BIN)/python scripts/generate_docs.py
+
+# BENCH="--only python --rounds 5" runs a part of it.
+bench: .venv/dev
+	$(BIN)/python -m benchmarks.speed $(BENCH)
 
 bench-sync: .venv/runtime
 	$(BIN)/python benchmarks/sync.py

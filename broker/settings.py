@@ -78,7 +78,9 @@ class Settings(BaseSettings):
     adapter_archives: Path | None = Field(
         None, description="A folder of release archives for image builds to take, in place of downloads."
     )
-    prebuild: Words = Field([], description="Languages whose images are built at start, not on first use.")
+    prebuild: Words = Field(
+        [], description="Languages whose image and first sandbox are made at start, not on first use."
+    )
     sandbox_link: Literal["auto", "network", "attach"] = Field(
         "auto",
         description="How a container is reached. `auto` takes `network` when the broker is itself "
@@ -137,7 +139,24 @@ class Settings(BaseSettings):
     max_uploads_per_user: int = Field(50, gt=0, description="Uploaded and cloned workspaces of one user.")
     max_upload_bytes_per_user: int = Field(10 * GIB, gt=0, description="Their size, all together.")
 
-    max_sessions_per_user: int = Field(20, gt=0, description="Sessions that one user may have open.")
+    pool_size: int = Field(
+        2,
+        ge=0,
+        description="Sandboxes kept ready for each image or project in use. 0 prepares nothing ahead.",
+    )
+    pool_memory_bytes: int = Field(
+        512 * MIB,
+        gt=0,
+        description="The memory of all that is kept ready; the least recently used goes first.",
+    )
+    pool_idle_seconds: float = Field(
+        3600, gt=0, description="Sandboxes are no longer kept ready for what was unused for this long."
+    )
+    max_concurrent_starts: int | None = Field(
+        None, gt=0, description="Starts that run at once, while others queue. By default one for each CPU."
+    )
+
+    max_sessions_per_user: int = Field(64, gt=0, description="Sessions that one user may have open.")
     session_idle_seconds: float = Field(1800, gt=0, description="A session ends when unused for this long.")
     session_lifetime_seconds: float = Field(8 * 3600, gt=0, description="A session ends at this age.")
     reconcile_seconds: float = Field(

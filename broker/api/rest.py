@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from broker.api.guard import caller_of, error_response
 from broker.api.schemas import input_schema
 from broker.api.text.replies import is_failure, render
+from broker.debugging.pool import PoolStatus
 from broker.errors import BrokerError, InvalidRequest
 from broker.service.broker import Broker
 from broker.service.dispatch import call_tool
@@ -46,7 +47,7 @@ async def refuse(_: Request, error: Exception) -> Response:
 
 
 def rest_routes(broker: Broker) -> APIRouter:
-    router = APIRouter(prefix="/api/v1/tools")
+    router = APIRouter(prefix="/api/v1")
 
     async def answer(request: Request, name: str) -> Response:
         result = await call_tool(broker, caller_of(request), name, await _arguments(request))
@@ -64,7 +65,7 @@ def rest_routes(broker: Broker) -> APIRouter:
     for name, tool in TOOLS.items():
         failed = {"model": tool.result_type, "description": "The launch, an expression or a name failed."}
         router.add_api_route(
-            f"/{name}",
+            f"/tools/{name}",
             endpoint(name),
             methods=["POST"],
             operation_id=name,
@@ -73,7 +74,12 @@ def rest_routes(broker: Broker) -> APIRouter:
             responses={_FAILED: failed, "default": {"model": Refusal, "description": "Refused."}},
             openapi_extra={"requestBody": {"content": {"application/json": {"schema": input_schema(tool)}}}},
         )
-    router.add_api_route("/{name}", answer, methods=["POST"], include_in_schema=False)
+    router.add_api_route("/tools/{name}", answer, methods=["POST"], include_in_schema=False)
+
+    @router.get("/pool", operation_id="get_pool", summary="What is kept ready for the next starts.")
+    async def get_pool() -> PoolStatus:
+        return broker.facilities.pool.status()
+
     return router
 
 

@@ -1,6 +1,7 @@
 """Started as `python launch.py [--module|--code|--command] <JSON options> --file <target> [arguments]`.
 
 That is the shape in which pydevd rewrites the command line of a Python child process.
+As `python launch.py --standby <JSON options>`, it loads the debugger and then waits for such arguments.
 """
 
 from __future__ import annotations
@@ -23,7 +24,8 @@ def _load(name: str, folder: str) -> None:
     spec.loader.exec_module(module)
 
 
-def launch(options_json: str, kind: str, target: str, arguments: list[str]) -> None:
+def _load_debugger(options_json: str) -> tuple[ModuleType, set[str]]:
+    """Returns the module that runs programs, and the names of those that were loaded before."""
     if sys.version_info < (3, 9):  # noqa: UP036
         sys.exit(f"debug-broker needs Python 3.9 or later, and this is {sys.version.split()[0]}.")
     # The program's own `queue.py` or `json.py` must not be found while the debugger loads.
@@ -43,10 +45,28 @@ def launch(options_json: str, kind: str, target: str, arguments: list[str]) -> N
     _load("_debug_broker", _FOLDER)
     program: ModuleType = importlib.import_module("_debug_broker.program")
     sys.pycache_prefix = usual_cache
-    program.run(options, kind, target, arguments, preloaded)
+    return program, preloaded
+
+
+def launch(options_json: str, kind: str, target: str, arguments: list[str]) -> None:
+    program, preloaded = _load_debugger(options_json)
+    program.run(options_json, kind, target, arguments, preloaded)
+
+
+def _parse(words: list[str]) -> tuple[str, str, str, list[str]]:
+    kind = words.pop(0)[2:] if words[0].startswith("--") else "file"
+    options_json, _, target, *arguments = words
+    return options_json, kind, target, arguments
+
+
+def _stand_by(options_json: str) -> None:
+    program, preloaded = _load_debugger(options_json)
+    standby: ModuleType = importlib.import_module("_debug_broker.standby")
+    program.run(*_parse(standby.wait(options_json, preloaded)), preloaded)
 
 
 if __name__ == "__main__":
-    _kind = sys.argv.pop(1)[2:] if sys.argv[1].startswith("--") else "file"
-    _options, _, _target, *_arguments = sys.argv[1:]
-    launch(_options, _kind, _target, _arguments)
+    if sys.argv[1] == "--standby":
+        _stand_by(sys.argv[2])
+    else:
+        launch(*_parse(sys.argv[1:]))

@@ -6,7 +6,6 @@ import atexit
 import builtins
 import faulthandler
 import importlib.machinery
-import importlib.util
 import os
 import re
 import runpy
@@ -19,12 +18,14 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from . import engine, places, test_runners
+from .private import from_json
 
 # Replaced in `sys.modules`, but still running.
 _launcher = sys.modules["__main__"]
 
 
-def run(options: dict[str, Any], kind: str, target: str, arguments: list[str], preloaded: set[str]) -> None:
+def run(options_json: str, kind: str, target: str, arguments: list[str], preloaded: set[str]) -> None:
+    options = from_json(options_json)
     faulthandler.enable()
     faulthandler.register(signal.SIGURG, file=os.dup(2), chain=True)
     if kind == "command":
@@ -45,8 +46,8 @@ def run(options: dict[str, Any], kind: str, target: str, arguments: list[str], p
         _pause_on_process_errors()
     sys.path[:0] = options["path"]
     _enter_folder(kind, target, preloaded)
-    if target == "pytest" and importlib.util.find_spec("pytest") is None:
-        sys.path.append(os.path.join(os.path.dirname(options["debugpy"]), "spare", "site-packages"))
+    if target == "pytest":
+        sys.path += test_runners.spare_pytest(options["debugpy"])
     sys.modules["__main__"] = main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={})
     try:

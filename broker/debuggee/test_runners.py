@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+import importlib.util
 import os
 import sys
 from contextlib import suppress
@@ -54,6 +56,21 @@ class Unittest:
     def check_exit(self, _: Any) -> None:
         if self._tests_run == 0:
             engine.current().report_failed_launch("unittest found no tests")
+
+
+def spare_pytest(debugpy: str) -> list[str]:
+    """The folder to import our own pytest from, unless the project has one."""
+    folder = os.path.join(os.path.dirname(debugpy), "spare", "site-packages")
+    spec = importlib.util.find_spec("pytest")
+    return [folder] if spec is None or (spec.origin or "").startswith(folder) else []
+
+
+def import_pytest(debugpy: str) -> None:
+    """Ahead of a run, leaving the path as it was."""
+    usual = list(sys.path)
+    sys.path += spare_pytest(debugpy)
+    importlib.import_module("pytest")
+    sys.path[:] = usual
 
 
 def recognise(kind: str, target: str) -> Pytest | Unittest | None:

@@ -9,7 +9,7 @@ from typing import Any
 from broker import languages
 from broker.environments.dependencies import Install
 from broker.errors import InvalidRequest, NotFound
-from broker.languages.base import EntryKind, EntryPoint, Language, Project
+from broker.languages.base import EntryKind, EntryPoint, Language, Project, Standby
 from broker.languages.detection import configured_language, detect, nearest_project
 from broker.settings import Settings
 from broker.workspaces.config import Devcontainer, ProjectConfig, read_config, read_devcontainer
@@ -71,6 +71,7 @@ class Plan:
     # The project's variables, in rising precedence. They may refer to others as ${NAME}.
     env_templates: tuple[tuple[str, str], ...]
     install: Install | None
+    standby: Standby | None
     notes: tuple[str, ...]
 
 
@@ -95,12 +96,22 @@ def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings) -> Plan:
     )
     # A command's own words are relative to where the caller would have typed them.
     cwd = cwd or ("." if entry.kind == "command" else folder)
-    install = language.install(project)
+    install, standby = language.install(project), language.standby(project)
     layers = (devcontainer.env, config.env, configured_env)
     templates = tuple(item for layer in layers for item in layer.items() if item[0] not in launch.env)
     notes += [*guesses, *devcontainer.notes]
     return Plan(
-        launch, snapshot, language, project, cwd, config, devcontainer, templates, install, tuple(notes)
+        launch,
+        snapshot,
+        language,
+        project,
+        cwd,
+        config,
+        devcontainer,
+        templates,
+        install,
+        standby,
+        tuple(notes),
     )
 
 

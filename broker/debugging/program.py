@@ -1,6 +1,7 @@
 """A run's processes, the connections to its adapter, and how it ended."""
 
 import asyncio
+import json
 import re
 import secrets
 from collections.abc import Callable, Mapping
@@ -8,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from broker.dap.codec import Message
+from broker.debugging.berth import Waiting
 from broker.debugging.launch import Plan
 from broker.debugging.output import OutputBuffer
 from broker.debugging.workbench import Ready
@@ -51,6 +53,7 @@ class Program:
         self._log = f"{ready.sandbox.scratch}/.debug-adapter.log"
         self._listener: str | None = None
         self._adapter_process: Process | None = None
+        self._standby: Waiting | None = None
         self._noise = self._adapter.noise and re.compile(b"(?:%b)\r?\n" % self._adapter.noise)
 
     @property
@@ -68,7 +71,19 @@ class Program:
         serving = self._adapter_process or (self.main if self._adapter.reports_exit else None)
         return serving is not None and serving.exit is not None
 
+    @property
+    def is_warm(self) -> bool:
+        """Whether its first process was started ahead."""
+        return self._standby is not None
+
     async def prepare(self) -> None:
+        # Only the supervisor can fill in a program's words.
+        has_templates = any("${" in word for word in self._word_templates())
+        standby = self._plan.standby
+        wanted = None if standby and has_templates and not standby.is_adapter else standby
+        self._standby = await self._ready.berth.take_standby(wanted, self._ready.variables)
+        if self._standby and self._standby.log:
+            self._socket, self._log = self._standby.socket, self._standby.log
         if self._adapter.transport == "connects":
             self._listener = self._link.new_stream()
             self._link.receive(self._listener, lambda _: None, self._on_accepted)
@@ -77,10 +92,15 @@ class Program:
         self._start = await asyncio.to_thread(self._plan.language.plan, situation)
 
     async def spawn(self) -> None:
-        if self._start.adapter:
+        if self._standby and self._standby.standby.is_adapter:
+            self._adapter_process = self._standby.process
+            self._adapter_process.redirect(lambda _: None, self._on_change)
+        elif self._start.adapter:
             self._adapter_process = Process(self._link, lambda _: None, self._on_change)
             await self._spawn(self._adapter_process, self._start.adapter, {}, errors_to=self._log)
-        if not self._start.awaits_terminal:
+        if self._standby and not self._standby.standby.is_adapter:
+            await self._hand_over(self._standby.process)
+        elif not self._start.awaits_terminal:
             await self._spawn_main({})
         if self._adapter.transport == "stdio":
             assert self._adapter_process
@@ -135,13 +155,29 @@ class Program:
         if self._listener:
             self._link.close_stream(self._listener)
         with suppress(BrokerError):
-            await self._link.request("kill")
-        for process in filter(None, (self.main, self._adapter_process)):
+            await self._ready.berth.kill_processes()
+        standby = self._standby.process if self._standby else None
+        for process in filter(None, (self.main, self._adapter_process, standby)):
             process.close()
 
     def _on_accepted(self, event: Header) -> None:
         if "connection" in event:
             self._on_connection(str(event["connection"]), dict(self._start.arguments))
+
+    async def _hand_over(self, standby: Process) -> None:
+        if standby.exit or standby.has_printed:  # since it was taken
+            await standby.kill()
+            await self._spawn_main({})
+            return
+        self.main = standby
+        standby.redirect(self.print, self._on_change)
+        situation = self._ready.situation
+        order = json.dumps({"argv": self._start.program.argv, "cwd": situation.absolute(situation.cwd)})
+        await standby.write(f"{len(order):08}{order}", then_close=False)
+
+    def _word_templates(self) -> tuple[str, ...]:
+        situation = self._ready.situation
+        return (*situation.args, *situation.project.entry.command) * self._plan.launch.args_are_templates
 
     async def _spawn_main(self, from_adapter: Mapping[str, str]) -> Process:
         main = self.main = Process(self._link, self.print, self._on_change)
@@ -155,13 +191,12 @@ class Program:
         from_adapter: Mapping[str, str],
         errors_to: str | None = None,
     ) -> None:
-        launch, situation = self._plan.launch, self._ready.situation
-        env: Mapping[str, str] = {**command.env, **self._ready.env, **launch.env}
+        situation, variables = self._ready.situation, self._ready.variables
         await process.spawn(
             command.argv,
             situation.absolute(situation.cwd),
-            env,
-            (*self._plan.env_templates, *from_adapter.items(), *command.last_env.items()),
-            (*situation.args, *situation.project.entry.command) if launch.args_are_templates else (),
+            {**command.env, **variables.values},
+            (*variables.templates, *from_adapter.items(), *command.last_env.items()),
+            self._word_templates(),
             errors_to,
         )

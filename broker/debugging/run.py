@@ -80,6 +80,7 @@ class Run:
         # The first few that connected, in order.
         self._earliest: list[Target] = []
         self._lingering: asyncio.Task[None] | None = None
+        self._has_changed = asyncio.Event()
 
     @property
     def is_over(self) -> bool:
@@ -103,6 +104,11 @@ class Run:
             return self.program.main is not None and self.program.main.pid == target.pid
         return target is next((each for each in self._earliest if each.driver.can_stop), None)
 
+    async def wait_while(self, *states: State) -> None:
+        while self.state in states:
+            self._has_changed.clear()
+            await self._has_changed.wait()
+
     def progress(self, detail: str) -> None:
         if self.state == "starting":
             self.detail = detail
@@ -117,7 +123,8 @@ class Run:
         program = self.program = Program(plan, ready, self.output, self._on_connection, self._check_for_end)
         await program.prepare()
         self.plan, self.sources = plan, sources
-        about = {"workspace": plan.launch.workspace.name, "cwd": plan.cwd}
+        about: Message = {"workspace": plan.launch.workspace.name, "cwd": plan.cwd}
+        about |= {"sandbox": ready.berth.name, "warm": program.is_warm}
         async with self._trail.attempt(self._owner, "start", plan.launch.for_the_record(), **about):
             if self.is_over:
                 return
@@ -224,6 +231,7 @@ class Run:
 
     def _change(self, state: State, detail: str | None = None) -> None:
         self.state, self.detail = state, detail
+        self._has_changed.set()
         self._on_change()
 
     def _on_steered(self) -> None:

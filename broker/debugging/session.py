@@ -15,7 +15,7 @@ from broker.debugging.launch import Launch, Plan, make_plan
 from broker.debugging.output import OutputBuffer
 from broker.debugging.run import Run
 from broker.debugging.sources import Sources
-from broker.debugging.workbench import Facilities, Workbench
+from broker.debugging.workbench import Facilities, Ready, Workbench
 from broker.environments.errands import Sponsor
 from broker.errors import BrokerError, Forbidden, InvalidRequest, NotFound
 from broker.redaction.redactor import Redactor
@@ -46,7 +46,8 @@ class Session:
         # The locals of the frames last reported, to show what has changed.
         self.seen_frames: dict[tuple[object, ...], dict[str, str]] = {}
         self._settings = facilities.settings
-        self._workbench = Workbench(id, facilities, self._on_sandbox_lost)
+        self._admission = facilities.admission
+        self._workbench = Workbench(facilities, self._on_sandbox_lost)
         self._tasks = Tasks()
         self._changed = asyncio.Event()
         self._starting: asyncio.Task[None] | None = None
@@ -145,10 +146,19 @@ class Session:
         for note in plan.notes:
             run.note(note)
         image = await self._workbench.choose_image(plan, sponsor, run.note)
-        ready = await self._workbench.prepare(plan, image, sponsor)
+        recipe = await self._workbench.install(plan, image, sponsor)
+        run.progress("waiting for other starts")
+        async with self._admission.turn(self.owner.name):
+            ready = await self._workbench.prepare(plan, recipe, sponsor)
+            await self._launch(run, plan, ready, sponsor)
+            await run.wait_while("starting")
+        await run.wait_while("running")
+        self._workbench.expect_next_run(self.owner.name, plan, ready)
+
+    async def _launch(self, run: Run, plan: Plan, ready: Ready, sponsor: Sponsor) -> None:
         ready = await self._workbench.build(plan, ready, sponsor, run.output.append)
         run.output_mark = run.output_reported = run.output.total
-        sources = Sources(ready.sandbox, snapshot, plan.language, self.redactor)
+        sources = Sources(ready.sandbox, plan.snapshot, plan.language, self.redactor)
         await self.breakpoints.begin_run(sources)
         _, _, notes = await self.breakpoints.put(self._first_breakpoints, sources)
         self._first_breakpoints = ()

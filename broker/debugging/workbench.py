@@ -1,18 +1,21 @@
 """A session's sandbox, and what must be in it before a run: image, dependencies, files, services, build."""
 
 import asyncio
-import itertools
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 
 from broker.audit.log import AuditLog
+from broker.debugging.admission import Admission
+from broker.debugging.berth import Berth, Recipe, Variables
 from broker.debugging.launch import Plan
+from broker.debugging.pool import Pool
 from broker.environments.dependencies import Dependencies
 from broker.environments.errands import ErrandFailed, Errands, Sponsor
 from broker.environments.images import Images
-from broker.errors import Forbidden, InvalidRequest, LimitExceeded
+from broker.errors import BrokerError, Forbidden, InvalidRequest, LimitExceeded
 from broker.languages.base import Build, Situation
 from broker.outbound.tunnel import Tunnel
 from broker.sandboxes.backend import Image
@@ -37,24 +40,23 @@ class Facilities:
     images: Images
     errands: Errands
     dependencies: Dependencies
+    admission: Admission
+    pool: Pool
 
 
 @dataclass(frozen=True)
 class Ready:
+    berth: Berth
     sandbox: Sandbox
-    env: dict[str, str]
+    variables: Variables
     situation: Situation
 
 
 class Workbench:
-    def __init__(self, session: str, facilities: Facilities, on_lost: Callable[[str], None]) -> None:
-        self._session = session
+    def __init__(self, facilities: Facilities, on_lost: Callable[[str], None]) -> None:
         self._facilities = facilities
         self._on_lost = on_lost
-        self._numbers = itertools.count(1)
-        self._name: str | None = None
-        self._sandbox: Sandbox | None = None
-        self._made_from: tuple[Image, str | None] | None = None
+        self._berth: Berth | None = None
         self._sent: Manifest = {}
         self._tunnel: Tunnel | None = None
         # What the last build was made from, and its result.
@@ -88,36 +90,55 @@ class Workbench:
         image = image or await images.builtin(plan.language.toolchain, sponsor.progress)
         return await images.with_packages(image, packages, sponsor.progress) if packages else image
 
-    async def prepare(self, plan: Plan, image: Image, sponsor: Sponsor) -> Ready:
+    async def install(self, plan: Plan, image: Image, sponsor: Sponsor) -> Recipe:
         async def fill(installer: Sandbox) -> Collection[str]:
             await send_changes(installer, plan.snapshot, {})
             return plan.snapshot.files
 
-        dependencies = self._facilities.dependencies
-        key = await dependencies.ensure(sponsor, image, plan.install, fill) if plan.install else None
-        if self._sandbox is None or self._sandbox.link.lost or self._made_from != (image, key):
+        if plan.install is None:
+            return Recipe(image, owner=sponsor.caller.name if image.is_foreign else None)
+        key = await self._facilities.dependencies.ensure(sponsor, image, plan.install, fill)
+        return Recipe(image, key, plan.install.path, sponsor.caller.name)
+
+    async def prepare(self, plan: Plan, recipe: Recipe, sponsor: Sponsor) -> Ready:
+        pool = self._facilities.pool
+        sponsor.progress("starting the sandbox")
+        if self._berth is None or self._berth.is_lost or self._berth.recipe != recipe:
             await self.discard()
-            sponsor.progress("starting the sandbox")
-            self._name = f"{self._session}-{next(self._numbers)}"
-            self._sandbox = await self._facilities.fleet.open(self._name, image, self._on_lost)
-            if key:
-                sponsor.progress("restoring the dependencies")
-                await dependencies.restore(key, self._sandbox)
-            self._made_from = image, key
-        sandbox = self._sandbox
+            self._berth = await pool.claim(recipe, plan.standby)
+        berth = self._berth
+        pool.forget_run(berth)
+        berth.on_lost, berth.on_progress = self._on_lost, sponsor.progress
+        try:
+            sandbox = await berth.sandbox()
+        except BrokerError:
+            await self.discard()
+            raise
         sponsor.progress("copying the workspace")
         await send_changes(sandbox, plan.snapshot, self._sent)
-        env = {"WORKSPACE": sandbox.workspace, **await self._open_ways_out(sandbox, plan, sponsor)}
-        env |= plan.install.environment(sandbox) if plan.install else {}
+        env = {
+            **berth.variables(sandbox),
+            **await self._open_ways_out(sandbox, plan, sponsor),
+            **plan.launch.env,
+        }
         for name, value in plan.env_templates:
             sponsor.trail.redactor.notice_setting(name, value)
-        return Ready(sandbox, env, _situation(plan, sandbox))
+        return Ready(berth, sandbox, Variables(env, plan.env_templates), _situation(plan, sandbox))
+
+    def expect_next_run(self, owner: str, plan: Plan, ready: Ready) -> None:
+        """It is most likely the same again, after an edit."""
+        standby = plan.standby
+        # The project's own build may install into the interpreter, so none is kept across it.
+        if standby and not plan.config.build and not ready.berth.is_lost:
+            prepare = partial(ready.berth.stand_by, standby, ready.variables, plan.cwd)
+            self._facilities.pool.expect_run(owner, ready.berth, prepare)
 
     async def build(
         self, plan: Plan, ready: Ready, sponsor: Sponsor, on_output: Callable[[bytes], None]
     ) -> Ready:
         """The project's own commands, and then the language's, unless nothing has changed since it ran."""
         if plan.config.build:
+            await ready.berth.dismiss_standby()
             await self._run_build(Build(tuple(plan.config.build)), plan, ready, sponsor, on_output)
         build = await asyncio.to_thread(plan.language.build, ready.situation)
         if build is None:
@@ -137,7 +158,7 @@ class Workbench:
     ) -> None:
         script, limit = "\n".join(build.steps), self._facilities.settings.install_seconds
         sponsor.progress("building")
-        env = {**build.env, **ready.env, **plan.launch.env}
+        env = {**build.env, **ready.variables.values}
         cwd = ready.situation.absolute(plan.project.folder)
         async with sponsor.trail.attempt(sponsor.caller, "build", script):
             running = run_to_end(
@@ -148,16 +169,17 @@ class Workbench:
             except TimeoutError:
                 raise LimitExceeded(f"the build took over {limit:g} s (BROKER_INSTALL_SECONDS)") from None
             finally:
-                await ready.sandbox.link.request("kill")
+                await ready.berth.kill_processes()
             if ended.code != 0:
                 raise ErrandFailed(f"the build ended {ended}")
 
     async def discard(self) -> None:
         if self._tunnel:
             await self._tunnel.close()
-        if self._name:
-            await self._facilities.fleet.discard(self._name)
-        self._sandbox = self._name = self._made_from = self._tunnel = self._built = None
+        if self._berth:
+            self._facilities.pool.forget_run(self._berth)
+            self._berth.discard()
+        self._berth = self._tunnel = self._built = None
         self._sent = {}
 
     async def _own_image(self, name: str, user: str | None, plan: Plan, sponsor: Sponsor) -> Image:

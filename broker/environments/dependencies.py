@@ -5,7 +5,7 @@ import hashlib
 import json
 import posixpath
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from broker.environments.errands import Errands, Sponsor
@@ -41,8 +41,10 @@ class Install:
             json.dumps([owner, image.identity, recipe], sort_keys=True).encode()
         ).hexdigest()
 
-    def environment(self, sandbox: Sandbox) -> dict[str, str]:
-        return {"PATH": ":".join([*(f"{sandbox.home}/{each}" for each in self.path), sandbox.path])}
+
+def search_path(sandbox: Sandbox, folders: Sequence[str]) -> dict[str, str]:
+    """PATH, with those folders of the sandbox's home in front."""
+    return {"PATH": ":".join([*(f"{sandbox.home}/{each}" for each in folders), sandbox.path])}
 
 
 # Copies the workspace into a sandbox, and returns its paths.
@@ -103,7 +105,7 @@ class Dependencies:
                 await sandbox.write_scratch(name, [text.encode()])
             cwd = posixpath.normpath(f"{sandbox.workspace}/{install.folder}")
             tools = {f"DEBUG_{name.upper()}": path for name, path in sandbox.tools.items()}
-            await errand.run(script, cwd, {**tools, **install.env, **install.environment(sandbox)})
+            await errand.run(script, cwd, {**tools, **install.env, **search_path(sandbox, install.path)})
             # What is left is what the install made, such as generated or compiled files.
             await sandbox.remove_files(sources)
             sponsor.progress("saving the dependencies for next time")

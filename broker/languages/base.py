@@ -110,6 +110,27 @@ class Start:
 
 
 @dataclass(frozen=True)
+class Venue:
+    """What is known of a sandbox before any project is in it."""
+
+    workspace: str
+    tools: Mapping[str, str]
+    has_dependencies: bool
+    # A path that is free for a Unix socket, among the temporary files.
+    debug_socket: str
+
+
+@dataclass(frozen=True)
+class Standby:
+    """A run's first process, started before the run is known, perhaps in a sandbox that is nobody's yet."""
+
+    command: Callable[[Venue], Command]
+    # An adapter is used as it is. A program is told what to become: it reads the `argv` and `cwd` of
+    # `Start.program` from stdin, as JSON after 8 digits that give its length.
+    is_adapter: bool = False
+
+
+@dataclass(frozen=True)
 class Language:
     name: str
     # Of its source files, and of programs that come built.
@@ -126,6 +147,8 @@ class Language:
     plan: Callable[[Situation], Start]
     # It follows the project's own `build` commands, if there are any.
     build: Callable[[Situation], Build | None] = lambda _: None
+    # The standby that suits a project, and the one for a project that is not known yet.
+    standby: Callable[[Project | None], Standby | None] = lambda _: None
     # How sure it is that a file with no telling name, read as text, is one of its programs: 0 for not at all.
     recognise: Callable[[str], int] = lambda _: 0
     # Rewrites a launch.json configuration into the fields that `launch_json` knows, less those that it used.

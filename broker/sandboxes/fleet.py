@@ -16,6 +16,9 @@ from broker.tasks import Tasks
 
 log = structlog.get_logger()
 
+# More would only take the CPUs from sessions that are under way.
+_REMOVALS_AT_ONCE = 3
+
 
 class Fleet:
     def __init__(self, backend: Backend, keys: Keys, settings: Settings) -> None:
@@ -25,6 +28,7 @@ class Fleet:
         self._tasks = Tasks()
         self._starts: dict[str, asyncio.Task[Channel]] = {}
         self._links: dict[str, Link] = {}
+        self._removals = asyncio.Semaphore(_REMOVALS_AT_ONCE)
 
     async def open(self, name: str, image: Image, on_lost: Callable[[str], None]) -> Sandbox:
         """Whether or not this succeeds, the caller must `discard` the name."""
@@ -66,7 +70,8 @@ class Fleet:
 
     async def _remove(self, name: str) -> bool:
         try:
-            await self.backend.remove(name)
+            async with self._removals:
+                await self.backend.remove(name)
         except Unavailable as error:
             log.warning("could not remove a sandbox; will try again", sandbox=name, cause=str(error))
             return False

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from broker.errors import InvalidRequest, LimitExceeded, WrongState
@@ -41,11 +42,16 @@ class Process:
     def __init__(self, link: Link, on_output: Callable[[bytes], None], on_change: Callable[[], None]) -> None:
         self._link = link
         self.stream = link.new_stream()
+        self._on_output = on_output
         self._on_change = on_change
         self.pid: int | None = None
         self.exit: Exit | None = None
         self.output_has_ended = False
-        link.receive(self.stream, on_output, self._on_event)
+        self.has_printed = False
+        link.receive(self.stream, self._on_data, self._on_event)
+
+    def redirect(self, on_output: Callable[[bytes], None], on_change: Callable[[], None]) -> None:
+        self._on_output, self._on_change = on_output, on_change
 
     async def spawn(
         self,
@@ -97,8 +103,18 @@ class Process:
         seen = (await self._link.request("probe", stream=self.stream)).header
         return Probe(bool(seen["wants_input"]), tuple(map(int, seen["ports"][:20])), bool(seen["is_busy"]))
 
+    async def kill(self) -> None:
+        if self.pid and self.exit is None:
+            with suppress(SupervisorError):
+                await self._link.request("signal", pid=self.pid, name="SIGKILL")
+        self.close()
+
     def close(self) -> None:
         self._link.close_stream(self.stream)
+
+    def _on_data(self, data: bytes) -> None:
+        self.has_printed = True
+        self._on_output(data)
 
     def _on_event(self, event: Header) -> None:
         if event["event"] in ("end", "lost"):

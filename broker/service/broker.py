@@ -1,6 +1,7 @@
 """A running broker: its parts, put together and taken apart in order."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -9,12 +10,15 @@ import structlog
 
 from broker import languages
 from broker.audit.log import AuditLog
+from broker.debugging.admission import Admission
+from broker.debugging.berth import Recipe
+from broker.debugging.pool import Pool
 from broker.debugging.workbench import Facilities
 from broker.environments.dependencies import Dependencies
 from broker.environments.errands import Errands
 from broker.environments.images import DockerImages, HostToolchains, Images
-from broker.environments.toolchains import Toolchain
 from broker.errors import BrokerError
+from broker.languages.base import Language
 from broker.sandboxes.backend import Backend
 from broker.sandboxes.docker.backend import DockerBackend
 from broker.sandboxes.docker.engine import Engine
@@ -50,7 +54,7 @@ class Broker:
 @asynccontextmanager
 async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
     folders = Folders(settings)
-    prebuilt = [languages.named(name).toolchain for name in settings.prebuild]
+    prebuilt = [languages.named(name) for name in settings.prebuild]
     async with AsyncExitStack() as parts:
         installation = await asyncio.to_thread(Installation.open, settings)
         parts.callback(installation.database.close)
@@ -66,7 +70,9 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         errands = Errands(fleet, settings)
         dependencies = Dependencies(errands, blobs, settings)
         parts.push_async_callback(dependencies.close)
-        facilities = Facilities(settings, audit, fleet, images, errands, dependencies)
+        admission = Admission(settings.max_concurrent_starts or os.cpu_count() or 1)
+        pool = Pool(fleet, dependencies, admission, audit, settings)
+        facilities = Facilities(settings, audit, fleet, images, errands, dependencies, admission, pool)
         uploads = Uploads(installation.database, blobs, settings)
         repositories = Repositories(errands, images, uploads, installation.git_credentials, blobs)
         catalog = Catalog(folders, uploads, repositories)
@@ -76,8 +82,9 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         for step in (sessions.close, calls.drain, sessions.close, chores.cancel):
             parts.push_async_callback(step)
         chores.spawn(Reconciler(facilities, sessions, records, uploads).run())
-        for toolchain in prebuilt:
-            chores.spawn(_prebuild(images, toolchain))
+        chores.spawn(pool.run())
+        for language in prebuilt:
+            chores.spawn(_prebuild(facilities, language))
         yield Broker(settings, installation, facilities, blobs, catalog, sessions, calls)
 
 
@@ -91,8 +98,9 @@ async def _open_backend(settings: Settings, deployment: str, parts: AsyncExitSta
     return DockerBackend(engine, deployment, settings, await engine.own_container()), images
 
 
-async def _prebuild(images: Images, toolchain: Toolchain) -> None:
+async def _prebuild(facilities: Facilities, language: Language) -> None:
     try:
-        await images.builtin(toolchain, lambda _: None)
+        image = await facilities.images.builtin(language.toolchain, lambda _: None)
+        facilities.pool.expect(Recipe(image), language.standby(None))
     except BrokerError as error:
         log.warning("could not build an image; its first use will try again", cause=str(error))

@@ -72,3 +72,11 @@ def is_busy(pids: list[int]) -> bool:
                 if Path(f"/proc/{pid}/task/{thread}/stat").read_bytes().rpartition(b") ")[2][:1] in b"RD":
                     return True
     return False
+
+
+def resident_bytes(pids: list[int]) -> int:
+    pages = 0
+    for pid in pids:
+        with suppress(OSError):
+            pages += int(Path(f"/proc/{pid}/statm").read_bytes().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE")

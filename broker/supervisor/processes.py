@@ -75,18 +75,22 @@ class Processes:
         if pid in descendants():
             os.kill(pid, number)
 
-    def kill_all(self, cause: str | None = None) -> None:
+    def kill_all(self, cause: str | None = None, spare: int | None = None) -> None:
         self._kill_cause = cause
-        if os.getpid() == 1:
-            with suppress(ProcessLookupError):
-                os.kill(-1, signal.SIGKILL)
-        else:
+        is_alone = os.getpid() == 1
+        if is_alone:
+            # To spare one they must be listed, and stopped first so that none can fork meanwhile.
+            _signal_everyone(signal.SIGSTOP if spare else signal.SIGKILL)
+        if spare or not is_alone:
             for target in [*descendants(), *(-group for group in self._groups)]:
                 with suppress(ProcessLookupError, PermissionError):
-                    os.kill(target, signal.SIGKILL)
-        self._groups.clear()
+                    if abs(target) != spare:
+                        os.kill(target, signal.SIGKILL)
+        if is_alone and spare:
+            _signal_everyone(signal.SIGCONT)
+        self._groups &= {spare}
         # Waited for, so that the next run finds their ports and locks free.
-        for pid in list(self._running):
+        for pid in self._running.keys() - {spare}:
             self._report(*os.waitpid(pid, 0))
 
     def _report(self, pid: int, status: int) -> None:
@@ -101,6 +105,11 @@ class Processes:
         cause = "memory" if code == -signal.SIGKILL and self._memory_kills > before else self._kill_cause
         name = signal.Signals(-code).name if -code in set(signal.Signals) else f"signal {-code}"
         on_exit({"event": "exit", "signal": name, "cause": cause})
+
+
+def _signal_everyone(number: int) -> None:
+    with suppress(ProcessLookupError):
+        os.kill(-1, number)
 
 
 def descendants() -> list[int]:

@@ -56,10 +56,11 @@ class Supervisor:
             "read_file": lambda ask, _: files.read_file(ask["path"], ask["offset"]),
             "find": lambda ask, _: Frame({"paths": files.find(config.home, ask["ending"])}),
             "spawn": self._spawn,
-            "kill": lambda _, __: self._processes.kill_all(),
+            "kill": lambda ask, _: self._processes.kill_all(spare=ask.get("spare")),
             "listen": self._listen,
             "dial": self._dial,
             "probe": self._probe,
+            "weigh": self._weigh,
             "signal": lambda ask, _: self._processes.send(ask["pid"], signal.Signals[ask["name"]]),
             "write": lambda ask, data: Frame({"unsent": self._streams[ask["stream"]].write(data)}),
             "end_input": lambda ask, _: self._streams[ask["stream"]].end_input(),
@@ -153,6 +154,12 @@ class Supervisor:
                 "is_busy": probes.is_busy(pids),
             }
         )
+
+    def _weigh(self, ask: Header, _: bytes) -> Frame:
+        """One process, or all of them with this one."""
+        pids = [ask["pid"]] if ask["pid"] else descendants()
+        weighed = pids if ask["pid"] else [*pids, os.getpid()]
+        return Frame({"bytes": probes.resident_bytes(weighed), "is_busy": probes.is_busy(pids)})
 
     def _listen(self, ask: Header, _: bytes) -> Frame:
         """On a loopback `port` if one is given, or any that is free. Else a Unix socket, for a debugger."""

@@ -6,7 +6,13 @@ from broker.adapters.js_debug import JS_DEBUG
 from broker.environments.toolchains import Archive, Download, Toolchain
 from broker.languages.base import Language
 from broker.languages.node.install import plan_install
-from broker.languages.node.launch import TYPESCRIPT_FILES, adapt_configuration, plan_build, plan_launch
+from broker.languages.node.launch import (
+    TYPESCRIPT_FILES,
+    adapt_configuration,
+    choose_standby,
+    plan_build,
+    plan_launch,
+)
 
 _NODE = "https://nodejs.org/dist/v24.16.0/node-v24.16.0-linux"
 _JS_DEBUG = (
@@ -53,6 +59,7 @@ JAVASCRIPT = Language(
     install=plan_install,
     build=plan_build,
     plan=plan_launch,
+    standby=choose_standby,
     adapt_configuration=adapt_configuration,
     first_statement=r"(?!import\b|(export +)?(default +)?(async +|abstract +|declare +)?"
     r"(function|class|interface|type|enum)\b|export *[{*])[A-Za-z_$(\[]",

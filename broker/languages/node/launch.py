@@ -8,7 +8,7 @@ from typing import Any
 
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.errors import InvalidRequest
-from broker.languages.base import Build, Command, Project, Situation, Start
+from broker.languages.base import Build, Command, Project, Situation, Standby, Start, Venue
 from broker.languages.node import package
 from broker.languages.node.install import SETTINGS, SPARE_TOOLS
 
@@ -55,15 +55,23 @@ def plan_launch(situation: Situation) -> Start:
         SETTINGS | {"NO_COLOR": "1"},
         {"NODE_OPTIONS": options, "PATH": f"{_tools(situation)}:${{PATH}}:{SPARE_TOOLS}"},
     )
-    server = ("node", f"{ADAPTER_FOLDER}/js-debug/src/dapDebugServer.js", situation.debug_socket)
     return Start(
         program,
-        # The project's options are for its own processes.
-        Command(server, last_env={"NODE_OPTIONS": ""}),
+        _server(situation),
         _arguments(situation),
         _no_test(entry.name or entry.path) if entry.kind == "test" else lambda _: None,
         awaits_terminal=True,
     )
+
+
+def choose_standby(_: Project | None) -> Standby:
+    return Standby(_server, is_adapter=True)
+
+
+def _server(where: Situation | Venue) -> Command:
+    argv = ("node", f"{ADAPTER_FOLDER}/js-debug/src/dapDebugServer.js", where.debug_socket)
+    # The project's options are for its own processes.
+    return Command(argv, last_env={"NODE_OPTIONS": ""})
 
 
 def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from broker.adapters.debugpy import DEBUGPY
 from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.languages.base import Language
 from broker.languages.python.install import MANIFESTS, plan_install
-from broker.languages.python.launch import plan_launch
+from broker.languages.python.launch import choose_standby, plan_launch
 
 PYTHON = Language(
     name="python",
@@ -16,6 +16,7 @@ PYTHON = Language(
     adapter=DEBUGPY,
     install=plan_install,
     plan=plan_launch,
+    standby=choose_standby,
     not_projects=("test", "tests", "doc", "docs"),
     comments=("#",),
 )

@@ -7,10 +7,11 @@ import re
 from dataclasses import dataclass
 
 from broker.errors import InvalidRequest, NotFound
-from broker.languages.base import Command, Project, Situation, Start
+from broker.languages.base import Command, Project, Situation, Standby, Start, Venue
 
 _PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml")
 _RUNNERS = (("uv", "run"), ("poetry", "run"), ("pipenv", "run"), ("pdm", "run"))
+_VARIABLES = {"PYTHONUNBUFFERED": "1"}
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,46 @@ def plan_launch(situation: Situation) -> Start:
         "path": [situation.absolute(each) for each in folders],
     }
     argv = (
-        "python3" if situation.has_dependencies else tools["python"],
+        _interpreter(situation),
         *target.interpreter_flags,
         *(f"{tools['debuggee']}/launch.py", *target.kind, json.dumps(options), "--file"),
         *target.words,
         *situation.args,
     )
-    return Start(Command(argv, {"PYTHONUNBUFFERED": "1"}))
+    return Start(Command(argv, _VARIABLES))
+
+
+def choose_standby(project: Project | None) -> Standby | None:
+    if project and project.entry.kind == "test":
+        is_unittest = _is_plain_unittest(project, project.read(project.entry.path or "") or "")
+        return Standby(_waiting_interpreter if is_unittest else _waiting_pytest)
+    if project and project.entry.kind in ("command", "module"):
+        entry = project.entry
+        target = _command(entry.command) if entry.command else _Target(("--module",), (entry.name or "",))
+        if target.interpreter_flags:
+            return None
+        if target.words[0] == "pytest" and target.kind in (("--module",), ("--command",)):
+            return Standby(_waiting_pytest)
+    return Standby(_waiting_interpreter)
+
+
+def _waiting_interpreter(venue: Venue, *, pytest: bool = False) -> Command:
+    options = {
+        "socket": venue.debug_socket,
+        "workspace": venue.workspace,
+        "debugpy": venue.tools["debugpy"],
+        "pytest": pytest,
+    }
+    launcher = f"{venue.tools['debuggee']}/launch.py"
+    return Command((_interpreter(venue), launcher, "--standby", json.dumps(options)), _VARIABLES)
+
+
+def _waiting_pytest(venue: Venue) -> Command:
+    return _waiting_interpreter(venue, pytest=True)
+
+
+def _interpreter(where: Situation | Venue) -> str:
+    return "python3" if where.has_dependencies else where.tools["python"]
 
 
 def _target(situation: Situation) -> _Target:

@@ -1,0 +1,118 @@
+"""Prints the tables of docs/performance.md. Linux only; it needs Docker, npm and micromamba."""
+
+import argparse
+import asyncio
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+
+from benchmarks.speed import products, report, rounds
+from benchmarks.speed.bare import Bare
+from benchmarks.speed.cases import JAVASCRIPT, PROGRAMS, PYTEST, PYTHON, Case
+from benchmarks.speed.report import Row, spread, table
+from tests.languages.sample import all_samples, archives
+
+_TITLES = {PYTHON: "Python", JAVASCRIPT: "JavaScript"}
+_CHARTED = ("First value", "Step and locals", "Evaluate")
+
+
+async def compare(workspace: Path, case: Case, count: int) -> list[Row]:
+    async with products.ours(workspace) as ours:
+        warm = await rounds.sessions(ours, case, count)
+        our_memory = await rounds.memory(ours, case)
+        test = await rounds.sessions(ours, PYTEST, count) if case == PYTHON else None
+    async with products.ours(workspace, pool_size=0) as ours:
+        cold = await rounds.sessions(ours, case, count)
+    async with products.peer(workspace) as peer:
+        theirs = await rounds.sessions(peer, case, count)
+        their_memory = await rounds.memory(peer, case)
+        their_test = await rounds.sessions(peer, PYTEST, count) if test else None
+    bare = await rounds.sessions(Bare(workspace, case), case, count)
+    return [
+        Row("First value", warm["first"], theirs["first"], bare["first"]),
+        Row("First value, cold", cold["first"], theirs["first"]),
+        Row("Step and locals", warm["step"], theirs["step"], bare["step"]),
+        Row("Evaluate", warm["evaluate"], theirs["evaluate"], bare["evaluate"]),
+        Row("Restart after an edit", warm["restart"], theirs["restart"]),
+        *([Row("First value in a pytest test", test["first"], their_test["first"])] if test else []),
+        Row(
+            "Memory per paused session, MB", [our_memory], [their_memory], [statistics.median(bare["memory"])]
+        ),
+    ]
+
+
+async def load(workspace: Path) -> str:
+    async with products.ours(workspace) as ours:
+        steps, reached, seconds = await rounds.crowd(ours)
+        tools = await ours.tool_list_bytes()
+    async with products.peer(workspace) as peer:
+        their_tools = await peer.tool_list_bytes()
+        theirs, their_seconds = await rounds.burst(peer)
+    return table(
+        ("Load", "debug-broker", "mcp-debugger"),
+        (f"Paused, of {rounds.BURST} started at once", reached, len(theirs)),
+        ("Until the last of them answered, s", f"{seconds:.0f}", f"{their_seconds:.0f}"),
+        ("Step and locals, alone", spread(steps["alone"]), ""),
+        ("The same, during that burst", spread(steps["during"]), ""),
+        (f"The same, with {reached} others paused", spread(steps["among"]), ""),
+        ("`tools/list`, bytes", f"{tools:,}", f"{their_tools:,}"),
+    )
+
+
+async def languages(workspace: Path, count: int) -> str:
+    rows = []
+    for sample in all_samples():
+        needed = sample.facts.get("needs_archive")
+        if sample.language in ("python", "javascript") or (needed and not any(archives().glob(f"{needed}*"))):
+            continue
+        async with products.ours(workspace) as ours:
+            warm = await rounds.sample_starts(ours, sample, workspace.with_name(sample.language), count)
+        async with products.ours(workspace, pool_size=0) as ours:
+            cold = await rounds.sample_starts(ours, sample, workspace.with_name(f"{sample.language}2"), count)
+        rows.append((sample.language, spread(warm["first"]), spread(cold["first"]), spread(warm["restart"])))
+    return table(("Language", "First value", "First value, cold", "Restart after an edit"), *rows)
+
+
+def hardware() -> str:
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    engine = subprocess.check_output(["docker", "version", "--format", "{{.Server.Version}}"], text=True)
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    cores = f"{os.cpu_count()} cores of {processor[1] if processor else os.uname().machine}"
+    return f"{cores}, {memory:.0f} GiB, Linux {os.uname().release}, Docker {engine.strip()}\n"
+
+
+async def main(parts: list[str], count: int, chart: Path | None, workspace: Path) -> None:
+    print(hardware())
+    charted = []
+    for case, title in _TITLES.items():
+        if case.language in parts:
+            rows = await compare(workspace, case, count)
+            print(report.comparison(title, rows), flush=True)
+            charted += [
+                Row(f"{title}: {row.title.lower()}", row.ours, row.peer)
+                for row in rows
+                if row.title in _CHARTED
+            ]
+    if chart:
+        await asyncio.to_thread(chart.write_text, report.chart(charted))
+    if "load" in parts:
+        print(await load(workspace), flush=True)
+    if "languages" in parts:
+        print(await languages(workspace, max(count // 4, 1)))
+
+
+if __name__ == "__main__":
+    every_part = ["python", "javascript", "load", "languages"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=every_part, default=every_part)
+    parser.add_argument("--rounds", type=int, default=20, help="a quarter of them for the other languages")
+    parser.add_argument("--chart", type=Path, help="an SVG file to write")
+    asked = parser.parse_args()
+    products.install_peer()
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copytree(PROGRAMS, Path(scratch, "projects/orders"))
+        asyncio.run(main(asked.only, max(asked.rounds, 1), asked.chart, copy))

@@ -1,0 +1,164 @@
+"""A sandbox with its dependencies in it, and perhaps a process that stands by for the next run."""
+
+import asyncio
+import posixpath
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from broker.environments.dependencies import Dependencies, search_path
+from broker.errors import BrokerError
+from broker.languages.base import Standby, Venue
+from broker.sandboxes.backend import Image
+from broker.sandboxes.fleet import Fleet
+from broker.sandboxes.sandbox import Sandbox
+from broker.sandboxes.spawned import Process
+from broker.tasks import Tasks
+
+_LOADING_POLL_SECONDS = 0.05
+_MOST_LOADING_POLLS = 100
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Sandboxes that are made from equal recipes are alike."""
+
+    image: Image
+    # The key of the dependencies' archive, and the folders that they add to PATH.
+    dependencies: str | None = None
+    path: tuple[str, ...] = ()
+    # Whose image or dependencies these are. With none, it holds only what the broker supplies.
+    owner: str | None = None
+
+
+@dataclass(frozen=True)
+class Variables:
+    """What a run adds to the environment of its processes."""
+
+    values: Mapping[str, str]
+    templates: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass
+class Waiting:
+    """A standby's process."""
+
+    standby: Standby
+    process: Process
+    variables: Variables
+    socket: str
+    # Where its stderr goes, if it is an adapter.
+    log: str | None
+
+    @property
+    def is_fit(self) -> bool:
+        """What it printed while nobody listened would be missing from a program's output."""
+        return self.process.exit is None and not (self.process.has_printed and self.log is None)
+
+    def suits(self, standby: Standby | None, variables: Variables) -> bool:
+        # An adapter hands none of its variables on.
+        has_same_variables = self.standby.is_adapter or self.variables == variables
+        return self.is_fit and self.standby == standby and has_same_variables
+
+
+class Berth:
+    def __init__(self, name: str, recipe: Recipe, fleet: Fleet, dependencies: Dependencies) -> None:
+        """It begins to open at once, so that a session can take over one that the pool is still making."""
+        self.name = name
+        self.recipe = recipe
+        self.on_lost: Callable[[str], None] = lambda _: None
+        self.on_progress: Callable[[str], None] = lambda _: None
+        self.is_lost = False
+        self._fleet = fleet
+        self._waiting: Waiting | None = None
+        self._changing_processes = asyncio.Lock()
+        self._tasks = Tasks()
+        self._opening = self._tasks.spawn(self._open(dependencies))
+
+    async def sandbox(self) -> Sandbox:
+        await asyncio.wait([self._opening])
+        if self._opening.cancelled():
+            raise BrokerError("The sandbox was given up before it had started.")
+        return self._opening.result()
+
+    def variables(self, sandbox: Sandbox) -> dict[str, str]:
+        """Those that every run here has."""
+        installed = search_path(sandbox, self.recipe.path) if self.recipe.dependencies else {}
+        return {"WORKSPACE": sandbox.workspace, **installed}
+
+    async def stand_by(self, standby: Standby, variables: Variables | None = None, cwd: str = ".") -> None:
+        sandbox = await self.sandbox()
+        variables = variables or Variables(self.variables(sandbox))
+        socket = f"{sandbox.scratch}/.debug-{secrets.token_hex(4)}"
+        has_dependencies = self.recipe.dependencies is not None
+        command = standby.command(Venue(sandbox.workspace, sandbox.tools, has_dependencies, socket))
+        async with self._changing_processes:
+            await self._dismiss()
+            process = Process(sandbox.link, lambda _: None, lambda: None)
+            log = f"{socket}.log" if standby.is_adapter else None
+            try:
+                await process.spawn(
+                    command.argv,
+                    posixpath.normpath(f"{sandbox.workspace}/{cwd}"),
+                    {**command.env, **variables.values},
+                    (*variables.templates, *command.last_env.items()),
+                    errors_to=log,
+                )
+            except BrokerError:
+                process.close()
+                raise
+            self._waiting = Waiting(standby, process, variables, socket, log)
+
+    async def weigh(self, *, whole: bool) -> int:
+        """Once the standby has loaded: its memory, or with `whole` that of every process here."""
+        link, size = (await self.sandbox()).link, 0
+        pid = self._waiting.process.pid if self._waiting else None
+        for _ in range(_MOST_LOADING_POLLS if whole or pid else 0):
+            await asyncio.sleep(_LOADING_POLL_SECONDS)
+            earlier = size
+            seen = (await link.request("weigh", pid=None if whole else pid)).header
+            size = max(int(seen["bytes"]), 0)
+            if size == earlier and not seen["is_busy"]:
+                break
+        return size
+
+    async def take_standby(self, standby: Standby | None, variables: Variables) -> Waiting | None:
+        """The process that waits here, if it is as a new one would be. Any other is ended."""
+        async with self._changing_processes:
+            waiting = self._waiting
+            if waiting and waiting.suits(standby, variables):
+                self._waiting = None
+                return waiting
+            await self._dismiss()
+        return None
+
+    async def dismiss_standby(self) -> None:
+        async with self._changing_processes:
+            await self._dismiss()
+
+    async def kill_processes(self) -> None:
+        """All but the standby."""
+        async with self._changing_processes:
+            spared = self._waiting.process.pid if self._waiting and self._waiting.is_fit else None
+            await (await self.sandbox()).link.request("kill", spare=spared)
+
+    def discard(self) -> None:
+        self.on_lost = lambda _: None
+        self._opening.cancel()
+        self._fleet.discard_soon(self.name)
+
+    async def _dismiss(self) -> None:
+        waiting, self._waiting = self._waiting, None
+        if waiting:
+            await waiting.process.kill()
+
+    async def _open(self, dependencies: Dependencies) -> Sandbox:
+        sandbox = await self._fleet.open(self.name, self.recipe.image, self._lose)
+        if self.recipe.dependencies:
+            self.on_progress("restoring the dependencies")
+            await dependencies.restore(self.recipe.dependencies, sandbox)
+        return sandbox
+
+    def _lose(self, reason: str) -> None:
+        self.is_lost = True
+        self.on_lost(reason)
