@@ -105,6 +105,13 @@ def agent(broker, project):
         connected.stop_all()
 
 
+@pytest.fixture(params=["process", pytest.param("docker", marks=pytest.mark.container)])
+def backend(request):
+    if request.param == "docker":
+        request.getfixturevalue("python_image")
+    return request.param
+
+
 @pytest.fixture
 def own_broker(tmp_path, projects):
     """Makes brokers with settings of their own, for tests that break or restart one."""

@@ -52,7 +52,8 @@ def test_an_agent_finds_and_fixes_the_examples_bug(composed, tmp_path):
     composed.cli("audit", "verify")
     assert "FAIL" not in composed.cli("doctor").stdout
     assert composed.token not in composed.run("logs").stdout
-    assert len(things_of(composed)) == 5  # a container, a network and three volumes
+    sandboxes = 1 + composed.filled_pool()["sandboxes"]
+    assert len(things_of(composed)) == 5 * sandboxes  # a container, a network and three volumes
     composed.run("down")
     assert things_of(composed) == []
 

@@ -8,6 +8,7 @@ import docker
 import pytest
 
 from tests.support.agent import connect, headline, session_of
+from tests.support.brokers import container_of
 
 pytestmark = pytest.mark.container
 
@@ -50,11 +51,6 @@ def engine():
     client.close()
 
 
-def container_of(engine, session):
-    (found,) = engine.containers.list(filters={"label": f"debug-broker.sandbox={session}-1"})
-    return found
-
-
 def dial_from(engine, image, network, host, port):
     output = engine.containers.run(
         image, ["python3", "-c", DIAL, host, str(port)], network=network, remove=True
@@ -62,7 +58,7 @@ def dial_from(engine, image, network, host, port):
     return output.decode().strip()
 
 
-def test_it_cannot_reach_a_server_on_its_host(agent, engine, python_image):
+def test_it_cannot_reach_a_server_on_its_host(agent, broker, engine, python_image):
     gateway = engine.networks.get("bridge").attrs["IPAM"]["Config"][0]
     host = gateway.get("Gateway") or str(ip_network(gateway["Subnet"])[1])
     with socket.create_server((host, 0)) as listener:
@@ -74,7 +70,7 @@ def test_it_cannot_reach_a_server_on_its_host(agent, engine, python_image):
         assert agent.value(f"reach('{host}', {port})") == "'unreachable'"
         socket.create_connection((host, port)).close()
     # Nor does the host have an address on the sandbox's own network.
-    for network in container_of(engine, session).attrs["NetworkSettings"]["Networks"].values():
+    for network in container_of(engine, broker, session).attrs["NetworkSettings"]["Networks"].values():
         if network["IPAddress"]:
             subnet = ip_interface(f"{network['IPAddress']}/{network['IPPrefixLen']}").network
             for address in subnet.hosts():
@@ -89,11 +85,11 @@ def test_it_cannot_reach_another_sandbox_and_the_broker_refuses_it(
         caller = session_of(agent.start(PROBE, "here"))
         project.write(PROBE.replace("pass  # @here", "input()"), "server.py")
         server = session_of(agent.start(program="server.py"))
-        ((name, network),) = container_of(engine, server).attrs["NetworkSettings"]["Networks"].items()
+        ((name, network),) = container_of(engine, network_broker, server).attrs["NetworkSettings"]["Networks"].items()
         assert dial_from(engine, python_image, name, network["IPAddress"], 8123) == "b'hello'"
         assert agent.value(f"reach('{network['IPAddress']}', 8123)", session=caller) == "'unreachable'"
 
-        (own_network,) = container_of(engine, caller).attrs["NetworkSettings"]["Networks"]
+        (own_network,) = container_of(engine, network_broker, caller).attrs["NetworkSettings"]["Networks"]
         address = engine.containers.get(network_broker.container).attrs["NetworkSettings"]["Networks"][
             own_network
         ]["IPAddress"]
@@ -107,7 +103,7 @@ connection.getresponse().read()"""
         agent.stop_all()
 
 
-def test_it_is_hardened_and_sees_nothing_of_the_broker(agent, engine, project):
+def test_it_is_hardened_and_sees_nothing_of_the_broker(agent, broker, engine, project):
     session = session_of(agent.start(PROBE, "here"))
     status = agent.value("open('/proc/self/status').read().split()")
     for setting in ("'CapBnd:', '0000000000000000'", "'NoNewPrivs:', '1'", "'Seccomp:', '2'"):
@@ -118,7 +114,7 @@ def test_it_is_hardened_and_sees_nothing_of_the_broker(agent, engine, project):
     assert agent.value("attempt(lambda: os.listdir('/proc/1/fd'))") == "'Permission denied'"
     for path in (project.root, "/projects", "/data", "/var/run/docker.sock"):
         assert agent.value(f"os.path.exists('{path}')") == "False"
-    described = container_of(engine, session).attrs
+    described = container_of(engine, broker, session).attrs
     assert {mount["Type"] for mount in described["Mounts"]} == {"volume"}
     assert not [each for each in described["Config"]["Env"] if "BROKER" in each]
     assert described["HostConfig"]["LogConfig"]["Type"] == "none"
@@ -141,8 +137,8 @@ def test_running_out_of_memory_processes_or_disk_is_said_by_name(own_broker, pro
         assert "used up its disk allowance" in headline(agent.call("restart_debugging", wait_seconds=50))
 
 
-def test_a_sandbox_removed_from_outside_is_reported_and_replaced(agent, engine):
-    container_of(engine, session_of(agent.start("pass  # @here", "here"))).kill()
+def test_a_sandbox_removed_from_outside_is_reported_and_replaced(agent, broker, engine):
+    container_of(engine, broker, session_of(agent.start("pass  # @here", "here"))).kill()
     agent.attempt("resume")
     assert "failed: the sandbox is gone" in agent.fails("get_status")
     assert "(breakpoint b1, hit 1)" in agent.call("restart_debugging")

@@ -16,13 +16,6 @@ from tests.support.brokers import docker_things, eventually
 PAUSES = "n = 1\npass  # @here"
 
 
-@pytest.fixture(params=["process", pytest.param("docker", marks=pytest.mark.container)])
-def backend(request):
-    if request.param == "docker":
-        request.getfixturevalue("python_image")
-    return request.param
-
-
 def leftovers(broker):
     deployment = Keys.load(DataFolder(broker.data)).deployment
     if broker.backend == "docker":
@@ -38,7 +31,7 @@ def paused_session(broker, project):
 
 
 def test_an_idle_session_expires_and_says_so(own_broker, project, backend):
-    broker = own_broker(backend, session_idle_seconds=2, reconcile_seconds=0.2)
+    broker = own_broker(backend, session_idle_seconds=2, pool_idle_seconds=2, reconcile_seconds=0.2)
     session = paused_session(broker, project)
     eventually(lambda: not leftovers(broker))
     with connect(broker) as agent:
@@ -69,9 +62,10 @@ def test_after_a_crash_the_next_start_removes_its_own_orphans_only(own_broker, p
 def test_cleanup_spares_a_running_broker_and_clears_a_dead_one(own_broker, project, backend):
     broker = own_broker(backend)
     session = paused_session(broker, project)
-    assert session not in broker.cli("cleanup").stdout
+    sandbox = broker.starts(session)[0]["sandbox"]
+    assert sandbox not in broker.cli("cleanup").stdout
     broker.kill()
-    assert session in broker.cli("cleanup").stdout
+    assert sandbox in broker.cli("cleanup").stdout
     assert leftovers(broker) == []
 
 

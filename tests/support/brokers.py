@@ -11,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 import docker
+import httpx2
 from testcontainers.compose import DockerCompose
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -48,13 +49,36 @@ def docker_things(label):
         ]
 
 
+def container_of(engine, broker, session):
+    name = broker.starts(session)[-1]["sandbox"]
+    (found,) = engine.containers.list(filters={"label": f"debug-broker.sandbox={name}"})
+    return found
+
+
 def build_image(tag, dockerfile):
     with closing(docker.from_env()) as engine:
         engine.images.build(fileobj=io.BytesIO(dockerfile.encode()), tag=tag, forcerm=True)
     return tag
 
 
-class HostBroker:
+class Broker:
+    def audit(self):
+        return [json.loads(line) for line in self.cli("audit", "export").stdout.splitlines()]
+
+    def starts(self, session):
+        """What the audit log says of each of the session's runs."""
+        records = [each for each in self.audit() if each["session"] == session]
+        return [each["detail"] for each in records if each["action"] == "start"]
+
+    def filled_pool(self):
+        def status():
+            seen = httpx2.get(f"{self.url}/api/v1/pool", headers={"Authorization": f"Bearer {self.token}"})
+            return not seen.json()["is_filling"] and seen.json()
+
+        return eventually(status)
+
+
+class HostBroker(Broker):
     def __init__(self, folder, projects, backend="process", **settings):
         self.backend = backend
         self.data = folder / "data"
@@ -89,11 +113,8 @@ class HostBroker:
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 
-    def audit(self):
-        return [json.loads(line) for line in self.cli("audit", "export").stdout.splitlines()]
 
-
-class ComposeBroker:
+class ComposeBroker(Broker):
     """The real compose.yaml, under a project name and port of its own."""
 
     backend = "docker"
