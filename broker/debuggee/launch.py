@@ -62,6 +62,7 @@ def _parse(words: list[str]) -> tuple[str, str, str, list[str]]:
 def _stand_by(options_json: str) -> None:
     program, preloaded = _load_debugger(options_json)
     standby: ModuleType = importlib.import_module("_debug_broker.standby")
+    del sys.modules[standby.__name__]
     program.run(*_parse(standby.wait(options_json, preloaded)), preloaded)
 
 

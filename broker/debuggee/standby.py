@@ -94,8 +94,9 @@ def _path_files() -> list[tuple[str, list[str]]]:
         for name in _listing(folder):
             if name.endswith(".pth") and not name.startswith("."):
                 path = os.path.join(folder, name)
-                with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
-                    found.append((path, [line.rstrip() for line in file if line.strip() and line[0] != "#"]))
+                with suppress(OSError), open(path, "rb") as file:
+                    lines = file.read().decode(errors="replace").lstrip("\ufeff").splitlines()
+                    found.append((path, [line.rstrip() for line in lines if line.strip() and line[0] != "#"]))
     return found
 
 

@@ -85,7 +85,9 @@ def test_it_cannot_reach_another_sandbox_and_the_broker_refuses_it(
         caller = session_of(agent.start(PROBE, "here"))
         project.write(PROBE.replace("pass  # @here", "input()"), "server.py")
         server = session_of(agent.start(program="server.py"))
-        ((name, network),) = container_of(engine, network_broker, server).attrs["NetworkSettings"]["Networks"].items()
+        ((name, network),) = (
+            container_of(engine, network_broker, server).attrs["NetworkSettings"]["Networks"].items()
+        )
         assert dial_from(engine, python_image, name, network["IPAddress"], 8123) == "b'hello'"
         assert agent.value(f"reach('{network['IPAddress']}', 8123)", session=caller) == "'unreachable'"
 

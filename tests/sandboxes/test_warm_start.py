@@ -1,4 +1,4 @@
-"""A program cannot tell that its interpreter was started ahead: each runs cold, then warm, and the two agree."""
+"""Each program runs cold, and then in an interpreter that was started ahead. It must see the same."""
 
 import json
 import re
@@ -20,7 +20,7 @@ OBSERVER = r"""
             "argv": sys.argv,
             "orig_argv": sys.orig_argv,
             "path": sys.path,
-            "main": {name: str(value).split(" at 0x")[0] for name, value in vars(main).items() if "__" in name},
+            "main": {name: str(each).split(" at 0x")[0] for name, each in vars(main).items()},
             "environment": dict(os.environ),
             "imports": sorted(before),
             "child": subprocess.check_output(child, text=True),
@@ -62,8 +62,7 @@ def observe(agent, reply):
     while piece := eval(agent.value(f"observer.seen()[{len(text)}:{len(text) + 1500}]")):
         text += piece
     seen = json.loads(re.sub(r"/tmp/debug-broker-[^\"':]*?/box-\w+", "", text))
-    for name in "HOSTNAME", "DEBUG_BROKER_SANDBOX":
-        seen["environment"].pop(name, None)
+    seen["environment"].pop("HOSTNAME", None)
     return "waited: True" in reply, seen | {"end": headline(agent.call("resume"))}
 
 
@@ -86,8 +85,9 @@ def compare(brokers, project, **launch):
             eventually(lambda: warm.filled_pool()["next_runs"])
         waited_at_restart, second = observe(agent, agent.call("restart_debugging", session=session_of(reply)))
         agent.stop_all()
-    assert first == expected
-    assert second == expected
+    for seen in first, second:
+        assert set(seen["imports"]) == set(expected["imports"])
+        assert seen == expected
     return (waited_at_start, waited_at_restart), expected
 
 
@@ -118,8 +118,7 @@ def test_a_pytest_test_sees_the_same(brokers, project):
 
 
 def test_variables_that_act_as_the_interpreter_starts_still_do(brokers, project):
-    project.write(MAIN + "\n")
-    project.write("import __main__, sys\nsys.customised = True", "hooks/sitecustomize.py")
+    project.write("import sys\nsys.customised = True", "hooks/sitecustomize.py")
     project.write(MAIN.replace("observer.report()", "OWN = hash('a'), sys.customised; observer.report()"))
     waited, seen = compare(brokers, project, env=["PYTHONHASHSEED=1", "PYTHONPATH=hooks", "PYTHONDEVMODE=1"])
     assert waited == (False, False)
@@ -140,20 +139,23 @@ def test_interpreter_flags_get_a_new_interpreter(brokers, project):
     assert "optimize=1" in seen["flags"][0]
 
 
-@pytest.mark.parametrize("launch", [{"program": "main.py"}, {"module": "pytest", "args": ["-s", "main.py"]}])
-def test_the_projects_module_wins_over_one_that_was_loaded_ahead(brokers, project, launch):
-    project.write("WHOSE = 'own'", "pprint.py" if "program" in launch else "colorsys.py")
-    name = "pprint" if "program" in launch else "colorsys"
+@pytest.mark.parametrize(
+    ("name", "launch"), [("queue", {}), ("difflib", {"module": "pytest", "args": ["-s", "main.py"]})]
+)
+def test_the_projects_module_wins_over_one_that_was_loaded_ahead(brokers, project, name, launch):
+    project.write("WHOSE = 'own'", f"{name}.py")
     project.write(
         f"import observer, sys, {name}\nsys.modules['__main__'].OWN = {name}.WHOSE\n"
-        "observer.report()\npass  # @here"
+        "observer.report()\npass  # @here\ndef test_it(): pass"
     )
     assert compare(brokers, project, **launch)[1]["own"] == "own"
 
 
 @pytest.mark.slow
-def test_an_editable_install_is_found_and_edits_to_it_are_seen(brokers, project):
-    project.write('[build-system]\nrequires = ["setuptools"]\n[project]\nname = "app"\nversion = "1"', "pyproject.toml")
+def test_an_editable_install_is_found(brokers, project):
+    project.write(
+        '[build-system]\nrequires = ["setuptools"]\n[project]\nname = "app"\nversion = "1"', "pyproject.toml"
+    )
     project.write("WHERE = __file__", "src/app/__init__.py")
     project.write("import app; OWN = app.WHERE\n" + MAIN)
     waited, seen = compare(brokers, project)
