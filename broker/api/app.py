@@ -7,10 +7,8 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
-from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
 from starlette.requests import ClientDisconnect
-from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from broker.api.guard import Guard
 from broker.api.mcp import mcp_endpoint
@@ -38,8 +36,6 @@ def create_app(broker: Broker) -> ASGIApp:
         redirect_slashes=False,
         exception_handlers={BrokerError: refuse, ClientDisconnect: refuse},
     )
-    # Routes and not a mount, which would answer /mcp with a redirect.
-    app.router.routes += [Route(path, StreamableHTTPASGIApp(mcp)) for path in ("/mcp", "/mcp/")]
     # The guard does the checking; this only tells OpenAPI about it.
     for routes in (rest_routes(broker), workspace_routes(broker)):
         app.include_router(routes, dependencies=[Depends(HTTPBearer(auto_error=False))])
@@ -53,4 +49,9 @@ def create_app(broker: Broker) -> ASGIApp:
         is_failing = broker.facilities.audit.failure is not None
         return PlainTextResponse("not ready", 503) if is_failing else PlainTextResponse("ok")
 
-    return Guard(app, broker)
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        # MCP needs nothing of FastAPI's, and every step would pay for its layers.
+        is_mcp = scope["type"] == "http" and scope["path"] in ("/mcp", "/mcp/")
+        await (mcp.handle_request if is_mcp else app)(scope, receive, send)
+
+    return Guard(route, broker)

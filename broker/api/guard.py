@@ -1,6 +1,5 @@
 """Stands before every route: checks the peer, Host and Origin, then the token, then the body's size."""
 
-import asyncio
 import time
 from contextlib import suppress
 from ipaddress import ip_address
@@ -64,7 +63,7 @@ class Guard:
             if scope["path"] not in PROBES:
                 headers = Headers(scope=scope)
                 self._check_host_and_origin(headers)
-                scope["broker.caller"] = await self._authenticate(headers)
+                scope["broker.caller"] = self._authenticate(headers)
                 if not scope["path"].startswith(_STREAMING_ROUTES):
                     receive = await self._read_body(receive)
         except _TurnedAway as refusal:
@@ -92,11 +91,10 @@ class Guard:
                         f"This {header} is not allowed. If it is yours, add it to BROKER_ALLOWED_HOSTS.",
                     )
 
-    async def _authenticate(self, headers: Headers) -> Caller:
+    def _authenticate(self, headers: Headers) -> Caller:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         try:
-            tokens = self._broker.installation.tokens
-            caller = await asyncio.to_thread(tokens.authenticate, token.strip()) if token else None
+            caller = self._broker.installation.tokens.authenticate(token.strip()) if token else None
         except Unavailable:
             raise _TurnedAway(503, "unavailable", "The broker cannot read its database.") from None
         if caller is None or scheme.lower() != "bearer":

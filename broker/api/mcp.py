@@ -64,6 +64,7 @@ def mcp_endpoint(broker: Broker) -> StreamableHTTPSessionManager:
         on_call_tool=on_call_tool,
         get_tool_input_schema=schemas.get,
     )
+    server.middleware.clear()  # it holds only the SDK's tracing
     return StreamableHTTPSessionManager(
         server,
         stateless=True,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from broker.auth.keys import Keys
 from broker.store.database import Database
@@ -43,30 +43,34 @@ class Verdict:
 
 
 _START = Head(0, "")
+_READ_HEAD = select(audit_head.c.seq, audit_head.c.hash, audit_head.c.seal)
+_DROP_HEAD, _ADD_HEAD, _ADD_RECORD = delete(audit_head), insert(audit_head), insert(audit)
+_LAST_RECORD = select(audit.c.seq, audit.c.hash).where(
+    audit.c.seq == select(func.max(audit.c.seq)).scalar_subquery()
+)
 
 
 class Chain:
     def __init__(self, database: Database, keys: Keys) -> None:
         self._database = database
+        self._express = database.express()
         self._keys = keys
 
     def begin(self) -> None:
         """Called once, with a new key. From then on a missing head means tampering."""
-        with self._database.writing() as connection:
-            if connection.execute(select(audit_head)).first() is None:
-                self._write_head(connection, _START)
+        with self._express.writing():
+            if not self._express.read(_READ_HEAD):
+                self._write_head(_START)
 
     def append(self, entries: Sequence[Entry]) -> Head:
         """Commit the entries durably, as consecutive records."""
-        with self._database.writing() as connection:
-            head = self._read_head(connection) or self._head_past_damage(connection)
-            rows = []
+        with self._express.writing():
+            head = self._unseal(self._express.read(_READ_HEAD)) or self._head_past_damage()
             for entry in entries:
                 row = _to_row(entry, head.seq + 1)
                 head = Head(head.seq + 1, self._hash(head, row))
-                rows.append({**row, "hash": head.hash})
-            connection.execute(insert(audit), rows)
-            self._write_head(connection, head)
+                self._express.write(_ADD_RECORD, **row, hash=head.hash)
+            self._write_head(head)
         return head
 
     def export(self) -> Iterator[dict[str, Any]]:
@@ -90,7 +94,7 @@ class Chain:
                 if row["hash"] != self._hash(reached, row):
                     return failed(f"record {row['seq']} was changed, or was written with another key")
                 reached = Head(row["seq"], row["hash"])
-            sealed = self._read_head(connection)
+            sealed = self._unseal(connection.execute(_READ_HEAD).all())
         if sealed is None:
             return failed(f"the log's end marker is damaged, so record {reached.seq + 1} may be missing")
         if sealed != reached:
@@ -108,19 +112,20 @@ class Chain:
     def _seal(self, head: Head) -> str:
         return self._keys.sign("audit head", f"{head.seq}:{head.hash}")
 
-    def _read_head(self, connection: Connection) -> Head | None:
-        row = connection.execute(select(audit_head)).first()
-        return Head(row.seq, row.hash) if row and row.seal == self._seal(Head(row.seq, row.hash)) else None
+    def _unseal(self, rows: Sequence[Sequence[Any]]) -> Head | None:
+        for seq, hash, seal in rows[:1]:
+            if seal == self._seal(head := Head(seq, hash)):
+                return head
+        return None
 
-    def _head_past_damage(self, connection: Connection) -> Head:
+    def _head_past_damage(self) -> Head:
         """Skip a number, so that writing on does not hide that the head was tampered with."""
-        last = connection.execute(select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc())).first()
-        return Head(last.seq + 1, last.hash) if last else Head(1, "")
+        ((seq, hash),) = self._express.read(_LAST_RECORD) or [(0, "")]
+        return Head(seq + 1, hash)
 
-    def _write_head(self, connection: Connection, head: Head) -> None:
-        connection.execute(delete(audit_head))
-        row = {"id": 1, "seq": head.seq, "hash": head.hash, "seal": self._seal(head)}
-        connection.execute(insert(audit_head), row)
+    def _write_head(self, head: Head) -> None:
+        self._express.write(_DROP_HEAD)
+        self._express.write(_ADD_HEAD, id=1, seq=head.seq, hash=head.hash, seal=self._seal(head))
 
 
 def _rows(connection: Connection) -> Iterator[dict[str, Any]]:

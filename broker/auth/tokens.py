@@ -5,7 +5,7 @@ import re
 import secrets
 from dataclasses import dataclass
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import bindparam, insert, select, update
 
 from broker.auth.identity import Caller, Role
 from broker.errors import InvalidRequest, NotFound
@@ -14,6 +14,7 @@ from broker.store.schema import timestamp, tokens
 
 _NAME = re.compile(r"\w[\w.@+-]{0,63}")
 _ACTIVE = tokens.c.revoked.is_(None)
+_HOLDER = select(tokens.c.name, tokens.c.role).where(tokens.c.digest == bindparam("digest"), _ACTIVE)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ def _digest(token: str) -> str:
 class Tokens:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._express = database.express()
 
     def add(self, token: str, name: str, role: Role) -> None:
         if not _NAME.fullmatch(name):
@@ -60,7 +62,6 @@ class Tokens:
             return [TokenInfo(row.name, Role(row.role), row.created, row.revoked) for row in rows]
 
     def authenticate(self, token: str) -> Caller | None:
-        query = select(tokens.c.name, tokens.c.role).where(tokens.c.digest == _digest(token), _ACTIVE)
-        with self._database.reading() as connection:
-            row = connection.execute(query).first()
-        return Caller(row.name, Role(row.role)) if row else None
+        """One read by key, which waits for no writer: quicker than the way to a thread and back."""
+        rows = self._express.read(_HOLDER, digest=_digest(token))
+        return Caller(rows[0][0], Role(rows[0][1])) if rows else None

@@ -64,7 +64,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run the broker."""
-    import asyncio
+    import uvloop
 
     from broker.api import server
     from broker.logs import configure_logging
@@ -72,7 +72,7 @@ def serve(
 
     settings = load_settings(host=host, port=port, backend=backend and backend.value, workspaces=workspace)
     configure_logging(settings.log_level)
-    asyncio.run(server.serve(settings))
+    uvloop.run(server.serve(settings))
 
 
 @app.command()

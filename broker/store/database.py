@@ -9,6 +9,7 @@ from sqlalchemy import Connection, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from broker.errors import InvalidRequest, Unavailable
+from broker.store.express import Express, failure
 
 SCHEMA_REVISION = "2"
 _LOCK_WAIT_SECONDS = 2
@@ -26,6 +27,7 @@ class Database:
             parsed, connect_args={"timeout": _LOCK_WAIT_SECONDS}, hide_parameters=True, max_overflow=-1
         )
         event.listen(self._engine, "connect", _prepare_sqlite)
+        self._expresses: list[Express] = []
         self._migrate()
 
     @contextmanager
@@ -40,7 +42,13 @@ class Database:
         with self._transaction("BEGIN IMMEDIATE", "written") as connection:
             yield connection
 
+    def express(self) -> Express:
+        self._expresses.append(Express(self._engine))
+        return self._expresses[-1]
+
     def close(self) -> None:
+        for each in self._expresses:
+            each.close()
         self._engine.dispose()
 
     @contextmanager
@@ -50,10 +58,7 @@ class Database:
                 connection.exec_driver_sql(begin)
                 yield connection
         except SQLAlchemyError as error:
-            cause = getattr(error, "orig", None) or error
-            raise Unavailable(
-                f"The broker's database cannot be {verb} ({cause}). Check its disk and permissions."
-            ) from error
+            raise failure(verb, error) from error
 
     def _migrate(self) -> None:
         with self.reading() as connection:
