@@ -1,4 +1,4 @@
-"""The two products, each driven through the official MCP client. Every answer is checked."""
+"""The two products, each driven through MCP. Every answer is checked."""
 
 import asyncio
 import json
@@ -20,6 +20,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from benchmarks.speed import processes
 from benchmarks.speed.cases import EXPRESSION, LINE, RESULT, VALUE, Case
+from benchmarks.speed.clients import McpClient, Sdk, ThinHttp, ThinStdio
 from broker.auth.keys import Keys
 from broker.sandboxes.docker.container import DEPLOYMENT_LABEL
 from broker.store.folder import DataFolder
@@ -43,16 +44,16 @@ def expect(pattern: str, text: str) -> str:
 
 
 class Product:
-    def __init__(self, client: Client, workspace: Path) -> None:
+    def __init__(self, client: McpClient, workspace: Path) -> None:
         self.client = client
         self.workspace = workspace
 
     async def call(self, tool: str, **arguments: Any) -> str:
-        result = await self.client.call_tool(tool, arguments)
-        return "\n".join(part.text for part in result.content if part.type == "text")
+        result = await self.client.request("tools/call", name=tool, arguments=arguments)
+        return "\n".join(part["text"] for part in result["content"])
 
     async def tool_list_bytes(self) -> int:
-        listed = (await self.client.list_tools()).model_dump(by_alias=True, exclude_none=True, mode="json")
+        listed = await self.client.request("tools/list")
         return len(json.dumps(listed["tools"], separators=(",", ":")).encode())
 
     async def rest(self) -> None:
@@ -61,7 +62,7 @@ class Product:
 
 
 class Ours(Product):
-    def __init__(self, client: Client, workspace: Path, broker: HostBroker, http: httpx2.AsyncClient) -> None:
+    def __init__(self, client: McpClient, workspace: Path, broker: HostBroker, http: httpx2.AsyncClient) -> None:
         super().__init__(client, workspace)
         self.broker = broker
         self._http = http
@@ -154,17 +155,20 @@ def _pytest_script() -> str:
 
 
 @asynccontextmanager
-async def ours(workspace: Path, **settings: object) -> AsyncIterator[Ours]:
+async def ours(workspace: Path, sdk_mode: str | None = None, **settings: object) -> AsyncIterator[Ours]:
     """A new broker, with Docker sandboxes. Its other workspaces are this one's neighbours."""
     with tempfile.TemporaryDirectory() as folder:
         broker = HostBroker(Path(folder), workspace.parent, "docker", adapter_archives=archives(), **settings)
         try:
             headers = {"Authorization": f"Bearer {broker.start().token}"}
-            async with (
-                httpx2.AsyncClient(headers=headers, timeout=90) as http,
-                Client(streamable_http_client(f"{broker.url}/mcp", http_client=http)) as client,
-            ):
-                yield Ours(client, workspace, broker, http)
+            async with httpx2.AsyncClient(headers=headers, timeout=90) as http:
+                if sdk_mode:
+                    transport = streamable_http_client(f"{broker.url}/mcp", http_client=http)
+                    async with Client(transport, mode=sdk_mode) as client:
+                        yield Ours(Sdk(client), workspace, broker, http)
+                else:
+                    with closing(ThinHttp(broker.url, broker.token)) as thin:
+                        yield Ours(thin, workspace, broker, http)
         finally:
             broker.stop()
 
@@ -185,14 +189,21 @@ def peer_environment() -> dict[str, str]:
 
 
 @asynccontextmanager
-async def peer(workspace: Path) -> AsyncIterator[Peer]:
+async def peer(workspace: Path, sdk_mode: str | None = None) -> AsyncIterator[Peer]:
     """Over stdio: its HTTP mode listens on every interface."""
+    command, *arguments = str(PEER_NODE), str(PEER_FILES / "cli.mjs"), "stdio"
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w") as log:
-        server = StdioServerParameters(
-            command=str(PEER_NODE),
-            args=[str(PEER_FILES / "cli.mjs"), "stdio"],
-            env=peer_environment(),
-            cwd=folder,
-        )
-        async with Client(stdio_client(server, log), mode="legacy") as client:
-            yield Peer(client, workspace)
+        where = {"env": peer_environment(), "cwd": folder}
+        if sdk_mode:
+            parameters = StdioServerParameters(command=command, args=arguments, **where)
+            async with Client(stdio_client(parameters, log), mode=sdk_mode) as client:
+                yield Peer(Sdk(client), workspace)
+            return
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "limit": 1 << 24}
+        server = await asyncio.create_subprocess_exec(command, *arguments, **pipes, **where)
+        try:
+            async with (thin := ThinStdio(server)).connected():
+                yield Peer(thin, workspace)
+        finally:
+            server.terminate()
+            await server.wait()

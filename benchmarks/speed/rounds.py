@@ -8,8 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from mcp import MCPError
-
 from benchmarks.speed.bare import Bare
 from benchmarks.speed.cases import PYTHON, Case, edit
 from benchmarks.speed.products import Ours, Peer, WrongAnswer
@@ -74,7 +72,7 @@ async def burst(product: Ours | Peer) -> tuple[list[str], float]:
     reached = []
 
     async def start() -> None:
-        with suppress(WrongAnswer, MCPError, LookupError, ValueError, TimeoutError):
+        with suppress(WrongAnswer, LookupError, ValueError, TimeoutError):
             reached.append(await asyncio.wait_for(product.first_value(PYTHON), _BURST_SECONDS))
 
     began = time.perf_counter()
