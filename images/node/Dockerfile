@@ -18,4 +18,7 @@ ENV PATH=/opt/node/bin:$PATH npm_package_config_node_gyp_nodedir=/opt/node
 
 COPY package.json /opt/debug-adapter/
 RUN cd /opt/debug-adapter && npm install --no-audit --no-fund --no-package-lock --cache /tmp/npm && rm -r /tmp/npm
+# It names no C library, so that it also loads in a project's own image.
+COPY nodelay.c /usr/src/
+RUN gcc -O2 -shared -fPIC -nostdlib -fno-stack-protector -o /opt/debug-adapter/nodelay.node /usr/src/nodelay.c
 COPY preload.cjs emitted.cjs /opt/debug-adapter/

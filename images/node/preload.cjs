@@ -19,7 +19,14 @@ function openInspector() {
     Object.defineProperty(globalThis, '$jsDebugIsRegistered', { value: true });
     return false;
   }
-  if (process.env.VSCODE_INSPECTOR_OPTIONS && !inspector.url()) inspector.open(0, DEBUGGERS_ADDRESS);
+  if (process.env.VSCODE_INSPECTOR_OPTIONS && !inspector.url()) {
+    inspector.open(0, DEBUGGERS_ADDRESS);
+    try {
+      process.dlopen({ exports: {} }, `${__dirname}/nodelay.node`);
+    } catch {
+      // Under --no-addons, debugging is only slower.
+    }
+  }
   return true;
 }
 
