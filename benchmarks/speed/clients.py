@@ -80,7 +80,9 @@ class ThinStdio:
         reading = asyncio.create_task(self._read())
         try:
             about = {"name": "bench", "version": "1"}
-            await self.request("initialize", protocolVersion=_HANDSHAKE_VERSION, capabilities={}, clientInfo=about)
+            await self.request(
+                "initialize", protocolVersion=_HANDSHAKE_VERSION, capabilities={}, clientInfo=about
+            )
             self._send(method="notifications/initialized")
             yield
         finally:

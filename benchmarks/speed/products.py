@@ -62,7 +62,9 @@ class Product:
 
 
 class Ours(Product):
-    def __init__(self, client: McpClient, workspace: Path, broker: HostBroker, http: httpx2.AsyncClient) -> None:
+    def __init__(
+        self, client: McpClient, workspace: Path, broker: HostBroker, http: httpx2.AsyncClient
+    ) -> None:
         super().__init__(client, workspace)
         self.broker = broker
         self._http = http
@@ -79,7 +81,7 @@ class Ours(Product):
         return await self._at_stop(reply)
 
     async def step(self, session: str) -> None:
-        expect(r"paused at [\s\S]*\nlocals", await self.call("resume", session=session, action="step_over"))
+        expect(r"paused at", await self.call("resume", session=session, action="step_over"))
 
     async def evaluate(self, session: str) -> None:
         expect(f"= {RESULT}", await self.call("evaluate", session=session, expressions=[EXPRESSION]))

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from broker.adapters.base import Adapter
 from broker.adapters.driver import Driver
-from broker.adapters.model import Ask, Binding, Pause, Place, Value, Verdict
+from broker.adapters.model import Ask, Binding, Pause, Place, ScopeKind, Value, Verdict
 from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 from broker.dap.codec import Message
 
@@ -58,6 +58,12 @@ class Debugpy(PagedDriver):
 
     async def refresh_counts(self, ask: Ask) -> None:
         self.host.counted(await ask("tally", {}))
+
+    async def variables(
+        self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int
+    ) -> tuple[list[Value], int]:
+        answer = await ask("variables", {"frameId": frame, "scope": kind, "start": start, "count": count})
+        return self.values(answer["variables"][:count]), int(answer["total"])
 
     def value(self, described: Message) -> Value:
         return replace(super().value(described), text=str(described["value"]))

@@ -153,9 +153,12 @@ class JsDebug(JsValues, Driver):
     async def _top_frames(self, ask: Ask) -> list[StackFrame]:
         """With the async callers, whose number the adapter knows only once it has been asked past them."""
         if self._frames is None:
-            _, self._depth = await super().stack(ask, self._thread, _PAST_ALL_FRAMES, 1)
-            levels = _USUAL_FRAMES if self._depth <= _USUAL_FRAMES else _USUAL_FRAMES // 2
-            found = (await ask("stackTrace", {"threadId": self._thread, "levels": levels}))["stackFrames"]
+            asked = {"threadId": self._thread, "levels": _USUAL_FRAMES}
+            found = (await ask("stackTrace", asked))["stackFrames"]
+            self._depth = len(found)
+            if self._depth >= _USUAL_FRAMES:
+                _, self._depth = await super().stack(ask, self._thread, _PAST_ALL_FRAMES, 1)
+                found = found[: _USUAL_FRAMES // 2] if self._depth > _USUAL_FRAMES else found
             self._frames, is_async = [], False
             for described in found:
                 frame = self.frame(described)

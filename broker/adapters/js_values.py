@@ -1,5 +1,6 @@
 """JavaScript's values, as js-debug gives them."""
 
+import asyncio
 import json
 import re
 from dataclasses import replace
@@ -13,6 +14,8 @@ _WRAPPERS = {"exports", "require", "module", "__filename", "__dirname"}
 _SHOWN_INTERNALS = {"[[PromiseState]]", "[[PromiseResult]]", "[[Target]]"}
 _LIST = re.compile(r"Array|Set|Buffer|Arguments|(Big)?(Int|Uint|Float)\d+(Clamped)?Array")
 _TOLD_WHOLE = re.compile(r"Date|RegExp|.*Error|.*Function")
+# The adapter writes any other number or string otherwise in a preview than by itself.
+_SIMPLE_FIELD = re.compile(r"([A-Za-z]\w*): (-?\d{1,15}(?:\.\d+)?|true|false|null|undefined|'[\w .@/-]*')")
 
 
 class JsValues(Reader):
@@ -36,7 +39,8 @@ class JsValues(Reader):
             has_fields = kind.endswith("Error")
             return Value(name, text.partition("\n")[0] if reference else text, kind, reference * has_fields)
         size = int(described.get("indexedVariables") or 0) or None
-        return Value(name, None, kind, reference, size, is_indexed=bool(_LIST.fullmatch(kind)))
+        fields = _flat_fields(text) if kind == "Object" else None
+        return Value(name, None, kind, reference, size, bool(_LIST.fullmatch(kind)), glimpse=fields)
 
     async def all_variables(self, ask: Ask, frame: int, kind: ScopeKind) -> list[Value]:
         scopes = (await ask("scopes", {"frameId": frame}))["scopes"] if frame >= 0 else []
@@ -49,8 +53,8 @@ class JsValues(Reader):
         else:
             chosen = scopes[:-1] if is_module and not is_top_level else scopes
         found: dict[str, Value] = {}
-        for scope in chosen:
-            answer = await ask("variables", {"variablesReference": scope["variablesReference"]})
+        asked = [ask("variables", {"variablesReference": each["variablesReference"]}) for each in chosen]
+        for scope, answer in zip(chosen, await asyncio.gather(*asked), strict=True):
             for value in self.values(answer["variables"]):
                 is_definition = (value.type or "").endswith("Function") or value.name in _WRAPPERS
                 is_idle_this = value.name == "this" and value.type in ("undefined", "global")
@@ -90,3 +94,11 @@ class JsValues(Reader):
         if "value" not in parts or (key and key.text is None):
             return entry
         return replace(parts["value"], name=f"[{key.text}]" if key else entry.name)
+
+
+def _flat_fields(preview: str) -> tuple[Value, ...] | None:
+    """From the adapter's own preview of an object, if that leaves nothing out and nothing in doubt."""
+    fields = _SIMPLE_FIELD.findall(preview)
+    if not fields or preview != "{" + ", ".join(map(": ".join, fields)) + "}":
+        return None
+    return tuple(Value(name, text) for name, text in sorted(fields, key=lambda each: each[0].lower()))

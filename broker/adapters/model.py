@@ -29,6 +29,8 @@ class Value:
     is_indexed: bool = False
     # The same for every sight of one object, if the adapter tells: the broker then sees a cycle at once.
     identity: str | None = None
+    # All its children, if the adapter gave them along with it. They serve for a preview only.
+    glimpse: tuple["Value", ...] | None = None
     # For the driver's own use.
     handle: object = None
 

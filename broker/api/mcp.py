@@ -68,6 +68,8 @@ def mcp_endpoint(broker: Broker) -> StreamableHTTPSessionManager:
     return StreamableHTTPSessionManager(
         server,
         stateless=True,
+        # No tool sends anything ahead of its result, and a stream costs more than a reply.
+        json_response=True,
         # The guard checks Host and Origin, for this route and all the others.
         security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         max_request_body_size=broker.settings.max_request_bytes,

@@ -20,15 +20,13 @@ class Trail:
         """Commit what is about to be done. If this raises, it must not be done."""
         return await self._audit.commit(self._entry(caller, action, "sent", expression, detail))
 
-    async def conclude(
+    def conclude(
         self, caller: Caller, announced: int, outcome: Outcome, result: str | None = None, **detail: Any
     ) -> None:
-        """Of a result, only its size and a keyed digest are kept."""
+        """Written in the next batch. Of a result, only its size and a keyed digest are kept."""
         if result is not None:
             detail |= {"size": len(result), "digest": self._audit.digest(result)}
-        await self._audit.record_now(
-            self._entry(caller, "outcome", outcome, None, {"of": announced, **detail})
-        )
+        self._audit.record(self._entry(caller, "outcome", outcome, None, {"of": announced, **detail}))
 
     @asynccontextmanager
     async def attempt(
@@ -41,7 +39,7 @@ class Trail:
             yield
             outcome = "ok"
         finally:
-            await self.conclude(caller, announced, outcome, payload)
+            self.conclude(caller, announced, outcome, payload)
 
     def note(self, caller: Caller, action: str, outcome: Outcome = "sent", **detail: Any) -> None:
         """For what runs no code of the caller's: written in the next batch."""

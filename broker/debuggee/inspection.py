@@ -88,16 +88,13 @@ class Inspector:
         return {"stackFrames": frames, "totalFrames": len(stack)}
 
     def scopes(self, arguments: Message) -> Message:
-        where = self.resolve(arguments["frameId"], Activation)
-        parking = self._threads.parking(where.thread)
-        returned = parking.returned if parking and parking.frame is where.frame else {}
-        scopes = {"locals": _Scope(where.frame, False, returned), "globals": _Scope(where.frame, True)}
+        scopes = {name: self._scope(arguments["frameId"], name) for name in ("locals", "globals")}
         return {
             "scopes": [
                 {
                     "name": name.title(),
                     "presentationHint": name,
-                    "variablesReference": self._handle(scope, (name, id(where.frame))),
+                    "variablesReference": self._handle(scope, (name, id(scope.frame))),
                     "namedVariables": len(scope.listed()),
                     "expensive": False,
                 }
@@ -106,21 +103,29 @@ class Inspector:
         }
 
     def variables(self, arguments: Message) -> Message:
-        """Beyond DAP, `name` asks for that one child, which may be a key among millions."""
-        parent: Any = self.resolve(arguments["variablesReference"], object)
-        start, count = arguments.get("start", 0), arguments.get("count") or _DEFAULT_PAGE
-        name = arguments.get("name")
-        if isinstance(parent, _Scope):
-            namespace = parent.namespace()
-            named = [(name, namespace[name])] if name in namespace else []
-            found = named if name else parent.listed()[start : start + count]
+        """Beyond DAP, `name` asks for that one child, which may be a key among millions.
+
+        `frameId` and `scope` may stand for a reference, which saves asking for the scopes.
+        """
+        if "scope" in arguments:
+            parent: Any = self._scope(arguments["frameId"], arguments["scope"])
         else:
+            parent = self.resolve(arguments["variablesReference"], object)
+        start, count = arguments.get("start", 0), arguments.get("count") or _DEFAULT_PAGE
+        name, total = arguments.get("name"), None
+        if not isinstance(parent, _Scope):
             found = values.child(parent.value, name) if name else values.children(parent.value, start, count)
+        elif name:
+            namespace = parent.namespace()
+            found = [(name, namespace[name])] if name in namespace else []
+        else:
+            listed = parent.listed()
+            found, total = listed[start : start + count], len(listed)
         variables = []
         for label, value in found:
             room = _NAMED_TEXT_ROOM if name and type(value) in (str, bytes) else _PREVIEW_ROOM
             variables.append({"name": label, "value": values.preview(value, room), **self.describe(value)})
-        return {"variables": variables}
+        return {"variables": variables, "total": total}
 
     def describe(self, value: object) -> Message:
         total, numbered = values.count_children(value)
@@ -135,6 +140,12 @@ class Inspector:
         if found is None or not isinstance(found, kind):
             raise Refusal("The program has moved since that was read. Call get_status and ask again.")
         return found
+
+    def _scope(self, frame_id: int, name: str) -> _Scope:
+        where = self.resolve(frame_id, Activation)
+        parking = self._threads.parking(where.thread)
+        has_returned = parking and parking.frame is where.frame and name == "locals"
+        return _Scope(where.frame, name == "globals", parking.returned if parking and has_returned else {})
 
     def _handle(self, thing: object, identity: tuple[str, int]) -> int:
         """The same object keeps its number during a stop, which lets the broker see a cycle."""

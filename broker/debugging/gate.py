@@ -123,7 +123,7 @@ class Gate:
         with suppress(BrokerError):
             await self.request(caller, "cancel", {"requestId": seq}, _INTERRUPT_SECONDS)
         interrupted = await _arrives(answer, _INTERRUPT_SECONDS)
-        await self._trail.conclude(caller, record, "timeout", interrupted=interrupted)
+        self._trail.conclude(caller, record, "timeout", interrupted=interrupted)
         if interrupted:
             return AdapterSlow(
                 f"No result in {timeout:g} s. It was interrupted and no longer runs. "
@@ -138,15 +138,13 @@ class Gate:
     async def _conclude(self, caller: Caller, record: int, answer: asyncio.Future[Response | None]) -> None:
         response = await answer
         if response is None:
-            await self._trail.conclude(caller, record, "unknown")
+            self._trail.conclude(caller, record, "unknown")
         elif response.error is not None:
-            await self._trail.conclude(caller, record, "error", response.error)
+            self._trail.conclude(caller, record, "error", response.error)
         elif (result := response.body.get("result", response.body.get("value"))) is None:
-            await self._trail.conclude(caller, record, "ok")
+            self._trail.conclude(caller, record, "ok")
         else:
-            await self._trail.conclude(
-                caller, record, "ok", str(result), type=str(response.body.get("type"))[:80]
-            )
+            self._trail.conclude(caller, record, "ok", str(result), type=str(response.body.get("type"))[:80])
 
     def _unwrap(self, response: Response | None) -> Message:
         if response is None:

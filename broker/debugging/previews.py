@@ -82,6 +82,8 @@ class Previews:
     async def _page(self, value: Value) -> tuple[list[Value], int] | None:
         if not value.reference:
             return [], 0
+        if value.glimpse is not None:
+            self._pages.setdefault(value.reference, (list(value.glimpse), len(value.glimpse)))
         is_spent = len(self._pages) >= _REQUESTS_IN_ALL or self._seconds > _SECONDS_IN_ALL
         if value.reference not in self._pages and self._left_for_one > 0 and not is_spent:
             self._left_for_one -= 1

@@ -136,7 +136,7 @@ class Tunnel:
                 )
                 raise
         finally:
-            await self._trail.conclude(
+            self._trail.conclude(
                 self._caller, record, outcome, sent=inside.bytes_read, received=inside.bytes_written
             )
 

@@ -86,3 +86,5 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # transactions are begun explicitly
     connection.execute("PRAGMA journal_mode=WAL")
     connection.execute("PRAGMA synchronous=FULL")
+    # A short log is soon written over, and that syncs faster than a file that grows.
+    connection.execute("PRAGMA wal_autocheckpoint=64")

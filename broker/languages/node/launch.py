@@ -105,6 +105,8 @@ def _arguments(situation: Situation) -> dict[str, Any]:
         "outputCapture": "std",
         "experimentalNetworking": "off",
         "enableDWARF": False,
+        # Or it first runs Node to ask, only to know whether that is older than 16.
+        "nodeVersionHint": 24,
         "timeout": _A_DAY_IN_MILLISECONDS,
     }
 
