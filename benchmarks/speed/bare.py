@@ -15,7 +15,7 @@ from benchmarks.speed import processes
 from benchmarks.speed.cases import EXPRESSION, LINE, RESULT, VALUE, Case
 from benchmarks.speed.products import PEER_FILES, PEER_NODE, expect
 from broker.dap.codec import Decoder, Message, encode
-from tests.support.brokers import free_port
+from tests.support.brokers import ROOT, free_port
 
 _WAITING_DEBUGPY = """
 import debugpy, runpy, sys
@@ -68,6 +68,16 @@ class Connection:
         self.ask("configurationDone")
 
 
+def _node_without_delay(folder: Path) -> str:
+    """As in our image. A stock Node would add 40 ms to most requests, and be no floor."""
+    addon, preload, node = folder / "nodelay.node", folder / "preload.cjs", folder / "node"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", addon, ROOT / "images/node/nodelay.c"], check=True)
+    preload.write_text(f"require('inspector').open(0, '127.0.0.2'); process.dlopen(module, '{addon}')")
+    node.write_text(f'#!/bin/sh\nNODE_OPTIONS="--require {preload} $NODE_OPTIONS" exec {PEER_NODE} "$@"')
+    node.chmod(0o700)
+    return str(node)
+
+
 class Bare:
     """One session at a time. `rest` starts the adapter that the next one uses."""
 
@@ -83,6 +93,7 @@ class Bare:
             python = [sys.executable, "-Xfrozen_modules=off", "-c", _WAITING_DEBUGPY, str(self._port)]
             node = [PEER_NODE, PEER_FILES / "vendor/js-debug/vsDebugServer.cjs", str(self._port), "127.0.0.1"]
             scratch = self._open.enter_context(tempfile.TemporaryDirectory())
+            self._node = None if self._is_python else _node_without_delay(Path(scratch))
             self._adapter = adapter = await asyncio.to_thread(
                 subprocess.Popen,
                 python if self._is_python else node,
@@ -92,7 +103,7 @@ class Bare:
                 env={"PATH": str(PEER_NODE.parent), "TMPDIR": scratch},
             )
             self._open.enter_context(adapter)
-            self._open.callback(adapter.kill)
+            self._open.callback(processes.kill_family, adapter.pid)
             adapter.stdout.readline()
             await asyncio.sleep(0.3)
             self._connection = self._connect()
@@ -106,10 +117,8 @@ class Bare:
             self._adapter.stdin.write(f"{path}\n".encode())
             self._adapter.stdin.flush()
         else:
-            self._open.callback(root.ask, "disconnect", terminateDebuggee=True)
-            root.configure(
-                "launch", {"type": "pwa-node", "program": str(path), "cwd": str(path.parent)}, path
-            )
+            launch = {"type": "pwa-node", "program": str(path), "cwd": str(path.parent)}
+            root.configure("launch", launch | {"runtimeExecutable": self._node, "nodeVersionHint": 22}, path)
             child = root.take(command="startDebugging")["arguments"]["configuration"]
             self._connection = self._connect()
             self._connection.greet()

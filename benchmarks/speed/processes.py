@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -15,13 +16,24 @@ def parents() -> dict[int, int]:
     return found
 
 
+def family(roots: Iterable[int]) -> set[int]:
+    """Those processes and all their descendants."""
+    found, tree = set(roots), parents()
+    while more := {pid for pid, parent in tree.items() if parent in found} - found:
+        found |= more
+    return found
+
+
+def kill_family(root: int) -> None:
+    for pid in family([root]):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
 def family_megabytes(roots: Iterable[int]) -> float:
-    """The resident memory of those processes and all their descendants."""
-    family, tree = set(roots), parents()
-    while more := {pid for pid, parent in tree.items() if parent in family} - family:
-        family |= more
+    """Resident memory."""
     pages = 0
-    for pid in family:
+    for pid in family(roots):
         with suppress(OSError):
             pages += int(Path(f"/proc/{pid}/statm").read_text().split()[1])
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6

@@ -81,7 +81,7 @@ class Ours(Product):
         return await self._at_stop(reply)
 
     async def step(self, session: str) -> None:
-        expect(r"paused at", await self.call("resume", session=session, action="step_over"))
+        expect(r"paused at [\s\S]*\nlocals", await self.call("resume", session=session, action="step_over"))
 
     async def evaluate(self, session: str) -> None:
         expect(f"= {RESULT}", await self.call("evaluate", session=session, expressions=[EXPRESSION]))
@@ -207,5 +207,5 @@ async def peer(workspace: Path, sdk_mode: str | None = None) -> AsyncIterator[Pe
             async with (thin := ThinStdio(server)).connected():
                 yield Peer(thin, workspace)
         finally:
-            server.terminate()
+            processes.kill_family(server.pid)
             await server.wait()

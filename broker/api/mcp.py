@@ -29,12 +29,11 @@ _INSTRUCTIONS = (
 
 def mcp_endpoint(broker: Broker) -> StreamableHTTPSessionManager:
     limit = broker.settings.max_reply_bytes
-    schemas = {name: input_schema(tool) for name, tool in TOOLS.items()}
     listed = [
         types.Tool(
             name=tool.name,
             description=tool.description,
-            input_schema=schemas[tool.name],
+            input_schema=input_schema(tool),
             annotations=types.ToolAnnotations(
                 read_only_hint=tool.read_only, destructive_hint=tool.destructive
             ),
@@ -62,7 +61,8 @@ def mcp_endpoint(broker: Broker) -> StreamableHTTPSessionManager:
         instructions=_INSTRUCTIONS,
         on_list_tools=on_list_tools,
         on_call_tool=on_call_tool,
-        get_tool_input_schema=schemas.get,
+        # Asked at each call, only to find arguments that are repeated in headers. None are.
+        get_tool_input_schema=lambda _: None,
     )
     server.middleware.clear()  # it holds only the SDK's tracing
     return StreamableHTTPSessionManager(

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Any
 
 from broker.audit.chain import Entry, Outcome
@@ -24,9 +25,11 @@ class Trail:
         self, caller: Caller, announced: int, outcome: Outcome, result: str | None = None, **detail: Any
     ) -> None:
         """Written in the next batch. Of a result, only its size and a keyed digest are kept."""
+        entry = self._entry(caller, "outcome", outcome, None, {"of": announced, **detail})
         if result is not None:
-            detail |= {"size": len(result), "digest": self._audit.digest(result)}
-        self._audit.record(self._entry(caller, "outcome", outcome, None, {"of": announced, **detail}))
+            kept = {"size": len(result), "digest": self._audit.digest(result)}
+            entry = replace(entry, detail={**entry.detail, **kept})
+        self._audit.record(entry)
 
     @asynccontextmanager
     async def attempt(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from broker.redaction.names import Hint, hint, is_secret, member_hint, path_hint, path_names
 from broker.redaction.patterns import Span, find_secrets, secret_members, string_content
@@ -14,6 +15,8 @@ _SHORTEST_REMEMBERED = 6
 _SHORTEST_FRAGMENT = 4
 _LONGEST_REMEMBERED = 4096
 _MOST_REMEMBERED = 512
+_LONGEST_CACHED = 300
+_MOST_CACHED = 256
 _REST_OF_WORD = re.compile(r"""[^\s'"]*""")
 _LINE_BREAK = re.compile(r"\\r|\\n|[\r\n]")
 
@@ -27,6 +30,8 @@ class Redactor:
         self._given: dict[str, bool] = {}
         self._in_values: dict[str, bool] = {}
         self._in_text: dict[str, bool] = {}
+        # One report after another holds the same names, lines and values.
+        self._find_again = lru_cache(_MOST_CACHED)(_find)
 
     @property
     def _known(self) -> dict[str, bool]:
@@ -53,7 +58,7 @@ class Redactor:
     def mask_between(self, before: str, text: str, after: str | None, *, code: bool = False) -> str:
         """Mask a piece of a longer text. `after` is None when the rest has not been written yet."""
         whole = before + text + (after or "")
-        spans = [span for span in find_secrets(whole, code=code) if not whole.startswith(MASK, span[0])]
+        spans = [span for span in self._find(whole, code) if not whole.startswith(MASK, span[0])]
         # In code, `{"password": "required"}` is as likely a message as a password.
         _remember(self._in_text, whole, [(a, b) for a, b in spans if not (code and whole[a:b].isalpha())])
         spans += self._known_spans(whole)
@@ -63,8 +68,11 @@ class Redactor:
         inside = [(max(start - shift, 0), min(end - shift, len(text))) for start, end in spans]
         return _replace(text, inside)
 
+    def _find(self, text: str, is_code: bool) -> tuple[Span, ...]:
+        return (self._find_again if len(text) <= _LONGEST_CACHED else _find)(text, is_code)
+
     def _value_spans(self, path: str, value: str) -> list[Span]:
-        spans = list(find_secrets(value, code=False))
+        spans = list(self._find(value, False))
         name_hint = path_hint(path)
         if name_hint is Hint.STRONG and value.isdigit() and len(value) >= _SHORTEST_REMEMBERED:
             spans.append((0, len(value)))
@@ -90,6 +98,10 @@ class Redactor:
             for offset in _occurrences(text[earliest:end], secret[:_SHORTEST_FRAGMENT]):
                 if secret.startswith(text[earliest + offset : end]):
                     yield earliest + offset, end
+
+
+def _find(text: str, is_code: bool) -> tuple[Span, ...]:
+    return tuple(find_secrets(text, code=is_code))
 
 
 def _remember(known: dict[str, bool], text: str, spans: Iterable[Span]) -> None:
