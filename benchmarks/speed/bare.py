@@ -58,8 +58,13 @@ class Connection:
                 raise ConnectionError("the adapter hung up")
             self._unread += self._decoder.feed(data)
 
+    def open_all(self, parents: list[Message]) -> list[Message]:
+        asked = [self.send("variables", variablesReference=each["variablesReference"]) for each in parents]
+        return [self.take(request_seq=seq)["body"] for seq in asked]
+
     def greet(self) -> None:
-        self.ask("initialize", adapterID="bench", pathFormat="path", linesStartAt1=True, columnsStartAt1=True)
+        offers = dict.fromkeys(("linesStartAt1", "columnsStartAt1", "supportsVariableType"), True)
+        self.ask("initialize", adapterID="bench", pathFormat="path", **offers)
 
     def configure(self, request: str, arguments: Message, path: Path) -> None:
         self.send(request, **arguments)
@@ -152,4 +157,7 @@ class Bare:
         self._frame = ask("stackTrace", threadId=self._thread)["stackFrames"][0]["id"]
         scopes = ask("scopes", frameId=self._frame)["scopes"]
         local = [each for each in scopes if each["name"].startswith(("Local", "Block"))]
-        return str([ask("variables", variablesReference=each["variablesReference"]) for each in local])
+        found = [each for answer in self._connection.open_all(local) for each in answer["variables"]]
+        # js-debug shows too little of a list to tell whether it has changed, so the broker opens it.
+        lists = [each for each in found if each.get("type") == "Array"]
+        return str([found, self._connection.open_all(lists)])

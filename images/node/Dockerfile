@@ -21,4 +21,4 @@ RUN cd /opt/debug-adapter && npm install --no-audit --no-fund --no-package-lock 
 # It names no C library, so that it also loads in a project's own image.
 COPY nodelay.c /usr/src/
 RUN gcc -O2 -shared -fPIC -nostdlib -fno-stack-protector -o /opt/debug-adapter/nodelay.node /usr/src/nodelay.c
-COPY preload.cjs emitted.cjs /opt/debug-adapter/
+COPY adapter.cjs preload.cjs emitted.cjs /opt/debug-adapter/

@@ -21,6 +21,7 @@ function openInspector() {
   }
   if (process.env.VSCODE_INSPECTOR_OPTIONS && !inspector.url()) {
     inspector.open(0, DEBUGGERS_ADDRESS);
+    claimWatchdog(process.env.DEBUG_BROKER_WATCHDOG);
     try {
       process.dlopen({ exports: {} }, `${__dirname}/nodelay.node`);
     } catch {
@@ -28,6 +29,27 @@ function openInspector() {
     }
   }
   return true;
+}
+
+// js-debug's hook is about to spawn its watchdog. The first process of a run can have the one in adapter.cjs.
+function claimWatchdog(doorbell) {
+  const fs = require('node:fs');
+  if (!doorbell || !fs.existsSync(doorbell)) return;
+  const processes = require('node:child_process');
+  const { spawn } = processes;
+  processes.spawn = function (...request) {
+    processes.spawn = spawn;
+    const [, words, options] = request;
+    if (!String(words).endsWith('/watchdog.js')) return spawn(...request);
+    try {
+      fs.writeFileSync(`${doorbell}.order`, JSON.stringify({ file: String(words), env: options.env }), { flag: 'wx' });
+    } catch {
+      return spawn(...request);
+    }
+    // The kernel has the connection at once, though this thread is about to block.
+    require('node:net').connect(doorbell).on('error', () => {}).destroy();
+    return { unref() {} };
+  };
 }
 
 // V8 cannot list the async functions that are suspended, so each `await` is noted until it is over.

@@ -52,7 +52,7 @@ def plan_launch(situation: Situation) -> Start:
         options += " --experimental-vm-modules"
     program = Command(
         (*_words(situation), *situation.args),
-        SETTINGS | {"NO_COLOR": "1"},
+        SETTINGS | {"NO_COLOR": "1", "DEBUG_BROKER_WATCHDOG": f"{situation.debug_socket}.watchdog"},
         {"NODE_OPTIONS": options, "PATH": f"{_tools(situation)}:${{PATH}}:{SPARE_TOOLS}"},
     )
     return Start(
@@ -69,7 +69,7 @@ def choose_standby(_: Project | None) -> Standby:
 
 
 def _server(where: Situation | Venue) -> Command:
-    argv = ("node", f"{ADAPTER_FOLDER}/js-debug/src/dapDebugServer.js", where.debug_socket)
+    argv = ("node", f"{ADAPTER_FOLDER}/adapter.cjs", where.debug_socket)
     # The project's options are for its own processes.
     return Command(argv, last_env={"NODE_OPTIONS": ""})
 
@@ -105,7 +105,7 @@ def _arguments(situation: Situation) -> dict[str, Any]:
         "outputCapture": "std",
         "experimentalNetworking": "off",
         "enableDWARF": False,
-        # Or it first runs Node to ask, only to know whether that is older than 16.
+        # Or it first runs Node, only to learn whether that is older than 13.
         "nodeVersionHint": 24,
         "timeout": _A_DAY_IN_MILLISECONDS,
     }
