@@ -32,7 +32,9 @@ def pytest_collection_modifyitems(items):
         sample = getattr(item, "callspec", None) and item.callspec.params.get("sample")
         folder = item.path.parent.name
         group = sample.language if sample else item.path.stem if folder == "languages" else folder
-        item.add_marker(pytest.mark.xdist_group(group))
+        # Groups go out largest first. These few long tests would else keep one worker alone at the end.
+        if group not in ("test_go_projects", "test_java_builds"):
+            item.add_marker(pytest.mark.xdist_group(group))
 
 
 def pytest_collection_finish(session):

@@ -5,7 +5,6 @@ It takes the program on only if a new interpreter would be in the same state. If
 
 from __future__ import annotations
 
-import importlib
 import os
 import re
 import site
@@ -36,7 +35,7 @@ def wait(options_json: str, preloaded: set[str]) -> list[str]:
     os.chdir(folder)
     if os.environ.get("PWD") == first_folder:
         os.environ["PWD"] = folder
-    importlib.invalidate_caches()
+    sys.path_importer_cache.clear()
     _add_editable_folders(workspace)
     searched = [each for each in sys.path if _is_within(each, workspace)]
     has_relative_path = not all(map(os.path.isabs, os.environ.get("PYTHONPATH", "/").split(os.pathsep)))

@@ -1,7 +1,6 @@
 """Each program runs cold, and then in an interpreter that was started ahead. It must see the same."""
 
 import json
-import re
 
 import pytest
 
@@ -31,7 +30,7 @@ OBSERVER = r"""
             "stdin": os.read(0, 100).decode(),
             "own": getattr(main, "OWN", None),
         }
-        text = json.dumps(seen).replace(os.path.dirname(os.environ["WORKSPACE"]), "")
+        text = json.dumps(seen).replace(os.environ["WORKSPACE"].removesuffix("/workspace"), "")
         with open(os.path.expanduser("~/seen.json"), "w") as file:
             file.write(text)
         print("waited:", b"--standby" in open("/proc/self/cmdline", "rb").read())
@@ -61,7 +60,7 @@ def observe(agent, reply):
     text = ""
     while piece := eval(agent.value(f"observer.seen()[{len(text)}:{len(text) + 1500}]")):
         text += piece
-    seen = json.loads(re.sub(r"/tmp/debug-broker-[^\"':]*?/box-\w+", "", text))
+    seen = json.loads(text)
     seen["environment"].pop("HOSTNAME", None)
     return "waited: True" in reply, seen | {"end": headline(agent.call("resume"))}
 
