@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from broker.adapters.base import Adapter
 from broker.adapters.driver import Driver
-from broker.adapters.model import Ask, Binding, Pause, Place, ScopeKind, Value, Verdict
+from broker.adapters.model import Ask, Binding, Pause, Place, ScopeKind, StackFrame, Value, Verdict
 from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 from broker.dap.codec import Message
 
@@ -17,6 +17,8 @@ _ARGUMENTS = {"justMyCode": False, "showReturnValue": True, "steppingResumesAllT
 
 class Debugpy(PagedDriver):
     counts_hits = True
+    # The thread and the stack that came with the last stop, until they have been read once.
+    _told: tuple[int, list[StackFrame]] | None = None
 
     async def start(self, ask: Ask, request: str) -> None:
         stops = self.setup.stop_on_entry and self.setup.is_first_connection
@@ -40,6 +42,10 @@ class Debugpy(PagedDriver):
     def on_event(self, event: str, body: Message) -> None:
         if event == "tally":
             self.host.counted(body)
+        elif event == "stopped":
+            self.host.counted(body["tally"])
+            frames = body["stack"] and [self.frame(each) for each in body["stack"]["stackFrames"]]
+            self._told = (int(body["threadId"]), frames) if frames else None
         elif event == "launchFailed":
             self.host.failed(str(body["cause"]))
         elif event == "process":
@@ -55,6 +61,16 @@ class Debugpy(PagedDriver):
             exception=str(text) if text else None,
             breakpoints=tuple(stopped.get("hitBreakpointIds") or ()),
         )
+
+    async def resume(self, ask: Ask, command: str, thread: int) -> None:
+        self._told = None
+        await super().resume(ask, command, thread)
+
+    async def stack(self, ask: Ask, thread: int, start: int, count: int) -> tuple[list[StackFrame], int]:
+        told, self._told = self._told, None
+        if told and told[0] == thread:
+            return told[1][start : start + count], len(told[1])
+        return await super().stack(ask, thread, start, count)
 
     async def refresh_counts(self, ask: Ask) -> None:
         self.host.counted(await ask("tally", {}))

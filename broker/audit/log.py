@@ -1,7 +1,9 @@
 """The audit log as a running broker writes it: one writer, which batches what need not wait."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import structlog
 
@@ -13,6 +15,8 @@ log = structlog.get_logger()
 
 _BATCH_SECONDS = 0.05
 _RETRY_SECONDS = 1
+# While commits are this quick, the way to a thread and back costs about as much as they do.
+_QUICK_SECONDS = 0.002
 _PUBLISH_HEAD_SECONDS = 60
 _MOST_WAITING = 10_000
 
@@ -26,6 +30,7 @@ class AuditLog:
         self._waiting: list[tuple[Entry, asyncio.Future[int] | None]] = []
         self._writing = asyncio.Lock()
         self._has_work = asyncio.Event()
+        self._is_quick = False
         self._head: Head | None = None
         self._published: Head | None = None
         self.failure: str | None = None
@@ -44,7 +49,10 @@ class AuditLog:
         """Return the record's number once it is on disk. If it cannot be written, it never is."""
         committed: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._waiting.append((entry, committed))
-        self._tasks.spawn(self._write())
+        if self._is_quick and not self._writing.locked():
+            await self._write(in_place=True)
+        else:
+            self._tasks.spawn(self._write())
         return await committed
 
     def record(self, entry: Entry) -> None:
@@ -65,15 +73,14 @@ class AuditLog:
         if not self.has_room():
             raise _refusal(self.failure or "It is too far behind.")
 
-    async def _write(self) -> None:
+    async def _write(self, *, in_place: bool = False) -> None:
         async with self._writing:
             batch, self._waiting = self._waiting, []
             if not batch:
                 return
+            append, loop = partial(self._append, [entry for entry, _ in batch]), asyncio.get_running_loop()
             try:
-                self._head = await asyncio.get_running_loop().run_in_executor(
-                    self._thread, self._chain.append, [entry for entry, _ in batch]
-                )
+                self._head = append() if in_place else await loop.run_in_executor(self._thread, append)
             except Exception as error:  # whatever it is, nobody may be left waiting, or take it as written
                 self._fail(batch, str(error))
                 return
@@ -81,6 +88,12 @@ class AuditLog:
             for seq, (_, committed) in enumerate(batch, self._head.seq - len(batch) + 1):
                 if committed and not committed.done():
                     committed.set_result(seq)
+
+    def _append(self, entries: list[Entry]) -> Head:
+        self._is_quick, began = False, time.perf_counter()
+        head = self._chain.append(entries)
+        self._is_quick = time.perf_counter() - began < _QUICK_SECONDS
+        return head
 
     def _fail(self, batch: list[tuple[Entry, asyncio.Future[int] | None]], cause: str) -> None:
         if self.failure is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 import types
+from contextlib import suppress
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ T = TypeVar("T")
 _PREVIEW_ROOM = 160
 _NAMED_TEXT_ROOM = 2000
 _DEFAULT_PAGE = 1000
+_FRAMES_WITH_A_STOP = 60
 _DEFINITIONS = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
 
 
@@ -66,6 +68,7 @@ class Inspector:
     def __init__(self, threads: Threads) -> None:
         self._threads = threads
         self._last_handle = 0
+        threads.describe_stack = self._whole_stack
 
     def list_threads(self, _: Message) -> Message:
         named = [(thread, thread.name) for thread in self._threads.all()]
@@ -140,6 +143,13 @@ class Inspector:
         if found is None or not isinstance(found, kind):
             raise Refusal("The program has moved since that was read. Call get_status and ask again.")
         return found
+
+    def _whole_stack(self, thread: int) -> Message | None:
+        """It goes with each stop, which saves a round trip. The broker asks for one that is too deep."""
+        with suppress(Exception):  # the broker then asks, and is told what went wrong
+            found = self.stack_trace({"threadId": thread, "levels": _FRAMES_WITH_A_STOP})
+            return found if found["totalFrames"] <= _FRAMES_WITH_A_STOP else None
+        return None
 
     def _scope(self, frame_id: int, name: str) -> _Scope:
         where = self.resolve(frame_id, Activation)

@@ -10,6 +10,7 @@ import itertools
 import sys
 import threading
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
@@ -66,6 +67,7 @@ class Threads:
         self.skips_packages = False
         self._stepping: threading.Thread | None = None
         self.step_reason = "step"
+        self.describe_stack: Callable[[int], Message | None] = lambda _: None
         # Whatever was handed out by number during this stop.
         self.handles: dict[Any, Any] = {}
         self.number(threading.current_thread())
@@ -204,7 +206,6 @@ class Threads:
 
     def _show(self, parking: Parking, reason: str | None = None) -> None:
         self._shown = True
-        self._wire.event("tally", **self._breakpoints.tally(with_files=False))
         self._wire.event(
             "stopped",
             reason=reason or parking.reason,
@@ -213,4 +214,6 @@ class Threads:
             threadId=self.number(parking.thread),
             hitBreakpointIds=parking.hits,
             allThreadsStopped=True,
+            tally=self._breakpoints.tally(with_files=False),
+            stack=self.describe_stack(self.number(parking.thread)),
         )
