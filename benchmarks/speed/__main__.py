@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md. Linux only; it needs Docker, npm and micromamba."""
+"""Prints the tables of docs/performance.md. Linux only; it needs Docker, cc, npm and micromamba."""
 
 import argparse
 import asyncio
@@ -43,6 +43,19 @@ async def compare(workspace: Path, case: Case, count: int) -> list[Row]:
             "Memory per paused session, MB", [our_memory], [their_memory], [statistics.median(bare["memory"])]
         ),
     ]
+
+
+async def through_the_sdk(workspace: Path, count: int) -> str:
+    """The same calls, with the time that the official Python client adds to them."""
+    async with products.ours(workspace, "auto") as ours:
+        our = await rounds.sessions(ours, PYTHON, count)
+    async with products.peer(workspace, "legacy") as peer:
+        their = await rounds.sessions(peer, PYTHON, count)
+    rows = [
+        Row(title, our[name], their[name])
+        for title, name in zip(_CHARTED, ("first", "step", "evaluate"), strict=True)
+    ]
+    return report.comparison("Python, by the SDK's client", rows)
 
 
 async def load(workspace: Path) -> str:
@@ -99,17 +112,20 @@ async def main(parts: list[str], count: int, chart: Path | None, workspace: Path
             ]
     if chart:
         await asyncio.to_thread(chart.write_text, report.chart(charted))
+    few = max(count // 3, 1)
+    if "sdk" in parts:
+        print(await through_the_sdk(workspace, few), flush=True)
     if "load" in parts:
         print(await load(workspace), flush=True)
     if "languages" in parts:
-        print(await languages(workspace, max(count // 4, 1)))
+        print(await languages(workspace, few))
 
 
 if __name__ == "__main__":
-    every_part = ["python", "javascript", "load", "languages"]
+    every_part = ["python", "javascript", "sdk", "load", "languages"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=every_part, default=every_part)
-    parser.add_argument("--rounds", type=int, default=20, help="a quarter of them for the other languages")
+    parser.add_argument("--rounds", type=int, default=10, help="a third of them for `sdk` and `languages`")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
     asked = parser.parse_args()
     products.install_peer()

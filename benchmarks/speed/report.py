@@ -39,7 +39,9 @@ def comparison(title: str, rows: Sequence[Row]) -> str:
     cells = [
         (row.title, spread(row.ours), spread(row.peer), f"{row.ratio:.1f}", spread(row.bare)) for row in rows
     ]
-    return table((title, "debug-broker", "mcp-debugger", "Ratio", "Bare adapter"), *cells)
+    heading = (title, "debug-broker", "mcp-debugger", "Ratio", "Bare adapter")
+    columns = 5 if any(row.bare for row in rows) else 4
+    return table(*(each[:columns] for each in (heading, *cells)))
 
 
 def chart(rows: Sequence[Row]) -> str:

@@ -47,7 +47,7 @@ async def sessions(product: Ours | Peer | Bare, case: Case, rounds: int) -> Time
             await times.take("step", product.step(session))
         if isinstance(product, Bare):
             times["memory"].append(product.megabytes())
-        else:
+        elif not case.test:
             edit(product.workspace, case)
             await times.take("restart", product.restart(session))
         await product.close(session)

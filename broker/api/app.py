@@ -19,11 +19,11 @@ from broker.service.broker import Broker
 
 
 def create_app(broker: Broker) -> ASGIApp:
-    mcp = mcp_endpoint(broker)
+    mcp, manager = mcp_endpoint(broker)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with mcp.run():
+        async with manager.run():
             yield
 
     app = FastAPI(
@@ -52,6 +52,6 @@ def create_app(broker: Broker) -> ASGIApp:
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         # MCP needs nothing of FastAPI's, and every step would pay for its layers.
         is_mcp = scope["type"] == "http" and scope["path"] in ("/mcp", "/mcp/")
-        await (mcp.handle_request if is_mcp else app)(scope, receive, send)
+        await (mcp if is_mcp else app)(scope, receive, send)
 
     return Guard(route, broker)

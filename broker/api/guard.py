@@ -27,6 +27,12 @@ def caller_of(request: HTTPConnection) -> Caller:
     return caller
 
 
+def body_of(request: HTTPConnection) -> bytes:
+    """Already read, unless the route streams it."""
+    body: bytes = request.scope["broker.body"]
+    return body
+
+
 def error_response(status: int, code: str, message: str) -> JSONResponse:
     headers = {"WWW-Authenticate": 'Bearer realm="debug-broker"'} if status == 401 else None
     return JSONResponse({"error": {"code": code, "message": message}}, status, headers)
@@ -65,7 +71,7 @@ class Guard:
                 self._check_host_and_origin(headers)
                 scope["broker.caller"] = self._authenticate(headers)
                 if not scope["path"].startswith(_STREAMING_ROUTES):
-                    receive = await self._read_body(receive)
+                    receive = await self._read_body(scope, receive)
         except _TurnedAway as refusal:
             self._record(scope, peer, refusal.code)
             await refusal.response(scope, receive, send)
@@ -106,7 +112,7 @@ class Guard:
             )
         return caller
 
-    async def _read_body(self, receive: Receive) -> Receive:
+    async def _read_body(self, scope: Scope, receive: Receive) -> Receive:
         limit = self._broker.settings.max_request_bytes
         body = bytearray()
         while True:
@@ -118,7 +124,8 @@ class Guard:
                 )
             if not message.get("more_body"):
                 break
-        unread = [{**message, "body": bytes(body)}]
+        scope["broker.body"] = bytes(body)
+        unread = [{**message, "body": scope["broker.body"]}]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()

@@ -8,8 +8,11 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp
 
 from broker.api.guard import caller_of
+from broker.api.plain_calls import with_plain_calls
 from broker.api.schemas import input_schema
 from broker.api.text.page import clip
 from broker.api.text.replies import is_failure, render
@@ -27,7 +30,8 @@ _INSTRUCTIONS = (
 )
 
 
-def mcp_endpoint(broker: Broker) -> StreamableHTTPSessionManager:
+def mcp_endpoint(broker: Broker) -> tuple[ASGIApp, StreamableHTTPSessionManager]:
+    """It serves for as long as the manager runs."""
     limit = broker.settings.max_reply_bytes
     listed = [
         types.Tool(
@@ -41,6 +45,13 @@ def mcp_endpoint(broker: Broker) -> StreamableHTTPSessionManager:
         for tool in TOOLS.values()
     ]
 
+    async def answer(request: HTTPConnection, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
+        try:
+            result = await call_tool(broker, caller_of(request), name, arguments)
+            return render(result, limit), is_failure(result)
+        except BrokerError as error:
+            return clip(str(error), limit), True
+
     async def on_list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=listed)
 
@@ -48,11 +59,7 @@ def mcp_endpoint(broker: Broker) -> StreamableHTTPSessionManager:
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         assert context.request is not None
-        try:
-            result = await call_tool(broker, caller_of(context.request), params.name, params.arguments or {})
-            text, is_error = render(result, limit), is_failure(result)
-        except BrokerError as error:
-            text, is_error = clip(str(error), limit), True
+        text, is_error = await answer(context.request, params.name, params.arguments or {})
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
     server: Server[Any] = Server(
@@ -65,7 +72,7 @@ def mcp_endpoint(broker: Broker) -> StreamableHTTPSessionManager:
         get_tool_input_schema=lambda _: None,
     )
     server.middleware.clear()  # it holds only the SDK's tracing
-    return StreamableHTTPSessionManager(
+    manager = StreamableHTTPSessionManager(
         server,
         stateless=True,
         # No tool sends anything ahead of its result, and a stream costs more than a reply.
@@ -74,3 +81,5 @@ def mcp_endpoint(broker: Broker) -> StreamableHTTPSessionManager:
         security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         max_request_body_size=broker.settings.max_request_bytes,
     )
+    about = {"name": server.name, "version": server.version}
+    return with_plain_calls(manager.handle_request, answer, about), manager
