@@ -77,6 +77,7 @@ def test_each_request_that_runs_code_is_on_disk_before_the_adapter_has_it(agent,
 def test_a_record_names_who_did_what_and_keeps_no_result(agent, broker):
     session = session_of(agent.start("word = 'plain' + 'value'\npass  # @here", "here"))
     agent.value("word")
+    agent.call("get_stack")
     agent.call("stop_debugging")
     records = [each for each in broker.audit() if each["session"] == session]
     (sent,) = (each for each in records if each["action"] == "evaluate")
