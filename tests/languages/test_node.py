@@ -268,7 +268,7 @@ def test_an_own_image_gets_the_adapter(agent, project, broker):
 def test_an_adapter_that_is_killed_in_a_step_is_named(agent, project):
     project.write(
         """
-        const kill = "kill -9 $(grep -l 'dapDebug[S]erver' /proc/[0-9]*/cmdline | cut -d/ -f3); sleep 60";
+        const kill = "kill -9 $(grep -l '/adapter[.]cjs' /proc/[0-9]*/cmdline | cut -d/ -f3); sleep 60";
         require('child_process').execSync(kill); // @here
         """,
         "main.js",
