@@ -5,49 +5,20 @@ the archive folder has one. Only then are stops asserted.
 """
 
 import base64
-import gzip
-import hashlib
 import io
 import json
 import re
-import shlex
 import tarfile
-import zipfile
 from contextlib import closing
-from pathlib import Path
 
 import docker
 import pytest
 
-from broker.adapters.netcoredbg.names import function_name, metadata_name
-from broker.errors import InvalidRequest
-from broker.languages.base import EntryPoint, Project, Situation
-from broker.languages.csharp import CSHARP
-from broker.languages.detection import nearest_project
-from broker.sandboxes.docker.container import RUNTIME
+from tests.languages.dotnet import csproj, package, with_scripted_adapter
 from tests.languages.sample import Sample, archives
 from tests.support.agent import headline, session_of
 from tests.support.brokers import HostBroker, build_image
 from tests.support.servers import private_authority, web_server
-
-
-def csproj(items="", sdk="Microsoft.NET.Sdk", properties="<OutputType>Exe</OutputType>", framework="net10.0"):
-    return (
-        f'<Project Sdk="{sdk}"><PropertyGroup><TargetFramework>{framework}</TargetFramework>{properties}'
-        f"<ImplicitUsings>enable</ImplicitUsings></PropertyGroup><ItemGroup>{items}</ItemGroup></Project>"
-    )
-
-
-def package(name, version):
-    """It brings its code as source, so that making it takes no compiler."""
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        about = f"<id>{name}</id><version>{version}</version><authors>-</authors><description>-</description>"
-        archive.writestr(f"{name}.nuspec", f"<package><metadata>{about}</metadata></package>")
-        compiled = '<ItemGroup><Compile Include="$(MSBuildThisFileDirectory)Made.cs"/></ItemGroup>'
-        archive.writestr(f"build/{name}.props", f"<Project>{compiled}</Project>")
-        archive.writestr("build/Made.cs", f'class Made {{ public const string Version = "{version}"; }}')
-    return packed.getvalue()
 
 
 @pytest.fixture(scope="module")
@@ -73,24 +44,6 @@ def feed(authority):
 
     with web_server(answer, authority[1]) as server:
         yield server
-
-
-def with_scripted_adapter(folder):
-    script = Path(__file__).with_name("scripted_netcoredbg.py").read_bytes()
-    starter = f'#!/bin/sh\nexec {shlex.join(RUNTIME)} -I -S "$0.py"\n'.encode()
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as archive:
-        for name, content in {"netcoredbg": starter, "netcoredbg.py": script}.items():
-            entry = tarfile.TarInfo(f"netcoredbg/{name}")
-            entry.size, entry.mode = len(content), 0o755
-            archive.addfile(entry, io.BytesIO(content))
-    # With no time in it, the image is built once.
-    content = gzip.compress(packed.getvalue(), mtime=0)
-    (folder / "netcoredbg.tar.gz").write_bytes(content)
-    (folder / "netcoredbg.tar.gz.sha256").write_text(hashlib.sha256(content).hexdigest())
-    for each in archives().glob("dotnet-sdk.tar.gz*"):
-        (folder / each.name).symlink_to(each)
-    return folder
 
 
 @pytest.fixture(scope="module", params=["scripted", "real"])
@@ -493,108 +446,3 @@ def test_the_projects_own_image_supplies_the_sdk(agent, broker, project, past):
     image = build_image("debug-broker-test-dotnet", dockerfile)
     project.write('Console.WriteLine(Environment.GetEnvironmentVariable("FROM_IMAGE")); // @print', "own.cs")
     assert "\n  yes" in past(agent.start(None, "print", program="own.cs", image=image), "print")
-
-
-def situation(files, kind, path=None, name=None, command=()):
-    folder = nearest_project(files, CSHARP, path or ".")
-    project = Project(
-        EntryPoint(kind, path, name, command), folder, files, files.get, False, None, False, None
-    )
-    return Situation(project, (), folder, False, "/w", "/h", "/t", {}, ("python",), "/t/socket", "/w/App.dll")
-
-
-TESTS = {
-    "xunit": "namespace Shop.Tests;\npublic class CartTests { [Fact] public async Task Adds() { } }",
-    "NUnit": """
-        namespace Shop { namespace Tests {
-            class Helper { string brace = "}"; /* class Decoy { */ }
-            [TestFixture] public class CartTests { [TestCase(1)] public void Adds(int n) { } }
-        } }""",
-    "MSTest": """
-        namespace Shop.Tests {
-            [TestClass] public sealed class CartTests { [TestMethod] public void Adds() { } }
-            [TestClass] public class OtherTests { [TestMethod] public void Adds() { } }
-        }""",
-}
-
-
-@pytest.mark.parametrize("framework", TESTS)
-def test_the_plan_for_each_test_framework(framework):
-    text = csproj(
-        f'<PackageReference Include="{framework}"/>', properties="", framework="net8.0;net9.0;net48"
-    )
-    files = {
-        "t/T.csproj": text.replace("TargetFramework", "TargetFrameworks"),
-        "t/Cart.cs": TESTS[framework],
-        "Directory.Packages.props": "<Project/>",
-    }
-    planned = situation(files, "test", "t/Cart.cs", "CartTests::Adds")
-    install = CSHARP.install(planned.project)
-    assert install.steps[-1] == 'dotnet restore "$WORKSPACE"/t/T.csproj'
-    assert set(install.manifests) == {"t/T.csproj", "Directory.Packages.props"}
-    assert (
-        "dotnet build /w/t/T.csproj --framework net9.0 --configuration Debug"
-        in CSHARP.build(planned).steps[-1]
-    )
-    argv, name = CSHARP.plan(planned).program.argv, "Shop.Tests.CartTests.Adds"
-    assert argv[:3] == ("dotnet", "test", "/w/t/T.csproj") and "--no-build" in argv
-    assert argv[-2:] == ("--filter", rf"FullyQualifiedName={name}|FullyQualifiedName~{name}\(")
-
-
-@pytest.mark.parametrize(
-    ("text", "is_needed"),
-    [
-        (csproj(), False),
-        (csproj(sdk="Microsoft.NET.Sdk.Web"), False),
-        (csproj('<!-- <PackageReference Include="Old"/> -->'), False),
-        (csproj(framework="net8.0"), True),
-        (csproj(sdk="MSTest.Sdk/3.6.0"), True),
-        (csproj(r'<ProjectReference Include="..\Lib\Lib.csproj"/>'), True),
-    ],
-)
-def test_only_a_project_that_needs_packages_is_installed(text, is_needed):
-    files = {"App/App.csproj": text, "Lib/Lib.csproj": csproj('<PackageReference Include="Made"/>')}
-    assert bool(CSHARP.install(situation(files, "program", "App/App.csproj").project)) is is_needed
-
-
-def test_a_solution_or_folder_means_its_one_program_and_else_lists_them():
-    files = {
-        "All.sln": 'Project("{1}") = "App", "App\\App.csproj"\nProject("{1}") = "Lib", "Lib\\Lib.csproj"',
-        "App/App.csproj": csproj(),
-        "Lib/Lib.csproj": csproj(properties=""),
-    }
-    for path in ("All.sln", "."):
-        assert "dotnet build /w/App/App.csproj" in "\n".join(
-            CSHARP.build(situation(files, "program", path)).steps
-        )
-    assert CSHARP.plan(situation(files, "test", ".")).program.argv[2] == "/w/All.sln"
-    with pytest.raises(InvalidRequest, match=r"Name one: App/App\.csproj, Tool/Tool\.csproj"):
-        CSHARP.build(situation(files | {"Tool/Tool.csproj": csproj()}, "program", "."))
-    with pytest.raises(InvalidRequest, match="is in no project"):
-        CSHARP.build(situation({"a.cs": ""}, "test", "a.cs"))
-    with pytest.raises(InvalidRequest, match="is not a test's name"):
-        CSHARP.plan(situation(files, "test", ".", "a|b"))
-
-
-def test_the_dotnet_type_of_launch_json_names_a_project():
-    fields = {"type": "dotnet", "projectPath": "${workspaceFolder}/App/App.csproj", "stopAtEntry": True}
-    assert CSHARP.adapt_configuration(fields) == {
-        "type": "dotnet",
-        "program": "${workspaceFolder}/App/App.csproj",
-        "cwd": "${workspaceFolder}/App",
-        "stopOnEntry": True,
-    }
-
-
-def test_the_compilers_names_are_tidied():
-    names = {
-        "Shop.Cart.<Total>d__1.MoveNext()": "Shop.Cart.Total",
-        "Shop.Cart<int>.<Total>d__1<string>.MoveNext()": "Shop.Cart<int>.Total",
-        "Program.<<Main>$>d__0.MoveNext()": "Program.Main",
-        "Program.<Main>$(String[] args)": "Program.Main",
-        "Program.<<Main>$>g__Local|0_1()": "Program.Main.Local",
-        "Shop.Cart.<>c.<Total>b__2_0()": "Shop.Cart.Total.<lambda>",
-        "Program.<>c__DisplayClass0_0.<<<Main>$>b__0>d.MoveNext()": "Program.Main.<lambda>",
-    }
-    assert {each: function_name(each) for each in names} == names
-    assert metadata_name("A.Map<B.List<int[,]>, int>.Entry?") == "A.Map`2.Entry"
