@@ -7,21 +7,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-
-def parents() -> dict[int, int]:
-    found = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            found[int(stat.parent.name)] = int(stat.read_bytes().rpartition(b")")[2].split()[1])
-    return found
+from broker.supervisor.probes import resident_bytes
+from broker.supervisor.processes import descendants
 
 
-def family(roots: Iterable[int]) -> set[int]:
-    """Those processes and all their descendants."""
-    found, tree = set(roots), parents()
-    while more := {pid for pid, parent in tree.items() if parent in found} - found:
-        found |= more
-    return found
+def family(roots: Iterable[int]) -> list[int]:
+    return list({pid for root in roots for pid in (root, *descendants(root))})
 
 
 def kill_family(root: int) -> None:
@@ -31,12 +22,7 @@ def kill_family(root: int) -> None:
 
 
 def family_megabytes(roots: Iterable[int]) -> float:
-    """Resident memory."""
-    pages = 0
-    for pid in family(roots):
-        with suppress(OSError):
-            pages += int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+    return resident_bytes(family(roots)) / 1e6
 
 
 async def machine_is_idle() -> None:

@@ -24,6 +24,7 @@ from benchmarks.speed.clients import McpClient, Sdk, ThinHttp, ThinStdio
 from broker.auth.keys import Keys
 from broker.sandboxes.docker.container import DEPLOYMENT_LABEL
 from broker.store.folder import DataFolder
+from broker.supervisor.processes import parents
 from tests.languages.sample import archives
 from tests.support.brokers import HostBroker
 
@@ -105,7 +106,7 @@ class Ours(Product):
         label = f"{DEPLOYMENT_LABEL}={Keys.load(DataFolder(self.broker.data)).deployment}"
         with closing(docker.from_env()) as engine:
             firsts = [each.attrs["State"]["Pid"] for each in engine.containers.list(filters={"label": label})]
-        return processes.family_megabytes([self.broker.process.pid, *map(processes.parents().get, firsts)])
+        return processes.family_megabytes([self.broker.process.pid, *map(dict(parents()).get, firsts)])
 
     async def _at_stop(self, reply: str) -> str:
         while re.match(r"\S+ (starting|running)", reply):
@@ -142,7 +143,7 @@ class Peer(Product):
         await self.call("close_debug_session", sessionId=session)
 
     def megabytes(self) -> float:
-        mine = [pid for pid, parent in processes.parents().items() if parent == os.getpid()]
+        mine = [pid for pid, parent in parents() if parent == os.getpid()]
         return processes.family_megabytes(
             pid for pid in mine if Path(f"/proc/{pid}/exe").resolve() == PEER_NODE
         )

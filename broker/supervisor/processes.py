@@ -112,17 +112,18 @@ def _signal_everyone(number: int) -> None:
         os.kill(-1, number)
 
 
-def descendants() -> list[int]:
+def descendants(root: int | None = None) -> list[int]:
+    """By default, those of this process."""
     children: dict[int, list[int]] = {}
-    for pid, parent in _parents():
+    for pid, parent in parents():
         children.setdefault(parent, []).append(pid)
-    found = list(children.get(os.getpid(), []))
+    found = list(children.get(root or os.getpid(), []))
     for pid in found:
         found += children.get(pid, [])
     return found
 
 
-def _parents() -> Iterator[tuple[int, int]]:
+def parents() -> Iterator[tuple[int, int]]:
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError, IndexError):
             yield int(stat.parent.name), int(stat.read_bytes().rpartition(b")")[2].split()[1])
