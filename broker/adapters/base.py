@@ -30,5 +30,7 @@ class Adapter:
     reports_exit: bool = False
     # A pattern for the lines that the debugger itself writes into the program's output. They are dropped.
     noise: bytes | None = None
+    # Whether the program records itself, told by `Setup.recording`. Else the broker steps through it.
+    records_itself: bool = False
     # Makes the program print its stacks even when the adapter cannot answer.
     stack_dump_signal: str | None = None

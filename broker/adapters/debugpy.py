@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from broker.adapters.base import Adapter
-from broker.adapters.driver import Driver
+from broker.adapters.driver import PROMPT_SECONDS, Driver
 from broker.adapters.model import Ask, Binding, Pause, Place, ScopeKind, StackFrame, Value, Verdict
 from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 from broker.dap.codec import Message
@@ -22,7 +22,10 @@ class Debugpy(PagedDriver):
 
     async def start(self, ask: Ask, request: str) -> None:
         stops = self.setup.stop_on_entry and self.setup.is_first_connection
-        await ask(request, _ARGUMENTS | {"stopOnEntry": stops})
+        await ask(request, _ARGUMENTS | {"stopOnEntry": stops, "record": self.setup.recording})
+
+    async def end_recording(self, ask: Ask) -> None:
+        await ask("endRecording", {}, PROMPT_SECONDS)
 
     async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
         return await self._set(ask, "setBreakpoints", {"source": {"path": path}}, places)
@@ -102,6 +105,7 @@ DEBUGPY = Adapter(
     name="debugpy",
     driver=Debugpy,
     transport="connects",
-    requests=PAGED_REQUESTS | {"tally"},
+    requests=PAGED_REQUESTS | {"tally", "endRecording"},
+    records_itself=True,
     stack_dump_signal="SIGURG",
 )

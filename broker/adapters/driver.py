@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import Ask, Binding, Host, Pause, Place, Setup, StackFrame, Verdict
+from broker.adapters.model import Ask, Binding, Host, Pause, Place, Setup, StackFrame, Value, Verdict
 from broker.adapters.reader import Reader
 from broker.dap.codec import Message
 
@@ -127,6 +127,13 @@ class Driver(Reader):
     def frame(self, described: Message) -> StackFrame:
         path = (described.get("source") or {}).get("path") or "?"
         return StackFrame(described["id"], str(described["name"]), str(path), int(described.get("line", 0)))
+
+    async def end_recording(self, ask: Ask) -> None:
+        """For an adapter that `records_itself`."""
+
+    async def foresee(self, ask: Ask, frame: int, expression: str) -> list[Value]:
+        """What a `return` is about to give, for an adapter that never tells. It runs none of the program."""
+        return []
 
     async def refresh_counts(self, ask: Ask) -> None:
         """For a driver that `counts_hits`."""

@@ -17,8 +17,7 @@ class Gdb(PagedDriver):
     reads_running_stacks = False
 
     async def start(self, ask: Ask, request: str) -> None:
-        stops = self.setup.stop_on_entry and self.setup.is_first_connection
-        arguments = {**self.setup.arguments, "workspace": self.setup.workspace, "stopOnEntry": stops}
+        arguments = self.start_arguments | {"workspace": self.setup.workspace}
         if not (await ask(request, arguments, _START_SECONDS))["hasDebugInformation"]:
             self.host.note("the program has no debug information: build it with -g, or name its source file")
 

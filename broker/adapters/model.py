@@ -104,6 +104,8 @@ class Setup:
     # Those of the start request, as the language planned them or `startDebugging` gave them.
     arguments: Message
     is_first_connection: bool
+    # None unless the run is recorded. An adapter that is stepped is then to list results among the locals.
+    recording: Message | None = None
 
 
 class Host(Protocol):

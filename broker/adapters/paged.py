@@ -21,9 +21,13 @@ class PagedDriver(Driver):
     reads_running_stacks = True
     main_thread = 1
 
-    async def start(self, ask: Ask, request: str) -> None:
+    @property
+    def start_arguments(self) -> Message:
         stops = self.setup.stop_on_entry and self.setup.is_first_connection
-        await ask(request, self.setup.arguments | {"stopOnEntry": stops})
+        return self.setup.arguments | {"stopOnEntry": stops, "showResults": self.setup.recording is not None}
+
+    async def start(self, ask: Ask, request: str) -> None:
+        await ask(request, self.start_arguments)
 
     async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
         wanted = [{"name": each.function, "path": each.path, "condition": each.condition} for each in places]

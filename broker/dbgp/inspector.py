@@ -9,14 +9,17 @@ import json
 import re
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from broker.dap.codec import Message
+from broker.dbgp import results
 from broker.dbgp.codec import text_of
 from broker.dbgp.engine import Engine, Frame, Refused
 from broker.dbgp.outline import Outline
 
 _CLASS = r"\DebugBroker\Inspector"
 _SCOPES = ("locals", "globals")
+_MOST_RESULTS = 20
 _HIDDEN = "$__debug_broker_error"
 
 
@@ -31,6 +34,9 @@ class Inspector:
         self._outlines: dict[str, Outline] = {}
         self._is_built_in: dict[str, bool] = {}
         self._frames: list[Frame] | None = None
+        # Of the functions that have returned since the locals were last read, and the reference of those.
+        self._results: list[Message] = []
+        self._locals = 0
 
     def frames(self) -> list[Frame]:
         """Without those of built-in functions, which have neither source nor variables."""
@@ -64,10 +70,22 @@ class Inspector:
             return [{"name": each, "presentationHint": each, "variablesReference": 0} for each in _SCOPES]
         self._holds_values = True
         self._hold(frame, r"(isset($this) ? ['this' => $this] : []) + \get_defined_vars()")
-        return list(self.call("scopes"))
+        scopes = list(self.call("scopes"))
+        self._locals = scopes[0]["variablesReference"]
+        return scopes
+
+    def keep_result(self, value: Element) -> None:
+        name = f"{self._engine.stack()[0].function}() returned"
+        self._results = [
+            *self._results,
+            {"name": name, "value": results.describe(value), "variablesReference": 0},
+        ][:_MOST_RESULTS]
 
     def children(self, reference: int, start: int, count: int | None, name: str | None) -> list[Message]:
-        return list(self.call("children", reference, start, count, name)) if reference else []
+        found = list(self.call("children", reference, start, count, name)) if reference else []
+        if reference == self._locals and name is None:
+            found[:0], self._results = self._results, []
+        return found
 
     def evaluate(self, frame: Frame, code: str) -> Message:
         self.call("prepare", self.outline(frame.path).preamble(frame.line), code)

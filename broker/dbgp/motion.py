@@ -51,6 +51,9 @@ class Motion:
             if not (verdict := self.throws.verdict(kind, message, self.breakpoints.exception_filters)):
                 return "run"  # Xdebug keeps any step that is under way
             return {"reason": "exception", "description": verdict, "text": f"{kind}: {message}"}
+        if (result := answer.find("return_value/property")) is not None:
+            self.inspector.keep_result(result)
+            return self.command
         path, line = path_of(where.get("filename", "")), int(where.get("lineno", 0))
         is_at_breakpoint = answer.find("breakpoint") is not None
         was_interrupted = self.is_interrupted and not is_at_breakpoint

@@ -53,7 +53,7 @@ class Process:
         self._engine: Engine | None = None
         # None until the present engine has been set up.
         self._motion: Motion | None = None
-        self._is_configured = self._is_paused = self._stops_on_entry = False
+        self._is_configured = self._is_paused = self._stops_on_entry = self._shows_results = False
         self._interruptible: int | None = None
         # Requests for the stack of the running script, which is being stopped for a moment.
         self._glances: list[Message] = []
@@ -113,6 +113,7 @@ class Process:
                 return {f"supports{each}": True for each in _CAPABILITIES}
             case "launch" | "attach":
                 self._stops_on_entry = bool(arguments.get("stopOnEntry"))
+                self._shows_results = bool(arguments.get("showResults"))
                 if self._stops_on_entry and "tests" in arguments:
                     self._breakpoints.set_entry(arguments["tests"])
                     self._stops_on_entry = False
@@ -218,6 +219,10 @@ class Process:
             return
         for name, value in _FEATURES.items():
             self._engine.ask("feature_set", n=name, v=value)
+        if self._shows_results:
+            with suppress(Refused):  # before Xdebug 3.2
+                self._engine.ask("feature_set", n="breakpoint_include_return_value", v=1)
+                self._engine.ask("feature_set", n="max_depth", v=2)
         inspector = Inspector(self._engine, self._options.library)
         throws = Throws(inspector, self._options.workspace)
         self._motion = Motion(inspector, throws, Waits(self._engine), self._breakpoints)

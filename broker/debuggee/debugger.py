@@ -43,6 +43,9 @@ def _thread_state() -> ctypes.c_void_p:
 
 
 class Debugger:
+    # The process's, which a forked child's new debugger goes on with.
+    recorder: Any = None
+
     def __init__(self, py_db: Any, connection: socket.socket, title: str) -> None:
         self._py_db = py_db
         self._connection = connection
@@ -50,6 +53,7 @@ class Debugger:
         self._pauses_at_failures = False
         self._stop_on_entry = False
         self._forsaken = False
+        self.recording_options: Message = {}
         self.wire = Wire(connection)
         self.breakpoints = Breakpoints(py_db)
         self.threads = Threads(py_db, self.wire, self.breakpoints)
@@ -60,6 +64,7 @@ class Debugger:
             "setFunctionBreakpoints": self.breakpoints.set_on_functions,
             "setExceptionBreakpoints": self._set_exception_filters,
             "tally": lambda _: self.breakpoints.tally(),
+            "endRecording": self._end_recording,
             "threads": inspector.list_threads,
             "stackTrace": inspector.stack_trace,
             "scopes": inspector.scopes,
@@ -85,6 +90,7 @@ class Debugger:
                 self._delegated[command](request)
             else:
                 self._stop_on_entry |= bool(request["arguments"].pop("stopOnEntry", False))
+                self.recording_options = request["arguments"].pop("record", None) or self.recording_options
                 return False
         except Refusal as refusal:
             self.wire.respond(request, error=str(refusal))
@@ -120,6 +126,11 @@ class Debugger:
         self._forsaken = True
         if self._connection.fileno() >= 0:
             os.close(self._connection.detach())
+
+    def _end_recording(self, _: Message) -> Message:
+        if self.recorder:
+            self.recorder.is_on = False
+        return {}
 
     def _set_exception_filters(self, arguments: Message) -> Message:
         self._pauses_at_failures = "uncaught" in arguments["filters"]

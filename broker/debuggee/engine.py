@@ -6,10 +6,11 @@ import atexit
 import os
 import socket
 from types import FrameType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import pydevd
 import pydevd_file_utils
+import pydevd_tracing
 from _pydev_bundle import pydev_monkey
 from _pydevd_bundle import pydevd_command_line_handling, pydevd_filtering
 from _pydevd_bundle.pydevd_comm import ReaderThread
@@ -19,6 +20,9 @@ from _pydevd_bundle.pydevd_process_net_command_json import PyDevJsonCommandProce
 from . import places, private
 from .debugger import Debugger
 from .private import from_json, to_json
+
+if TYPE_CHECKING:
+    from .recording.recorder import Recorder
 
 _LAUNCHER = os.path.join(os.path.dirname(__file__), "launch.py")
 
@@ -41,6 +45,32 @@ def start(options: dict[str, Any], title: str) -> None:
     _patch_children(to_json(options))
     pydevd.settrace("broker", port=0, suspend=False, patch_multiprocessing=True, notify_stdin=False)
     _say_goodbye_on_exit()
+    if current().recording_options:
+        Debugger.recorder = _begin_recording(current().recording_options)
+
+
+def _begin_recording(options: dict[str, Any]) -> Recorder:
+    from .recording import monitoring, tracing
+    from .recording.recorder import Recorder
+
+    recorder = Recorder(options)
+    os.register_at_fork(after_in_child=recorder.after_fork)
+    if PYDEVD_USE_SYS_MONITORING:
+        monitoring.install(recorder)
+        return recorder
+
+    def take_over() -> None:
+        if recorder.is_on:
+            settrace = pydevd_tracing.TracingFunctionHolder._original_tracing
+            tracing.install(recorder, settrace, pydevd.get_global_debugger().trace_dispatch)
+
+    def settrace_forked(*arguments: Any, **named: Any) -> None:
+        reconnect(*arguments, **named)
+        take_over()
+
+    reconnect, pydevd.settrace_forked = pydevd.settrace_forked, settrace_forked
+    take_over()
+    return recorder
 
 
 def _patch_connection(path: str, title: str) -> None:

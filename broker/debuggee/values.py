@@ -21,7 +21,7 @@ CUT = "…"
 
 Child = tuple[str, object]
 
-_BRACKETS: dict[type, tuple[str, str]] = {
+BRACKETS: dict[type, tuple[str, str]] = {
     list: ("[", "]"),
     tuple: ("(", ")"),
     set: ("{", "}"),
@@ -37,51 +37,58 @@ _PLAIN_TYPES: tuple[type, ...] = (
     types.FunctionType, types.BuiltinFunctionType, types.GeneratorType, types.CoroutineType,
     types.AsyncGeneratorType, types.CodeType, types.FrameType, range, memoryview,
 )  # fmt: skip
+_ENVIRONMENT = type(os.environ)
 _DEEPEST = 4
 _SHORTEST_TEXT = 64
 _LONGEST_TEXT = 2000
 
 
-def _of_type(cls: type, attribute: str) -> Any:
+def of_type(cls: type, attribute: str) -> Any:
     return vars(type)[attribute].__get__(cls)
 
 
-def _is(value: object, *kinds: type) -> bool:
-    return any(base is kind for base in _of_type(type(value), "__mro__") for kind in kinds)
+def is_a(value: object, *kinds: type) -> bool:
+    return any(base is kind for base in of_type(type(value), "__mro__") for kind in kinds)
 
 
-def _lookup(value: object, name: str) -> tuple[type, Any]:
+def lookup(value: object, name: str) -> tuple[type, Any]:
     """The class that defines an attribute of the value, and the definition."""
-    for base in _of_type(type(value), "__mro__"):
-        if name in _of_type(base, "__dict__"):
-            return base, _of_type(base, "__dict__")[name]
+    for base in of_type(type(value), "__mro__"):
+        if name in of_type(base, "__dict__"):
+            return base, of_type(base, "__dict__")[name]
     return object, None
 
 
-def _module_of(cls: type) -> str:
-    return str(_of_type(cls, "__module__")).partition(".")[0]
+def module_of(cls: type) -> str:
+    return str(of_type(cls, "__module__")).partition(".")[0]
 
 
 def type_name(value: object) -> str:
-    return str(_of_type(type(value), "__name__"))
+    return str(of_type(type(value), "__name__"))
+
+
+def is_environment(value: object) -> bool:
+    return type(value) is _ENVIRONMENT
 
 
 def fields(value: Any) -> list[Child]:
     """What is stored on the object itself."""
     found: dict[str, object] = {}
-    if _is(value, tuple) and type(names := _lookup(value, "_fields")[1]) is tuple:
+    if is_a(value, tuple) and type(names := lookup(value, "_fields")[1]) is tuple:
         found.update(zip(names, tuple.__iter__(value)))
-    if _is(value, BaseException):
+    if is_a(value, BaseException):
         found["args"] = vars(BaseException)["args"].__get__(value)
-    for base in _of_type(type(value), "__mro__"):
-        members = _of_type(base, "__dict__")
+    for base in of_type(type(value), "__mro__"):
+        members = of_type(base, "__dict__")
         for name, member in members.items():
             with suppress(AttributeError, TypeError):
-                if name == "__dict__" and _is(member, types.GetSetDescriptorType, types.MemberDescriptorType):
+                if name == "__dict__" and is_a(
+                    member, types.GetSetDescriptorType, types.MemberDescriptorType
+                ):
                     found.update(
                         (key, item) for key, item in member.__get__(value).items() if type(key) is str
                     )
-                elif "__slots__" in members and _is(member, types.MemberDescriptorType):
+                elif "__slots__" in members and is_a(member, types.MemberDescriptorType):
                     found[name] = member.__get__(value)
     return list(found.items())
 
@@ -95,28 +102,28 @@ def _entries(value: Any) -> Any:
     """A mapping's items, or None."""
     if type(value) is types.MappingProxyType:
         value = gc.get_referents(value)[0]
-    if value is os.environ:
+    if is_environment(value):
         return dict(value).items()
-    if _is(value, collections.OrderedDict):
+    if is_a(value, collections.OrderedDict):
         return collections.OrderedDict.items(value)
-    return dict.items(value) if _is(value, dict) else None
+    return dict.items(value) if is_a(value, dict) else None
 
 
-def _sequence_type(value: object) -> Any:
-    if _is(value, tuple) and _lookup(value, "_fields")[1] is not None:
+def sequence_type(value: object) -> Any:
+    if is_a(value, tuple) and lookup(value, "_fields")[1] is not None:
         return None
-    return next((kind for kind in (*_BRACKETS, *_OTHER_SEQUENCES) if _is(value, kind)), None)
+    return next((kind for kind in (*BRACKETS, *_OTHER_SEQUENCES) if is_a(value, kind)), None)
 
 
 def _is_atom(value: object) -> bool:
-    return value is None or _is(value, int, float, complex, str, bytes, bytearray, enum.Enum, *_PLAIN_TYPES)
+    return value is None or is_a(value, int, float, complex, str, bytes, bytearray, enum.Enum, *_PLAIN_TYPES)
 
 
 def count_children(value: object) -> tuple[int, bool]:
     """How many children the value has, and whether they are numbered."""
     if _is_atom(value):
         return 0, False
-    if kind := _sequence_type(value):
+    if kind := sequence_type(value):
         return kind.__len__(value), True
     entries = _entries(value)
     return len(_shown_fields(value) if entries is None else entries), False
@@ -126,7 +133,7 @@ def children(value: object, start: int, count: int) -> list[Child]:
     def page(items: Iterable[Any]) -> Iterator[Any]:
         return itertools.islice(items, start, start + count)
 
-    if kind := _sequence_type(value):
+    if kind := sequence_type(value):
         return [(f"[{index}]", item) for index, item in enumerate(page(kind.__iter__(value)), start)]
     if (entries := _entries(value)) is not None:
         return [(f"[{preview(key, 80)}]", item) for key, item in page(entries)]
@@ -146,7 +153,7 @@ def child(value: object, name: str) -> list[Child]:
         if (type(each) is type(key) and each == key) or (key is name and f"[{preview(each, 80)}]" == name):
             return [(f"[{preview(each, 80)}]", item)]
     stored = fields(value)
-    return [stored[key]] if _is(value, tuple) and type(key) is int and key < total else _named(stored, name)
+    return [stored[key]] if is_a(value, tuple) and type(key) is int and key < total else _named(stored, name)
 
 
 def _named(stored: list[Child], name: str) -> list[Child]:
@@ -163,9 +170,9 @@ def preview(value: object, room: int) -> str:
 
 def full_repr(value: object, room: int = _LONGEST_TEXT) -> str:
     """For a value that the caller asked to have computed: its class's own `__repr__` may run."""
-    owner, method = _lookup(value, "__repr__")
-    is_custom = _is(method, types.FunctionType) and _module_of(owner) not in ("collections", "enum", "os")
-    is_described = owner is object or _is_atom(value) or _sequence_type(value) or _entries(value) is not None
+    owner, method = lookup(value, "__repr__")
+    is_custom = is_a(method, types.FunctionType) and module_of(owner) not in ("collections", "enum", "os")
+    is_described = owner is object or _is_atom(value) or sequence_type(value) or _entries(value) is not None
     if is_described and not is_custom:
         return preview(value, room)
     try:
@@ -217,8 +224,8 @@ def _preview(value: Any, room: int, parents: tuple[int, ...]) -> str:
     name = type_name(value)
     labelled: Iterable[tuple[str, object]]
     inner = (*parents, id(value))
-    if kind := _sequence_type(value):
-        opening, closing = _BRACKETS.get(kind, _BRACKETS[list])
+    if kind := sequence_type(value):
+        opening, closing = BRACKETS.get(kind, BRACKETS[list])
         labelled = (("", item) for item in kind.__iter__(value))
         total = kind.__len__(value)
         if kind in (set, frozenset) and not total:
@@ -241,15 +248,15 @@ def _preview(value: Any, room: int, parents: tuple[int, ...]) -> str:
 def _preview_object(value: Any, room: int, parents: tuple[int, ...]) -> str:
     name = type_name(value)
     stored = _shown_fields(value)
-    owner, method = _lookup(value, "__repr__")
-    is_native = owner is not object and _is(method, types.WrapperDescriptorType)
+    owner, method = lookup(value, "__repr__")
+    is_native = owner is not object and is_a(method, types.WrapperDescriptorType)
     # A native object that the collector does not track holds no other objects for its repr to reach.
-    if (owner is not object and _module_of(type(value)) in _PLAIN_MODULES) or (
+    if (owner is not object and module_of(type(value)) in _PLAIN_MODULES) or (
         is_native and not gc.is_tracked(value)
     ):
         return _shorten(repr(value), max(room, _SHORTEST_TEXT))
     labelled = [(f"{field}=", item) for field, item in stored]
-    if _is(value, BaseException):
+    if is_a(value, BaseException):
         labelled[:1] = [("", argument) for argument in dict(stored)["args"]]  # type: ignore[attr-defined]
     elif not stored:
         return f"<{name}>"
@@ -269,28 +276,28 @@ def _fill(labelled: Iterable[tuple[str, object]], room: int, parents: tuple[int,
 
 
 def _preview_atom(value: Any, room: int) -> str | None:
-    if value is None or type(value) is bool or _is(value, *_PLAIN_TYPES):
+    if value is None or type(value) is bool or is_a(value, *_PLAIN_TYPES):
         return repr(value)
-    if _is(value, enum.Enum):
+    if is_a(value, enum.Enum):
         member = dict(fields(value))
         return f"{type_name(value)}.{member.get('_name_') or preview(member.get('_value_'), room)}"
-    if _is(value, int) and int.bit_length(value) > 4 * max(room, 64):
+    if is_a(value, int) and int.bit_length(value) > 4 * max(room, 64):
         return f"<int of {int.bit_length(value)} bits>"
     kinds: tuple[Any, ...] = (int, float, complex)
     for kind in kinds:
-        if _is(value, kind):
+        if is_a(value, kind):
             return str(kind.__repr__(value))
     kinds = (str, bytes, bytearray)
     for kind in kinds:
-        if _is(value, kind):
+        if is_a(value, kind):
             return _preview_text(kind, value, max(room, _SHORTEST_TEXT))
-    if _is(value, type):
-        return f"<class {_of_type(value, '__qualname__')}>"
-    if _is(value, types.ModuleType):
+    if is_a(value, type):
+        return f"<class {of_type(value, '__qualname__')}>"
+    if is_a(value, types.ModuleType):
         return f"<module {dict(fields(value)).get('__name__')}>"
-    if _is(value, types.MethodType):
+    if is_a(value, types.MethodType):
         return f"<method {getattr(value.__func__, '__qualname__', '')}>"
-    return f"<the environment: {len(value)} variables>" if value is os.environ else None
+    return f"<the environment: {len(value)} variables>" if is_environment(value) else None
 
 
 def _preview_text(kind: Any, value: Any, room: int) -> str:

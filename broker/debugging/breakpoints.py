@@ -87,6 +87,8 @@ class Breakpoints:
     def __init__(self) -> None:
         self._by_id: dict[str, Breakpoint] = {}
         self._until: Breakpoint | None = None
+        # While a run is recorded, these stand in for all the others.
+        self._stand_ins: list[Breakpoint] | None = None
         self._ids = itertools.count(1)
         self._numbers = itertools.count(1)
         # The files that the run has loaded; None until a process has said.
@@ -134,9 +136,22 @@ class Breakpoints:
         self._until = new
         return {each.group for each in (old, new) if each}
 
+    def set_aside_for(self, places: Sequence[tuple[str, int]] | None) -> set[Group]:
+        """Have only these files and lines stop the program, or with None the caller's again."""
+        before = self.groups()
+        specs = [BreakpointSpec(file=file, line=line) for file, line in places or ()]
+        self._stand_ins = (
+            None if places is None else [Breakpoint("", each, next(self._numbers)) for each in specs]
+        )
+        return before | self.groups()
+
+    @property
+    def are_set_aside(self) -> bool:
+        return self._stand_ins is not None and any(each.is_active for each in self._by_id.values())
+
     async def begin_run(self, sources: Sources) -> None:
         """The files may have been edited: find each place again, and keep those that are lost."""
-        self._until = self._loaded = None
+        self._until = self._loaded = self._stand_ins = None
         for old in list(self._by_id.values()):
             point = self._by_id[old.id] = Breakpoint(old.id, old.spec, old.number)
             try:
@@ -181,7 +196,7 @@ class Breakpoints:
                 enabled=point.spec.enabled is not False,
                 hits=point.hits,
                 error=point.error,
-                never_hit=self._why_never_hit(point) if run_is_over else None,
+                never_hit=self._why_never_hit(point) if run_is_over and self._stand_ins is None else None,
             )
             for point in self._by_id.values()
         )
@@ -204,6 +219,8 @@ class Breakpoints:
         return "its file was never loaded by a debugged process"
 
     def _active(self) -> list[Breakpoint]:
+        if self._stand_ins is not None:
+            return self._stand_ins
         return [each for each in (*self._by_id.values(), self._until) if each and each.is_active]
 
     def _merged(self, spec: BreakpointSpec) -> BreakpointSpec:

@@ -118,6 +118,11 @@ class FrameReader:
     async def evaluate(self, expression: str, timeout: float) -> Variable:
         return await self._run(expression, self._driver.evaluate(self._ask, self._frame, expression, timeout))
 
+    async def foresee(self, expression: str) -> str | None:
+        values = await self._driver.foresee(self._ask, self._frame, expression)
+        texts = [(await self._node("", each)).variable.value or "" for each in values]
+        return f"({', '.join(texts)})" if len(texts) > 1 else next(iter(texts), None)
+
     async def is_true(self, condition: str, timeout: float) -> bool:
         return self._driver.is_true(await self._driver.evaluate(self._ask, self._frame, condition, timeout))
 

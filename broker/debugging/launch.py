@@ -36,6 +36,8 @@ class Launch:
     watch: tuple[str, ...]
     exceptions: str
     stop_on_entry: bool
+    # What to record. With any, the run does not stop.
+    record: tuple[str, ...] = ()
     # A configuration's arguments may refer to variables as ${NAME}; a caller's are literal.
     args_are_templates: bool = False
 

@@ -11,6 +11,7 @@ from broker.debugging.stacks import list_threads, read_stacks
 from broker.debugging.target import Stop
 from broker.debugging.views import Frame, Report, ThreadStack, Variable
 from broker.errors import BrokerError
+from broker.recording import rows
 from broker.sandboxes.spawned import Probe
 from broker.settings import Settings
 
@@ -27,6 +28,7 @@ async def report(
     caller: Caller, session: Session, settings: Settings, *, probe: Probe, in_full: bool = False
 ) -> Report:
     """After a step, only the locals that changed are given, unless `in_full`."""
+    await session.run.recorded()
     if session.run.stop:
         async with session.turn:
             run = session.run
@@ -55,11 +57,18 @@ def _waits_for(run: Run, probe: Probe) -> str | None:
 
 def _outline(session: Session, run: Run, settings: Settings, detail: str | None) -> Report:
     lines, share = (_FINAL_OUTPUT_LINES, 2) if run.is_over else (_OUTPUT_LINES, 4)
+    recording = run.recorder.summary if run.recorder and run.is_over else None
+    if recording:
+        lines, share = _OUTPUT_LINES, 8
+        if settings.inspection == "strict":
+            recording = replace(recording, rows=tuple(rows.without_values(recording.rows)))
     output = run.output.tail(lines, settings.max_reply_bytes // share, since=run.output_mark)
     run.output_reported = output.next_cursor
     notes = list(run.notes)
     if run.stop and run.stop.thread.target.gate.is_busy:
         notes.append("an earlier expression is still running")
+    if run.recorder and not recording:
+        notes.append(run.recorder.status)
     if run.waiting_stops and not run.is_over:
         notes.append(f"{run.waiting_stops} more process(es) stopped too; `continue` shows the next")
     breakpoints = session.breakpoints.views(run_is_over=run.state == "exited" and run.exit is not None)
@@ -73,6 +82,7 @@ def _outline(session: Session, run: Run, settings: Settings, detail: str | None)
         responses=run.exchanges.report(settings.max_reply_bytes // (3 if run.state == "running" else 10)),
         output=output if output.text else None,
         breakpoints=tuple(each for each in breakpoints if each.error or each.never_hit),
+        recording=recording,
     )
 
 

@@ -54,6 +54,7 @@ RULES = {
     "stepOut": _MOVE,
     "pause": _STEER,
     "cancel": _STEER,
+    "endRecording": _STEER,
     "tally": _LOOK,
     "threads": _LOOK,
     "stackTrace": _LOOK,

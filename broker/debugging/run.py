@@ -18,6 +18,7 @@ from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
 from broker.debugging.breakpoints import Breakpoints, Group
+from broker.debugging.capture.recorder import Recorder
 from broker.debugging.exchanges import Exchanges, HttpRequest
 from broker.debugging.gate import Gate
 from broker.debugging.launch import Launch, Plan
@@ -63,6 +64,7 @@ class Run:
         self.exchanges = Exchanges(trail.redactor, on_change)
         self.program: Program | None = None
         self.sources: Sources | None = None
+        self.recorder: Recorder | None = None
         self.targets: list[Target] = []
         # Reports show the output since the program was last moved.
         self.output_mark = 0
@@ -79,6 +81,7 @@ class Run:
         self._threads: dict[Thread, int] = {}
         # The first few that connected, in order.
         self._earliest: list[Target] = []
+        self._recording: asyncio.Task[None] | None = None
         self._lingering: asyncio.Task[None] | None = None
         self._has_changed = asyncio.Event()
 
@@ -122,9 +125,11 @@ class Run:
         self._sandbox = ready.sandbox
         program = self.program = Program(plan, ready, self.output, self._on_connection, self._check_for_end)
         await program.prepare()
+        self._steering.stepping = self.recorder.stepping if self.recorder else None
         self.plan, self.sources = plan, sources
         about: Message = {"workspace": plan.launch.workspace.name, "cwd": plan.cwd}
         about |= {"sandbox": ready.berth.name, "warm": program.is_warm}
+        about |= {"record": " ".join(plan.launch.record)} if self.recorder else {}
         async with self._trail.attempt(self._owner, "start", plan.launch.for_the_record(), **about):
             if self.is_over:
                 return
@@ -177,8 +182,33 @@ class Run:
         await self._steering.resume(Motion(caller, command, thread or self.stop.thread, count - 1))
 
     async def pause(self, caller: Caller, thread: Thread | None) -> None:
+        if self.recorder and self.recorder.is_on:
+            await self._end_recording(caller, self.recorder)
         if target := thread.target if thread else next(iter(self.stoppable), None):
             await self._steering.pause(caller, target, thread.id if thread else None)
+
+    async def recorded(self) -> None:
+        """Wait until a recording that has ended is stored."""
+        if self.recorder and (self.is_over or not self.recorder.is_on):
+            await self.recorder.is_settled.wait()
+
+    async def reconfigure(self, groups: Collection[Group]) -> None:
+        """A recording has changed what the program stops at."""
+        await self.send_breakpoints(self._owner, groups)
+        for target in list(self.targets):
+            target.driver.setup = self._setup(target.driver.setup.arguments, target is self._earliest[0])
+            with suppress(AdapterGone):
+                await target.driver.catch(target.asked_by(self._owner))
+
+    async def _end_recording(self, caller: Caller, recorder: Recorder) -> None:
+        for target in list(self.targets):
+            with suppress(AdapterGone):
+                await target.driver.end_recording(target.asked_by(caller))
+        try:
+            await recorder.end_early()
+        finally:
+            self._steering.stepping = None
+            self._recording = self._recording or self._tasks.spawn(recorder.finish(exited_cleanly=None))
 
     def held(self, caller: Caller) -> AbstractAsyncContextManager[None]:
         """While the block reads their stacks, no process moves."""
@@ -228,6 +258,9 @@ class Run:
         await self.exchanges.close()
         if self.program:
             await self.program.release()
+        if self.recorder and not self._recording:
+            exited_cleanly = self.exit.code == 0 if self.exit else None
+            self._recording = self._tasks.spawn(self.recorder.finish(exited_cleanly=exited_cleanly))
 
     def _change(self, state: State, detail: str | None = None) -> None:
         self.state, self.detail = state, detail
@@ -248,7 +281,7 @@ class Run:
         if self.is_over:
             self._sandbox.link.close_stream(stream)
             return
-        launch, adapter = self.plan.launch, self.plan.language.adapter
+        adapter = self.plan.language.adapter
         gate = Gate(
             self._sandbox.link,
             stream,
@@ -260,14 +293,6 @@ class Run:
             on_closed=lambda problem: self._on_closed(target, problem),
             on_request=self._on_request,
         )
-        setup = Setup(
-            workspace=self._sandbox.workspace,
-            exceptions=launch.exceptions,
-            runs_tests=self.plan.project.entry.runs_tests,
-            stop_on_entry=launch.stop_on_entry,
-            arguments=arguments,
-            is_first_connection=not self._earliest,
-        )
         around = Surroundings(
             adapter,
             self.program,
@@ -277,12 +302,24 @@ class Run:
             self._on_terminated,
             self._on_event,
         )
-        target = Target(stream, gate, setup, around)
+        target = Target(stream, gate, self._setup(arguments, not self._earliest), around)
         self.targets.append(target)
         if not self._earliest and target.driver.main_thread is not None:
             self.thread_number(Thread(target, target.driver.main_thread))
         self._earliest = [*self._earliest, target][:8]
         self._tasks.spawn(self._configure(target))
+
+    def _setup(self, arguments: Message, is_first_connection: bool) -> Setup:
+        assert self._sandbox and self.plan
+        setup = Setup(
+            workspace=self._sandbox.workspace,
+            exceptions=self.plan.launch.exceptions,
+            runs_tests=self.plan.project.entry.runs_tests,
+            stop_on_entry=self.plan.launch.stop_on_entry,
+            arguments=arguments,
+            is_first_connection=is_first_connection,
+        )
+        return self.recorder.adjust(setup) if self.recorder else setup
 
     async def _on_request(self, command: str, arguments: Message) -> Message:
         assert self.program

@@ -11,6 +11,7 @@ import structlog
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.debugging.breakpoints import Breakpoints, BreakpointSpec
+from broker.debugging.capture.recorder import Recorder
 from broker.debugging.launch import Launch, Plan, make_plan
 from broker.debugging.output import OutputBuffer
 from broker.debugging.run import Run
@@ -18,6 +19,7 @@ from broker.debugging.sources import Sources
 from broker.debugging.workbench import Facilities, Ready, Workbench
 from broker.environments.errands import Sponsor
 from broker.errors import BrokerError, Forbidden, InvalidRequest, NotFound
+from broker.recording.archive import Label
 from broker.redaction.redactor import Redactor
 from broker.sandboxes.spawned import Probe
 from broker.tasks import Tasks
@@ -45,7 +47,9 @@ class Session:
         self.rejection: BrokerError | None = None
         # The locals of the frames last reported, to show what has changed.
         self.seen_frames: dict[tuple[object, ...], dict[str, str]] = {}
+        self._facilities = facilities
         self._settings = facilities.settings
+        self._recordings = 0
         self._admission = facilities.admission
         self._workbench = Workbench(facilities, self._on_sandbox_lost)
         self._tasks = Tasks()
@@ -164,10 +168,24 @@ class Session:
         self._first_breakpoints = ()
         for note in notes:
             run.note(note)
-        if plan.launch.stop_on_entry and plan.language.first_statement:
+        if plan.launch.record:
+            await self._record(run, plan, ready, sources)
+        elif plan.launch.stop_on_entry and plan.language.first_statement:
             await self._stop_at_first_statement(run, plan, plan.language.first_statement, sources)
         if not run.is_over:
             await run.start(plan, ready, sources)
+
+    async def _record(self, run: Run, plan: Plan, ready: Ready, sources: Sources) -> None:
+        label = Label(self.id, self._recordings + 1, self.owner.name)
+        recorder = Recorder(
+            label, self.owner, self.trail, self.breakpoints, self._facilities, run.reconfigure
+        )
+        await recorder.prepare(plan, ready.sandbox, sources)
+        if not run.is_over:
+            run.recorder, self._recordings = recorder, label.number
+            recorder.begin()
+        if self.breakpoints.are_set_aside or plan.launch.stop_on_entry:
+            run.note("a recorded run does not stop; to use breakpoints, restart_debugging with record=[]")
 
     async def _stop_at_first_statement(self, run: Run, plan: Plan, pattern: str, sources: Sources) -> None:
         path = plan.project.entry.path

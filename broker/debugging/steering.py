@@ -7,12 +7,14 @@ A stop that is not for the caller, such as at a logpoint, is passed over.
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 
 from broker.adapters.driver import PROMPT_SECONDS
 from broker.adapters.failures import MALFORMED, AdapterGone, AdapterRefused, AdapterSlow
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
 from broker.debugging.breakpoints import Breakpoints
+from broker.debugging.capture.stepping import Stepping
 from broker.debugging.motion import Motion
 from broker.debugging.target import Stop, Target, Thread
 from broker.debugging.triage import examine
@@ -32,6 +34,8 @@ class Steering:
     ) -> None:
         """`on_change` is called whenever `stop` has changed."""
         self.stop: Stop | None = None
+        # While it is set, every stop is its own.
+        self.stepping: Stepping | None = None
         self._owner = owner
         self._breakpoints = breakpoints
         self._redactor = redactor
@@ -112,7 +116,10 @@ class Steering:
     async def _examine(self, target: Target, event: Message) -> None:
         motion = self._motion if self._motion and self._motion.thread.target is target else None
         try:
-            stop = await examine(self._owner, target, event, motion, self._redactor)
+            if self.stepping:
+                stop = await self.stepping.take(target, event)
+            else:
+                stop = await examine(self._owner, target, event, motion, self._redactor)
         except AdapterGone:
             return
         except (BrokerError, *MALFORMED) as error:
@@ -138,7 +145,7 @@ class Steering:
     async def _pass_over(self, stop: Stop) -> None:
         """Have the program go on as it was going, step and all."""
         target, motion, thread = stop.thread.target, self._motion, stop.thread
-        command: str | None = "continue"
+        command: str | None = stop.onward if self.stepping else "continue"
         try:
             if motion and motion.is_step and motion.thread.target is target:
                 motion.was_broken, thread = True, motion.thread
@@ -150,6 +157,9 @@ class Steering:
         except AdapterGone:
             return
         except BrokerError as error:
+            if self.stepping and command != "continue" and isinstance(error, AdapterRefused):
+                await self._pass_over(replace(stop, onward="continue"))
+                return
             self._on_stop(Stop(thread, "pause", f"it could not be resumed: {error}"))
 
     def _on_stop(self, stop: Stop) -> None:

@@ -166,6 +166,8 @@ class Stop:
     process: str | None = None
     # Whether it is of no interest to the caller, as at a logpoint.
     is_passing: bool = False
+    # The request with which to go on from such a stop.
+    onward: str = "continue"
     # The adapter's frame ids, good until the next resume.
     frame_ids: dict[tuple[Thread, int], int] = field(default_factory=dict)
     # Settled by the first report, so that asking again says the same and runs nothing.

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from broker.recording.archive import Label
+from broker.recording.model import Recording
+from broker.recording.rows import Row
+
 State = Literal["starting", "running", "paused", "exited", "failed"]
 
 
@@ -89,6 +93,22 @@ class HttpResponse:
     error: str | None
 
 
+@dataclass(frozen=True)
+class RecordingSummary:
+    # Its session, and its number there: s_7kq2m9:1.
+    id: str
+    # With those that were cut.
+    lines: int
+    calls: int
+    notes: tuple[str, ...]
+    rows: tuple[Row, ...]
+
+    @classmethod
+    def of(cls, label: Label, recording: Recording, rows: list[Row]) -> "RecordingSummary":
+        calls = sum(each.calls for each in recording.functions)
+        return cls(str(label), recording.lines, calls, tuple(recording.notes), tuple(rows))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reply:
     session: str
@@ -121,6 +141,14 @@ class Report(Reply):
     output: Output | None = None
     # Those that have an error, and after the end those that never hit.
     breakpoints: tuple[BreakpointView, ...] = ()
+    # After a recorded run: its call tree.
+    recording: RecordingSummary | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordingPage(Reply):
+    view: str
+    recording: RecordingSummary
 
 
 @dataclass(frozen=True, kw_only=True)

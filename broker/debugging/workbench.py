@@ -18,6 +18,7 @@ from broker.environments.images import Images
 from broker.errors import BrokerError, Forbidden, InvalidRequest, LimitExceeded
 from broker.languages.base import Build, Situation
 from broker.outbound.tunnel import Tunnel
+from broker.recording.library import Library
 from broker.sandboxes.backend import Image
 from broker.sandboxes.fleet import Fleet
 from broker.sandboxes.sandbox import Sandbox
@@ -42,6 +43,7 @@ class Facilities:
     dependencies: Dependencies
     admission: Admission
     pool: Pool
+    recordings: Library
 
 
 @dataclass(frozen=True)

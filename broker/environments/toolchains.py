@@ -36,5 +36,6 @@ class Toolchain:
 
 # Its image holds the tools that every sandbox needs, and git.
 TOOLS_TOOLCHAIN = Toolchain(
-    "python", code=("__init__.py", "link/__init__.py", "link/frames.py", "supervisor/*.py", "debuggee/*.py")
+    "python",
+    code=("__init__.py", "link/__init__.py", "link/frames.py", "supervisor/*.py", "debuggee/**/*.py"),
 )

@@ -37,6 +37,25 @@ class Redactor:
     def _known(self) -> dict[str, bool]:
         return self._in_text | self._in_values | self._given
 
+    @property
+    def knows_secrets(self) -> bool:
+        return bool(self._given or self._in_values or self._in_text)
+
+    def copy(self) -> "Redactor":
+        twin = Redactor()
+        twin.learn_from(self)
+        return twin
+
+    def learn_from(self, other: "Redactor") -> None:
+        pairs = (
+            (self._given, other._given),
+            (self._in_values, other._in_values),
+            (self._in_text, other._in_text),
+        )
+        for known, theirs in pairs:
+            known.update(theirs)
+            _forget_oldest(known)
+
     def notice_value(self, path: str, value: str) -> None:
         """Remember the secrets in a variable's printed value."""
         _remember(self._in_values, value, self._value_spans(path, value))
@@ -51,6 +70,10 @@ class Redactor:
         _remember(self._in_values, value, spans)
         masked = _replace(value, [*spans, *self._known_spans(value)])
         return MASK if masked.removeprefix("b").startswith((f"'{MASK}'", f'"{MASK}"')) else masked
+
+    def mask_known(self, text: str) -> str:
+        """Only the secrets that it remembers."""
+        return _replace(text, self._known_spans(text))
 
     def mask(self, text: str, *, code: bool = False) -> str:
         return self.mask_between("", text, "", code=code)
@@ -115,6 +138,10 @@ def _remember(known: dict[str, bool], text: str, spans: Iterable[Span]) -> None:
             is_a_name = form.replace("_", "").isalpha() and len(form) <= 12 and hint(form) != Hint.NONE
             if len(form) >= _SHORTEST_REMEMBERED and not is_a_name and MASK not in form:
                 known[form] = known.pop(form, is_cut) and is_cut
+    _forget_oldest(known)
+
+
+def _forget_oldest(known: dict[str, bool]) -> None:
     while len(known) > _MOST_REMEMBERED:
         del known[next(iter(known))]
 

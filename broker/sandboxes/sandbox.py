@@ -48,6 +48,16 @@ class Sandbox:
                 offset += len(part)
         return f"{self.scratch}/{name}"
 
+    async def list_scratch(self, folder: str) -> list[str]:
+        return (
+            (await self.link.request("list_scratch", path=folder))
+            .payload.decode(errors="replace")
+            .split("\n")
+        )
+
+    async def remove_scratch(self, name: str) -> None:
+        await self.link.request("remove_scratch", path=name)
+
     async def remove_files(self, paths: Collection[str]) -> None:
         paths = list(paths)
         for start in range(0, len(paths), FILES_PER_REQUEST):

@@ -19,6 +19,8 @@ from broker.environments.errands import Errands
 from broker.environments.images import DockerImages, HostToolchains, Images
 from broker.errors import BrokerError
 from broker.languages.base import Language
+from broker.recording.archive import Archive
+from broker.recording.library import Library
 from broker.sandboxes.backend import Backend
 from broker.sandboxes.docker.backend import DockerBackend
 from broker.sandboxes.docker.engine import Engine
@@ -72,7 +74,10 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         parts.push_async_callback(dependencies.close)
         admission = Admission(settings.max_concurrent_starts or os.cpu_count() or 1)
         pool = Pool(fleet, dependencies, admission, audit, settings)
-        facilities = Facilities(settings, audit, fleet, images, errands, dependencies, admission, pool)
+        recordings = Library(Archive(installation.database, blobs, settings), audit)
+        facilities = Facilities(
+            settings, audit, fleet, images, errands, dependencies, admission, pool, recordings
+        )
         uploads = Uploads(installation.database, blobs, settings)
         repositories = Repositories(errands, images, uploads, installation.git_credentials, blobs)
         catalog = Catalog(folders, uploads, repositories)

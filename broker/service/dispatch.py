@@ -15,7 +15,7 @@ from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound
 from broker.redaction.redactor import Redactor
 from broker.service.broker import Broker
 from broker.service.call import Call
-from broker.service.requests import BreakpointRequest, Request, SessionRequest
+from broker.service.requests import BreakpointRequest, QueryRecording, Request, SessionRequest
 from broker.service.tools import TOOLS, Tool
 
 log = structlog.get_logger()
@@ -58,7 +58,7 @@ def _redactor(call: Call) -> Redactor:
 
 async def _record_refusal(call: Call, name: str, request: Request | None, error: BrokerError) -> None:
     # With the session as the caller named it: an auditor wants to see a try at someone else's.
-    named = request.session if isinstance(request, SessionRequest) else None
+    named = request.session if isinstance(request, SessionRequest | QueryRecording) else None
     session = call.entered.id if call.entered else named and Redactor().mask(named)[:32]
     trail = Trail(call.broker.facilities.audit, session, _redactor(call))
     code = "\n".join(request.code())[: call.broker.settings.max_expression_bytes] if request else ""

@@ -69,5 +69,6 @@ class Reconciler:
         for upload in await asyncio.to_thread(self._uploads.expire):
             detail = {"workspace": upload.name, "owner": upload.owner, "why": "it expired"}
             self._facilities.audit.record(Entry(None, None, "delete_workspace", "ok", detail=detail))
+        await self._facilities.recordings.expire()
         if evicted := await asyncio.to_thread(self._facilities.dependencies.evict):
             log.info("evicted cached dependencies", archives=len(evicted))

@@ -44,6 +44,14 @@ def _as_json_text(value: object) -> object:
     return json.dumps(value) if isinstance(value, dict | list) else value
 
 
+def _as_recorded(value: object) -> object:
+    return ["*"] * value if isinstance(value, bool) else _as_list(value)
+
+
+def _as_printed(value: object) -> object:
+    return json.dumps(value) if isinstance(value, dict | list | bool) else value
+
+
 def _as_assignments(value: object) -> object:
     return [f"{name}={each}" for name, each in value.items()] if isinstance(value, dict) else _as_list(value)
 
@@ -113,6 +121,9 @@ class BreakpointRequest(Request):
 BreakpointRequests = Annotated[list[BreakpointRequest], BeforeValidator(_as_list), Field(max_length=200)]
 
 
+Recorded = Annotated[list[Text], BeforeValidator(_as_recorded), Field(max_length=50)]
+
+
 class Start(Waiting):
     workspace: Text | None = Field(None, description="Name, path or git URL")
     ref: Text | None = Field(None, description="Branch, tag or commit of a git URL")
@@ -133,6 +144,10 @@ class Start(Waiting):
     watch: Texts = Field([], max_length=20, description="Expressions to show at each stop")
     exceptions: Literal["uncaught", "raised", "none"] = "uncaught"
     stop_on_entry: bool = False
+    record: Recorded = Field(
+        [],
+        description="Run without stopping, and record these functions, files or packages; * is the workspace",
+    )
 
     def code(self) -> list[str]:
         return [*self.watch, *(code for each in self.breakpoints for code in each.code())]
@@ -140,6 +155,7 @@ class Start(Waiting):
 
 class Restart(Waiting, SessionRequest):
     args: Texts | None = None
+    record: Recorded | None = Field(None, description="[] turns it off")
 
 
 class Status(Waiting, SessionRequest):
@@ -217,6 +233,19 @@ class ReadOutput(SessionRequest):
     tail: Count | None = Field(None, description="Last N lines")
     grep: Text | None = Field(None, description="Regex")
     response: Count | None = Field(None, description="Read this HTTP response's body instead")
+
+
+class QueryRecording(Request):
+    session: Text | None = None
+    view: Literal["calls", "call", "history", "origin", "diff"] | None = None
+    function: Text | None = None
+    call: Annotated[int, Field(ge=-(2**53), le=2**53)] | None = Field(
+        None, description="Its Nth; -1 is the last"
+    )
+    variable: Text | None = Field(None, description="For history: name or path")
+    value: Annotated[Text, BeforeValidator(_as_printed)] | None = Field(None, description="For origin")
+    other: Text | None = Field(None, description="For diff: a session; default: the previous run")
+    start: Index | None = None
 
 
 class ReadSource(SessionRequest):

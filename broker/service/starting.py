@@ -44,7 +44,8 @@ async def start(call: Call, request: requests.Start) -> Report:
 
 async def restart(call: Call, request: requests.Restart) -> Report:
     launch = call.session.run.launch
-    call.session.restart(launch if request.args is None else replace(launch, args=_checked(request.args)))
+    launch = launch if request.args is None else replace(launch, args=_checked(request.args))
+    call.session.restart(launch if request.record is None else replace(launch, record=_words(request.record)))
     return await call.wait_and_report(request.wait_seconds)
 
 
@@ -81,7 +82,12 @@ def _launch(call: Call, request: requests.Start) -> Launch:
         watch=tuple(request.watch),
         exceptions=request.exceptions,
         stop_on_entry=request.stop_on_entry,
+        record=_words(request.record),
     )
+
+
+def _words(given: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, _checked(given)))))
 
 
 def _checked(words: list[str]) -> tuple[str, ...]:

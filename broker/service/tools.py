@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, get_type_hints
 
 from broker.auth.identity import Role
-from broker.service import breakpoints, inspecting, moving, reading, starting
+from broker.service import breakpoints, inspecting, moving, reading, recordings, starting
 from broker.service.call import Call
 from broker.service.requests import Request
 
@@ -42,7 +42,7 @@ _TOOLS = (
         starting.start,
         "Run one of program, module, test, command or configuration in a sandbox with its dependencies, "
         "and wait until it stops, exits or listens. Pass breakpoints here. With none, it pauses at an "
-        "uncaught exception or a failed test.",
+        "uncaught exception or a failed test. For a wrong value, use record.",
     ),
     Tool(
         "restart_debugging",
@@ -90,6 +90,13 @@ _TOOLS = (
         "send_input",
         moving.send_input,
         "Write to its stdin or send it an HTTP request; report the response or the stop.",
+    ),
+    Tool(
+        "query_recording",
+        recordings.query_recording,
+        "Ask a recorded run, even after its end. calls: the tree, or a function's calls. call: one, line by "
+        "line. history: a variable's values. origin: where a value came from. diff: where two runs part.",
+        read_only=True,
     ),
 )
 

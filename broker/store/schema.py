@@ -49,6 +49,16 @@ git_credentials = Table(
     Column("sealed", Text, nullable=False),
 )
 
+recordings = Table(
+    "recordings",
+    metadata,
+    Column("session", String(32), primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("owner", String(64), nullable=False, index=True),
+    Column("created", String(32), nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+)
+
 audit = Table(
     "audit",
     metadata,

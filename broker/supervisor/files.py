@@ -53,6 +53,12 @@ def read_file(path: str, offset: int) -> Frame:
         return Frame({"size": status.st_size}, file.read(MAX_PAYLOAD_BYTES))
 
 
+def list_folder(root: Path, name: str) -> Frame:
+    """The names, a line each."""
+    path = _inside(root, name)
+    return Frame({}, b"\n".join(os.listdir(os.fsencode(path)) if path.is_dir() else ())[:MAX_PAYLOAD_BYTES])
+
+
 def find(folder: Path, ending: str) -> list[str]:
     name = ending.rpartition("/")[2]
     paths = (f"{parent}/{name}" for parent, _, names in os.walk(folder) if name in names)

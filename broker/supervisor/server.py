@@ -53,6 +53,8 @@ class Supervisor:
             "write_files": lambda ask, data: files.write_files(config.workspace, ask["entries"], data),
             "write_scratch": lambda ask, data: files.write_files(config.scratch, ask["entries"], data),
             "remove_files": lambda ask, _: files.remove_files(config.workspace, ask["paths"]),
+            "list_scratch": lambda ask, _: files.list_folder(config.scratch, ask["path"]),
+            "remove_scratch": lambda ask, _: files.remove_files(config.scratch, [ask["path"]]),
             "read_file": lambda ask, _: files.read_file(ask["path"], ask["offset"]),
             "find": lambda ask, _: Frame({"paths": files.find(config.home, ask["ending"])}),
             "spawn": self._spawn,

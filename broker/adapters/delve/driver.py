@@ -53,6 +53,8 @@ class DelveDriver(DelveReader):
     async def catch(self, ask: Ask) -> None:
         await super().catch(ask)
         arguments = self.setup.arguments
+        for point in self.points.with_purposes("panic", "failure"):  # from before a recording ended
+            await self.points.remove(ask, point)
         if self.setup.exceptions == "raised":
             await self.points.add(ask, "panic", Place(0, None, None, "runtime.gopanic"))
         if self.setup.exceptions != "none" and "testFailure" in arguments:

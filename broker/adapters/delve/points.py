@@ -33,6 +33,9 @@ class Points:
     def with_id(self, id: int | None) -> Point | None:
         return next((each for each in self._all() if id is not None and each.id == id), None)
 
+    def with_purposes(self, *purposes: Purpose) -> list[Point]:
+        return [each for each in self._all() if each.purpose in purposes]
+
     def at(self, frame: StackFrame) -> Point | None:
         return next((each for each in self._all() if each.site == (frame.path, frame.line)), None)
 

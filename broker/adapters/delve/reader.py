@@ -136,6 +136,12 @@ class DelveReader(Driver):
         except AdapterRefused as error:
             raise _plainly(error) from None
 
+    async def foresee(self, ask: Ask, frame: int, expression: str) -> list[Value]:
+        # A comma within brackets is in a call or a literal, and Delve can read neither.
+        with suppress(AdapterRefused):
+            return [await self.read(ask, frame, each) for each in expression.split(", ")]
+        return []
+
     async def evaluate(self, ask: Ask, frame: int, expression: str, timeout: float) -> Value:
         if re.match(r"\s*dlv\s+\w", expression):
             raise AdapterRefused("That is a command of Delve's. Give a Go expression.")

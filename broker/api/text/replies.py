@@ -1,6 +1,7 @@
 """Each kind of result as text. A reply about a session begins `<session> <state>`."""
 
 from broker.api.text.page import Page, clip, indent
+from broker.api.text.recordings import add_rows, title
 from broker.api.text.stacks import add_callers, add_overview, add_stacks
 from broker.api.text.values import add_variables, cut_hint, even_lines, variable_line
 from broker.debugging import views
@@ -38,6 +39,8 @@ def render(result: object, limit: int) -> str:
             _add_output_page(page, result)
         case views.SourcePage():
             _add_source_page(page, result)
+        case views.RecordingPage():
+            add_rows(page, result.recording)
         case views.SessionList():
             _add_sessions(page, result)
         case views.WorkspaceList():
@@ -48,6 +51,8 @@ def render(result: object, limit: int) -> str:
 def _headline(result: views.Reply) -> str:
     if isinstance(result, views.SourcePage):
         return f", showing {result.file} ({result.total_lines} lines)"
+    if isinstance(result, views.RecordingPage):
+        return f", {title(result.recording)}"
     if not isinstance(result, views.Report):
         return ""
     if where := result.location:
@@ -74,6 +79,9 @@ def _add_report(page: Page, report: views.Report) -> None:
         add_overview(page, report.threads, share=0.3)
     else:
         add_callers(page, report)
+    if report.recording:
+        page.add(f"{title(report.recording)}; query_recording opens it")
+        add_rows(page, report.recording, share=0.5)
     for response in report.responses:
         _add_response(page, response)
     if report.breakpoints and report.state == "paused":

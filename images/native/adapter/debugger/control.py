@@ -14,6 +14,8 @@ from debugger import breakpoints, failures, frames, variables
 from debugger.shapes import Child, read_bytes
 
 _GLIBC_UNBUFFERED = 0x2
+_LONGEST_EPILOGUE = 40
+_BRANCH = re.compile(r"call\w*|j\w+|b|bl|blr|br|b\.\w+|[ct]bn?z")
 _interrupt_gdb = gdb.interrupt
 
 
@@ -35,6 +37,8 @@ class Control:
         self.is_running = False
         # What the function that was just stepped out of returned.
         self.returned: Child | None = None
+        # Whether a step off the end of a function is to end as it returns, and so tell its result.
+        self.shows_results = False
         self._leaving: str | None = None
         self._wants_pause = False
         self._step: _Step | None = None
@@ -67,6 +71,8 @@ class Control:
             frames.select_thread(thread)
             top = gdb.newest_frame()
             top.select()
+            if command == "step" and self.shows_results and _is_about_to_return(top):
+                command = "finish"
             is_step = command in ("step", "next")
             self._step = _Step(command, top, top.find_sal().line, top.pc()) if is_step else None
             self._leaving = (
@@ -156,6 +162,19 @@ class Control:
     def _on_exit(self, _: gdb.ExitedEvent) -> None:
         self.is_running = False
         send_event("terminated")
+
+
+def _is_about_to_return(frame: gdb.Frame) -> bool:
+    """Whether the rest of its line runs straight to a return, with no call or branch on the way."""
+    line = frame.find_sal().line
+    with suppress(gdb.error):
+        for instruction in frame.architecture().disassemble(frame.pc(), count=_LONGEST_EPILOGUE):
+            name = str(instruction["asm"]).split()[0]
+            if gdb.find_pc_line(instruction["addr"]).line != line or _BRANCH.fullmatch(name):
+                return False
+            if name.startswith("ret"):
+                return True
+    return False
 
 
 def _was_killed() -> bool:

@@ -62,6 +62,7 @@ def _launch(arguments: dict[str, Any]) -> object:
     for each in _SETTINGS:
         gdb.execute(each, to_string=True)
     failures.workspace = arguments["workspace"]
+    control.shows_results = arguments["showResults"]
     control.attach(stop_on_entry=arguments["stopOnEntry"])
     is_debuggable = not arguments.get("isPrebuilt") or sources.relocate(Path(failures.workspace))
     send_event("initialized")

@@ -35,7 +35,7 @@ module DebugBroker
       end
     end
 
-    attr_reader :reader_thread, :stops, :breakpoints, :exception_filters
+    attr_reader :reader_thread, :stops, :breakpoints, :exception_filters, :shows_results
 
     def initialize
       super
@@ -120,7 +120,7 @@ module DebugBroker
     end
 
     def introduce(arguments)
-      @stops_on_entry = arguments["stopOnEntry"]
+      @stops_on_entry, @shows_results = arguments.values_at("stopOnEntry", "showResults")
       announce("process", name: $PROGRAM_NAME, systemProcessId: Process.pid)
       announce("initialized")
     end
@@ -137,7 +137,8 @@ module DebugBroker
       case request["command"]
       when "stackTrace"
         @stops.stack(arguments["threadId"], arguments["startFrame"] || 0, arguments["levels"])
-      when "scopes" then { scopes: @values.scopes(@stops.frame(arguments["frameId"]).binding) }
+      when "scopes"
+        { scopes: @values.scopes(@stops.frame(arguments["frameId"]).binding, @stops.take_results) }
       when "variables"
         selection = arguments.values_at("variablesReference", "start", "count", "name")
         { variables: @values.children(*selection) }

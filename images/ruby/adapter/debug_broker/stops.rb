@@ -62,6 +62,9 @@ module DebugBroker
       end
     end
 
+    # Once only, so that they are not kept alive.
+    def take_results = @step&.results&.slice!(0..) || []
+
     def next_command = @commands.pop
 
     def resume(command, thread_id)
@@ -74,7 +77,7 @@ module DebugBroker
       # After the fact there is nowhere to step to.
       steps = command != "continue" && !(@is_after_the_fact && thread == @stopped)
       origin = client.held_frames.first if steps
-      client.step = Step.new(command, origin) if origin
+      client.step = @step = Step.new(command, origin) if origin
       @shown = nil
       @frames.clear
       @stacks.clear

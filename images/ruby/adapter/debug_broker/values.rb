@@ -45,8 +45,8 @@ module DebugBroker
       @references = {}.compare_by_identity
     end
 
-    def scopes(binding)
-      locals = binding ? locals_of(binding) : []
+    def scopes(binding, results)
+      locals = results + (binding ? locals_of(binding) : [])
       names = global_variables.grep_v(/\A\$(-|\d)/) - NOISY_GLOBALS
       globals = names.sort.map { [_1.to_s, TOPLEVEL_BINDING.eval(_1.to_s)] }
       { "locals" => locals, "globals" => globals }.map do |name, members|

@@ -9,6 +9,7 @@ import com.sun.jdi.event.Event;
 import com.sun.jdi.event.EventSet;
 import com.sun.jdi.event.ExceptionEvent;
 import com.sun.jdi.event.LocatableEvent;
+import com.sun.jdi.event.MethodExitEvent;
 import com.sun.jdi.event.StepEvent;
 import com.sun.jdi.event.VMDisconnectEvent;
 import com.sun.jdi.event.VMStartEvent;
@@ -78,6 +79,12 @@ final class Execution {
 
     private boolean dispatch(EventSet events) {
         Event first = events.eventIterator().nextEvent();
+        if (first instanceof MethodExitEvent exit) {
+            program.steps.onExit(exit);
+        }
+        if (first instanceof MethodExitEvent && events.size() == 1) {
+            return true;
+        }
         if (program.invoker.claims(first)) {
             return true;
         }

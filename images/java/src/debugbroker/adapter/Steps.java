@@ -3,19 +3,29 @@ package debugbroker.adapter;
 import com.sun.jdi.Location;
 import com.sun.jdi.Method;
 import com.sun.jdi.ThreadReference;
+import com.sun.jdi.Value;
+import com.sun.jdi.event.MethodExitEvent;
 import com.sun.jdi.event.StepEvent;
 import com.sun.jdi.request.EventRequest;
 import com.sun.jdi.request.EventRequestManager;
+import com.sun.jdi.request.MethodExitRequest;
 import com.sun.jdi.request.StepRequest;
 import java.util.HashSet;
 import java.util.Set;
 
 /** The one step that is under way. It ends only in the project's own code, which a library may call back. */
 final class Steps {
+    /** What the method that the last step began in has returned. */
+    record Result(Method method, Value value) {}
+
     private final EventRequestManager requests;
     private final Sources sources;
     private final Set<String> libraryClasses = new HashSet<>();
     private StepRequest current;
+    private MethodExitRequest exits;
+    private Method origin;
+    private Result result;
+    private boolean showsResults;
     private int depth;
     private boolean isInLibrary;
 
@@ -31,10 +41,45 @@ final class Steps {
                 || (sources.of(from) == null && !Jdi.isPlatform(from.declaringType())
                     && depth != StepRequest.STEP_OUT);
         this.depth = depth;
+        result = null;
+        cancel();
+        if (showsResults) {
+            origin = from.method();
+            exits = requests.createMethodExitRequest();
+            exits.addThreadFilter(thread);
+            exits.addClassFilter(from.declaringType());
+            exits.setSuspendPolicy(EventRequest.SUSPEND_NONE);
+            exits.enable();
+        }
         request(thread, depth);
     }
 
+    synchronized void showResults() {
+        showsResults = true;
+    }
+
+    synchronized void onExit(MethodExitEvent event) {
+        if (event.request() == exits && event.method().equals(origin) && result == null) {
+            result = new Result(origin, event.returnValue());
+        }
+    }
+
+    /** Once only. Null if there is none. */
+    synchronized Result takeResult() {
+        Result taken = result;
+        result = null;
+        return taken;
+    }
+
     synchronized void cancel() {
+        if (exits != null) {
+            requests.deleteEventRequest(exits);
+            exits = null;
+        }
+        cancelStep();
+    }
+
+    private void cancelStep() {
         if (current != null) {
             requests.deleteEventRequest(current);
             current = null;
@@ -64,7 +109,7 @@ final class Steps {
     }
 
     private void request(ThreadReference thread, int depth) {
-        cancel();
+        cancelStep();
         current = requests.createStepRequest(thread, StepRequest.STEP_LINE, depth);
         Jdi.PLATFORM.forEach(prefix -> current.addClassExclusionFilter(prefix + "*"));
         if (!isInLibrary) {

@@ -6,6 +6,7 @@ import com.sun.jdi.ObjectReference;
 import com.sun.jdi.ReferenceType;
 import com.sun.jdi.StackFrame;
 import com.sun.jdi.Value;
+import com.sun.jdi.VoidValue;
 import debugbroker.adapter.Containers.Contents;
 import debugbroker.expressions.EvaluationError;
 import java.util.ArrayList;
@@ -35,8 +36,12 @@ final class Variables {
         references.clear();
     }
 
-    synchronized List<Map<String, ?>> scopes(Frame frame) {
-        return List.of(scope("locals", locals(frame)), scope("globals", statics(frame).toList()));
+    synchronized List<Map<String, ?>> scopes(Frame frame, Steps.Result result) {
+        List<Child> locals = locals(frame);
+        if (result != null && !(result.value() instanceof VoidValue) && !isCollected(result.value())) {
+            locals.add(0, new Child(result.method().name() + "() returned", result.value(), null));
+        }
+        return List.of(scope("locals", locals), scope("globals", statics(frame).toList()));
     }
 
     /** With a name, only that child. */
@@ -95,6 +100,10 @@ final class Variables {
     private int register(IntFunction<Stream<Child>> children) {
         parents.add(children);
         return parents.size();
+    }
+
+    private static boolean isCollected(Value value) {
+        return value instanceof ObjectReference object && object.isCollected();
     }
 
     private static List<Child> locals(Frame frame) {

@@ -1,0 +1,133 @@
+"""Which code is recorded, given the files and the names that the caller asked for."""
+
+from __future__ import annotations
+
+import re
+import sys
+from contextlib import suppress
+from types import CodeType, FrameType
+from typing import Any
+
+from .. import places
+from ..private import open, os, to_json
+from .statements import Statement, outline_of
+
+WORKSPACE = ""
+
+# Each is a part of its statement; from Python 3.12 on, most have no frame at all.
+_PARTS_OF_A_STATEMENT = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+_OPTIMIZED, _VARARGS, _VARKEYWORDS, _GENERATOR, _ASYNC_GENERATOR = 0x1, 0x4, 0x8, 0x20, 0x200
+
+
+class Function:
+    """Code that is recorded: always if it `is_chosen`, and else when a named function leads to it."""
+
+    def __init__(self, number: int, code: CodeType, home: str) -> None:
+        self.number = number
+        self.code = code
+        # The top-level package, or WORKSPACE.
+        self.home = home
+        self.is_chosen = False
+        # The homes of the code that is recorded beneath its calls.
+        self.brings: frozenset[str] = frozenset()
+        self.matches: list[str] = []
+        self.is_module = code.co_name == "<module>"
+        self.yields = bool(code.co_flags & (_GENERATOR | _ASYNC_GENERATOR))
+        self.is_async_generator = bool(code.co_flags & _ASYNC_GENERATOR)
+        starred = bool(code.co_flags & _VARARGS) + bool(code.co_flags & _VARKEYWORDS)
+        self.parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
+        self.own_names = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+        self.statements: dict[int, Statement] = {}
+        self.calls = 0
+        # The tape's segment in which it was last described.
+        self.segment: int | None = None
+
+    def statement(self, line: int) -> Statement:
+        is_lambda = self.code.co_name == "<lambda>"
+        found = None if is_lambda else outline_of(self.code.co_filename).statements.get(line)
+        return self.statements.setdefault(line, found or Statement(line))
+
+    def event(self) -> str:
+        code = self.code
+        path = os.path.realpath(code.co_filename)
+        return to_json(["f", self.number, _name(code), path, code.co_firstlineno, self.matches]) + "\n"
+
+
+class Selection:
+    def __init__(self, options: dict[str, Any]) -> None:
+        self._takes_workspace: bool = options["workspace"]
+        # For each word of the caller's: the file or folder that it is, or the modules that it might be.
+        self._paths: dict[str, str] = options["paths"]
+        self._modules = {name: _modules_named(name) for name in options["names"]}
+        self._last_names = {name.rpartition(".")[2] for name in options["names"]}
+        self._ignored_files: set[str] = set()
+        self.functions: dict[int, Function] = {}
+        # The homes that a named function has been called in.
+        self.reached: set[str] = set()
+
+    def judge(self, frame: FrameType) -> Function | None:
+        """None for code that never is recorded."""
+        code = frame.f_code
+        filename = code.co_filename
+        if filename in self._ignored_files or code.co_name in _PARTS_OF_A_STATEMENT:
+            return None
+        if not code.co_flags & _OPTIMIZED and code.co_name != "<module>":  # the body of a class
+            return None
+        module = dict.get(frame.f_globals, "__name__")
+        module = module if type(module) is str else ""
+        is_users, path = places.is_users(filename), os.path.realpath(filename)
+        matches = [word for word, each in self._paths.items() if f"{path}/".startswith(f"{each}/")]
+        matches += [word for word, each in self._modules.items() if any(_is_in(module, top) for top in each)]
+        matches += ["*"] * (is_users and self._takes_workspace)
+        is_eligible = bool(self._modules) and places.is_steppable(filename)
+        is_qualified = any(word.startswith(f"{module}.") for word in self._modules)
+        if (
+            filename.startswith("<")
+            or places.is_debuggers(filename)
+            or not (matches or is_eligible or is_qualified)
+        ):
+            self._ignored_files.add(filename)
+            return None
+        if code.co_name == "<module>" and not is_users and module != "__main__":
+            return None
+        function = Function(len(self.functions), code, WORKSPACE if is_users else module.partition(".")[0])
+        named = self._naming(code, module, path)
+        function.matches, function.is_chosen = matches + named, bool(matches or named)
+        if named:
+            function.brings = frozenset((WORKSPACE, function.home))
+            self.reached |= function.brings
+        self.functions[id(code)] = function
+        return function
+
+    def _naming(self, code: CodeType, module: str, path: str) -> list[str]:
+        if code.co_name not in self._last_names:
+            return []
+        owners = (module, path.removesuffix(".py").replace("/", "."))
+        full = [f".{owner}.{_name(code)}" for owner in owners]
+        # A package often offers at its top what one of its modules defines.
+        full.append(f".{module.partition('.')[0]}.{_name(code)}")
+        return [word for word in self._modules if any(each.endswith(f".{word}") for each in full)]
+
+
+def _name(code: CodeType) -> str:
+    if code.co_name.startswith("<"):
+        return code.co_name
+    known = getattr(code, "co_qualname", None)
+    known = known or outline_of(code.co_filename).qualified_names.get(code.co_firstlineno, code.co_name)
+    return known.replace(".<locals>", "")
+
+
+def _is_in(module: str, package: str) -> bool:
+    return f"{module}.".startswith(f"{package}.")
+
+
+def _modules_named(name: str) -> set[str]:
+    """A package may be named as it is installed, such as PyYAML, or as it is imported."""
+    found = {name}
+    pattern = re.compile("[-_.]+".join(map(re.escape, re.split(r"[-_.]+", name))) + r"-\d.*\.dist-info", re.I)
+    for folder in sys.path:
+        with suppress(OSError):
+            for listed in filter(pattern.fullmatch, os.listdir(folder)):
+                with open(f"{folder}/{listed}/RECORD", encoding="utf-8", errors="replace") as record:
+                    found.update(re.findall(r"(?m)^(\w+)(?:/.*)?\.py,", record.read()))
+    return found

@@ -1,0 +1,1 @@
+"""Makes a recording of a run: from the tapes that a Python program writes, or else by stepping."""

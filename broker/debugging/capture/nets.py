@@ -1,0 +1,119 @@
+"""Which frames of a stepped program are recorded, and the breakpoints that catch it entering them."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from broker.adapters.model import StackFrame
+from broker.debugging.capture import openings
+from broker.debugging.capture.scope import EVERYTHING, Scope
+from broker.debugging.launch import Plan
+from broker.debugging.sources import Sources
+
+_MOST_NETS = 1500
+_MOST_FILES = 2000
+_LARGEST_SOURCE = 512 * 1024
+# Where one language's functions call another's.
+_KIN = (
+    {".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh"},
+    {".java", ".kt"},
+    {".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"},
+)
+
+
+class Nets:
+    """Stepping finds whatever recorded code calls. These are for the way in, and for callbacks."""
+
+    def __init__(self, scope: Scope, plan: Plan, sources: Sources) -> None:
+        """It reads the workspace, and so blocks."""
+        self.matched: set[str] = set()
+        self.notes: list[str] = []
+        self._scope, self._plan, self._sources = scope, plan, sources
+        self._takes_workspace = scope.takes_workspace
+        named = {name: list(self._definitions(name)) for name in scope.names}
+        self._packages = [name for name, found in named.items() if not found and name not in scope.paths]
+        # A library is reached only by stepping in from the workspace.
+        self._takes_workspace |= bool(self._packages) or any(
+            each not in plan.snapshot.files and each.startswith("/") for each in scope.paths.values()
+        )
+        places = [place for found in named.values() for place in found]
+        for path in filter(self._words_for_file, self._files()):
+            lines = self._read(path)
+            places += [(path, openings.first_of_body(lines, each)) for each in openings.openings(lines)]
+            if path == plan.project.entry.path and (pattern := plan.language.first_statement):
+                places += [(path, at) for at, line in enumerate(lines, 1) if re.match(pattern, line)][:1]
+            if len(places) > _MOST_NETS:
+                self.notes.append(
+                    f"only the {_MOST_NETS} functions nearest the program are watched for; the rest are "
+                    "recorded when one of those calls them"
+                )
+                break
+        self.places = list(dict.fromkeys(places))[:_MOST_NETS]
+        self.matched.clear()
+
+    @property
+    def takes_entry(self) -> bool:
+        """Whether the program's own first line is wanted, which no function's opening stands for."""
+        entry, has_pattern = self._plan.project.entry, self._plan.language.first_statement
+        is_wanted = self._takes_workspace or bool(entry.path and self._words_for_file(entry.path))
+        return is_wanted and not entry.runs_tests and not has_pattern
+
+    def choose(self, frames: list[StackFrame], *, is_brought: bool) -> Iterator[bool]:
+        """For each frame, the outermost first. A named function brings the workspace's that it calls."""
+        for frame in frames:
+            file, is_library = self._sources.name_of(frame.path)
+            named = [each for each in self._scope.names if _is_named(frame.function, each)]
+            in_package = [each for each in self._packages if is_library and _is_in_package(file, each)]
+            words = [*self._words_for_file(file), *in_package, *(named if frame.line else ())]
+            self.matched.update(words)
+            is_brought |= bool(named)
+            yield frame.line > 0 and (bool(words) or (is_brought and not is_library))
+
+    def brings(self, function: str) -> bool:
+        return any(_is_named(function, each) for each in self._scope.names)
+
+    def _words_for_file(self, file: str) -> list[str]:
+        words = [
+            word
+            for word, path in self._scope.paths.items()
+            if path == "." or f"{file}/".startswith(f"{path}/")
+        ]
+        is_own = (
+            file in self._plan.snapshot.files and not self._sources.name_of(self._sources.in_sandbox(file))[1]
+        )
+        return words + [EVERYTHING] * (self._takes_workspace and is_own)
+
+    def _definitions(self, name: str) -> Iterator[tuple[str, int]]:
+        last = openings.last_name(name)
+        for path in self._files():
+            lines = self._read(path, holding=last)
+            for opening in openings.openings(lines):
+                if openings.head_of(lines, opening, last):
+                    yield path, openings.first_of_body(lines, opening)
+
+    def _files(self) -> list[str]:
+        """Those nearest the entry first."""
+        project = self._plan.project
+        endings = set(self._plan.language.extensions) - {".jar", ".dll", ".class"}
+        endings = endings.union(*(each for each in _KIN if each & endings))
+        entry = (project.entry.path or project.folder).split("/")
+        files = [each for each in project.files if posixpath.splitext(each)[1] in endings]
+        files = [each for each in files if not self._sources.name_of(self._sources.in_sandbox(each))[1]]
+        return sorted(files, key=lambda each: -len(posixpath.commonprefix([entry, each.split("/")])))[
+            :_MOST_FILES
+        ]
+
+    def _read(self, path: str, holding: str = "") -> list[str]:
+        text = self._plan.snapshot.read(path) or ""
+        return re.split(r"\r\n|\r|\n", text) if len(text) <= _LARGEST_SOURCE and holding in text else []
+
+
+def _is_named(function: str, name: str) -> bool:
+    wanted = re.findall(r"[\w$]+[?!]?", name)
+    words = re.findall(r"[\w$]+[?!]?", re.sub(r"<.*>|\[\.\.\.\]|(?<=\w)\(.*", "", function))
+    return bool(wanted) and words[-len(wanted) :] == wanted and not function.startswith("block ")
+
+
+def _is_in_package(file: str, name: str) -> bool:
+    """Its folder may have its version too, as in serde-1.0.3 or uuid@v1.6.0."""
+    return re.search(rf"(\A|/){re.escape(name)}([-@]v?\d[^/]*)?/", file) is not None

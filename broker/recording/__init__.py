@@ -1,0 +1,1 @@
+"""Recorded runs, and questions about them."""

@@ -1,0 +1,99 @@
+"""The stored recordings: whose each is, and when it goes. Its calls block."""
+
+import threading
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import ColumnElement, delete, insert, select
+
+from broker.errors import NotFound
+from broker.recording.encoding import decode, encode
+from broker.recording.model import Recording
+from broker.settings import Settings
+from broker.store.blobs import Blobs
+from broker.store.database import Database
+from broker.store.schema import recordings, timestamp
+
+_SHELF = "recordings"
+_MOST_IN_MEMORY = 3
+
+
+@dataclass(frozen=True)
+class Label:
+    session: str
+    # Among its session's recordings, from 1.
+    number: int
+    owner: str
+
+    def __str__(self) -> str:
+        return f"{self.session}:{self.number}"
+
+
+class Archive:
+    def __init__(self, database: Database, blobs: Blobs, settings: Settings) -> None:
+        self._database = database
+        self._blobs = blobs
+        self._settings = settings
+        self._recent: dict[Label, Recording] = {}
+        # One at a time, since a recording is tens of megabytes while it is open.
+        self._opening = threading.RLock()
+
+    def keep(self, label: Label, recording: Recording) -> list[Label]:
+        """Returns the owner's oldest, which have gone to make room."""
+        stored = encode(recording)
+        row = {**vars(label), "created": timestamp(), "bytes": len(stored)}
+        # The row first: a file that no row names would never expire.
+        with self._database.writing() as connection:
+            connection.execute(insert(recordings), row)
+        with self._blobs.scratch() as folder:
+            (folder / "recording").write_bytes(stored)
+            self._blobs.keep(_SHELF, _name(label), folder / "recording", durably=True)
+        self._remember(label, recording)
+        return self._delete(self.of(label.owner)[: -self._settings.max_recordings_per_user])
+
+    def of(self, owner: str) -> list[Label]:
+        """The oldest first."""
+        return self._find(recordings.c.owner == owner, recordings.c.created > self._oldest())
+
+    def open(self, label: Label) -> Recording:
+        with self._opening:
+            if (recording := self._recent.get(label)) is None:
+                try:
+                    with self._blobs.open(_SHELF, _name(label)) as file:
+                        recording = decode(file.read())
+                except FileNotFoundError:
+                    raise NotFound(f"Recording {label} is no longer stored. Record the run again.") from None
+            self._remember(label, recording)
+            return recording
+
+    def expire(self) -> list[Label]:
+        return self._delete(self._find(recordings.c.created <= self._oldest()))
+
+    def _oldest(self) -> str:
+        return timestamp(datetime.now(UTC) - timedelta(seconds=self._settings.recording_seconds))
+
+    def _find(self, *conditions: ColumnElement[bool]) -> list[Label]:
+        columns = (recordings.c.session, recordings.c.number, recordings.c.owner)
+        query = select(*columns).where(*conditions).order_by(recordings.c.created, recordings.c.number)
+        with self._database.reading() as connection:
+            return [Label(*row) for row in connection.execute(query)]
+
+    def _delete(self, labels: list[Label]) -> list[Label]:
+        for label in labels:
+            self._blobs.delete(_SHELF, _name(label))
+            self._recent.pop(label, None)
+            which = (recordings.c.session == label.session, recordings.c.number == label.number)
+            with self._database.writing() as connection:
+                connection.execute(delete(recordings).where(*which))
+        return labels
+
+    def _remember(self, label: Label, recording: Recording) -> None:
+        with self._opening:
+            self._recent.pop(label, None)
+            self._recent[label] = recording
+            for oldest in list(self._recent)[:-_MOST_IN_MEMORY]:
+                self._recent.pop(oldest, None)
+
+
+def _name(label: Label) -> str:
+    return f"{label.session}-{label.number}.json.gz"

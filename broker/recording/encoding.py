@@ -1,0 +1,74 @@
+"""A recording as it is stored: gzipped JSON. A change takes a new FORMAT, and the old ones still open."""
+
+import gzip
+import json
+from typing import Any
+
+from broker.errors import Unavailable
+from broker.recording.model import Call, Change, Function, Recording, Step
+
+FORMAT = 1
+
+
+def encode(recording: Recording) -> bytes:
+    functions = {each: index for index, each in enumerate(recording.functions)}
+    calls = {each: index for index, each in enumerate(recording.calls)}
+
+    def step(each: Step) -> list[Any]:
+        return [
+            each.order,
+            each.line,
+            each.follows_cut,
+            each.error,
+            each.changes,
+            [calls[c] for c in each.callees],
+        ]
+
+    def call(each: Call) -> list[Any]:
+        head = [functions[each.function], each.number, each.order, each.arguments, each.thread]
+        return [*head, each.outcome, each.result, each.ended, list(map(step, each.steps))]
+
+    document = {
+        "format": FORMAT,
+        "lines": recording.lines,
+        "notes": recording.notes,
+        "source": recording.source,
+        "functions": [[each.name, each.file, each.line, each.calls] for each in recording.functions],
+        "calls": list(map(call, recording.calls)),
+        "failures": [calls[each] for each in recording.failures],
+    }
+    return gzip.compress(json.dumps(document, separators=(",", ":")).encode(), compresslevel=3)
+
+
+def decode(stored: bytes) -> Recording:
+    try:
+        document = json.loads(gzip.decompress(stored))
+        if document["format"] > FORMAT:
+            raise Unavailable(
+                f"The recording is in format {document['format']}, and this broker reads up to {FORMAT}. "
+                "Upgrade it, or record the run again."
+            )
+        return _recording(document)
+    except (OSError, EOFError, ValueError, LookupError, TypeError):
+        raise Unavailable("The stored recording is damaged. Record the run again.") from None
+
+
+def _recording(document: dict[str, Any]) -> Recording:
+    functions = [Function(*each) for each in document["functions"]]
+    calls = [
+        Call(functions[function], number, order, list(map(tuple, arguments)), thread, None, [], *ending)
+        for function, number, order, arguments, thread, *ending, _ in document["calls"]
+    ]
+    for call, (*_, steps) in zip(calls, document["calls"], strict=True):
+        for order, line, follows_cut, error, changes, callees in steps:
+            made = [Change(*each) for each in changes]
+            call.steps.append(Step(order, line, follows_cut, error, made, [calls[at] for at in callees]))
+            for callee in call.steps[-1].callees:
+                callee.parent = call
+    source = {
+        file: {int(line): code for line, code in lines.items()} for file, lines in document["source"].items()
+    }
+    failures = [calls[at] for at in document["failures"]]
+    recording = Recording(functions, calls, failures, source, document["lines"], document["notes"])
+    recording.index()
+    return recording

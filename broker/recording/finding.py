@@ -1,0 +1,72 @@
+"""The function and the call that a question is about."""
+
+import difflib
+import re
+
+from broker.errors import InvalidRequest, NotFound
+from broker.recording.model import Call, Function, Recording
+
+_MOST_LISTED = 12
+
+
+def find_function(recording: Recording, given: str) -> Function:
+    """By its label, or by the end of its name, as `total` is of `Cart.total`."""
+    functions, given = recording.functions, given.strip().removesuffix("()")
+    wanted = _words(given)
+    found = (
+        [each for each in functions if each.label == given]
+        or [each for each in functions if each.name == given]
+        or [each for each in functions if wanted and _words(each.name)[-len(wanted) :] == wanted]
+        or [
+            each
+            for each in functions
+            if wanted and _words(f"{each.file.rpartition('.')[0]}.{each.name}")[-len(wanted) :] == wanted
+        ]
+    )
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InvalidRequest(f"{given} could be {_listed([each.label for each in found])}. Name one of them.")
+    labels = [each.label for each in functions]
+    nearest = difflib.get_close_matches(given[:200], labels[:2000], _MOST_LISTED, cutoff=0.2) or labels
+    raise NotFound(
+        f"No call of {given[:200]} is in the recording. "
+        + (f"It has {_listed(nearest)}." if labels else "It is empty.")
+    )
+
+
+def calls_of(recording: Recording, function: Function) -> list[Call]:
+    return sorted(
+        (each for each in recording.calls if each.function is function), key=lambda each: each.number
+    )
+
+
+def find_call(recording: Recording, function: Function | None, number: int | None) -> Call:
+    """With no number, one on the way to a failure, or else the first."""
+    if function is None:
+        if number is not None:
+            raise InvalidRequest("`call` counts the calls of one function. Give `function` too.")
+        return recording.failures[0] if recording.failures else recording.roots[-1]
+    calls = calls_of(recording, function)
+    if number is None:
+        failed = (each for failure in recording.failures for each in reversed(failure.lineage()))
+        number = next(
+            (each.number for each in failed if each.function is function), calls[0].number if calls else 1
+        )
+    number += (function.calls + 1) * (number < 0)
+    if found := next((each for each in calls if each.number == number), None):
+        return found
+    if not 1 <= number <= function.calls:
+        raise NotFound(f"{function.label} has calls 1 to {function.calls}; -1 is the last.")
+    raise NotFound(
+        f"Call {number} of {function.label} was cut from the recording. "
+        "The view `calls` with this `function` lists those that were kept; a narrower `record` keeps more."
+    )
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[\w$<>]+[?!]?", re.sub(r"(?<=\w)(<.*>|\[\.\.\.\])|->", ".", name))
+
+
+def _listed(labels: list[str]) -> str:
+    return ", ".join(labels[:_MOST_LISTED]) + ", …" * (len(labels) > _MOST_LISTED)

@@ -1,0 +1,85 @@
+"""Each value that a variable or a field took, and the line that set it."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from broker.errors import InvalidRequest, NotFound
+from broker.recording.model import RECEIVERS, Call, Recording
+from broker.recording.previews import inside, parts, steps_of
+from broker.recording.rows import Row, event_row, paged
+from broker.recording.sightings import Sighting, sightings
+
+
+def history(
+    recording: Recording, calls: Sequence[Call], variable: str, start: int | None, room: int
+) -> list[Row]:
+    wanted = steps_of(variable)
+    if not wanted:
+        raise InvalidRequest("`variable` is a name or a path, such as total or order.items[3].")
+    seen = [each for each in sightings(calls) if each.how in ("passed", "set")]
+    found = list(_without_echoes(_matching(seen, wanted)))
+    if not found:
+        names = sorted({each.path for each in seen})
+        nearest = difflib.get_close_matches(variable, names[:2000], 8, cutoff=0.3)
+        raise NotFound(
+            f"Nothing called {variable} was set or passed in what was recorded. "
+            + (
+                f"The nearest: {', '.join(nearest)}."
+                if nearest
+                else "The view `call` shows a call's variables."
+            )
+        )
+
+    def row_at(index: int) -> Row:
+        each = found[index]
+        line = each.step.line if each.step else each.call.function.line
+        return event_row(
+            recording, each.call, line, [(each.path, each.text)], "passed" if not each.step else None
+        )
+
+    return paged(len(found), row_at, start, room, "values")
+
+
+def _matching(seen: list[Sighting], wanted: tuple[str, ...]) -> Iterator[Sighting]:
+    steps_in = cache(steps_of)
+    # An object goes by other names in other calls, and a field may be named without it.
+    field = wanted[1:] if len(wanted) > 1 and not wanted[1].isdecimal() else wanted
+    is_variable = len(wanted) == 1 and any(steps_in(each.path)[:1] == wanted for each in seen)
+    for each in seen:
+        steps = steps_in(each.path)
+        if steps[: len(wanted)] == wanted:
+            yield each
+        elif steps == wanted[: len(steps)]:
+            if (text := inside(each.text, wanted[len(steps) :])) is not None:
+                yield each._replace(path=each.path + _spelled(each.text, wanted[len(steps) :]), text=text)
+        elif each.how != "set" or (is_variable and steps[0] not in RECEIVERS):
+            continue
+        elif any(steps[at : at + len(field)] == field for at in range(1, len(steps))):
+            yield each
+
+
+def _spelled(text: str, steps: tuple[str, ...]) -> str:
+    path = ""
+    for step in steps:
+        label, text = next(each for each in parts(text) if steps_of("_" + each[0])[-1:] == (step,))
+        path += label
+    return path
+
+
+def _without_echoes(found: Iterator[Sighting]) -> Iterator[Sighting]:
+    """A callee's change is seen again by its callers, and a value again by each call that is passed it."""
+    last = None
+    for each in found:
+        if last is None or not _is_echo(each, last):
+            yield each
+            last = each
+
+
+def _is_echo(each: Sighting, last: Sighting) -> bool:
+    if each.call is last.call:
+        return (each.path, each.text) == (last.path, last.text)
+    if each.step is None:
+        # The parts that were changed one by one add up to the whole that is passed.
+        return each.text == last.text or len(steps_of(each.path)) in range(2, len(steps_of(last.path)))
+    return each.text == last.text and last.how == "set" and each.step.order < last.order

@@ -1,0 +1,48 @@
+"""All of a broker's recordings: those that are still being made, and those in the archive."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from broker.audit.chain import Entry
+from broker.audit.log import AuditLog
+from broker.recording.archive import Archive, Label
+from broker.recording.model import Recording
+
+
+class Library:
+    def __init__(self, archive: Archive, audit: AuditLog) -> None:
+        # One at a time, since a recording is tens of megabytes until it is stored.
+        self.assembling = asyncio.Lock()
+        self._archive = archive
+        self._audit = audit
+        self._live: dict[Label, Callable[[], Awaitable[Recording]]] = {}
+
+    def open_live(self, label: Label, so_far: Callable[[], Awaitable[Recording]]) -> None:
+        self._live[label] = so_far
+
+    def close_live(self, label: Label) -> None:
+        self._live.pop(label, None)
+
+    async def of(self, owner: str) -> list[Label]:
+        """The oldest first."""
+        live = [each for each in self._live if each.owner == owner]
+        return list(dict.fromkeys([*await asyncio.to_thread(self._archive.of, owner), *live]))
+
+    async def open(self, label: Label) -> Recording:
+        if so_far := self._live.get(label):
+            return await so_far()
+        return await asyncio.to_thread(self._archive.open, label)
+
+    async def keep(self, label: Label, recording: Recording) -> None:
+        displaced = await asyncio.to_thread(self._archive.keep, label, recording)
+        detail = {"recording": label.number, "lines": recording.lines}
+        self._audit.record(Entry(label.owner, label.session, "store_recording", "ok", detail=detail))
+        self._note_deleted(displaced, "its owner has too many")
+
+    async def expire(self) -> None:
+        self._note_deleted(await asyncio.to_thread(self._archive.expire), "it expired")
+
+    def _note_deleted(self, labels: list[Label], why: str) -> None:
+        for each in labels:
+            detail = {"recording": each.number, "owner": each.owner, "why": why}
+            self._audit.record(Entry(None, each.session, "delete_recording", "ok", detail=detail))

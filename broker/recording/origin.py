@@ -1,0 +1,77 @@
+"""Where a value first appeared, and how it was passed and returned from there."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+from broker.errors import NotFound
+from broker.recording.model import Call, Recording
+from broker.recording.previews import holds, plain
+from broker.recording.rows import Row, bindings, event_row, name_of, note, paged
+from broker.recording.sightings import Sighting, sightings, site, used_by
+
+_NUMBER = re.compile(r"-?\d+(\.\d*)?")
+
+
+def origin(
+    recording: Recording, calls: Sequence[Call], value: str, start: int | None, room: int
+) -> list[Row]:
+    seen = sightings(calls)
+    value, remarks = value.strip(), []
+    # What any spelling of it must hold, which spares looking inside most values.
+    hint = re.split(r"[^\w-]", plain(value), flags=re.ASCII)[0]
+    for is_wanted in _tests(value):
+        if found := list(_holding(seen, is_wanted, hint)):
+            break
+    if not found and len(plain(value)) > 2:
+        found = [each for each in seen if plain(value) in each.text]
+        remarks = [note("no value was just that; these have it in their text")]
+    if not found:
+        raise NotFound(
+            f"No variable, argument or result was {value[:200]} in what was recorded. "
+            "Write it as a reply does. If a library made it, add that package to `record`."
+        )
+
+    def row_at(index: int) -> Row:
+        each = found[index]
+        call, step = site(each)
+        what = f"passed to {name_of(each.call)}" if each.how == "passed" and step else each.how
+        path = each.path if each.how in ("passed", "set") else f"result{each.path.removeprefix('yield')}"
+        return event_row(
+            recording, call, step.line if step else call.function.line, [(path, each.text)], what
+        )
+
+    if start:
+        return paged(len(found), row_at, start, room, "places")
+    # A common value is seen far more often than is worth reading.
+    rows = paged(len(found), row_at, None, room // 2, "places")
+    # Its first time within another value may be chance, so its first time by itself is explained too.
+    alone = next((at for at, each in enumerate(found) if is_wanted(each.text)), 0)
+    for at in sorted({0, alone}, reverse=True):
+        call, step = site(found[at])
+        if at < len(rows) and rows[at] == row_at(at) and step and (used := used_by(recording, call, step)):
+            rows.insert(at + 1, Row("note", 1, values=bindings(used), note="from"))
+    return remarks + rows
+
+
+def _tests(value: str) -> Iterator[Callable[[str], bool]]:
+    """Ever looser: as it is given, if that says what kind it is; however it is wrapped; and as a number."""
+    bare = plain(value)
+    if bare != value:
+        yield lambda text: text == value
+    spellings = (value, bare, repr(bare)[1:-1])
+    yield lambda text: text in spellings or plain(text) in spellings
+    if _NUMBER.fullmatch(bare):
+        yield lambda text: _NUMBER.fullmatch(plain(text)) is not None and float(plain(text)) == float(bare)
+
+
+def _holding(seen: list[Sighting], is_wanted: Callable[[str], bool], hint: str) -> Iterator[Sighting]:
+    """Within another value, it counts only the first time for each place in the code."""
+    is_it, has_it = cache(is_wanted), cache(lambda text: holds(text, is_wanted))
+    places = set()
+    for each in (each for each in seen if hint in each.text):
+        if is_it(each.text):
+            yield each
+        elif (place := (each.call.function, each.how, each.path)) not in places and has_it(each.text):
+            places.add(place)
+            yield each

@@ -1,0 +1,103 @@
+"""Looks inside the one-line previews of values, as every language writes them."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+from broker.recording.model import Named
+from broker.redaction.redactor import CUT
+
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+_TOKEN = re.compile(rf"{_STRING}|[(\[{{]|[)\]}}]|, ")
+_CONTAINER = re.compile(r"[\w.:<>&*$ →]*?([(\[{])(.*)[)\]}](?: \(\d+ items\))?", re.DOTALL)
+_LABEL = re.compile(rf"({_STRING}|\[[^\]]*\]|\([^()]*\)|[@#$:]?[\w$.-]+)(?:: | => | = |=)")
+_STEP = re.compile(rf"(?:\.|->|\A)([@#$]{{0,2}}[\w$]+)|\[({_STRING}|[^\]]*)\]")
+_SMALL = 100
+_MOST_PARTS = 4
+
+
+def steps_of(path: str) -> tuple[str, ...]:
+    """`$a->key`, `a["key"]` and `a.key` all give the same."""
+    return tuple(_bare(name or key) for name, key in _STEP.findall(path.strip()))
+
+
+def _bare(name: str) -> str:
+    return name.strip("[]").strip("\"'").lstrip("$@:#")
+
+
+@lru_cache(maxsize=1024)
+def parts(text: str) -> tuple[Named, ...]:
+    """A container's items as `[0]` or `['key']`, or an object's fields as `.name`, up to the cut."""
+    found = _CONTAINER.fullmatch(text)
+    if found is None:
+        return ()
+    pieces = _split(found[2].strip())
+    if found[1] == "(" and len(pieces) == 1 and pieces[0][:1] in "[{" and not text.startswith("("):
+        return parts(pieces[0])  # such as deque([1, 2])
+    children = []
+    for index, piece in enumerate(each for each in pieces if each and each != CUT):
+        label = _LABEL.match(piece)
+        if label is None:
+            children.append((f"[{index}]", piece))
+        elif re.fullmatch(r"[@#$]?[^\W\d][\w$]*", label[1]):
+            children.append((f".{label[1]}", piece[label.end() :]))
+        else:
+            children.append((f"[{label[1].removeprefix('[').removesuffix(']')}]", piece[label.end() :]))
+    return tuple(children)
+
+
+def _split(text: str) -> list[str]:
+    pieces, depth, start = [], 0, 0
+    for token in _TOKEN.finditer(text):
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if token[0] == ", " and depth == 0:
+            pieces.append(text[start : token.start()])
+            start = token.end()
+    return [*pieces, text[start:].removesuffix(",")]
+
+
+def inside(text: str, steps: tuple[str, ...]) -> str | None:
+    for step in steps:
+        found = next((item for label, item in parts(text) if _bare(label.lstrip(".")) == step), None)
+        if found is None:
+            return None
+        text = found
+    return text
+
+
+def narrowed(path: str, old: str, new: str) -> list[Named]:
+    """What changed in place, at the narrowest paths that the two previews show."""
+    before, after = dict(parts(old)), dict(parts(new))
+    is_object = any(label.startswith(".") for label in after)
+    changed = [label for label in after if before.get(label) != after[label]]
+    is_small = not is_object and len(new) <= _SMALL
+    if not changed or is_small or not before.keys() <= after.keys() or len(changed) > _MOST_PARTS:
+        return [(path, new)]
+    return [
+        each
+        for label in changed
+        for each in (
+            narrowed(path + label, before[label], after[label])
+            if label in before
+            else [(path + label, after[label])]
+        )
+    ]
+
+
+def plain(text: str) -> str:
+    """Without quotes, or a wrapper such as Decimal(…), so that a value is known however it was written."""
+    wrapped = re.fullmatch(rf"[\w.]+\(({_STRING}|-?[\d.]+)\)", text)
+    text = wrapped[1] if wrapped else text
+    if quoted := re.fullmatch(rf"b?({_STRING})", text):
+        return quoted[1][1:-1]
+    return text
+
+
+def holds(text: str, is_wanted: Callable[[str], bool], depth: int = 4) -> bool:
+    """Whether a value is among a preview's keys, items and fields, or theirs."""
+    return any(
+        is_wanted(item)
+        or (label[1:2] in ("'", '"') and is_wanted(label[1:-1]))
+        or holds(item, is_wanted, depth - 1)
+        for label, item in (parts(text) if depth else ())
+    )

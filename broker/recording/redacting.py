@@ -1,0 +1,51 @@
+"""Masks a recording's secrets before it is kept. One that is learned late is masked from the start."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from broker.recording.model import YIELD, Recording
+from broker.redaction.redactor import Redactor
+
+# Too short to be a secret under any name, and most of what a recording holds.
+_HARMLESS = re.compile(r"-?\d{1,5}(\.\d+)?|True|False|None|true|false|null|nil|undefined|\[\]|\{\}")
+
+
+def redact(recording: Recording, redactor: Redactor, clean: Callable[[str], str]) -> None:
+    """`clean` is applied to every text first."""
+
+    @cache
+    def value(path: str, text: str) -> str:
+        return text if _HARMLESS.fullmatch(text) else redactor.mask_value(path, clean(text))
+
+    @cache
+    def again(_: str, text: str) -> str:
+        return redactor.mask_known(text)
+
+    _rewrite(recording, value)
+    for lines in recording.source.values():
+        lines.update({line: redactor.mask(clean(code), code=True) for line, code in lines.items()})
+    if redactor.knows_secrets:
+        _rewrite(recording, again)
+        for lines in recording.source.values():
+            lines.update({line: again("", code) for line, code in lines.items()})
+
+
+def _rewrite(recording: Recording, mask: Callable[[str, str], str]) -> None:
+    def path(given: str) -> str:
+        return mask("", given) if "'" in given or '"' in given else given
+
+    for call in recording.calls:
+        # What `read_password` returns is as secret as a variable of that name.
+        name = call.function.name
+        call.arguments = [(each, mask(each, text)) for each, text in call.arguments]
+        call.result = call.result and mask(name if call.outcome == "returned" else "", call.result)
+        call.thread = call.thread and mask("", call.thread)
+        for step in call.steps:
+            step.error = step.error and mask("", step.error)
+            step.changes = [
+                each._replace(
+                    path=path(each.path), text=mask(name if each.path == YIELD else each.path, each.text)
+                )
+                for each in step.changes
+            ]

@@ -1,0 +1,72 @@
+"""Every value that a recording holds, in the order that it was seen."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from broker.recording.model import YIELD, Call, Named, Recording, Step
+from broker.recording.previews import inside, steps_of
+from broker.recording.statements import bare
+
+_PATH = re.compile(r"[$@]?[^\W\d]\w*(?:(?:\.|->)@?[^\W\d]\w*)*")
+# What a plain assignment or a loop's head sets, and so does not use.
+_TARGET = re.compile(r"\Afor\b.*? (in|of) |\A[\w$@ ,:*&<>.]*[\w$ ]:?=(?!=)")
+_MOST_USED = 8
+
+
+class Sighting(NamedTuple):
+    order: int
+    how: Literal["passed", "set", "yielded", "returned"]
+    call: Call
+    # For what is passed: none, since it comes before the call's first.
+    step: Step | None
+    path: str
+    text: str
+
+
+def sightings(calls: Iterable[Call]) -> list[Sighting]:
+    found: list[Sighting] = []
+    for call in calls:
+        found += [Sighting(call.order, "passed", call, None, *each) for each in call.arguments]
+        for step in call.steps:
+            for order, path, text in step.changes:
+                found.append(Sighting(order, "yielded" if path == YIELD else "set", call, step, path, text))
+        if call.outcome == "returned" and call.result is not None:
+            last = call.steps[-1] if call.steps else None
+            found.append(Sighting(call.ended, "returned", call, last, "", call.result))
+    return sorted(found, key=lambda each: each.order)
+
+
+def site(sighting: Sighting) -> tuple[Call, Step | None]:
+    """The statement that is behind it. For an argument, that is the caller's."""
+    call = sighting.call
+    if sighting.how == "passed" and call.parent:
+        return call.parent, next(step for step in reversed(call.parent.steps) if call in step.callees)
+    return call, sighting.step
+
+
+def used_by(recording: Recording, call: Call, step: Step) -> list[Named]:
+    """What the variables that a statement names held as it began."""
+    held = {steps_of(name): text for name, text in call.arguments}
+    for earlier in call.steps[: call.steps.index(step) + 1]:
+        if earlier.follows_cut:
+            held.clear()
+        for _, path, text in earlier.changes if earlier is not step else ():
+            steps = steps_of(path)
+            held = {each: was for each, was in held.items() if each[: len(steps)] != steps} | {steps: text}
+    used: dict[str, str] = {}
+    for path in _PATH.findall(_TARGET.sub("", bare(recording.code(call, step.line)))):
+        while path and (value := _held_at(held, steps_of(path))) is None:
+            path = re.sub(r"(\.|->|\A)[$@\w]+$", "", path)
+        if path and value is not None:
+            used.setdefault(path, value)
+    return list(used.items())[:_MOST_USED]
+
+
+def _held_at(held: dict[tuple[str, ...], str], steps: tuple[str, ...]) -> str | None:
+    for length in range(len(steps), 0, -1):
+        if (whole := held.get(steps[:length])) is not None:
+            text = inside(whole, steps[length:])
+            later = [each for each in held if len(each) > len(steps) and each[: len(steps)] == steps]
+            return text and text + f" (before {len(later)} of its parts changed)" * bool(later)
+    return None

@@ -1,0 +1,161 @@
+"""The call tree, opened as far as a reply has room for: the way to a failure first, then level by level."""
+
+import heapq
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+
+from broker.recording.model import MODULE, Call, Function, Recording, walk
+from broker.recording.rows import Row, call_row, name_of, note, paged
+
+# A call, or the words that stand for some that are left out.
+Entry = Call | str
+
+_MOST_REPEATS = 3
+_WIDEST = 20
+_FAILURES_OPENED = 3
+_OUTER_CALLS, _INNER_CALLS = 3, 4
+_DEEPEST = 24
+# A repeat is opened only once new calls this much deeper have been.
+_REPEAT_PENALTY = 3
+
+
+def list_calls(calls: Sequence[Call], start: int | None, room: int) -> list[Row]:
+    def row_at(index: int) -> Row:
+        call = calls[index]
+        caller = f"from {name_of(call.parent)}" if call.parent else None
+        return call_row(call, is_brief=len(calls) > _MOST_REPEATS, remark=caller)
+
+    return paged(len(calls), row_at, start, room, "calls")
+
+
+def call_tree(recording: Recording, top: Call | None, room: int) -> list[Row]:
+    return _Tree(recording, top, room).rows()
+
+
+def fold(calls: Sequence[Call], kept: frozenset[Call] = frozenset()) -> list[Entry]:
+    """Of many calls of one function, the first two, the last, and one that raised."""
+    groups: dict[Function | None, list[Call]] = defaultdict(list)
+    for call in calls:
+        groups[None if call.function.name == MODULE else call.function].append(call)
+    shown, folds = set(kept), {}
+    for function, group in groups.items():
+        raising = [each for each in group if each.outcome == "raised"][:1]
+        shown.update(group if len(group) <= _MOST_REPEATS + 1 else [*group[:2], group[-1], *raising])
+        if hidden := [each for each in group if each not in shown]:
+            folds[hidden[0]] = f"{len(hidden)} more " + (
+                f"calls of {function.label}" if function else "imports"
+            )
+    entries: list[Entry] = [
+        each if each in shown else folds[each] for each in calls if each in shown or each in folds
+    ]
+    if len(entries) <= _WIDEST:
+        return entries
+    middle = entries[_WIDEST // 2 : -_WIDEST // 2]
+    vital = [each for each in middle if each in kept]
+    return [*entries[: _WIDEST // 2], "more calls of other functions", *vital, *entries[-_WIDEST // 2 :]]
+
+
+class _Tree:
+    def __init__(self, recording: Recording, top: Call | None, room: int) -> None:
+        self._room = room
+        self._roots = [top] if top else recording.roots
+        self._failures = set(recording.failures)
+        # What is shown beneath each call that is open, and beneath None at the top.
+        self._open: dict[Call | None, list[Entry]] = {}
+        self._depths: dict[Call | None, int] = {None: -1}
+        self._abridged: set[Call | None] = set()
+        paths = [each.lineage() for each in recording.failures]
+        paths = [path[path.index(top) :] if top else path for path in paths if not top or top in path]
+        self._on_the_way = frozenset(each for path in paths[:_FAILURES_OPENED] for each in path)
+        if not self._try_to_open(None):
+            self._show(None, fold(self._callees(None), self._on_the_way)[-2:] if not paths else [paths[0][0]])
+            self._open[None].append("other calls are left out: start=0 lists them")
+        for path in paths[:_FAILURES_OPENED]:
+            self._open_the_way(path, is_forced=path is paths[0])
+        self._open_the_rest()
+
+    def rows(self) -> list[Row]:
+        rows, pending = [], [(each, 0) for each in reversed(self._open[None])]
+        while pending:
+            entry, depth = pending.pop()
+            rows.append(self._row(entry, depth))
+            if isinstance(entry, Call):
+                pending += [(each, depth + 1) for each in reversed(self._open.get(entry, []))]
+        return rows
+
+    def _row(self, entry: Entry, depth: int) -> Row:
+        if isinstance(entry, str):
+            return note(entry, depth)
+        is_closed = entry.beneath and entry not in self._open and self._callees(entry)
+        remarks = [f"+{entry.beneath} call{'s' * (entry.beneath > 1)}"] if is_closed else []
+        if entry in self._failures and entry.steps:
+            step = next((each for each in reversed(entry.steps) if each.error), None)
+            step = step if step and entry.outcome != "unfinished" else entry.steps[-1]
+            failed = f"failed with {step.error[:200]} " if step.error and entry.outcome != "raised" else ""
+            remarks.insert(0, f"{failed}at {entry.function.file}:{step.line}")
+        return call_row(entry, depth, remark=", ".join(remarks))
+
+    def _callees(self, call: Call | None) -> list[Call]:
+        calls = call.callees if call else self._roots
+        return [each for each in calls if not self._is_idle_import(each)]
+
+    def _is_idle_import(self, call: Call) -> bool:
+        is_import = (
+            call.function.name == MODULE and call is not self._roots[-1] and call not in self._on_the_way
+        )
+        return is_import and all(each.function.name == MODULE for each in walk([call]))
+
+    def _cost(self, call: Call | None, entries: list[Entry]) -> int:
+        depth = self._depths[call] + 1
+        return sum(self._row(each, depth).size for each in entries) - sum(
+            self._row(each, depth).size for each in self._open.get(call, [])
+        )
+
+    def _show(self, call: Call | None, entries: list[Entry]) -> None:
+        self._room -= self._cost(call, entries)
+        self._open[call] = entries
+        self._depths.update((each, self._depths[call] + 1) for each in entries if isinstance(each, Call))
+
+    def _try_to_open(self, call: Call | None) -> bool:
+        entries = fold(self._callees(call), self._on_the_way)
+        if has_room := self._cost(call, entries) <= self._room:
+            self._show(call, entries)
+        return has_room
+
+    def _open_the_way(self, path: list[Call], *, is_forced: bool) -> None:
+        """Only the calls on it at first, and then from the failure outwards those beside them."""
+        skipped = path[_OUTER_CALLS:-_INNER_CALLS] if len(path) > _OUTER_CALLS + _INNER_CALLS + 1 else []
+        way = [*path[:_OUTER_CALLS], *path[-_INNER_CALLS:]] if skipped else path
+        for outer, inner in itertools.pairwise(way):
+            if outer not in self._depths:
+                return
+            others = len(self._callees(outer)) - 1
+            entries: list[Entry] = [f"{others} other call{'s' * (others > 1)}"] * (others > 0) + [inner]
+            if inner.parent is not outer:
+                entries = [f"{len(skipped)} calls deeper", inner]
+                self._abridged.add(outer)
+            if is_forced or self._cost(outer, entries) <= self._room:
+                self._show(outer, entries)
+        for call in reversed(way):
+            if call in self._depths and call not in self._abridged:
+                self._try_to_open(call)
+
+    def _open_the_rest(self) -> None:
+        seen: set[Function] = set()
+        queue: list[tuple[int, int, Call]] = []
+        numbers = itertools.count()
+
+        def offer(entries: list[Entry], rank: int) -> None:
+            # The last first: what a test checks, or a program prints, comes after its setting up.
+            for call in (each for each in reversed(entries) if isinstance(each, Call) and each.beneath):
+                is_import = call.function.name == MODULE and call is not self._roots[-1]
+                penalty = _DEEPEST if is_import else _REPEAT_PENALTY * (call.function in seen)
+                seen.add(call.function)
+                heapq.heappush(queue, (0 if call in self._open else rank + penalty, next(numbers), call))
+
+        offer(self._open[None], 0)
+        while queue:
+            rank, _, call = heapq.heappop(queue)
+            if call in self._open or (self._depths[call] < _DEEPEST and self._try_to_open(call)):
+                offer(self._open[call], rank + 1)
