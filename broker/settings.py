@@ -177,7 +177,7 @@ class Settings(BaseSettings):
         4 * MIB, ge=MIB // 4, description="A recording's events. Past it, the middle of the run is cut."
     )
     max_stepped_lines: int = Field(5000, gt=0, description="Lines recorded in a language that is stepped.")
-    max_stepping_seconds: float = Field(40, gt=0, description="The time spent stepping for one recording.")
+    max_stepping_seconds: float = Field(30, gt=0, description="The time spent stepping for one recording.")
     max_recordings_per_user: int = Field(200, gt=0, description="Stored recordings; the oldest goes first.")
     recording_seconds: float = Field(DAY, gt=0, description="A recording goes at this age.")
 

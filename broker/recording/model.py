@@ -131,6 +131,8 @@ class Builder:
 
     def __init__(self) -> None:
         self.recording = Recording()
+        # Of the values that it has been given.
+        self.size = 0
         self._clock = itertools.count(1)
         self._functions: dict[tuple[str, str, int], Function] = {}
 
@@ -144,6 +146,7 @@ class Builder:
         call = Call(function, number or function.calls + 1, next(self._clock), arguments)
         function.calls = max(function.calls, call.number)
         self.recording.calls.append(call)
+        self.size += sum(len(text) for _, text in arguments)
         return call
 
     def attach(self, call: Call, parent: Call) -> None:
@@ -157,6 +160,7 @@ class Builder:
     def changed(self, call: Call, changes: Iterable[Named]) -> None:
         for path, text in changes:
             self._current(call).changes.append(Change(next(self._clock), path, text))
+            self.size += len(text)
 
     def raised(self, call: Call, error: str) -> None:
         self._current(call).error = error

@@ -1,123 +1,129 @@
 """One call of a stepped program: from its variables at each stop, what each statement changed."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from broker.debugging.capture import openings
-from broker.recording.model import RECEIVERS, Builder, Call, Named
+from broker.debugging.capture.outlines import Outline
+from broker.recording.model import MODULE, Builder, Call, Named
 from broker.recording.previews import inside, narrowed, steps_of
-from broker.recording.statements import first_line, is_loop_head, statement
+from broker.recording.statements import is_loop_head
+
+Variables = Mapping[str, str]
 
 _LOOP_HEAD_REACH = 3
 _LITERAL = re.compile(r"""-?\d[\d.]*|true|false|null|nil|"[^"\\]*"|'[^'\\]*'""")
 _PATH = re.compile(r"[$\w]+((\.|->)\w+)*")
+_CALL = re.compile(r"[\w.:$>-]*?(\w+)\([^()]*(\([^()]*\)[^()]*)*\)")
 
 
 class Followed:
-    def __init__(
-        self, builder: Builder, call: Call, lines: Sequence[str], variables: Mapping[str, str]
-    ) -> None:
+    def __init__(self, builder: Builder, call: Call, outline: Outline, variables: Variables) -> None:
         self.call = call
-        self.lines = lines
-        # Where its frame is: how many are beneath it, and the line that called it.
-        self.height = 0
-        self.caller_line = 0
         # The first line of the statement that it is in, and of the one that it began with.
-        self.line = self.first_line = 0
+        self.line = self._first_line = 0
         self.result: str | None = None
         # What its `return` was about to give.
         self.foreseen: str | None = None
         # An error that is passing through it, until one of its lines runs.
         self.error: str | None = None
+        # Whether it has called recorded code since its last stop.
+        self.was_away = False
         self._builder = builder
-        self._shown = dict(call.arguments) | {
-            name: variables[name] for name in RECEIVERS if name in variables
-        }
-        # Variables that it has not set yet. In C they hold anything.
+        self._outline = outline
+        self._shown = dict(call.arguments)
+        # Variables that it has not set yet, which may hold anything.
         self._unset = {name: text for name, text in variables.items() if name not in self._shown}
-        self._ending = ""
+        self._last_stop = 0
+        self._last_statement = ""
 
     @property
     def code(self) -> str:
-        return statement(self.lines, self.line)
+        return self._outline.statement(self.line)
 
     @property
     def is_waiting(self) -> bool:
         """Whether its frame may have gone only for a while."""
-        return self.result is None and re.search(r"\b(await|yield)\b", self.code) is not None
+        return self.error is None and re.search(r"\b(await|yield)\b", self.code) is not None
 
-    @property
-    def is_at_its_end(self) -> bool:
-        return self.result is not None or openings.returned_expression(self._ending) is not None
+    def may_go_on_at(self, line: int) -> bool:
+        return line >= self.line or line > self._first_line
 
     def is_over_at(self, line: int, *, is_breakpoint: bool) -> bool:
-        """Whether a stop in the same function, as deep as this call, is in another call of it."""
-        line = first_line(self.lines, line)
-        if line > self.first_line and not openings.is_only_closing(self.code):
-            return False
+        """Whether a stop in the same function, as deep as this call, is the start of another call of it."""
+        start = self._outline.first_line(line)
         if self.result is not None:
-            return line <= self.line
-        if line == self.line:
-            return is_breakpoint and not is_loop_head(self.code)
-        is_first = line <= self.first_line or line <= self.call.steps[0].line if self.call.steps else False
-        return is_first and not is_loop_head(statement(self.lines, line))
+            return start <= self.line
+        if not is_breakpoint or start > self._first_line or is_loop_head(self._outline.statement(start)):
+            return False
+        return start != self.line or (line == self._last_stop and not self.was_away)
 
-    def arrive(self, line: int, variables: Mapping[str, str], *, follows_cut: bool = False) -> bool:
+    def arrive(self, line: int, variables: Variables, *, is_breakpoint: bool = False) -> bool:
         """Returns whether a statement begins here. What has changed is put down to the one before."""
-        line, self.error = first_line(self.lines, line), None
-        if line == self.line and not follows_cut:
+        start = self._outline.first_line(line)
+        # A debugger may stop several times in one statement. Only a loop changes something in between.
+        may_be_again = line == self._last_stop and (is_breakpoint or not self.was_away)
+        self._last_stop, self.was_away, self.error = line, False, None
+        if start == self.line and not (may_be_again and self._has_gone_round(variables)):
             return False
-        if follows_cut:
-            self._builder.line(self.call, line, follows_cut=True)
-            self._builder.changed(self.call, variables.items())
-            self._shown, self._unset = dict(variables), {}
-        elif self.line:
-            self._note_changes(line, variables)
-        self.line, self.first_line = line, self.first_line or line
-        code = self.code
-        is_head = line <= self.call.function.line and not self.call.steps and code.endswith("{")
-        if openings.is_only_closing(code) or is_head:
+        if self.call.steps:
+            self._note_changes(start, variables)
+        self.line = start
+        is_head = (
+            start == self.call.function.line
+            and self.call.function.name != MODULE
+            and openings.is_only_head(self.code)
+        )
+        if is_head or openings.is_only_closing(self.code):
             return False
-        if not follows_cut:
-            self._builder.line(self.call, line)
-        self._ending = code
+        self._builder.line(self.call, start)
+        self._first_line, self._last_statement, self.foreseen = self._first_line or start, self.code, None
         return True
 
-    def settle(self, variables: Mapping[str, str]) -> None:
+    def arrive_after_cut(self, line: int, variables: Variables) -> None:
+        self.line = self._outline.first_line(line)
+        self._builder.line(self.call, self.line, follows_cut=True)
+        self._builder.changed(self.call, variables.items())
+
+    def settle(self, result: str, variables: Variables) -> None:
         """At a stop just before it returns, which has the changes of its last statement."""
-        self._note_changes(self.line, variables)
+        self.result = result
+        if self.call.steps:
+            self._note_changes(self.line, variables)
 
     def end(self) -> None:
         if self.error is not None:
-            self._builder.raised(self.call, self.error)
             self._builder.ended(self.call, "raised", self.error)
         else:
             self._builder.ended(
                 self.call, "returned", self._evident() if self.result is None else self.result
             )
 
-    def _note_changes(self, next_line: int, variables: Mapping[str, str]) -> None:
-        code, head = self.code, self._loop_head(next_line)
+    def _has_gone_round(self, variables: Variables) -> bool:
+        known = self._unset | self._shown
+        changed = [name for name, text in variables.items() if known.get(name, text) != text]
+        return bool(changed) and not is_loop_head(self.code) and self._loop_head(self.line) is not None
+
+    def _note_changes(self, next_line: int, variables: Variables) -> None:
+        code, head = self._last_statement, self._loop_head(next_line)
+        head = None if head == self.line else head
         by_statement: list[Named] = []
         by_loop: list[Named] = []
         for name, text in variables.items():
-            is_loops = head is not None and head != self.line and openings.assigns(self.lines[head - 1], name)
             old = self._shown.get(name)
+            if text == old:
+                continue
+            is_assigned = openings.assigns(code, name)
             # A block's own variables are made afresh for each round.
             is_unset = text == "undefined" or (text == "nil" and head is not None and next_line <= self.line)
-            if is_unset and not (openings.assigns(code, name) and not is_loop_head(code)):
+            if is_unset and (not is_assigned or is_loop_head(code)):
                 self._shown.pop(name, None)
-            elif is_loops and text != old and not openings.assigns(code, name):
+            elif head and not is_assigned and openings.assigns(self._outline.statement(head), name):
                 by_loop.append((name, text))
-            elif old is not None:
-                is_whole = openings.assigns(code, name)
-                by_statement += (
-                    [] if old == text else [(name, text)] if is_whole else narrowed(name, old, text)
-                )
+            elif old is not None and not is_assigned:
+                by_statement += narrowed(name, old, text)
                 self._shown[name] = text
-            elif openings.assigns(code, name) or (
-                openings.mentions(code, name) and self._unset.get(name) != text
-            ):
+            elif is_assigned or (self._unset.get(name) != text and openings.mentions(code, name)):
                 by_statement.append((name, text))
                 self._shown[name] = text
             else:
@@ -133,18 +139,18 @@ class Followed:
 
     def _loop_head(self, line: int) -> int | None:
         above = range(line - 1, max(line - 1 - _LOOP_HEAD_REACH, 0), -1)
-        return next((each for each in above if is_loop_head(self.lines[each - 1])), None)
+        return next((each for each in above if is_loop_head(self._outline.statement(each))), None)
 
     def _evident(self) -> str | None:
         """Where the debugger does not tell a result, the `return` may: a constant, a variable, or a call."""
-        expression = openings.returned_expression(self._ending) or ""
-        if _LITERAL.fullmatch(expression) or (expression and self.foreseen):
+        expression = openings.returned_expression(self._last_statement) or ""
+        if self.foreseen or _LITERAL.fullmatch(expression):
             return self.foreseen or expression
         if _PATH.fullmatch(expression):
             first, *rest = steps_of(expression)
             held = self._shown.get(first) or self._shown.get(f"${first}")
             return held and inside(held, tuple(rest))
-        called = re.fullmatch(r"[\w.:$>-]*?(\w+)\([^()]*(\([^()]*\)[^()]*)*\)", expression)
+        called = _CALL.fullmatch(expression)
         callees = self.call.steps[-1].callees if called else []
         is_that_call = called and callees and openings.last_name(callees[-1].function.name) == called[1]
         return callees[-1].result if is_that_call else None

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from broker.adapters.model import StackFrame
 from broker.debugging.capture import openings
@@ -12,6 +13,7 @@ from broker.debugging.sources import Sources
 
 _MOST_NETS = 1500
 _MOST_FILES = 2000
+_MOST_VERDICTS = 4096
 _LARGEST_SOURCE = 512 * 1024
 # Where one language's functions call another's.
 _KIN = (
@@ -49,7 +51,7 @@ class Nets:
                 )
                 break
         self.places = list(dict.fromkeys(places))[:_MOST_NETS]
-        self.matched.clear()
+        self._verdicts = lru_cache(_MOST_VERDICTS)(self._judge)
 
     @property
     def takes_entry(self) -> bool:
@@ -58,19 +60,21 @@ class Nets:
         is_wanted = self._takes_workspace or bool(entry.path and self._words_for_file(entry.path))
         return is_wanted and not entry.runs_tests and not has_pattern
 
-    def choose(self, frames: list[StackFrame], *, is_brought: bool) -> Iterator[bool]:
+    def choose(self, frames: list[StackFrame]) -> Iterator[bool]:
         """For each frame, the outermost first. A named function brings the workspace's that it calls."""
+        is_brought = False
         for frame in frames:
-            file, is_library = self._sources.name_of(frame.path)
-            named = [each for each in self._scope.names if _is_named(frame.function, each)]
-            in_package = [each for each in self._packages if is_library and _is_in_package(file, each)]
-            words = [*self._words_for_file(file), *in_package, *(named if frame.line else ())]
-            self.matched.update(words)
-            is_brought |= bool(named)
-            yield frame.line > 0 and (bool(words) or (is_brought and not is_library))
+            is_chosen, is_named, is_own = self._verdicts(frame.function, frame.path)
+            is_brought |= is_named
+            yield frame.line > 0 and (is_chosen or (is_brought and is_own))
 
-    def brings(self, function: str) -> bool:
-        return any(_is_named(function, each) for each in self._scope.names)
+    def _judge(self, function: str, path: str) -> tuple[bool, bool, bool]:
+        file, is_library = self._sources.name_of(path)
+        named = [each for each in self._scope.names if _is_named(function, each)]
+        in_package = [each for each in self._packages if is_library and _is_in_package(file, each)]
+        words = [*self._words_for_file(file), *in_package, *named]
+        self.matched.update(words)
+        return bool(words), bool(named), not is_library
 
     def _words_for_file(self, file: str) -> list[str]:
         words = [

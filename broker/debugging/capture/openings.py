@@ -69,6 +69,11 @@ def is_only_closing(code: str) -> bool:
     return _CLOSING.fullmatch(bare(code)) is not None and not re.search("[\"']", code.partition("//")[0])
 
 
+def is_only_head(code: str) -> bool:
+    """Whether it declares a function, and has none of its body."""
+    return re.search(r"\{$|\A(?!.*(=>|->|[{=;])).*\w\s+[\w:*&~<>]+\(.*\)$", bare(code)) is not None
+
+
 def returned_expression(code: str) -> str | None:
     found = _RETURN.match(code)
     return found and found[1]

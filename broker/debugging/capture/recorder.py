@@ -156,7 +156,7 @@ class Recorder:
                     )
                     for line in {call.function.line, *(each.line for each in call.steps)} - kept.keys():
                         kept[line] = statement(lines, line)
-                recording.failures = recording.failures or list(failures(recording))
+                recording.failures = list(dict.fromkeys([*recording.failures, *failures(recording)]))
                 redact(recording, redactor, printable)
                 recording.index()
 
