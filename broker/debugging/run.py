@@ -190,7 +190,7 @@ class Run:
     async def recorded(self) -> None:
         """Wait until a recording that has ended is stored."""
         if self.recorder and (self.is_over or not self.recorder.is_on):
-            await self.recorder.is_settled.wait()
+            await self.recorder.settled()
 
     async def reconfigure(self, groups: Collection[Group]) -> None:
         """A recording has changed what the program stops at."""

@@ -38,7 +38,7 @@ def history(
             recording, each.call, line, [(each.path, each.text)], "passed" if not each.step else None
         )
 
-    return paged(len(found), row_at, start, room, "values")
+    return paged(len(found), row_at, start, room if start is not None else room // 2, "values")
 
 
 def _matching(seen: list[Sighting], wanted: tuple[str, ...]) -> Iterator[Sighting]:

@@ -2,11 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from broker.audit.chain import Entry
 from broker.audit.log import AuditLog
 from broker.recording.archive import Archive, Label
 from broker.recording.model import Recording
+
+
+class _Live(NamedTuple):
+    so_far: Callable[[], Awaitable[Recording]]
+    is_closed: asyncio.Event
 
 
 class Library:
@@ -15,13 +21,19 @@ class Library:
         self.assembling = asyncio.Lock()
         self._archive = archive
         self._audit = audit
-        self._live: dict[Label, Callable[[], Awaitable[Recording]]] = {}
+        self._live: dict[Label, _Live] = {}
 
     def open_live(self, label: Label, so_far: Callable[[], Awaitable[Recording]]) -> None:
-        self._live[label] = so_far
+        self._live[label] = _Live(so_far, asyncio.Event())
 
     def close_live(self, label: Label) -> None:
-        self._live.pop(label, None)
+        if live := self._live.pop(label, None):
+            live.is_closed.set()
+
+    async def settled(self, label: Label) -> None:
+        """For one whose run has ended: wait until it is stored, or has failed to be."""
+        if live := self._live.get(label):
+            await live.is_closed.wait()
 
     async def of(self, owner: str) -> list[Label]:
         """The oldest first."""
@@ -29,8 +41,8 @@ class Library:
         return list(dict.fromkeys([*await asyncio.to_thread(self._archive.of, owner), *live]))
 
     async def open(self, label: Label) -> Recording:
-        if so_far := self._live.get(label):
-            return await so_far()
+        if live := self._live.get(label):
+            return await live.so_far()
         return await asyncio.to_thread(self._archive.open, label)
 
     async def keep(self, label: Label, recording: Recording) -> None:

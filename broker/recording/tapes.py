@@ -10,6 +10,10 @@ from broker.recording.model import YIELD, Builder, Call, Function, Named, Record
 _LONGEST_TEXT = 1000
 _LONGEST_NAME = 200
 _LARGEST_NUMBER = 10**15
+_OVERFLOWED = (
+    "the recording was cut at Python's limit of recursion: the deepest calls are missing, and before Python "
+    "3.12 so is all that the thread did after a RecursionError"
+)
 _MALFORMED = (ValueError, TypeError, LookupError, RecursionError, OverflowError)
 
 # One process's segments, by number.
@@ -81,6 +85,8 @@ class _Reader:
             self.matched.update(map(_text, words))
         elif kind == "s":
             self._lines = _number(fields[0])
+        elif kind == "o" and _OVERFLOWED not in builder.recording.notes:
+            builder.recording.notes.append(_OVERFLOWED)
 
     def _take_call(
         self, serial: int, parent: int, function: int, number: int, thread: str | None, line: int, *named: str

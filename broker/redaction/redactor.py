@@ -13,6 +13,7 @@ CUT = "…"
 # Shorter values are too common to hunt for: masking "abc" everywhere would give it away.
 _SHORTEST_REMEMBERED = 6
 _SHORTEST_FRAGMENT = 4
+_SHORTEST_PART = 16
 _LONGEST_REMEMBERED = 4096
 _MOST_REMEMBERED = 512
 _LONGEST_CACHED = 300
@@ -72,7 +73,11 @@ class Redactor:
         return MASK if masked.removeprefix("b").startswith((f"'{MASK}'", f'"{MASK}"')) else masked
 
     def mask_known(self, text: str) -> str:
-        """Only the secrets that it remembers."""
+        """Only the secrets that it remembers, and a string that one of them was put together from."""
+        content = string_content(text)
+        part = text[slice(*content)] if content else ""
+        if content and len(part) >= _SHORTEST_PART and any(part in each for each in self._known):
+            return _replace(text, [content])
         return _replace(text, self._known_spans(text))
 
     def mask(self, text: str, *, code: bool = False) -> str:

@@ -112,6 +112,7 @@ def _compare(
 async def _enter(call: Call, label: Label) -> State:
     session = next((each for each in call.broker.sessions.of(call.caller) if each.id == label.session), None)
     if session is None:
+        await call.broker.facilities.recordings.settled(label)
         return "exited"
     call.enter(session)
     await session.run.recorded()

@@ -30,6 +30,7 @@ def test_the_tool_list_is_pinned_small_and_flat(agent):
         "list_workspaces", "start_debugging", "restart_debugging", "stop_debugging", "list_sessions",
         "get_status", "set_breakpoints", "remove_breakpoints", "list_breakpoints", "resume", "pause",
         "get_stack", "get_variables", "evaluate", "set_variable", "read_output", "read_source", "send_input",
+        "query_recording",
     ]  # fmt: skip
     text = listed.model_dump_json(by_alias=True, exclude_none=True)
     assert len(text) <= 12_000

@@ -30,7 +30,10 @@ def install(recorder: Recorder) -> None:
                 watched.add(id(code))
                 monitoring.set_local_events(_TOOL, code, events.LINE | events.PY_RETURN | events.PY_YIELD)
         except RecursionError:
-            pass
+            try:  # noqa: SIM105  # `suppress` would need a frame of its own
+                recorder.overflowed()
+            except RecursionError:
+                pass
         return None
 
     def on_line(_: CodeType, line: int) -> object:

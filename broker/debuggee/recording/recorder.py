@@ -6,6 +6,7 @@
     ["l", call, line, path, value, …]                      a statement begins; the changes are the last one's
     ["x", call, error]                                     raised in the statement
     ["y" | "r" | "u", call, value or error, path, value, …]   yields or waits, returns, or unwinds
+    ["o"]                                                  an event was lost at the limit of recursion
 
 Any segment may be lost, so each describes its functions and calls again before it speaks of them.
 """
@@ -30,6 +31,8 @@ _CALLERS_SEARCHED = 200
 _LONGEST_RESTATEMENT = 16 * 1024
 _MOST_SUSPENDED = 20_000
 _LINE = '["l"'
+# They print the program's objects to explain a failed assertion, which is no part of the run.
+_EXPLAINERS = {"_pytest._io.pprint", "_pytest._io.saferepr", "_pytest.assertion.util", "unittest.util"}
 _NOT_FAILURES = (StopIteration, StopAsyncIteration, GeneratorExit)
 
 
@@ -45,6 +48,7 @@ class Recorder:
         self._lock = allocate_lock()
         self._serials = itertools.count(1)
         self._lines = 0
+        self._has_overflowed = False
 
     def after_fork(self) -> None:
         """The child has a tape of its own. A call of the parent's is on it only if it goes on there."""
@@ -59,10 +63,10 @@ class Recorder:
         self.live.pop(id(frame), None)
         if not function.is_chosen and function.home not in self.selection.reached:
             return False
-        parent, is_import = self._caller(frame)
+        parent, is_import, is_explaining = self._caller(frame)
         is_brought = parent is not None and function.home in parent.brings
         # What a package does as it is imported would fill the tape before the program began.
-        if not (function.is_chosen or is_brought) or (is_import and function.home):
+        if not (function.is_chosen or is_brought) or (is_import and function.home) or is_explaining:
             return False
         thread: Any = None if parent else threading._active.get(get_ident())  # type: ignore[attr-defined]
         if "pydevd" in type(thread).__module__:
@@ -116,24 +120,30 @@ class Recorder:
     def unwound(self, call: Call, frame: FrameType, error: str) -> None:
         self._end(call, frame, *(("r", "None") if error == "GeneratorExit" else ("u", error)))
 
+    def overflowed(self) -> None:
+        with self._lock:
+            self._has_overflowed = self._has_overflowed or self._tape.write('["o"]\n')
+
     def _end(self, call: Call, frame: FrameType, how: str, text: str) -> None:
         self.live.pop(id(frame), None)
         self._write(call, f'["{how}",{call.serial},{quoted(text)}{_listed(call.changes(frame))}]\n')
         call.known, call.shared = {}, {}
 
-    def _caller(self, frame: FrameType) -> tuple[Call | None, bool]:
-        """The nearest recorded call beneath, and whether a module is being imported in between."""
+    def _caller(self, frame: FrameType) -> tuple[Call | None, bool, bool]:
+        """The nearest recorded call beneath; and whether an import, or an explainer, lies between."""
         is_import, outer = False, frame.f_back
         for _ in range(_CALLERS_SEARCHED):
             if outer is None:
                 break
             call = self.live.get(id(outer))
             if call and call.function.code is outer.f_code:
-                return call, is_import
-            if outer.f_code.co_name == "<module>" and dict.get(outer.f_globals, "__name__") != "__main__":
-                is_import = True
+                return call, is_import, False
+            module = dict.get(outer.f_globals, "__name__")
+            if type(module) is str and module in _EXPLAINERS:
+                return None, is_import, True
+            is_import |= outer.f_code.co_name == "<module>" and module != "__main__"
             outer = outer.f_back
-        return None, is_import
+        return None, is_import, False
 
     def _write(self, call: Call, event: str) -> None:
         with self._lock:

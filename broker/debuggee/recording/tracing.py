@@ -30,7 +30,10 @@ def install(recorder: Recorder, settrace: Callable[[Trace], None], debugger: Tra
                 frame.f_locals  # noqa: B018
                 return on_event
         except RecursionError:
-            pass
+            try:  # noqa: SIM105  # `suppress` would need a frame of its own
+                recorder.overflowed()
+            except RecursionError:
+                pass
         return None
 
     def on_event(frame: FrameType, event: str, arg: Any) -> Any:

@@ -1,7 +1,7 @@
 """One run's recording, from the words of `record` to the archive."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -25,8 +25,9 @@ from broker.recording.archive import Label
 from broker.recording.failures import failures
 from broker.recording.model import Recording
 from broker.recording.redacting import redact
-from broker.recording.statements import statement
+from broker.recording.source import add_source
 from broker.recording.tree import call_tree
+from broker.redaction.redactor import Redactor
 from broker.sandboxes.sandbox import Sandbox
 
 log = structlog.get_logger()
@@ -52,7 +53,6 @@ class Recorder:
         self.summary: RecordingSummary | None = None
         # Why it could not be made or kept.
         self._problem: str | None = None
-        self.is_settled = asyncio.Event()
         self._owner, self._trail, self._breakpoints = owner, trail, breakpoints
         self._settings, self._library = facilities.settings, facilities.recordings
         self._reconfigure = reconfigure
@@ -121,9 +121,11 @@ class Recorder:
         finally:
             self.is_on = False
             self._library.close_live(self.label)
-            self.is_settled.set()
         if isinstance(self._capture, Taping):
             await self._capture.discard()
+
+    async def settled(self) -> None:
+        await self._library.settled(self.label)
 
     async def _on_spent(self) -> None:
         await self._reconfigure(self._breakpoints.set_aside_for([]))
@@ -148,18 +150,13 @@ class Recorder:
             # On a copy, since the session's is not for another thread.
             redactor = self._trail.redactor.copy()
 
-            def complete() -> None:
-                for call in recording.calls:
-                    lines, kept = (
-                        texts.get(call.function.file, []),
-                        recording.source.setdefault(call.function.file, {}),
-                    )
-                    for line in {call.function.line, *(each.line for each in call.steps)} - kept.keys():
-                        kept[line] = statement(lines, line)
-                recording.failures = list(dict.fromkeys([*recording.failures, *failures(recording)]))
-                redact(recording, redactor, printable)
-                recording.index()
-
-            await asyncio.to_thread(complete)
+            await asyncio.to_thread(_complete, recording, texts, redactor)
             self._trail.redactor.learn_from(redactor)
             return recording
+
+
+def _complete(recording: Recording, texts: Mapping[str, Sequence[str]], redactor: Redactor) -> None:
+    add_source(recording, texts)
+    recording.failures = list(dict.fromkeys([*recording.failures, *failures(recording)]))
+    redact(recording, redactor, printable)
+    recording.index()

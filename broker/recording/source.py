@@ -1,0 +1,24 @@
+"""Gives a recording the text of the statements that ran, so that it can be read with no sandbox."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from broker.recording.model import Recording
+from broker.recording.statements import statement
+
+_WHERE_PACKAGES_ARE = re.compile(r"\A/.*/(\w+-packages|node_modules|pkg/mod|gems|registry/src/[^/]+)/")
+
+
+def add_source(recording: Recording, texts: Mapping[str, Sequence[str]]) -> None:
+    """A dependency's file is named from its package on: that is short, and the same in every sandbox."""
+    endings = {each.file: _WHERE_PACKAGES_ARE.sub("", each.file) for each in recording.functions}
+    uses = Counter(endings.values())
+    names = {file: ending if uses[ending] == 1 else file for file, ending in endings.items()}
+    for call in recording.calls:
+        file = call.function.file
+        kept = recording.source.setdefault(names[file], {})
+        for line in {call.function.line, *(each.line for each in call.steps)} - kept.keys():
+            kept[line] = statement(texts.get(file, ()), line)
+    for function in recording.functions:
+        function.file = names[function.file]
