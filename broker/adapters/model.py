@@ -69,6 +69,16 @@ class Binding:
 
 
 @dataclass(frozen=True)
+class Glance:
+    """What came with a recorded step, and need not be asked for."""
+
+    frames: list[StackFrame]
+    depth: int
+    # Of the top frame.
+    locals: list[Value] | None = None
+
+
+@dataclass(frozen=True)
 class Pause:
     thread: int
     reason: Literal["breakpoint", "step", "pause", "entry", "exception"]
@@ -84,6 +94,7 @@ class Pause:
     process: str | None = None
     # For a breakpoint that the program cannot be kept at: it is counted and logged, and the caller is told.
     is_brief: bool = False
+    glance: Glance | None = None
 
 
 # A stop that is not for the caller: `pass` has the program go on, step and all; `ignore` does nothing.

@@ -1,6 +1,7 @@
-"""What the PHP bridge and the Ruby adapter, both our own, add to DAP.
+"""What our own adapters add to DAP.
 
-They page all variables, find a child by its name, give one object one reference, and name their stops.
+They page all variables, find a child by its name, give one object one reference, and name their stops. With
+`showResults` they list a call's result among its caller's locals, and put a `glance` in the `stopped` event.
 """
 
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from types import MappingProxyType
 
 from broker.adapters.base import COMMON_REQUESTS
 from broker.adapters.driver import Driver
-from broker.adapters.model import Ask, Binding, Pause, Place, ScopeKind, Value, Verdict
+from broker.adapters.model import Ask, Binding, Glance, Pause, Place, ScopeKind, Value, Verdict
 from broker.dap.codec import Message
 
 PAGED_REQUESTS = COMMON_REQUESTS - {"disconnect"} | {"launch", "setExpression", "cancel"}
@@ -45,7 +46,12 @@ class PagedDriver(Driver):
         description = str(stopped["description"]) if stopped.get("description") else None
         # An assertion fails deep inside the test runner.
         hidden = await self.frames_above_own_code(ask, pause.thread) if description == "test failed" else 0
-        return replace(pause, description=description, hidden_frames=hidden or 0)
+        glance = self._glance(stopped["glance"]) if stopped.get("glance") else None
+        return replace(pause, description=description, hidden_frames=hidden or 0, glance=glance)
+
+    def _glance(self, told: Message) -> Glance:
+        frames = [self.frame(each) for each in told["stackFrames"]]
+        return Glance(frames, int(told["totalFrames"]), self.values(told["locals"]))
 
     def value(self, described: Message) -> Value:
         reference = int(described["variablesReference"])

@@ -77,6 +77,8 @@ class Motion:
         """Xdebug steps by statements, of which a line may have several."""
         if self.wants_pause or not self.origin or (self.origin.path, self.origin.line) != (path, line):
             return False
+        if self.inspector.outline(path).is_only_closing(line):  # then this is the function's next call
+            return False
         return self.command != "step_out" and len(self.inspector.frames()) == self.origin_height
 
     def _pass_over(self) -> str | None:

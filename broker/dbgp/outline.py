@@ -53,6 +53,10 @@ class Outline:
         self._line_ends = [found.start() for found in re.finditer("\n", self._code)]
         self._blocks = _find_blocks(self._code)
 
+    def is_only_closing(self, line: int) -> bool:
+        ends = [-1, *self._line_ends, len(self._code)]
+        return 0 < line < len(ends) and self._code[ends[line - 1] + 1 : ends[line]].strip() == "}"
+
     def catches_at(self, line: int) -> Iterator[list[Catch]]:
         """The clauses of each `try` that guards the line in its own function, from the innermost outwards."""
         for block in self._around(line):

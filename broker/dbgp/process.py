@@ -26,6 +26,7 @@ from broker.dbgp.wire import Wire
 
 _GLANCE_SECONDS = 1
 _THREAD = 1
+_TOP_FRAMES, _TOP_LOCALS = 30, 60
 _MOVES = {"continue": "run", "next": "step_over", "stepIn": "step_into", "stepOut": "step_out"}
 _FEATURES = {"max_data": 0, "notify_ok": 1, "resolved_breakpoints": 1, "breakpoint_details": 1}
 _CAPABILITIES = ("ConfigurationDoneRequest", "FunctionBreakpoints", "SetExpression", "CancelRequest")
@@ -262,6 +263,9 @@ class Process:
             self._resume(outcome)
         else:
             self._is_paused, self._motion.wants_pause = True, False
+            if self._shows_results and outcome["reason"] in ("step", "breakpoint"):
+                with suppress(Refused, LookupError):  # the broker then asks
+                    outcome["glance"] = _top(self._motion.inspector)
             self._wire.announce("stopped", threadId=_THREAD, allThreadsStopped=True, **outcome)
 
     def _drop_engine(self) -> None:
@@ -270,6 +274,13 @@ class Process:
         self._engine, self._motion, self._is_paused = None, None, False
         self._breakpoints.forget_engine()
         self._answer_glances(None)
+
+
+def _top(inspector: Inspector) -> Message:
+    """The top of the stack and its locals, which a recording would else ask for after each step."""
+    frames = inspector.frames()
+    own = inspector.children(inspector.scopes(frames[0])[0]["variablesReference"], 0, _TOP_LOCALS, None)
+    return {**_page(frames, {"levels": _TOP_FRAMES}), "locals": own}
 
 
 def _page(frames: list[Frame], arguments: Message) -> Message:

@@ -73,7 +73,10 @@ class FrameReader:
     async def scope(self, kind: ScopeKind, start: int, count: int) -> tuple[list[Node], int]:
         """A page of the `locals` or `globals`, and how many there are."""
         page, total = await self._driver.variables(self._ask, self._frame, kind, start, count)
-        return [await self._node(each.name[:200], each) for each in page[:count]], total
+        return await self.nodes(page[:count]), total
+
+    async def nodes(self, variables: list[Value]) -> list[Node]:
+        return [await self._node(each.name[:200], each) for each in variables]
 
     async def find(self, path: str, scopes: tuple[ScopeKind, ...]) -> Node:
         """Walks stored fields, keys and indexes, so that nothing is run."""

@@ -92,7 +92,8 @@ class _Tree:
         if entry in self._failures and entry.steps:
             step = next((each for each in reversed(entry.steps) if each.error), None)
             step = step if step and entry.outcome != "unfinished" else entry.steps[-1]
-            failed = f"failed with {step.error[:200]} " if step.error and entry.outcome != "raised" else ""
+            error = " ".join((step.error or "")[:200].split())
+            failed = f"failed with {error} " if error and entry.outcome != "raised" else ""
             remarks.insert(0, f"{failed}at {entry.function.file}:{step.line}")
         return call_row(entry, depth, remark=", ".join(remarks))
 

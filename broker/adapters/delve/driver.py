@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from broker.adapters.delve import errors
-from broker.adapters.delve.goroutines import Goroutines
+from broker.adapters.delve.goroutines import FRAMES_SEARCHED, Goroutines
 from broker.adapters.delve.points import Point
 from broker.adapters.delve.reader import DelveReader
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import Ask, Binding, Host, Pause, Place, Setup, Verdict
+from broker.adapters.model import Ask, Binding, Glance, Host, Pause, Place, Setup, Verdict
 from broker.dap.codec import Message
 
 _CONDITION_SECONDS = 5
@@ -114,7 +114,9 @@ class DelveDriver(DelveReader):
             if reason in ("step", "pause", "exception") or thread == self._stepping:
                 self._stepping = None
             reported = 0 if reason == "pause" else thread
-            self._unreported = await self._goroutines.at_breakpoints(ask, besides=reported)
+            # Looking takes a third of a recorded step's time.
+            is_hurried = reason == "step" and self.setup.recording is not None
+            self._unreported = [] if is_hurried else await self._goroutines.at_breakpoints(ask, reported)
         verdict = await self._verdict(ask, thread, stopped)
         if isinstance(verdict, Pause) and self._has_children:
             return replace(verdict, process=await self._child_process(ask))
@@ -158,9 +160,10 @@ class DelveDriver(DelveReader):
         """A step never ends in the standard library."""
         if self._is_continuing:  # the end of one that the caller has given up
             return "pass"
-        above = await self._goroutines.above_program(ask, thread)
+        frames, depth = await self.stack(ask, thread, 0, FRAMES_SEARCHED)
+        above = await self._goroutines.above_program(ask, thread, frames)
         if above == 0:
-            return "pass" if self._is_leaving_library else Pause(thread, "step")
+            return "pass" if self._is_leaving_library else Pause(thread, "step", glance=Glance(frames, depth))
         self._is_leaving_library = True
         await self._move(ask, "stepOut" if above else "continue", thread)
         return "ignore"

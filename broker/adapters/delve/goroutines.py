@@ -9,7 +9,7 @@ from broker.adapters.failures import AdapterRefused
 from broker.adapters.model import Ask, StackFrame
 from broker.dap.codec import Message
 
-_FRAMES_SEARCHED = 60
+FRAMES_SEARCHED = 60
 _GOROUTINES_SEARCHED = 50
 # The breakpoint instruction: the low byte of a word on amd64, and the whole word on arm64.
 _TRAP_AMD64, _TRAP_ARM64 = 0xCC, 0xD4200000
@@ -27,7 +27,7 @@ class Goroutines:
         return {int(each["id"]): "(Thread " in each["name"] for each in threads}
 
     async def frames(self, ask: Ask, goroutine: int) -> list[StackFrame]:
-        return (await self._reader.stack(ask, goroutine, 0, _FRAMES_SEARCHED))[0]
+        return (await self._reader.stack(ask, goroutine, 0, FRAMES_SEARCHED))[0]
 
     async def most_telling(self, ask: Ask, preferred: int) -> int:
         """One in the project's code. An idle program is halted in the scheduler, which is in none."""
@@ -59,9 +59,11 @@ class Goroutines:
         code = int(word.text or 0)
         return code & 0xFF == _TRAP_AMD64 or code == _TRAP_ARM64
 
-    async def above_program(self, ask: Ask, goroutine: int) -> int | None:
+    async def above_program(
+        self, ask: Ask, goroutine: int, frames: list[StackFrame] | None = None
+    ) -> int | None:
         """How many frames on top are the standard library's. None if all are."""
-        frames = await self.frames(ask, goroutine)
+        frames = frames or await self.frames(ask, goroutine)
         if self._root is None:
             # Every goroutine begins in the runtime.
             _, depth = await self._reader.stack(ask, goroutine, 0, 1)

@@ -13,6 +13,7 @@ Variables = Mapping[str, str]
 
 _LOOP_HEAD_REACH = 3
 _LITERAL = re.compile(r"""-?\d[\d.]*|true|false|null|nil|"[^"\\]*"|'[^'\\]*'""")
+_FOR_EACH = re.compile(r"for\b(?! await)[^;]*\{\s*(//.*)?")
 _PATH = re.compile(r"[$\w]+((\.|->)\w+)*")
 _CALL = re.compile(r"[\w.:$>-]*?(\w+)\([^()]*(\([^()]*\)[^()]*)*\)")
 
@@ -34,6 +35,8 @@ class Followed:
         self._shown = dict(call.arguments)
         # Variables that it has not set yet, which may hold anything.
         self._unset = {name: text for name, text in variables.items() if name not in self._shown}
+        # For each head of a loop over a collection that has run: whether it never called recorded code.
+        self._plain_heads: dict[int, bool] = {}
         self._last_stop = 0
         self._last_statement = ""
 
@@ -46,6 +49,15 @@ class Followed:
         """Whether its frame may have gone only for a while."""
         return self.error is None and re.search(r"\b(await|yield)\b", self.code) is not None
 
+    @property
+    def onward(self) -> str:
+        """A library's iterator is slow to step through, so one that ran no recorded code is passed over."""
+        return "next" if self._plain_heads.get(self.line) else "stepIn"
+
+    @property
+    def is_leaving(self) -> bool:
+        return openings.is_only_closing(self.code)
+
     def may_go_on_at(self, line: int) -> bool:
         return line >= self.line or line > self._first_line
 
@@ -54,6 +66,8 @@ class Followed:
         start = self._outline.first_line(line)
         if self.result is not None:
             return start <= self.line
+        if line == self._last_stop and not self.call.steps and self.is_leaving:
+            return not self.was_away
         if not is_breakpoint or start > self._first_line or is_loop_head(self._outline.statement(start)):
             return False
         return start != self.line or (line == self._last_stop and not self.was_away)
@@ -68,6 +82,9 @@ class Followed:
             return False
         if self.call.steps:
             self._note_changes(start, variables)
+            if _FOR_EACH.fullmatch(self.code):
+                is_plain = not self.call.steps[-1].callees
+                self._plain_heads[self.line] = is_plain and self._plain_heads.get(self.line, True)
         self.line = start
         is_head = (
             start == self.call.function.line

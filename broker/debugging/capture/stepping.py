@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import Pause, StackFrame
+from broker.adapters.model import Pause, StackFrame, Value
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
 from broker.debugging.capture import openings
@@ -64,8 +64,8 @@ class Stepping:
         return decode(encode(self._builder.recording)), set(self.nets.matched)
 
     def leave(self, has_exited_cleanly: bool) -> None:
-        for strand in self._strands.values():
-            strand.finish(has_returned=has_exited_cleanly and not self.is_spent)
+        for strand in () if self.is_spent else self._strands.values():
+            strand.finish(has_returned=has_exited_cleanly)
 
     async def take(self, target: Target, event: Message) -> Stop | None:
         """Note a stop, and say how to go on from it."""
@@ -117,13 +117,16 @@ class Stepping:
         frames, floor = await self._frames(thread, pause)
         seen = self._sights(strand, frames, floor)
         top = seen[-1] if seen and seen[-1].is_top else None
+        if top and pause.reason == "step" and strand.is_still_in_loop_head(top):
+            return strand.calls[-1][1].onward
         # The result of a call that has just left is listed with its caller, recorded or not.
         has_left = strand.calls and strand.calls[-1][0].height >= floor + len(frames)
-        variables = await self._variables(thread, frames[-1]) if frames and (top or has_left) else {}
+        given = pause.glance.locals if pause.glance else None
+        variables = await self._variables(thread, frames[-1], given) if frames and (top or has_left) else {}
         told = [name for name in variables if name.endswith(_RETURNED)]
         results = [(name.removesuffix(_RETURNED), variables.pop(name)) for name in told]
         result, is_breakpoint = variables.pop(_RESULT, None), pause.reason == "breakpoint"
-        strand.unwind(seen, floor, results, is_breakpoint=is_breakpoint)
+        strand.unwind(seen, floor, results, pause.reason)
         for sight in (each for each in seen if each is not top and strand.at(each) is None):
             own = await self._variables(thread, sight.frame)
             strand.enter(sight, await self._outline(sight), own).arrive(sight.frame.line, own)
@@ -136,7 +139,7 @@ class Stepping:
         if strand.calls and pause.reason == "exception":
             self._note_error(strand, pause)
             return "continue" if "uncaught" in (pause.description or "") else "stepIn"
-        return "continue" if not strand.calls else "stepIn" if top else "stepOut"
+        return "continue" if not strand.calls else strand.calls[-1][1].onward if top else "stepOut"
 
     async def _note_late_failure(self, thread: Thread, strand: Strand, pause: Pause) -> None:
         """The stack, with each frame's variables."""
@@ -168,7 +171,10 @@ class Stepping:
     async def _frames(self, thread: Thread, pause: Pause) -> tuple[list[StackFrame], int]:
         """The outermost first; and how many beneath them were not read."""
         target, count = thread.target, _FRAMES_READ + pause.hidden_frames
-        page, depth = await target.driver.stack(target.asked_by(self._owner), thread.id, 0, count)
+        if pause.glance:
+            page, depth = pause.glance.frames[:count], pause.glance.depth
+        else:
+            page, depth = await target.driver.stack(target.asked_by(self._owner), thread.id, 0, count)
         # The callers of an async function, which have no frames, come last.
         live = [each for each in page if each.id >= 0]
         return live[pause.hidden_frames :][::-1], depth - len(page) if len(live) == len(page) else 0
@@ -187,9 +193,15 @@ class Stepping:
     def _reader(self, thread: Thread, frame: StackFrame) -> FrameReader:
         return FrameReader(self._owner, thread, frame.id, self._redactor)
 
-    async def _variables(self, thread: Thread, frame: StackFrame) -> dict[str, str]:
+    async def _variables(
+        self, thread: Thread, frame: StackFrame, given: list[Value] | None = None
+    ) -> dict[str, str]:
+        reader = self._reader(thread, frame)
         try:
-            nodes, _ = await self._reader(thread, frame).scope("locals", 0, _LOCALS_READ)
+            if given is None:
+                nodes, _ = await reader.scope("locals", 0, _LOCALS_READ)
+            else:
+                nodes = await reader.nodes(given[:_LOCALS_READ])
         except AdapterRefused:
             return {}
         return {each.variable.name: clipped(each.variable.value or "", _LONGEST_VALUE) for each in nodes}

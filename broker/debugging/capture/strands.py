@@ -9,6 +9,7 @@ from broker.debugging.capture import openings
 from broker.debugging.capture.following import Followed, Variables
 from broker.debugging.capture.outlines import Outline
 from broker.recording.model import RECEIVERS, Builder, Function, Named
+from broker.recording.statements import is_loop_head
 
 # Ruby gives these parts of a method frames of their own.
 _BLOCK = re.compile(r"block (\(\d+ levels\) )?in ")
@@ -59,7 +60,16 @@ class Strand:
     def at(self, sight: Sight) -> Followed | None:
         return next((each for was, each in reversed(self.calls) if was.height == sight.height), None)
 
-    def unwind(self, seen: list[Sight], floor: int, results: list[Named], *, is_breakpoint: bool) -> None:
+    def is_still_in_loop_head(self, top: Sight) -> bool:
+        """Then there is nothing to read: what the head changes is seen at the next statement."""
+        if not self.calls:
+            return False
+        was, followed = self.calls[-1]
+        is_same_call = was.is_like(top) and (was.height, was.caller_line) == (top.height, top.caller_line)
+        is_head = is_loop_head(followed.code) and "return" not in followed.code
+        return is_same_call and is_head and top.frame.line == followed.line and followed.error is None
+
+    def unwind(self, seen: list[Sight], floor: int, results: list[Named], reason: str) -> None:
         """End the calls whose frames have gone. `results` are of functions that have just returned."""
         by_height = {each.height: each for each in seen}
         now = [by_height.get(was.height) for was, _ in self.calls]
@@ -69,16 +79,22 @@ class Strand:
         ]
         kept = next((index for index, each in enumerate(lives) if not each), len(lives))
         while len(self.calls) > kept:
+            was, followed = self.calls[-1]
+            # Go has no `catch`: if a caller goes on after a panic, its callee has recovered and returned.
+            is_caller_on_top = any(each.is_top and each.height == was.height - 1 for each in seen)
+            if is_caller_on_top and was.frame.path.endswith(".go"):
+                followed.error = None
             self._end(results)
         # The same function may have been called again at once, by code that is not stepped through.
         if kept and (at := now[kept - 1]) and at.is_top:
             was, followed = self.calls[-1]
             is_from_elsewhere = 0 != at.caller_line != was.caller_line != 0
-            has_returned = self._result_of(was, results) is not None
+            # Ruby stops at a failure only after its frames have gone, as if they had returned.
+            has_returned = reason != "exception" and self._result_of(was, results) is not None
             if (
                 is_from_elsewhere
                 or has_returned
-                or followed.is_over_at(at.frame.line, is_breakpoint=is_breakpoint)
+                or followed.is_over_at(at.frame.line, is_breakpoint=reason == "breakpoint")
             ):
                 self._end(results)
 
@@ -121,7 +137,10 @@ class Strand:
 
     def finish(self, *, has_returned: bool) -> None:
         """The program has ended."""
-        while self.calls and (has_returned or self.calls[-1][1].error is not None):
+        while self.calls:
+            followed = self.calls[-1][1]
+            if not (has_returned or followed.error is not None or followed.is_leaving):
+                return
             self._end([])
 
     def _end(self, results: list[Named]) -> None:

@@ -124,9 +124,11 @@ class Control:
         self.is_running = self._wants_pause = False
         if self._leaving and "finish-value" in details:
             self.returned = f"{self._leaving}() returned", details["finish-value"]
-        send_event(
-            "stopped", {"threadId": gdb.selected_thread().global_num, "allThreadsStopped": True, **why}
-        )
+        thread = gdb.selected_thread().global_num
+        if self.shows_results and why["reason"] in ("step", "breakpoint"):
+            with suppress(Exception):  # the stop must be told regardless, and the broker then asks
+                why["glance"] = variables.glance(thread, self.returned)
+        send_event("stopped", {"threadId": thread, "allThreadsStopped": True, **why})
 
     def _what_remains(self, signal_name: object, points: list[gdb.Breakpoint]) -> str | None:
         """The command that goes on from a stop that is not worth reporting."""

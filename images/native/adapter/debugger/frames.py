@@ -42,6 +42,10 @@ def walk() -> Iterator[gdb.Frame]:
             return
 
 
+def id_of(thread: int, level: int) -> int:
+    return thread * _DEEPEST + level
+
+
 def select(frame_id: int) -> gdb.Frame:
     thread, level = divmod(frame_id, _DEEPEST)
     select_thread(thread)
@@ -71,7 +75,7 @@ def stack(thread: int, start: int, count: int) -> dict[str, object]:
     if thread not in _depths:
         _depths[thread] = int(gdb.execute_mi("-stack-info-depth", str(_MOST_COUNTED))["depth"])
     page = itertools.islice(enumerate(walk()), start, start + count if count else None)
-    described = [_describe(thread * _DEEPEST + level, frame) for level, frame in page]
+    described = [_describe(id_of(thread, level), frame) for level, frame in page]
     return {"stackFrames": described, "totalFrames": _depths[thread]}
 
 

@@ -8,6 +8,7 @@ from debugger import frames, values
 from debugger.shapes import Child, Group, record
 
 _PREVIEW_ROOM = 120
+_GLANCED_FRAMES, _GLANCED_LOCALS = 30, 60
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def forget() -> None:
 
 def scopes(frame_id: int, returned: Child | None) -> list[dict[str, object]]:
     frame = frames.select(frame_id)
-    own = [*([returned] if returned and frame.level() == 0 else []), *frames.local_variables(frame)]
+    own = _locals(frame, returned)
     return [
         {
             "name": kind,
@@ -38,6 +39,17 @@ def scopes(frame_id: int, returned: Child | None) -> list[dict[str, object]]:
         }
         for kind, found in (("locals", own), ("globals", frames.global_variables(frame)))
     ]
+
+
+def glance(thread: int, returned: Child | None) -> dict[str, object]:
+    """The top of the stack and its locals, which a recording would else ask for after each step."""
+    stack, top = frames.stack(thread, 0, _GLANCED_FRAMES), frames.id_of(thread, 0)
+    own = record("object", _locals(frames.select(top), returned))
+    return {**stack, "locals": children(_refer(("locals", top), top, own), 0, _GLANCED_LOCALS, None)}
+
+
+def _locals(frame: gdb.Frame, returned: Child | None) -> list[Child]:
+    return [*([returned] if returned and frame.level() == 0 else []), *frames.local_variables(frame)]
 
 
 def children(reference: int, start: int, count: int, name: str | None) -> list[dict[str, object]]:

@@ -14,6 +14,8 @@ module DebugBroker
   class Adapter < DEBUGGER__::UI_Base
     CAPABILITIES = %w[ConfigurationDoneRequest FunctionBreakpoints SetExpression CancelRequest].freeze
     MOVES = %w[continue next stepIn stepOut].freeze
+    GLANCED_FRAMES = 30
+    GLANCED_LOCALS = 60
 
     class << self
       attr_reader :current
@@ -68,11 +70,22 @@ module DebugBroker
     end
 
     def readline(_prompt) = @stops.next_command
-    def event(type, *) = (announce("stopped", **@stops.shown) if type == :suspended)
+    def event(type, *) = (announce("stopped", **@stops.shown, glance: glance) if type == :suspended)
     def puts(*) = nil
     def remote? = true
 
     private
+
+    # The top of the stack and its locals, which a recording would else ask for after each step.
+    def glance
+      return unless @shows_results && %w[step breakpoint].include?(@stops.shown[:reason])
+
+      stack = @stops.stack(@stops.shown[:threadId], 0, GLANCED_FRAMES)
+      top = @stops.frame(stack[:stackFrames].first[:id])
+      { **stack, locals: @values.first_locals(top.binding, @stops.take_results, GLANCED_LOCALS) }
+    rescue StandardError # the stop must be told regardless, and the broker then asks
+      nil
+    end
 
     def read_requests
       while (header = @socket.gets("\r\n\r\n"))

@@ -55,6 +55,10 @@ module DebugBroker
       end
     end
 
+    def first_locals(binding, results, count)
+      (results + locals_of(binding)).first(count).map { |label, member| { name: label, **describe(member) } }
+    end
+
     def children(reference, start, count, name)
       value = @opened.fetch(reference)
       members = name ? named(value, name) : page(value, start || 0, count&.nonzero? || size_of(value))

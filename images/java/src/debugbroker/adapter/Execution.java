@@ -29,6 +29,9 @@ import java.util.concurrent.Executors;
  * one is worth a stop it suspends every thread, and the events behind it wait for the next resume.
  */
 final class Execution {
+    private static final int GLANCED_FRAMES = 30;
+    private static final int GLANCED_LOCALS = 60;
+
     private final Program program;
     private final VirtualMachine vm;
     private final Wire wire;
@@ -179,6 +182,21 @@ final class Execution {
         var body = new HashMap<String, Object>(reason);
         body.put("threadId", program.threads.number(thread));
         body.put("allThreadsStopped", true);
+        if (program.steps.showsResults() && List.of("step", "breakpoint").contains(reason.get("reason"))) {
+            body.put("glance", glance(thread));
+        }
         wire.event("stopped", body);
+    }
+
+    /** The top of the stack and its locals, which a recording would else ask for. Null if they are unreadable. */
+    private Map<String, ?> glance(ThreadReference thread) {
+        try {
+            var glance = new HashMap<String, Object>(program.threads.stackTrace(thread, 0, GLANCED_FRAMES));
+            Steps.Result result = program.steps.takeResult();
+            glance.put("locals", program.variables.firstLocals(new Frame(thread, 0), result, GLANCED_LOCALS));
+            return glance;
+        } catch (RuntimeException unreadable) {
+            return null;
+        }
     }
 }

@@ -58,6 +58,10 @@ final class Steps {
         showsResults = true;
     }
 
+    synchronized boolean showsResults() {
+        return showsResults;
+    }
+
     synchronized void onExit(MethodExitEvent event) {
         if (event.request() == exits && event.method().equals(origin) && result == null) {
             result = new Result(origin, event.returnValue());

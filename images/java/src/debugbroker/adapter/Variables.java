@@ -37,11 +37,22 @@ final class Variables {
     }
 
     synchronized List<Map<String, ?>> scopes(Frame frame, Steps.Result result) {
+        return List.of(scope("locals", localsAfter(frame, result)), scope("globals", statics(frame).toList()));
+    }
+
+    synchronized List<Map<String, Object>> firstLocals(Frame frame, Steps.Result result, int count) {
+        return localsAfter(frame, result).stream()
+                .limit(count)
+                .map(each -> describe(each.name(), each.value(), each.declaredType()))
+                .toList();
+    }
+
+    private List<Child> localsAfter(Frame frame, Steps.Result result) {
         List<Child> locals = locals(frame);
         if (result != null && !(result.value() instanceof VoidValue) && !isCollected(result.value())) {
             locals.add(0, new Child(result.method().name() + "() returned", result.value(), null));
         }
-        return List.of(scope("locals", locals), scope("globals", statics(frame).toList()));
+        return locals;
     }
 
     /** With a name, only that child. */
