@@ -31,6 +31,10 @@ class Driver(Reader):
     takes_conditions = False
     # Else the broker pauses the program for as long as it takes to read them.
     reads_running_stacks = False
+    # Whether a step runs on, past the place where an error is caught.
+    loses_steps_to_errors = False
+    # Whether one step takes in every round of a loop that is all on one line.
+    steps_round_a_line = False
     # False for a connection that only announces others.
     can_stop = True
     main_thread: int | None = None

@@ -15,6 +15,7 @@ _START_SECONDS = 120
 
 class Gdb(PagedDriver):
     reads_running_stacks = False
+    loses_steps_to_errors = steps_round_a_line = True
 
     async def start(self, ask: Ask, request: str) -> None:
         arguments = self.start_arguments | {"workspace": self.setup.workspace}

@@ -11,6 +11,7 @@ from broker.dap.codec import Message
 
 class Jdi(PagedDriver):
     reads_running_stacks = False
+    steps_round_a_line = True
 
     async def catch(self, ask: Ask) -> None:
         filters = self.exception_filters.get(self.setup.exceptions, ())

@@ -12,11 +12,14 @@ _KEY_OR_DOT = re.compile(r"""(\[(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\])|\.(?=
 
 
 class Xdebug(PagedDriver):
+    steps_round_a_line = True
+
     async def pause(self, ask: Ask, thread: int | None) -> None:
         try:
             await super().pause(ask, thread)
         except AdapterRefused as refusal:
-            self.host.note(str(refusal))
+            if self.setup.recording is None:  # or else the caller did not ask for it
+                self.host.note(str(refusal))
 
     async def assign(self, ask: Ask, frame: int, path: str, value: str, timeout: float) -> Value:
         """`order.items[0]`, as a reply has it, is `$order->items[0]`."""

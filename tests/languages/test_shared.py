@@ -302,6 +302,34 @@ def test_stop_on_entry(bench, fresh):
     assert headline(fresh.call("resume", session=session_of(reply), wait_seconds=50)) == "exited with code 3"
 
 
+def test_recording(bench, fresh):
+    def ask(**question):
+        return fresh.call("query_recording", session=session, **question).splitlines()[1:]
+
+    def changes(rows, name):
+        return [int(each) for each in re.findall(rf"⇒ \$?{name} = (\d+)", "\n".join(rows))]
+
+    reply = fresh.start(None, "add", program=bench.sample.program, args=["cart"], record=["*"])
+    session = session_of(reply)
+    assert headline(reply) == "exited with code 0" and "total 20" in reply, reply
+    assert re.search(r"(?i)total#1\(.*\) → 21\n", reply), reply
+
+    call = ask(view="call", function=re.search(r"(?i)(\S*total)#1", reply)[1])
+    lines = [int(found[1]) for each in call if (found := re.match(r" *(\d+) ", each))]
+    body = [bench.at(each)["line"] for each in ("first", *["call", "add"] * 3, "return")]
+    assert [each for each in lines if each in body] == body and bench.at("never")["line"] not in lines, call
+    assert changes(call, "cost") == [8, 3, 10] and changes(call, "subtotal") == [0, 8, 11, 21], call
+    assert len([each for each in call if re.match(r"(?i)  \S*price#\d\(.*(tea|jam|bun)", each)]) == 3, call
+
+    history = ask(view="history", variable="subtotal")
+    assert changes(history, "subtotal") == [0, 8, 11, 21], history
+    assert [each.split()[1] for each in history] == [bench.place(each) for each in ("first", *["add"] * 3)]
+
+    reply = fresh.settled(fresh.call("restart_debugging", session=session, args=["crash"], wait_seconds=50))
+    assert re.search(rf"(?i)explode#1\(\) raised .*out of tea.*\[at {bench.place('raise')}\]", reply), reply
+    assert changes(ask(view="call"), "attempts") == [3]
+
+
 def test_restart_after_an_edit(bench):
     file = bench.project.root / bench.at("first")["file"]
     original = file.read_text()

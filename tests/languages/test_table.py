@@ -26,6 +26,7 @@ ROWS = {
     "Pause at an uncaught error": ("uncaught_error", None),
     "Output, stdin, exit code": ("exit_code_and_output stdin", None),
     "One test; pause at its failure": ("one_test", "tests"),
+    "Recording: a call's lines, a history, a failure": ("recording", None),
     "Restart after an edit; failed starts": ("restart_after_an_edit missing_file", None),
 }
 

@@ -28,12 +28,14 @@ _UNFINISHED_STEP = (
 class DelveDriver(DelveReader):
     exception_filters = dict.fromkeys(("uncaught", "raised"), ("unrecovered-panic", "runtime-fatal-throw"))
     takes_conditions = True
+    loses_steps_to_errors = True
     main_thread = 1
 
     def __init__(self, setup: Setup, host: Host) -> None:
         super().__init__(setup, host)
         self._goroutines = Goroutines(self)
         self._pid: int | None = None
+        self._filters: tuple[str, ...] | None = None
         self._has_children = False
         self._wants_pause = False
         self._pauses_retried = 0
@@ -51,7 +53,10 @@ class DelveDriver(DelveReader):
         return await self.points.place(ask, None, places)
 
     async def catch(self, ask: Ask) -> None:
-        await super().catch(ask)
+        # It takes no filters while the program runs, as it does when a recording is ended.
+        if self._filters != (filters := self.exception_filters.get(self.setup.exceptions, ())):
+            self._filters = filters
+            await super().catch(ask)
         arguments = self.setup.arguments
         for point in self.points.with_purposes("panic", "failure"):  # from before a recording ended
             await self.points.remove(ask, point)

@@ -14,6 +14,7 @@ Variables = Mapping[str, str]
 _LOOP_HEAD_REACH = 3
 _LITERAL = re.compile(r"""-?\d[\d.]*|true|false|null|nil|"[^"\\]*"|'[^'\\]*'""")
 _FOR_EACH = re.compile(r"for\b(?! await)[^;]*\{\s*(//.*)?")
+_FULFILLED = re.compile(r"Promise\(PromiseResult=(.*), PromiseState='fulfilled'\)")
 _PATH = re.compile(r"[$\w]+((\.|->)\w+)*")
 _CALL = re.compile(r"[\w.:$>-]*?(\w+)\([^()]*(\([^()]*\)[^()]*)*\)")
 
@@ -26,10 +27,14 @@ class Followed:
         self.result: str | None = None
         # What its `return` was about to give.
         self.foreseen: str | None = None
-        # An error that is passing through it, until one of its lines runs.
+        # An error that is passing through it.
         self.error: str | None = None
         # Whether it has called recorded code since its last stop.
         self.was_away = False
+        # Whether it has deferred a function, which may recover from a panic or change its result.
+        self.defers = False
+        # Whether it was let run since its last statement, and may have been through others.
+        self.ran_unseen = False
         self._builder = builder
         self._outline = outline
         self._shown = dict(call.arguments)
@@ -50,6 +55,10 @@ class Followed:
         return self.error is None and re.search(r"\b(await|yield)\b", self.code) is not None
 
     @property
+    def is_async(self) -> bool:
+        return re.search(r"\basync\b", self._outline.statement(self.call.function.line)) is not None
+
+    @property
     def onward(self) -> str:
         """A library's iterator is slow to step through, so one that ran no recorded code is passed over."""
         return "next" if self._plain_heads.get(self.line) else "stepIn"
@@ -58,8 +67,21 @@ class Followed:
     def is_leaving(self) -> bool:
         return openings.is_only_closing(self.code)
 
+    @property
+    def landings(self) -> list[tuple[str, int]]:
+        lines = self._outline.landings(self.call.function.line, self.line)
+        return [(self._outline.file, each) for each in lines]
+
+    def handles_error_at(self, line: int) -> bool:
+        """Whether a stop there shows that it has caught its error, and is not just cleaning up."""
+        is_closing = openings.is_only_closing(self._outline.statement(line))
+        return self.error is not None and not is_closing and not self._outline.is_in_finally(line)
+
     def may_go_on_at(self, line: int) -> bool:
         return line >= self.line or line > self._first_line
+
+    def likeness(self, variables: Variables) -> int:
+        return sum(variables.get(name) == text for name, text in self._shown.items())
 
     def is_over_at(self, line: int, *, is_breakpoint: bool) -> bool:
         """Whether a stop in the same function, as deep as this call, is the start of another call of it."""
@@ -77,7 +99,7 @@ class Followed:
         start = self._outline.first_line(line)
         # A debugger may stop several times in one statement. Only a loop changes something in between.
         may_be_again = line == self._last_stop and (is_breakpoint or not self.was_away)
-        self._last_stop, self.was_away, self.error = line, False, None
+        self._last_stop, self.was_away = line, False
         if start == self.line and not (may_be_again and self._has_gone_round(variables)):
             return False
         if self.call.steps:
@@ -93,7 +115,9 @@ class Followed:
         )
         if is_head or openings.is_only_closing(self.code):
             return False
-        self._builder.line(self.call, start)
+        self._builder.line(self.call, start, follows_cut=self.ran_unseen)
+        self.ran_unseen = False
+        self.defers |= self.code.startswith("defer func")
         self._first_line, self._last_statement, self.foreseen = self._first_line or start, self.code, None
         return True
 
@@ -104,7 +128,8 @@ class Followed:
 
     def settle(self, result: str, variables: Variables) -> None:
         """At a stop just before it returns, which has the changes of its last statement."""
-        self.result = result
+        fulfilled = _FULFILLED.fullmatch(result) if self.is_async else None
+        self.result = fulfilled[1] if fulfilled else result
         if self.call.steps:
             self._note_changes(self.line, variables)
 
@@ -160,6 +185,8 @@ class Followed:
 
     def _evident(self) -> str | None:
         """Where the debugger does not tell a result, the `return` may: a constant, a variable, or a call."""
+        if self.defers:
+            return None
         expression = openings.returned_expression(self._last_statement) or ""
         if self.foreseen or _LITERAL.fullmatch(expression):
             return self.foreseen or expression

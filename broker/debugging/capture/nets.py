@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from broker.adapters.model import StackFrame
@@ -59,6 +59,11 @@ class Nets:
         entry, has_pattern = self._plan.project.entry, self._plan.language.first_statement
         is_wanted = self._takes_workspace or bool(entry.path and self._words_for_file(entry.path))
         return is_wanted and not entry.runs_tests and not has_pattern
+
+    def widen(self, places: Iterable[tuple[str, int]]) -> bool:
+        """Returns whether any is new."""
+        before, self.places = self.places, list(dict.fromkeys([*self.places, *places]))[: 2 * _MOST_NETS]
+        return len(self.places) > len(before)
 
     def choose(self, frames: list[StackFrame]) -> Iterator[bool]:
         """For each frame, the outermost first. A named function brings the workspace's that it calls."""

@@ -79,6 +79,10 @@ def returned_expression(code: str) -> str | None:
     return found and found[1]
 
 
+def names_in(code: str) -> list[str]:
+    return re.findall(r"(?<![\w$.])[\w$]+|(?<=\.\.\.)[\w$]+", code)
+
+
 def mentions(code: str, variable: str) -> bool:
     return re.search(rf"(?<![\w$.]){re.escape(variable)}(?![\w$])", code) is not None
 

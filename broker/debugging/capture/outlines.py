@@ -1,7 +1,8 @@
 """One source file of a stepped program: its statements, and the function that a frame is in."""
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
@@ -9,6 +10,9 @@ from broker.debugging.capture import openings
 from broker.recording.model import MODULE
 from broker.recording.statements import first_line, statement
 
+_LONGEST_CLAUSE, _LONGEST_FUNCTION, _NEAR_LINES = 50, 500, 15
+_FINALLY = re.compile(r"[\s}]*(finally|ensure)\b")
+_CATCH = re.compile(r"\bcatch\s*\(")
 _TOP_LEVEL = re.compile(r"<main>|<top \(required\)>|\{main\}|(require|include)(_once)?")
 
 
@@ -26,6 +30,24 @@ class Outline:
         self.first_line = cache(partial(first_line, lines))
         self.definition = cache(self._definition)
         self._lines = lines
+
+    def is_in_finally(self, line: int) -> bool:
+        indent = sys.maxsize
+        for text in filter(str.strip, reversed(self._lines[max(line - _LONGEST_CLAUSE, 0) : line])):
+            if _indent(text) < indent and _FINALLY.match(text):
+                return True
+            indent = min(indent, _indent(text))
+        return False
+
+    def landings(self, head: int, line: int) -> Iterator[int]:
+        """Where the function that begins at `head` might go on, if it is lost sight of at `line`."""
+        lines, first = self._lines, max(head + 1, line - _NEAR_LINES, 2)
+        for number in range(first, min(line + _LONGEST_FUNCTION, len(lines) + 1)) if head > 0 else ():
+            text, is_near = lines[number - 1], line != number <= line + _NEAR_LINES
+            if text.strip() and (is_near or _CATCH.search(lines[number - 2] + text)):
+                yield number
+            if number > line and text.lstrip()[:1] == "}" and _indent(text) <= _indent(lines[head - 1]):
+                return
 
     @cached_property
     def _openings(self) -> list[int]:
@@ -46,3 +68,7 @@ class Outline:
         return Definition(
             function[:200], head, openings.parameters(" ".join(lines[head - 1 : opening]), name)
         )
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())

@@ -80,7 +80,7 @@ class Recorder:
         else:
             nets = await asyncio.to_thread(Nets, self._scope, plan, sources)
             redactor, places = self._trail.redactor, nets.places
-            self._capture = Stepping(nets, self._owner, sources, redactor, self._settings, self._on_spent)
+            self._capture = Stepping(nets, self._owner, sources, redactor, self._settings, self._cast)
         self._breakpoints.set_aside_for(places)
 
     def begin(self) -> None:
@@ -99,6 +99,8 @@ class Recorder:
 
     async def end_early(self) -> None:
         """From here on it is an ordinary run."""
+        if self.stepping:
+            self.stepping.watchdog.dismiss()
         self.is_on = False
         await self._reconfigure(self._breakpoints.set_aside_for(None))
 
@@ -127,8 +129,9 @@ class Recorder:
     async def settled(self) -> None:
         await self._library.settled(self.label)
 
-    async def _on_spent(self) -> None:
-        await self._reconfigure(self._breakpoints.set_aside_for([]))
+    async def _cast(self, places: list[tuple[str, int]]) -> None:
+        if self.is_on:
+            await self._reconfigure(self._breakpoints.set_aside_for(places))
 
     async def _so_far(self) -> Recording:
         recording = await self._assemble()

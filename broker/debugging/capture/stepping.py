@@ -17,6 +17,7 @@ from broker.debugging.capture.following import Followed
 from broker.debugging.capture.nets import Nets
 from broker.debugging.capture.outlines import Outline
 from broker.debugging.capture.strands import Sight, Strand, sights
+from broker.debugging.capture.watchdog import Watchdog
 from broker.debugging.inspection import FrameReader
 from broker.debugging.sources import Sources
 from broker.debugging.target import Stop, Target, Thread
@@ -30,6 +31,7 @@ _FRAMES_READ = 30
 _LOCALS_READ = 60
 _LONGEST_VALUE = 240
 _LONGEST_STEP_SECONDS = 1
+_CALLS_WITH_LANDINGS = 10
 _MOST_LATE_FAILURES = 5
 _FRAMES_OF_A_LATE_FAILURE = 10
 # How adapters list a result among the locals: of the call that is about to return, or of one that has.
@@ -44,14 +46,15 @@ class Stepping:
         sources: Sources,
         redactor: Redactor,
         settings: Settings,
-        on_spent: Callable[[], Awaitable[None]],
+        cast: Callable[[list[tuple[str, int]]], Awaitable[None]],
     ) -> None:
-        """`on_spent` is to take the nets away, and leave only the stops at failures."""
+        """`cast` puts other nets in place, and sets the stops at errors again."""
         self.nets = nets
         self.is_spent = False
+        self.watchdog = Watchdog(owner)
         self._owner, self._sources, self._redactor = owner, sources, redactor
         self._settings = settings
-        self._on_spent = on_spent
+        self._cast = cast
         self._builder = Builder()
         self._strands: dict[Thread, Strand] = {}
         self._outlines: dict[str, Outline] = {}
@@ -70,6 +73,7 @@ class Stepping:
     async def take(self, target: Target, event: Message) -> Stop | None:
         """Note a stop, and say how to go on from it."""
         began = self._stepped_at or time.monotonic()
+        self.watchdog.rest()
         pause = await target.driver.explain(target.asked_by(self._owner), event)
         if pause == "ignore":
             return None
@@ -90,6 +94,8 @@ class Stepping:
             await self._give_up(limit)
         onward = "continue" if self.is_spent else onward
         self._stepped_at = None if onward == "continue" else time.monotonic()
+        if onward in ("stepIn", "next") and target.driver.steps_round_a_line:
+            self.watchdog.watch(thread)
         return Stop(thread, "pause", is_passing=True, onward=onward)
 
     def _limit_reached(self) -> str | None:
@@ -111,7 +117,7 @@ class Stepping:
         for _, followed in (each for strand in self._strands.values() for each in strand.calls):
             self._builder.ended(followed.call, "cut", None)
             followed.error = None
-        await self._on_spent()
+        await self._cast([])
 
     async def _follow(self, thread: Thread, strand: Strand, pause: Pause) -> str:
         frames, floor = await self._frames(thread, pause)
@@ -132,13 +138,23 @@ class Stepping:
             strand.enter(sight, await self._outline(sight), own).arrive(sight.frame.line, own)
         if top:
             followed = strand.at(top) or strand.enter(top, await self._outline(top), variables)
+            if pause.reason != "exception" and followed.handles_error_at(top.frame.line):
+                strand.recover()
             if followed.arrive(top.frame.line, variables, is_breakpoint=is_breakpoint):
                 await self._begin_statement(thread, top.frame, followed)
             if result is not None:
                 followed.settle(result, variables)
         if strand.calls and pause.reason == "exception":
             self._note_error(strand, pause)
-            return "continue" if "uncaught" in (pause.description or "") else "stepIn"
+            if "uncaught" in (pause.description or ""):
+                return "continue"
+            if thread.target.driver.loses_steps_to_errors:
+                await self._await_return_of(*(each for _, each in strand.calls[-_CALLS_WITH_LANDINGS:]))
+            return "stepIn"
+        if top and pause.reason == "pause" and self.watchdog.has_fired:
+            await self._await_return_of(followed)
+            followed.ran_unseen = True
+            return "continue"
         return "continue" if not strand.calls else strand.calls[-1][1].onward if top else "stepOut"
 
     async def _note_late_failure(self, thread: Thread, strand: Strand, pause: Pause) -> None:
@@ -165,8 +181,15 @@ class Stepping:
 
     async def _begin_statement(self, thread: Thread, frame: StackFrame, followed: Followed) -> None:
         self._builder.recording.lines += 1
+        if openings.mentions(followed.code, "await"):
+            await self._await_return_of(followed)
         if expression := openings.returned_expression(followed.code):
             followed.foreseen = await self._reader(thread, frame).foresee(expression)
+
+    async def _await_return_of(self, *calls: Followed) -> None:
+        """With more nets, for calls that a step will not come back to."""
+        if self.nets.widen(place for each in calls for place in each.landings):
+            await self._cast(self.nets.places)
 
     async def _frames(self, thread: Thread, pause: Pause) -> tuple[list[StackFrame], int]:
         """The outermost first; and how many beneath them were not read."""

@@ -79,11 +79,9 @@ class Strand:
         ]
         kept = next((index for index, each in enumerate(lives) if not each), len(lives))
         while len(self.calls) > kept:
-            was, followed = self.calls[-1]
-            # Go has no `catch`: if a caller goes on after a panic, its callee has recovered and returned.
-            is_caller_on_top = any(each.is_top and each.height == was.height - 1 for each in seen)
-            if is_caller_on_top and was.frame.path.endswith(".go"):
-                followed.error = None
+            # In Go only a deferred function can recover, and the call that deferred it then returns.
+            if self.calls[-1][1].defers and any(each.is_top and self.at(each) for each in seen):
+                self.recover()
             self._end(results)
         # The same function may have been called again at once, by code that is not stepped through.
         if kept and (at := now[kept - 1]) and at.is_top:
@@ -113,12 +111,13 @@ class Strand:
         name, line, parameters = outline.definition(frame.function, frame.line, is_first_in_file)
         function = self._builder.function(name, outline.file, line)
         waiting = self._waiting.get(function, [])
-        if followed := next((each for each in waiting if each.may_go_on_at(frame.line)), None):
+        able = (each for each in waiting if each.may_go_on_at(frame.line))
+        if followed := max(able, key=lambda each: each.likeness(variables), default=None):
             waiting.remove(followed)
             followed.was_away, followed.result = True, None
         else:
             receivers = [each for each in variables.items() if each[0] in RECEIVERS]
-            named = [each for each in variables.items() if openings.mentions(parameters, each[0])]
+            named = [(name, variables[name]) for name in openings.names_in(parameters) if name in variables]
             call = self._builder.call(function, list(dict(receivers + named).items()))
             followed = Followed(self._builder, call, outline, variables)
             if self.calls:
@@ -134,6 +133,10 @@ class Strand:
         self._builder.raised(self.calls[-1][1].call, error)
         for _, followed in self.calls:
             followed.error = error
+
+    def recover(self) -> None:
+        for _, followed in self.calls:
+            followed.error = None
 
     def finish(self, *, has_returned: bool) -> None:
         """The program has ended."""

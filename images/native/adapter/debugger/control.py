@@ -15,7 +15,8 @@ from debugger.shapes import Child, read_bytes
 
 _GLIBC_UNBUFFERED = 0x2
 _LONGEST_EPILOGUE = 40
-_BRANCH = re.compile(r"call\w*|j\w+|b|bl|blr|br|b\.\w+|[ct]bn?z")
+_BRANCH = re.compile(r"(call\w*|j\w+|b|bl|blr|br|b\.\w+|[ct]bn?z)\s")
+_JUMP = re.compile(r"(?:jmp|b)\s+(0x\w+)")
 _interrupt_gdb = gdb.interrupt
 
 
@@ -115,15 +116,17 @@ class Control:
             gdb.post_event(lambda: self._settle(details, points))
 
     def _settle(self, details: dict[str, Any], points: list[gdb.Breakpoint]) -> None:
+        if self._leaving and "finish-value" in details:
+            self.returned = f"{self._leaving}() returned", details["finish-value"]
         if command := self._what_remains(details.get("signal-name"), points):
-            self._leaving = None
+            # A recording wants a callback's result too, though the library that called it is passed over.
+            returned, self._leaving = self.returned if self.shows_results else None, None
             with suppress(gdb.error):  # it cannot go on that way, so this is the stop after all
                 self.resume(command)
+                self.returned = returned
                 return
         why = self._why(details, points)
         self.is_running = self._wants_pause = False
-        if self._leaving and "finish-value" in details:
-            self.returned = f"{self._leaving}() returned", details["finish-value"]
         thread = gdb.selected_thread().global_num
         if self.shows_results and why["reason"] in ("step", "breakpoint"):
             with suppress(Exception):  # the stop must be told regardless, and the broker then asks
@@ -167,15 +170,18 @@ class Control:
 
 
 def _is_about_to_return(frame: gdb.Frame) -> bool:
-    """Whether the rest of its line runs straight to a return, with no call or branch on the way."""
-    line = frame.find_sal().line
+    """Whether the rest of its line runs straight to a return, with no call or choice on the way."""
+    line, address = frame.find_sal().line, frame.pc()
     with suppress(gdb.error):
-        for instruction in frame.architecture().disassemble(frame.pc(), count=_LONGEST_EPILOGUE):
-            name = str(instruction["asm"]).split()[0]
-            if gdb.find_pc_line(instruction["addr"]).line != line or _BRANCH.fullmatch(name):
+        for _ in range(_LONGEST_EPILOGUE):
+            (instruction,) = frame.architecture().disassemble(address)
+            text = str(instruction["asm"])
+            jump = _JUMP.match(text)
+            if gdb.find_pc_line(address).line != line or (_BRANCH.match(text) and not jump):
                 return False
-            if name.startswith("ret"):
+            if text.startswith("ret"):
                 return True
+            address = int(jump[1], 16) if jump else address + instruction["length"]
     return False
 
 

@@ -1,0 +1,119 @@
+"""Recording by stepping, where a debugger's stops are hardest to make calls of."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.languages.sample import Sample, archives
+from tests.recording.test_python import ask, changes
+from tests.support.agent import connect, headline
+from tests.support.brokers import eventually
+
+TANGLES = Path(__file__).parent / "tangles"
+
+
+def record(agent, program, source, *words, **arguments):
+    agent.project.write(source, program)
+    return agent.start(program=program, record=list(words or "*"), **arguments)
+
+
+def calls(reply, function):
+    """Each as its depth, its first argument and its result."""
+    found = re.findall(rf"(?m)^( *)\S*\b{function}#\d\(\$?n=(\d+)\) → (\d+)$", reply)
+    return [((len(indent) - len(found[0][0])) // 2, int(n), int(result)) for indent, n, result in found]
+
+
+@pytest.mark.parametrize("program", sorted(each.name for each in TANGLES.iterdir()))
+def test_recursion_callbacks_changes_in_place_and_a_caught_error(agent, program):
+    reply = record(agent, program, (TANGLES / program).read_text())
+    assert headline(reply) == "exited with code 0" and reply.endswith("24 4 true")
+    assert calls(reply, "factorial") == [(0, 4, 24), (1, 3, 6), (2, 2, 2), (3, 1, 1)], reply
+    assert calls(reply, "twice") == [(0, 1, 2), (0, 2, 4), (0, 3, 6)], reply
+    assert re.search(r"refuse#1\(\$?n=7\) raised .*no 7", reply), reply
+    assert not re.search(r"(tangle|main\S*)#1\(\) raised", reply.replace("{closure#0}", " ")), reply
+    lines = ask(agent, function="tangle#1")
+    assert re.search(r"grow\(.*⇒ \$?doubled = \[2, 4, 6, 4\]", lines), lines
+    assert re.search(r"⇒ \$?caught = true", lines) and re.search("print|log|puts|echo|cout", lines), lines
+
+    reply = agent.settled(agent.call("restart_debugging", record=["twice"], wait_seconds=50))
+    assert len(calls(reply, "twice")) == 3 and "tangle" not in reply.partition("output")[0], reply
+
+
+def test_async_calls_that_overtake_each_other_keep_their_own_lines(agent):
+    source = """
+        async function fetch(name, turn) {
+          const before = name.toUpperCase();
+          await turn;
+          const after = before + '!';
+          return after;
+        }
+        async function main() {
+          const { promise, resolve } = Promise.withResolvers();
+          const slow = fetch('a', promise);
+          const quick = await fetch('b', null);
+          resolve();
+          console.log(quick, await slow);
+        }
+        main();
+    """
+    reply = record(agent, "main.js", source)
+    assert re.findall(r"fetch#(\d)\(name='(.)'.*→ '(..)'", reply) == [("1", "a", "A!"), ("2", "b", "B!")]
+    assert changes(ask(agent, variable="after")) == ["after = 'B!'", "after = 'A!'"]
+
+
+def test_an_installed_package_is_recorded_by_name(agent, project):
+    project.write(
+        "exports.pad = (text) => {\n  const padded = ` ${text}`;\n  return padded;\n};", "vendor/pad/index.js"
+    )
+    reply = record(
+        agent, "main.js", "const { pad } = require('./vendor/pad');\nconsole.log(pad('x'));", "pad"
+    )
+    assert re.search(r"pad#1\(.*text='x'\) → ' x'", reply), reply
+
+
+def test_a_long_loop_on_one_line_is_let_run(agent):
+    source = """
+        long add(long n) {
+            long sum = 0;
+            for (long i = 0; i < n; i++) sum += 2;
+            return sum;
+        }
+        int main(void) {
+            return add(100000000) != 200000000;
+        }
+    """
+    assert "add#1(n=100000000) → 200000000" in record(agent, "main.c", source)
+    assert "⇒ sum = 200000000\n[lines were cut from the recording here]" in ask(agent, function="add#1")
+
+
+def test_past_its_budget_it_keeps_only_the_failure(own_broker, python_image, project):
+    source = """
+        def check(sum)
+          limit = 10
+          raise ArgumentError, "too much" if sum > limit # @raise
+        end
+        sum = 0
+        1000.times do |round|
+          sum += round
+        end
+        check(sum)
+    """
+    broker = own_broker("docker", max_stepped_lines=20, adapter_archives=archives())
+    with connect(broker, project) as agent:
+        reply = record(agent, "main.rb", source)
+        assert headline(reply) == "exited with code 1" and "20 lines (BROKER_MAX_STEPPED_LINES)" in reply
+        assert f"check#1(sum=499500) raised ArgumentError: too much  [at {project.place('raise')}]" in reply
+        assert "limit = 10" in ask(agent, view="call")
+
+
+@pytest.mark.parametrize("language", ["go", "javascript"])
+def test_pause_makes_it_an_ordinary_run(agent, project, language):
+    sample = Sample(language)
+    sample.copy_to(project)
+    agent.start(program=sample.program, args=["spin"], record=["spin"], wait_seconds=0)
+    eventually(lambda: "spinning" in agent.call("read_output"), 600)
+    assert re.search(r"paused at .* in \S*spin", agent.call("pause"))
+    assert "ends where the program was paused" in ask(agent, function="spin#1")
+    agent.call("set_breakpoints", breakpoints=[project.at("spin")])
+    assert "(breakpoint b1" in agent.call("resume", wait_seconds=50)
