@@ -34,7 +34,7 @@ def test_recursion_callbacks_changes_in_place_and_a_caught_error(agent, program)
     assert not re.search(r"(tangle|main\S*)#1\(\) raised", reply.replace("{closure#0}", " ")), reply
     lines = ask(agent, function="tangle#1")
     assert re.search(r"grow\(.*⇒ \$?doubled = \[2, 4, 6, 4\]", lines), lines
-    assert re.search(r"⇒ \$?caught = true", lines) and re.search("print|log|puts|echo|cout", lines), lines
+    assert re.search(r"⇒ \$?caught = true", lines) and re.search("(?i)print|log|puts|echo|cout", lines), lines
 
     reply = agent.settled(agent.call("restart_debugging", record=["twice"], wait_seconds=50))
     assert len(calls(reply, "twice")) == 3 and "tangle" not in reply.partition("output")[0], reply

@@ -72,10 +72,16 @@ class Followed:
         lines = self._outline.landings(self.call.function.line, self.line)
         return [(self._outline.file, each) for each in lines]
 
+    @property
+    def may_catch(self) -> bool:
+        """Rust drops values as it unwinds, and its debugger stops for that on ordinary lines."""
+        return not self._outline.file.endswith(".rs") or "catch_unwind" in self.code
+
     def handles_error_at(self, line: int) -> bool:
         """Whether a stop there shows that it has caught its error, and is not just cleaning up."""
         is_closing = openings.is_only_closing(self._outline.statement(line))
-        return self.error is not None and not is_closing and not self._outline.is_in_finally(line)
+        is_cleaning_up = is_closing or not self.may_catch or self._outline.is_in_finally(line)
+        return self.error is not None and not is_cleaning_up
 
     def may_go_on_at(self, line: int) -> bool:
         return line >= self.line or line > self._first_line
@@ -96,6 +102,8 @@ class Followed:
 
     def arrive(self, line: int, variables: Variables, *, is_breakpoint: bool = False) -> bool:
         """Returns whether a statement begins here. What has changed is put down to the one before."""
+        if self.error is not None and not self.may_catch:
+            return False
         start = self._outline.first_line(line)
         # A debugger may stop several times in one statement. Only a loop changes something in between.
         may_be_again = line == self._last_stop and (is_breakpoint or not self.was_away)

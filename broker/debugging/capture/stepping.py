@@ -149,7 +149,8 @@ class Stepping:
             if "uncaught" in (pause.description or ""):
                 return "continue"
             if thread.target.driver.loses_steps_to_errors:
-                await self._await_return_of(*(each for _, each in strand.calls[-_CALLS_WITH_LANDINGS:]))
+                catchers = [each for _, each in strand.calls if each.may_catch]
+                await self._await_return_of(*catchers[-_CALLS_WITH_LANDINGS:])
             return "stepIn"
         if top and pause.reason == "pause" and self.watchdog.has_fired:
             await self._await_return_of(followed)
