@@ -66,10 +66,10 @@ class Connection:
         offers = dict.fromkeys(("linesStartAt1", "columnsStartAt1", "supportsVariableType"), True)
         self.ask("initialize", adapterID="bench", pathFormat="path", **offers)
 
-    def configure(self, request: str, arguments: Message, path: Path) -> None:
+    def configure(self, request: str, arguments: Message, path: Path, line: int) -> None:
         self.send(request, **arguments)
         self.take(event="initialized")
-        self.ask("setBreakpoints", source={"path": str(path)}, breakpoints=[{"line": LINE}])
+        self.ask("setBreakpoints", source={"path": str(path)}, breakpoints=[{"line": line}])
         self.ask("configurationDone")
 
 
@@ -115,21 +115,27 @@ class Bare:
         await processes.machine_is_idle()
 
     async def first_value(self, case: Case) -> str:
-        path, root = self.workspace / case.file, self._connection
+        self.launch(self.workspace / case.file, LINE, [])
+        expect(f"'cost'.*?'{VALUE}'", self._read_stop())
+        return ""
+
+    def launch(self, path: Path, line: int, args: list[str]) -> Connection:
+        """The connection on which it is about to stop at that line."""
+        root = self._connection
         root.greet()
         if self._is_python:
-            root.configure("attach", {}, path)
+            root.configure("attach", {}, path, line)
             self._adapter.stdin.write(f"{path}\n".encode())
             self._adapter.stdin.flush()
         else:
-            launch = {"type": "pwa-node", "program": str(path), "cwd": str(path.parent)}
-            root.configure("launch", launch | {"runtimeExecutable": self._node, "nodeVersionHint": 22}, path)
+            launch = {"type": "pwa-node", "program": str(path), "cwd": str(path.parent), "args": args}
+            launch |= {"runtimeExecutable": self._node, "nodeVersionHint": 22}
+            root.configure("launch", launch, path, line)
             child = root.take(command="startDebugging")["arguments"]["configuration"]
             self._connection = self._connect()
             self._connection.greet()
-            self._connection.configure("launch", child, path)
-        expect(f"'cost'.*?'{VALUE}'", self._read_stop())
-        return ""
+            self._connection.configure("launch", child, path, line)
+        return self._connection
 
     async def step(self, _: str) -> None:
         self._connection.ask("next", threadId=self._thread)

@@ -158,10 +158,12 @@ def _pytest_script() -> str:
 
 
 @asynccontextmanager
-async def ours(workspace: Path, sdk_mode: str | None = None, **settings: object) -> AsyncIterator[Ours]:
-    """A new broker, with Docker sandboxes. Its other workspaces are this one's neighbours."""
+async def ours(
+    workspace: Path, sdk_mode: str | None = None, backend: str = "docker", **settings: object
+) -> AsyncIterator[Ours]:
+    """A new broker, with Docker sandboxes by default. Its other workspaces are this one's neighbours."""
     with tempfile.TemporaryDirectory() as folder:
-        broker = HostBroker(Path(folder), workspace.parent, "docker", adapter_archives=archives(), **settings)
+        broker = HostBroker(Path(folder), workspace.parent, backend, adapter_archives=archives(), **settings)
         try:
             headers = {"Authorization": f"Bearer {broker.start().token}"}
             async with httpx2.AsyncClient(headers=headers, timeout=90) as http:

@@ -22,6 +22,7 @@ from broker.service.installation import Installation
 from broker.settings import Settings, load_settings
 
 _TEST = "tests/test_checkout.py::test_mixed_teas_earn_the_discount"
+_ODD_TEA = repr("tea\xa0")
 _BUG, _FIX = 'row["category"].lower()', 'row["category"].strip().lower()'
 
 console = Console(highlight=False, markup=False, soft_wrap=True)
@@ -68,18 +69,24 @@ async def _demonstrate(settings: Settings, shop: Path) -> None:
 
 async def _find_the_bug(client: Client, shop: Path) -> str | None:
     """Returns what went wrong, if anything: an exception would leave the client wrapped in groups."""
-    _say("\nThree packs of tea should earn 20% off, but a test says no. Stop where it is decided:")
-    breakpoint = {"file": "shop/cart.py", "text": "if packs[category] >= needed"}
-    if " paused " not in await _call(client, "start_debugging", test=_TEST, breakpoints=[breakpoint]):
-        return "the test did not pause"
-    _say("\nThere are two kinds of 'tea' in `packs`. Which product brought the odd one?")
-    odd = "[(each.product.name, each.product.category) for each in self.lines]"
-    if "\\xa0" not in await _call(client, "evaluate", expressions=[odd]):
+    _say("\nThree packs of tea should earn 20% off, but a test says no. Record it:")
+    if "Cart.discount#1" not in await _call(client, "start_debugging", test=_TEST, record=["*"]):
+        return "the test was not recorded"
+    _say("\nThe discount is 0.00. What did that call do?")
+    if _ODD_TEA not in await _call(client, "query_recording", function="Cart.discount#1"):
         return "the bug was not seen"
+    _say("\nThere are two kinds of 'tea' in `packs`. Where did the odd one come from?")
+    if _BUG not in await _call(client, "query_recording", value=_ODD_TEA):
+        return "the bug was not traced"
     _say(f"\nThe price list has an invisible no-break space after Sencha's category. The fix: {_FIX}")
     catalog = shop / "shop" / "catalog.py"
     catalog.write_text(catalog.read_text().replace(_BUG, _FIX))
-    await _call(client, "restart_debugging")
+    _say("Run it again, and stop where the discount is decided:")
+    decided = {"file": "shop/cart.py", "text": "if packs[category] >= needed"}
+    await _call(client, "set_breakpoints", breakpoints=[decided])
+    if " paused " not in await _call(client, "restart_debugging", record=[]):
+        return "the test did not pause"
+    await _call(client, "evaluate", expressions=["amounts[category] * rate"])
     if "exited with code 0" not in await _call(client, "resume"):
         return "the test did not pass after the fix"
     await _call(client, "stop_debugging")

@@ -1,5 +1,6 @@
 """Installed as a user would, far from the checkout."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -40,7 +41,7 @@ def demo_after_installing(source, checkout, tmp_path, **environment):
     output = run(
         tmp_path / "venv/bin/debug-broker", "demo", cwd=tmp_path, env=clean_environment() | environment
     )
-    assert "'tea\\xa0'" in output
+    assert re.search(r"shop/catalog.py:23 .* ⇒ category = 'tea\\xa0'", output)
     assert "exited with code 0" in output
     assert "records verify" in output
     return output
