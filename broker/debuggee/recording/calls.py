@@ -8,7 +8,8 @@ from typing import Any
 
 from .. import values
 from .selection import Function
-from .snapshots import ATOMS, NOTHING, Change, Node, changes, shape_of, snapshot, text_of
+from .shapes import ATOMS, shape_of
+from .snapshots import NOTHING, Change, Node, changes, snapshot, text_of
 from .statements import Statement
 
 _MOST_ARGUMENTS = 20

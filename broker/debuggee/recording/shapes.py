@@ -19,6 +19,7 @@ from .. import values
 Contents = tuple[int, Optional[Sequence[Any]], Sequence[Any], int]
 Reader = Callable[[Any, int], Contents]
 
+ATOMS = frozenset(map(id, (int, float, bool, str, bytes, complex, type(None))))
 LEAF_ROOM = 120
 _MOST_FIELDS = 100
 _COLLECTED = 1 << 14  # Py_TPFLAGS_HAVE_GC
@@ -39,6 +40,8 @@ class Shape:
         "class_data",
         "describe",
         "is_definition",
+        "is_plain",
+        "is_steady",
         "kind",
         "name",
         "namespace",
@@ -54,6 +57,8 @@ class Shape:
         self.describe: Callable[[Any], str] = lambda _: f"<{name}>"
         # Whether it is a function, a class or a module, and so not data.
         self.is_definition = False
+        # For a leaf: whether its text never changes, and whether it is also harmless to keep alive.
+        self.is_steady, self.is_plain = True, False
         # For a class or a module: how to get its attributes.
         self.namespace: Callable[[Any], Any] | None = None
         # For an object: the names of the containers that its class holds.
@@ -65,6 +70,10 @@ class Shape:
 SHAPES: dict[int, Shape] = {}
 
 
+def shape_of(value: object) -> Shape:
+    return SHAPES.get(id(type(value))) or examine(value)
+
+
 def examine(value: object) -> Shape:
     shape, key = Shape(values.type_name(value)), id(type(value))
     if describe := _definition(value):
@@ -72,7 +81,8 @@ def examine(value: object) -> Shape:
         holder = next((each for each in (type, types.ModuleType) if values.is_a(value, each)), None)
         shape.namespace = holder and vars(holder)["__dict__"].__get__
     elif describe := _leaf(value):
-        shape.describe = describe
+        shape.describe, shape.is_plain = describe, describe is _plain_repr
+        shape.is_steady = shape.is_plain or values.is_a(value, enum.Enum, types.MethodType, *_RESUMABLES)
     elif not _take_as_container(shape, value) and values.module_of(type(value)) not in _MACHINERY_MODULES:
         shape.kind, shape.read = "object", _field_reader(value)
         shape.class_data = frozenset(

@@ -14,11 +14,11 @@ from typing import Any
 
 from .. import values
 from ..values import CUT
-from .shapes import SHAPES, Shape, examine
+from .proofs import Proof, prove
+from .shapes import ATOMS, SHAPES, Shape, examine, shape_of
 
 Change = tuple[str, str]
 
-ATOMS = frozenset(map(id, (int, float, bool, str, bytes, complex, type(None))))
 NOTHING = object()
 
 _ROOM = 160
@@ -29,10 +29,12 @@ _OBJECTS = 64
 _WIDE, _NARROW = 1000, 100
 _DEEPEST = 5
 _MOST_PARTS = 4
+_RESTS_BEFORE_A_PROOF = 4
+_FEWEST_PROVED = 4
 
 
 class Node:
-    __slots__ = ("head", "identity", "is_flat", "items", "keys", "shape", "size", "text")
+    __slots__ = ("head", "identity", "is_flat", "items", "keys", "proof", "rests", "shape", "size", "text")
 
     def __init__(self, shape: Shape, identity: int, text: str | None) -> None:
         self.shape = shape
@@ -44,10 +46,9 @@ class Node:
         self.keys: Sequence[Any] | None = None
         self.size = self.head = 0
         self.is_flat = False
-
-
-def shape_of(value: object) -> Shape:
-    return SHAPES.get(id(type(value))) or examine(value)
+        self.proof: Proof | None = None
+        # How often it has been opened again and found unchanged.
+        self.rests = 0
 
 
 def snapshot(value: Any, old: Any = NOTHING, budget: int = _OBJECTS, above: tuple[int, ...] = ()) -> Any:
@@ -65,6 +66,10 @@ def snapshot(value: Any, old: Any = NOTHING, budget: int = _OBJECTS, above: tupl
         text = "<cycle>" if identity in above else CUT.join(shape.brackets)
         return old if is_same and old.items is None else Node(shape, identity, text)
     earlier = old if is_same and old.items is not None else None
+    if earlier and earlier.proof:
+        if earlier.proof.holds(value):
+            return old
+        earlier.proof = None
     size, keys, items, head = shape.read(value, _WIDE if budget > 1 else _NARROW)
     has_same_keys = (
         earlier is not None and earlier.size == size and (keys is None or all(map(is_, keys, earlier.keys)))
@@ -82,9 +87,25 @@ def snapshot(value: Any, old: Any = NOTHING, budget: int = _OBJECTS, above: tupl
         keys = [snapshot(key, before, 1) for key, before in zip(keys, known)]
     is_as_long = earlier and (earlier.size, len(earlier.items)) == (size, len(items))
     if is_as_long and all(map(is_, items, old.items)) and (keys is None or all(map(is_, keys, old.keys))):
+        old.rests += 1
+        # Ever more seldom, since a proof also fails for changes that a snapshot does not show.
+        if old.rests >= _RESTS_BEFORE_A_PROOF and old.rests & (old.rests - 1) == 0:
+            old.proof = _proof(value, old)
         return old
     node.size, node.keys, node.items, node.head = size, keys, items, head
     return node
+
+
+def _proof(value: object, node: Node) -> Proof | None:
+    opened, pending = set(), [node]
+    while pending:
+        each = pending.pop()
+        if not each.shape.is_steady or each.size > _WIDE:
+            return None
+        if each.items is not None:
+            opened.add(each.identity)
+            pending += [inner for inner in (*each.items, *(each.keys or ())) if type(inner) is Node]
+    return prove(value, opened) if len(opened) >= _FEWEST_PROVED else None
 
 
 def _children(items: Sequence[Any], earlier: Node | None, budget: int, above: tuple[int, ...]) -> list[Any]:
