@@ -1,5 +1,6 @@
 """The most that js-debug and Delve allow: stepped directly, with no sandbox, audit or recording."""
 
+import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.speed.bare import Bare, Connection
 from benchmarks.speed.cases import JAVASCRIPT
+from broker.environments.toolchains import ADAPTER_FOLDER
 from tests.support.brokers import eventually, free_port
 
 
@@ -48,9 +50,10 @@ def delve(image: str, folder: Path, file: str, line: int, count: int) -> float:
 def _delve(image: str, folder: Path) -> Iterator[Connection]:
     port = free_port()
     run = ["docker", "run", "--rm", "--detach", "--network", "host", "--workdir", "/source"]
-    run += ["--volume", f"{folder}:/source:ro", "--env", "GOCACHE=/opt/debug-adapter/cache", image]
-    listen = ["/opt/debug-adapter/dlv", "dap", "--listen", f"127.0.0.1:{port}"]
-    container = subprocess.check_output([*run, *listen], text=True).strip()
+    # Delve takes connections only from its own user.
+    run += ["--user", str(os.getuid()), "--volume", f"{folder}:/source:ro", "--env", "GOCACHE=/tmp/cache"]
+    listen = f"cp -r {ADAPTER_FOLDER}/cache /tmp && exec {ADAPTER_FOLDER}/dlv dap --listen 127.0.0.1:{port}"
+    container = subprocess.check_output([*run, image, "sh", "-c", listen], text=True).strip()
 
     def connect() -> Connection | None:
         with suppress(ConnectionRefusedError):
