@@ -5,18 +5,23 @@ from collections.abc import Callable
 from functools import cache
 
 from broker.recording.model import YIELD, Recording
+from broker.redaction.names import Hint, path_hint
 from broker.redaction.redactor import Redactor
 
-# Too short to be a secret under any name, and most of what a recording holds.
-_HARMLESS = re.compile(r"-?\d{1,5}(\.\d+)?|True|False|None|true|false|null|nil|undefined|\[\]|\{\}")
+# Most of what a recording holds, and not worth a search.
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_HARMLESS = re.compile(r"True|False|None|true|false|null|nil|undefined|\[\]|\{\}")
 
 
 def redact(recording: Recording, redactor: Redactor, clean: Callable[[str], str]) -> None:
     """`clean` is applied to every text first."""
 
+    hint = cache(path_hint)
+
     @cache
     def value(path: str, text: str) -> str:
-        return text if _HARMLESS.fullmatch(text) else redactor.mask_value(path, clean(text))
+        is_harmless = _HARMLESS.fullmatch(text) or (_NUMBER.fullmatch(text) and hint(path) is not Hint.STRONG)
+        return text if is_harmless else redactor.mask_value(path, clean(text))
 
     @cache
     def again(_: str, text: str) -> str:

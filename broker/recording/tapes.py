@@ -51,9 +51,11 @@ class _Reader:
         for number in sorted(tape):
             if number - 1 not in tape:
                 self._interrupted = {each for each in self._calls.values() if not each.ended}
-            for line in tape[number].partition(b"\0")[0].split(b"\n"):
-                with suppress(*_MALFORMED):
-                    self._take(*json.loads(line))
+            for event in _events(tape[number].partition(b"\0")[0]):
+                try:
+                    self._take(*event)
+                except _MALFORMED:
+                    continue
         recording = self._builder.recording
         for call in self._interrupted:  # its end is among what was cut
             self._builder.ended(call, "cut", None)
@@ -114,6 +116,17 @@ class _Reader:
             builder.attach(orphan, call)
 
 
+def _events(segment: bytes) -> list[Any]:
+    """All at once, unless a line is torn or malformed."""
+    with suppress(*_MALFORMED):
+        return list(json.loads(b"[%b]" % segment.strip().replace(b"\n", b",")))
+    events = []
+    for line in segment.split(b"\n"):
+        with suppress(*_MALFORMED):
+            events.append(json.loads(line))
+    return events
+
+
 def _text(value: object) -> str:
     return str(value)[:_LONGEST_TEXT]
 
@@ -123,4 +136,6 @@ def _number(value: Any) -> int:
 
 
 def _pairs(flat: tuple[Any, ...]) -> list[Named]:
+    if not flat:
+        return []
     return [(_text(flat[at])[:_LONGEST_NAME], _text(flat[at + 1])) for at in range(0, len(flat) - 1, 2)]

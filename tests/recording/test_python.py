@@ -100,6 +100,8 @@ def test_changes_in_place_are_seen_at_the_narrowest_path(agent):
             many[250] = -1
             SEEN.add(3)
             order.numbers.append(7)
+            add = many.append
+            add(8)
             unchanged = many.index(-1) and None
         main()
     """
@@ -109,6 +111,8 @@ def test_changes_in_place_are_seen_at_the_narrowest_path(agent):
         "many[250] = -1",
         "SEEN = {3}",
         "order.numbers = [7]",
+        "add = <function append>",
+        "many[500] = 8",
         "unchanged = None",
     ]
 

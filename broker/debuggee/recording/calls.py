@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from types import FrameType
+from types import BuiltinFunctionType, FrameType
 from typing import Any
 
 from .. import values
@@ -14,6 +14,9 @@ from .statements import Statement
 
 _MOST_ARGUMENTS = 20
 _MOST_CHANGES = 40
+_SELF_CONTAINED = ATOMS | frozenset(map(id, (list, dict, set, tuple)))
+_READING_FUNCTIONS = {"abs", "float", "int", "isinstance", "len", "max", "min", "range", "round", "str"}
+_READING_METHODS = {"dict.get", "dict.__contains__", "set.__contains__"}
 _NOT_BEGUN = Statement(0)
 
 
@@ -68,12 +71,11 @@ class Call:
         found: list[Change] = []
         scope = frame.f_locals
         is_module = self.function.is_module
-        if not (statement.may_call or self.was_away):
-            was_mutated = False
-            for name in statement.names:
-                was_mutated |= self._compare(name, scope.get(name, NOTHING), found)
-        # An object that was changed in place may go by other names too.
-        if statement.may_call or self.was_away or was_mutated:
+        is_open = statement.may_call or self.was_away or self._may_have_called(frame, scope)
+        for name in () if is_open else statement.names:
+            # An object that was changed in place may go by other names too.
+            is_open |= self._compare(name, scope.get(name, NOTHING), found)
+        if is_open:
             if is_module:
                 for name in dict.fromkeys((*statement.names, *self.known)):
                     self._compare(name, scope.get(name, NOTHING), found)
@@ -87,6 +89,21 @@ class Call:
                     self.shared[path] = new
                     found += changes(path, old, new)
         return found[:_MOST_CHANGES]
+
+    def _may_have_called(self, frame: FrameType, scope: Any) -> bool:
+        """Anything but built-ins that touch only what the statement names."""
+        for name in self.statement.receivers:
+            # One that the statement has set is no longer what it called.
+            if name in self.statement.assigned or id(type(scope.get(name, NOTHING))) not in _SELF_CONTAINED:
+                return True
+        for name in self.statement.called:
+            callee = scope.get(name, NOTHING)
+            if callee is NOTHING:
+                if name not in _READING_FUNCTIONS or dict.__contains__(frame.f_globals, name):
+                    return True
+            elif type(callee) is not BuiltinFunctionType or callee.__qualname__ not in _READING_METHODS:
+                return True
+        return False
 
     def _compare(self, name: str, value: Any, found: list[Change]) -> bool:
         """Returns whether an object was changed in place."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..private import open
 
-_RUNS_OTHER_CODE = (ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.withitem, ast.alias)
+_RUNS_OTHER_CODE = (ast.Await, ast.Yield, ast.YieldFrom, ast.withitem, ast.alias)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -19,7 +19,7 @@ _BLOCK_MEMBERS = (ast.stmt, ast.ExceptHandler)
 class Statement:
     """A simple statement, or the head of a compound one."""
 
-    __slots__ = ("assigned", "attributes", "line", "loops", "may_call", "names")
+    __slots__ = ("assigned", "attributes", "called", "line", "loops", "may_call", "names", "receivers")
 
     def __init__(self, line: int, nodes: list[Any] | None = None) -> None:
         self.line = line
@@ -37,6 +37,12 @@ class Statement:
         # A `case` or an `except … as` binds names too, which are not among its nodes.
         binds_unseen = any(type(each).__name__ in ("match_case", "ExceptHandler") for each in known)
         self.may_call = nodes is None or binds_unseen or any(isinstance(n, _RUNS_OTHER_CODE) for n in known)
+        # Whether `called(…)` or `receiver.method(…)` runs other code shows only in what those names hold.
+        callees = [each.func for each in known if isinstance(each, ast.Call)]
+        holders = [each.value for each in callees if isinstance(each, ast.Attribute)]
+        self.called = [each.id for each in callees if isinstance(each, ast.Name)]
+        self.receivers = [each.id for each in holders if isinstance(each, ast.Name)]
+        self.may_call |= len(self.called) + len(self.receivers) < len(callees)
         self.loops = any(isinstance(each, _COMPREHENSIONS) for each in known)
 
 
