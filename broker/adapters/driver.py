@@ -33,6 +33,8 @@ class Driver(Reader):
     reads_running_stacks = False
     # Whether a step runs on, past the place where an error is caught.
     loses_steps_to_errors = False
+    # Whether a step at an `await` or a `yield` ends only when that function goes on.
+    steps_across_waits = False
     # Whether one step takes in every round of a loop that is all on one line.
     steps_round_a_line = False
     # False for a connection that only announces others.
@@ -133,7 +135,7 @@ class Driver(Reader):
         return StackFrame(described["id"], str(described["name"]), str(path), int(described.get("line", 0)))
 
     async def end_recording(self, ask: Ask) -> None:
-        """For an adapter that `records_itself`."""
+        """For an adapter that `records_itself`, or steps otherwise while it is recorded."""
 
     async def foresee(self, ask: Ask, frame: int, expression: str) -> list[Value]:
         """What a `return` is about to give, for an adapter that never tells. It runs none of the program."""

@@ -21,6 +21,9 @@ class Xdebug(PagedDriver):
             if self.setup.recording is None:  # or else the caller did not ask for it
                 self.host.note(str(refusal))
 
+    async def end_recording(self, ask: Ask) -> None:
+        await ask("endRecording", {})
+
     async def assign(self, ask: Ask, frame: int, path: str, value: str, timeout: float) -> Value:
         """`order.items[0]`, as a reply has it, is `$order->items[0]`."""
         target = _KEY_OR_DOT.sub(lambda found: found[1] or "->", path.strip())
@@ -30,4 +33,6 @@ class Xdebug(PagedDriver):
         return value.text not in _FALSE
 
 
-XDEBUG = Adapter(name="xdebug", driver=Xdebug, transport="connects", requests=PAGED_REQUESTS)
+XDEBUG = Adapter(
+    name="xdebug", driver=Xdebug, transport="connects", requests=PAGED_REQUESTS | {"endRecording"}
+)

@@ -27,11 +27,11 @@ class Motion:
     throws: Throws
     waits: Waits
     breakpoints: Breakpoints
+    is_recorded: bool = False
     # The reason to give for the step that is under way, if one is.
     step: str | None = None
     origin: Frame | None = None
     origin_height: int = 0
-    has_left_origin: bool = False
     command: str = "run"
     # Whether a request on the control socket has yet to cause its stop.
     is_interrupted: bool = False
@@ -41,7 +41,6 @@ class Motion:
         self.command, self.step = command, None if command == "run" else "step"
         frames = self.inspector.frames() if self.step else []
         self.origin, self.origin_height = next(iter(frames), None), len(frames)
-        self.has_left_origin = False
 
     def judge(self, answer: Element) -> Message | str:
         """The body of a `stopped` event, or the command with which to go on."""
@@ -55,7 +54,6 @@ class Motion:
             return {"reason": "exception", "description": verdict, "text": f"{kind}: {message}"}
         if (result := answer.find("return_value/property")) is not None:
             self.inspector.keep_result(result)
-            self.has_left_origin |= len(self.inspector.frames()) <= self.origin_height
             return self.command
         path, line = path_of(where.get("filename", "")), int(where.get("lineno", 0))
         is_at_breakpoint = answer.find("breakpoint") is not None
@@ -80,8 +78,8 @@ class Motion:
         """Xdebug steps by statements, of which a line may have several."""
         if self.wants_pause or not self.origin or (self.origin.path, self.origin.line) != (path, line):
             return False
-        if self.has_left_origin or self.inspector.outline(path).is_only_closing(line):
-            return False  # this is the function's next call
+        if self.is_recorded and not self.inspector.outline(path).begins_a_loop(line):
+            return False  # this may be the next round, or the function's next call
         return self.command != "step_out" and len(self.inspector.frames()) == self.origin_height
 
     def _pass_over(self) -> str | None:

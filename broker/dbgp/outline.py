@@ -21,6 +21,7 @@ _NOT_CODE = re.compile(
 _KEYWORD = r"(?<![\w$>:\\])"
 _TRY = re.compile(rf"{_KEYWORD}try\s*\Z", re.IGNORECASE)
 _CATCH = re.compile(r"\s*catch\s*\(([^$)]*)(\$\w+)?\s*\)\s*\Z", re.IGNORECASE)
+_LOOP = re.compile(rf"{_KEYWORD}(?:for|foreach|while)\s*\(", re.IGNORECASE)
 _FUNCTION = re.compile(rf"{_KEYWORD}function\b\s*&?\s*(\w*)\s*\(", re.IGNORECASE)
 _CLASS = re.compile(rf"{_KEYWORD}(?:class|trait|enum)\s+(\w+)", re.IGNORECASE)
 _NAMESPACE = re.compile(rf"{_KEYWORD}namespace\s+([\w\\]+)\s*[;{{]", re.IGNORECASE)
@@ -53,9 +54,9 @@ class Outline:
         self._line_ends = [found.start() for found in re.finditer("\n", self._code)]
         self._blocks = _find_blocks(self._code)
 
-    def is_only_closing(self, line: int) -> bool:
+    def begins_a_loop(self, line: int) -> bool:
         ends = [-1, *self._line_ends, len(self._code)]
-        return 0 < line < len(ends) and self._code[ends[line - 1] + 1 : ends[line]].strip() == "}"
+        return 0 < line < len(ends) and bool(_LOOP.search(self._code, ends[line - 1] + 1, ends[line]))
 
     def catches_at(self, line: int) -> Iterator[list[Catch]]:
         """The clauses of each `try` that guards the line in its own function, from the innermost outwards."""

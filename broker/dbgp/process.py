@@ -127,6 +127,10 @@ class Process:
                 self._jobs.put(self._start)
             case "threads":
                 return {"threads": [{"id": _THREAD, "name": "main"}] if self._motion else []}
+            case "endRecording":
+                self._shows_results = False
+                if self._motion:
+                    self._motion.is_recorded = False
             case "pause":
                 self._pause()
             case _ if command in _MOVES:
@@ -226,7 +230,7 @@ class Process:
                 self._engine.ask("feature_set", n="max_depth", v=2)
         inspector = Inspector(self._engine, self._options.library)
         throws = Throws(inspector, self._options.workspace)
-        self._motion = Motion(inspector, throws, Waits(self._engine), self._breakpoints)
+        self._motion = Motion(inspector, throws, Waits(self._engine), self._breakpoints, self._shows_results)
         if self._stops_on_entry:
             self._motion.step, self._stops_on_entry = "entry", False
         self._resume("step_into" if self._motion.step else "run")

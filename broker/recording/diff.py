@@ -1,6 +1,7 @@
 """Where two runs first take different paths, and where they first hold different values."""
 
 import difflib
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from broker.recording.previews import parts
 from broker.recording.rows import Row, bindings, call_row, event_row, fitting, name_of, note
 from broker.recording.sightings import used_by
 from broker.recording.statements import is_loop_head
+from broker.redaction.redactor import CUT
 
 _MOST_DIFFERENCES = 200
 _MOST_OPENED = 8
@@ -62,6 +64,7 @@ def diff(
         return [note(f"it and {other} have no function in common; give both the same `record`")]
     if not found:
         but = ", as far as both were recorded" * comparison.met_cut
+        but += "; of long values, only the start is compared" * comparison.met_long_value
         return [note(f"no difference from {other} in {comparison.compared} calls{but}")]
 
     def rows_of(difference: _Difference, is_first: bool) -> list[Row]:
@@ -102,7 +105,7 @@ def _rows(recording: Recording, side: _Side, where: str) -> list[Row]:
 class _Comparison:
     def __init__(self, ours: Recording, theirs: Recording) -> None:
         self.compared = 0
-        self.met_cut = False
+        self.met_cut = self.met_long_value = False
         self._ours, self._theirs = ours, theirs
 
     def differences(self, pairs: list[Pair]) -> list[_Difference]:
@@ -138,6 +141,9 @@ class _Comparison:
 
     def _compare(self, ours: Call, theirs: Call) -> Iterator[_Difference | Pair]:
         self.compared += 1
+        changed = (each.text for step in ours.steps for each in step.changes)
+        texts = itertools.chain((text for _, text in ours.arguments + _ending(ours)), changed)
+        self.met_long_value = self.met_long_value or any(CUT in each for each in texts)
         if unlike := _unlike(ours.arguments, theirs.arguments):
             yield _Difference("value", _Side(ours, None, unlike[0]), _Side(theirs, None, unlike[1]))
         here = there = 0

@@ -7,7 +7,7 @@ from functools import cache
 from broker.errors import InvalidRequest, NotFound
 from broker.recording.model import RECEIVERS, Call, Recording
 from broker.recording.previews import inside, parts, steps_of
-from broker.recording.rows import Row, event_row, paged
+from broker.recording.rows import Row, event_row, note, paged
 from broker.recording.sightings import Sighting, sightings
 
 
@@ -38,7 +38,10 @@ def history(
             recording, each.call, line, [(each.path, each.text)], "passed" if not each.step else None
         )
 
-    return paged(len(found), row_at, start, room if start is not None else room // 2, "values")
+    rows = paged(len(found), row_at, start, room if start is not None else room // 2, "values")
+    if len(wanted) > 1 and any(steps_of(each.path)[:1] != wanted[:1] for each in found):
+        rows.append(note(f"rows that do not name {wanted[0]} may be of other objects with such a field"))
+    return rows
 
 
 def _matching(seen: list[Sighting], wanted: tuple[str, ...]) -> Iterator[Sighting]:
@@ -46,6 +49,8 @@ def _matching(seen: list[Sighting], wanted: tuple[str, ...]) -> Iterator[Sightin
     # An object goes by other names in other calls, and a field may be named without it.
     field = wanted[1:] if len(wanted) > 1 and not wanted[1].isdecimal() else wanted
     is_variable = len(wanted) == 1 and any(steps_in(each.path)[:1] == wanted for each in seen)
+    # But where the name itself is a variable, its changes are seen under it.
+    owners = {each.call for each in seen if steps_in(each.path)[:1] == wanted[:1]} if len(wanted) > 1 else ()
     for each in seen:
         steps = steps_in(each.path)
         if steps[: len(wanted)] == wanted:
@@ -53,7 +58,7 @@ def _matching(seen: list[Sighting], wanted: tuple[str, ...]) -> Iterator[Sightin
         elif steps == wanted[: len(steps)]:
             if (text := inside(each.text, wanted[len(steps) :])) is not None:
                 yield each._replace(path=each.path + _spelled(each.text, wanted[len(steps) :]), text=text)
-        elif each.how != "set" or (is_variable and steps[0] not in RECEIVERS):
+        elif each.how != "set" or each.call in owners or (is_variable and steps[0] not in RECEIVERS):
             continue
         elif any(steps[at : at + len(field)] == field for at in range(1, len(steps))):
             yield each

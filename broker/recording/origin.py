@@ -29,7 +29,8 @@ def origin(
     if not found:
         raise NotFound(
             f"No variable, argument or result was {value[:200]} in what was recorded. "
-            "Write it as a reply does. If a library made it, add that package to `record`."
+            "Write it as a reply does. Only the start of a long value is searched. "
+            "If a library made it, add that package to `record`."
         )
 
     def row_at(index: int) -> Row:

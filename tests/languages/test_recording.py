@@ -62,6 +62,78 @@ def test_async_calls_that_overtake_each_other_keep_their_own_lines(agent):
     assert changes(ask(agent, variable="after")) == ["after = 'B!'", "after = 'A!'"]
 
 
+@pytest.mark.parametrize(
+    ("program", "source"),
+    [
+        (
+            "main.js",
+            """
+            function* amounts() {
+              yield 1;
+              yield 2;
+            }
+            function add() {
+              try { throw new Error('no'); } catch (error) { console.log(error.message); }
+              let sum = 0;
+              for (const each of amounts()) {
+                sum += each; // @add
+              }
+              return sum;
+            }
+            console.log(add());
+            """,
+        ),
+        (
+            "main.php",
+            """
+            <?php
+            $sum = 0;
+            foreach ([1, 2] as $each) {
+                $sum += $each; // @add
+            }
+            echo $sum;
+            """,
+        ),
+    ],
+    ids=["generator", "foreach"],
+)
+def test_each_round_of_a_loop_of_one_statement(agent, project, program, source):
+    record(agent, program, source)
+    history = ask(agent, variable="sum")
+    assert re.findall(rf"{project.place('add')} .*⇒ \$?sum = (\d)", history) == ["1", "3"], history
+
+
+def test_a_cpp_function_that_returns_a_string_is_one_call_with_its_plain_name(agent):
+    source = """
+        #include <string>
+        std::string name(int n) {
+            std::string text = "n";
+            return text + std::to_string(n);
+        }
+        int main() {
+            return name(3).empty();
+        }
+    """
+    assert re.findall(r"name\S*#.*", record(agent, "main.cpp", source)) == ['name#1(n=3) → "n3"']
+
+
+def test_a_rust_result_that_gdb_would_misread_is_left_out(agent):
+    source = """
+        fn small() -> Option<i32> {
+            Some(2)
+        }
+        fn large() -> Option<String> {
+            Some("hi".to_string())
+        }
+        fn main() {
+            let both = (small(), large());
+            println!("{both:?}");
+        }
+    """
+    reply = record(agent, "main.rs", source)
+    assert "small#1()\n" in reply and 'large#1() → Some("hi")' in reply, reply
+
+
 def test_an_installed_package_is_recorded_by_name(agent, project):
     project.write(
         "exports.pad = (text) => {\n  const padded = ` ${text}`;\n  return padded;\n};", "vendor/pad/index.js"

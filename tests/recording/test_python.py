@@ -55,6 +55,7 @@ def test_the_reply_is_the_outcome_and_a_tree_that_is_open_at_the_failure(agent, 
     [
         ("total", {"total", "price", "tax"}),
         ("Cart.total", {"total", "price", "tax"}),
+        ("Cart", {"total", "price", "tax", "empty"}),
         ("shop.cart.price", {"price", "tax"}),
         ("shop/tax.py", {"tax"}),
         ("shop", {"total", "price", "tax", "empty"}),
@@ -81,9 +82,43 @@ def test_what_a_word_records(agent, project, word, recorded):
 
 
 def test_a_word_that_matches_nothing_or_makes_no_sense(agent):
-    assert "nothing that ran matched totl in `record`" in record(agent, "pass", "totl")
+    assert "no function, file or package that ran matched totl" in record(agent, "pass", "totl")
     assert "'a b' is none" in agent.fails_to_start(program="main.py", record=["a b"])
     assert "There is no file absent.py" in agent.fails_to_start(program="main.py", record=["absent.py"])
+
+
+def test_a_failed_test_is_found_when_the_program_runs_unittest_itself(agent, project):
+    source = """
+        import unittest
+        class Sums(unittest.TestCase):
+            def test_whole(self):
+                self.assertEqual(4 + 5, 10)  # @whole
+        if __name__ == "__main__":
+            unittest.main()
+    """
+    reply = record(agent, source)
+    assert f"raised AssertionError: 9 != 10  [at {project.place('whole')}]" in reply
+    assert ask(agent, view="call").startswith("Sums.test_whole#1(")
+    assert "⇒ __name__" not in ask(agent, function="main.py#1")
+
+
+def test_a_failed_subtest_is_marked(agent, project):
+    source = """
+        import unittest
+        class Sums(unittest.TestCase):
+            def test_parts(self):
+                for n in (1, 2):
+                    with self.subTest(n):
+                        self.assertEqual(n, 2)  # @part
+        unittest.main()
+    """
+    reply = record(agent, source)
+    assert f"[failed with AssertionError: 1 != 2 at {project.place('part')}]" in reply
+
+
+def test_two_lambdas_on_one_line_do_not_share_numbers(agent):
+    reply = record(agent, "max(map(lambda x: x + 1, [1]), key=lambda y: -y)")
+    assert "<lambda>#1(x=1) → 2" in reply and "<lambda>#2(y=2) → -2" in reply
 
 
 def test_changes_in_place_are_seen_at_the_narrowest_path(agent):

@@ -78,6 +78,11 @@ def test_history_follows_a_field_under_any_name(agent, project, ledger):
     assert changes(ask(agent, variable="charge", function="settle")) == ["charge = 0", "charge = 2.5"]
 
 
+def test_history_tells_two_objects_apart_where_both_have_names(agent):
+    record(agent, "from types import SimpleNamespace as N\na, b = N(n=0), N(n=0)\nb.n = 7\na.n = 1")
+    assert changes(ask(agent, variable="a.n")) == ["a.n = 0", "a.n = 1"]
+
+
 def test_origin_shows_a_value_from_where_it_first_was(agent, project, ledger):
     rows = ask(agent, value="2.5").splitlines()
     assert rows[0].startswith(f"fee#299 {project.place('dear')}") and rows[0].endswith("[returned]")

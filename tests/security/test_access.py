@@ -86,7 +86,8 @@ def test_another_users_session_looks_like_one_that_does_not_exist(agent, broker)
 def test_an_observer_may_only_read_even_its_own_names_session(broker, project):
     developer = broker.cli("token", "create", "demoted").stdout.strip()
     with connect(broker, project, developer) as agent:
-        agent.start(PAUSES, "here")
+        agent.start(PAUSES, "here", record=["*"])
+        agent.call("restart_debugging", record=[])
     broker.cli("token", "revoke", "demoted")
     with connect(
         broker, project, broker.cli("token", "create", "demoted", "--role", "observer").stdout.strip()
@@ -94,7 +95,7 @@ def test_an_observer_may_only_read_even_its_own_names_session(broker, project):
         statuses = {name: observer.rest(name, **ARGUMENTS.get(name, {})).status_code for name in TOOLS}
     assert {name for name, status in statuses.items() if status == 200} == {
         "list_workspaces", "list_sessions", "get_status", "list_breakpoints", "get_stack", "get_variables",
-        "read_output", "read_source",
+        "read_output", "read_source", "query_recording",
     }  # fmt: skip
     assert set(statuses.values()) == {200, 403}
     refused = [

@@ -30,8 +30,7 @@ class Call:
         self.serial = serial
         self.function = function
         self.parent = parent
-        function.calls += 1
-        self.number = function.calls
+        self.number = next(function.numbers)
         self.brings: frozenset[str] = function.brings | parent.brings if parent else function.brings
         self.thread: str | None = None
         self.statement = _NOT_BEGUN
@@ -111,7 +110,9 @@ class Call:
         if value is old or value is NOTHING:
             return False
         # pytest keeps the parts of an assertion under names such as `@py_assert1`.
-        if old is NOTHING and (not name.isidentifier() or (self.function.is_module and not _is_data(value))):
+        if old is NOTHING and not name.isidentifier():
+            return False
+        if old is NOTHING and self.function.is_module and (name.startswith("__") or not _is_data(value)):
             return False
         new = snapshot(value, old)
         if new is old:

@@ -55,8 +55,7 @@ class Recorder:
         self._tape, self._lock, self._lines = Tape(self._options), allocate_lock(), 0
         self._inherited.update(self.live)
         self.live.clear()
-        for function in self.selection.functions.values():
-            function.calls, function.segment = 0, None
+        self.selection.count_afresh()
 
     def start(self, function: Function, frame: FrameType) -> bool:
         """Whether this call is recorded."""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from types import CodeType, FrameType
 from typing import Any
@@ -38,7 +40,7 @@ class Function:
         self.parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
         self.own_names = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
         self.statements: dict[int, Statement] = {}
-        self.calls = 0
+        self.numbers: Iterator[int]
         # The tape's segment in which it was last described.
         self.segment: int | None = None
 
@@ -60,6 +62,8 @@ class Selection:
         self._paths: dict[str, str] = options["paths"]
         self._modules = {name: _modules_named(name) for name in options["names"]}
         self._last_names = {name.rpartition(".")[2] for name in options["names"]}
+        # Two lambdas on one line are one function to the caller, and so is a module's that was loaded twice.
+        self._numbers: dict[tuple[str, int, str], Iterator[int]] = {}
         self._ignored_files: set[str] = set()
         self.functions: dict[int, Function] = {}
         # The homes that a named function has been called in.
@@ -97,15 +101,28 @@ class Selection:
             function.brings = frozenset((WORKSPACE, function.home))
             self.reached |= function.brings
         self.functions[id(code)] = function
+        self._count(function)
         return function
 
+    def count_afresh(self) -> None:
+        self._numbers.clear()
+        for function in self.functions.values():
+            function.segment = None
+            self._count(function)
+
+    def _count(self, function: Function) -> None:
+        key = function.code.co_filename, function.code.co_firstlineno, function.code.co_name
+        function.numbers = self._numbers.setdefault(key, itertools.count(1))
+
     def _naming(self, code: CodeType, module: str, path: str) -> list[str]:
-        if code.co_name not in self._last_names:
-            return []
-        owners = (module, path.removesuffix(".py").replace("/", "."))
-        full = [f".{owner}.{_name(code)}" for owner in owners]
+        """The words that name it, or its class."""
+        name = _name(code) if self._last_names else ""
+        names = [
+            each for each in (name, name.rpartition(".")[0]) if each.rpartition(".")[2] in self._last_names
+        ]
         # A package often offers at its top what one of its modules defines.
-        full.append(f".{module.partition('.')[0]}.{_name(code)}")
+        owners = (module, path.removesuffix(".py").replace("/", "."), module.partition(".")[0])
+        full = [f".{owner}.{each}" for owner in owners for each in names]
         return [word for word in self._modules if any(each.endswith(f".{word}") for each in full)]
 
 

@@ -134,7 +134,8 @@ def _leaf(value: object) -> Callable[[Any], str] | None:
         return _plain_repr
     is_native = owner is not object and values.is_a(method, types.WrapperDescriptorType)
     # A native object that the collector never tracks holds no others for its repr to reach.
-    if is_native and not values.of_type(type(value), "__flags__") & _COLLECTED:
+    is_tracked = values.of_type(type(value), "__flags__") & _COLLECTED
+    if is_native and (not is_tracked or values.module_of(owner) == "array"):
         return _native_repr({})
     return None
 

@@ -25,7 +25,8 @@ class Statement:
         self.line = line
         known = nodes or []
         named = [each for each in known if isinstance(each, ast.Name)]
-        self.names = tuple(dict.fromkeys(each.id for each in named))
+        defined = [each.name for each in known if isinstance(each, _DEFINITIONS)]
+        self.names = tuple(dict.fromkeys([*(each.id for each in named), *defined]))
         self.assigned = {each.id for each in named if isinstance(each.ctx, ast.Store)}
         self.attributes = tuple(
             {

@@ -43,6 +43,8 @@ class Followed:
         # For each head of a loop over a collection that has run: whether it never called recorded code.
         self._plain_heads: dict[int, bool] = {}
         self._last_stop = 0
+        # A step into a function may end just short of its net.
+        self._has_met_net = False
         self._last_statement = ""
 
     @property
@@ -52,7 +54,9 @@ class Followed:
     @property
     def is_waiting(self) -> bool:
         """Whether its frame may have gone only for a while."""
-        return self.error is None and re.search(r"\b(await|yield)\b", self.code) is not None
+        may_await = self.is_async or self.call.function.name == MODULE
+        words = r"\b(await|yield)\b" if may_await else r"\byield\b"
+        return self.error is None and re.search(words, self.code) is not None
 
     @property
     def is_async(self) -> bool:
@@ -83,8 +87,13 @@ class Followed:
         is_cleaning_up = is_closing or not self.may_catch or self._outline.is_in_finally(line)
         return self.error is not None and not is_cleaning_up
 
-    def may_go_on_at(self, line: int) -> bool:
-        return line >= self.line or line > self._first_line
+    def has_moved_to(self, line: int) -> bool:
+        return self.error is None and self._outline.first_line(line) != self.line
+
+    def may_go_on_at(self, line: int, variables: Variables) -> bool:
+        """Or else a stop there is at the start of another call."""
+        is_alike = all(variables.get(name) == self._shown.get(name) for name, _ in self.call.arguments)
+        return line > self._first_line or (line == self.line and is_alike)
 
     def likeness(self, variables: Variables) -> int:
         return sum(variables.get(name) == text for name, text in self._shown.items())
@@ -98,7 +107,7 @@ class Followed:
             return not self.was_away
         if not is_breakpoint or start > self._first_line or is_loop_head(self._outline.statement(start)):
             return False
-        return start != self.line or (line == self._last_stop and not self.was_away)
+        return start != self.line or (line == self._last_stop and self._has_met_net and not self.was_away)
 
     def arrive(self, line: int, variables: Variables, *, is_breakpoint: bool = False) -> bool:
         """Returns whether a statement begins here. What has changed is put down to the one before."""
@@ -108,6 +117,7 @@ class Followed:
         # A debugger may stop several times in one statement. Only a loop changes something in between.
         may_be_again = line == self._last_stop and (is_breakpoint or not self.was_away)
         self._last_stop, self.was_away = line, False
+        self._has_met_net |= is_breakpoint
         if start == self.line and not (may_be_again and self._has_gone_round(variables)):
             return False
         if self.call.steps:

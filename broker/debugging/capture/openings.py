@@ -62,7 +62,9 @@ def parameters(head: str, name: str) -> str:
     """The part of a function's head that names them."""
     found = re.search(r"(.*?)(=>|->|\{|$)", re.sub(r"=\s*(?=async|function|\(|\w+ =>)", " ", bare(head)))
     declared = re.findall(r"\|[^|]*\|", bare(head))
-    return " ".join([found[1] if found else "", *declared]).replace(f"{name}(", "(")
+    # Go may name its results too.
+    listed = re.sub(r"(?<=\)) \([^()]*\) *$", "", found[1]) if found else ""
+    return " ".join([listed, *declared]).replace(f"{name}(", "(")
 
 
 def is_only_closing(code: str) -> bool:

@@ -12,6 +12,7 @@ from broker.recording.statements import first_line, statement
 
 _LONGEST_CLAUSE, _LONGEST_FUNCTION, _NEAR_LINES = 50, 500, 15
 _FINALLY = re.compile(r"[\s}]*(finally|ensure)\b")
+_THROW = re.compile(r"\s*throw\b")
 _CATCH = re.compile(r"\bcatch\s*\(")
 _TOP_LEVEL = re.compile(r"<main>|<top \(required\)>|\{main\}|(require|include)(_once)?")
 
@@ -44,7 +45,9 @@ class Outline:
         lines, first = self._lines, max(head + 1, line - _NEAR_LINES, 2)
         for number in range(first, min(line + _LONGEST_FUNCTION, len(lines) + 1)) if head > 0 else ():
             text, is_near = lines[number - 1], line != number <= line + _NEAR_LINES
-            if text.strip() and (is_near or _CATCH.search(lines[number - 2] + text)):
+            # A breakpoint on a line that is never reached would be moved, and stop twice on another.
+            is_dead = openings.is_only_closing(text) and _THROW.match(lines[number - 2])
+            if text.strip() and not is_dead and (is_near or _CATCH.search(lines[number - 2] + text)):
                 yield number
             if number > line and text.lstrip()[:1] == "}" and _indent(text) <= _indent(lines[head - 1]):
                 return

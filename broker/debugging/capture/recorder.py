@@ -142,7 +142,9 @@ class Recorder:
         async with self._library.assembling:
             recording, matched = await self._capture.collect()
             if unmatched := [each for each in self._scope.words if each not in matched]:
-                recording.notes.append(f"nothing that ran matched {', '.join(unmatched)} in `record`")
+                recording.notes.append(
+                    f"no function, file or package that ran matched {', '.join(unmatched)}"
+                )
             if isinstance(self._capture, Stepping):
                 recording.notes += self._capture.nets.notes
             files = list(dict.fromkeys(each.file for each in recording.functions))[:_MOST_FILES]

@@ -4,6 +4,7 @@ In recorded code the program steps in, in other code that it called the program 
 runs on to one of the nets.
 """
 
+import itertools
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -133,15 +134,13 @@ class Stepping:
         results = [(name.removesuffix(_RETURNED), variables.pop(name)) for name in told]
         result, is_breakpoint = variables.pop(_RESULT, None), pause.reason == "breakpoint"
         strand.unwind(seen, floor, results, pause.reason)
-        for sight in (each for each in seen if each is not top and strand.at(each) is None):
-            own = await self._variables(thread, sight.frame)
-            strand.enter(sight, await self._outline(sight), own).arrive(sight.frame.line, own)
+        await self._catch_up(thread, strand, seen)
         if top:
             followed = strand.at(top) or strand.enter(top, await self._outline(top), variables)
             if pause.reason != "exception" and followed.handles_error_at(top.frame.line):
                 strand.recover()
             if followed.arrive(top.frame.line, variables, is_breakpoint=is_breakpoint):
-                await self._begin_statement(thread, top.frame, followed)
+                await self._begin_statement(thread, strand, top.frame)
             if result is not None:
                 followed.settle(result, variables)
         if strand.calls and pause.reason == "exception":
@@ -157,6 +156,18 @@ class Stepping:
             followed.ran_unseen = True
             return "continue"
         return "continue" if not strand.calls else strand.calls[-1][1].onward if top else "stepOut"
+
+    async def _catch_up(self, thread: Thread, strand: Strand, seen: list[Sight]) -> None:
+        """With the callers of a new call, which may have been entered, or have moved on, with no stop."""
+        for sight, inner in itertools.zip_longest(seen, seen[1:]):
+            followed = strand.at(sight)
+            is_behind = (
+                followed and inner and not strand.at(inner) and followed.has_moved_to(sight.frame.line)
+            )
+            if not sight.is_top and (followed is None or is_behind):
+                own = await self._variables(thread, sight.frame)
+                followed = followed or strand.enter(sight, await self._outline(sight), own)
+                followed.arrive(sight.frame.line, own)
 
     async def _note_late_failure(self, thread: Thread, strand: Strand, pause: Pause) -> None:
         """The stack, with each frame's variables."""
@@ -180,10 +191,11 @@ class Stepping:
         if pause.description == "test failed" and call not in failures:
             failures.append(call)
 
-    async def _begin_statement(self, thread: Thread, frame: StackFrame, followed: Followed) -> None:
+    async def _begin_statement(self, thread: Thread, strand: Strand, frame: StackFrame) -> None:
+        followed = strand.calls[-1][1]
         self._builder.recording.lines += 1
-        if openings.mentions(followed.code, "await"):
-            await self._await_return_of(followed)
+        if followed.is_waiting and thread.target.driver.steps_across_waits:
+            await self._await_return_of(*(each for _, each in strand.calls[-2:]))
         if expression := openings.returned_expression(followed.code):
             followed.foreseen = await self._reader(thread, frame).foresee(expression)
 

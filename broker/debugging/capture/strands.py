@@ -111,7 +111,7 @@ class Strand:
         name, line, parameters = outline.definition(frame.function, frame.line, is_first_in_file)
         function = self._builder.function(name, outline.file, line)
         waiting = self._waiting.get(function, [])
-        able = (each for each in waiting if each.may_go_on_at(frame.line))
+        able = (each for each in waiting if each.may_go_on_at(frame.line, variables))
         if followed := max(able, key=lambda each: each.likeness(variables), default=None):
             waiting.remove(followed)
             followed.was_away, followed.result = True, None

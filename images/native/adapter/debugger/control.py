@@ -1,5 +1,6 @@
 """Attaches to the launcher, moves the program, and says why it stopped."""
 
+import linecache
 import os
 import re
 import signal
@@ -15,6 +16,7 @@ from debugger.shapes import Child, read_bytes
 
 _GLIBC_UNBUFFERED = 0x2
 _LONGEST_EPILOGUE = 40
+_REGISTER_PAIR_BYTES = 16
 _BRANCH = re.compile(r"(call\w*|j\w+|b|bl|blr|br|b\.\w+|[ct]bn?z)\s")
 _JUMP = re.compile(r"(?:jmp|b)\s+(0x\w+)")
 _interrupt_gdb = gdb.interrupt
@@ -72,7 +74,11 @@ class Control:
             frames.select_thread(thread)
             top = gdb.newest_frame()
             top.select()
-            if command == "step" and self.shows_results and _is_about_to_return(top):
+            if (
+                command == "step"
+                and self.shows_results
+                and (_is_at_last_brace(top) or _is_about_to_return(top))
+            ):
                 command = "finish"
             is_step = command in ("step", "next")
             self._step = _Step(command, top, top.find_sal().line, top.pc()) if is_step else None
@@ -116,7 +122,7 @@ class Control:
             gdb.post_event(lambda: self._settle(details, points))
 
     def _settle(self, details: dict[str, Any], points: list[gdb.Breakpoint]) -> None:
-        if self._leaving and "finish-value" in details:
+        if self._leaving and "finish-value" in details and _is_reliable(details["finish-value"]):
             self.returned = f"{self._leaving}() returned", details["finish-value"]
         if command := self._what_remains(details.get("signal-name"), points):
             # A recording wants a callback's result too, though the library that called it is passed over.
@@ -167,6 +173,26 @@ class Control:
     def _on_exit(self, _: gdb.ExitedEvent) -> None:
         self.is_running = False
         send_event("terminated")
+
+
+def _is_reliable(result: gdb.Value) -> bool:
+    """gdb looks for a result where C would put it. Rust has its own way with small structs and enums."""
+    kind = result.type.strip_typedefs()
+    is_composite = kind.code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION, gdb.TYPE_CODE_ARRAY)
+    if not is_composite or gdb.newest_frame().language() != "rust":
+        return True
+    return str(kind).startswith("&") or (kind.sizeof > _REGISTER_PAIR_BYTES and not kind.dynamic)
+
+
+def _is_at_last_brace(frame: gdb.Frame) -> bool:
+    """All that remains there is to destroy its variables."""
+    function, path = frame.function(), frames.source_of(frame)
+    if not function or not path:
+        return False
+    with suppress(SyntaxError, UnicodeError):  # it is read as Python would be
+        head, last = (linecache.getline(path, each) for each in (function.line, frame.find_sal().line))
+        return last.rstrip() == head[: len(head) - len(head.lstrip())] + "}"
+    return False
 
 
 def _is_about_to_return(frame: gdb.Frame) -> bool:

@@ -95,6 +95,7 @@ def function_name(frame: gdb.Frame) -> str:
     if frame.type() == gdb.SIGTRAMP_FRAME:
         return "<signal handler called>"
     name = (frame.name() or f"{frame.pc():#x}").replace("(anonymous namespace)::", "")
+    name = re.sub(r"\[abi:\w+\]", "", name)
     while (
         shorter := re.sub(r"(?<=[\w}])(?<!operator)(::)?(<[^<>]*>|\([^()]*\)( const)?)", "", name)
     ) != name:
