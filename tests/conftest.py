@@ -1,14 +1,12 @@
 import itertools
 import os
-from functools import cache
 
-import docker
 import pytest
 from hypothesis import settings
 
 from tests.kubernetes.cluster import Cluster, usual_release
 from tests.support.agent import Project, connect
-from tests.support.brokers import SHARED, ComposeBroker, HostBroker
+from tests.support.brokers import SHARED, ComposeBroker, HostBroker, has_engine
 from tests.support.databases import postgres, postgres_url, replica_settings  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
@@ -24,15 +22,6 @@ settings.load_profile("seeded")
 NO_ENGINE = "no Docker engine answers, so the container tests were skipped"
 _numbers = itertools.count(1)
 _clusters = []
-
-
-@cache
-def has_engine():
-    try:
-        with docker.from_env().api as api:
-            return api.ping()
-    except docker.errors.DockerException:
-        return False
 
 
 @pytest.hookimpl(tryfirst=True)

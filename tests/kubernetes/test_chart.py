@@ -1,6 +1,9 @@
 """What the chart renders, and what it refuses."""
 
 import json
+import os
+import shutil
+from functools import partial
 from importlib.metadata import version
 
 import pytest
@@ -8,9 +11,10 @@ import yaml
 
 from broker.languages import LANGUAGES
 from broker.settings import Settings
-from tests.kubernetes.cluster import CHART
+from tests.kubernetes.cluster import CHART, run
+from tests.support.brokers import ROOT
 
-pytestmark = [pytest.mark.container, pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
 EVERYTHING = {
     "image": {"registry": "registry.example/team", "digest": "sha256:" + "0" * 64, "pullSecrets": ["pull"]},
@@ -29,15 +33,21 @@ EVERYTHING = {
 }
 
 
-def template(cluster, values, release="one", **options):
+@pytest.fixture(scope="module")
+def helm():
+    """Rendering needs no cluster."""
+    if not (shutil.which("helm") or shutil.which("micromamba")) and os.environ.get("CI") != "true":
+        pytest.skip("neither helm nor micromamba is on PATH, so the chart was not rendered")
+    return partial(run, shutil.which("helm") or run(ROOT / "scripts/test-cluster", "helm").stdout.strip())
+
+
+def template(helm, values, release="one", **options):
     values = {"image": {"registry": "registry.example"}, **values}
-    return cluster.helm(
-        "template", release, CHART, "-n", "default", "-f", "-", stdin=json.dumps(values), **options
-    )
+    return helm("template", release, CHART, "-n", "default", "-f", "-", stdin=json.dumps(values), **options)
 
 
-def rendered(cluster, values, release="one"):
-    return [each for each in yaml.safe_load_all(template(cluster, values, release).stdout) if each]
+def rendered(helm, values, release="one"):
+    return [each for each in yaml.safe_load_all(template(helm, values, release).stdout) if each]
 
 
 def only(kind, manifests):
@@ -46,11 +56,8 @@ def only(kind, manifests):
 
 
 @pytest.mark.parametrize("values", [{}, EVERYTHING], ids=["defaults", "everything"])
-def test_it_passes_lint(cluster, values):
-    assert (
-        "0 chart(s) failed"
-        in cluster.helm("lint", "--strict", CHART, "-f", "-", stdin=json.dumps(values)).stdout
-    )
+def test_it_passes_lint(helm, values):
+    assert "0 chart(s) failed" in helm("lint", "--strict", CHART, "-f", "-", stdin=json.dumps(values)).stdout
 
 
 def test_it_is_of_this_version_and_knows_every_toolchain():
@@ -63,8 +70,9 @@ def test_it_is_of_this_version_and_knows_every_toolchain():
     }
 
 
-def test_the_api_server_accepts_every_option_under_the_longest_name(cluster):
-    manifests = rendered(cluster, EVERYTHING, f"r{cluster.mark}".ljust(53, "r"))
+@pytest.mark.container
+def test_the_api_server_accepts_every_option_under_the_longest_name(helm, cluster):
+    manifests = rendered(helm, EVERYTHING, f"r{cluster.mark}".ljust(53, "r"))
     # A dry run makes no namespace, and this cluster has no Prometheus operator.
     cluster.kubectl("create", "-f", "-", stdin=json.dumps(only("Namespace", manifests)))
     cluster.also_remove(f"namespace/{only('Namespace', manifests)['metadata']['name']}")
@@ -77,8 +85,8 @@ def test_the_api_server_accepts_every_option_under_the_longest_name(cluster):
     assert wanted.items() <= only("Service", manifests)["metadata"]["labels"].items()
 
 
-def test_the_broker_understands_every_variable(cluster):
-    deployment = only("Deployment", rendered(cluster, EVERYTHING))
+def test_the_broker_understands_every_variable(helm):
+    deployment = only("Deployment", rendered(helm, EVERYTHING))
     env = {
         each["name"]: each.get("value")
         for each in deployment["spec"]["template"]["spec"]["containers"][0]["env"]
@@ -94,8 +102,8 @@ def test_the_broker_understands_every_variable(cluster):
     assert "made-up" not in json.dumps(deployment)
 
 
-def test_the_sandboxes_policy_lets_in_the_broker_alone_and_lets_out_nothing(cluster):
-    manifests = rendered(cluster, {"sandboxes": {"namespace": "boxes"}})
+def test_the_sandboxes_policy_lets_in_the_broker_alone_and_lets_out_nothing(helm):
+    manifests = rendered(helm, {"sandboxes": {"namespace": "boxes"}})
     policy = only(
         "NetworkPolicy", [each for each in manifests if each["metadata"].get("namespace") == "boxes"]
     )["spec"]
@@ -111,8 +119,8 @@ def test_the_sandboxes_policy_lets_in_the_broker_alone_and_lets_out_nothing(clus
     assert policy["ingress"] == [{"from": [broker], "ports": [{"port": 7438}]}]
 
 
-def test_only_replicas_may_call_the_port_that_replicas_listen_on(cluster):
-    manifests = rendered(cluster, EVERYTHING)
+def test_only_replicas_may_call_the_port_that_replicas_listen_on(helm):
+    manifests = rendered(helm, EVERYTHING)
     replicas = [{"podSelector": only("Deployment", manifests)["spec"]["selector"]}]
     policies = [each["spec"] for each in manifests if each["kind"] == "NetworkPolicy"]
     for direction, peers in (("ingress", "from"), ("egress", "to")):
@@ -134,7 +142,7 @@ def test_only_replicas_may_call_the_port_that_replicas_listen_on(cluster):
         ({"settings": {"pool_size": 1}}, "pool_size"),
     ],
 )
-def test_bad_values_are_refused(cluster, values, advice):
-    refusal = template(cluster, values, check=False)
+def test_bad_values_are_refused(helm, values, advice):
+    refusal = template(helm, values, check=False)
     assert refusal.returncode == 1
     assert advice in refusal.stderr

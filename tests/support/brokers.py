@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import docker
@@ -21,6 +22,7 @@ from broker.audit.search import Export, batches, parse_query
 from broker.auth.keys import Keys
 from broker.store.database import Database
 from broker.store.folder import DataFolder
+from tests.support.forked import Forked, run_command
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "broker"]
@@ -37,6 +39,15 @@ def eventually(check, seconds=60):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
         time.sleep(0.05)
     return result
+
+
+@cache
+def has_engine():
+    try:
+        with docker.from_env().api as api:
+            return api.ping()
+    except docker.errors.DockerException:
+        return False
 
 
 def free_port():
@@ -100,13 +111,18 @@ class HostBroker(Broker):
             **{"data_dir": self.data, "port": 0, "backend": backend, "projects_dir": projects, **settings}
         )
         self.env["PRIVATE_TO_THE_BROKER"] = "only-the-broker-knows"
-        self.command = COMMAND
+        # With none, it is forked.
+        self.command = None
         self.process = None
 
     def start(self):
         (self.data / "broker.url").unlink(missing_ok=True)
         with self.log.open("a") as log:
-            self.process = subprocess.Popen([*self.command, "serve"], env=self.env, stdout=log, stderr=log)
+            self.process = (
+                subprocess.Popen([*self.command, "serve"], env=self.env, stdout=log, stderr=log)
+                if self.command
+                else Forked(["serve"], self.env, self.log, self.log)
+            )
         eventually(lambda: (self.data / "broker.url").exists() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
         self.url = (self.data / "broker.url").read_text().strip()
@@ -122,8 +138,8 @@ class HostBroker(Broker):
             assert self.process.wait(90) == 0, self.log.read_text()
 
     def audit(self, **filters):
-        """What `audit export` prints, without the second that a process takes to start."""
-        if self.command != COMMAND:
+        """What `audit export` prints, with no process to start."""
+        if self.command:
             return super().audit(**filters)
         url = self.env.get("BROKER_DATABASE_URL") or DataFolder(self.data).database_url
         with closing(Database(url, create=False)) as database:
@@ -146,7 +162,11 @@ class HostBroker(Broker):
         self.process.wait()
 
     def cli(self, *arguments, check=True):
-        done = subprocess.run([*self.command, *arguments], env=self.env, capture_output=True, text=True)
+        done = (
+            subprocess.run([*self.command, *arguments], env=self.env, capture_output=True, text=True)
+            if self.command
+            else run_command(*arguments, env=self.env)
+        )
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 

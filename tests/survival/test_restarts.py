@@ -12,7 +12,7 @@ import httpx2
 import pytest
 
 from tests.support.agent import connect, headline, session_of
-from tests.support.brokers import COMMAND, eventually, free_port
+from tests.support.brokers import eventually, free_port
 from tests.support.servers import web_server
 
 LOOP = """
@@ -181,7 +181,7 @@ def test_a_restart_that_was_cut_off_leaves_no_old_program_running_free(broker, p
     with pytest.raises(httpx2.TransportError):
         agent.rest("restart_debugging")
     assert broker.process.wait() == -signal.SIGKILL
-    broker.command = COMMAND
+    broker.command = None
     broker.start()
     assert "Call restart_debugging" in agent.fails("get_status", wait_seconds=0)
     eventually(lambda: not broker.leftovers())

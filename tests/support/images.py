@@ -1,0 +1,40 @@
+"""Builds the images that the tests run in, so that no test waits for one: `python -m tests.support.images`."""
+
+import os
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from tests.languages.dotnet import with_scripted_adapter
+from tests.languages.sample import archives
+from tests.support.brokers import clean_environment, has_engine
+from tests.support.forked import run_command
+from tests.support.servers import postgres_image
+
+
+def build(folder, sources, *languages):
+    env = clean_environment(data_dir=folder, adapter_archives=sources)
+    done = run_command("images", "build", *languages, env=env)
+    if done.returncode:
+        sys.exit(done.stderr[-4000:])
+    print(done.stdout, end="", flush=True)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        print("Building the images that are missing. All of them take about five minutes.", flush=True)
+        usual = partial(build, folder, archives())
+        # Most of the others share Python's first layer, and Rust shares C's.
+        usual("python")
+        steps = [
+            partial(usual, *each.split()) for each in ("go", "c rust", "java", "javascript", "php", "ruby")
+        ]
+        steps += [partial(build, folder, with_scripted_adapter(Path(folder)), "csharp"), postgres_image]
+        for step in [pool.submit(each) for each in steps]:
+            step.result()
+
+
+if __name__ == "__main__" and has_engine():
+    main()
