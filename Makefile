@@ -1,22 +1,29 @@
 PYTHON ?= python3
-WORKERS ?= 3
+WORKERS ?= auto
 BIN := .venv/bin
+# Or each of the tests' processes would compile the package and the tests again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick kills fuzz soak lint docs screenshot bench bench-audit bench-cluster bench-recording bench-sync pins
+.PHONY: demo test test-all quick images kills fuzz soak lint docs screenshot bench bench-audit bench-cluster bench-recording bench-sync pins
 
 demo: .venv/runtime
 	$(BIN)/debug-broker demo
 
-# Hundreds of brokers start, and under PYTHONDONTWRITEBYTECODE each would compile the package again.
-# The console's tests run alone, since Chromium drops its requests whenever a sandbox's network comes or goes.
-test: .venv/dev
-	$(BIN)/python -m compileall -q broker
-	$(BIN)/pytest tests/console
-	$(BIN)/pytest -n $(WORKERS) --dist loadgroup --ignore tests/console
+PYTEST := $(BIN)/pytest -n $(WORKERS) --maxprocesses 8
 
-# What needs no engine and installs nothing.
+# What needs no broker, no engine and no install.
 quick: .venv/dev
-	$(BIN)/pytest -q -n $(WORKERS) -m "not container and not slow"
+	$(PYTEST) -q --timeout 120 -m "not (broker or container or slow)"
+
+# All that is cheap, and one real path through each part that is not.
+test: SELECTION := --timeout 300 -m "smoke or not (container or slow)"
+# The console's tests run apart, since Chromium drops its requests whenever a sandbox's network comes or goes.
+test test-all: images
+	$(BIN)/pytest $(SELECTION) tests/console
+	$(PYTEST) $(SELECTION) --dist loadgroup --ignore tests/console
+
+images: .venv/dev
+	$(BIN)/python -m tests.support.images
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -26,16 +33,17 @@ lint: .venv/dev
 	$(BIN)/mypy --strict images/dotnet/relay.py images/php/adapter/bridge.py
 	$(BIN)/lint-imports
 
-# The broker is killed this many times on each backend, where `make test` does it 10 times.
+# The broker is killed this many times on each backend, where `make test-all` does it 10 times.
 KILLS ?= 200
 kills: .venv/dev
-	KILLS=$(KILLS) $(BIN)/pytest -q tests/survival/test_kills.py
+	KILLS=$(KILLS) $(BIN)/pytest -q --timeout 0 tests/survival/test_kills.py
 
-# The property tests, on new random input, this many times each. `make test` runs them seeded, 200 times.
+# The property tests, on new random input, this many times each. The suites run them seeded, 200 times.
 EXAMPLES ?= 20000
 fuzz: .venv/dev
-	EXAMPLES=$(EXAMPLES) $(BIN)/pytest -q -n $(WORKERS) --hypothesis-profile fuzz -m hypothesis tests/unit tests/bad_input
-	EXAMPLES=$(EXAMPLES) $(BIN)/pytest -q --hypothesis-profile fuzz tests/bad_input/test_rest.py
+	EXAMPLES=$(EXAMPLES) $(PYTEST) -q --timeout 0 --hypothesis-profile fuzz -m hypothesis tests/unit tests/bad_input
+	EXAMPLES=$(EXAMPLES) $(BIN)/pytest -q --timeout 0 --hypothesis-profile fuzz tests/bad_input/test_rest.py
+	EXAMPLES=$(EXAMPLES) $(PYTEST) -q -m "not container" tests/projects/test_copy.py -k random
 
 # SOAK="--sessions 100" makes it shorter.
 soak: .venv/dev

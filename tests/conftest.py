@@ -28,6 +28,10 @@ _clusters = []
 def pytest_collection_modifyitems(items):
     """A worker takes a whole group, so that what its tests share is started once."""
     for item in items:
+        if any("broker" in name for name in item.fixturenames):
+            item.add_marker(pytest.mark.broker)
+        if "python_image" in item.fixturenames:
+            item.add_marker(pytest.mark.container)
         sample = getattr(item, "callspec", None) and item.callspec.params.get("sample")
         folder = item.path.parent.name
         group = sample.language if sample else item.path.stem if folder == "languages" else folder

@@ -4,18 +4,23 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
 
 permissions:
   contents: read
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
   checks:
     runs-on: ubuntu-22.04
-    timeout-minutes: 90
+    timeout-minutes: 120
+    env:
+      SUITE: ${{ (github.event_name == 'schedule' || github.event_name == 'workflow_dispatch') && 'test-all' || 'test' }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -35,4 +40,4 @@ jobs:
       - name: Have cores written beside their programs
         run: sudo sysctl kernel.core_pattern=core
       - run: docker pull debian:trixie-slim
-      - run: sudo env "PATH=$PATH" CHROMIUM=/usr/bin/google-chrome .ci/run
+      - run: sudo env "PATH=$PATH" CHROMIUM=/usr/bin/google-chrome .ci/run "$SUITE"

@@ -14,12 +14,15 @@ from tests.languages.sample import archives
 from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import eventually, free_port
 
+pytestmark = pytest.mark.slow
+
 
 def paused(agent, service):
     reply = attach(agent, address=service.debugger, breakpoints=[agent.project.at("answer")])
     return session_of(reply), service.hold(agent)[1]
 
 
+@pytest.mark.smoke
 def test_a_server_is_debugged_and_left_serving(own_broker, backend, project, python_service):
     service = python_service
     broker = own_broker(backend, attach_addresses=service.debugger)
@@ -156,7 +159,6 @@ def test_a_gdb_that_cannot_call_is_kept_from_the_process(
     assert "extended state status). The process was not touched" in refusal
 
 
-@pytest.mark.slow
 def test_a_process_is_entered_by_its_pid(recent_gdb, own_broker, project, tmp_path, run_on_host):
     service = Service(free_port())
     folder = deploy(project, "doubler.py", tmp_path / "deployed")

@@ -80,6 +80,7 @@ def test_the_guests_of_a_session(broker, agent):
     assert len(broker.ask("PUT", f"{shares}/late", broker.token).json()["users"]) == 50
 
 
+@pytest.mark.slow
 def test_a_long_timeline_is_cut_and_keeps_its_start(broker, agent):
     def timeline():
         agent.value("n")  # its record is written at once, with all before it
@@ -158,6 +159,7 @@ async def test_records_that_wait_are_bounded_and_a_stop_is_still_recorded(tmp_pa
         assert store.chain.head().seq == before + 10_001
 
 
+@pytest.mark.slow
 def test_nothing_waits_for_ever_for_a_key_or_a_broker(broker, project, tmp_path):
     """Each takes 30 s, so they pass together."""
     env = environment(broker, tmp_path)

@@ -79,6 +79,7 @@ def test_a_reply_and_the_output(limited, project):
         assert max(len(each.encode()) for each in replies) <= 2000
 
 
+@pytest.mark.slow
 def test_waits_and_expressions_end_by_themselves(limited, project):
     with connect(limited(wait_seconds=0.2, max_wait_seconds=3, evaluate_seconds=0.5), project) as agent:
         agent.start(PAUSES + "\ntime.sleep(3600)", "here")
@@ -89,6 +90,7 @@ def test_waits_and_expressions_end_by_themselves(limited, project):
 
 
 @pytest.mark.parametrize("step", ["install", "build"])
+@pytest.mark.slow
 def test_an_endless_install_or_build(limited, project, step):
     project.write(PAUSES)
     project.write(f'{step} = "sleep 3600"', ".debug-broker.toml")
@@ -96,6 +98,7 @@ def test_an_endless_install_or_build(limited, project, step):
         assert "BROKER_INSTALL_SECONDS" in agent.fails_to_start(program="main.py")
 
 
+@pytest.mark.slow
 def test_a_session_in_use_and_an_unused_upload_expire(limited, project):
     broker = limited(session_lifetime_seconds=3, upload_idle_seconds=1, reconcile_seconds=0.2)
     api(broker, "PUT", "workspaces/brief", content=tar_of(("./main.py", b"pass"))).raise_for_status()
@@ -107,6 +110,7 @@ def test_a_session_in_use_and_an_unused_upload_expire(limited, project):
         eventually(lambda: "brief" not in agent.call("list_workspaces"))
 
 
+@pytest.mark.slow
 def test_cached_dependencies_expire(limited, project):
     project.write('install = "true"', ".debug-broker.toml")
     broker = limited(dependency_cache_seconds=1, reconcile_seconds=0.2)
@@ -133,6 +137,7 @@ def test_starts_past_the_number_at_once_wait_their_turn(limited, project, tmp_pa
             assert headline(agent.settled(agent.call("get_status", session=session))).startswith("paused")
 
 
+@pytest.mark.slow
 def test_a_thousand_threads_are_read_and_the_rest_are_counted(own_broker, project):
     source = """
         import threading

@@ -53,6 +53,7 @@ def start(agent, **more):
 
 
 @pytest.mark.parametrize(("mode", "version"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")])
+@pytest.mark.slow
 def test_one_line_is_the_whole_set_up(project, home, data, mode, version):
     with on_stdio(project.root, {"HOME": str(home)}, "--backend", "process", mode=mode) as agent:
         assert "n = 41" in start(agent)
@@ -76,6 +77,7 @@ def test_the_broker_that_it_starts_uses_containers(project, home, data, python_i
         assert agent.value("__import__('os').getcwd()") == "'/workspace'"
 
 
+@pytest.mark.slow
 def test_clients_that_start_together_share_one_broker_which_goes_when_unused(project, home, data):
     env = {"HOME": str(home), "BROKER_BACKEND": "process", "BROKER_EXIT_IDLE_SECONDS": "2"}
     replies = []
@@ -94,6 +96,7 @@ def test_clients_that_start_together_share_one_broker_which_goes_when_unused(pro
         assert "n = 41" in start(agent)
 
 
+@pytest.mark.slow
 def test_with_no_engine_it_says_so_and_runs_nothing(project, home, data):
     env = {"HOME": str(home), "DOCKER_HOST": f"unix://{home}/none"}
     with on_stdio(project.root, env, mode="legacy") as agent:
@@ -101,6 +104,7 @@ def test_with_no_engine_it_says_so_and_runs_nothing(project, home, data):
         assert "--backend process" in agent.fails("start_debugging", program="main.py")
 
 
+@pytest.mark.slow
 def test_it_rides_out_a_restart(own_broker, project, home):
     broker = own_broker(port=free_port())
     with on_stdio(project.root, remote(broker, home)) as agent:
@@ -114,6 +118,7 @@ def test_it_rides_out_a_restart(own_broker, project, home):
         assert "n = 43" in agent.call("restart_debugging")
 
 
+@pytest.mark.slow
 def test_it_follows_a_local_broker_to_a_new_port(own_broker, project, home):
     broker = own_broker()
     with on_stdio(project.root, {"HOME": str(home), "BROKER_DATA_DIR": str(broker.data)}) as agent:
@@ -126,6 +131,7 @@ def test_it_follows_a_local_broker_to_a_new_port(own_broker, project, home):
         assert pid_of(DataFolder(broker.data)) == broker.process.pid
 
 
+@pytest.mark.slow
 def test_a_call_that_was_cut_off_is_not_sent_again(own_broker, project, home, tmp_path):
     broker = own_broker(port=free_port())
     effects = tmp_path / "effects"
@@ -146,6 +152,7 @@ def test_a_call_that_was_cut_off_is_not_sent_again(own_broker, project, home, tm
     assert effects.read_text() == "ran\n"
 
 
+@pytest.mark.slow
 def test_it_finds_a_saved_token_and_reports_a_bad_one(process_broker, project, home):
     tokens = home / ".config/debug-broker/tokens.json"
     with on_stdio(project.root, {"HOME": str(home)}, "--url", process_broker.url) as agent:

@@ -59,6 +59,7 @@ def test_the_instructions_and_the_one_prompt_lead_to_the_skill(agent):
 
 
 @pytest.mark.parametrize("way", ["legacy", "auto", "sse", "stdio"])
+@pytest.mark.slow
 def test_a_long_wait_sends_progress(broker, project, tmp_path, way):
     project.write(f"import os, time\nwhile not os.path.exists('{tmp_path}/go'): time.sleep(0.01)")
     told = []

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.ide.editor import on_websocket
@@ -192,6 +193,7 @@ def test_a_recording_opens_into_calls_lines_and_values(visit, agent):
     expect(lines).to_contain_text("twice = 498")
 
 
+@pytest.mark.slow
 def test_the_keyboard_alone_is_enough(visit, broker, agent):
     agent.start(PRICING, "total")
     page = visit()
@@ -288,6 +290,7 @@ def test_the_timeline_says_who_did_what(visit, broker, agent):
     expect(moments.filter(has_text="Read the")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_the_page_waits_out_an_outage(visit, agent):
     session = session_of(agent.start(PRICING, "total"))
     page = visit(agent.token, f"sessions/{session}", refused=[502])

@@ -1,6 +1,8 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.agent import headline, session_of
 
 SIMPLE = """
@@ -236,6 +238,7 @@ def test_an_endless_evaluate_is_interrupted(agent, broker):
     assert [each["outcome"] for each in records if each["detail"].get("of") == sent["seq"]] == ["timeout"]
 
 
+@pytest.mark.slow
 def test_an_evaluate_that_cannot_be_interrupted_says_so_and_restart_and_stop_work(agent):
     agent.start(SIMPLE, "here")
     stubborn = "import time\nwhile True:\n    try: time.sleep(600)\n    except BaseException: pass"

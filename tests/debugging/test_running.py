@@ -134,6 +134,7 @@ def test_a_missing_module_fails(agent, project):
     assert headline(agent.fails_to_start(module="nowhere")) == "failed: No module named nowhere"
 
 
+@pytest.mark.slow
 def test_one_call_waits_for_a_late_breakpoint(agent, project):
     project.write("import time\ntime.sleep(5)\nx = 1  # @late")
     reply = agent.call(
@@ -257,6 +258,7 @@ def test_a_program_killed_mid_step_says_so(agent):
     assert headline(agent.call("resume", action="step_over")) == "exited on signal SIGKILL"
 
 
+@pytest.mark.slow
 def test_a_debugger_cut_off_mid_step_says_so(agent):
     source = """
         import socket, sys, time

@@ -106,6 +106,7 @@ def test_no_such_test_fails_with_the_runners_message(agent, project, source, nam
 @pytest.mark.parametrize(
     "target", ["json.dumps", "json.loads", "builtins.open", "os.path.abspath", "time.sleep"]
 )
+@pytest.mark.slow
 def test_a_mock_neither_breaks_the_debugger_nor_is_called_by_it(agent, project, target):
     project.write("def work():\n    x = 1  # @first\n    return x  # @second", "app.py")
     source = f"""

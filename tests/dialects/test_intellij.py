@@ -1,5 +1,7 @@
 """The tools of the DebugMcp plugin for IntelliJ IDEA."""
 
+import pytest
+
 from tests.dialects.conftest import every_transport, signatures
 from tests.support.agent import connect, headline, session_of
 
@@ -50,6 +52,7 @@ def test_the_usual_workflow(agent, project):
     assert "`id`, or its `file` and `line`" in agent.fails("toggle_breakpoint")
 
 
+@pytest.mark.slow
 def test_it_picks_among_several_sessions_and_joins_one_started_elsewhere(agent, broker, project, token):
     project.write("import time\nprint('idling', flush=True)\nwhile True: time.sleep(0.01)", "idle.py")
     with connect(broker, project, token) as native:

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.agent import headline
 
+pytestmark = pytest.mark.slow
+
 FRAME_LIMIT = 100_000
 
 
@@ -26,6 +28,7 @@ def provoke(agent, fault, seconds):
     return agent.fails("evaluate", expressions=["anything"], timeout_seconds=seconds)
 
 
+@pytest.mark.smoke
 def test_one_that_breaks_the_protocol_ends_its_own_run(broker, sparing):
     complaints = {
         "garbage": "no Content-Length header",
@@ -51,7 +54,6 @@ def test_one_that_never_answers_holds_up_only_its_own_caller(broker, sparing, fa
         assert headline(agent.call("restart_debugging", wait_seconds=50)) == "exited with code 0"
 
 
-@pytest.mark.slow
 def test_one_that_never_says_anything_is_given_up_on(broker, sparing):
     with sparing(broker) as (agent, _):
         assert "did not answer `initialize` in 120 s" in agent.fails_to_start(**scripted(agent, "mute"))

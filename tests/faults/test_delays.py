@@ -9,6 +9,8 @@ import pytest
 from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import HostBroker, eventually
 
+pytestmark = pytest.mark.slow
+
 SLOW_TO_CLOSE_A_ROW = """
 import os, time
 from broker.store.sessions import SessionRecords

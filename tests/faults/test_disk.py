@@ -11,6 +11,8 @@ from tests.projects.test_remote import api, tar_of
 from tests.support.agent import headline
 from tests.support.brokers import COMMAND, HostBroker, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def broker(tmp_path, projects):

@@ -56,10 +56,12 @@ def only(kind, manifests):
 
 
 @pytest.mark.parametrize("values", [{}, EVERYTHING], ids=["defaults", "everything"])
+@pytest.mark.smoke
 def test_it_passes_lint(helm, values):
     assert "0 chart(s) failed" in helm("lint", "--strict", CHART, "-f", "-", stdin=json.dumps(values)).stdout
 
 
+@pytest.mark.smoke
 def test_it_is_of_this_version_and_knows_every_toolchain():
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version("debug-broker")
     sandboxes = json.loads((CHART / "values.schema.json").read_text())["properties"]["sandboxes"][
@@ -85,6 +87,7 @@ def test_the_api_server_accepts_every_option_under_the_longest_name(helm, cluste
     assert wanted.items() <= only("Service", manifests)["metadata"]["labels"].items()
 
 
+@pytest.mark.smoke
 def test_the_broker_understands_every_variable(helm):
     deployment = only("Deployment", rendered(helm, EVERYTHING))
     env = {
@@ -102,6 +105,7 @@ def test_the_broker_understands_every_variable(helm):
     assert "made-up" not in json.dumps(deployment)
 
 
+@pytest.mark.smoke
 def test_the_sandboxes_policy_lets_in_the_broker_alone_and_lets_out_nothing(helm):
     manifests = rendered(helm, {"sandboxes": {"namespace": "boxes"}})
     policy = only(
@@ -119,6 +123,7 @@ def test_the_sandboxes_policy_lets_in_the_broker_alone_and_lets_out_nothing(helm
     assert policy["ingress"] == [{"from": [broker], "ports": [{"port": 7438}]}]
 
 
+@pytest.mark.smoke
 def test_only_replicas_may_call_the_port_that_replicas_listen_on(helm):
     manifests = rendered(helm, EVERYTHING)
     replicas = [{"podSelector": only("Deployment", manifests)["spec"]["selector"]}]
@@ -142,6 +147,7 @@ def test_only_replicas_may_call_the_port_that_replicas_listen_on(helm):
         ({"settings": {"pool_size": 1}}, "pool_size"),
     ],
 )
+@pytest.mark.smoke
 def test_bad_values_are_refused(helm, values, advice):
     refusal = template(helm, values, check=False)
     assert refusal.returncode == 1

@@ -4,12 +4,6 @@ from tests.languages.sample import archives
 from tests.support.brokers import SHARED, HostBroker, free_port
 
 
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "broker" in item.fixturenames and item.path.parent.name == "languages":
-            item.add_marker(pytest.mark.container)
-
-
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory, projects, python_image):
     """On Docker, with the test archives."""

@@ -175,6 +175,7 @@ def test_the_adapters_quirks_never_reach_the_caller(agent, project):
     assert headline(ended(agent, agent.call("resume", wait_seconds=50))) == "exited on signal SIGABRT"
 
 
+@pytest.mark.smoke
 def test_a_lone_file_has_its_own_stdin_output_and_exit_code(agent, project):
     source = """
         Console.WriteLine($"{args[0]} {Words.Letters().Match(Console.ReadLine()!).Value}");

@@ -179,6 +179,7 @@ def test_each_round_of_a_loop_of_one_statement(agent, project, program, source):
     assert re.findall(rf"{project.place('add')} .*⇒ \$?sum = (\d)", history) == ["1", "3"], history
 
 
+@pytest.mark.smoke
 def test_a_cpp_function_that_returns_a_string_is_one_call_with_its_plain_name(agent):
     source = """
         #include <string>

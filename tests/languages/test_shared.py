@@ -84,6 +84,7 @@ def has(reply, name, value):
     return re.search(rf"(?m)^ *\$?{name} = {value}(  \(was .*)?$", reply)
 
 
+@pytest.mark.smoke
 def test_line_breakpoint(bench):
     reply = bench.run("cart", "add")
     assert bench.is_at(reply, "add") and "(breakpoint b" in reply and "hit 1)" in reply
@@ -170,6 +171,7 @@ def test_breakpoints_that_never_hit(bench):
     assert f"{bench.place('unloaded')} never hit: its file was never loaded" in reply
 
 
+@pytest.mark.smoke
 def test_steps(bench):
     bench.run("cart", "call")
     bench.call("remove_breakpoints", all=True)
@@ -225,6 +227,7 @@ def test_nested_values(bench):
     assert "getter ran" not in bench.call("read_output")
 
 
+@pytest.mark.smoke
 def test_evaluate(bench):
     bench.run("cart", "add")
     assert bench.value(bench.sample.expression("arithmetic")) == "9"
@@ -246,6 +249,7 @@ def test_set_variable(bench):
     assert "total 100" in bench.resume()
 
 
+@pytest.mark.smoke
 def test_uncaught_error(bench):
     reply = bench.run("crash")
     assert bench.is_at(reply, "raise") and has(reply, "attempts", 3), reply

@@ -29,6 +29,7 @@ def things_of(broker):
     return docker_things(f"debug-broker.broker={broker.container}")
 
 
+@pytest.mark.smoke
 def test_an_agent_finds_and_fixes_the_examples_bug(composed, tmp_path):
     (server,) = json.loads(composed.cli("setup", "--print").stdout)["mcpServers"].values()
     assert server["url"] == f"{composed.url}/mcp"

@@ -91,6 +91,7 @@ def test_the_cache_is_not_shared_between_users(agent, broker, project):
     ],
     ids=["pyproject", "uv", "poetry", "poetry-lock"],
 )
+@pytest.mark.slow
 def test_each_kind_of_manifest(agent, project, files, version):
     for name, text in files.items():
         project.write(text, name)
@@ -139,6 +140,7 @@ def test_without_the_authority_the_mirror_is_not_trusted(own_broker, project, in
         assert "certificate" in agent.fails_to_start(program="main.py")
 
 
+@pytest.mark.slow
 def test_the_cache_is_evicted_by_size_and_by_age(own_broker, project, index, authority):
     mirror = {"mirrors": f"python={index.url}/simple", "ca_file": authority[0]}
     broker = own_broker(**mirror, dependency_cache_bytes=1, reconcile_seconds=0.2)

@@ -162,6 +162,7 @@ def test_an_asyncio_deadlock_shows_where_each_task_waits(agent, project):
     assert "1503 threads in all" in agent.call("get_stack", all_threads=True)
 
 
+@pytest.mark.slow
 def test_a_program_stuck_in_native_code_still_shows_its_stack(agent):
     source = """
         import ctypes, itertools

@@ -105,6 +105,7 @@ connection.getresponse().read()"""
         agent.stop_all()
 
 
+@pytest.mark.smoke
 def test_it_is_hardened_and_sees_nothing_of_the_broker(agent, broker, engine, project):
     session = session_of(agent.start(PROBE, "here"))
     status = agent.value("open('/proc/self/status').read().split()")

@@ -13,6 +13,8 @@ from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import eventually
 from tests.support.servers import package_index, web_server
 
+pytestmark = pytest.mark.slow
+
 PAUSES = "import os\npass  # @here"
 
 
@@ -30,6 +32,7 @@ def run(agent, broker, source=PAUSES):
     return broker.starts(session)[0]
 
 
+@pytest.mark.smoke
 def test_it_fills_as_an_image_is_used_and_each_sandbox_serves_one_session(own_broker, project, backend):
     broker = own_broker(backend)
     assert broker.filled_pool()["sandboxes"] == 0

@@ -7,6 +7,8 @@ import pytest
 from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import HostBroker, eventually
 
+pytestmark = pytest.mark.slow
+
 OBSERVER = r"""
     import sys
     before = set(sys.modules)
@@ -150,7 +152,6 @@ def test_the_projects_module_wins_over_one_that_was_loaded_ahead(brokers, projec
     assert compare(brokers, project, **launch)[1]["own"] == "own"
 
 
-@pytest.mark.slow
 def test_an_editable_install_is_found(brokers, project):
     project.write(
         '[build-system]\nrequires = ["setuptools"]\n[project]\nname = "app"\nversion = "1"', "pyproject.toml"

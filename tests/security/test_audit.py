@@ -89,6 +89,7 @@ def test_a_record_names_who_did_what_and_keeps_no_result(agent, broker):
 
 
 @pytest.mark.parametrize("fault", ["failing", "locked"])
+@pytest.mark.slow
 def test_with_an_unwritable_log_evaluate_is_refused_and_stop_still_works(
     own_broker, project, tmp_path, fault
 ):

@@ -30,6 +30,7 @@ def replicas(postgres, tmp_path_factory, projects):
         assert "the event loop waited" not in each.log.read_text()
 
 
+@pytest.mark.smoke
 def test_what_is_made_through_one_is_used_through_the_other(replicas, tmp_path, monkeypatch):
     one, other = replicas
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
@@ -54,6 +55,7 @@ def test_what_is_made_through_one_is_used_through_the_other(replicas, tmp_path, 
     )
 
 
+@pytest.mark.smoke
 def test_the_chain_verifies_after_both_write_at_once(replicas, project):
     project.write("x = 1\npass  # @here")
 

@@ -169,6 +169,7 @@ def test_without_the_key_the_stream_cannot_be_made_to_skip(log):
         assert [each["seq"] for each in streamed(log)] == [seq]
 
 
+@pytest.mark.slow
 def test_a_broker_streams_and_prunes_as_it_is_set_to(tmp_path, projects):
     broker = HostBroker(tmp_path, projects, audit_stream=True, log_level="error", pool_size=0)
     # A log that has been running for years.

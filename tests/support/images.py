@@ -1,6 +1,7 @@
-"""Builds the images that the tests run in, so that no test waits for one: `python -m tests.support.images`."""
+"""Builds the images that the tests run in, so that no test waits for one. `make test` runs it first."""
 
 import os
+import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from tests.languages.dotnet import with_scripted_adapter
 from tests.languages.sample import archives
-from tests.support.brokers import clean_environment, has_engine
+from tests.support.brokers import ROOT, clean_environment, has_engine
 from tests.support.forked import run_command
 from tests.support.servers import postgres_image
 
@@ -22,6 +23,10 @@ def build(folder, sources, *languages):
     print(done.stdout, end="", flush=True)
 
 
+def build_broker():
+    subprocess.run(["docker", "compose", "build", "--quiet"], cwd=ROOT, check=True)
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         print("Building the images that are missing. All of them take about five minutes.", flush=True)
@@ -31,7 +36,11 @@ def main():
         steps = [
             partial(usual, *each.split()) for each in ("go", "c rust", "java", "javascript", "php", "ruby")
         ]
-        steps += [partial(build, folder, with_scripted_adapter(Path(folder)), "csharp"), postgres_image]
+        steps += [
+            partial(build, folder, with_scripted_adapter(Path(folder)), "csharp"),
+            postgres_image,
+            build_broker,
+        ]
         for step in [pool.submit(each) for each in steps]:
             step.result()
 

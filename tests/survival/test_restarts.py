@@ -15,6 +15,8 @@ from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import eventually, free_port
 from tests.support.servers import web_server
 
+pytestmark = pytest.mark.slow
+
 LOOP = """
     import sys
     api_key = "made-up-key-0123456789"
@@ -49,6 +51,7 @@ def bounce(broker):
 
 
 @pytest.mark.parametrize("by", [signal.SIGKILL, signal.SIGTERM], ids=lambda each: each.name)
+@pytest.mark.smoke
 def test_a_paused_program_is_as_it_was(backend_broker, project, by):
     broker = backend_broker
     project.write(LOOP)
