@@ -15,7 +15,7 @@ from broker.debugging.session import EDITOR, Client, Session
 from broker.debugging.sources import Sources
 from broker.debugging.target import Stop
 from broker.debugging.views import BreakpointView, Report, State
-from broker.errors import Forbidden, MovedOn, WrongState
+from broker.errors import Forbidden, MovedOn, NotFound, Unavailable, WrongState
 from broker.redaction.redactor import Redactor
 from broker.service.broker import Broker
 from broker.service.requests import InFrame
@@ -139,10 +139,22 @@ class Call:
             raise
 
     @asynccontextmanager
+    async def paused(self) -> AsyncIterator[Stop]:
+        """Holds the session's turn, at the stop that the caller expects, if it names one."""
+        async with self.session.turn:
+            try:
+                yield self.require_stop(self.expected_stop)
+            except (Unavailable, NotFound):
+                # A stop or a restart does not wait its turn, and takes the debugger away: that is no outage.
+                if self.expected_stop and self.caller.is_onlooking:
+                    self.require_stop(self.expected_stop)
+                raise
+
+    @asynccontextmanager
     async def paused_frame(self, request: InFrame) -> AsyncIterator[FrameReader]:
         session = self.session
-        async with session.turn:
-            run, stop = session.run, self.require_stop(self.expected_stop)
+        async with self.paused() as stop:
+            run = session.run
             assert run.sources
             stop.is_seen |= self.caller.name == session.owner.name and self.takes_news
             thread = run.roster.find_thread(request.thread) or stop.thread

@@ -99,14 +99,15 @@ async def watch(call: Call, request: Watch) -> Picture:
 
 async def look_at_stack(call: Call, request: LookAtStack) -> Stacks:
     """Of a paused program only, and less any other process that would have to be stilled."""
-    async with call.session.turn:
-        run, stop = call.session.run, call.require_stop(request.stop)
+    call.expected_stop = request.stop
+    async with call.paused() as stop:
+        run = call.session.run
         threads = await list_threads(call.caller, run)
         chosen = run.roster.find_thread(request.thread) or stop.thread
         wanted = threads if request.all_threads else {chosen: threads.get(chosen, "")}
         stacks = await read_stacks(call.caller, run, wanted, request.start)
-    if not stacks:
-        raise NotFound("That thread has ended.")
+        if not stacks:
+            raise NotFound("That thread has ended.")
     return Stacks(**call.heading, threads=stacks, total_threads=len(threads))
 
 

@@ -1,5 +1,9 @@
 """What a sign-in opens and what it does not, over plain HTTP requests."""
 
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
 import httpx2
 import pytest
 
@@ -199,3 +203,16 @@ def test_one_replica_honours_anothers_sign_in_and_shows_its_sessions(own_broker,
     assert [each["session"] for each in listed] == [paused, recorded]
     assert httpx2.post(f"{one.url}{API}/sign-out", headers=headers).status_code == 204
     assert whoami(other, headers) == 401
+
+
+@pytest.mark.parametrize("name", ["look_at_variables", "look_at_stack"])
+def test_a_look_that_a_restart_cuts_short_has_been_overtaken_and_is_no_outage(broker, agent, name):
+    headers = {"Authorization": f"Bearer {agent.token}"}
+    session = session_of(agent.start(PAUSES, "here"))
+    stop = look(broker, headers, "watch", session=session).json()["stop"]["id"]
+    os.kill(int(agent.value("__import__('os').getpid()")), signal.SIGSTOP)
+    with ThreadPoolExecutor() as pool:
+        looking = pool.submit(look, broker, headers, name, session=session, stop=stop)
+        eventually(lambda: any(each["detail"].get("onlooking") for each in broker.audit(session=session)))
+        agent.call("restart_debugging")
+    assert looking.result().status_code == 409
