@@ -69,11 +69,15 @@ class Trail:
     def _entry(
         self, caller: Caller, action: str, outcome: Outcome, expression: str | None, detail: dict[str, Any]
     ) -> Entry:
-        masked = {
-            key: self.redactor.mask(value) if isinstance(value, str) else value
-            for key, value in detail.items()
-        }
+        if expression:
+            self.redactor.notice_code(expression)
+        masked = {key: self._masked(value) for key, value in detail.items()}
         marks = {"onlooking": caller.is_onlooking, "automatic": caller.is_automatic}
         masked |= {name: True for name, is_set in marks.items() if is_set}
         expression = expression and self.redactor.mask(expression, code=True)
         return Entry(caller.name, self._session, action, outcome, expression, masked)
+
+    def _masked(self, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [self._masked(each) for each in value]
+        return self.redactor.mask(value) if isinstance(value, str) else value

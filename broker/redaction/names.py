@@ -4,13 +4,15 @@ import re
 from enum import Enum
 from functools import lru_cache
 
+from broker.redaction.values import looks_generated, looks_like_password
+
 
 class Hint(Enum):
     NONE = "none"
-    # `token` is as likely a lexer's as a server's, so the value decides.
+    # `pwd` is as likely a folder as a password, so the value decides.
     WEAK = "weak"
     STRONG = "strong"
-    # One of `tokens`, or a field of `auth`: only what looks made by a machine.
+    # A lexer has tokens too, and a cache has keys: only what looks made by a machine.
     FAINT = "faint"
 
 
@@ -22,6 +24,12 @@ _WEAK = {"auth", "cookie", "creds", "jwt", "pass", "pw", "pwd", "sessionid", "to
 _BEFORE_KEY = {
     "access", "account", "api", "app", "auth", "client", "encryption", "hmac", "license", "master",
     "private", "secret", "session", "signing", "ssh",
+    "anthropic", "aws", "azure", "gcp", "mailgun", "openai", "sendgrid", "stripe", "twilio",
+}  # fmt: skip
+# These are the keys of tables and caches, or are meant to be seen.
+_BEFORE_PLAIN_KEY = {
+    "bucket", "cache", "dict", "foreign", "group", "hash", "idempotency", "item", "lookup", "map", "object",
+    "partition", "primary", "pub", "public", "redis", "routing", "row", "sort", "unique",
 }  # fmt: skip
 _BEFORE_TOKEN = {"access", "api", "auth", "bearer", "bot", "csrf", "id", "refresh", "session"}
 # A name that ends in one of these describes a secret without holding it.
@@ -58,8 +66,11 @@ def hint(name: str) -> Hint:
         for before, word in pairs
     ):
         return Hint.STRONG
-    is_environment_key = name.isupper() and len(words) > 1 and words[-1] == "key"
-    return Hint.WEAK if is_environment_key or _WEAK.intersection(words) else Hint.NONE
+    is_key = len(words) > 1 and words[-1] == "key"
+    is_variable = name.isupper() and (is_key or "token" in words)  # of the environment
+    if is_variable or (_WEAK - {"token"}).intersection(words):
+        return Hint.WEAK
+    return Hint.FAINT if "token" in words or (is_key and words[-2] not in _BEFORE_PLAIN_KEY) else Hint.NONE
 
 
 def member_hint(container: str, key: str | None) -> Hint:
@@ -68,6 +79,10 @@ def member_hint(container: str, key: str | None) -> Hint:
     if not words or words[-1] not in {"key", *_STRONG, *_WEAK} or _ABOUT.intersection(_words(key or "")[-1:]):
         return Hint.NONE
     return Hint.FAINT if hint(container) is Hint.WEAK else hint(container)
+
+
+def describes_secret(word: str) -> bool:
+    return word in _ABOUT
 
 
 def path_names(path: str) -> list[str]:
@@ -88,8 +103,4 @@ def is_secret(name_hint: Hint, value: str) -> bool:
         return False
     if name_hint is Hint.STRONG:
         return True
-    if name_hint is Hint.FAINT:
-        return len(value) >= 12 and " " not in value and any(map(str.isdigit, value))
-    is_word = value.replace("_", "").isalpha() and len(value) <= 12
-    is_path = value.startswith(("/", "~/", "./")) or value[1:3] == ":\\"
-    return len(value) >= 6 and not is_word and not is_path and any(map(str.isalnum, value))
+    return looks_generated(value) or (name_hint is Hint.WEAK and looks_like_password(value))

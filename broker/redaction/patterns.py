@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import re2
 
-from broker.redaction.names import Hint, hint, is_secret, member_hint
+from broker.redaction.names import Hint, describes_secret, hint, is_secret, member_hint
+from broker.redaction.values import looks_generated
 
 Span = tuple[int, int]
 
@@ -34,8 +35,9 @@ _SHAPES = re2.compile(
     )
 )
 _SCHEME = re2.compile(r"\b(?:Basic|Bearer|bearer|Token) ([\w.~+/-]{8,}=*)")
+_TELLING = "(?:pass|secret|token|key|auth|cred|pw|cookie|jwt|sessionid)"
 _NAMED = re2.compile(
-    r"(?i)([\w-]*(?:pass|secret|token|key|auth|cred|pw|cookie|jwt|sessionid)[\w-]*)"
+    rf"(?i)([\w-]*{_TELLING}[\w-]*)"
     r"""(\\?["']?\]?(?:: ?(?:str|bytes) ?=| ?(?:==|!=|=>|:=|[:=]))[ \t]*)"""
 )
 _QUOTED = r""""((?:[^"\\\n]|\\.)*)"?|'((?:[^'\\\n]|\\.)*)'?"""
@@ -43,11 +45,19 @@ _STRING = re2.compile(_QUOTED)
 _NAMED_VALUE = re2.compile(
     rf"""[bru]?(?:{_QUOTED})|\\"([^"\\\n]*)|([\[({{][^\])}}\n]*)|([^\s&,;'"<>()\[\]{{}}]+)"""
 )
+# As in `("password", "…")`, `setdefault("SECRET_KEY", "…")` and `getenv("TOKEN", default="…")`.
+_PAIRED = re2.compile(
+    rf"""(?i)([(\[{{,])\s*[bru]?["']([\w.-]*{_TELLING}[\w.-]*)["']"""
+    rf"""(?:,\s*(?:\w+ ?[=:] ?)?|[)\]] ?(?:or|\|\||\?\?|\?:) ?)[bru]?(?:{_QUOTED})"""
+)
 _KEY_BEFORE = re2.compile(r"""([\w-]+)(?:["']: |=)b?$""")
 _FLAG = re2.compile(r"""--([\w-]+)(?:=| |', '|", ")([^\s'"-][^\s'"]*)""")
+_SUBSCRIPT = re2.compile(r"[\w)\]]\[$")
+_WORD = re2.compile(r"[A-Za-z_][\w-]*")
 _SCHEME_WORDS = {"basic", "bearer", "digest", "token"}
 _PLACEHOLDER_MARKS = "%$?:#@*."
 _LONGEST_VALUE = 4096
+_SHORTEST_UNNAMED = 12
 
 
 def find_secrets(text: str, *, code: bool) -> Iterator[Span]:
@@ -61,10 +71,29 @@ def find_secrets(text: str, *, code: bool) -> Iterator[Span]:
             yield match.span(1)
     for match in _FLAG.finditer(text) if "--" in text else ():
         is_placeholder = match.group(2).replace("_", "").isalpha() and match.group(2).isupper()
-        if not is_placeholder and is_secret(hint(match.group(1)), match.group(2)):
+        if not is_placeholder and is_secret(_outside_code(match.group(1)), match.group(2)):
             yield match.span(2)
     for match in _NAMED.finditer(text):
         yield from _named_secrets(text, match.start(), match.group(1), match.end(), code=code)
+    for match in _PAIRED.finditer(text):
+        is_last = text[match.end() : match.end() + 80].lstrip(", \n\t")[:1] in ("", ")", "]", "}", ";")
+        is_alone = match.group(1) != "," and is_last
+        if _is_paired_secret(match.group(2), match.group(match.lastindex), is_alone=is_alone, code=code):
+            yield match.span(match.lastindex)
+
+
+def secrets_in_call(code: str) -> Iterator[Span]:
+    """In a caller's code that names a secret anywhere: the strings that look like one, and are not keys."""
+    code = _searchable(code)
+    likely = [
+        match.span(match.lastindex)
+        for match in _STRING.finditer(code)
+        if len(content := match.group(match.lastindex)) >= _SHORTEST_UNNAMED
+        and not _SUBSCRIPT.search(code[max(match.start() - 2, 0) : match.start()])
+        and looks_generated(content)
+    ]
+    if likely and any(hint(name) is Hint.STRONG for name in _WORD.findall(code)):
+        yield from likely
 
 
 def secret_members(text: str, container: str) -> Iterator[Span]:
@@ -85,6 +114,20 @@ def string_content(text: str) -> Span | None:
     return match.span(match.lastindex) if match else None
 
 
+def _is_paired_secret(name: str, value: str, *, is_alone: bool, code: bool) -> bool:
+    """Not a list of names, as in `["password", "email"]`, nor a message for a field."""
+    if describes_secret(value) or (code and "{" in value) or not is_secret(hint(name), value):
+        return False
+    if code and " " in value and not name.isupper():
+        return False
+    return is_alone or not value.replace("_", "").replace(" ", "").isalpha() or looks_generated(value)
+
+
+def _outside_code(name: str) -> Hint:
+    """In a URL or on a command line, a token is no lexer's."""
+    return Hint.WEAK if hint(name) is Hint.FAINT else hint(name)
+
+
 def _searchable(text: str) -> str:
     """RE2 takes no lone surrogate, which JSON can carry. Each becomes one `?`, so that spans hold."""
     return text if text.isascii() else text.encode(errors="replace").decode()
@@ -99,7 +142,7 @@ def _is_quoted(code: str, at: int) -> bool:
 
 def _named_secrets(text: str, name_at: int, name: str, value_at: int, *, code: bool) -> Iterator[Span]:
     in_query = text[name_at - 1 : name_at] in ("?", "&")
-    name_hint = Hint.WEAK if in_query and name == "key" else hint(name)
+    name_hint = hint(name) if not in_query else Hint.WEAK if name == "key" else _outside_code(name)
     if name_hint is Hint.NONE:
         return
     value = _NAMED_VALUE.match(text[value_at : value_at + _LONGEST_VALUE])

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from broker.redaction.names import Hint, hint, is_secret, member_hint, path_hint, path_names
-from broker.redaction.patterns import Span, find_secrets, secret_members, string_content
+from broker.redaction.patterns import Span, find_secrets, secret_members, secrets_in_call, string_content
+from broker.redaction.values import is_plain_word
 
 MASK = "<redacted: possible secret>"
 CUT = "…"
@@ -19,6 +20,9 @@ _MOST_REMEMBERED = 512
 _LONGEST_CACHED = 300
 _MOST_CACHED = 256
 _REST_OF_WORD = re.compile(r"""[^\s'"]*""")
+_WORD_PART = re.compile(r"\w")
+# These end in a letter or digit, and are no part of the word that follows.
+_ESCAPE = re.compile(r"(\\[a-z0]|\\x\w\w|%\w\w|\[[\d;]*m|(^|\s)-[a-zA-Z])$")
 _LINE_BREAK = re.compile(r"\\r|\\n|[\r\n]")
 
 
@@ -66,6 +70,11 @@ class Redactor:
         """Remember the secrets in an environment variable or the like, whose value has no quotes."""
         whole = [(0, len(value))] if is_secret(hint(name), value) else []
         _remember(self._given, value, [*whole, *find_secrets(value, code=False)])
+
+    def notice_code(self, code: str) -> None:
+        """Remember what a caller's code would show to be a secret, before any of it is recorded or run."""
+        named = [span for span in self._find(code, True) if not code[slice(*span)].isalpha()]
+        _remember(self._in_values, code, [*named, *secrets_in_call(code)])
 
     def mask_value(self, path: str, value: str) -> str:
         spans = self._value_spans(path, value)
@@ -115,6 +124,8 @@ class Redactor:
         for secret, is_cut in self._known.items():
             for start in _occurrences(text, secret):
                 end = start + len(secret)
+                if not is_cut and is_plain_word(secret) and _is_within_word(text, start, end):
+                    continue
                 rest = _REST_OF_WORD.match(text, end) if is_cut else None
                 yield start, rest.end() if rest else end
         for cut_at in _occurrences(text, CUT):
@@ -150,6 +161,11 @@ def _remember(known: dict[str, bool], text: str, spans: Iterable[Span]) -> None:
 def _forget_oldest(known: dict[str, bool]) -> None:
     while len(known) > _MOST_REMEMBERED:
         del known[next(iter(known))]
+
+
+def _is_within_word(text: str, start: int, end: int) -> bool:
+    before = text[max(start - 6, 0) : start]
+    return bool(_WORD_PART.match(text, end) or (_WORD_PART.match(before[-1:]) and not _ESCAPE.search(before)))
 
 
 def _occurrences(text: str, needle: str) -> Iterator[int]:

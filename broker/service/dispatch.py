@@ -87,6 +87,9 @@ async def _answer(call: Call, tools: Tools, name: str, arguments: object) -> Any
                 if name not in STOPS:
                     await call.session.recovered()
             _check_code_size(request, call.broker.settings.max_expression_bytes)
+            # One expression may show that a string in an earlier one is a secret.
+            if call.entered and len(code := request.code()) > 1:
+                call.redactor.notice_code("\n".join(code))
             result = await tool.use_case(call, request)
         if call.entered:
             await call.broker.sessions.store(call.entered)

@@ -2,8 +2,10 @@
 
 import sqlite3
 
+import pytest
+
 from broker.redaction.redactor import MASK
-from tests.support.agent import connect
+from tests.support.agent import connect, session_of
 
 PROGRAM = """
     import dataclasses, os, sys, time
@@ -111,3 +113,35 @@ def test_under_the_strict_policy_only_named_values_are_shown(own_broker, project
 def test_a_secret_constant_of_the_paused_file_is_masked_in_output(agent):
     source = 'API_KEY = "Zqconstant7x7x"\n\n\ndef main():\n    print(API_KEY)\n    pass  # @here\nmain()'
     assert agent.start(source, "here").endswith(f"output\n  {MASK}")
+
+
+@pytest.mark.parametrize(
+    "expressions",
+    [
+        ['os.environ.setdefault("SECRET_KEY", "Zq7x7xplain")'],
+        ['dict([("password", "Zq7x7xplain")])'],
+        ['dict(zip(["password"], ["Zq7x7x7x7x7x7x"]))'],
+        ['(chosen := "Zq7x7x7x7x7x7x")', "(password := chosen)"],
+    ],
+)
+def test_what_a_reply_masks_the_log_masks(agent, broker, expressions):
+    session = session_of(agent.start("import os\npass  # @here", "here"))
+    reply = agent.call("evaluate", expressions=expressions)
+    exported = broker.cli("audit", "export", f"--session={session}").stdout
+    assert MASK in reply and MASK in exported
+    assert not leaks(reply + exported)
+
+
+def test_a_lexers_tokens_stay_readable(agent):
+    source = """
+        FMT_PASS = {"# fmt: off", "# fmt: on"}
+        def main():
+            seen = []
+            for token in ["# fmt: off", "# an ordinary comment, line 2", "3.14159265"]:
+                seen.append(token)
+        main()
+    """
+    agent.start(source, record=["*"])
+    recorded = agent.call("query_recording", function="main")
+    assert "token = '3.14159265'" in recorded
+    assert MASK not in recorded + agent.call("read_source", file="main.py")

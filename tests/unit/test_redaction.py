@@ -162,3 +162,88 @@ def test_a_flood_of_secrets_does_not_push_out_a_given_one():
 @pytest.mark.parametrize("line", [f"run.py --password {SECRET} -v", f"run.py --api-key={SECRET}"])
 def test_a_secret_on_a_command_line_is_masked(line):
     assert SECRET not in Redactor().mask(line, code=True)
+
+
+@pytest.mark.parametrize("code", [False, True])
+@pytest.mark.parametrize("secret", [SECRET, "swordfish", "super-secret-value"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        'stripe_key = "SECRET"',
+        '[("password", "SECRET")]',
+        "[('user', 'ada'), (b'password', b'SECRET')]",
+        'os.environ.setdefault("SECRET_KEY", "SECRET")',
+        'os.environ.setdefault(\n    "SECRET_KEY",\n    "SECRET",\n)',
+        'os.getenv("DB_PASSWORD", default="SECRET")',
+        'os.environ.get("DB_PASSWORD") or "SECRET"',
+        'System.setProperty("db.password", "SECRET");',
+        'map[string]string{"a": "b"}; os.Setenv("API_KEY", "SECRET")',
+        "define('DB_PASSWORD', 'SECRET');",
+    ],
+)
+def test_a_secret_beside_its_name_is_masked(text, secret, code):
+    given = re.sub(r"(?<=.)SECRET(?=['\"])", secret, text)
+    assert Redactor().mask(given, code=code) == given.replace(secret, MASK)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'fields = ["password", "email"]',
+        'columns = ("user", "password", "role")',
+        'errors.add("password", "is too short")',
+        'expect("token", "identifier")',
+        f'cache_key = "{SECRET}"',
+        'parent_key = "settings.display"',
+    ],
+)
+def test_a_name_beside_what_is_no_secret_is_left_alone(line):
+    assert Redactor().mask(line, code=True) == line
+
+
+@pytest.mark.parametrize("name", ["token", "next_token", "tokens[0]", "vendor_key"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("# fmt: off", "# an ordinary comment, line 2", "3.14159265", "0xDEADBEEF", "1_000_000", "6.02e+23"),
+        *("a_rather_long_identifier", "AbstractFactoryBuilder", "variable1", "base64_to_utf8", "uint32_t"),
+        *('"hello123"', "<|endoftext|>", "2026-01-02T10:00:00Z", "os.path.join", "/*comment*/"),
+    ],
+)
+def test_a_doubtful_name_leaves_ordinary_text(name, value):
+    redactor = Redactor()
+    assert redactor.mask_value(name, repr(value)) == repr(value)
+    assert not redactor.knows_secrets
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *((name, SECRET) for name in ("token", "vendor_key", "github_token", "tokens[0]")),
+        *(
+            ("token", each)
+            for each in ("abc123def456", "tok_12345678", "kQzRwXpLmNbVcTyH", "9f86d081884c7d65")
+        ),
+        ("token", "123456789:AAHmadeUpMadeUpMadeUp-x"),
+        ("pwd", "hunter2"),
+        ("db_pass", "P@ssw0rd!"),
+        ("cookie", "sid=abc123; theme=dark"),
+        ("SERVICE_TOKEN", "change-me-before-use"),
+    ],
+)
+def test_a_doubtful_name_masks_a_credential(name, value):
+    assert Redactor().mask_value(name, repr(value)) == MASK
+
+
+def test_a_plain_word_is_not_cut_out_of_other_words():
+    redactor = Redactor()
+    redactor.notice_setting("POSTGRES_PASSWORD", "postgres")
+    source = "import postgresql, my_postgres, postgres_url"
+    assert redactor.mask(source, code=True) == source
+    for text in ("using postgres.", "'a\\npostgres'", "a%3Apostgres", "mysql -ppostgres"):
+        assert redactor.mask(text) == text.replace("postgres", MASK)
+
+
+@pytest.mark.parametrize("text", ["https://example.test/?token=hunter2", "run.py --token hunter2"])
+def test_a_token_in_a_url_or_a_command_line_is_no_lexers(text):
+    assert Redactor().mask(text) == text.replace("hunter2", MASK)
