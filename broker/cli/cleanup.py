@@ -3,14 +3,19 @@
 import asyncio
 import sys
 from contextlib import ExitStack
+from datetime import timedelta
 
 from broker.auth.keys import Keys
 from broker.errors import Unavailable, WrongState
 from broker.sandboxes.docker.engine import Engine
 from broker.sandboxes.docker.leftovers import remove_leftovers
+from broker.sandboxes.presence import address, presence_at
 from broker.sandboxes.process import ProcessBackend
 from broker.settings import Settings, load_settings
 from broker.store.folder import DataFolder
+
+# A broker that is running would have removed an ended Pod long before this.
+_LEAST_PATIENCE_SECONDS = 600
 
 
 def clean_up(everything: bool) -> None:
@@ -29,7 +34,8 @@ async def _remove_pods(settings: Settings, everything: bool) -> list[str]:
 
     cluster = Cluster(settings.kubernetes_namespace)
     try:
-        return await remove_pods(cluster, sandbox_labels(settings), everything=everything)
+        patience = timedelta(seconds=max(_LEAST_PATIENCE_SECONDS, 10 * settings.reconcile_seconds))
+        return await remove_pods(cluster, sandbox_labels(settings), over_for=None if everything else patience)
     finally:
         await cluster.close()
 
@@ -49,7 +55,10 @@ def _clean_up_this_machine(settings: Settings, everything: bool) -> list[str]:
 
 async def _remove(settings: Settings, stopped: str | None, everything: bool) -> list[str]:
     removed = []
-    if stopped:
+    seen = presence_at(address(stopped)) if stopped else None
+    if seen == "running" and not everything:
+        print("A broker with this folder's key is running, and clears up after itself.", file=sys.stderr)
+    if stopped and (everything or seen == "stopped"):
         processes = ProcessBackend(stopped, settings)
         for name in sorted(await processes.names()):
             await processes.remove(name)

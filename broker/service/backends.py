@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from broker.auth.keys import Keys
 from broker.environments.images import DockerImages, HostToolchains, Images
 from broker.environments.registry import RegistryImages
+from broker.sandboxes import presence
 from broker.sandboxes.backend import Backend
 from broker.sandboxes.docker.backend import DockerBackend
 from broker.sandboxes.docker.engine import Engine
@@ -14,6 +15,7 @@ from broker.settings import Settings
 
 
 async def open_backend(settings: Settings, keys: Keys, parts: AsyncExitStack) -> tuple[Backend, Images]:
+    parts.enter_context(presence.announced(keys.deployment))
     if settings.backend == "process":
         return ProcessBackend(keys.deployment, settings), HostToolchains()
     if settings.backend == "kubernetes":

@@ -2,13 +2,15 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import docker
 import httpx2
 import pytest
 
 from broker.tasks import within
 from tests.support.agent import connect, headline, session_of
-from tests.support.brokers import eventually
+from tests.support.brokers import HostBroker, container_of, eventually
 
 PAUSES = "n = 1\npass  # @here"
 
@@ -35,6 +37,7 @@ def test_stopping_the_broker_removes_its_sandboxes(own_broker, project, backend)
     assert broker.leftovers() == []
 
 
+@pytest.mark.slow
 def test_after_a_crash_the_next_start_removes_its_own_orphans_only(own_broker, project, backend):
     crashed, neighbour = own_broker(backend), own_broker(backend)
     session = paused_session(crashed, project)
@@ -51,6 +54,7 @@ def test_after_a_crash_the_next_start_removes_its_own_orphans_only(own_broker, p
 
 
 @pytest.mark.cleanup
+@pytest.mark.slow
 def test_cleanup_spares_a_running_broker_and_clears_a_dead_one(own_broker, project, backend):
     broker = own_broker(backend)
     session = paused_session(broker, project)
@@ -59,6 +63,31 @@ def test_cleanup_spares_a_running_broker_and_clears_a_dead_one(own_broker, proje
     broker.kill()
     assert sandbox in broker.cli("cleanup").stdout
     assert broker.leftovers() == []
+
+
+@pytest.mark.cleanup
+def test_cleanup_in_a_restored_copy_spares_the_running_broker(own_broker, project, backend, tmp_path):
+    live = own_broker(backend, pool_size=0, reconcile_seconds=3600)
+    session = paused_session(live, project)
+    copy = HostBroker(tmp_path / "copy", project.root, backend)
+    live.cli("backup", str(tmp_path / "backup"))
+    copy.cli("restore", str(tmp_path / "backup"))
+    if backend == "docker":
+        with closing(docker.from_env()) as engine:
+            running = container_of(engine, live, session)
+            labels = running.labels | {"debug-broker.sandbox": "stopped"}
+            engine.containers.run(
+                running.image, "true", name=running.name.rpartition("-box-")[0] + "-stopped", labels=labels
+            )
+    before = sorted(live.leftovers())
+    assert "is running" in copy.cli("cleanup").stderr
+    HostBroker(tmp_path / "unrelated", project.root).cli("cleanup")
+    assert sorted(live.leftovers()) == before
+    with connect(live) as agent:
+        assert agent.value("n") == "1"
+    live.kill()
+    copy.cli("cleanup")
+    assert live.leftovers() == []
 
 
 @pytest.mark.container

@@ -23,11 +23,11 @@ async def remove_release(namespace: str, deployment: str, release: str) -> None:
         parts.push_async_callback(sandboxes.close)
         await home.scale_to_zero(deployment)
         # Helm leaves its test Pods behind.
-        await remove_pods(home, own | {"app.kubernetes.io/component": "test"}, everything=True)
+        await remove_pods(home, own | {"app.kubernetes.io/component": "test"})
         await _until_stopped(home, own | {"app.kubernetes.io/component": "broker"})
         # Not the operator's own labels, which an upgrade may have changed.
         labels = sandbox_labels(settings.model_copy(update={"kubernetes_pod_labels": own}))
-        removed = await remove_pods(sandboxes, labels, everything=True)
+        removed = await remove_pods(sandboxes, labels)
         await _until_stopped(sandboxes, labels)
     print(f"Removed {len(removed)} sandboxes.")
 

@@ -5,10 +5,17 @@ from typing import Any
 
 from broker.errors import InvalidRequest, Unavailable
 from broker.link.client import Channel
+from broker.sandboxes import presence
 from broker.sandboxes.backend import Image, Neighbour, supervisor_options
 from broker.sandboxes.docker import sidecar
 from broker.sandboxes.docker.attach import attach
-from broker.sandboxes.docker.container import BROKER_LABEL, SANDBOX_LABEL, container_config, own_image_folders
+from broker.sandboxes.docker.container import (
+    BROKER_LABEL,
+    PRESENCE_LABEL,
+    SANDBOX_LABEL,
+    container_config,
+    own_image_folders,
+)
 from broker.sandboxes.docker.engine import Engine, EngineRefusal
 from broker.sandboxes.docker.network import Networks
 from broker.sandboxes.layout import DEPLOYMENT_LABEL, LINK_PORT, OWN_IMAGE_VOLUME, SUPERVISOR, TOOL_PLACES
@@ -29,7 +36,11 @@ class DockerBackend:
         self._engine = engine
         self._deployment = deployment
         self._settings = settings
-        self._labels = {DEPLOYMENT_LABEL: deployment, BROKER_LABEL: broker or ""}
+        self._labels = {
+            DEPLOYMENT_LABEL: deployment,
+            BROKER_LABEL: broker or "",
+            PRESENCE_LABEL: presence.address(deployment),
+        }
         self._networks = None
         if broker and settings.sandbox_link != "attach":
             self._networks = Networks(engine, settings.sandbox_subnet, broker)

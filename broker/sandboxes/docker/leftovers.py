@@ -1,36 +1,32 @@
 """Finds sandboxes whose broker is gone, whichever deployment they belong to."""
 
-import asyncio
+from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from operator import methodcaller
 
 from broker.sandboxes.docker.backend import engine_name, labelled, remove_sandbox
-from broker.sandboxes.docker.container import BROKER_LABEL, SANDBOX_LABEL, TOOLS_LABEL
+from broker.sandboxes.docker.container import BROKER_LABEL, PRESENCE_LABEL, SANDBOX_LABEL, TOOLS_LABEL
 from broker.sandboxes.docker.engine import Engine, EngineRefusal
 from broker.sandboxes.layout import DEPLOYMENT_LABEL
+from broker.sandboxes.presence import address, presence_at
 
-# A running broker's sandbox is briefly a container that has not started.
-_STARTING = timedelta(minutes=1)
-# And before that, volumes with no container.
-_CREATING_SECONDS = 3
+Labels = Mapping[str, str]
 
 
 async def remove_leftovers(engine: Engine, *, stopped_deployment: str | None, everything: bool) -> list[str]:
-    sandboxes = {
-        (labels[DEPLOYMENT_LABEL], labels[SANDBOX_LABEL]): labels.get(BROKER_LABEL)
-        for labels in await labelled(engine, DEPLOYMENT_LABEL)
-    }
+    """`stopped_deployment` is that of a data folder that nobody serves. Its sandboxes go even if they run."""
+    deployments: dict[str, dict[str, Labels]] = defaultdict(dict)
+    for found in await labelled(engine, DEPLOYMENT_LABEL):
+        deployments[found[DEPLOYMENT_LABEL]][found[SANDBOX_LABEL]] = found
     removed = []
-    if not everything and any(deployment != stopped_deployment for deployment, _ in sandboxes):
-        await asyncio.sleep(_CREATING_SECONDS)
-    for (deployment, name), broker in sorted(sandboxes.items()):
-        # For a broker on the host, all that can be seen is whether the sandbox has ended itself.
-        witness = broker or engine_name(deployment, name)
-        is_kept = not everything and deployment != stopped_deployment
-        if not (is_kept and (await _is_alive(engine, witness) or await _is_joined(engine, deployment, name))):
-            await remove_sandbox(engine, deployment, name)
-            removed.append(name)
+    for deployment, sandboxes in sorted(deployments.items()):
+        if not everything and any([await _may_have_broker(engine, each) for each in sandboxes.values()]):
+            continue
+        for name, labels in sorted(sandboxes.items()):
+            if everything or await _is_given_up(engine, labels, is_own=deployment == stopped_deployment):
+                await remove_sandbox(engine, deployment, name)
+                removed.append(name)
     # Made again when needed. The engine refuses to remove one that is in use.
     tools = await engine.call(lambda api: api.volumes(filters={"label": TOOLS_LABEL})["Volumes"] or [])
     for volume in tools if everything else []:
@@ -39,16 +35,32 @@ async def remove_leftovers(engine: Engine, *, stopped_deployment: str | None, ev
     return removed
 
 
-async def _is_joined(engine: Engine, deployment: str, name: str) -> bool:
+async def _may_have_broker(engine: Engine, labels: Labels) -> bool:
+    deployment, container = labels[DEPLOYMENT_LABEL], labels.get(BROKER_LABEL)
+    seen = presence_at(labels.get(PRESENCE_LABEL, ""))
+    if "running" in (seen, presence_at(address(deployment))):
+        return True
+    # A container may outlast the broker in it, as a devcontainer does.
+    if seen == "elsewhere" and (not container or await _is_running(engine, container)):
+        return True
+    return await _is_joined(engine, deployment, labels[SANDBOX_LABEL], container)
+
+
+async def _is_given_up(engine: Engine, labels: Labels, *, is_own: bool) -> bool:
+    """A broker on the host may come back for a sandbox that still runs."""
+    if labels.get(BROKER_LABEL) or (is_own and presence_at(labels[PRESENCE_LABEL]) == "stopped"):
+        return True
+    return not await _is_running(engine, engine_name(labels[DEPLOYMENT_LABEL], labels[SANDBOX_LABEL]))
+
+
+async def _is_joined(engine: Engine, deployment: str, name: str, maker: str | None) -> bool:
     """Whether a broker other than the one that made it has taken it up."""
     own = engine_name(deployment, name)
     network = await engine.call_if_present(lambda api: api.inspect_network(own))
-    return any(each["Name"] != own for each in network["Containers"].values()) if network else False
+    members = network["Containers"] if network else {}
+    return any(each["Name"] != own and id != maker for id, each in members.items())
 
 
-async def _is_alive(engine: Engine, container: str) -> bool:
+async def _is_running(engine: Engine, container: str) -> bool:
     found = await engine.call_if_present(lambda api: api.inspect_container(container))
-    if found is None:
-        return False
-    is_new = datetime.now(UTC) - datetime.fromisoformat(found["Created"]) < _STARTING
-    return bool(found["State"]["Running"] or (found["State"]["Status"] == "created" and is_new))
+    return bool(found and found["State"]["Running"])

@@ -2,6 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+
+from lightkube.resources.core_v1 import Pod
 
 from broker.sandboxes.kubernetes.cluster import Cluster
 from broker.sandboxes.kubernetes.status import is_leaving, name_of, standing
@@ -9,8 +12,10 @@ from broker.sandboxes.kubernetes.status import is_leaving, name_of, standing
 _DELETIONS_AT_ONCE = 16
 
 
-async def remove_pods(cluster: Cluster, labels: Mapping[str, str], *, everything: bool) -> list[str]:
-    """By default, only those that have ended or cannot start: the rest may be a session's."""
+async def remove_pods(
+    cluster: Cluster, labels: Mapping[str, str], *, over_for: timedelta | None = None
+) -> list[str]:
+    """All of them; or only those that ended, or could not start, that long ago."""
     turns = asyncio.Semaphore(_DELETIONS_AT_ONCE)
 
     async def delete(name: str) -> str:
@@ -19,5 +24,14 @@ async def remove_pods(cluster: Cluster, labels: Mapping[str, str], *, everything
         return name
 
     present = [each for each in await cluster.pods(labels) if not is_leaving(each)]
-    chosen = sorted(name_of(each) for each in present if everything or standing(each).is_over)
+    chosen = sorted(name_of(each) for each in present if over_for is None or _is_long_over(each, over_for))
     return await asyncio.gather(*map(delete, chosen))
+
+
+def _is_long_over(pod: Pod, over_for: timedelta) -> bool:
+    states = [each.state for each in (pod.status and pod.status.containerStatuses) or []]
+    times = [each.terminated.finishedAt for each in states if each and each.terminated]
+    times += [each.lastTransitionTime for each in (pod.status and pod.status.conditions) or []]
+    times += [pod.metadata.creationTimestamp] if pod.metadata else []
+    latest = max(filter(None, times), default=None)
+    return standing(pod).is_over and latest is not None and datetime.now(UTC) - latest > over_for

@@ -1,0 +1,52 @@
+"""Tells `cleanup` whether any broker of a deployment is running on this machine.
+
+The data folder's lock cannot: a restored copy of the folder is the same deployment, with a lock of its own.
+"""
+
+import fcntl
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+Presence = Literal["running", "stopped", "no trace", "elsewhere"]
+
+
+def address(deployment: str) -> str:
+    """The machine, and the file that each of the deployment's brokers locks there."""
+    return f"{socket.gethostname()}:{_lock_file(deployment)}"
+
+
+@contextmanager
+def announced(deployment: str) -> Iterator[None]:
+    """The file stays, as the sign that a broker ran here and has stopped."""
+    path = _lock_file(deployment)
+    with ExitStack() as held:
+        with suppress(OSError):  # there is then no trace, and nothing that runs is removed
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            if path.parent.lstat().st_uid == os.getuid():
+                fcntl.flock(held.enter_context(path.open("w")), fcntl.LOCK_SH)
+        yield
+
+
+def presence_at(where: str) -> Presence:
+    machine, _, path = where.partition(":")
+    if machine != socket.gethostname():
+        return "elsewhere"
+    try:
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return "running"
+    except FileNotFoundError:
+        return "no trace"
+    except OSError:  # another user's
+        return "elsewhere"
+    return "stopped"
+
+
+def _lock_file(deployment: str) -> Path:
+    return Path(tempfile.gettempdir(), f"debug-broker-locks-{os.getuid()}", deployment)
