@@ -30,13 +30,15 @@ def timed_sync(project: Path, env: dict[str, str]) -> tuple[float, int]:
     return time.perf_counter() - began, usage.ru_maxrss // 1024
 
 
-def measure(files: int, scratch: Path) -> str:
+def measure(files: int, scratch: Path, *, in_git: bool) -> str:
     project, data = scratch / "project", scratch / "data"
     for number in range(files):
         path = project / f"package{number // 1000}" / f"module{number // 20 % 50}" / f"file{number}.py"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"value = {number}\n" * 150)
     (project / ".gitignore").write_text("\n".join(IGNORED))
+    for words in ("init -q", "add .") if in_git else ():
+        subprocess.run(["git", *words.split()], cwd=project, check=True)
     env = {**os.environ, "BROKER_DATA_DIR": str(data), "XDG_CACHE_HOME": str(scratch / "cache")}
     env.pop("PYTHONDONTWRITEBYTECODE", None)
     serve = [COMMAND, "serve", "--backend", "process", "--port", "0"]
@@ -54,13 +56,17 @@ def measure(files: int, scratch: Path) -> str:
             peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{broker.pid}/status").read_text())[0]
         finally:
             broker.terminate()
+    kind = "repository" if in_git else "plain folder"
     seconds, memory = (statistics.median(each) for each in zip(*again, strict=True))
-    return f"| {files:,} | {first:.1f} s | {seconds:.2f} s | {memory} MiB | {int(peak) // 1024} MiB |"
+    return (
+        f"| {files:,} | {kind} | {first:.1f} s | {seconds:.2f} s | {memory} MiB | {int(peak) // 1024} MiB |"
+    )
 
 
 if __name__ == "__main__":
-    print("| Files | First sync | After one edit | Client's memory | Broker's peak memory |")
-    print("|---|---|---|---|---|")
+    print("| Files | In a | First sync | After one edit | Client's memory | Broker's peak memory |")
+    print("|---|---|---|---|---|---|")
     for size in map(int, sys.argv[1:]) if sys.argv[1:] else SIZES:
-        with tempfile.TemporaryDirectory() as folder:
-            print(measure(size, Path(folder)), flush=True)
+        for in_git in (True, False):
+            with tempfile.TemporaryDirectory() as folder:
+                print(measure(size, Path(folder), in_git=in_git), flush=True)

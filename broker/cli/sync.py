@@ -13,7 +13,8 @@ from urllib.parse import quote
 from broker.cli.client import Client, Refused
 from broker.errors import InvalidRequest, Unavailable
 from broker.user_files import xdg_home
-from broker.workspaces.manifest import Entry, Limits, Manifest, scan
+from broker.workspaces.listing import scan
+from broker.workspaces.manifest import Entry, Limits, Manifest
 
 # What an interruption can cost, unless one file is larger.
 _BATCH_BYTES = 8 * 1024 * 1024
@@ -37,8 +38,10 @@ def sync(client: Client, folder: Path, name: str | None = None, include: Sequenc
     path, root = f"workspaces/{quote(name, safe='')}", os.path.abspath(folder)
     sent = 0
     for _ in range(_TRIES):
-        files = memory.hashed(scan(folder.resolve(), _LOCAL_LIMITS, include))
-        proposal = {"root": root, "take_over": is_named, **memory.difference(files)}
+        listing = scan(folder.resolve(), _LOCAL_LIMITS, include)
+        files = memory.hashed(listing.files)
+        rest = {"empty_folders": listing.empty_folders, "left_out": listing.left_out}
+        proposal = {"root": root, "take_over": is_named, **memory.difference(files), **rest}
         try:
             answer = client.json("POST", f"{path}/manifest", proposal)
             if answer["missing"]:
@@ -54,7 +57,8 @@ def sync(client: Client, folder: Path, name: str | None = None, include: Sequenc
         if answer["revision"]:
             memory.revision, memory.synced = answer["revision"], files
             memory.save()
-            return f"Synced {name}: {answer['files']} files, {answer['bytes']} bytes; sent {sent}."
+            summary = f"Synced {name}: {answer['files']} files, {answer['bytes']} bytes; sent {sent}."
+            return "\nnote: ".join([summary, *answer["notes"]])
     raise Unavailable("The files kept changing during the sync. Let the writer finish, or ignore its files.")
 
 

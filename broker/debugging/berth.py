@@ -29,6 +29,8 @@ class Recipe:
     path: tuple[str, ...] = ()
     # Whose image or dependencies these are. With none, it holds only what the broker supplies.
     owner: str | None = None
+    # The project's files that are as the install left them, and not as the workspace has them.
+    changed: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Variables:
     """What a run adds to the environment of its processes."""
 
     values: Mapping[str, str]
-    templates: tuple[tuple[str, str], ...] = ()
+    templates: tuple[tuple[str, str | None], ...] = ()
 
 
 @dataclass

@@ -9,13 +9,14 @@ from typing import Any
 from broker import languages
 from broker.debugging.attaching.attachment import Attachment
 from broker.environments.dependencies import Install
+from broker.environments.inputs import Interest
 from broker.errors import InvalidRequest, NotFound
 from broker.languages.base import EntryKind, EntryPoint, Language, Project, Standby
 from broker.languages.detection import configured_language, detect, holds_tests, nearest_project
 from broker.settings import Settings
 from broker.workspaces.config import Devcontainer, ProjectConfig, read_config, read_devcontainer
 from broker.workspaces.launch_json import LaunchFile
-from broker.workspaces.manifest import LAUNCH_FILE
+from broker.workspaces.names import LAUNCH_FILE
 from broker.workspaces.paths import Paths, to_posix
 from broker.workspaces.snapshot import Snapshot, Workspace
 
@@ -32,7 +33,8 @@ class Launch:
     image: str | None
     args: tuple[str, ...]
     cwd: str | None
-    env: Mapping[str, str]
+    # None unsets a variable.
+    env: Mapping[str, str | None]
     stdin: str | None
     watch: tuple[str, ...]
     exceptions: str
@@ -65,7 +67,10 @@ class Launch:
     def for_the_record(self) -> str:
         if self.attachment:
             return f"attach {self.attachment}"
-        environment = [f"{name}={shlex.quote(value)}" for name, value in self.env.items()]
+        environment = [
+            f"-{name}" if value is None else f"{name}={shlex.quote(value)}"
+            for name, value in self.env.items()
+        ]
         return " ".join([*environment, self.kind, shlex.join([*self.words, *self.args])])
 
 
@@ -80,7 +85,7 @@ class Plan:
     config: ProjectConfig = field(default_factory=ProjectConfig)
     devcontainer: Devcontainer = field(default_factory=Devcontainer)
     # The project's variables, in rising precedence. They may refer to others as ${NAME}.
-    env_templates: tuple[tuple[str, str], ...] = ()
+    env_templates: tuple[tuple[str, str | None], ...] = ()
     install: Install | None = None
     standby: Standby | None = None
     notes: tuple[str, ...] = ()
@@ -109,9 +114,12 @@ def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings, *, may_hav
     # A command's own words are relative to where the caller would have typed them.
     cwd = cwd or ("." if entry.kind == "command" else folder)
     install, standby = language.install(project), language.standby(project)
-    layers = (devcontainer.env, config.env, configured_env)
+    if install and project.install_steps:  # nothing is known of what the project's own commands make
+        install = replace(install, interest=Interest(names=lambda _: True), builds_project=True)
+    layers: tuple[Mapping[str, str | None], ...] = (devcontainer.env, config.env, configured_env)
     templates = tuple(item for layer in layers for item in layer.items() if item[0] not in launch.env)
-    notes += [*guesses, *devcontainer.notes]
+    templates += tuple((name, None) for name, value in launch.env.items() if value is None)
+    notes += [*guesses, *devcontainer.notes, *snapshot.notes]
     return Plan(
         launch,
         snapshot,
@@ -129,7 +137,7 @@ def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings, *, may_hav
 
 def _apply_configuration(
     launch: Launch, snapshot: Snapshot, paths: Paths
-) -> tuple[Launch, dict[str, str], list[str]]:
+) -> tuple[Launch, dict[str, str | None], list[str]]:
     """The one that was named, or for a program with no arguments the one that fits it. The call wins."""
     is_bare_program = launch.kind == "program" and not launch.args and LAUNCH_FILE in snapshot.files
     if not (launch.configuration or is_bare_program):

@@ -104,7 +104,7 @@ class Session:
         self._first_breakpoints: Sequence[BreakpointSpec] = ()
         self.run = self._new_run(1, launch)
         for name, value in launch.env.items():
-            self.redactor.notice_setting(name, value)
+            self.redactor.notice_setting(name, value or "")
         self.redactor.notice_setting("", " ".join([*launch.words, *launch.args]))
 
     @property

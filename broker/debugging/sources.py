@@ -3,7 +3,9 @@
 import asyncio
 import posixpath
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import decode_source
 
 from broker.debugging.views import Frame, SourceLine
 from broker.errors import InvalidRequest, NotFound
@@ -147,6 +149,9 @@ class Sources:
             if len(self._cache) >= _MOST_CACHED:
                 del self._cache[next(iter(self._cache))]
             text = decode(content)
+            if file.endswith(".py"):  # it may declare any encoding
+                with suppress(SyntaxError, ValueError, LookupError):
+                    text = decode_source(content)
             if not file.startswith("/") and len(text) <= _LARGEST_SEARCHED_FOR_SECRETS:
                 # To learn them: a constant may be printed, and one line of a private key looks like nothing.
                 self._redactor.mask(text, code=True)

@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -10,9 +11,11 @@ from functools import partial
 from broker.debugging.berth import Berth, Recipe, Variables
 from broker.debugging.facilities import Facilities
 from broker.debugging.launch import Plan
+from broker.environments.dependencies import Source
 from broker.environments.errands import ErrandFailed, Sponsor
 from broker.errors import BrokerError, Forbidden, InvalidRequest, LimitExceeded
 from broker.languages.base import Build, Situation
+from broker.link.client import SupervisorError
 from broker.outbound.tunnel import Tunnel
 from broker.plain import Plain
 from broker.sandboxes.backend import Image
@@ -21,8 +24,9 @@ from broker.sandboxes.spawned import run_to_end
 from broker.settings import Settings
 from broker.tasks import within
 from broker.workspaces.launch_json import ROOT
-from broker.workspaces.manifest import CONFIG_FILE, Manifest
-from broker.workspaces.transfer import send_changes
+from broker.workspaces.manifest import Manifest
+from broker.workspaces.names import CONFIG_FILE
+from broker.workspaces.transfer import entries_of, send_changes, undo_run
 
 _LARGEST_BUILD_RESULT = 512 * 1024
 
@@ -47,6 +51,8 @@ class Workbench:
         self._tunnel: Tunnel | None = None
         # What the last build was made from, and its result.
         self._built: tuple[object, str] | None = None
+        # The project's own commands, as they were then.
+        self._own_build: list[str] = []
         # Its sandbox's name, even before that has been reached.
         self.name: str | None = None
         # The port in the sandbox of each service, and under "" that of the proxy.
@@ -86,19 +92,20 @@ class Workbench:
         return await images.with_packages(image, packages, sponsor.progress) if packages else image
 
     async def install(self, plan: Plan, image: Image, sponsor: Sponsor) -> Recipe:
-        async def fill(installer: Sandbox) -> Collection[str]:
-            await send_changes(installer, plan.snapshot, {})
-            return plan.snapshot.files
+        async def copy_to(installer: Sandbox) -> None:
+            await send_changes(installer, snapshot, entries_of(snapshot), {})
 
+        snapshot, owner = plan.snapshot, sponsor.caller.name
         if plan.install is None:
-            return Recipe(image, owner=sponsor.caller.name if image.is_foreign else None)
-        key = await self._facilities.dependencies.ensure(sponsor, image, plan.install, fill)
-        return Recipe(image, key, plan.install.path, sponsor.caller.name)
+            return Recipe(image, owner=owner if image.is_foreign else None)
+        source = Source(repr((snapshot.name, snapshot.root, snapshot.folder)), snapshot, copy_to)
+        installed = await self._facilities.dependencies.ensure(sponsor, image, plan.install, source)
+        return Recipe(image, installed.archive, plan.install.path, owner, installed.changed)
 
     async def prepare(self, plan: Plan, recipe: Recipe, sponsor: Sponsor) -> Ready:
-        pool = self._facilities.pool
+        pool, wanted = self._facilities.pool, entries_of(plan.snapshot, less=recipe.changed)
         sponsor.progress("starting the sandbox")
-        if self._berth is None or self._berth.is_lost or self._berth.recipe != recipe:
+        if self._berth is None or not await self._can_be_reused(self._berth, plan, recipe, wanted):
             await self.discard()
             self._berth = await pool.claim(recipe, plan.standby)
         berth = self._berth
@@ -111,15 +118,27 @@ class Workbench:
             await self.discard()
             raise
         sponsor.progress("copying the workspace")
-        await send_changes(sandbox, plan.snapshot, self._sent)
+        await send_changes(sandbox, plan.snapshot, wanted, self._sent)
         env = {
             **berth.variables(sandbox),
             **await self._open_ways_out(sandbox, plan, sponsor),
-            **plan.launch.env,
+            **{name: value for name, value in plan.launch.env.items() if value is not None},
         }
         for name, value in plan.env_templates:
-            sponsor.trail.redactor.notice_setting(name, value)
+            sponsor.trail.redactor.notice_setting(name, value or "")
         return Ready(berth, sandbox, Variables(env, plan.env_templates), _situation(plan, sandbox))
+
+    async def _can_be_reused(self, berth: Berth, plan: Plan, recipe: Recipe, wanted: Manifest) -> bool:
+        """If so, what the last run did to the project's files has been undone."""
+        if berth.is_lost or berth.recipe != recipe:
+            return False
+        if not self._sent:
+            return True
+        is_same_build = plan.config.build == self._own_build
+        is_still_built = await undo_run(await berth.sandbox(), wanted, self._sent, keeps_built=is_same_build)
+        if not is_still_built:
+            self._built = None
+        return is_still_built is not None
 
     async def reach(self, lease: int) -> Sandbox:
         """A new link to the sandbox that it names."""
@@ -175,6 +194,7 @@ class Workbench:
         self, plan: Plan, ready: Ready, sponsor: Sponsor, on_output: Callable[[bytes], None]
     ) -> Ready:
         """The project's own commands, and then the language's, unless nothing has changed since it ran."""
+        self._own_build = plan.config.build
         if plan.config.build:
             await ready.berth.dismiss_standby()
             await self._run_build(Build(tuple(plan.config.build)), plan, ready, sponsor, on_output)
@@ -208,6 +228,8 @@ class Workbench:
                 raise LimitExceeded(f"the build took over {limit:g} s (BROKER_INSTALL_SECONDS)") from None
             finally:
                 await ready.berth.kill_processes()
+                with suppress(SupervisorError):  # the next run then builds from nothing
+                    await ready.sandbox.link.request("note_built")
             if ended.code != 0:
                 raise ErrandFailed(f"the build ended {ended}")
 

@@ -1,14 +1,19 @@
-"""A project's dependencies: installed once in a throwaway sandbox, and restored from an archive after."""
+"""A project's dependencies: installed once in a throwaway sandbox, and restored from an archive after.
+
+An install's inputs are known only once it has run. They are stored under a key of its recipe and its
+workspace, and the archive under that key and what the inputs then held.
+"""
 
 import asyncio
 import hashlib
 import json
 import posixpath
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from broker.environments.errands import Errands, Sponsor
+from broker.environments.inputs import Files, Inputs, Interest
 from broker.environments.shared_work import SharedWork
 from broker.errors import BrokerError
 from broker.sandboxes.backend import Image
@@ -17,38 +22,55 @@ from broker.settings import Settings
 from broker.store.blobs import Blobs
 
 _SHELF = "dependencies"
+_INPUTS_SHELF = "install-inputs"
 # Long enough for a restart to pick the install up again.
 _ABANDON_SECONDS = 10
+_MOST_TRIES = 10
 
 
 @dataclass(frozen=True)
 class Install:
-    """What to run, in the project's folder. The same recipe and manifests give the same archive."""
+    """What to run, in the project's folder."""
 
     folder: str
     steps: tuple[str, ...]
-    # The text of each file that decides what is installed.
+    # The text of each file that it would read if it were there. Any other that it reads is seen as it runs.
     manifests: Mapping[str, str]
     # Files for the steps to read, written under $TMPDIR.
     inputs: Mapping[str, str] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
     # Folders under $HOME for the front of PATH, during the install and for the program.
     path: tuple[str, ...] = ()
+    interest: Interest = field(default_factory=Interest)
+    # Whether it runs the project's own code or builds from it. If not, and it reads only manifests, all of
+    # a user's workspaces share it.
+    builds_project: bool = False
 
-    def key(self, owner: str, image: Image) -> str:
+    def key(self, owner: str, image: Image, workspace: str | None) -> str:
         recipe = [self.folder, self.steps, dict(self.manifests), dict(self.inputs), dict(self.env)]
-        return hashlib.sha256(
-            json.dumps([owner, image.identity, recipe], sort_keys=True).encode()
-        ).hexdigest()
+        return _digest([owner, image.identity, workspace, recipe])
+
+
+@dataclass(frozen=True)
+class Source:
+    """The project to install from."""
+
+    # Tells its workspace from the user's others.
+    workspace: str
+    files: Files
+    copy_to: Callable[[Sandbox], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Installed:
+    archive: str
+    # The project's files that the install rewrote or removed.
+    changed: frozenset[str]
 
 
 def search_path(sandbox: Sandbox, folders: Sequence[str]) -> dict[str, str]:
     """PATH, with those folders of the sandbox's home in front."""
     return {"PATH": ":".join([*(f"{sandbox.home}/{each}" for each in folders), sandbox.path])}
-
-
-# Copies the workspace into a sandbox, and returns its paths.
-Fill = Callable[[Sandbox], Awaitable[Collection[str]]]
 
 
 class Dependencies:
@@ -58,16 +80,22 @@ class Dependencies:
         self._settings = settings
         self._work = SharedWork(_ABANDON_SECONDS)
 
-    async def ensure(self, sponsor: Sponsor, image: Image, install: Install, fill: Fill) -> str:
-        """The archive's key. It is made now, unless it is cached. Two replicas may each make it once."""
-        key = install.key(sponsor.caller.name, image)
-        if not await asyncio.to_thread(self._blobs.touch, _SHELF, key):
+    async def ensure(self, sponsor: Sponsor, image: Image, install: Install, source: Source) -> Installed:
+        """It is made now, unless it is cached. Two replicas may each make it once."""
+        own = install.key(sponsor.caller.name, image, source.workspace)
+        keys = [own] if install.builds_project else [own, install.key(sponsor.caller.name, image, None)]
+        # The install that is joined may be of other files, and then this one's turn comes next.
+        for _ in range(_MOST_TRIES):
+            if found := await asyncio.to_thread(self._find, keys, source.files):
+                return found
             await self._work.join(
-                key,
-                lambda tell: self._install(replace(sponsor, progress=tell), image, install, fill, key),
+                keys[-1],
+                lambda tell: self._install(replace(sponsor, progress=tell), image, install, source, keys),
                 sponsor.progress,
             )
-        return key
+        raise BrokerError(
+            "The files that the install reads keep changing. Let their writer finish, and restart."
+        )
 
     async def restore(self, key: str, sandbox: Sandbox) -> None:
         try:
@@ -75,6 +103,7 @@ class Dependencies:
                 await sandbox.unpack(archive)
         except FileNotFoundError:
             raise BrokerError("The cached dependencies were just evicted. Call restart_debugging.") from None
+        await sandbox.link.request("note_installed")
 
     def evict(self) -> list[str]:
         """By age, then least recently used until the cache fits. The newest stays whatever its size."""
@@ -85,14 +114,31 @@ class Dependencies:
             room -= blob.size
             if (blob.used < oldest or (room < 0 and rank)) and self._blobs.delete_unused(_SHELF, blob):
                 evicted.append(blob.name)
+        for blob in self._blobs.inventory(_INPUTS_SHELF):
+            if blob.used < oldest:
+                self._blobs.delete_unused(_INPUTS_SHELF, blob)
         return evicted
 
     async def close(self) -> None:
         await self._work.cancel()
 
-    async def _install(self, sponsor: Sponsor, image: Image, install: Install, fill: Fill, key: str) -> None:
+    def _find(self, keys: Sequence[str], files: Files) -> Installed | None:
+        for key in keys:
+            try:
+                with self._blobs.open(_INPUTS_SHELF, key) as stored:
+                    inputs = Inputs(**json.load(stored))
+            except FileNotFoundError:
+                continue
+            if self._blobs.touch(_SHELF, archive := _archive_name(key, inputs, files)):
+                self._blobs.touch(_INPUTS_SHELF, key)
+                return Installed(archive, frozenset(inputs.changed))
+        return None
+
+    async def _install(
+        self, sponsor: Sponsor, image: Image, install: Install, source: Source, keys: Sequence[str]
+    ) -> None:
         # An install may have ended while the caller looked.
-        if await asyncio.to_thread(self._blobs.touch, _SHELF, key):
+        if await asyncio.to_thread(self._find, keys, source.files):
             return
         script = "\n".join(install.steps)
         async with (
@@ -100,16 +146,33 @@ class Dependencies:
             self._errands.open(sponsor, image, "installing the dependencies") as errand,
         ):
             sandbox = errand.sandbox
-            sources = await fill(sandbox)
+            await source.copy_to(sandbox)
             for name, text in install.inputs.items():
                 await sandbox.write_scratch(name, [text.encode()])
             cwd = posixpath.normpath(f"{sandbox.workspace}/{install.folder}")
             tools = {f"DEBUG_{name.upper()}": path for name, path in sandbox.tools.items()}
+            await sandbox.link.request("begin_install")
             await errand.run(script, cwd, {**tools, **install.env, **search_path(sandbox, install.path)})
-            # What is left is what the install made, such as generated or compiled files.
-            await sandbox.remove_files(sources)
+            seen = await sandbox.end_install()
+            inputs = await asyncio.to_thread(
+                Inputs.of, seen, source.files, install.interest, install.manifests
+            )
+            key = keys[-1] if set(inputs.files) <= install.manifests.keys() else keys[0]
+            archive = await asyncio.to_thread(_archive_name, key, inputs, source.files)
             sponsor.progress("saving the dependencies for next time")
             with self._blobs.scratch() as scratch:
                 limit = self._settings.sandbox_disk_bytes
-                await errand.pack(["home", "workspace"], scratch / key, limit, "BROKER_SANDBOX_DISK_BYTES")
-                await asyncio.to_thread(self._blobs.keep, _SHELF, key, scratch / key, durably=True)
+                await errand.pack(
+                    ["home", "workspace"], scratch / archive, limit, "BROKER_SANDBOX_DISK_BYTES"
+                )
+                await asyncio.to_thread(self._blobs.keep, _SHELF, archive, scratch / archive, durably=True)
+                (scratch / key).write_text(json.dumps(vars(inputs)))
+                await asyncio.to_thread(self._blobs.keep, _INPUTS_SHELF, key, scratch / key, durably=True)
+
+
+def _archive_name(key: str, inputs: Inputs, files: Files) -> str:
+    return _digest([key, inputs.fingerprint(files)])
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

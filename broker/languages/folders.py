@@ -1,5 +1,6 @@
 """Workspace-relative folders, where a dot is the root."""
 
+from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 
@@ -12,3 +13,8 @@ def upwards(folder: str) -> list[str]:
 def prefix_of(folder: str) -> str:
     """What every path inside it begins with."""
     return "" if folder == "." else f"{folder}/"
+
+
+def at_or_above(files: Collection[str], folder: str, names: Sequence[str]) -> list[str]:
+    """The files of those names that are in the folder, or in one above it."""
+    return [path for each in upwards(folder) for name in names if (path := prefix_of(each) + name) in files]

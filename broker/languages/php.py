@@ -9,6 +9,7 @@ from typing import Any
 
 from broker.adapters.xdebug import XDEBUG
 from broker.environments.dependencies import Install
+from broker.environments.inputs import Interest
 from broker.environments.toolchains import ADAPTER_FOLDER, Toolchain
 from broker.errors import InvalidRequest
 from broker.languages.base import (
@@ -24,6 +25,9 @@ from broker.languages.base import (
 
 _PHPUNIT_FILES = ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist")
 _COMPOSER_ENV = {"COMPOSER_NO_INTERACTION": "1", "COMPOSER_PROCESS_TIMEOUT": "0"}
+_INSTALL_EVENTS = {
+    f"{when}-{event}" for when in ("pre", "post") for event in ("install-cmd", "update-cmd", "autoload-dump")
+}
 _UNTRACED = {"XDEBUG_MODE": "off"}
 _HAS_XDEBUG = "-r 'exit(extension_loaded(\"xdebug\") ? 0 : 1);' >/dev/null 2>&1"
 _FIND_XDEBUG = f"""if php {_HAS_XDEBUG}; then :
@@ -54,12 +58,15 @@ def _plan_install(project: Project) -> Install | None:
         env["MIRROR"] = project.mirror
         setup += ['composer config --global repos.packagist composer "$MIRROR"']
         setup += ["composer config --global secure-http false"] * project.mirror.startswith("http:")
-    manifests = {
-        path: project.read(path) or ""
-        for path in sorted(project.files)
-        if posixpath.basename(path) in ("composer.json", "composer.lock") and "/vendor/" not in f"/{path}"
-    }
-    return Install(project.folder, (*setup, *steps), manifests, env=env)
+    names = filter(project.has, ("composer.json", "composer.lock"))
+    manifests = {project.path(name): project.read(project.path(name)) or "" for name in names}
+    scripts = manifest.get("scripts")
+    has_scripts = isinstance(scripts, dict) and not _INSTALL_EVENTS.isdisjoint(scripts)
+    if not has_scripts:
+        # The sources are read only for the class map, which the build makes again.
+        interest = Interest(file=lambda path: not path.endswith(".php"))
+        return Install(project.folder, (*setup, *steps), manifests, env=env, interest=interest)
+    return Install(project.folder, (*setup, *steps), manifests, env=env, builds_project=True)
 
 
 def _plan_build(situation: Situation) -> Build | None:
@@ -68,7 +75,7 @@ def _plan_build(situation: Situation) -> Build | None:
     manifest = _manifest(project)
     has_autoloader = situation.has_dependencies or project.has(f"{_folder(manifest, 'vendor')}/autoload.php")
     # A class map lists the project's classes, and so goes stale with an edit.
-    if manifest and (not has_autoloader or "classmap" in json.dumps(manifest)):
+    if manifest and (not has_autoloader or re.search("classmap|optimize-autoloader", json.dumps(manifest))):
         steps.append(
             "if command -v composer >/dev/null; then composer dump-autoload --quiet --no-scripts; fi"
         )

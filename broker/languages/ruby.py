@@ -11,10 +11,10 @@ from broker.environments.dependencies import Install
 from broker.environments.toolchains import ADAPTER_FOLDER, Toolchain
 from broker.errors import InvalidRequest
 from broker.languages.base import Build, Command, Language, Project, Situation, Start, needs, no_test_ran
-from broker.languages.folders import prefix_of
+from broker.languages.folders import at_or_above, prefix_of
 
 _GEMFILES = ("Gemfile", "gems.rb")
-_DECIDES_INSTALL = re.compile(r"(^|/)(Gemfile[^/]*|gems\.(rb|locked)|[^/]+\.gemspec|\.bundle/config)\Z")
+_DECIDES_INSTALL = (*_GEMFILES, "Gemfile.lock", "gems.locked", ".bundle/config")
 _GEMS = ".gems"
 _BUNDLER_ENV = {
     # Whichever Bundler wrote the lock file, this one reads it.
@@ -37,11 +37,10 @@ def _plan_install(project: Project) -> Install | None:
         # Or it would try to write into the image's own folder.
         'export BUNDLE_APP_CONFIG="$PWD/.bundle"',
     )
-    manifests = {
-        path: project.read(path) or ""
-        for path in sorted(project.files)
-        if _DECIDES_INSTALL.search(path) and "/vendor/bundle/" not in f"/{path}"
-    }
+    gemspecs = (each for each in project.files if each.endswith(".gemspec"))
+    paths = at_or_above(project.files, project.folder, _DECIDES_INSTALL)
+    paths += [each for each in gemspecs if each == project.path(posixpath.basename(each))]
+    manifests = {path: project.read(path) or "" for path in paths}
     return Install(project.folder, (*setup, *steps), manifests, env=env, path=(f"{_GEMS}/bin",))
 
 

@@ -13,6 +13,7 @@ from broker.link.frames import MAX_PAYLOAD_BYTES
 from broker.sandboxes.spawned import run_to_end
 
 FILES_PER_REQUEST = 500
+_LARGEST_REPORT_BYTES = 128 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,23 @@ class Sandbox:
         paths = list(paths)
         for start in range(0, len(paths), FILES_PER_REQUEST):
             await self.link.request("remove_files", paths=paths[start : start + FILES_PER_REQUEST])
+
+    async def reset_files(self, *, keeps_built: bool) -> list[str] | None:
+        """Remove what programs have made. Returns what they changed or removed; None if it cannot be done."""
+        try:
+            reply = await self.link.request("reset_files", keeps_built=keeps_built)
+            return [str(each) for each in json.loads(reply.payload)]
+        except (SupervisorError, ValueError, TypeError):
+            return None
+
+    async def end_install(self) -> dict[str, set[str]]:
+        """The paths that it opened, listed, created and changed. The files that it left alone are removed."""
+        await self.link.request("end_install", report=(path := f"{self.scratch}/installed.json"))
+        try:
+            report = json.loads(await self.read_file(path, _LARGEST_REPORT_BYTES) or b"")
+            return {kind: set(map(str, report[kind])) for kind in ("opened", "listed", "created", "changed")}
+        except (ValueError, TypeError, KeyError):
+            raise Unavailable("The sandbox could not tell which files the install read.") from None
 
     async def pack(self, folders: Sequence[str], archive: Path, most_bytes: int) -> bool:
         """Copy `home` or `workspace` into a local tar file. False if that would pass `most_bytes`."""

@@ -65,12 +65,13 @@ class Process:
         argv: Sequence[str],
         cwd: str,
         env: Mapping[str, str],
-        env_templates: Sequence[tuple[str, str]] = (),
+        env_templates: Sequence[tuple[str, str | None]] = (),
         word_templates: Sequence[str] = (),
         errors_to: str | None = None,
     ) -> None:
         """Templates have each `${NAME}` filled in: variables to set after `env`, and words of `argv`.
 
+        A template of None unsets its variable.
         With `errors_to`, stderr goes to that file, and stdout is left for a protocol.
         """
         templates: Header = {"env_templates": env_templates, "word_templates": word_templates}
@@ -139,7 +140,7 @@ async def run_to_end(
     cwd: str,
     env: Mapping[str, str],
     on_output: Callable[[bytes], None],
-    templates: Sequence[tuple[str, str]] = (),
+    templates: Sequence[tuple[str, str | None]] = (),
 ) -> Exit:
     """Run a command that takes no input."""
     changed = asyncio.Event()

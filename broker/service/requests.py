@@ -1,13 +1,13 @@
 """What each use case takes. The descriptions are what an agent reads, so they are terse."""
 
 import json
-import shlex
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from broker.debugging.breakpoint_spec import BreakpointSpec
+from broker.workspaces.words import split_words
 
 
 def as_list(value: object) -> object:
@@ -29,7 +29,13 @@ def _as_words(value: object) -> object:
     """A command is often given as the line that one would type."""
     words = as_list(value)
     is_a_line = isinstance(words, list) and len(words) == 1 and isinstance(words[0], str)
-    return shlex.split(words[0]) if isinstance(words, list) and is_a_line else words
+    return split_words(words[0]) if isinstance(words, list) and is_a_line else words
+
+
+def _as_arguments(value: object) -> object:
+    """A string is a line as one would type it. A list of one is one argument."""
+    words = as_list(value)
+    return split_words(value) if isinstance(value, str) and words == [value] else words
 
 
 def _as_headers(value: object) -> object:
@@ -53,11 +59,14 @@ def _as_printed(value: object) -> object:
 
 
 def _as_assignments(value: object) -> object:
-    return [f"{name}={each}" for name, each in value.items()] if isinstance(value, dict) else as_list(value)
+    if not isinstance(value, dict):
+        return as_list(value)
+    return [f"-{name}" if each is None else f"{name}={each}" for name, each in value.items()]
 
 
 Text = Annotated[str, Field(max_length=4096)]
 Texts = Annotated[list[str], BeforeValidator(as_list)]
+Arguments = Annotated[list[str], BeforeValidator(_as_arguments)]
 Index = Annotated[int, Field(ge=0, le=2**53)]
 Count = Annotated[int, Field(ge=1, le=1_000_000_000)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -135,7 +144,7 @@ class Start(Waiting):
         default=[], description='Such as ["uvicorn", "app:app"]'
     )
     configuration: Text | None = Field(default=None, description="Name in .vscode/launch.json")
-    args: Texts = []
+    args: Arguments = []
     cwd: Text | None = None
     env: Annotated[list[str], BeforeValidator(_as_assignments)] = Field(default=[], description="NAME=value")
     stdin: str | None = Field(default=None, description="All of the input; omit to use send_input")
@@ -178,7 +187,7 @@ class Attach(Request):
 
 
 class Restart(Waiting, SessionRequest):
-    args: Texts | None = None
+    args: Arguments | None = None
     record: Recorded | None = Field(default=None, description="[] turns it off")
 
 

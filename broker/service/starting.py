@@ -118,8 +118,13 @@ def _checked(words: list[str]) -> tuple[str, ...]:
     return tuple(words)
 
 
-def _environment(assignments: tuple[str, ...]) -> dict[str, str]:
+def _environment(assignments: tuple[str, ...]) -> dict[str, str | None]:
+    env: dict[str, str | None] = {}
     for number, each in enumerate(assignments):
-        if not re.match(r"[^=\s]+=", each):
+        if re.fullmatch(r"-[^=\s]+", each):
+            env[each[1:]] = None
+        elif re.match(r"[^=\s]+=", each):
+            name, _, env[name] = each.partition("=")
+        else:
             raise InvalidRequest(f"`env[{number}]` is not of the form NAME=value.")
-    return dict(each.split("=", 1) for each in assignments)
+    return env

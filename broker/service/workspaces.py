@@ -17,8 +17,9 @@ from broker.errors import InvalidRequest, LimitExceeded, NameTaken
 from broker.redaction.redactor import Redactor
 from broker.service.bodies import parse_body
 from broker.service.broker import Broker
-from broker.workspaces.archives import unpack
-from broker.workspaces.manifest import from_wire
+from broker.workspaces.archives import over_bytes, unpack
+from broker.workspaces.left_out import Reason
+from broker.workspaces.manifest import Listing, from_wire
 from broker.workspaces.paths import to_posix
 from broker.workspaces.uploads import Synced
 
@@ -44,6 +45,9 @@ class Proposal(BaseModel):
     base: str | None = None
     changed: dict[str, tuple[Annotated[int, Field(ge=0)], str, bool, _OneLine | None]] = {}
     removed: list[str] = []
+    # These two are given whole each time.
+    empty_folders: tuple[str, ...] = ()
+    left_out: dict[str, Reason] = {}
 
 
 class NewCredential(BaseModel):
@@ -52,6 +56,13 @@ class NewCredential(BaseModel):
     server: _OneLine
     username: _OneLine = "x-access-token"
     password: _OneLine
+
+
+def _too_large(limit: int) -> LimitExceeded:
+    return LimitExceeded(
+        f"The upload is over {limit} bytes, which BROKER_MAX_WORKSPACE_BYTES and "
+        "BROKER_MAX_WORKSPACE_FILES rule out. Leave out what is not needed."
+    )
 
 
 class Workspaces:
@@ -73,9 +84,9 @@ class Workspaces:
                     f"Your workspace {name} is a copy of {same_name.root}. "
                     f"Give this folder another --name, or `--name {name}` to replace that one."
                 )
-            changed = from_wire(proposal.changed)
+            given = Listing(from_wire(proposal.changed), proposal.empty_folders, proposal.left_out)
             return self._uploads.propose(
-                self._caller.name, name, root, proposal.base, changed, proposal.removed
+                self._caller.name, name, root, proposal.base, given, proposal.removed
             )
 
         limit = self._uploads.limits.files * _MANIFEST_BYTES_A_FILE + self._broker.settings.max_request_bytes
@@ -90,11 +101,11 @@ class Workspaces:
 
     async def replace(self, name: str, tar: Body) -> Synced:
         def apply(file: Path) -> Synced:
-            return self._uploads.adopt(
-                self._caller.name, name, unpack(file, file.with_name("files"), self._uploads.limits)
-            )
+            return self._uploads.adopt(self._caller.name, name, *unpack(file, self._uploads.limits, most))
 
-        return await self._receive("upload", name, tar, self._largest_upload, apply)
+        # Its ignored files are no part of the workspace, and are not kept.
+        most = max(self._largest_upload, self._broker.settings.max_upload_bytes_per_user)
+        return await self._receive("upload", name, tar, most, apply, over_bytes)
 
     async def delete(self, name: str) -> None:
         async with self._recorded("delete_workspace", workspace=name[:300]):
@@ -122,7 +133,15 @@ class Workspaces:
         limits = self._uploads.limits
         return limits.bytes + (limits.files + 10) * _TAR_BYTES_A_FILE
 
-    async def _receive(self, action: str, name: str, body: Body, limit: int, apply: Callable[[Path], T]) -> T:
+    async def _receive(
+        self,
+        action: str,
+        name: str,
+        body: Body,
+        limit: int,
+        apply: Callable[[Path], T],
+        refusal: Callable[[int], LimitExceeded] = _too_large,
+    ) -> T:
         async with self._recorded(action, workspace=name[:100]):
             if not _NAME.fullmatch(name):
                 raise InvalidRequest("A workspace's name is up to 100 letters, digits, spaces and _ . + -")
@@ -131,10 +150,7 @@ class Workspaces:
                 with (scratch / "body").open("wb") as file:
                     async for chunk in body:
                         if file.tell() + len(chunk) > limit:
-                            raise LimitExceeded(
-                                f"The upload is over {limit} bytes, which BROKER_MAX_WORKSPACE_BYTES and "
-                                "BROKER_MAX_WORKSPACE_FILES rule out. Leave out what is not needed."
-                            )
+                            raise refusal(limit)
                         await asyncio.to_thread(file.write, chunk)
                 return await asyncio.to_thread(apply, scratch / "body")
 

@@ -15,7 +15,7 @@ def write_files(root: Path, entries: list[Header], payload: bytes) -> None:
     """Each entry is a symlink, or the next `size` bytes of the payload, to go at `offset` in a file."""
     taken = 0
     for entry in entries:
-        path = _inside(root, entry["path"])
+        path = inside(root, entry["path"])
         if entry.get("offset"):
             mode, previous = "ab", path.stat().st_mtime
         else:
@@ -29,18 +29,22 @@ def write_files(root: Path, entries: list[Header], payload: bytes) -> None:
         taken += entry["size"]
         if entry.get("executable"):
             path.chmod(0o755)
+        # Set from a finer clock than the file system's, so that a program's write in the same tick shows.
+        now = time.time()
         # Python trusts cached bytecode if the size and the whole second match: an edit must change one.
-        if int(previous) >= int(time.time()):
-            os.utime(path, (previous + (mode == "xb"),) * 2)
+        changed = previous + (mode == "xb") if int(previous) >= int(now) else now
+        os.utime(path, (changed, changed))
 
 
-def remove_files(root: Path, paths: list[str]) -> None:
-    for name in paths:
-        path = _inside(root, name)
+def make_folder(root: Path, name: str) -> None:
+    path = inside(root, name)
+    if path.is_symlink() or not path.is_dir():
         _clear(path)
-        with suppress(OSError):  # stops at the first folder that is not empty
-            for folder in path.relative_to(root).parents[:-1]:
-                (root / folder).rmdir()
+        path.mkdir(parents=True)
+
+
+def remove(root: Path, name: str) -> None:
+    _clear(inside(root, name))
 
 
 def read_file(path: str, offset: int) -> Frame:
@@ -55,7 +59,7 @@ def read_file(path: str, offset: int) -> Frame:
 
 def list_folder(root: Path, name: str) -> Frame:
     """The names, a line each."""
-    path = _inside(root, name)
+    path = inside(root, name)
     return Frame({}, b"\n".join(os.listdir(os.fsencode(path)) if path.is_dir() else ())[:MAX_PAYLOAD_BYTES])
 
 
@@ -65,17 +69,17 @@ def find(folder: Path, ending: str) -> list[str]:
     return sorted((path for path in paths if path.endswith(f"/{ending}")), key=len)[:20]
 
 
-def disk_usage(folders: list[Path]) -> int:
+def disk_usage(places: list[Path]) -> int:
     total = 0
-    for folder in folders:
-        for parent, _, names in os.walk(folder):
-            for name in names:
-                with suppress(OSError):
-                    total += os.lstat(os.path.join(parent, name)).st_blocks * 512
+    for place in places:
+        within = (os.path.join(parent, name) for parent, _, names in os.walk(place) for name in names)
+        for path in within if os.path.isdir(place) and not os.path.islink(place) else [str(place)]:
+            with suppress(OSError):
+                total += os.lstat(path).st_blocks * 512
     return total
 
 
-def _inside(root: Path, name: str) -> Path:
+def inside(root: Path, name: str) -> Path:
     path = root / name
     if path.name == ".." or not Path(os.path.realpath(path.parent)).is_relative_to(root):
         raise OSError(errno.EPERM, f"{name} leads out of the workspace")

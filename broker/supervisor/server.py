@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import json
 import os
 import re
 import signal
@@ -12,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from broker.link.frames import Frame, Header
+from broker.link.frames import MAX_PAYLOAD_BYTES, Frame, Header
 from broker.supervisor import files, probes
 from broker.supervisor.door import Door
 from broker.supervisor.farewell import Step
@@ -20,6 +21,8 @@ from broker.supervisor.keepsake import Keepsake
 from broker.supervisor.loop import Loop
 from broker.supervisor.processes import Processes, descendants, strangers
 from broker.supervisor.streams import Stream
+from broker.supervisor.watch import Watch
+from broker.supervisor.workspace import Workspace
 
 _TICK_SECONDS = 0.5
 _DISK_CHECK_SECONDS = 2
@@ -42,6 +45,9 @@ class Supervisor:
         self._config = config
         self._loop = Loop()
         self._processes = Processes()
+        self._workspace = Workspace(config.workspace)
+        self._watch: Watch | None = None
+        self._measuring_disk = threading.Lock()
         self._streams: dict[str, Stream] = {}
         self._outputs: dict[str, Stream] = {}
         self._listeners: dict[str, socket.socket] = {}
@@ -57,11 +63,16 @@ class Supervisor:
         self._operations: dict[str, Callable[[Header, bytes], Frame | None]] = {
             "hello": self._hello,
             "ping": lambda _, __: None,
-            "write_files": lambda ask, data: files.write_files(config.workspace, ask["entries"], data),
+            "write_files": lambda ask, data: self._workspace.write(ask["entries"], data),
             "write_scratch": lambda ask, data: files.write_files(config.scratch, ask["entries"], data),
-            "remove_files": lambda ask, _: files.remove_files(config.workspace, ask["paths"]),
+            "remove_files": lambda ask, _: self._workspace.remove(ask["paths"]),
+            "begin_install": self._begin_install,
+            "end_install": self._end_install,
+            "note_installed": lambda _, __: self._workspace.note_installed(),
+            "note_built": lambda _, __: self._workspace.note_built(),
+            "reset_files": self._reset_files,
             "list_scratch": lambda ask, _: files.list_folder(config.scratch, ask["path"]),
-            "remove_scratch": lambda ask, _: files.remove_files(config.scratch, [ask["path"]]),
+            "remove_scratch": lambda ask, _: files.remove(config.scratch, ask["path"]),
             "read_file": lambda ask, _: files.read_file(ask["path"], ask["offset"]),
             "find": lambda ask, _: Frame({"paths": files.find(config.home, ask["ending"])}),
             "spawn": self._spawn,
@@ -140,12 +151,16 @@ class Supervisor:
         self._loop.on_readable(woken, on_signal)
 
     def _watch_disk(self) -> None:
-        folders = [self._config.workspace, self._config.home, self._config.scratch]
+        config = self._config
         pause: float = _DISK_CHECK_SECONDS
         while True:
             time.sleep(pause)
             began = time.monotonic()
-            self._over_disk_limit = files.disk_usage(folders) > self._config.disk_bytes
+            with self._measuring_disk:
+                watch = self._watch
+                project = watch.places() if watch and watch.is_complete else [config.workspace]
+                used = files.disk_usage([*project, config.home, config.scratch])
+            self._over_disk_limit = used > config.disk_bytes
             pause = max(_DISK_CHECK_SECONDS, 50 * (time.monotonic() - began))
 
     def _serve(self, request: Frame) -> None:
@@ -165,6 +180,26 @@ class Supervisor:
         folders = {name: str(getattr(self._config, name)) for name in ("workspace", "home", "scratch")}
         return Frame({**folders, "path": os.environ.get("PATH", os.defpath), "uid": os.getuid()})
 
+    def _begin_install(self, _: Header, __: bytes) -> None:
+        with self._measuring_disk:
+            self._watch = Watch(self._config.workspace, self._workspace.sources, self._loop)
+
+    def _end_install(self, ask: Header, _: bytes) -> None:
+        """Writes what the install did to a file, and leaves in the workspace only what it made or changed."""
+        if self._watch is None:
+            raise LookupError("no install has begun")
+        self._kill_all()
+        changed = self._workspace.changed_sources()
+        Path(ask["report"]).write_text(json.dumps({**self._watch.finish(), "changed": changed}))
+        self._watch = None
+        self._workspace.remove(sorted(self._workspace.sources.keys() - changed, reverse=True))
+
+    def _reset_files(self, ask: Header, _: bytes) -> Frame:
+        changed = json.dumps(self._workspace.reset(ask["keeps_built"])).encode()
+        if len(changed) > MAX_PAYLOAD_BYTES:
+            raise ValueError("too many files have changed")
+        return Frame({}, changed)
+
     def _acknowledge(self, ask: Header, _: bytes) -> None:
         self._streams[ask["stream"]].acknowledge(ask["offset"])
 
@@ -180,7 +215,10 @@ class Supervisor:
         homes = {"HOME": str(self._config.home), "TMPDIR": str(self._config.scratch)}
         env = {**os.environ, **homes, "PWD": ask["cwd"], **ask["env"]}
         for variable, template in ask.get("env_templates", []):
-            env[variable] = _fill(template, env)
+            if template is None:
+                env.pop(variable, None)
+            else:
+                env[variable] = _fill(template, env)
         argv = [_fill(word, env) if word in ask.get("word_templates", []) else word for word in ask["argv"]]
         pid, output, stdin = self._processes.spawn(argv, ask["cwd"], env, ask.get("errors_to"), on_exit)
         if ask.get("errors_to"):

@@ -1,17 +1,34 @@
-"""Unpacks an untrusted tar file. Anything wrong with it refuses all of it."""
+"""Unpacks the project in an untrusted tar file. Anything wrong with it refuses all of it.
+
+What is ignored is known only once the whole archive has been seen. So it is first laid out as sparse files,
+which take no room, and listed like any folder. Then the files that were listed get their content.
+"""
 
 import errno
 import lzma
+import os
 import shutil
 import tarfile
 import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
-from broker.errors import InvalidRequest
-from broker.workspaces.manifest import NEVER_COPIED, Limits, check_path
+from broker.errors import InvalidRequest, LimitExceeded
+from broker.workspaces.git import GitFailed, Repository
+from broker.workspaces.listing import scan
+from broker.workspaces.manifest import Limits, Listing, check_path
+from broker.workspaces.names import CONFIG_FILE, MADE_BY_TOOLS, OWN_IGNORE_FILE
+from broker.workspaces.uploaded_git import UploadedGit
 
 _LARGEST_HEADER_BYTES = 64 * 1024
 _EXTENDED_HEADERS = (b"L", b"K", b"x", b"g", b"X")
+_MOST_IGNORED_MEMBERS = 1_000_000
+# Listing reads these.
+_RULE_FILES = (".gitignore", OWN_IGNORE_FILE, CONFIG_FILE, "launch.json")
+_LARGEST_RULE_FILE = 8 * 1024 * 1024
 
 
 class _BoundedMember(tarfile.TarInfo):
@@ -23,20 +40,29 @@ class _BoundedMember(tarfile.TarInfo):
         return member
 
 
-def unpack(archive: Path, into: Path, limits: Limits) -> Path:
-    """Returns the project's root: `into`, or the archive's one top folder."""
-    into.mkdir()
+def unpack(archive: Path, limits: Limits, most_bytes: int, *, is_clone: bool = False) -> tuple[Path, Listing]:
+    """Beside the archive, which may hold `most_bytes` with its ignored files. Returns the project's root."""
     try:
-        with tarfile.open(archive, tarinfo=_BoundedMember) as tar:
-            is_dotted = _extract(tar, into, limits)
+        return _Unpacking(archive, limits, most_bytes, is_clone).run()
     except (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, ValueError, RecursionError) as error:
         raise _unreadable(error) from None
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
             raise
         raise _unreadable(error.strerror or error) from None
-    top = list(into.iterdir())
-    return top[0] if len(top) == 1 and top[0].is_dir() and not top[0].is_symlink() and not is_dotted else into
+
+
+def too_large(limit: str) -> LimitExceeded:
+    return LimitExceeded(
+        f"With its ignored files, the tar file holds over {limit}. "
+        "Leave those out with tar's --exclude, or use `debug-broker sync`."
+    )
+
+
+def over_bytes(most: int) -> LimitExceeded:
+    return too_large(
+        f"{most} bytes (BROKER_MAX_UPLOAD_BYTES_PER_USER, or BROKER_MAX_WORKSPACE_BYTES if more)"
+    )
 
 
 def _unreadable(cause: object) -> InvalidRequest:
@@ -44,41 +70,143 @@ def _unreadable(cause: object) -> InvalidRequest:
     return InvalidRequest(f"That is not a whole, usable tar file ({first_line}). Make one with `tar cz .`.")
 
 
-def _extract(tar: tarfile.TarFile, into: Path, limits: Limits) -> bool:
-    links: dict[str, str] = {}
-    members = total = 0
-    is_dotted = False
-    while member := tar.next():
-        tar.members.clear()  # type: ignore[attr-defined]
-        members, total = members + 1, total + member.size
-        # Folders are members too, so the count has slack here; the scan that follows is exact.
-        limits.check(members // 2, total)
-        is_dotted |= member.name == "." or member.name.startswith("./")
-        name = member.name.removeprefix("./").rstrip("/")
-        if member.name == ".":
-            continue
-        check_path(name)
+def _is_made_by_tools(name: str) -> bool:
+    parts = name.split("/")
+    # macOS's tar adds a ._ file beside each real one.
+    return not MADE_BY_TOOLS.isdisjoint(parts) or parts[-1].startswith("._")
+
+
+class _Unpacking:
+    def __init__(self, archive: Path, limits: Limits, most_bytes: int, is_clone: bool) -> None:
+        self._archive, self._limits, self._most_bytes, self._is_clone = archive, limits, most_bytes, is_clone
+        self._into = archive.with_name("files")
+        self._git = UploadedGit(archive.parent)
+        self._is_dotted = False
+        # Every file, if all are known to be committed.
+        self._committed: list[str] | None = [] if is_clone else None
+        # The folders that have a .git, each with a slash.
+        self._tops: set[str] = set()
+        self._symlinks: dict[str, str] = {}
+        self._hard_links: dict[str, str] = {}
+        # The archive's one top folder and a slash, if that is dropped.
+        self._base = ""
+
+    def run(self) -> tuple[Path, Listing]:
+        self._into.mkdir()
+        for name, member, tar in self._members():
+            if ".git" in name.split("/"):
+                self._meet_git(name, member, tar)
+            elif self._committed is not None or not _is_made_by_tools(name):
+                self._lay_out(name, member, tar)
+            elif "/__pycache__/" in f"/{name}/" and not _is_made_by_tools(
+                above := name.partition("__pycache__")[0]
+            ):
+                (self._into / above / "__pycache__").mkdir(parents=True, exist_ok=True)
+        if tracked := self._tracked_though_made_by_tools():
+            for name, member, tar in self._members():
+                if name in tracked:
+                    self._lay_out(name, member, tar)
+        # Last, so that nothing is written through one. A link in a folder's place fails here.
+        for name, target in self._symlinks.items():
+            (self._into / name).symlink_to(target)
+        top = list(self._into.iterdir())
+        if len(top) == 1 and top[0].is_dir() and not top[0].is_symlink() and not self._is_dotted:
+            self._base = f"{top[0].name}/"
+        root = self._into / self._base
+        listing = scan(root, self._limits, include=["."] if self._is_clone else None, find=self._repository)
+        self._fill(listing)
+        if self._is_clone:  # git makes an empty folder for nothing else
+            unfetched = dict.fromkeys(listing.empty_folders, "submodule")
+            listing = replace(listing, left_out={**listing.left_out, **unfetched})  # type: ignore[dict-item]
+        return root, listing
+
+    def _members(self) -> Iterator[tuple[str, tarfile.TarInfo, tarfile.TarFile]]:
+        most_members, members, total = 2 * self._limits.files + _MOST_IGNORED_MEMBERS, 0, 0
+        with tarfile.open(self._archive, tarinfo=_BoundedMember) as tar:
+            if (
+                self._committed is None and "comment" in tar.pax_headers
+            ):  # `git archive` puts its commit there
+                self._committed = []
+            while member := tar.next():
+                tar.members.clear()  # type: ignore[attr-defined]
+                members, total = members + 1, total + member.size
+                if members > most_members:
+                    raise too_large(f"{most_members} files and folders")
+                if total > self._most_bytes:
+                    raise over_bytes(self._most_bytes)
+                self._is_dotted |= member.name == "." or member.name.startswith("./")
+                if member.name != ".":
+                    check_path(name := member.name.removeprefix("./").rstrip("/"))
+                    yield name, member, tar
+
+    def _meet_git(self, name: str, member: tarfile.TarInfo, tar: tarfile.TarFile) -> None:
         parts = name.split("/")
-        # macOS's tar adds a ._ file beside each real one.
-        if member.isdir() or NEVER_COPIED.intersection(parts) or parts[-1].startswith("._"):
-            continue
-        path = into / name
-        path.parent.mkdir(parents=True, exist_ok=True)
+        top = "".join(f"{each}/" for each in parts[: parts.index(".git")])
+        if self._is_clone or _is_made_by_tools(top):
+            return
+        # Without a HEAD, or a file that points to one, git would take it for no repository.
+        is_repository = name == f"{top}.git/HEAD" or (name == f"{top}.git" and not member.isdir())
+        if is_repository and top not in self._tops:
+            self._tops.add(top)
+            (self._into / top / ".git").mkdir(parents=True)
+        if member.isfile() and self._git.needs(name):
+            self._git.keep(name, _content(tar, member))
+
+    def _lay_out(self, name: str, member: tarfile.TarInfo, tar: tarfile.TarFile) -> None:
+        path = self._into / name
+        (path if member.isdir() else path.parent).mkdir(parents=True, exist_ok=True)
         if member.issym():
-            links[name] = member.linkname
+            self._symlinks[name] = member.linkname
         elif member.islnk():
             check_path(source := member.linkname.removeprefix("./"))
-            if NEVER_COPIED.intersection(source.split("/")):
+            is_unread = path.name in _RULE_FILES and source.rpartition("/")[2] not in _RULE_FILES
+            if is_unread or not (self._into / source).is_file():
                 raise InvalidRequest(
-                    f"{name} is a hard link into a folder that is left out. Use tar's --hard-dereference."
+                    f"{name} is a hard link that cannot be followed. Use tar's --hard-dereference."
                 )
-            shutil.copy(into / source, path)
-        elif content := tar.extractfile(member):
+            self._hard_links[name] = self._hard_links.get(source, source)
+            os.link(self._into / source, path)
+        elif member.isfile():
+            path.unlink(missing_ok=True)
+            self._hard_links.pop(name, None)
             with path.open("wb") as file:
-                shutil.copyfileobj(content, file)
+                if path.name in _RULE_FILES:
+                    if member.size > _LARGEST_RULE_FILE:
+                        raise LimitExceeded(f"{name} is over {_LARGEST_RULE_FILE} bytes. Shorten it.")
+                    shutil.copyfileobj(_content(tar, member), file)
+                file.truncate(member.size)
             path.chmod(0o700 if member.mode & 0o100 else 0o600)
-        total += path.stat().st_size if member.islnk() else 0
-    # Last, so that nothing is written through one. A link in a folder's place fails here.
-    for name, target in links.items():
-        (into / name).symlink_to(target)
-    return is_dotted
+        if self._committed is not None and not member.isdir():
+            self._committed.append(name)
+
+    def _tracked_though_made_by_tools(self) -> set[str]:
+        found = set()
+        for top in self._tops if self._committed is None else ():
+            with suppress(GitFailed):  # the listing says so
+                found |= {top + each for each in self._git.tracked(top) if _is_made_by_tools(each)}
+        return found
+
+    def _repository(self, root: Path, prefix: str) -> Repository | None:
+        top = self._base + prefix
+        if self._committed is not None:
+            inside = [each.removeprefix(top) for each in self._committed if each.startswith(top)]
+            return Repository(None, prefix, inside, ())
+        return self._git.repository(root / prefix, top, prefix) if top in self._tops else None
+
+    def _fill(self, listing: Listing) -> None:
+        """A hard link shares the content of its source, which may itself be ignored."""
+        sizes = {
+            self._hard_links.get(self._base + path, self._base + path): entry.size
+            for path, entry in listing.files.items()
+            if entry.link is None and entry.size
+        }
+        for name, member, tar in self._members():
+            if member.isfile() and sizes.get(name) == member.size:
+                with (self._into / name).open("r+b") as file:
+                    shutil.copyfileobj(_content(tar, member), file)
+
+
+def _content(tar: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
+    content = tar.extractfile(member)
+    assert content
+    return content

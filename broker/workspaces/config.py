@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from broker.errors import InvalidRequest
 from broker.workspaces import editor_json
-from broker.workspaces.manifest import CONFIG_FILE
+from broker.workspaces.names import CONFIG_FILE
 from broker.workspaces.snapshot import Snapshot
 
 _DEVCONTAINER_FILES = (".devcontainer/devcontainer.json", ".devcontainer.json")
@@ -30,7 +30,7 @@ class ProjectConfig(BaseModel):
     install: _Lines | None = None
     build: _Lines = []
     env: dict[Annotated[str, Field(pattern=r"^[^=\s\x00]+$")], _Value] = {}
-    include: list[str] = []
+    include: _Lines = []
     services: list[str] = []
 
 
@@ -38,7 +38,7 @@ class ProjectConfig(BaseModel):
 class Devcontainer:
     image: str | None = None
     user: str | None = None
-    env: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str | None] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
 
@@ -78,14 +78,16 @@ def read_devcontainer(snapshot: Snapshot) -> Devcontainer:
     return Devcontainer(
         image=str(image) if image else None,
         user=str(user) if user else None,
-        env={name: _plain(value) for name, value in env.items() if value is not None and "=" not in name},
+        env={name: _plain(value) for name, value in env.items() if "=" not in name},
         notes=(f"this runs in the broker's image, and not the one that {path} builds; `image` names another",)
         * bool(is_built),
     )
 
 
-def _plain(value: Any) -> str:
+def _plain(value: Any) -> str | None:
     """In the form that `env` in the project's own file takes. The caller's variables are not known here."""
+    if value is None:
+        return None
     text = re.sub(r"\$\{localEnv:[^:}]+(?::([^}]*))?\}", lambda match: match[1] or "", str(value))
     text = re.sub(r"\$\{containerEnv:(\w+)[^}]*\}", r"${\1}", text)
     return re.sub(r"\$\{(?:container|local)WorkspaceFolder\}", "${WORKSPACE}", text)

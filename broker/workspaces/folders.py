@@ -10,9 +10,12 @@ from typing import IO
 from broker.environments.errands import Sponsor
 from broker.errors import InvalidRequest
 from broker.settings import Settings
-from broker.workspaces.manifest import Limits, is_project, scan
+from broker.workspaces.left_out import notes
+from broker.workspaces.listing import scan
+from broker.workspaces.manifest import Limits, Listing
+from broker.workspaces.names import is_project
 from broker.workspaces.paths import Paths, to_posix
-from broker.workspaces.snapshot import Snapshot
+from broker.workspaces.snapshot import Snapshot, open_plain
 
 
 @dataclass(frozen=True)
@@ -22,13 +25,14 @@ class Folder:
     limits: Limits
 
     async def snapshot(self, sponsor: Sponsor, wanted: Sequence[str]) -> Snapshot:
-        def view(include: list[str] | None) -> Snapshot:
-            files = {} if include is None else scan(self.path, self.limits, include)
-            return Snapshot(self.name, files, self._open, str(self.path), self.path)
+        def view(listing: Listing) -> Snapshot:
+            told = notes(listing.left_out)
+            root, empty = self.path, listing.empty_folders
+            return Snapshot(self.name, listing.files, self._open, str(root), root, empty, told)
 
-        paths = Paths(view(None))
-        include = [path for each in wanted if (path := paths.relative(each) or self._below_name(each))]
-        return await asyncio.to_thread(view, include)
+        paths = Paths(view(Listing({})))
+        own = [path for each in wanted if (path := paths.relative(each) or self._below_name(each))]
+        return view(await asyncio.to_thread(scan, self.path, self.limits, own))
 
     def _below_name(self, given: str) -> str | None:
         """A path on the caller's machine, from the folder that has this one's name on."""
@@ -36,9 +40,7 @@ class Folder:
         return rest if named else None
 
     def _open(self, path: str) -> IO[bytes]:
-        # It was a regular file when listed, and may have been swapped for a link or a pipe since.
-        plain = os.O_NOFOLLOW | os.O_NONBLOCK
-        return open(self.path / path, "rb", opener=lambda name, flags: os.open(name, flags | plain))
+        return open_plain(self.path / path)
 
 
 class Folders:

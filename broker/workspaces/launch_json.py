@@ -3,7 +3,6 @@
 import io
 import posixpath
 import re
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,8 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from broker.errors import InvalidRequest, NotFound
 from broker.workspaces import editor_json
-from broker.workspaces.manifest import CONFIG_FILE, LAUNCH_FILE
+from broker.workspaces.names import CONFIG_FILE, LAUNCH_FILE
 from broker.workspaces.snapshot import Snapshot
+from broker.workspaces.words import split_words
 
 # Stands for the workspace's root in the sandbox, which is not known yet.
 ROOT = "${WORKSPACE}"
@@ -49,8 +49,8 @@ class Configuration:
     command: tuple[str, ...]
     args: tuple[str, ...]
     cwd: str | None
-    # In the form that `env` in the project's own file takes.
-    env: dict[str, str]
+    # In the form that `env` in the project's own file takes. None unsets a variable.
+    env: dict[str, str | None]
     stop_on_entry: bool
     notes: tuple[str, ...]
 
@@ -114,7 +114,7 @@ class LaunchFile:
         ignored = sorted(set(fields.model_extra or ()) - {"linux"})
         notes = [f"using {title}" + f"; ignored: {', '.join(ignored)}" * bool(ignored)]
         env = self._read_env_file(_relative(expand(fields.env_file)), notes) if fields.env_file else {}
-        env |= {name: expand(value) for name, value in fields.env.items() if value is not None}
+        env |= {name: value and expand(value) for name, value in fields.env.items()}
         return Configuration(
             type=fields.type,
             program=fields.program and _relative(expand(fields.program)),
@@ -158,7 +158,7 @@ class LaunchFile:
         )
         raise InvalidRequest(f"{title} uses ${{{name}}}, which only an editor can fill in. {advice}")
 
-    def _read_env_file(self, path: str, notes: list[str]) -> dict[str, str]:
+    def _read_env_file(self, path: str, notes: list[str]) -> dict[str, str | None]:
         text = self._snapshot.read(path)
         if text is None:
             notes.append(
@@ -173,7 +173,7 @@ class LaunchFile:
 
 
 def _words(given: list[str] | str) -> list[str]:
-    return shlex.split(given) if isinstance(given, str) else given
+    return split_words(given) if isinstance(given, str) else given
 
 
 def _objects(items: object) -> list[dict[str, Any]]:

@@ -11,7 +11,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from broker.errors import InvalidRequest, NotFound
-from broker.workspaces.manifest import CONFIG_FILE
+from broker.workspaces.manifest import parents_of
+from broker.workspaces.names import CONFIG_FILE
 from broker.workspaces.snapshot import Snapshot, follow
 
 _MOST_SUGGESTED = 5
@@ -39,6 +40,7 @@ def _fold(path: str) -> str:
 class Paths:
     def __init__(self, snapshot: Snapshot, sandbox_root: str | None = None) -> None:
         self._manifest = snapshot.files
+        self._empty_folders = snapshot.empty_folders
         self._folder = snapshot.folder
         self._name = posixpath.basename(snapshot.root or snapshot.name)
         self._roots = list(filter(None, [snapshot.root, sandbox_root]))
@@ -83,7 +85,7 @@ class Paths:
         raise NotFound(f"There is no file {given} in the workspace. {self._suggest(given, parts[-1])}")
 
     def folder(self, given: str) -> str:
-        folders = {"."} | {str(parent) for path in self._manifest for parent in Path(path).parents}
+        folders = {".", *self._empty_folders, *parents_of([*self._manifest, *self._empty_folders])}
         parts = posixpath.normpath(to_posix(given)).strip("/").split("/")
         relative = self.relative(given)
         endings = [relative] if relative else ["/".join(parts[start:]) for start in range(len(parts))]

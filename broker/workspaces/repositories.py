@@ -1,4 +1,4 @@
-"""Workspaces from git URLs. The broker never runs git itself: a throwaway sandbox does."""
+"""Workspaces from git URLs. The broker never clones: a throwaway sandbox does."""
 
 import asyncio
 import re
@@ -87,6 +87,7 @@ class Repositories:
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         image = await self._images.builtin(TOOLS_TOOLCHAIN, sponsor.progress)
         limits = self._uploads.limits
+        most_bytes = 2 * limits.bytes
         with self._blobs.scratch() as scratch:
             async with (
                 sponsor.trail.attempt(sponsor.caller, "clone", None, url=repository.url, ref=repository.ref),
@@ -99,12 +100,9 @@ class Repositories:
                         f"If it is private, store a token with `debug-broker git-credential set {origin}`."
                     )
                     raise InvalidRequest(f"{failure}\nCheck the URL and `ref`. {advice}") from None
-                await errand.pack(
-                    ["workspace"], scratch / "tar", 2 * limits.bytes, "BROKER_MAX_WORKSPACE_BYTES"
-                )
-            root = await asyncio.to_thread(unpack, scratch / "tar", scratch / "files", limits)
-            # All of it: a file that was committed is wanted, whatever .gitignore says.
-            await asyncio.to_thread(self._uploads.adopt, owner, repository.name, root, ["."])
+                await errand.pack(["workspace"], scratch / "tar", most_bytes, "BROKER_MAX_WORKSPACE_BYTES")
+            unpacked = await asyncio.to_thread(unpack, scratch / "tar", limits, most_bytes, is_clone=True)
+            await asyncio.to_thread(self._uploads.adopt, owner, repository.name, *unpacked)
         return await self.last_clone(owner, repository)
 
     async def last_clone(self, owner: str, repository: Repository) -> Snapshot:

@@ -1,16 +1,22 @@
 """A workspace, and its files at one moment."""
 
+import hashlib
+import io
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Protocol
 
 from broker.environments.errands import Sponsor
-from broker.workspaces.manifest import Manifest
+from broker.workspaces.listing import version_of
+from broker.workspaces.manifest import Manifest, resolve
 from broker.workspaces.text import decode
 
 _LARGEST_TEXT_BYTES = 8 * 1024 * 1024
+_MOST_DIGESTS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +28,16 @@ class Snapshot:
     root: str | None
     # The root on the broker's own disk, if the workspace is a folder there.
     folder: Path | None = None
+    empty_folders: tuple[str, ...] = ()
+    # What its user should know was not copied.
+    notes: tuple[str, ...] = ()
+
+    def digest(self, path: str) -> str:
+        """Equal for a listed file of equal content, in any workspace."""
+        entry = self.files[path]
+        if self.folder is None or entry.link is not None:
+            return entry.version
+        return _digest_on_disk(self.folder / path, entry.version)
 
     def read(self, path: str) -> str | None:
         """A text file of the workspace, or None."""
@@ -45,13 +61,22 @@ class Workspace(Protocol):
 
 def follow(files: Manifest, path: str) -> str | None:
     """The regular file that the path leads to, through any symlinks within the workspace."""
-    for _ in range(40):
-        parts = path.split("/")
-        for end in range(1, len(parts) + 1):
-            entry = files.get("/".join(parts[:end]))
-            if entry and entry.link is not None:
-                path = os.path.normpath(os.path.join(*parts[: end - 1], entry.link, *parts[end:]))
-                break
-        else:
-            return path if path in files else None
-    return None
+    found = resolve(files, path)
+    return found if found in files else None
+
+
+@lru_cache(maxsize=_MOST_DIGESTS)
+def _digest_on_disk(path: Path, version: str) -> str:
+    """If it has changed since it was listed, it is not known what was copied: that equals no content."""
+    with suppress(OSError), open_plain(path) as file:
+        if version_of(os.fstat(file.fileno())) == version:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+            if version_of(os.fstat(file.fileno())) == version:
+                return digest
+    return version
+
+
+def open_plain(path: Path) -> io.BufferedReader:
+    """It was a regular file when listed, and may have been swapped for a link or a pipe since."""
+    plain = os.O_NOFOLLOW | os.O_NONBLOCK
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | plain))

@@ -1,18 +1,14 @@
 """A project's files as text, however they were saved."""
 
 import codecs
-import re
-from contextlib import suppress
 
-_DECLARED_ENCODING = re.compile(rb"\A(?:[^\n]*\n)?[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
+# UnicodeDammit takes a file with no text in it for one that it could not decode.
+_EMPTY = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_ENCODINGS = ("utf-8", "windows-1252", "latin-1")
 
 
 def decode(content: bytes) -> str:
-    # PowerShell's `pip freeze > requirements.txt` writes UTF-16.
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    declared = _DECLARED_ENCODING.match(content[:1024])
-    for encoding in ("utf-8-sig", declared[1].decode() if declared else "cp1252"):
-        with suppress(LookupError, ValueError):
-            return content.decode(encoding)
-    return content.decode("latin-1")
+    """By its byte order mark, or else in the first of the encodings that fits."""
+    from bs4.dammit import UnicodeDammit  # slow to load, and most syncs read no text
+
+    return "" if content in _EMPTY else UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""

@@ -1,7 +1,7 @@
 """Brings a sandbox's copy of a workspace up to date, by sending only what changed."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from broker.errors import InvalidRequest
 from broker.link.frames import MAX_PAYLOAD_BYTES, Header
@@ -10,15 +10,38 @@ from broker.workspaces.manifest import Entry, Manifest
 from broker.workspaces.snapshot import Snapshot
 
 _UNSURE = Entry(0, "")
+_FOLDER = Entry(0, "folder")
 
 _Batch = tuple[list[Header], bytes]
 
 
-async def send_changes(sandbox: Sandbox, snapshot: Snapshot, sent: Manifest) -> None:
+def entries_of(snapshot: Snapshot, less: Collection[str] = ()) -> Manifest:
+    """What a sandbox is to be sent. An empty folder's path ends in a slash."""
+    entries = snapshot.files | {f"{each}/": _FOLDER for each in snapshot.empty_folders}
+    for path in less:
+        entries.pop(path, None)
+    return entries
+
+
+async def undo_run(sandbox: Sandbox, wanted: Manifest, sent: Manifest, *, keeps_built: bool) -> bool | None:
+    """Before `send_changes`, so that the two leave what a new sandbox would hold.
+
+    Returns whether what was built still stands. None if only a new sandbox will do.
+    """
+    # No build tool is sure to remove what it made from a file that has gone.
+    keeps_built &= not any(path[-1] != "/" for path in sent.keys() - wanted.keys())
+    changed = await sandbox.reset_files(keeps_built=keeps_built)
+    if changed is None or any(path not in sent for path in changed):
+        return None
+    sent.update(dict.fromkeys(changed, _UNSURE))
+    return keeps_built and not changed
+
+
+async def send_changes(sandbox: Sandbox, snapshot: Snapshot, wanted: Manifest, sent: Manifest) -> None:
     """`sent` is what the sandbox holds. It is kept true even if this fails halfway."""
-    removed = [path for path in sent if path not in snapshot.files]
+    removed = [path for path in sent if path not in wanted]
     await sandbox.remove_files(removed)
-    changed = {path: entry for path, entry in snapshot.files.items() if sent.get(path) != entry}
+    changed = {path: entry for path, entry in wanted.items() if sent.get(path) != entry}
     for path in removed:
         del sent[path]
     sent.update(dict.fromkeys(changed, _UNSURE))
@@ -43,6 +66,9 @@ def _batches(snapshot: Snapshot, files: Manifest) -> Iterator[_Batch]:
 
 def _pieces(snapshot: Snapshot, files: Manifest) -> Iterator[tuple[Header, bytes]]:
     for path, entry in files.items():
+        if entry is _FOLDER:
+            yield {"path": path}, b""
+            continue
         if entry.link is not None:
             yield {"path": path, "link": entry.link}, b""
             continue

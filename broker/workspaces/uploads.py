@@ -14,7 +14,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -29,7 +29,8 @@ from broker.store.blobs import Blobs
 from broker.store.database import Database
 from broker.store.schema import timestamp
 from broker.store.schema import uploads as table
-from broker.workspaces.manifest import Limits, Manifest, check, from_wire, scan
+from broker.workspaces.left_out import notes
+from broker.workspaces.manifest import Limits, Listing, check, from_wire
 from broker.workspaces.pins import Pins
 from broker.workspaces.snapshot import Snapshot
 
@@ -67,6 +68,8 @@ class Synced:
     files: int
     bytes: int
     missing: tuple[str, ...] = ()
+    # What was not copied, though no ignore rule says so.
+    notes: tuple[str, ...] = ()
 
 
 class Uploads:
@@ -77,7 +80,7 @@ class Uploads:
         self._settings = settings
         self._pins = Pins(database, max(_SHORTEST_PIN_SECONDS, 5 * settings.reconcile_seconds))
         # A revision's name follows from its content, so no other replica can make these stale.
-        self._recent: dict[str, Manifest] = {}
+        self._recent: dict[str, Listing] = {}
         self._expected = lru_cache(maxsize=2)(self._digests_and_sizes)
 
     def of(self, owner: str) -> list[Upload]:
@@ -89,9 +92,14 @@ class Uploads:
             if upload is None or upload.revision is None:
                 raise _no_upload(name)
             self._update(upload)
-            files = self._manifest(upload.shelf, upload.revision)
+            listing = self._manifest(upload.shelf, upload.revision)
             snapshot = Snapshot(
-                name, files, lambda path: self._blobs.open(upload.shelf, files[path].version), upload.root
+                name,
+                listing.files,
+                lambda path: self._blobs.open(upload.shelf, listing.files[path].version),
+                upload.root,
+                empty_folders=listing.empty_folders,
+                notes=notes(listing.left_out),
             )
             self._pins.add(snapshot, upload.id, upload.revision)
         return snapshot
@@ -102,25 +110,27 @@ class Uploads:
         name: str,
         root: str | None,
         base: str | None,
-        changed: Manifest,
+        given: Listing,
         removed: Sequence[str],
     ) -> Synced:
-        """The workspace becomes `base` with the changes, if all of its files are here."""
+        """The workspace becomes `base` with the `given` files, if all are here. The rest is given whole."""
+        changed, rest = given.files, replace(given, files={})
         with self._lock(owner):
             upload = self._find(owner, name)
             if base and (upload is None or upload.revision != base):
                 raise WrongState("The workspace has changed since that revision. Send the whole manifest.")
-            files = self._manifest(upload.shelf, upload.revision) if upload and upload.revision else {}
-            proposal = {**(files if base else {}), **changed}
+            old = self._manifest(upload.shelf, upload.revision) if upload and upload.revision else Listing({})
+            files = old.files
+            proposal = replace(given, files={**(files if base else {}), **changed})
             for path in removed:
-                proposal.pop(path, None)
+                proposal.files.pop(path, None)
             total = check(proposal, changed, self.limits)
             needed = {entry.version: entry.size for each in (files, changed) for entry in each.values()}
             self._check_quota(owner, upload, sum(needed.values()))
             upload = upload or self._create(owner, name)
             # Named after the change, which is small, and not after the result, which is not.
-            change = json.dumps([base, changed, sorted(removed)]).encode()
-            is_same = base and not changed and not removed
+            change = json.dumps([base, vars(given), sorted(removed)]).encode()
+            is_same = base and not changed and not removed and rest == replace(old, files={})
             revision = base if base and is_same else "manifest-" + hashlib.sha256(change).hexdigest()[:32]
             self._write_manifest(upload.shelf, revision, proposal)
             sent = [entry for entry in changed.values() if entry.link is None]
@@ -131,7 +141,8 @@ class Uploads:
             else:
                 self._update(upload, revision=revision, proposed=None, root=root, bytes=total)
             self._collect_garbage(upload, {*needed, revision, upload.revision or ""})
-        return Synced(name, None if missing else revision, len(proposal), total, tuple(sorted(missing)))
+        count, told = len(proposal.files), notes(given.left_out)
+        return Synced(name, None if missing else revision, count, total, tuple(sorted(missing)), told)
 
     def receive(self, owner: str, name: str, stream: IO[bytes]) -> None:
         """Files of the proposed manifest, each as `<sha256> <size>\\n<content>`."""
@@ -158,19 +169,19 @@ class Uploads:
                 if whole:
                     self._shelve(upload, whole)
 
-    def adopt(self, owner: str, name: str, folder: Path, include: Sequence[str] = ()) -> Synced:
-        """Make a scratch folder the workspace, taking its files."""
-        files, sources = scan(folder, self.limits, include), {}
+    def adopt(self, owner: str, name: str, folder: Path, listing: Listing) -> Synced:
+        """Make a scratch folder the workspace, taking its listed files."""
+        files, sources = listing.files, {}
         for path, entry in files.items():
             if entry.link is None:
                 with (folder / path).open("rb") as file:
                     files[path] = entry._replace(version=hashlib.file_digest(file, "sha256").hexdigest())
                 sources[files[path].version] = folder / path
         with self._lock(owner):
-            synced = self.propose(owner, name, None, None, files, ())
+            synced = self.propose(owner, name, None, None, listing, ())
             if upload := synced.missing and self._find(owner, name):
                 self._blobs.keep_all(upload.shelf, {digest: sources[digest] for digest in synced.missing})
-                return self.propose(owner, name, None, None, files, ())
+                return self.propose(owner, name, None, None, listing, ())
         return synced
 
     def delete(self, owner: str, name: str) -> None:
@@ -243,26 +254,29 @@ class Uploads:
             f"You may keep {limit} here. Free one with `debug-broker sync --delete --name NAME`: {names}."
         )
 
-    def _write_manifest(self, shelf: str, revision: str, files: Manifest) -> None:
+    def _write_manifest(self, shelf: str, revision: str, listing: Listing) -> None:
         if self._blobs.size(shelf, revision) is None:
             with self._blobs.scratch() as scratch:
                 (scratch / revision).write_text(
-                    json.dumps({"version": 1, "files": files}, separators=(",", ":"))
+                    json.dumps({"version": 1, **vars(listing)}, separators=(",", ":"))
                 )
                 self._blobs.keep(shelf, revision, scratch / revision, durably=True)
-        self._remember(revision, files)
+        self._remember(revision, listing)
 
-    def _manifest(self, shelf: str, revision: str) -> Manifest:
-        if (files := self._recent.get(revision)) is None:
+    def _manifest(self, shelf: str, revision: str) -> Listing:
+        if (listing := self._recent.get(revision)) is None:
             with self._blobs.open(shelf, revision) as file:
-                self._remember(revision, files := from_wire(json.load(file)["files"]))
-        return files
+                stored = json.load(file)
+            empty = tuple(stored.get("empty_folders", ()))
+            listing = Listing(from_wire(stored["files"]), empty, stored.get("left_out", {}))
+            self._remember(revision, listing)
+        return listing
 
     def _digests_and_sizes(self, shelf: str, revision: str) -> set[tuple[str, int]]:
-        return {(each.version, each.size) for each in self._manifest(shelf, revision).values()}
+        return {(each.version, each.size) for each in self._manifest(shelf, revision).files.values()}
 
-    def _remember(self, revision: str, files: Manifest) -> None:
-        self._recent = dict([*self._recent.items(), (revision, files)][-_MANIFESTS_IN_MEMORY:])
+    def _remember(self, revision: str, listing: Listing) -> None:
+        self._recent = dict([*self._recent.items(), (revision, listing)][-_MANIFESTS_IN_MEMORY:])
 
     def _collect_garbage(self, upload: Upload, needed: set[str]) -> None:
         unneeded = self._blobs.names(upload.shelf) - needed
@@ -271,7 +285,7 @@ class Uploads:
         pinned = {revision: each.files for revision, each in self._pins.own(upload.id).items()}
         for revision in self._pins.of_others(upload.id) - pinned.keys():
             with suppress(FileNotFoundError):
-                pinned[revision] = self._manifest(upload.shelf, revision)
+                pinned[revision] = self._manifest(upload.shelf, revision).files
         for revision, files in pinned.items():
             unneeded -= {revision, *(entry.version for entry in files.values())}
         self._blobs.delete(upload.shelf, *unneeded)

@@ -14,7 +14,8 @@ from broker.debugging.launch import Launch, make_plan
 from broker.errors import InvalidRequest, NotFound
 from broker.settings import Settings
 from broker.workspaces import editor_json
-from broker.workspaces.manifest import CONFIG_FILE, LAUNCH_FILE, Entry
+from broker.workspaces.manifest import Entry
+from broker.workspaces.names import CONFIG_FILE, LAUNCH_FILE
 from broker.workspaces.paths import Paths
 from broker.workspaces.snapshot import Snapshot
 from broker.workspaces.text import decode
@@ -85,7 +86,8 @@ def assert_sound(plan):
         told = [
             *plan.launch.args,
             *plan.launch.words,
-            *(part for pair in plan.env_templates for part in pair),
+            *(name for name, _ in plan.env_templates),
+            *(value for _, value in plan.env_templates if value is not None),  # which unsets it
         ]
         assert all(isinstance(each, str) for each in told)
 

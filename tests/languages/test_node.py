@@ -8,8 +8,9 @@ import tarfile
 import pytest
 
 from tests.languages.sample import Sample
-from tests.support.agent import connect, headline
+from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import build_image, eventually
+from tests.support.repositories import write
 
 pytestmark = pytest.mark.slow
 
@@ -332,3 +333,26 @@ def test_the_process_backend_says_that_it_cannot(process_broker, project):
     project.write("", "main.js")
     with connect(process_broker, project) as agent:
         assert "debugs only Python" in agent.fails_to_start(program="main.js")
+
+
+def test_a_postinstall_generator_runs_again_for_its_inputs_and_not_for_an_unused_lock(agent, broker, project):
+    generator = """
+        const fs = require('fs');
+        fs.writeFileSync('made.txt', fs.readdirSync('routes') + fs.readFileSync('schema.txt'));
+    """
+    write_package(project, dependencies={"ms": "2.1.3"}, scripts={"postinstall": "node generate.js"})
+    write(
+        project.root,
+        {"generate.js": generator, "schema.txt": ":one", "routes/a.js": "", "website/yarn.lock": ""},
+    )
+    project.write("console.log(require('fs').readFileSync('made.txt', 'utf8'))", "main.js")
+    session = session_of(reply := agent.start(program="main.js"))
+    assert reply.endswith("a.js:one")
+    for edits, output, installs in [
+        ({"website/yarn.lock": "# edited", "website/package.json": "{}", "scratch.js": ""}, "a.js:one", 1),
+        ({"schema.txt": ":two"}, "a.js:two", 2),
+        ({"routes/b.js": ""}, "a.js,b.js:two", 3),
+    ]:
+        write(project.root, edits)
+        assert agent.settled(agent.call("restart_debugging", wait_seconds=50)).endswith(output)
+        assert len(broker.audit(session=session, action="install")) == installs

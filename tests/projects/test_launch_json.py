@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from tests.support.agent import headline
+from tests.support.agent import headline, session_of
 
 LAUNCH = """{
     // As an editor leaves it. /* "not a string */
@@ -85,3 +87,36 @@ def test_a_malformed_file_gets_its_line_and_column_and_spares_a_plain_program(ag
     project.write('{ /* a\n comment */\n  "configurations" []}', ".vscode/launch.json")
     assert "launch.json, line 3, column 20" in agent.fails_to_start(configuration="Main")
     assert "note: passed over .vscode/launch.json, line 3" in run(agent, program="main.py")
+
+
+on_one_backend = pytest.mark.parametrize("broker", ["process"], indirect=True)
+LINE = r"""--in data\raw\a.csv 'two words' "C:\my files\b.csv" \"q\" a\ b"""
+WORDS = ["--in", "data\\raw\\a.csv", "two words", "C:\\my files\\b.csv", '"q"', "a b"]
+
+
+def configure(project, **fields):
+    only = {"name": "Main", "type": "debugpy", "request": "launch", "program": "main.py", **fields}
+    project.write(json.dumps({"configurations": [only]}), ".vscode/launch.json")
+
+
+@on_one_backend
+def test_a_line_of_arguments_is_split_and_keeps_a_paths_backslashes(agent, project):
+    configure(project, args=LINE)
+    assert str(WORDS) in run(agent, configuration="Main")
+    assert str(WORDS) in run(agent, command=f"python main.py {LINE}")
+    assert str(WORDS) in run(agent, program="main.py", args=LINE)
+    assert "['-n', '3']" in agent.call(
+        "restart_debugging", session=session_of(run(agent, program="main.py")), args="-n 3"
+    )
+    assert "['-n 3']" in run(agent, program="main.py", args=["-n 3"])
+    assert "A quote is not closed" in agent.fails_to_start(program="main.py", args="it's")
+
+
+def test_null_unsets_a_variable(agent, project):
+    project.write(
+        "import os\nprint([name for name in ('LANG', 'SOURCE', 'OWN', 'KEPT') if name in os.environ])"
+    )
+    project.write('[env]\nOWN = "1"\nKEPT = "1"', ".debug-broker.toml")
+    configure(project, envFile=".env", env=dict.fromkeys(["LANG", "SOURCE", "OWN"]))
+    assert run(agent, configuration="Main").endswith("['KEPT']")
+    assert run(agent, configuration="Main", env={"KEPT": None, "OWN": "2"}).endswith("['OWN']")

@@ -12,7 +12,8 @@ from broker.errors import LimitExceeded, NotFound, WrongState
 from broker.recording.archive import Archive, Label
 from broker.recording.model import Recording
 from broker.store.schema import upload_pins
-from broker.workspaces.manifest import Entry
+from broker.workspaces.listing import scan
+from broker.workspaces.manifest import Entry, Listing
 from broker.workspaces.uploads import Uploads
 from tests.store.common import at_once, on_postgres
 
@@ -34,7 +35,7 @@ def digest(text):
 
 
 def propose(uploads, text, name="shop"):
-    return uploads.propose("ann", name, None, None, {"main.py": Entry(len(text), digest(text))}, ())
+    return uploads.propose("ann", name, None, None, Listing({"main.py": Entry(len(text), digest(text))}), ())
 
 
 def body(text):
@@ -44,7 +45,7 @@ def body(text):
 def adopt(uploads, store, text):
     with store.blobs.scratch() as folder:
         (folder / "main.py").write_text(text)
-        return uploads.adopt("ann", "shop", folder)
+        return uploads.adopt("ann", "shop", folder, scan(folder, uploads.limits))
 
 
 def test_each_step_of_a_sync_may_reach_another_replica(pair):
@@ -131,3 +132,12 @@ def test_a_recording_is_deleted_once_and_no_replica_goes_on_showing_it(pair, sto
     expired = at_once(*(each.expire for each in pair(Archive, recording_seconds=0)))
     assert sorted(each.number for some in expired for each in some) == [2, 3, 4]
     assert store.blobs.names("recordings") == set()
+
+
+def test_a_manifest_with_only_files_as_the_first_release_wrote_it_opens(pair, store, tmp_path):
+    adopt(pair(Uploads)[0], store, "first")
+    (upload,) = pair(Uploads)[0].of("ann")
+    (tmp_path / "old").write_text(f'{{"version":1,"files":{{"main.py":[5,"{digest("first")}",false,null]}}}}')
+    store.blobs.keep(upload.shelf, upload.revision, tmp_path / "old")
+    snapshot = pair(Uploads)[0].snapshot("ann", "shop")
+    assert (snapshot.read("main.py"), snapshot.empty_folders, snapshot.notes) == ("first", (), ())

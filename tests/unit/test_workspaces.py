@@ -5,7 +5,8 @@ import pytest
 from broker.errors import LimitExceeded
 from broker.settings import Settings
 from broker.workspaces.folders import Folders
-from broker.workspaces.manifest import Limits, scan
+from broker.workspaces.listing import scan
+from broker.workspaces.manifest import Limits
 from broker.workspaces.paths import to_posix
 
 ROOMY = Limits(1000, 1 << 30)
@@ -26,14 +27,14 @@ def test_ignore_files_and_foreign_builds_are_left_out(tmp_path):
     (tmp_path / "sub/.gitignore").write_text("*.tmp\n!b.log\n")
     (tmp_path / ".debug-brokerignore").write_text("!local.cfg\n")
     os.mkfifo(tmp_path / "pipe")
-    found = {path for path in scan(tmp_path, ROOMY) if "ignore" not in path}
+    found = {path for path in scan(tmp_path, ROOMY).files if "ignore" not in path}
     assert found == {"a.py", "keep.log", "sub/b.log", "c.tmp", "local.cfg"}
 
 
 def test_an_included_file_comes_out_of_an_ignored_folder_alone(tmp_path):
     make(tmp_path, "build/out.py", "build/other.py")
     (tmp_path / ".gitignore").write_text("build/")
-    assert set(scan(tmp_path, ROOMY, ["build/out.py"])) == {".gitignore", "build/out.py"}
+    assert set(scan(tmp_path, ROOMY, ["build/out.py"]).files) == {".gitignore", "build/out.py"}
 
 
 def test_symlinks_are_listed_and_never_followed(tmp_path):
@@ -41,7 +42,7 @@ def test_symlinks_are_listed_and_never_followed(tmp_path):
     root = tmp_path / "root"
     (root / "out").symlink_to(tmp_path / "outside")
     (root / "in").symlink_to(root / "a.py")
-    links = {path: entry.link for path, entry in scan(root, ROOMY).items()}
+    links = {path: entry.link for path, entry in scan(root, ROOMY).files.items()}
     assert links == {"a.py": None, "out": str(tmp_path / "outside"), "in": "a.py"}
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from broker.cli.client import Client, Refused
 from broker.cli.sync import sync, workspace_name
 from broker.errors import BrokerError
-from broker.workspaces.manifest import is_project
+from broker.workspaces.names import is_project
 
 _LISTING = {"list_workspaces", "list_projects"}
 _READING = {

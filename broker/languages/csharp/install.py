@@ -37,7 +37,7 @@ def plan_install(project: Project) -> Install | None:
     if not steps:
         return None
     steps = (_SET_FOLDERS, *lift_sdk_pin(project, roots), *steps)
-    # A package in a folder of the workspace has its version in its name.
+    # That it is there. If it is read, its content counts too.
     manifests |= {each: "" for each in project.files if each.endswith(".nupkg")}
     if not project.mirror:
         return Install(project.folder, steps, manifests, env=_ENV)

@@ -4,9 +4,10 @@ import posixpath
 import re
 
 from broker.environments.dependencies import Install
+from broker.environments.inputs import Interest
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.languages.base import Project
-from broker.languages.folders import prefix_of, upwards
+from broker.languages.folders import at_or_above, prefix_of, upwards
 
 LOAD_FUNCTIONS = f". {ADAPTER_FOLDER}/build.sh"
 
@@ -19,10 +20,11 @@ _VERSION = re.compile(r"(?m)^(?:go\s+|toolchain\s+go)(\d{1,4}(?:\.\d{1,4})+)")
 
 
 def plan_install(project: Project) -> Install | None:
-    # A workspace or a `replace` can bring in any module of the repository.
-    manifests = {
-        path: project.read(path) or "" for path in project.files if posixpath.basename(path) in _MANIFESTS
-    }
+    work = _work_folder(project)
+    nearby = at_or_above(project.files, project.folder, _MANIFESTS)
+    # A workspace can bring in any module of the repository.
+    modules = [each for each in project.files if work and posixpath.basename(each) == "go.mod"]
+    manifests = {path: project.read(path) or "" for path in (*nearby, *modules)}
     own = project.install_steps
     steps = _detected_steps(project, manifests) if own is None else own
     if not steps:
@@ -34,6 +36,9 @@ def plan_install(project: Project) -> Install | None:
         # Go never takes `localhost` to a proxy, and so would look for it inside the sandbox.
         env={"GOPROXY": project.mirror.replace("//localhost", "//LOCALHOST")} if project.mirror else {},
         path=("go/bin",),
+        # The sources are read only to choose what to compile ahead, and Go's cache is never stale.
+        interest=Interest(file=lambda path: posixpath.basename(path) in _MANIFESTS),
+        builds_project=_LIST_PACKAGES in steps,
     )
 
 

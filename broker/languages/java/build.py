@@ -6,6 +6,7 @@ import re
 import shlex
 
 from broker.environments.dependencies import Install
+from broker.environments.inputs import Interest
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.languages.base import Build, Project, Situation
 from broker.languages.java.layout import Layout, inside, sources_in, survey, tool_of_command
@@ -17,6 +18,8 @@ _MANIFESTS = {
     "maven": re.compile(r"(^|/)(pom\.xml|\.mvn/.*\.(xml|config|properties))$"),
     "gradle": re.compile(r"(\.gradle(\.kts)?|\.versions\.toml|\.lockfile|gradle(-wrapper)?\.properties)$"),
 }
+# A repository in the project's own folder, and Gradle's build logic.
+_DECIDES_FETCHING = re.compile(r"(?<!-wrapper)\.(jar|pom)$|(^|/)(buildSrc|build-logic)/")
 _KOTLIN_POM = """<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>debug-broker</groupId><artifactId>kotlin</artifactId><version>1</version>
@@ -66,6 +69,8 @@ def install(project: Project) -> Install | None:
         manifests={each: project.read(each) or "" for each in manifests},
         inputs=inputs,
         env={"DEBUG_JAVA_MIRROR": project.mirror} if project.mirror else {},
+        # It builds in a copy, which reads everything and is then thrown away. Only what it fetched is kept.
+        interest=Interest(file=lambda path: bool(_DECIDES_FETCHING.search(path))),
     )
 
 

@@ -12,9 +12,9 @@ from broker.environments.dependencies import Install
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.errors import InvalidRequest
 from broker.languages.base import Build, Command, Project, Situation, Start
+from broker.languages.folders import at_or_above
 from broker.languages.native import launch
 
-_MANIFEST = re.compile(r"(^|/)(Cargo\.(toml|lock)|\.cargo/config(\.toml)?)$")
 _CARGO_HOME = 'export CARGO_HOME="$HOME/.cargo"'
 _VERBS = {"run": "run", "r": "run", "test": "test", "t": "test"}
 _PROFILE = {"DEBUG": "true", "OPT_LEVEL": "0", "STRIP": "none", "LTO": "off"}
@@ -24,8 +24,10 @@ def plan_install(project: Project) -> Install | None:
     path = project.entry.path or ""
     if path in project.files and not path.endswith((".rs", ".toml")):  # it comes built
         return None
-    # A member's lock file and path dependencies can be anywhere in the workspace.
-    manifests = {each: project.read(each) or "" for each in project.files if _MANIFEST.search(each)}
+    # Members and path dependencies can be anywhere in the workspace.
+    paths = [each for each in project.files if posixpath.basename(each) == "Cargo.toml"]
+    paths += at_or_above(project.files, project.folder, ("Cargo.lock", ".cargo/config", ".cargo/config.toml"))
+    manifests = {each: project.read(each) or "" for each in paths}
     is_needed = project.has("Cargo.toml") and any(
         _needs_fetching(text) for name, text in manifests.items() if name.endswith("Cargo.toml")
     )

@@ -3,9 +3,11 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 from broker.environments.dependencies import Install
+from broker.environments.inputs import Interest
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.languages.base import Project
 from broker.languages.folders import prefix_of, upwards
@@ -15,15 +17,24 @@ from broker.languages.node import package
 SPARE_TOOLS = f"{ADAPTER_FOLDER}/node_modules/.bin"
 
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "pnpm-workspace.yaml": "pnpm", "yarn.lock": "yarn"}
-_MANIFESTS = {
-    "package.json",
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    ".npmrc",
-    ".yarnrc",
-    ".yarnrc.yml",
-    *_LOCKS,
+_SETTINGS_FILES = (".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", ".pnpmfile.cjs", "binding.gyp")
+_LOCKS_READ = {
+    "npm": ("package-lock.json", "npm-shrinkwrap.json"),
+    "pnpm": ("pnpm-lock.yaml",),
+    "yarn": ("yarn.lock",),
+    "berry": ("yarn.lock",),
 }
+_INSTALL_SCRIPTS = {
+    "preinstall",
+    "install",
+    "postinstall",
+    "prepublish",
+    "preprepare",
+    "prepare",
+    "postprepare",
+}
+# The managers read these to describe the project, which changes nothing that they install.
+_PROSE = re.compile(r"(readme|licen[cs]e|notice|authors)(\.\w+)?", re.IGNORECASE)
 _CACHES = (
     'export npm_config_cache="$TMPDIR/npm" YARN_CACHE_FOLDER="$TMPDIR/yarn"'
     f' YARN_GLOBAL_FOLDER="$TMPDIR/berry" PATH="$PATH:{SPARE_TOOLS}"'
@@ -48,13 +59,12 @@ SETTINGS = {
 def plan_install(project: Project) -> Install | None:
     root = _root(project)
     prefix = prefix_of(root)
-    paths = [
-        each for each in project.files if each.startswith(prefix) and posixpath.basename(each) in _MANIFESTS
-    ]
-    manifests = {each: project.read(each) or "" for each in sorted(paths)}
     described = package.read(project, f"{root}/package.json")
     declared = str(described.get("packageManager", "")).partition("+")[0]
-    manager = _manager(declared, prefix, manifests)
+    manager = _manager(declared, prefix, project.files)
+    packages = [each for each in project.files if _is_package_of(project, root, each)]
+    own = (prefix + name for name in (*_SETTINGS_FILES, *_LOCKS_READ[manager]))
+    manifests = {each: project.read(each) or "" for each in (*packages, *own) if each in project.files}
     if project.install_steps is not None:
         root, steps = project.folder, project.install_steps
     else:
@@ -67,17 +77,43 @@ def plan_install(project: Project) -> Install | None:
     if steps and manager == "berry":
         release = shlex.quote(declared.replace("yarn", "@yarnpkg/cli-dist", 1))
         steps = (f'(cd "$HOME" && npm install --global --prefix "$HOME/.yarn" {release})', *steps)
-    return Install(root, (_CACHES, *steps), manifests, env=env, path=(".yarn/bin",)) if steps else None
+    if not steps:
+        return None
+    has_scripts = any(_has_install_script(project, each) for each in packages)
+    return Install(
+        root,
+        (_CACHES, *steps),
+        manifests,
+        env=env,
+        path=(".yarn/bin",),
+        interest=Interest(
+            file=lambda path: has_scripts or not _PROSE.fullmatch(posixpath.basename(path)),
+            # A script may make something of a folder's names alone. The managers themselves list the root.
+            names=lambda folder: has_scripts and folder != prefix,
+        ),
+        builds_project=has_scripts,
+    )
+
+
+def _is_package_of(project: Project, root: str, path: str) -> bool:
+    folder, name = posixpath.split(path)
+    return name == "package.json" and ((folder or ".") == root or _is_member(project, root, folder or "."))
+
+
+def _has_install_script(project: Project, path: str) -> bool:
+    scripts = package.read(project, path).get("scripts")
+    is_addon = posixpath.join(posixpath.dirname(path), "binding.gyp") in project.files
+    return is_addon or (isinstance(scripts, dict) and not _INSTALL_SCRIPTS.isdisjoint(scripts))
 
 
 def _root(project: Project) -> str:
     """A monorepo's members are installed together, from its root."""
     above = upwards(project.folder)[1:]
-    return next((each for each in above if _is_member(project, each)), project.folder)
+    return next((each for each in above if _is_member(project, each, project.folder)), project.folder)
 
 
-def _is_member(project: Project, root: str) -> bool:
-    relative = posixpath.relpath(f"/{project.folder}", f"/{root}")
+def _is_member(project: Project, root: str, folder: str) -> bool:
+    relative = posixpath.relpath(f"/{folder}", f"/{root}")
     return any(fnmatchcase(relative, posixpath.normpath(each)) for each in _members(project, root))
 
 
@@ -88,9 +124,9 @@ def _members(project: Project, root: str) -> list[str]:
     return [*map(str, listed if isinstance(listed, list) else ()), *re.findall(r"[\w.*][\w.*/@-]*", for_pnpm)]
 
 
-def _manager(declared: str, prefix: str, manifests: dict[str, str]) -> str:
+def _manager(declared: str, prefix: str, files: Collection[str]) -> str:
     name, _, version = declared.partition("@")
     if name == "yarn" and not version.startswith("1."):
         return "berry"
-    locked = (manager for lock, manager in _LOCKS.items() if prefix + lock in manifests)
+    locked = (manager for lock, manager in _LOCKS.items() if prefix + lock in files)
     return name if name in _STEPS else next(locked, "npm")

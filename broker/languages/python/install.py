@@ -1,5 +1,6 @@
 """What a Python project needs installed. uv does the installing, whichever tool the project uses."""
 
+import itertools
 import posixpath
 import re
 import shlex
@@ -10,7 +11,6 @@ from typing import Any
 from broker.environments.dependencies import Install
 from broker.errors import InvalidRequest
 from broker.languages.base import Project
-from broker.languages.folders import prefix_of
 from broker.languages.python import poetry
 from broker.languages.python.imports import well_known_extras, well_known_test_imports
 
@@ -62,7 +62,7 @@ def plan_install(project: Project) -> Install | None:
         ) from None
     if not wanted and not project.install_steps:
         return None
-    manifests = _manifest_texts(project)
+    manifests = _manifest_texts(project, wanted)
     steps = [_MAKE_ENVIRONMENT + " --seed" * bool(project.install_steps), 'export VIRTUAL_ENV="$HOME/.venv"']
     if project.has_own_image:
         steps = [_SEE_IMAGE[0], *steps, _SEE_IMAGE[1]]
@@ -82,7 +82,10 @@ def plan_install(project: Project) -> Install | None:
     if project.mirror:
         env |= dict.fromkeys(("UV_DEFAULT_INDEX", "PIP_INDEX_URL"), project.mirror)
     inputs = {"locked.txt": pins} if pins else {}
-    return Install(project.folder, tuple(steps), manifests, inputs, env, path=(".venv/bin",))
+    is_built = "-e" in wanted or bool(_local_packages(project, manifests))
+    return Install(
+        project.folder, tuple(steps), manifests, inputs, env, (".venv/bin",), builds_project=is_built
+    )
 
 
 def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
@@ -184,19 +187,11 @@ def _locked_versions(project: Project) -> str:
     return "".join(f"{name}=={min(each)}\n" for name, each in sorted(versions.items()) if len(each) == 1)
 
 
-def _manifest_texts(project: Project) -> dict[str, str]:
-    known = re.compile(r"(pyproject|uv)\.toml|setup\.(py|cfg)|\w+\.lock|.*(requirements|constraints).*\.txt")
-    prefix = prefix_of(project.folder)
-    pending = [
-        path
-        for path in project.files
-        if path.startswith(prefix)
-        and path.count("/", len(prefix)) <= 1
-        and known.fullmatch(path[len(prefix) :])
-    ]
-    # Also the scripts that its own commands run, and the lists that its metadata is read from.
-    listed = re.findall(r"[\w./-]+\.(?:txt|in)\b", project.read(project.path("pyproject.toml")) or "")
-    pending += map(project.path, [*listed, *re.findall(r"[\w./-]+", " ".join(project.install_steps or ()))])
+def _manifest_texts(project: Project, arguments: list[str]) -> dict[str, str]:
+    named = [path for flag, path in itertools.pairwise(arguments) if flag == "-r"]
+    # Also the lists that the project's own commands name, where a version from git may be asked for.
+    named += re.findall(r"[\w./-]+\.txt\b", " ".join(project.install_steps or ()))
+    pending = [project.path(each) for each in ("pyproject.toml", "uv.toml", "setup.py", "setup.cfg", *named)]
     texts: dict[str, str] = {}
     for path in pending:
         if path not in texts and (text := project.read(path)) is not None:

@@ -1,0 +1,115 @@
+"""What of a project an install depended on, and whether a workspace is the same in all of that."""
+
+import hashlib
+import json
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+_ANY_NAME = "*"
+
+
+class Files(Protocol):
+    """A workspace at one moment."""
+
+    @property
+    def files(self) -> Mapping[str, Any]: ...
+
+    @property
+    def empty_folders(self) -> Sequence[str]: ...
+
+    def digest(self, path: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class Interest:
+    """Which of the things that an install looks at can change its result."""
+
+    # Some tools read every source file, to no effect on what is kept.
+    file: Callable[[str], bool] = lambda _: True
+    # Whether the very names in a folder count, once it has been listed. Installers list many in passing,
+    # so by default a new file counts only where all the others of its type were read.
+    names: Callable[[str], bool] = lambda _: False
+
+
+@dataclass(frozen=True)
+class Inputs:
+    # Their content counts.
+    files: Sequence[str]
+    # The install made these, so the project must not have them.
+    absent: Sequence[str]
+    # Folders, each with an extension or `*`: which such names they hold counts.
+    listings: Sequence[Sequence[str]]
+    # Files that it rewrote or removed, and that a session therefore does not take from the workspace.
+    changed: Sequence[str]
+
+    @classmethod
+    def of(
+        cls, seen: Mapping[str, set[str]], workspace: Files, interest: Interest, manifests: Collection[str]
+    ) -> "Inputs":
+        """`seen` has the paths that were opened, listed, created and changed. Folders end in a slash."""
+        changed = seen["changed"] & workspace.files.keys()
+        # An event names the file that a link leads to, so it is not known which links were followed.
+        links = {path for path, entry in workspace.files.items() if entry.link is not None}
+        read = set(filter(interest.file, (seen["opened"] & workspace.files.keys()) | links))
+        held = _names_by_folder(workspace)
+        listings = [
+            (folder, kind)
+            for folder in seen["listed"] & held.keys()
+            for kind in (
+                [_ANY_NAME]
+                if interest.names(folder)
+                else _types_read_whole(folder, held[folder], read, manifests)
+            )
+        ]
+        return cls(
+            files=sorted(read | changed),
+            absent=sorted(seen["created"] - workspace.files.keys()),
+            listings=sorted(listings),
+            changed=sorted(changed),
+        )
+
+    def fingerprint(self, workspace: Files) -> str:
+        def content(path: str) -> object:
+            return path in workspace.files and (workspace.digest(path), workspace.files[path].executable)
+
+        held = _names_by_folder(workspace) if self.listings or self.absent else {}
+        state = [
+            vars(self),
+            [content(path) for path in self.files],
+            [path in workspace.files or f"{path}/" in held for path in self.absent],
+            [
+                sorted(name for name in held.get(folder, ()) if kind in (_ANY_NAME, _type_of(name)))
+                for folder, kind in self.listings
+            ],
+        ]
+        return hashlib.sha256(json.dumps(state).encode()).hexdigest()
+
+
+def _type_of(name: str) -> str:
+    return posixpath.splitext(name)[1]
+
+
+def _types_read_whole(
+    folder: str, names: set[str], read: set[str], manifests: Collection[str]
+) -> Iterator[str]:
+    by_type = defaultdict(set)
+    for name in names:
+        by_type[_type_of(name)].add(folder + name)
+    for kind, paths in by_type.items():
+        if kind and paths <= read and any(path not in manifests for path in paths):
+            yield kind
+
+
+def _names_by_folder(workspace: Files) -> dict[str, set[str]]:
+    held: dict[str, set[str]] = {}
+    for path in (*workspace.files, *workspace.empty_folders):
+        while path:
+            path, slash, name = path.rpartition("/")
+            is_known = path + slash in held
+            held.setdefault(path + slash, set()).add(name)
+            if is_known:
+                break
+    return {f"{each}/": set() for each in workspace.empty_folders} | held

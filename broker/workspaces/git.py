@@ -1,0 +1,116 @@
+"""Asks git which files a project has. Nothing that a repository's configuration names is run."""
+
+import os
+import subprocess
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+_SECONDS = 120
+# Listing runs a file monitor if one is named, and in a partial clone may fetch, through a program too.
+_OPTIONS = ("--no-pager", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
+_ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
+# The others, which a hook that syncs would inherit, name some repository's index or objects.
+_INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_LONGEST_GIT_FILE = 4096
+
+
+class GitFailed(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Git:
+    """Both folders are named, so that git neither follows `core.worktree` nor minds who owns them."""
+
+    git_dir: Path
+    top: Path
+    # Paths are relative to this, both ways.
+    folder: Path
+    options: tuple[str, ...] = ()
+
+    def ask(self, *words: str, given: Iterable[str] = (), codes: tuple[int, ...] = (0,)) -> list[str]:
+        env = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name in _INHERITED}
+        places = ("-C", str(self.folder), f"--git-dir={self.git_dir}", f"--work-tree={self.top}")
+        try:
+            done = subprocess.run(
+                ["git", *_OPTIONS, *self.options, *places, *words, "-z"],
+                input=b"".join(os.fsencode(each) + b"\0" for each in given),
+                env=env | _ENVIRONMENT,
+                capture_output=True,
+                timeout=_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            raise GitFailed from None
+        if done.returncode not in codes:
+            raise GitFailed
+        return os.fsdecode(done.stdout).split("\0")[:-1]
+
+
+class Repository:
+    """The files that git would commit. `prefix` is where git's folder is in the workspace."""
+
+    def __init__(self, git: Git | None, prefix: str, tracked: Iterable[str], others: Iterable[str]) -> None:
+        self._git, self._prefix = git, prefix
+        # For each folder, its names; and whether each is tracked, or holds what is.
+        # A folder's name ends in a slash, unless it is a repository of its own.
+        self.names: dict[str, dict[str, bool]] = {}
+        for is_tracked, paths in ((True, tracked), (False, others)):
+            for path in paths:
+                self._add(prefix + path.removesuffix("/"), is_tracked)
+
+    def ignored(self, folders: Collection[str]) -> set[str]:
+        if self._git is None:
+            return set()
+        # With "./", no name is taken for pathspec magic.
+        asked = {f"./{each.removeprefix(self._prefix)}": each for each in folders}
+        try:
+            found = self._git.ask("check-ignore", "--no-index", "--stdin", given=asked, codes=(0, 1))
+        except GitFailed:
+            return set(folders)
+        return {asked[each] for each in found if each in asked}
+
+    def _add(self, path: str, is_tracked: bool) -> None:
+        ending = ""
+        while len(path) > len(self._prefix):
+            folder, slash, name = path.rpartition("/")
+            if (siblings := self.names.get(folder + slash)) is not None:
+                siblings.setdefault(name + ending, is_tracked)
+                return
+            self.names[folder + slash] = {name + ending: is_tracked}
+            path, ending = folder, "/"
+
+
+def find_repository(root: Path, prefix: str) -> Repository | None:
+    """That of the folder `prefix`. The workspace's root may also lie deeper in one."""
+    folder = root / prefix
+    top = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+    if top is None:
+        return None
+    git = Git(_git_dir(top), top, folder)
+    listed = git.ask("ls-files", "-t", "--cached", "--others", "--exclude-standard")
+    if not listed and top != folder:  # it is ignored as a whole, and so no part of that repository
+        return None
+    tracked = (each[2:] for each in listed if each[0] != "?")
+    return Repository(git, prefix, tracked, (each[2:] for each in listed if each[0] == "?"))
+
+
+def linked_git_dir(git_file: bytes) -> str:
+    """What the `.git` file of a submodule or a worktree points to."""
+    return os.fsdecode(git_file).removeprefix("gitdir:").strip().replace("\\", "/")
+
+
+def _git_dir(top: Path) -> Path:
+    """A worktree names its repository by a full path, which differs where the projects are mounted."""
+    own = top / ".git"
+    try:
+        if not own.is_file() or own.stat().st_size > _LONGEST_GIT_FILE:
+            return own
+        named = linked_git_dir(own.read_bytes())
+        if os.path.isdir(top / named):
+            return own
+    except (OSError, ValueError):
+        raise GitFailed from None
+    parts = named.split("/")
+    moved = (above.joinpath(*parts[start:]) for start in range(1, len(parts) - 2) for above in top.parents)
+    return next((each for each in moved if os.path.isfile(each / "commondir")), own)

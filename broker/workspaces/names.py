@@ -1,0 +1,25 @@
+"""The names of files and folders that have a meaning in any project."""
+
+import os
+from pathlib import Path
+
+CONFIG_FILE = ".debug-broker.toml"
+LAUNCH_FILE = ".vscode/launch.json"
+OWN_IGNORE_FILE = ".debug-brokerignore"
+# Often built for another platform, and copied only where git tracks them.
+MADE_BY_TOOLS = {
+    ".hg", ".svn", "node_modules", "__pycache__", ".tox", ".nox", ".mypy_cache", ".pytest_cache",
+    ".ruff_cache", ".DS_Store",
+}  # fmt: skip
+_PROJECT_MARKERS = (
+    ".git", CONFIG_FILE, "pyproject.toml", "setup.py", "requirements.txt", "package.json", "go.mod",
+    "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json", "CMakeLists.txt",
+)  # fmt: skip
+_PROJECT_ENDINGS = (".sln", ".slnx", ".csproj")
+
+
+def is_project(folder: Path) -> bool:
+    try:
+        return any(name in _PROJECT_MARKERS or name.endswith(_PROJECT_ENDINGS) for name in os.listdir(folder))
+    except OSError:
+        return False
