@@ -76,9 +76,14 @@ def find_secrets(text: str, *, code: bool) -> Iterator[Span]:
     for match in _NAMED.finditer(text):
         yield from _named_secrets(text, match.start(), match.group(1), match.end(), code=code)
     for match in _PAIRED.finditer(text):
-        is_last = text[match.end() : match.end() + 80].lstrip(", \n\t")[:1] in ("", ")", "]", "}", ";")
-        is_alone = match.group(1) != "," and is_last
-        if _is_paired_secret(match.group(2), match.group(match.lastindex), is_alone=is_alone, code=code):
+        is_last = text[match.end() : match.end() + 80].lstrip(", \n\t")[:1] in (")", "]", "}", ";")
+        is_call = text[match.end() : match.end() + 1] == ")"
+        value = match.group(match.lastindex)
+        # Amid a longer list, as of modules or columns, it is likelier to be just the next name.
+        is_pair = (match.group(1) != "," and (is_last or match.end() == len(text))) or (
+            is_call and any(map(str.isdigit, value))
+        )
+        if (is_pair or looks_generated(value)) and _is_paired_secret(match.group(2), value, code=code):
             yield match.span(match.lastindex)
 
 
@@ -114,13 +119,10 @@ def string_content(text: str) -> Span | None:
     return match.span(match.lastindex) if match else None
 
 
-def _is_paired_secret(name: str, value: str, *, is_alone: bool, code: bool) -> bool:
-    """Not a list of names, as in `["password", "email"]`, nor a message for a field."""
-    if describes_secret(value) or (code and "{" in value) or not is_secret(hint(name), value):
-        return False
-    if code and " " in value and not name.isupper():
-        return False
-    return is_alone or not value.replace("_", "").replace(" ", "").isalpha() or looks_generated(value)
+def _is_paired_secret(name: str, value: str, *, code: bool) -> bool:
+    """Not two names, as in `["password", "email"]`, nor a template, nor a message for a field."""
+    is_other_code = code and ("{" in value or (" " in value and not name.isupper()))
+    return not describes_secret(value) and not is_other_code and is_secret(hint(name), value)
 
 
 def _outside_code(name: str) -> Hint:

@@ -191,6 +191,7 @@ def test_a_secret_beside_its_name_is_masked(text, secret, code):
     [
         'fields = ["password", "email"]',
         'columns = ("user", "password", "role")',
+        'modules = ["re", "secrets", "urllib3.util", "ssl"]',
         'errors.add("password", "is too short")',
         'expect("token", "identifier")',
         f'cache_key = "{SECRET}"',
