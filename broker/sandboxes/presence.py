@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-Presence = Literal["running", "stopped", "no trace", "elsewhere"]
+Presence = Literal["running", "stopped", "unknown"]
 
 
 def address(deployment: str) -> str:
@@ -25,7 +25,7 @@ def announced(deployment: str) -> Iterator[None]:
     """The file stays, as the sign that a broker ran here and has stopped."""
     path = _lock_file(deployment)
     with ExitStack() as held:
-        with suppress(OSError):  # there is then no trace, and nothing that runs is removed
+        with suppress(OSError):  # it is then not known to have stopped, and nothing is removed
             path.parent.mkdir(mode=0o700, exist_ok=True)
             if path.parent.lstat().st_uid == os.getuid():
                 fcntl.flock(held.enter_context(path.open("w")), fcntl.LOCK_SH)
@@ -35,16 +35,14 @@ def announced(deployment: str) -> Iterator[None]:
 def presence_at(where: str) -> Presence:
     machine, _, path = where.partition(":")
     if machine != socket.gethostname():
-        return "elsewhere"
+        return "unknown"
     try:
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return "running"
-    except FileNotFoundError:
-        return "no trace"
-    except OSError:  # another user's
-        return "elsewhere"
+    except OSError:  # another user's, or in a temporary folder that is not this one
+        return "unknown"
     return "stopped"
 
 

@@ -3,11 +3,15 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import docker
 import httpx2
 import pytest
 
+from broker.auth.keys import Keys
+from broker.sandboxes.presence import address
+from broker.store.folder import DataFolder
 from broker.tasks import within
 from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import HostBroker, container_of, eventually
@@ -82,6 +86,10 @@ def test_cleanup_in_a_restored_copy_spares_the_running_broker(own_broker, projec
     before = sorted(live.leftovers())
     assert "is running" in copy.cli("cleanup").stderr
     HostBroker(tmp_path / "unrelated", project.root).cli("cleanup")
+    lock = Path(address(Keys.load(DataFolder(live.data)).deployment).partition(":")[2])
+    lock.rename(aside := lock.with_suffix(".aside"))  # as if the broker had a /tmp of its own
+    copy.cli("cleanup")
+    aside.rename(lock)
     assert sorted(live.leftovers()) == before
     with connect(live) as agent:
         assert agent.value("n") == "1"

@@ -41,14 +41,14 @@ async def _may_have_broker(engine: Engine, labels: Labels) -> bool:
     if "running" in (seen, presence_at(address(deployment))):
         return True
     # A container may outlast the broker in it, as a devcontainer does.
-    if seen == "elsewhere" and (not container or await _is_running(engine, container)):
+    if seen == "unknown" and (not container or await _is_running(engine, container)):
         return True
     return await _is_joined(engine, deployment, labels[SANDBOX_LABEL], container)
 
 
 async def _is_given_up(engine: Engine, labels: Labels, *, is_own: bool) -> bool:
     """A broker on the host may come back for a sandbox that still runs."""
-    if labels.get(BROKER_LABEL) or (is_own and presence_at(labels[PRESENCE_LABEL]) == "stopped"):
+    if labels.get(BROKER_LABEL) or is_own:
         return True
     return not await _is_running(engine, engine_name(labels[DEPLOYMENT_LABEL], labels[SANDBOX_LABEL]))
 
