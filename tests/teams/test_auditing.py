@@ -44,7 +44,13 @@ def test_an_export_is_a_file_and_is_on_the_record(broker, ann):
     assert len(hashes) == 3
     announced = page(broker, token, action="audit_export")["records"][0]
     assert (announced["user"], announced["detail"]["query"]["format"]) == (name, "csv")
-    (end,) = eventually(lambda: page(broker, token, action="outcome", after=announced["seq"])["records"])
+
+    def outcomes():
+        """The first export may be concluded after the second was announced."""
+        later = page(broker, token, action="outcome", after=announced["seq"])["records"]
+        return [each for each in later if each["detail"]["of"] == announced["seq"]]
+
+    (end,) = eventually(outcomes)
     assert (end["outcome"], end["detail"]) == ("ok", {"of": announced["seq"], "records": 3})
 
 
