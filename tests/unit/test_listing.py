@@ -171,8 +171,8 @@ def test_empty_folders(root, listed):
 
 
 def test_a_link_whose_target_is_not_copied_is_named(root, tmp_path):
-    write(tmp_path, {"shared/x.py": ""})
-    links = {"out": "->../shared", "far": "->/etc/hostname", "hidden": "->a.log", "broken": "->nothing"}
+    write(tmp_path, {"common/x.py": ""})
+    links = {"out": "->../common", "far": "->/etc/hostname", "hidden": "->a.log", "broken": "->nothing"}
     links |= {"back": "->../project/src/a.py", "near": "->src", "loop": "->loop"}
     repository(root, {".gitignore": "*.log", "src/a.py": ""} | links, {"a.log": ""})
     listing = scan(root, ROOMY)
