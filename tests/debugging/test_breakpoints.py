@@ -169,7 +169,7 @@ def test_past_the_end_it_is_refused_and_nothing_is_changed(agent, project):
     assert "no line 9999" in agent.fails_to_start(program="main.py", breakpoints=[beyond])
     agent.start(None, "start")
     assert "has lines 1 to 15" in agent.fails("set_breakpoints", breakpoints=[project.at("add"), beyond])
-    assert "b2" not in agent.call("list_breakpoints")
+    assert "\nb2 " not in agent.call("list_breakpoints")
 
 
 def test_every_way_of_naming_a_file_binds(agent, project):
