@@ -1,6 +1,6 @@
-"""debugpy's engine, inside the program itself, with the additions of `broker.debuggee`.
+"""Our own Python debugger, `broker.debuggee`, which runs inside the program.
 
-Those also count hits and write previews, without a round trip.
+It counts hits and writes previews itself, without a round trip.
 """
 
 from collections.abc import Sequence
@@ -12,17 +12,15 @@ from broker.adapters.model import Ask, Binding, Pause, Place, ScopeKind, StackFr
 from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 from broker.dap.codec import Message
 
-_ARGUMENTS = {"justMyCode": False, "showReturnValue": True, "steppingResumesAllThreads": False}
 
-
-class Debugpy(PagedDriver):
+class PythonDriver(PagedDriver):
     counts_hits = runs_in_program = True
     # The thread and the stack that came with the last stop, until they have been read once.
     _told: tuple[int, list[StackFrame]] | None = None
 
     async def start(self, ask: Ask, request: str) -> None:
         stops = self.setup.stop_on_entry and self.setup.is_first_connection
-        await ask(request, _ARGUMENTS | {"stopOnEntry": stops, "record": self.setup.recording})
+        await ask(request, {"stopOnEntry": stops, "record": self.setup.recording})
 
     async def end_recording(self, ask: Ask) -> None:
         await ask("endRecording", {}, PROMPT_SECONDS)
@@ -57,6 +55,8 @@ class Debugpy(PagedDriver):
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
         pause = await Driver.explain(self, ask, stopped)
         assert isinstance(pause, Pause)
+        if stopped.get("note"):
+            self.host.note(str(stopped["note"]))
         description, text = stopped.get("description"), stopped.get("text")
         return replace(
             pause,
@@ -101,9 +101,9 @@ def _on_the_wire(place: Place) -> Message:
     return {name: value for name, value in wanted.items() if value is not None}
 
 
-DEBUGPY = Adapter(
-    name="debugpy",
-    driver=Debugpy,
+PYTHON_DEBUGGER = Adapter(
+    name="python",
+    driver=PythonDriver,
     transport="connects",
     requests=PAGED_REQUESTS | {"tally", "endRecording"},
     records_itself=True,

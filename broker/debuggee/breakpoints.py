@@ -1,36 +1,20 @@
-"""Conditions, hit counts and log messages, decided in the program so that a hot loop stays fast.
-
-pydevd holds one breakpoint per line or function name, with that place as its "condition". Any number
-of the broker's breakpoints can share the place.
-"""
+"""Conditions, hit counts and log messages, decided in the program so that a hot loop stays fast."""
 
 from __future__ import annotations
 
-import ast
-import dis
-import inspect
 import sys
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from types import CodeType, FrameType
-from typing import Any
+from typing import NamedTuple
 
-import pydevd
-from _pydevd_bundle.pydevd_additional_thread_info import set_additional_thread_info
-from _pydevd_bundle.pydevd_api import PyDevdAPI
-from _pydevd_bundle.pydevd_breakpoints import FunctionBreakpoint
-from _pydevd_bundle.pydevd_constants import STATE_SUSPEND
-
-from . import values
-from .private import open, os
+from . import places, source, values
+from .descriptors import Descriptor
+from .frames import read_locals
+from .private import os, thread
 from .wire import Message
 
 # Taken before a test runner can capture it: log messages go in order with the program's own output.
-_STDOUT = os.dup(1)
-_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE
-_MOST_FRAMES_REMEMBERED = 1000
+_STDOUT = Descriptor(1)
 
 
 class _Breakpoint:
@@ -40,22 +24,22 @@ class _Breakpoint:
         self.reached = 0
         self.hits = 0
         self.error: str | None = None
-        self.line_fires_twice = False
+        # What earlier connections were told of `reached` and `hits`, and what this one has been.
+        self.told_earlier = self.told = (0, 0)
         self._first_hit = int(wanted.get("hitCondition", "1").lstrip(">="))
         self._compiled: dict[str, CodeType] = {}
-        self._last_offsets: dict[int, tuple[int, bytes]] = {}
-        self._counting = threading.Lock()
+        self._counting = thread.allocate_lock()
         self._has_stopped_for_error = False
         self._log = list(_split_template(wanted["logMessage"])) if "logMessage" in wanted else None
         try:
-            for source in [wanted.get("condition"), *(part for _, part in self._log or [])]:
-                if source:
-                    self._compile(source)
+            for expression in [wanted.get("condition"), *(part for _, part in self._log or [])]:
+                if expression:
+                    self._compile(expression)
         except (SyntaxError, ValueError) as error:
             self.error = values.describe_error(error)
 
     def should_stop(self, frame: FrameType) -> bool:
-        if self._is_elsewhere(frame) or self._is_same_visit(frame):
+        if self._is_elsewhere(frame):
             return False
         self.reached += 1
         try:
@@ -72,20 +56,19 @@ class _Breakpoint:
                 return False
         if self._log is not None:
             line = "".join(text + (self._format(part, frame) if part else "") for text, part in self._log)
-            with suppress(OSError):
-                os.write(_STDOUT, line.encode(errors="replace") + b"\n")
+            _print(line.encode(errors="replace") + b"\n")
         return self._log is None
 
     def _is_elsewhere(self, frame: FrameType) -> bool:
-        """pydevd matches a function by its bare name; the caller may have said more."""
+        """A function is found by its bare name; the caller may have said more."""
         code = frame.f_code
-        if "path" in self.wanted and os.path.realpath(code.co_filename) != os.path.realpath(
+        if "path" in self.wanted and places.real_path(code.co_filename) != places.real_path(
             self.wanted["path"]
         ):
             return True
         if "." not in self.wanted.get("name", ""):
             return False
-        owner = frame.f_locals.get("self")
+        owner = read_locals(frame).get("self")
         modules = {frame.f_globals.get("__name__"), code.co_filename.removesuffix(".py").replace("/", ".")}
         names = {getattr(code, "co_qualname", code.co_name).replace(".<locals>", "")}
         names |= {code.co_name, f"{values.type_name(owner)}.{code.co_name}"}
@@ -93,86 +76,73 @@ class _Breakpoint:
             f".{module}.{name}".endswith("." + self.wanted["name"]) for module in modules for name in names
         )
 
-    def _is_same_visit(self, frame: FrameType) -> bool:
-        """Python comes back to a statement's first line to finish a long call or to leave a `with`."""
-        if not self.line_fires_twice:
-            return False
-        if len(self._last_offsets) > _MOST_FRAMES_REMEMBERED:
-            self._last_offsets.clear()
-        key, offset = hash((id(frame), frame.f_code)), frame.f_lasti
-        instruction = frame.f_code.co_code[offset : offset + 2]
-        previous, opening = self._last_offsets.get(key, (sys.maxsize, b""))
-        # A `finally` block is compiled several times over, and each copy opens with the same instruction.
-        is_same = offset > previous and instruction != opening
-        self._last_offsets[key] = offset, opening if is_same else instruction
-        return is_same
-
-    def _format(self, source: str, frame: FrameType) -> str:
+    def _format(self, expression: str, frame: FrameType) -> str:
         try:
-            return values.as_text(self._evaluate(source, frame))
+            return values.as_text(self._evaluate(expression, frame))
         except Exception as error:
             self.error = values.describe_error(error)
             return f"<{self.error}>"
 
-    def _compile(self, source: str) -> CodeType:
-        if source not in self._compiled:
-            self._compiled[source] = compile(source.strip(), "<breakpoint>", "eval", dont_inherit=True)
-        return self._compiled[source]
+    def _compile(self, expression: str) -> CodeType:
+        if expression not in self._compiled:
+            self._compiled[expression] = compile(
+                expression.strip(), "<breakpoint>", "eval", dont_inherit=True
+            )
+        return self._compiled[expression]
 
-    def _evaluate(self, source: str, frame: FrameType) -> object:
-        code = self._compile(source)
-        if any(isinstance(constant, CodeType) for constant in code.co_consts):
-            return eval(code, {**frame.f_globals, **frame.f_locals})  # a comprehension sees only globals
-        return eval(code, frame.f_globals, frame.f_locals)
+    def _evaluate(self, expression: str, frame: FrameType) -> object:
+        code = self._compile(expression)
+        if CodeType in map(type, code.co_consts):  # a comprehension sees only globals
+            return eval(code, {**frame.f_globals, **read_locals(frame)})
+        return eval(code, frame.f_globals, read_locals(frame))
+
+
+class Sites(NamedTuple):
+    """The breakpoints in one code object."""
+
+    # Kept, so that its id is not another's.
+    code: CodeType
+    # By offset, each with its line.
+    at: dict[int, tuple[int, tuple[_Breakpoint, ...]]]
+    on_call: tuple[_Breakpoint, ...]
 
 
 class Breakpoints:
-    def __init__(self, py_db: Any) -> None:
-        self._py_db = py_db
-        self._api = PyDevdAPI()
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
         self._by_id: dict[int, _Breakpoint] = {}
-        self._by_place: dict[str, list[_Breakpoint]] = {}
-        self._files: set[str] = set()
-        self._openings: dict[CodeType, int] = {}
-        self._hits = threading.local()
+        # By real path, and then by line.
+        self._in_files: dict[str, tuple[source.Source, dict[int, list[_Breakpoint]]]] = {}
+        self._on_functions: dict[str, list[_Breakpoint]] = {}
+        self._paths: set[str] = set()
+        self._sites: dict[int, Sites] = {}
 
-    def should_stop(self, place: str, frame: FrameType) -> bool:
-        hits = self._hit_at(place, frame)
-        if self._openings and self._openings.get(frame.f_code) == frame.f_lasti:
-            hits += self._hit_at(frame.f_code.co_name, frame)
-        if hits or set_additional_thread_info(threading.current_thread()).pydev_state == STATE_SUSPEND:
-            self._hits.ids = hits
-        return bool(hits)
+    def may_be_in(self, filename: str) -> bool:
+        return bool(self._on_functions) or places.real_path(filename) in self._in_files
 
-    def notice_call(self, code: CodeType) -> None:
-        """Before Python 3.12, pydevd misses calls to generators and coroutines: catch their first line."""
-        if code.co_flags & _RESUMABLE and self._by_place.get(code.co_name) and code not in self._openings:
-            starts = list(dis.findlinestarts(code))
-            body = (each for each in starts if (each[1] or 0) > code.co_firstlineno)
-            self._openings[code], line = next(body, starts[-1])
-            self._plant(code.co_filename, line)
-
-    def _plant(self, path: str, line: Any) -> None:
-        place = _place(path, line)
-        self._api.add_breakpoint(
-            self._py_db, path, "python-line", line, line, place, "None", None, "ALL", None, False
-        )
-
-    def take_hits(self, frame: FrameType, *, is_unasked: bool) -> list[int]:
-        """The breakpoints that stop this thread here. pydevd does not ask of one that it is suspending."""
-        hits: list[int] | None = vars(self._hits).pop("ids", None)
-        if hits is None and is_unasked:
-            return self._hit_at(_place(frame.f_code.co_filename, frame.f_lineno), frame)
-        return hits or []
-
-    def _hit_at(self, place: str, frame: FrameType) -> list[int]:
-        return [each.id for each in self._by_place.get(place, []) if each.should_stop(frame)]
+    def sites(self, code: CodeType) -> Sites | None:
+        known = self._sites  # as it was before the reading, which a change may overlap
+        sites = known.get(id(code))
+        if sites is None:
+            in_file = self._in_files.get(places.real_path(code.co_filename))
+            on_call = self._on_functions.get(code.co_name)
+            if not (in_file or on_call) or places.is_debuggers(code.co_filename):
+                return None
+            at: dict[int, tuple[int, tuple[_Breakpoint, ...]]] = {}
+            if in_file:
+                parsed, by_line = in_file
+                for offset, line in parsed.entries(code, by_line):
+                    first_line, earlier = at.get(offset, (line, ()))
+                    at[offset] = first_line, (*earlier, *by_line[line])
+            sites = known[id(code)] = Sites(code, at, tuple(on_call or ()))
+        return sites if sites.at or sites.on_call else None
 
     def set_in_file(self, arguments: Message) -> Message:
         path = arguments["source"]["path"]
-        self._files.add(path)
+        self._paths.add(path)
         try:
-            code_lines, fire_twice = _read_lines(path)
+            parsed = source.Source(path)
+            code_lines = parsed.code_lines
         except (OSError, SyntaxError, ValueError) as error:
             problem = {"verified": False, "message": values.describe_error(error)}
             return {"breakpoints": [problem for _ in arguments["breakpoints"]]}
@@ -180,17 +150,10 @@ class Breakpoints:
         answers = []
         for wanted in arguments["breakpoints"]:
             line = next((each for each in code_lines if each >= wanted["line"]), code_lines[-1])
-            point = self._keep(wanted)
-            point.line_fires_twice = line in fire_twice
-            by_line.setdefault(line, []).append(point)
+            by_line.setdefault(line, []).append(point := self._keep(wanted))
             answers.append({"id": point.id, "verified": True, "line": line, "message": point.error})
-        self._api.remove_all_breakpoints(self._py_db, path)
-        self._openings.clear()
-        for place in [each for each in self._by_place if each.startswith(_place(path, ""))]:
-            del self._by_place[place]
-        for line, points in by_line.items():
-            self._by_place[_place(path, line)] = points
-            self._plant(path, line)
+        self._in_files[places.real_path(path)] = parsed, by_line
+        self._changed()
         return {"breakpoints": answers}
 
     def set_on_functions(self, arguments: Message) -> Message:
@@ -198,17 +161,26 @@ class Breakpoints:
         by_name: dict[str, list[_Breakpoint]] = {}
         for point in points:
             by_name.setdefault(point.wanted["name"].rpartition(".")[2], []).append(point)
-        self._by_place = {place: each for place, each in self._by_place.items() if ":" in place} | by_name
-        sites = [FunctionBreakpoint(0, name, name, None, "ALL") for name in by_name]
-        self._api.set_function_breakpoints(self._py_db, sites)
+        self._on_functions = by_name
+        self._changed()
         return {"breakpoints": [{"id": each.id, "verified": True, "message": each.error} for each in points]}
 
-    def tally(self, with_files: bool = True) -> Message:
-        counts = [
-            {"id": each.id, "reached": each.reached, "hits": each.hits, "error": each.error}
-            for each in list(self._by_id.values())
-        ]
-        return {"breakpoints": counts, "loaded": self._loaded_files() if with_files else None}
+    def tally(self, files_run: list[str] | None) -> Message:
+        counts = []
+        for each in list(self._by_id.values()):
+            each.told = each.reached, each.hits
+            reached, hits = (now - before for now, before in zip(each.told, each.told_earlier))
+            counts.append({"id": each.id, "reached": reached, "hits": hits, "error": each.error})
+        return {"breakpoints": counts, "loaded": None if files_run is None else self._loaded(files_run)}
+
+    def restart_tally(self) -> None:
+        """The broker adds up what each connection tells it."""
+        for each in self._by_id.values():
+            each.told_earlier = each.told
+
+    def _changed(self) -> None:
+        self._sites = {}
+        self._on_change()
 
     def _keep(self, wanted: Message) -> _Breakpoint:
         """A file's breakpoints are all sent again when one changes; the others keep their counts."""
@@ -216,39 +188,22 @@ class Breakpoints:
             self._by_id[wanted["id"]] = _Breakpoint(wanted)
         return self._by_id[wanted["id"]]
 
-    def _loaded_files(self) -> list[str]:
-        if not self._files:
+    def _loaded(self, files_run: list[str]) -> list[str]:
+        if not self._paths:
             return []
         imported = {dict(values.fields(module)).get("__file__") for module in list(sys.modules.values())}
-        traced = {filename for _, filename, _ in list(pydevd._CACHE_FILE_TYPE)}
-        names = {os.path.basename(path) for path in self._files}
-        candidates = (each for each in imported | traced if isinstance(each, str))
-        loaded = {os.path.realpath(each) for each in candidates if os.path.basename(each) in names}
-        return [path for path in self._files if os.path.realpath(path) in loaded]
+        names = {os.path.basename(path) for path in self._paths}
+        candidates = (each for each in imported.union(files_run) if isinstance(each, str))
+        loaded = {places.real_path(each) for each in candidates if os.path.basename(each) in names}
+        return [path for path in self._paths if places.real_path(path) in loaded]
 
 
-def _place(path: str, line: object) -> str:
-    return f"{os.path.realpath(path)}:{line}"
-
-
-def _read_lines(path: str) -> tuple[list[int], set[int]]:
-    """The lines that have code, and those that Python visits twice for one run of their statement."""
-    with open(path, "rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        tree = ast.parse(file.read(), os.path.basename(path))
-        pending = [compile(tree, path, "exec", dont_inherit=True)]
-    lines: set[int] = set()
-    for code in pending:
-        lines.update(line for _, line in dis.findlinestarts(code) if line)
-        pending += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    fire_twice = {
-        node.lineno
-        for node in ast.walk(tree)
-        if isinstance(node, ast.stmt)
-        and not isinstance(node, (ast.For, ast.AsyncFor, ast.While))
-        and node.end_lineno != node.lineno
-    }
-    return sorted(lines) or [1], fire_twice
+def _print(line: bytes) -> None:
+    """To wherever the program's output goes now, if it has closed our copy."""
+    output = _STDOUT if _STDOUT.is_open else Descriptor(1)
+    output.write(line)
+    if output is not _STDOUT:
+        output.close()
 
 
 def _split_template(template: str) -> Iterator[tuple[str, str]]:

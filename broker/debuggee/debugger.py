@@ -1,69 +1,57 @@
-"""One process's debugger: routes the broker's requests, and is told of the program's failures."""
+"""One process's debugger: keeps its connection, and routes the broker's requests."""
 
 from __future__ import annotations
 
-import ctypes
-import socket
 import traceback
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from _pydevd_bundle.pydevd_api import PyDevdAPI
-from _pydevd_bundle.pydevd_constants import PYDEVD_USE_SYS_MONITORING
-
+from . import wire
 from .breakpoints import Breakpoints
+from .descriptors import Descriptor
 from .evaluation import Evaluator
 from .inspection import Inspector
-from .private import os
+from .private import os, thread
+from .stepping import Step
 from .threads import Threads
+from .tracer import Tracer
+from .untraced import Untraced, start_thread
 from .wire import Message, Refusal, Wire
 
+if TYPE_CHECKING:
+    from .monitoring import Events
 
-class _Untraced:
-    """Our own work on one of the program's threads: it must not be paused while it holds a lock."""
-
-    def __init__(self, py_db: Any) -> None:
-        self._py_db = py_db
-
-    def __enter__(self) -> None:
-        if PYDEVD_USE_SYS_MONITORING:  # whose events have no switch for one thread but this
-            ctypes.pythonapi.PyThreadState_EnterTracing(_thread_state())
-        else:
-            self._py_db.disable_tracing()
-
-    def __exit__(self, *_: object) -> None:
-        if PYDEVD_USE_SYS_MONITORING:
-            ctypes.pythonapi.PyThreadState_LeaveTracing(_thread_state())
-        else:
-            self._py_db.enable_tracing()
-
-
-def _thread_state() -> ctypes.c_void_p:
-    return ctypes.c_void_p(ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))())
+_LOST = b"debug-broker: the program closed the debugger's connection, and is no longer debugged\n"
 
 
 class Debugger:
     # The process's, which a forked child's new debugger goes on with.
     recorder: Any = None
 
-    def __init__(self, py_db: Any, connection: socket.socket, title: str) -> None:
-        self._py_db = py_db
-        self._connection = connection
-        self._untraced = _Untraced(py_db)
-        self._pauses_at_failures = False
+    def __init__(self, events: Events, socket: str, title: str) -> None:
+        self._events = events
+        self._title = title
         self._stop_on_entry = False
-        self._forsaken = False
+        self._is_detached = False
+        self._connecting = thread.allocate_lock()
+        # Held until the broker has set its breakpoints.
+        self._configuring = thread.allocate_lock()
         self.recording_options: Message = {}
-        self.wire = Wire(connection)
-        self.breakpoints = Breakpoints(py_db)
-        self.threads = Threads(py_db, self.wire, self.breakpoints)
-        inspector = Inspector(self.threads)
-        evaluator = Evaluator(py_db, self.wire, self.threads, inspector)
+        self.wire = Wire(socket)
+        self.breakpoints = Breakpoints(partial(events.refresh, breakpoints_changed=True))
+        self.threads = Threads(self.wire, events.refresh, self._describe_stop)
+        self.tracer = events.tracer = Tracer(self.breakpoints, self.threads, events.refresh, self.connect)
+        self._inspector = inspector = Inspector(self.threads)
+        evaluator = Evaluator(self.wire, self.threads, inspector)
         self._answered: dict[str, Callable[[Message], Message]] = {
+            "initialize": lambda _: {},
+            "launch": self._launch,
             "setBreakpoints": self.breakpoints.set_in_file,
             "setFunctionBreakpoints": self.breakpoints.set_on_functions,
             "setExceptionBreakpoints": self._set_exception_filters,
-            "tally": lambda _: self.breakpoints.tally(),
+            "tally": lambda _: self.breakpoints.tally(events.files_run),
             "endRecording": self._end_recording,
             "threads": inspector.list_threads,
             "stackTrace": inspector.stack_trace,
@@ -71,61 +59,101 @@ class Debugger:
             "variables": inspector.variables,
             "cancel": evaluator.cancel,
         }
-        # These respond for themselves: later, or ahead of the stop that they cause.
+        # These respond for themselves: later, or ahead of what they cause.
         self._delegated: dict[str, Callable[[Message], None]] = {
+            "configurationDone": self._begin,
             "evaluate": evaluator.evaluate,
             "setExpression": evaluator.assign,
             "pause": self.threads.pause,
             **dict.fromkeys(("continue", "next", "stepIn", "stepOut"), self.threads.resume),
         }
-        self.wire.event("process", name=title, systemProcessId=os.getpid())
 
-    def serve(self, request: Message) -> bool:
-        """Answer a request, or return False to leave it to pydevd."""
+    def connect(self) -> bool:
+        """Also again, if the program has closed the connection as a daemon does. Returns whether it is up."""
+        with self._connecting:
+            if not self._is_detached and not self.wire.descriptor.is_open:
+                try:
+                    self.wire.connect()
+                except OSError:
+                    self._is_detached = True
+                    with suppress(OSError):
+                        os.write(2, _LOST)
+                    return False
+                self.breakpoints.restart_tally()
+                self._configuring.acquire(blocking=False)
+                self.wire.event("process", name=self._title, systemProcessId=os.getpid())
+                start_thread(partial(self._read, self.wire.descriptor))
+                self._configuring.acquire()
+                self._configuring.release()
+            return not self._is_detached
+
+    def enter(self) -> None:
+        if self._stop_on_entry:
+            self.threads.step = Step("stepIn", thread.get_ident(), None, "entry")
+            self._events.refresh()
+
+    def leave(self) -> None:
+        if self.threads.step:
+            self.threads.step.skips_packages = True
+
+    def report_failed_launch(self, cause: str) -> None:
+        with Untraced():
+            self.wire.event("launchFailed", cause=cause)
+
+    def send_tally(self) -> None:
+        """The process is ending, or becoming another program."""
+        with Untraced():
+            if self.connect():
+                self.wire.event("tally", **self.breakpoints.tally(self._events.files_run))
+
+    def detach(self) -> None:
+        self._is_detached = True
+
+    def forsake(self) -> None:
+        """In a forked child, the connection is the parent's, and so are the threads that held the locks."""
+        self._is_detached = True
+        self._connecting = thread.allocate_lock()
+        self.threads.is_suspending, self.threads.step = False, None
+        self.wire.descriptor.close()
+
+    def _read(self, descriptor: Descriptor) -> None:
+        for request in wire.requests(descriptor):
+            self._serve(request)
+        if descriptor is not self.wire.descriptor:
+            return
+        self._is_detached |= descriptor.is_open  # then it was the broker that closed it
+        self.threads.let_go()
+        self._end_configuration()
+        self.connect()
+
+    def _serve(self, request: Message) -> None:
         command = request["command"]
         try:
-            if command in self._answered:
-                self.wire.respond(request, self._answered[command](request["arguments"]))
-            elif command in self._delegated:
+            if command in self._delegated:
                 self._delegated[command](request)
             else:
-                self._stop_on_entry |= bool(request["arguments"].pop("stopOnEntry", False))
-                self.recording_options = request["arguments"].pop("record", None) or self.recording_options
-                return False
+                self.wire.respond(request, self._answered[command](request["arguments"]))
         except Refusal as refusal:
             self.wire.respond(request, error=str(refusal))
         except Exception:
             self.wire.respond(request, error=f"The debugger failed:\n{traceback.format_exc()}")
-        return True
 
-    def enter(self) -> None:
-        if self._stop_on_entry:
-            self.threads.step_reason = "entry"
-            PyDevdAPI().stop_on_entry()
+    def _launch(self, arguments: Message) -> Message:
+        self._stop_on_entry = arguments["stopOnEntry"]
+        self.recording_options = arguments["record"] or {}
+        self.wire.event("initialized")
+        return {}
 
-    def leave(self) -> None:
-        """A step off the end of the program is not meant for some package's exit handler."""
-        self.threads.skips_packages = True
+    def _begin(self, request: Message) -> None:
+        self.wire.respond(request)
+        self._end_configuration()
 
-    def pause_at_failure(self, error: BaseException, description: str) -> None:
-        if self._pauses_at_failures and error.__traceback__ and not self._py_db.pydb_disposed:
-            with self._untraced:
-                self.threads.park_at_failure(error, description)
+    def _end_configuration(self) -> None:
+        if self._configuring.locked():
+            self._configuring.release()
 
-    def report_failed_launch(self, cause: str) -> None:
-        with self._untraced:
-            self.wire.event("launchFailed", cause=cause)
-
-    def say_goodbye(self) -> None:
-        if not self._forsaken:
-            self._untraced.__enter__()  # for good: the process is ending
-            self.wire.event("tally", **self.breakpoints.tally())
-
-    def forsake(self) -> None:
-        """In a forked child, the connection is the parent's."""
-        self._forsaken = True
-        if self._connection.fileno() >= 0:
-            os.close(self._connection.detach())
+    def _describe_stop(self, number: int) -> Message:
+        return {"tally": self.breakpoints.tally(None), "stack": self._inspector.whole_stack(number)}
 
     def _end_recording(self, _: Message) -> Message:
         if self.recorder:
@@ -133,19 +161,6 @@ class Debugger:
         return {}
 
     def _set_exception_filters(self, arguments: Message) -> Message:
-        self._pauses_at_failures = "uncaught" in arguments["filters"]
-        api = PyDevdAPI()
-        api.remove_all_exception_breakpoints(self._py_db)
-        if "raised" in arguments["filters"]:
-            api.add_python_exception_breakpoint(
-                self._py_db,
-                "Exception",
-                condition=None,
-                expression=None,
-                notify_on_handled_exceptions=True,
-                notify_on_unhandled_exceptions=False,
-                notify_on_user_unhandled_exceptions=False,
-                notify_on_first_raise_only=False,
-                ignore_libraries=True,
-            )
+        self.tracer.pauses_at_failures = "uncaught" in arguments["filters"]
+        self.tracer.pauses_at_raises = "raised" in arguments["filters"]
         return {}

@@ -5,38 +5,34 @@ from __future__ import annotations
 import ast
 import ctypes
 import re
-import signal
 import textwrap
-import threading
+from _queue import SimpleQueue
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
 from typing import Any
 
-from _pydevd_bundle.pydevd_constants import get_thread_id
-from _pydevd_bundle.pydevd_daemon_thread import run_as_pydevd_daemon_thread
-from _pydevd_bundle.pydevd_save_locals import save_locals
-from _pydevd_bundle.pydevd_vars import evaluate_expression
-
-from . import values
+from . import clocks, values
+from .frames import read_locals, write_locals
 from .inspection import Activation, Inspector
-from .private import time
+from .private import signal, thread, time
 from .threads import Threads
+from .untraced import start_thread
 from .wire import Message, Wire
 
 _NOTHING = object()
 _SCOPES = (ast.comprehension, ast.Lambda, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _INTERRUPT_LANDING_SECONDS = 0.05
+_IS_COROUTINE = 0x80  # CO_COROUTINE
 
 
 class Evaluator:
-    def __init__(self, py_db: Any, wire: Wire, threads: Threads, inspector: Inspector) -> None:
-        self._py_db = py_db
+    def __init__(self, wire: Wire, threads: Threads, inspector: Inspector) -> None:
         self._wire = wire
         self._threads = threads
         self._inspector = inspector
-        self._lock = threading.Lock()
-        self._running: dict[int, threading.Thread] = {}
+        self._lock = thread.allocate_lock()
+        self._running: dict[int, int] = {}
 
     def evaluate(self, request: Message) -> None:
         source = request["arguments"]["expression"]
@@ -55,21 +51,19 @@ class Evaluator:
 
     def cancel(self, arguments: Message) -> Message:
         with self._lock:
-            thread = self._running.pop(arguments["requestId"], None)
-            if thread and thread.ident:
-                has_default_handler = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-                if thread is threading.main_thread() and has_default_handler:
-                    signal.pthread_kill(thread.ident, signal.SIGINT)  # this also ends a blocking call
-                else:
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                        ctypes.c_ulong(thread.ident), ctypes.py_object(KeyboardInterrupt)
-                    )
+            ident = self._running.pop(arguments["requestId"], None)
+            if ident == self._threads.main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+                signal.pthread_kill(ident, signal.SIGINT)  # this also ends a blocking call
+            elif ident:
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                    ctypes.c_ulong(ident), ctypes.py_object(KeyboardInterrupt)
+                )
         return {}
 
     def _schedule(self, request: Message, key: str, work: Callable[[FrameType], object]) -> None:
         where = self._inspector.resolve(request["arguments"]["frameId"], Activation)
 
-        def answer(_: object = None) -> None:
+        def answer() -> None:
             try:
                 text, value = self._interruptibly(request["seq"], lambda: _with_text(work(where.frame)))
             except BaseException as error:
@@ -79,15 +73,16 @@ class Evaluator:
                 self._wire.respond(request, {key: text, "variablesReference": 0, **described})
 
         # On its own thread an expression sees the right thread-locals; a blocked one cannot be borrowed.
-        if self._threads.parking(where.thread):
-            self._py_db.post_method_as_internal_command(get_thread_id(where.thread), answer)
+        if parking := self._threads.parking(where.thread):
+            parking.inbox.put(answer)
         else:
-            run_as_pydevd_daemon_thread(self._py_db, answer)
+            start_thread(answer)
 
     def _interruptibly(self, seq: int, work: Callable[[], tuple[str, object]]) -> tuple[str, object]:
-        self._running[seq] = threading.current_thread()
+        self._running[seq] = thread.get_ident()
         try:
-            return work()
+            with clocks.evaluating():
+                return work()
         finally:
             with self._lock:
                 was_interrupted = self._running.pop(seq, None) is None
@@ -98,25 +93,48 @@ class Evaluator:
     def _run(self, source: str, frame: FrameType) -> object:
         """Run the statements, and return the value of the last if it is an expression."""
         tree = ast.parse(textwrap.dedent(source), "<evaluate>")
-        if any(isinstance(node, ast.Await) for node in ast.walk(tree)):
-            return evaluate_expression(self._py_db, frame, source, is_exec=True)
         _resolve_class_context(tree, frame)
-        local_values = frame.f_globals if frame.f_locals is frame.f_globals else dict(frame.f_locals)
-        global_values = frame.f_globals
-        if local_values is not global_values and any(isinstance(node, _SCOPES) for node in ast.walk(tree)):
-            # An inner scope of evaluated code sees only globals, so the locals must pass for those.
-            global_values = local_values = {**global_values, **local_values}
+        global_values, local_values = frame.f_globals, read_locals(frame)
+        if local_values is not global_values:
+            local_values = dict(local_values)
+            if any(isinstance(node, _SCOPES) for node in ast.walk(tree)):
+                # An inner scope of evaluated code sees only globals, so the locals must pass for those.
+                global_values = local_values = {**global_values, **local_values}
         before = dict(local_values)
         last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
         try:
-            exec(compile(tree, "<evaluate>", "exec", dont_inherit=True), global_values, local_values)
+            _execute(tree, "exec", global_values, local_values)
             if not isinstance(last, ast.Expr):
                 return _NOTHING
-            expression = compile(ast.Expression(last.value), "<evaluate>", "eval", dont_inherit=True)
-            return eval(expression, global_values, local_values)
+            return _execute(ast.Expression(last.value), "eval", global_values, local_values)
         finally:
             if local_values is not frame.f_globals:
                 _write_back(before, local_values, frame)
+
+
+def _execute(tree: Any, mode: str, global_values: dict[str, Any], local_values: dict[str, Any]) -> object:
+    code = compile(tree, "<evaluate>", mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    result = eval(code, global_values, local_values)
+    return _await(result) if code.co_flags & _IS_COROUTINE else result
+
+
+def _await(coroutine: Any) -> object:
+    """On a thread and a loop of its own, since this thread's loop is paused."""
+    import asyncio
+
+    outcomes: SimpleQueue[tuple[object, BaseException | None]] = SimpleQueue()
+
+    def run() -> None:
+        try:
+            outcomes.put((asyncio.run(coroutine), None))
+        except BaseException as error:
+            outcomes.put((None, error))
+
+    start_thread(run)
+    result, error = outcomes.get()
+    if error:
+        raise error
+    return result
 
 
 def _with_text(value: object) -> tuple[str, object]:
@@ -125,26 +143,26 @@ def _with_text(value: object) -> tuple[str, object]:
 
 def _write_back(before: dict[str, object], after: dict[str, object], frame: FrameType) -> None:
     changed = {name: value for name, value in after.items() if before.get(name, _NOTHING) is not value}
-    code, local_values = frame.f_code, frame.f_locals
-    for name, value in changed.items():
-        is_local = name in local_values or name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars)
-        (frame.f_globals if name in frame.f_globals and not is_local else local_values)[name] = value
+    code = frame.f_code
+    own = {*read_locals(frame), *code.co_varnames, *code.co_cellvars, *code.co_freevars}
+    shared = (changed.keys() & frame.f_globals.keys()) - own
+    frame.f_globals.update((name, changed.pop(name)) for name in shared)
     if changed:
-        save_locals(frame)
+        write_locals(frame, changed)
     if deleted := before.keys() - after.keys():
         raise RuntimeError(f"a debugger cannot delete {min(deleted)} from a running function; assign to it")
 
 
 def _resolve_class_context(tree: ast.AST, frame: FrameType) -> None:
     """As inside a class, `self.__total` is `_Cart__total`, and `super()` has arguments."""
-    code = frame.f_code
+    code, local_values = frame.f_code, read_locals(frame)
     # Before Python 3.11, code does not know its class.
-    guess = f"{values.type_name(frame.f_locals['self'])}." if "self" in frame.f_locals else ""
+    guess = f"{values.type_name(local_values['self'])}." if "self" in local_values else ""
     classes = re.findall(r"(\w+)\.(?!<locals>)", getattr(code, "co_qualname", guess))
     for node in ast.walk(tree) if classes else ():
         if isinstance(node, ast.Attribute) and node.attr.startswith("__") and not node.attr.endswith("__"):
             node.attr = f"_{classes[-1].lstrip('_')}{node.attr}"
         elif isinstance(node, ast.Call) and ast.unparse(node) == "super()" and code.co_argcount:
-            owner = "__class__" if "__class__" in frame.f_locals else classes[-1]
+            owner = "__class__" if "__class__" in local_values else classes[-1]
             node.args = [ast.Name(name, ast.Load()) for name in (owner, code.co_varnames[0])]
     ast.fix_missing_locations(tree)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import sys
-import threading
 import types
 from contextlib import suppress
-from dataclasses import dataclass, field
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from . import places, tasks, values
+from .frames import outwards, read_locals
 from .private import os
+from .raises import entries
 from .threads import Threads
 from .wire import Message, Refusal
 
@@ -24,26 +24,24 @@ _FRAMES_WITH_A_STOP = 60
 _DEFINITIONS = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
 
 
-@dataclass(eq=False)
-class Activation:
-    # Or an asyncio task.
+class Activation(NamedTuple):
+    # A thread's id, or a task.
     thread: Any
     frame: FrameType
     line: int
 
 
-@dataclass(eq=False)
-class _Scope:
+class _Scope(NamedTuple):
     frame: FrameType
     is_global: bool
-    returned: dict[str, object] = field(default_factory=dict)
+    returned: dict[str, object]
 
     def namespace(self) -> dict[str, object]:
-        return dict(self.frame.f_globals if self.is_global else self.frame.f_locals)
+        return dict(self.frame.f_globals if self.is_global else read_locals(self.frame))
 
     def listed(self) -> list[values.Child]:
         """Without what is there only for the interpreter, and a module's imports and definitions."""
-        is_module = self.is_global or self.frame.f_locals is self.frame.f_globals
+        is_module = self.is_global or read_locals(self.frame) is self.frame.f_globals
         stored = [
             (name, value)
             for name, value in self.namespace().items()
@@ -55,8 +53,7 @@ class _Scope:
         return [*((f"{name}() returned", value) for name, value in self.returned.items()), *stored]
 
 
-@dataclass(eq=False)
-class _Value:
+class _Value(NamedTuple):
     value: object
 
 
@@ -68,11 +65,9 @@ class Inspector:
     def __init__(self, threads: Threads) -> None:
         self._threads = threads
         self._last_handle = 0
-        threads.describe_stack = self._whole_stack
 
     def list_threads(self, _: Message) -> Message:
-        named = [(thread, thread.name) for thread in self._threads.all()]
-        named += [(task, f"task {task.get_name()}") for task in tasks.waiting_tasks()]
+        named = [(each, self._threads.name(each)) for each in self._threads.all()] + tasks.waiting_tasks()
         return {"threads": [{"id": self._threads.number(each), "name": name} for each, name in named]}
 
     def stack_trace(self, arguments: Message) -> Message:
@@ -144,7 +139,7 @@ class Inspector:
             raise Refusal("The program has moved since that was read. Call get_status and ask again.")
         return found
 
-    def _whole_stack(self, thread: int) -> Message | None:
+    def whole_stack(self, thread: int) -> Message | None:
         """It goes with each stop, which saves a round trip. The broker asks for one that is too deep."""
         with suppress(Exception):  # the broker then asks, and is told what went wrong
             found = self.stack_trace({"threadId": thread, "levels": _FRAMES_WITH_A_STOP})
@@ -168,32 +163,31 @@ class Inspector:
         return handle
 
     def _stack(self, thread: Any) -> list[Activation]:
-        if not isinstance(thread, threading.Thread):
+        if type(thread) is not int:
             return [Activation(thread, frame, frame.f_lineno) for frame in tasks.frames_of(thread)]
         parking = self._threads.parking(thread)
-        frame = parking.frame if parking else sys._current_frames().get(thread.ident or 0)
-        raising: list[tuple[FrameType, int]] = []
-        trace = parking.error.__traceback__ if parking and parking.error else None
-        if trace:
-            frame = trace.tb_frame.f_back
-        while trace:
-            raising.insert(0, (trace.tb_frame, trace.tb_lineno))
-            trace = trace.tb_next
-        while len(raising) > 1 and _is_assertion_helper(raising[0][0]):
-            del raising[0]
-        while frame:
-            raising.append((frame, frame.f_lineno or frame.f_code.co_firstlineno))
-            frame = frame.f_back
+        top = parking.frame if parking else sys._current_frames().get(thread)
+        stack = [(each.tb_frame, each.tb_lineno) for each in entries(parking.trace if parking else None)][
+            ::-1
+        ]
+        if stack:
+            top = stack[-1][0].f_back
+        while len(stack) > 1 and _is_assertion_helper(stack[0][0]):
+            del stack[0]
+        stack += [(frame, frame.f_lineno) for frame in outwards(top)]
+        if parking and parking.line:
+            stack[0] = parking.frame, parking.line
+        earlier = parking.past.frames if parking and parking.past else {}
         return [
-            Activation(thread, frame, max(line, 1))
-            for frame, line in raising
+            Activation(thread, earlier.get(id(frame), frame), max(line or frame.f_code.co_firstlineno, 1))
+            for frame, line in stack
             if not places.is_debuggers(frame.f_code.co_filename)
         ]
 
 
 def _is_assertion_helper(frame: FrameType) -> bool:
     """Test frameworks mark the frames between a test's assertion and the `raise`."""
-    return "__unittest" in frame.f_globals or frame.f_locals.get("__tracebackhide__") is True
+    return "__unittest" in frame.f_globals or read_locals(frame).get("__tracebackhide__") is True
 
 
 def _absolute(filename: str) -> str:

@@ -1,6 +1,5 @@
 """Started as `python launch.py [--module|--code|--command] <JSON options> --file <target> [arguments]`.
 
-That is the shape in which pydevd rewrites the command line of a Python child process.
 As `python launch.py --standby <JSON options>`, it loads the debugger and then waits for such arguments.
 """
 
@@ -33,15 +32,10 @@ def _load_debugger(options_json: str) -> tuple[ModuleType, set[str]]:
         del sys.path[0]
     preloaded = set(sys.modules)
     options = importlib.import_module("json").loads(options_json)
-    os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"
     # The shipped bytecode may be another Python's, in a folder that cannot be written to.
     usual_cache = sys.pycache_prefix
-    if not os.path.exists(importlib.util.cache_from_source(os.path.join(options["debugpy"], "__init__.py"))):
+    if not os.path.exists(importlib.util.cache_from_source(os.path.join(_FOLDER, "__init__.py"))):
         sys.pycache_prefix = os.path.join(os.path.dirname(options["socket"]), ".debug-bytecode")
-    _load("debugpy", options["debugpy"])
-    importlib.import_module("debugpy._vendored.force_pydevd")
-    del os.environ["PYDEVD_DISABLE_FILE_VALIDATION"]
-    os.environ.pop("PYDEVD_USE_FRAME_EVAL", None)
     _load("_debug_broker", _FOLDER)
     program: ModuleType = importlib.import_module("_debug_broker.program")
     sys.pycache_prefix = usual_cache

@@ -6,12 +6,9 @@ import re
 from functools import cache
 from types import FrameType, TracebackType
 
-import debugpy
-
 from .private import os
 
-DEBUGGER_FOLDERS = (os.path.dirname(__file__) + os.sep, os.path.dirname(debugpy.__file__) + os.sep)
-
+_DEBUGGER = os.path.dirname(__file__) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
 _PACKAGE = re.compile(r".*/(?:site|dist)-packages/(.*)")
 _TEST_RUNNER = re.compile(r"pytest|^pluggy/|^iniconfig/|^_distutils_hack/")
@@ -20,16 +17,29 @@ workspace = ""
 
 
 def is_debuggers(filename: str) -> bool:
-    # pydevd's compiled parts name their sources by relative paths.
-    return filename.startswith((*DEBUGGER_FOLDERS, "_pydevd_")) or filename == "<stringsource>"
+    return filename.startswith(_DEBUGGER)
+
+
+@cache
+def real_path(filename: str) -> str:
+    return filename if filename.startswith("<") else os.path.realpath(filename)
 
 
 @cache
 def is_users(filename: str) -> bool:
-    path = os.path.realpath(filename)
-    return not filename.startswith("<") and path.startswith(workspace + os.sep) and not _PACKAGE.match(path)
+    path = real_path(filename)
+    return path.startswith(workspace + os.sep) and not _PACKAGE.match(path) and not is_debuggers(filename)
 
 
+@cache
+def is_safe_to_wait_in(filename: str) -> bool:
+    """A thread that waits in the others may hold a lock that an evaluation needs."""
+    if is_debuggers(filename) or filename.startswith("<frozen importlib"):
+        return False
+    return real_path(filename).removeprefix(_STANDARD_LIBRARY) not in ("threading.py", "queue.py")
+
+
+@cache
 def is_steppable(filename: str) -> bool:
     """A step enters the user's code and installed packages, but not the platform or the test runner."""
     if filename.startswith("<") or is_debuggers(filename):
@@ -37,7 +47,7 @@ def is_steppable(filename: str) -> bool:
     package = _PACKAGE.match(filename)
     if package:
         return not _TEST_RUNNER.search(package[1])
-    return not os.path.realpath(filename).startswith(_STANDARD_LIBRARY)
+    return not real_path(filename).startswith(_STANDARD_LIBRARY)
 
 
 def is_between_tests(frame: FrameType | None) -> bool:

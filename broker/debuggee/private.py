@@ -1,4 +1,4 @@
-"""Our own copies of what tests like to mock. A patched `open` or `json.dumps` must not reach the debugger."""
+"""Our own copies of what tests mock and green threads replace. No such patch may reach the debugger."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import json
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-__all__ = ["from_json", "open", "os", "time", "to_json"]
+__all__ = ["from_json", "open", "os", "select", "signal", "socket", "thread", "time", "to_json"]
 
 open = io.open
 to_json = json.JSONEncoder().encode
@@ -26,10 +26,14 @@ def _copy(name: str, *, afresh: bool = False) -> ModuleType:
 
 
 if TYPE_CHECKING:
+    import _thread as thread
     import os
+    import select
+    import signal
+    import socket
     import time
 else:
-    time = _copy("time")
+    select, signal, socket, thread, time = map(_copy, ("select", "_signal", "_socket", "_thread", "time"))
     os = _copy("os")
     os.path = _copy("posixpath", afresh=True)
     _generic = _copy("genericpath", afresh=True)

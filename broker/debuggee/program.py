@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import builtins
 import faulthandler
 import importlib.machinery
@@ -18,6 +17,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from . import engine, places, test_runners
+from .descriptors import Descriptor
 from .private import from_json
 
 # Replaced in `sys.modules`, but still running.
@@ -26,8 +26,9 @@ _launcher = sys.modules["__main__"]
 
 def run(options_json: str, kind: str, target: str, arguments: list[str], preloaded: set[str]) -> None:
     options = from_json(options_json)
-    faulthandler.enable()
-    faulthandler.register(signal.SIGURG, file=os.dup(2), chain=True)
+    if (errors := Descriptor(2)).is_open:
+        faulthandler.enable()
+        faulthandler.register(signal.SIGURG, file=errors.number, chain=True)
     if kind == "command":
         kind, target = _find_command(target)
     as_typed = {"file": [target], "module": ["-m", target], "code": ["-c", target]}[kind]
@@ -47,7 +48,7 @@ def run(options_json: str, kind: str, target: str, arguments: list[str], preload
     sys.path[:0] = options["path"]
     _enter_folder(kind, target, preloaded)
     if target == "pytest":
-        sys.path += test_runners.spare_pytest(options["debugpy"])
+        sys.path += test_runners.spare_pytest()
     sys.modules["__main__"] = main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={})
     try:
@@ -59,22 +60,12 @@ def run(options_json: str, kind: str, target: str, arguments: list[str], preload
             runner.check_exit(ending.code)
         raise
     except BaseException as error:
-        engine.current().pause_at_failure(error, "uncaught exception")
+        engine.pause_at_failure(error, "uncaught exception")
         error.__traceback__ = places.without_launcher(error.__traceback__)
         sys.excepthook(type(error), error, error.__traceback__)
         sys.exit(130 if isinstance(error, KeyboardInterrupt) else 1)
     finally:
         engine.current().leave()
-        _run_exit_handlers_early()
-
-
-def _run_exit_handlers_early() -> None:
-    """pydevd stops tracing the main thread before they run. With no thread to wait for, now is the same."""
-    others = [
-        each for each in threading.enumerate() if not each.daemon and each is not threading.main_thread()
-    ]
-    if not others and not getattr(threading, "_threading_atexits", None):
-        atexit._run_exitfuncs()
 
 
 def _find_command(name: str) -> tuple[str, str]:
@@ -157,7 +148,7 @@ def _pause_on_thread_errors() -> None:
 
     def excepthook(failure: threading.ExceptHookArgs) -> None:
         if failure.exc_value and not isinstance(failure.exc_value, SystemExit):
-            engine.current().pause_at_failure(failure.exc_value, "uncaught exception")
+            engine.pause_at_failure(failure.exc_value, "uncaught exception")
         report(failure)
 
     threading.excepthook = excepthook
@@ -177,7 +168,7 @@ def _pause_on_process_errors() -> None:
             try:
                 run()
             except Exception as error:
-                engine.current().pause_at_failure(error, "uncaught exception")
+                engine.pause_at_failure(error, "uncaught exception")
                 raise
 
         process.run = watched_run

@@ -54,4 +54,4 @@ def pytest_timeout_set_timer() -> bool:
 
 def pytest_exception_interact(node: Any, call: Any) -> None:
     if isinstance(node, pytest.Item):
-        engine.current().pause_at_failure(call.excinfo.value, "test failed")
+        engine.pause_at_failure(call.excinfo.value, "test failed")

@@ -29,7 +29,7 @@ def wait(options_json: str, preloaded: set[str]) -> list[str]:
     workspace, first_folder = options["workspace"], os.getcwd()
     installed = _fingerprint()
     if options["pytest"]:
-        test_runners.import_pytest(options["debugpy"])
+        test_runners.import_pytest()
     order = from_json(_read(int(_read(_LENGTH_DIGITS))).decode())
     argv, folder = order["argv"], order["cwd"]
     os.chdir(folder)

@@ -1,4 +1,4 @@
-"""The asyncio tasks that are waiting, which the broker is shown as threads."""
+"""The asyncio tasks, trio tasks and greenlets that are waiting, which the broker is shown as threads."""
 
 from __future__ import annotations
 
@@ -9,36 +9,42 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
+from . import values
+from .frames import outwards
+
 _FRAME_AND_AWAITED = (("cr_frame", "cr_await"), ("gi_frame", "gi_yieldfrom"), ("ag_frame", "ag_await"))
 
 
-def waiting_tasks() -> list[Any]:
-    """One of each stack comes first, so that the odd one out is seen among thousands."""
-    asyncio = sys.modules.get("asyncio")
-    if asyncio is None or not hasattr(asyncio, "Task"):
-        return []
-    registry = getattr(asyncio.tasks, "_all_tasks", None) or getattr(asyncio.tasks, "_scheduled_tasks", ())
-    found: list[Any] = []
-    if sys.version_info >= (3, 14):  # whose registry is per thread, and in C
-        found = [each for each in gc.get_objects() if issubclass(type(each), asyncio.Task)]
-    while registry and not found:
-        with suppress(RuntimeError):  # it changed while being read
-            found = list(registry)
+def waiting_tasks() -> list[tuple[Any, str]]:
+    """Each with its name. One of each stack comes first, so that the odd one out is seen among thousands."""
+    named = [(task, f"task {task.get_name()}") for task in _asyncio_tasks() if not task.done()]
+    named.sort(key=lambda pair: (len(pair[1]), pair[1]))
+    named += [(task, f"task {task.name}") for task in _instances("trio.lowlevel", "Task")]
+    named += [(each, f"greenlet {values.type_name(each)}") for each in waiting_greenlets()]
     seen: collections.Counter[object] = collections.Counter()
     ranked = []
-    for task in sorted(found, key=lambda each: (len(each.get_name()), each.get_name())):
+    for task, name in named:
         # A running task's frames are on its thread's stack.
-        if not task.done() and not getattr(task.get_coro(), "cr_running", False):
-            place = tuple((frame.f_code, frame.f_lineno) for frame in frames_of(task))
+        if not getattr(_coroutine(task), "cr_running", False) and (frames := frames_of(task)):
+            place = tuple((id(frame.f_code), frame.f_lineno) for frame in frames)
             seen[place] += 1
-            ranked.append((seen[place], task))
-    return [task for _, task in sorted(ranked, key=lambda pair: pair[0])]
+            ranked.append((seen[place], task, name))
+    return [(task, name) for _, task, name in sorted(ranked, key=lambda each: each[0])]
+
+
+def waiting_greenlets() -> list[Any]:
+    found = _instances("greenlet", "greenlet")
+    # The collector does not list a thread's first greenlet.
+    parents = {id(each.parent): each.parent for each in found if each.parent is not None}
+    return [each for each in (parents | {id(each): each for each in found}).values() if each.gr_frame]
 
 
 def frames_of(task: Any) -> list[FrameType]:
     """Innermost first."""
+    awaited = _coroutine(task)
+    if awaited is None:
+        return list(outwards(task.gr_frame))
     frames: list[FrameType] = []
-    awaited = task.get_coro()
     while awaited is not None:
         names = next((pair for pair in _FRAME_AND_AWAITED if hasattr(type(awaited), pair[0])), None)
         if names is None:  # a future, or the object that drives an async generator
@@ -49,3 +55,24 @@ def frames_of(task: Any) -> list[FrameType]:
             frames.insert(0, getattr(awaited, names[0]))
         awaited = getattr(awaited, names[1])
     return frames
+
+
+def _coroutine(task: Any) -> Any:
+    return task.get_coro() if hasattr(type(task), "get_coro") else getattr(task, "coro", None)
+
+
+def _asyncio_tasks() -> list[Any]:
+    if sys.version_info >= (3, 14):  # whose registry is per thread, and in C
+        return _instances("asyncio", "Task")
+    module = sys.modules.get("asyncio.tasks")
+    registry = getattr(module, "_all_tasks", None) or getattr(module, "_scheduled_tasks", ())
+    while True:
+        with suppress(RuntimeError):  # it changed while being read
+            return list(registry)
+
+
+def _instances(module: str, name: str) -> list[Any]:
+    kind = getattr(sys.modules.get(module), name, None)
+    if not isinstance(kind, type):
+        return []
+    return [each for each in gc.get_objects() if type.__subclasscheck__(kind, type(each))]

@@ -41,7 +41,7 @@ class Unittest:
                 if type(test).__name__ == "_FailedTest":
                     engine.current().report_failed_launch("unittest could not load the test")
                 elif rest[-1] is not None:
-                    engine.current().pause_at_failure(rest[-1][1], "test failed")
+                    engine.pause_at_failure(rest[-1][1], "test failed")
                 add(result, test, *rest)
 
             setattr(unittest.TestResult, name, add_after_pausing)
@@ -58,17 +58,17 @@ class Unittest:
             engine.current().report_failed_launch("unittest found no tests")
 
 
-def spare_pytest(debugpy: str) -> list[str]:
+def spare_pytest() -> list[str]:
     """The folder to import our own pytest from, unless the project has one."""
-    folder = os.path.join(os.path.dirname(debugpy), "spare", "site-packages")
+    folder = os.path.normpath(os.path.join(__file__, "../../../spare/site-packages"))
     spec = importlib.util.find_spec("pytest")
     return [folder] if spec is None or (spec.origin or "").startswith(folder) else []
 
 
-def import_pytest(debugpy: str) -> None:
+def import_pytest() -> None:
     """Ahead of a run, leaving the path as it was."""
     usual = list(sys.path)
-    sys.path += spare_pytest(debugpy)
+    sys.path += spare_pytest()
     importlib.import_module("pytest")
     sys.path[:] = usual
 

@@ -1,7 +1,8 @@
 """Which threads are parked, which stop the broker is looking at, and what resumes them.
 
 A stop suspends every thread. Two threads can reach breakpoints in the same instant: the broker is told
-of one, and the other waits its turn, so that no hit is lost.
+of one, and the other waits its turn, so that no hit is lost. A thread is known by the system's id for it,
+which a library of green threads does not change.
 """
 
 from __future__ import annotations
@@ -10,216 +11,206 @@ import itertools
 import sys
 import threading
 import weakref
+from _queue import SimpleQueue
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from types import FrameType
+from types import FrameType, TracebackType
 from typing import Any
 
-from _pydevd_bundle import pydevd_comm_constants as commands
-from _pydevd_bundle.pydevd_additional_thread_info import set_additional_thread_info
-from _pydevd_bundle.pydevd_comm import internal_step_in_thread
-from _pydevd_bundle.pydevd_constants import STATE_SUSPEND, get_thread_id
-from _pydevd_bundle.pydevd_daemon_thread import run_as_pydevd_daemon_thread
-from _pydevd_bundle.pydevd_thread_lifecycle import internal_run_thread
-from _pydevd_bundle.pydevd_utils import get_non_pydevd_threads
-
-from . import places, values
-from .breakpoints import Breakpoints
-from .private import time
+from . import clocks, places, values
+from .frames import outwards
+from .private import thread, time
+from .raises import Past
+from .stepping import Step
+from .untraced import own_threads
 from .wire import Message, Refusal, Wire
 
-# The variable in which pydevd leaves what calls have returned.
-RETURNED = "__pydevd_returned__"
-# Each step, and its variant that passes over the platform's code.
-_STEPS = {
-    "next": (commands.CMD_STEP_OVER, commands.CMD_STEP_OVER_MY_CODE),
-    "stepIn": (commands.CMD_STEP_INTO, commands.CMD_STEP_INTO_MY_CODE),
-    "stepOut": (commands.CMD_STEP_RETURN, commands.CMD_STEP_RETURN_MY_CODE),
-}
-_PAUSE_GRACE_SECONDS = 0.1
+_PAUSE_GRACE_NANOSECONDS = 100_000_000
 
 
-@dataclass
 class Parking:
     """Where a suspended thread waits. `reason` is None if it waits only because another stopped."""
 
-    thread: threading.Thread
-    frame: FrameType
-    reason: str | None = None
-    description: str | None = None
-    hits: list[int] = field(default_factory=list)
-    error: BaseException | None = None
-    is_post_mortem: bool = False
-    returned: dict[str, object] = field(default_factory=dict)
+    def __init__(self, frame: FrameType, reason: str | None = None, description: str | None = None) -> None:
+        self.thread = thread.get_ident()
+        self.frame = frame
+        self.reason = reason
+        self.description = description
+        # If it is not the frame's own: a statement may begin to run on a later line of it.
+        self.line: int | None = None
+        self.hits: list[int] = []
+        self.error: BaseException | None = None
+        self.trace: TracebackType | None = None
+        # Only at a failure, whose frames have already ended.
+        self.past: Past | None = None
+        self.returned: dict[str, object] = {}
+        # Work for the thread, and then None to let it go.
+        self.inbox: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
 
 
 class Threads:
-    def __init__(self, py_db: Any, wire: Wire, breakpoints: Breakpoints) -> None:
-        self._py_db = py_db
+    def __init__(self, wire: Wire, on_change: Callable[[], None], describe: Callable[[int], Message]) -> None:
+        """`on_change` is called when other events are needed. `describe` adds to a thread's `stopped`."""
         self._wire = wire
-        self._breakpoints = breakpoints
-        self._lock = threading.RLock()
-        self._numbers: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
-        self._numbered: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._on_change = on_change
+        self._describe = describe
+        self._lock = thread.allocate_lock()
         self._counter = itertools.count(1)
-        self._parked: dict[threading.Thread, Parking] = {}
+        self._numbers: dict[int, int] = {}
+        self._tasks: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._task_numbers: dict[int, int] = {}
+        self._parked: dict[int, Parking] = {}
         self._queued: list[Parking] = []
-        self._shown = False
-        self._skips_platform = False
-        self.skips_packages = False
-        self._began_in_own_code = False
-        self._stepping: threading.Thread | None = None
-        self.step_reason = "step"
-        self.describe_stack: Callable[[int], Message | None] = lambda _: None
+        self._is_shown = False
+        self.main = thread.get_ident()
+        self.is_suspending = False
+        self.step: Step | None = None
         # Whatever was handed out by number during this stop.
         self.handles: dict[Any, Any] = {}
-        self.number(threading.current_thread())
+        self.number(self.main)
 
-    def all(self) -> list[threading.Thread]:
-        alive = sys._current_frames()  # `threading` never forgets a thread that it did not start
-        return sorted((each for each in get_non_pydevd_threads() if each.ident in alive), key=self.number)
+    def all(self) -> list[int]:
+        alive = sys._current_frames().keys() - own_threads
+        in_order_of_start = [each for each in list(vars(threading)["_active"]) if each in alive]
+        for each in in_order_of_start:
+            self.number(each)
+        return sorted(alive, key=self.number)
+
+    def name(self, ident: int) -> str:
+        known = vars(threading)["_active"].get(ident)
+        name = dict(values.fields(known)).get("_name") if known is not None else None
+        return str(name or ("MainThread" if ident == self.main else f"Thread {ident}"))
 
     def number(self, thread_or_task: Any) -> int:
-        with self._lock:
-            if thread_or_task not in self._numbers:
-                self._numbers[thread_or_task] = number = next(self._counter)
-                self._numbered[number] = thread_or_task
-            return self._numbers[thread_or_task]
+        if type(thread_or_task) is int:
+            return self._numbers.get(thread_or_task) or self._numbers.setdefault(
+                thread_or_task, next(self._counter)
+            )
+        if self._tasks.get(self._task_numbers.get(id(thread_or_task), 0)) is not thread_or_task:
+            self._task_numbers[id(thread_or_task)] = number = next(self._counter)
+            self._tasks[number] = thread_or_task
+        return self._task_numbers[id(thread_or_task)]
 
     def find(self, number: int) -> Any:
-        found = self._numbered.get(number)
-        if found is None or (isinstance(found, threading.Thread) and found not in get_non_pydevd_threads()):
+        """A thread's id, or a task."""
+        found = next((each for each in self.all() if self.number(each) == number), self._tasks.get(number))
+        if found is None:
             raise Refusal("That thread has ended. get_stack with all_threads lists them.")
         return found
 
-    def parking(self, thread: threading.Thread) -> Parking | None:
-        return self._parked.get(thread)
+    def parking(self, thread_or_task: Any) -> Parking | None:
+        return self._parked.get(thread_or_task) if type(thread_or_task) is int else None
 
-    def park(self, thread: Any, frame: FrameType, event: str, arg: Any) -> None:
-        """Called by pydevd, on the thread that is to wait."""
-        is_unasked = event == "line" and thread.stop_reason == commands.CMD_THREAD_SUSPEND
-        parking = Parking(thread, frame, hits=self._breakpoints.take_hits(frame, is_unasked=is_unasked))
-        if RETURNED in frame.f_locals:
-            parking.returned = dict(frame.f_locals[RETURNED])
-            frame.f_locals[RETURNED].clear()
-        if parking.hits:
-            parking.reason = "breakpoint"
-        elif event == "exception":
-            parking.reason, parking.description, parking.error = "exception", "raised exception", arg[1]
-        elif thread.stop_reason == commands.CMD_SET_BREAK:
-            parking.reason, parking.description = "breakpoint", "breakpoint() in the code"
-        elif thread is self._stepping or self.step_reason == "entry":
-            parking.reason = self.step_reason
-            # A step off the end of a test is not meant for what some plugin calls next.
-            skips = self.skips_packages or (self._began_in_own_code and places.is_between_tests(frame))
-            may_stop_in = places.is_users if skips else places.is_steppable
-            if self._skips_platform and not may_stop_in(frame.f_code.co_filename):
-                self._step_on(thread)
+    def park(self, parking: Parking) -> None:
+        """Called on the thread that is to wait."""
+        with self._lock:
+            is_wanted = parking.hits or parking.error or parking.reason == "breakpoint"
+            if not (parking.reason or self.is_suspending):
                 return
-        self._wait(parking, event, arg)
-
-    def park_at_failure(self, error: Any, description: str) -> None:
-        thread = threading.current_thread()
-        # A group is raised far from the trouble, and its first member has the frames that matter.
-        while type(error).__name__.endswith("ExceptionGroup") and error.exceptions[0].__traceback__:
-            error = error.exceptions[0]
-        parking = Parking(thread, sys._getframe(), "exception", description, error=error, is_post_mortem=True)
-        self._wait(parking, "exception", None)
+            self._parked[parking.thread] = parking
+            if parking.reason and not self._is_shown:
+                self._suspend()
+                self._show(parking)
+            elif is_wanted:
+                self._queued.append(parking)
+        self._serve(parking)
 
     def pause(self, request: Message) -> None:
+        """Prefers a thread that is running code. One that is blocked in C never parks."""
         with self._lock:
             self._wire.respond(request)
-            if not self._shown:
-                self._stepping = None
-                self._py_db.set_suspend(self.all()[0], commands.CMD_THREAD_SUSPEND, is_pause=True)
-                run_as_pydevd_daemon_thread(self._py_db, self._show_pause)
+            if self._is_shown:
+                return
+            self._suspend()
+        deadline = clocks.real_ns() + _PAUSE_GRACE_NANOSECONDS
+        while clocks.real_ns() < deadline and self.main not in self._parked and not self._is_shown:
+            time.sleep(0.002)
+        with self._lock:
+            if not self._is_shown:
+                threads = self.all()
+                parked = [self._parked[each] for each in threads if each in self._parked]
+                blocked = Parking(sys._getframe(), description="paused while blocked in a call")
+                blocked.thread = threads[0]
+                if parked and parked[0] in self._queued:
+                    self._queued.remove(parked[0])
+                self._show(parked[0] if parked else blocked)
 
     def resume(self, request: Message) -> None:
         with self._lock:
-            thread = self.find(request["arguments"]["threadId"])
-            if not isinstance(thread, threading.Thread):
+            ident = self.find(request["arguments"]["threadId"])
+            if type(ident) is not int:
                 raise Refusal(
                     "A waiting task cannot be moved by itself. Set a breakpoint in it, and continue."
                 )
-            parking = self._parked.get(thread)
-            # The frames of a failure have already returned, so there is nothing to step through.
-            step = None if parking and parking.is_post_mortem else _STEPS.get(request["command"])
+            step = self._step_for(request["command"], ident)
             self.handles.clear()
             self._wire.respond(request)
+            self._queued = [each for each in self._queued if not (step and each.thread == ident)]
             if self._queued and not step:
                 self._show(self._queued.pop(0))
-                return
-            self._shown = False
-            self._stepping = thread if step else None
-            self.step_reason = "step"
-            self.skips_packages = False
-            self._began_in_own_code = bool(step and parking and not places.is_between_tests(parking.frame))
-            self._skips_platform = bool(
-                step and parking and places.is_steppable(parking.frame.f_code.co_filename)
-            )
-            if step and parking:
-                self._parked.pop(thread)
-                self._step(thread, step[self._skips_platform])
-            self._run_the_others()
+            else:
+                self._release(step)
 
-    def _step_on(self, thread: threading.Thread) -> None:
-        """A step off the end of a coroutine lands in the event loop, and must go on from there."""
+    def let_go(self) -> None:
+        """Nobody is left to resume them."""
         with self._lock:
-            self._step(thread, commands.CMD_STEP_INTO_MY_CODE)
-            self._run_the_others()
+            self._queued.clear()
+            self.handles.clear()
+            self._release(None)
 
-    def _step(self, thread: threading.Thread, command: int) -> None:
-        internal_step_in_thread(self._py_db, get_thread_id(thread), command, set_additional_thread_info)
+    def _step_for(self, command: str, ident: int) -> Step | None:
+        parking = self._parked.get(ident)
+        if command == "continue" or (parking and parking.past):  # a failure's frames cannot be stepped
+            return None
+        if parking:
+            return Step(command, ident, parking.frame)
+        blocked = outwards(sys._current_frames().get(ident))
+        frame = next((each for each in blocked if places.is_steppable(each.f_code.co_filename)), None)
+        return Step(command, ident, frame)
 
-    def _run_the_others(self) -> None:
-        held = [each.thread for each in self._queued]
-        for other in self.all():
-            # A blocked thread that is to step stays marked, and so parks on the next line it reaches.
-            if other is not self._stepping and other not in held:
-                internal_run_thread(other, set_additional_thread_info)
+    def _release(self, step: Step | None) -> None:
+        leaving = [each for each in self._parked.values() if each not in self._queued]
+        for each in leaving:
+            del self._parked[each.thread]
+            if each.past:
+                each.past.close()
+        self._is_shown = self.is_suspending = False
+        self.step = step
+        self._on_change()
+        clocks.start()
+        for each in leaving:
+            each.inbox.put(None)
 
-    def _wait(self, parking: Parking, event: str, arg: Any) -> None:
-        thread = parking.thread
-        with self._lock:
-            self._parked[thread] = parking
-            if parking.reason and not self._shown:
-                self._suspend_all(thread)
-                self._show(parking)
-            elif parking.hits or parking.error:
-                self._suspend_all(thread)
-                self._queued.append(parking)
-        try:
-            self._py_db._do_wait_suspend(thread, parking.frame, event, arg, "trace", [], None)
-        finally:
-            self._parked.pop(thread, None)
+    def _serve(self, parking: Parking) -> None:
+        """What a signal's handler raises meanwhile is the program's to catch, once it goes on."""
+        interruption = None
+        while True:
+            try:
+                if (work := parking.inbox.get()) is None:
+                    break
+                work()
+            except BaseException as error:
+                interruption = error
+            work = None
+        if interruption:
+            raise interruption
 
-    def _suspend_all(self, thread: threading.Thread) -> None:
-        # pydevd has done so already, unless this is a failure or a resume came in between.
-        if set_additional_thread_info(thread).pydev_state != STATE_SUSPEND:
-            self._py_db.set_suspend(thread, commands.CMD_THREAD_SUSPEND)
+    def _suspend(self) -> None:
+        clocks.stop()
+        self.is_suspending, self.step = True, None
+        if self.all() != [thread.get_ident()]:
+            self._on_change()
 
-    def _show_pause(self) -> None:
-        """Prefer a thread that is running code. One that is blocked in C never parks."""
-        deadline = time.monotonic() + _PAUSE_GRACE_SECONDS
-        while time.monotonic() < deadline and self.all()[0] not in self._parked:
-            time.sleep(0.002)
-        with self._lock:
-            if not self._shown:
-                threads = self.all()
-                parked = [self._parked[each] for each in threads if each in self._parked]
-                blocked = Parking(threads[0], sys._getframe(), description="paused while blocked in a call")
-                self._show(parked[0] if parked else blocked, "pause")
-
-    def _show(self, parking: Parking, reason: str | None = None) -> None:
-        self._shown = True
+    def _show(self, parking: Parking) -> None:
+        self._is_shown = True
+        number = self.number(parking.thread)
         self._wire.event(
             "stopped",
-            reason=reason or parking.reason,
+            reason=parking.reason or "pause",
             description=parking.description,
             text=values.describe_failure(parking.error) if parking.error else None,
-            threadId=self.number(parking.thread),
+            note=parking.past.note if parking.past else None,
+            threadId=number,
             hitBreakpointIds=parking.hits,
             allThreadsStopped=True,
-            tally=self._breakpoints.tally(with_files=False),
-            stack=self.describe_stack(self.number(parking.thread)),
+            **self._describe(number),
         )

@@ -37,6 +37,14 @@ _PLAIN_TYPES: tuple[type, ...] = (
     types.FunctionType, types.BuiltinFunctionType, types.GeneratorType, types.CoroutineType,
     types.AsyncGeneratorType, types.CodeType, types.FrameType, range, memoryview,
 )  # fmt: skip
+_NATIVE_VALUES = {
+    "datetime.datetime",
+    "datetime.date",
+    "datetime.time",
+    "datetime.timedelta",
+    "decimal.Decimal",
+}
+_TIME_FIELDS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
 _ENVIRONMENT = type(os.environ)
 _DEEPEST = 4
 _SHORTEST_TEXT = 64
@@ -250,6 +258,8 @@ def _preview_object(value: Any, room: int, parents: tuple[int, ...]) -> str:
     stored = _shown_fields(value)
     owner, method = lookup(value, "__repr__")
     is_native = owner is not object and is_a(method, types.WrapperDescriptorType)
+    if text := _preview_by_base(value, room, parents):
+        return text
     # A native object that the collector does not track holds no other objects for its repr to reach.
     if (owner is not object and module_of(type(value)) in _PLAIN_MODULES) or (
         is_native and not gc.is_tracked(value)
@@ -262,6 +272,37 @@ def _preview_object(value: Any, room: int, parents: tuple[int, ...]) -> str:
         return f"<{name}>"
     parts = _fill(labelled, room - len(name), parents)
     return f"{name}({', '.join(parts + [CUT] * (len(parts) < len(labelled)))})"
+
+
+def _preview_by_base(value: Any, room: int, parents: tuple[int, ...]) -> str | None:
+    """A date or a Decimal keeps its value natively, where a subclass's fields do not show it."""
+    bases = of_type(type(value), "__mro__")
+    base: Any = next((each for each in bases if _native_name(each) in _NATIVE_VALUES), None)
+    if base is None:
+        return None
+    has_zone = _native_name(base) in ("datetime.datetime", "datetime.time")
+    zone = base.tzinfo.__get__(value) if has_zone else None
+    has_own_zone = zone is not None and module_of(type(zone)) not in _PLAIN_MODULES
+    if base is type(value) and not has_own_zone:
+        return None
+    if has_zone:
+        # A plain copy, since the subclass and the zone may have code of their own.
+        parts = [
+            vars(each)[name].__get__(value) for name in _TIME_FIELDS for each in bases if _stores(each, name)
+        ]
+        text = str(base(*parts, tzinfo=None if has_own_zone else zone, fold=base.fold.__get__(value)))
+    else:
+        text = base.isoformat(value) if hasattr(base, "isoformat") else base.__str__(value)
+    in_zone = f" in {_preview(zone, room // 2, parents)}" if has_own_zone else ""
+    return f"{text}{in_zone} ({type_name(value)})"
+
+
+def _native_name(cls: type) -> str:
+    return f"{module_of(cls)}.{of_type(cls, '__name__')}"
+
+
+def _stores(cls: type, name: str) -> bool:
+    return _native_name(cls) in _NATIVE_VALUES and name in vars(cls)
 
 
 def _fill(labelled: Iterable[tuple[str, object]], room: int, parents: tuple[int, ...]) -> list[str]:

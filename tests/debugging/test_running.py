@@ -262,7 +262,8 @@ def test_a_program_killed_mid_step_says_so(agent):
 def test_a_debugger_cut_off_mid_step_says_so(agent):
     source = """
         import socket, sys, time
-        connection = sys.modules["_debug_broker.engine"].current()._connection
+        debugger = sys.modules["_debug_broker.engine"].current()
+        connection = socket.socket(fileno=debugger.wire.descriptor.number)
         connection.shutdown(socket.SHUT_RDWR); time.sleep(600)  # @cut
     """
     agent.start(source, "cut")

@@ -1,4 +1,4 @@
-"""Takes debugpy's place, as a project's `sitecustomize`. It debugs nothing, and has the fault in $FAULT.
+"""Takes the debugger's place, as a project's `sitecustomize`. It debugs nothing, with the fault in $FAULT.
 
 But for `mute`, it behaves until it has been asked for an expression, which it never answers.
 """

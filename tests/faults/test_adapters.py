@@ -41,7 +41,7 @@ def test_one_that_breaks_the_protocol_ends_its_own_run(broker, sparing):
     with sparing(broker) as (agent, _):
         for fault, complaint in complaints.items():
             assert "get_status" in provoke(agent, fault, 50)
-            assert f"the debugger broke down: debugpy sent {complaint}" in agent.fails("get_status")
+            assert f"the debugger broke down: python sent {complaint}" in agent.fails("get_status")
             agent.call("stop_debugging")
 
 

@@ -19,14 +19,14 @@ WITNESS = """
             return [row[0] for row in database.execute("SELECT expression FROM audit WHERE outcome = 'sent'")]
 
     debugger = sys.modules["_debug_broker.engine"].current()
-    serve = debugger.serve
+    serve = debugger._serve
 
     def witness(request):
         with open(sys.argv[2], "a") as file:
             print(json.dumps([request, on_disk()]), file=file)
         return serve(request)
 
-    debugger.serve = witness
+    debugger._serve = witness
     print("own start recorded:", any("witnessed" in (each or "") for each in on_disk()))
 
     def work(n):

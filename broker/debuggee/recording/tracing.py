@@ -1,24 +1,21 @@
-"""The recorder's events before Python 3.12, where a thread has one trace function and pydevd wants it too."""
+"""The recorder's events before Python 3.12, where it shares the one trace function with the debugger."""
 
 from __future__ import annotations
 
-import opcode
 import sys
 import threading
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from ..tracing import is_at_return, is_at_yield, is_new
 from .recorder import Recorder
 
 Trace = Callable[[FrameType, str, Any], Any]
 
-_RETURN, _YIELD = opcode.opmap["RETURN_VALUE"], opcode.opmap["YIELD_VALUE"]
-_RESUME, _YIELD_FROM = opcode.opmap.get("RESUME"), opcode.opmap.get("YIELD_FROM")
 
-
-def install(recorder: Recorder, settrace: Callable[[Trace], None], debugger: Trace) -> None:
-    """`debugger` gets the events once the recording has ended."""
+def install(recorder: Recorder, debugger: Trace) -> None:
+    """`debugger` gets each exception, and every event once the recording has ended."""
     live, selection = recorder.live, recorder.selection
 
     def on_call(frame: FrameType, event: str, arg: Any) -> Any:
@@ -26,7 +23,7 @@ def install(recorder: Recorder, settrace: Callable[[Trace], None], debugger: Tra
             return debugger(frame, event, arg)
         try:
             function = selection.functions.get(id(frame.f_code)) or selection.judge(frame)
-            if function and (recorder.start(function, frame) if _is_new(frame) else id(frame) in live):
+            if function and (recorder.start(function, frame) if is_new(frame) else id(frame) in live):
                 frame.f_locals  # noqa: B018
                 return on_event
         except RecursionError:
@@ -34,7 +31,8 @@ def install(recorder: Recorder, settrace: Callable[[Trace], None], debugger: Tra
                 recorder.overflowed()
             except RecursionError:
                 pass
-        return None
+            return None
+        return debugger(frame, event, arg)
 
     def on_event(frame: FrameType, event: str, arg: Any) -> Any:
         if not recorder.is_on:
@@ -46,9 +44,10 @@ def install(recorder: Recorder, settrace: Callable[[Trace], None], debugger: Tra
                 recorder.line(call, frame, frame.f_lineno)
             elif event == "exception":
                 recorder.raised(call, arg[1])
-            elif frame.f_code.co_code[frame.f_lasti] == _RETURN:
+                debugger(frame, event, arg)
+            elif is_at_return(frame):
                 recorder.returned(call, frame, arg)
-            elif _is_at_yield(frame) and not call.is_failing:
+            elif is_at_yield(frame) and not call.is_failing:
                 recorder.suspended(call, frame, arg)
             else:
                 recorder.unwound(call, frame, call.error or "an exception")
@@ -61,20 +60,4 @@ def install(recorder: Recorder, settrace: Callable[[Trace], None], debugger: Tra
         return on_event
 
     threading.settrace(on_call)
-    settrace(on_call)
-    # In a forked child, pydevd has just claimed the frames that are under way.
-    frame: FrameType | None = sys._getframe()
-    while frame:
-        frame.f_trace = on_event if id(frame.f_code) in selection.functions else None
-        frame = frame.f_back
-
-
-def _is_new(frame: FrameType) -> bool:
-    """Or else a generator is going on."""
-    code, at = frame.f_code.co_code, frame.f_lasti
-    return at < 0 or (code[at] == _RESUME and code[at + 1] == 0)
-
-
-def _is_at_yield(frame: FrameType) -> bool:
-    code, at = frame.f_code.co_code, frame.f_lasti
-    return code[at] == _YIELD or (at + 2 < len(code) and code[at + 2] == _YIELD_FROM)
+    sys.settrace(on_call)

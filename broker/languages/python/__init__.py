@@ -1,6 +1,6 @@
 """Python."""
 
-from broker.adapters.debugpy import DEBUGPY
+from broker.adapters.python import PYTHON_DEBUGGER
 from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.languages.base import Language
 from broker.languages.python.install import MANIFESTS, plan_install
@@ -13,7 +13,7 @@ PYTHON = Language(
     configuration_types=("debugpy", "python"),
     commands=("python*", "pytest", "flask", "uvicorn", "gunicorn", "celery", "uv", "poetry", "pipenv", "pdm"),
     toolchain=TOOLS_TOOLCHAIN,
-    adapter=DEBUGPY,
+    adapter=PYTHON_DEBUGGER,
     install=plan_install,
     plan=plan_launch,
     standby=choose_standby,

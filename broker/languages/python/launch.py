@@ -30,7 +30,6 @@ def plan_launch(situation: Situation) -> Start:
     options = {
         "socket": situation.debug_socket,
         "workspace": situation.workspace,
-        "debugpy": tools["debugpy"],
         "path": [situation.absolute(each) for each in folders],
     }
     argv = (
@@ -61,7 +60,6 @@ def _waiting_interpreter(venue: Venue, *, pytest: bool = False) -> Command:
     options = {
         "socket": venue.debug_socket,
         "workspace": venue.workspace,
-        "debugpy": venue.tools["debugpy"],
         "pytest": pytest,
     }
     launcher = f"{venue.tools['debuggee']}/launch.py"

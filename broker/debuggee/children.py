@@ -1,0 +1,72 @@
+"""Starts the program's Python children through our launcher."""
+
+from __future__ import annotations
+
+import _posixsubprocess
+import functools
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import private
+
+_LAUNCHER = os.path.join(os.path.dirname(__file__), "launch.py")
+_PYTHON = re.compile(r"python(3[\d.]*[a-z]?)?")
+# Letters that take no value, and then the one that does, with whatever follows it.
+_SHORT_OPTIONS = re.compile(r"-([bBdEiIOPqRsStuv]*)(?:([cmWX])(.*))?", re.DOTALL)
+_KINDS = {"c": "--code", "m": "--module"}
+
+
+def follow(options: str, before_exec: Callable[[], None]) -> None:
+    def rewritten(executable: Any, argv: Any) -> Any:
+        try:
+            path, words = private.os.fsdecode(executable), [private.os.fsdecode(each) for each in argv]
+        except TypeError:  # the call itself says what is wrong with them
+            return argv
+        is_python = path == sys.executable or _PYTHON.fullmatch(private.os.path.basename(path))
+        return (is_python and through_launcher(words, options)) or argv
+
+    def patch(name: str) -> None:
+        original = getattr(os, name)
+
+        @functools.wraps(original)
+        def start(path: Any, argv: Any, *rest: Any, **named: Any) -> Any:
+            if name.startswith("exec"):
+                before_exec()
+            return original(path, rewritten(path, argv), *rest, **named)
+
+        setattr(os, name, start)
+
+    def fork_exec(argv: Any, executables: Any, *rest: Any) -> int:
+        return usual_fork_exec(rewritten(executables[0], argv), executables, *rest)
+
+    for name in ("execv", "execve", "posix_spawn", "posix_spawnp"):
+        patch(name)
+    usual_fork_exec, vars(_posixsubprocess)["fork_exec"] = _posixsubprocess.fork_exec, fork_exec
+    if hasattr(sys.modules.get("subprocess"), "_fork_exec"):
+        vars(sys.modules["subprocess"])["_fork_exec"] = fork_exec
+
+
+def through_launcher(argv: Sequence[str], options: str) -> list[str] | None:
+    """None if the interpreter is not to run a file, a module or code."""
+    flags, rest = list(argv[:1]), list(argv[1:])
+    kind: list[str] = []
+    while rest and rest[0].startswith("-") and not kind:
+        word = rest.pop(0)
+        if word == "--":
+            break
+        option = _SHORT_OPTIONS.fullmatch(word)
+        if word == "-" or option is None:
+            return None
+        switches, letter, value = option.groups()
+        flags += [f"-{switches}"] if switches else []
+        rest[:0] = [value] if value else []
+        if letter in _KINDS:
+            kind = [_KINDS[letter]]
+        elif letter and rest:
+            flags += [f"-{letter}", rest.pop(0)]
+    if not rest or rest[0] == _LAUNCHER or rest[0].startswith("from multiprocessing.resource_tracker "):
+        return None
+    return [*flags, _LAUNCHER, *kind, options, "--file", *rest]
