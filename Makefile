@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Or each of the tests' processes would compile the package and the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all quick images kills fuzz soak lint docs screenshot bench bench-audit bench-cluster bench-recording bench-sync pins
+.PHONY: demo test test-all quick images differential kills fuzz soak lint docs screenshot bench bench-audit bench-cluster bench-recording bench-sync pins
 
 demo: .venv/runtime
 	$(BIN)/debug-broker demo
@@ -32,6 +32,15 @@ lint: .venv/dev
 	MYPYPATH=images/native/adapter $(BIN)/mypy --strict --python-version 3.13 -p builder -p debugger
 	$(BIN)/mypy --strict images/dotnet/relay.py images/php/adapter/bridge.py
 	$(BIN)/lint-imports
+
+# The debuggers against independent witnesses, with every core kept busy. The suites run a small part of it.
+# ONLY=vitest picks subjects, as pytest's -k does.
+BREAKPOINTS ?= 100
+WALKS ?= 20
+SEED ?= 1
+differential: images
+	BREAKPOINTS=$(BREAKPOINTS) WALKS=$(WALKS) SEED=$(SEED) BUSY=1 \
+		$(BIN)/pytest -q -s --timeout 0 tests/differential -k "$(ONLY)"
 
 # The broker is killed this many times on each backend, where `make test-all` does it 10 times.
 KILLS ?= 200

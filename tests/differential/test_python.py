@@ -1,0 +1,83 @@
+"""On both backends, since their Pythons give the debugger its events in different ways."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from tests.differential.check import check
+from tests.differential.subjects import Plain, Subject, in_image
+from tests.support.archives import unpack
+from tests.support.cache import run
+
+pytestmark = pytest.mark.slow
+
+# The package, its folder, and the command that runs its tests.
+TOOLZ = "toolz==1.0.0", "toolz", "pytest -q toolz/tests/test_itertoolz.py toolz/tests/test_functoolz.py"
+PATHSPEC = "pathspec==0.12.1", "pathspec", "unittest discover -t . -s tests"
+
+
+@pytest.fixture
+def broker(request):
+    return request.getfixturevalue(f"{request.param}_broker")
+
+
+def fetch(requirement, folder):
+    with TemporaryDirectory() as downloads:
+        only_source = ["--no-deps", "--no-binary", requirement.partition("=")[0]]
+        run([sys.executable, "-m", "pip", "download", *only_source, "-d", downloads, requirement])
+        unpack(next(Path(downloads).iterdir()).read_bytes(), folder, "--gzip", "--strip-components=1")
+
+
+def observe(python, package, command, folder):
+    shutil.copy(Path(__file__).with_name("python_witness.py"), folder)
+    plain = python(folder, f"-B -m {command}")
+    witness = python(folder, f"python_witness.py report.json {package} {command}")
+    assert witness.returncode == 0, witness.stdout
+    report = json.loads((folder / "report.json").read_text())
+    counts = {(file, line): count for file, line, count in report["counts"]}
+    # A breakpoint's line counts as run even if the statement's first code is on a later one.
+    ran = {*map(tuple, report["ran"]), *(line for line, count in counts.items() if count)}
+    return Plain(plain.returncode, plain.stdout, counts, ran)
+
+
+def on_host(folder, arguments):
+    command = [sys.executable, *arguments.split()]
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def essence(output):
+    return re.sub(r" in [\d.]+s.*|0x[0-9a-f]+", "", output)
+
+
+@pytest.mark.parametrize(
+    ("broker", "package"),
+    [
+        pytest.param("process", PATHSPEC, marks=pytest.mark.smoke, id="process-unittest"),
+        pytest.param("process", TOOLZ, id="process-pytest"),
+        pytest.param("attach", PATHSPEC, marks=pytest.mark.container, id="docker-unittest"),
+        pytest.param("attach", TOOLZ, marks=pytest.mark.container, id="docker-pytest"),
+    ],
+    indirect=["broker"],
+)
+def test_python(request, agent, broker, tmp_path, package):
+    def in_container(folder, arguments):
+        return in_image(request.getfixturevalue("python_image"), folder, f"python3 {arguments}")
+
+    requirement, folder, command = package
+    python = on_host if broker.backend == "process" else in_container
+    module, *arguments = command.split()
+    subject = Subject(
+        requirement,
+        partial(fetch, requirement),
+        {"module": module, "args": arguments},
+        partial(observe, python, folder, command),
+        essence,
+    )
+    check(agent, subject, tmp_path)
