@@ -41,7 +41,8 @@ def _has_snapshot(frame: FrameType) -> bool:
 
 def _empty_snapshot(frame: FrameType) -> None:
     """Before Python 3.13, `f_locals` is a copy that the frame keeps, which would keep each value alive."""
-    if sys.version_info < (3, 11):  # these write the copy back after each event
+    if sys.version_info < (3, 11):  # these write the copy back after each event, and renew it before each
+        frame.f_trace_lines = True
         return
     snapshot, code = frame.f_locals, frame.f_code
     if sys.version_info < (3, 12):

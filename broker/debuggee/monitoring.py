@@ -99,7 +99,7 @@ class Events:
         """A loop that is all on one line causes no line events."""
         changes, frame = self._changes, _current_frame(1)
         if (id(code), origin) not in self._same_line_jumps:
-            if target > origin or _line_at(code, target) != frame.f_lineno:
+            if target > origin or _line_at(code, target) != _line_at(code, origin):
                 return _DISABLE
             self._same_line_jumps[id(code), origin] = code
         is_wanted = self.tracer.on_line(frame, target, is_same_line=True)

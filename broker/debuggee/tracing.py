@@ -17,6 +17,7 @@ from .untraced import own_threads
 
 _RETURN, _YIELD = opcode.opmap["RETURN_VALUE"], opcode.opmap["YIELD_VALUE"]
 _RESUME, _YIELD_FROM = opcode.opmap.get("RESUME"), opcode.opmap.get("YIELD_FROM")
+_WRITES_LOCALS_BACK = sys.version_info < (3, 11)
 
 
 class Events:
@@ -62,10 +63,10 @@ class Events:
             tops += [each.gr_frame for each in tasks.waiting_greenlets()]
         for frame in (frame for top in tops for frame in outwards(top)):
             if frame.f_trace in (None, self.trace) and not places.is_debuggers(frame.f_code.co_filename):
+                sites = self.tracer.breakpoints.sites(frame.f_code)
+                keeps_lines = _WRITES_LOCALS_BACK and frame.f_trace and frame.f_trace_lines  # see `frames`
                 frame.f_trace = self.trace
-                frame.f_trace_lines = self._needs_every_line or bool(
-                    self.tracer.breakpoints.sites(frame.f_code)
-                )
+                frame.f_trace_lines = bool(self._needs_every_line or sites or keeps_lines)
 
     def _trace(self, frame: FrameType, event: str, arg: Any) -> Any:
         """Python turns a trace function off for good if it raises."""
@@ -111,9 +112,6 @@ class Events:
         if is_at_return(frame):
             return "return"
         return "yield" if is_at_yield(frame) and raised_at != (id(frame), frame.f_lasti) else "unwind"
-
-
-_WRITES_LOCALS_BACK = sys.version_info < (3, 11)
 
 
 def is_new(frame: FrameType) -> bool:

@@ -1,7 +1,6 @@
 """A session: one user's sandbox, its breakpoints, and the run that is in it now."""
 
 import asyncio
-import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -34,6 +33,7 @@ from broker.plain import Plain, rebuilt
 from broker.recording.archive import Label
 from broker.redaction.redactor import Redactor
 from broker.sandboxes.spawned import Probe
+from broker.syntax.files import parse
 from broker.tasks import Tasks, within
 
 log = structlog.get_logger()
@@ -335,8 +335,8 @@ class Session:
             run.note(note)
         if plan.launch.record:
             await self._record(run, plan, ready, sources)
-        elif plan.launch.stop_on_entry and plan.language.first_statement:
-            await self._stop_at_first_statement(run, plan, plan.language.first_statement, sources)
+        elif plan.launch.stop_on_entry and plan.language.is_entered_by_breakpoint:
+            await self._stop_at_first_statement(run, plan, sources)
         if not run.is_over:
             await run.start(plan, ready, sources, self._facilities.replica)
 
@@ -352,14 +352,14 @@ class Session:
         if self.breakpoints.are_set_aside or plan.launch.stop_on_entry:
             run.note("a recorded run does not stop; to use breakpoints, restart_debugging with record=[]")
 
-    async def _stop_at_first_statement(self, run: Run, plan: Plan, pattern: str, sources: Sources) -> None:
-        path = plan.project.entry.path
+    async def _stop_at_first_statement(self, run: Run, plan: Plan, sources: Sources) -> None:
+        path = plan.project.entry.path or ""
         source = await sources.find(path) if path else None
-        for number, line in enumerate(source.lines if source else (), 1):
-            if re.match(pattern, line):
-                await self.breakpoints.run_until(f"{path}:{number}", sources, "entry")
-                return
-        run.note("stop_on_entry needs a `program` with a statement at its top level; set a breakpoint")
+        parsed = (await asyncio.to_thread(parse, {path: source.lines if source else []}))[path]
+        if parsed.first_statement:
+            await self.breakpoints.run_until(f"{path}:{parsed.first_statement}", sources, "entry")
+        else:
+            run.note("stop_on_entry needs a `program` with a statement at its top level; set a breakpoint")
 
     def _on_sandbox_lost(self, reason: str) -> None:
         self._recoveries = [*self._recoveries, time.monotonic()][-_MOST_RECOVERIES_A_MINUTE - 1 :]

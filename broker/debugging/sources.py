@@ -12,6 +12,7 @@ from broker.errors import InvalidRequest, NotFound
 from broker.languages.base import Language
 from broker.redaction.redactor import Redactor
 from broker.sandboxes.sandbox import Sandbox
+from broker.syntax.files import parse
 from broker.workspaces.paths import Match, Paths, to_posix
 from broker.workspaces.snapshot import Snapshot
 from broker.workspaces.text import decode
@@ -110,24 +111,23 @@ class Sources:
 
     async def find_definition(self, function: str, file: str | None) -> tuple[str, int] | None:
         """Where a function's body begins, in a language whose adapter cannot find it."""
-        if self._language.definition is None:
+        if self._language.adapter_finds_functions:
             return None
         *owners, name = function.split(".")
-        pattern = re.compile(self._language.definition.replace("NAME", re.escape(name)))
 
         # It may be a dependency's, which only the sandbox has.
         named = file and [(file, "\n".join((await self.read(file)).lines))]
 
         def search() -> list[tuple[str, int]]:
-            own = (each for each in self._snapshot.files if each.endswith(self._language.extensions))
+            own = (each for each in self._snapshot.files if each.endswith(self._language.source_extensions))
             texts = named or ((path, self._snapshot.read(path) or "") for path in own)
-            return [
-                (path, number + line.rstrip().endswith("{"))
-                for path, text in texts
-                if all(each in text for each in (*owners, name))
-                for number, line in enumerate(text.split("\n"), 1)
-                if name in line and len(line) <= _LONGEST_LINE and pattern.search(line)
+            holding = ((path, text) for path, text in texts if all(word in text for word in (*owners, name)))
+            parsed = parse({path: Source.of(text).lines for path, text in holding})
+            candidates = [
+                (path, each) for path in parsed for each in parsed[path].functions if each.name == name
             ]
+            owned = [(path, each) for path, each in candidates if set(owners).issubset(each.owners)]
+            return list(dict.fromkeys((path, each.body) for path, each in owned or candidates))
 
         found = await asyncio.to_thread(search)
         if len(found) == 1:

@@ -72,8 +72,8 @@ class Steering:
         self._on_change()
         try:
             await self._move(motion)
-        except BrokerError:
-            if stop and self.stop is None:
+        except BrokerError as error:
+            if stop and self.stop is None and not _may_have_moved(stop, error):
                 self._show(stop)
             raise
 
@@ -183,8 +183,8 @@ class Steering:
         except BrokerError as error:
             if self.stepping and command != "continue" and isinstance(error, AdapterRefused):
                 await self._pass_over(replace(stop, onward="continue"))
-                return
-            self._on_stop(Stop(thread, "pause", f"it could not be resumed: {error}"))
+            elif not _may_have_moved(stop, error):
+                self._on_stop(Stop(thread, "pause", f"it could not be resumed: {error}"))
 
     def _on_stop(self, stop: Stop) -> None:
         motion = self.motion
@@ -227,6 +227,11 @@ class Steering:
     async def _move_on(self, motion: Motion, stop: Stop) -> None:
         try:
             await self._move(motion)
-        except BrokerError:
-            if self.stop is None:
+        except BrokerError as error:
+            if self.stop is None and not _may_have_moved(stop, error):
                 self._show(stop)
+
+
+def _may_have_moved(stop: Stop, error: BrokerError) -> bool:
+    """The request to move was sent, and only its answer is late."""
+    return isinstance(error, AdapterSlow) and stop.thread.target.examined is None

@@ -9,10 +9,17 @@ from typing import Any, Literal
 from broker.adapters.base import Adapter
 from broker.environments.dependencies import Install
 from broker.environments.toolchains import Toolchain
+from broker.syntax.grammars import grammar_for
 
 EntryKind = Literal["program", "module", "test", "command"]
 _TEST_WORDS = frozenset(
     {"test", "--test", "pytest", "unittest", "jest", "vitest", "mocha", "rspec", "phpunit", "ctest"}
+)
+# Where one language's functions call another's.
+_KIN = (
+    {".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh"},
+    {".java", ".kt"},
+    {".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"},
 )
 
 
@@ -162,10 +169,16 @@ class Language:
     not_projects: tuple[str, ...] = ()
     # What a comment that runs to the end of its line begins with. Where that is `//`, so are `/* */` ones.
     comments: tuple[str, ...] = ("//",)
-    # For an adapter with no function breakpoints: a pattern for the line that defines the function NAME.
-    definition: str | None = None
-    # For one that cannot stop on entry: a pattern for a line that runs at the top level of a file.
-    first_statement: str | None = None
+    # Else the broker finds the function's first line, and sets a line breakpoint there.
+    adapter_finds_functions: bool = True
+    # For an adapter that cannot stop on entry: a breakpoint on the first statement serves.
+    is_entered_by_breakpoint: bool = False
+
+    @property
+    def source_extensions(self) -> tuple[str, ...]:
+        """Of its source files, and those of the languages whose functions it calls."""
+        own = {each for each in self.extensions if grammar_for(f"file{each}")}
+        return tuple(own.union(*(each for each in _KIN if each & own)))
 
 
 def needs(program: str) -> str:

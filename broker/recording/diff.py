@@ -2,18 +2,18 @@
 
 import difflib
 import itertools
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Literal
 
+from broker.recording.incidental import without_incidentals
 from broker.recording.model import MODULE, Call, Named, Recording, Step
 from broker.recording.previews import parts
 from broker.recording.rows import Row, bindings, call_row, event_row, fitting, name_of, note
 from broker.recording.sightings import used_by
 from broker.recording.statements import is_loop_head
+from broker.recording.unwatched import is_cut
 from broker.redaction.redactor import CUT
 
 _MOST_DIFFERENCES = 200
@@ -22,16 +22,8 @@ _TITLES = {
     "value": "value that differs",
     "rounds": "loop that differs in length",
     "path": "branch that differs",
+    "incidental": "value that may differ by itself, as an address or the time does",
 }
-# What differs from run to run by itself.
-_INCIDENTAL = re.compile(
-    r"0x[0-9a-fA-F]{6,}|(?<=\w@)[0-9a-f]{5,8}\b|\bid='?\d{6,}"
-    r"|[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}"
-    r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.,]\d{3,}|datetime\((\d+, ){6}\d+"
-    r"|\b[12]\d{9}(\.\d+|\d{3}|\d{6}|\d{9})\b|\b1[34]\d{13}\b"
-    r"""|/(tmp|var/folders)/[^\s'",)]*|(?<=pid[=:]) ?\d+"""
-)
-_INCIDENTAL_NAME = re.compile(r"(\A|[._])(p?pid|tid|elapsed|duration)(_\w+)?\Z")
 
 
 @dataclass(frozen=True)
@@ -47,7 +39,7 @@ class _Side:
 @dataclass(frozen=True)
 class _Difference:
     # `rounds`: a path that differs only in how often a loop goes round.
-    kind: Literal["path", "rounds", "value"]
+    kind: Literal["path", "rounds", "value", "incidental"]
     ours: _Side
     theirs: _Side
 
@@ -62,9 +54,11 @@ def diff(
     found = comparison.differences([tops] if tops else comparison.paired(ours.roots, theirs.roots))
     if not comparison.compared:
         return [note(f"it and {other} have no function in common; give both the same `record`")]
+    found.sort(key=lambda each: each.kind == "incidental")
+    is_partial = comparison.met_cut or any(map(is_cut, (ours, theirs)))
+    but = ", as far as both were recorded" * is_partial
+    but += "; of long values, only the start is compared" * comparison.met_long_value
     if not found:
-        but = ", as far as both were recorded" * comparison.met_cut
-        but += "; of long values, only the start is compared" * comparison.met_long_value
         return [note(f"no difference from {other} in {comparison.compared} calls{but}")]
 
     def rows_of(difference: _Difference, is_first: bool) -> list[Row]:
@@ -75,17 +69,21 @@ def diff(
             *_rows(theirs, difference.theirs, f"in {other}"),
         ]
 
-    firsts = [next((each for each in found if each.kind == kind), None) for kind in _TITLES]
-    chosen = [each for each in found if each in firsts] if start is None else found[start:]
+    firsts = {kind: next((each for each in found if each.kind == kind), None) for kind in _TITLES}
+    is_only_incidental = found[0].kind == "incidental"
+    wanted = [each for kind, each in firsts.items() if is_only_incidental or kind != "incidental"]
+    chosen = [each for each in found if each in wanted] if start is None else found[start:]
     rows: list[Row] = []
+    if is_only_incidental and start is None:
+        rows.append(note(f"no difference from {other} in {comparison.compared} calls but such as this{but}"))
     shown = 0
     for difference in chosen:
-        more = rows_of(difference, difference in firsts)
-        if rows and len(fitting(rows + more, room)) < len(rows + more):
+        more = rows_of(difference, difference in firsts.values())
+        if shown and len(fitting(rows + more, room)) < len(rows + more):
             break
         rows, shown = rows + more, shown + 1
-    if not any(firsts[1:]) and start is None:
-        rows.append(note("the path is the same" + " as far as both were recorded" * comparison.met_cut))
+    if not (firsts["rounds"] or firsts["path"] or is_only_incidental) and start is None:
+        rows.append(note("the path is the same" + " as far as both were recorded" * is_partial))
     if left := len(found) - (start or 0) - shown:
         following = 1 if start is None else start + shown
         rows.append(note(f"{left} more places: start={following}" if left > 0 else f"there are {len(found)}"))
@@ -111,6 +109,7 @@ class _Comparison:
     def differences(self, pairs: list[Pair]) -> list[_Difference]:
         """One for each place in the code. Without recursion, since a program's may be deep."""
         found: dict[object, _Difference] = {}
+        counts: Counter[str] = Counter()
         stack: list[Iterator[_Difference | Pair]] = [iter(pairs)]
         while stack:
             item = next(stack[-1], None)
@@ -118,9 +117,9 @@ class _Comparison:
                 stack.pop()
             elif isinstance(item, tuple):
                 stack.append(self._compare(*item))
-            elif len(found) < _MOST_DIFFERENCES or item.kind != "value":
-                side = item.ours
-                found.setdefault((item.kind, side.call.function, side.step and side.step.line), item)
+            elif counts[item.kind] < _MOST_DIFFERENCES:
+                place = item.kind, item.ours.call.function, item.ours.step and item.ours.step.line
+                counts[item.kind] += found.setdefault(place, item) is item
         return list(found.values())
 
     def paired(self, ours: list[Call], theirs: list[Call]) -> list[Pair]:
@@ -144,8 +143,7 @@ class _Comparison:
         changed = (each.text for step in ours.steps for each in step.changes)
         texts = itertools.chain((text for _, text in ours.arguments + _ending(ours)), changed)
         self.met_long_value = self.met_long_value or any(CUT in each for each in texts)
-        if unlike := _unlike(ours.arguments, theirs.arguments):
-            yield _Difference("value", _Side(ours, None, unlike[0]), _Side(theirs, None, unlike[1]))
+        yield from _unlike(_Side(ours, None, ours.arguments), _Side(theirs, None, theirs.arguments))
         here = there = 0
         while here < len(ours.steps) or there < len(theirs.steps):
             one, other = ours.steps[here : here + 1], theirs.steps[there : there + 1]
@@ -167,10 +165,8 @@ class _Comparison:
                 *([callee for step in steps for callee in step.callees] for steps in apart)
             )
             here, there = mine, yours
-        if ours.steps and theirs.steps and (unlike := _unlike(_ending(ours), _ending(theirs))):
-            yield _Difference(
-                "value", _Side(ours, ours.steps[-1], unlike[0]), _Side(theirs, theirs.steps[-1], unlike[1])
-            )
+        if ours.steps and theirs.steps:
+            yield from _unlike(*(_Side(each, each.steps[-1], _ending(each)) for each in (ours, theirs)))
 
     def _compare_steps(
         self, ours: Call, one: Step, theirs: Call, other: Step
@@ -180,8 +176,7 @@ class _Comparison:
             sides = _Side(ours, one, then=_called(one)), _Side(theirs, other, then=_called(other))
             yield _Difference("rounds" if set(mine) == set(yours) else "path", *sides)
         yield from self.paired(one.callees, other.callees)
-        if unlike := _unlike(_effects(one), _effects(other)):
-            yield _Difference("value", _Side(ours, one, unlike[0]), _Side(theirs, other, unlike[1]))
+        yield from _unlike(_Side(ours, one, _effects(one)), _Side(theirs, other, _effects(other)))
 
     def _rejoining(self, ours: Call, here: int, theirs: Call, there: int) -> tuple[int, int]:
         """The nearest steps at which both run the same statement again, or else their ends."""
@@ -235,24 +230,19 @@ def _ending(call: Call) -> list[Named]:
     return [("result", call.result)] if call.outcome == "returned" and call.result is not None else []
 
 
-def _unlike(ours: list[Named], theirs: list[Named]) -> tuple[list[Named], list[Named]] | None:
-    if ours == theirs:
-        return None
-    one, other = dict(ours), dict(theirs)
-    names = [
-        name
-        for name in one | other
-        if _essence(one.get(name, "")) != _essence(other.get(name, "")) and not _INCIDENTAL_NAME.search(name)
-    ]
-    if not names:
-        return None
-    return [(name, one.get(name, "(no change)")) for name in names], [
-        (name, other.get(name, "(no change)")) for name in names
-    ]
+def _unlike(ours: _Side, theirs: _Side) -> Iterator[_Difference]:
+    one, other = dict(ours.values), dict(theirs.values)
+    differing = [(name, one.get(name, "(no change)"), other.get(name, "(no change)")) for name in one | other]
+    differing = [each for each in differing if each[1] != each[2] and _sorted(each[1]) != _sorted(each[2])]
+    real = [each for each in differing if len({_sorted(without_incidentals(text)) for text in each[1:]}) > 1]
+    if shown := real or differing:
+        yield _Difference(
+            "value" if real else "incidental",
+            replace(ours, values=[(name, text) for name, text, _ in shown]),
+            replace(theirs, values=[(name, text) for name, _, text in shown]),
+        )
 
 
-@lru_cache(maxsize=1024)
-def _essence(text: str) -> str:
-    """Without addresses, times and the like; and with a map's entries in one order."""
-    text = _INCIDENTAL.sub("*", text)
+def _sorted(text: str) -> str:
+    """With a map's entries in one order."""
     return ", ".join(sorted(map("".join, parts(text)))) or text if text.startswith("{") else text

@@ -9,6 +9,7 @@ from broker.recording.model import RECEIVERS, Call, Recording
 from broker.recording.previews import inside, parts, steps_of
 from broker.recording.rows import Row, event_row, note, paged
 from broker.recording.sightings import Sighting, sightings
+from broker.recording.unwatched import partly_watched
 
 
 def history(
@@ -19,6 +20,11 @@ def history(
         raise InvalidRequest("`variable` is a name or a path, such as total or order.items[3].")
     seen = [each for each in sightings(calls) if each.how in ("passed", "set")]
     found = list(_without_echoes(_matching(seen, wanted)))
+    unwatched = partly_watched(each for each in seen if steps_of(each.path)[:1] == wanted[:1])
+    if not found and unwatched:
+        raise NotFound(
+            f"Whether {variable} was set is not known: {unwatched}. Use a breakpoint or a logpoint."
+        )
     if not found:
         names = sorted({each.path for each in seen})
         nearest = difflib.get_close_matches(variable, names[:2000], 8, cutoff=0.3)
@@ -41,7 +47,7 @@ def history(
     rows = paged(len(found), row_at, start, room if start is not None else room // 2, "values")
     if len(wanted) > 1 and any(steps_of(each.path)[:1] != wanted[:1] for each in found):
         rows.append(note(f"rows that do not name {wanted[0]} may be of other objects with such a field"))
-    return rows
+    return [*rows, note(unwatched)] if unwatched else rows
 
 
 def _matching(seen: list[Sighting], wanted: tuple[str, ...]) -> Iterator[Sighting]:

@@ -9,6 +9,7 @@ from broker.recording.model import Call, Recording
 from broker.recording.previews import holds, plain
 from broker.recording.rows import Row, bindings, event_row, name_of, note, paged
 from broker.recording.sightings import Sighting, sightings, site, used_by
+from broker.recording.unwatched import partly_watched
 
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 
@@ -27,8 +28,9 @@ def origin(
         found = [each for each in seen if plain(value) in each.text]
         remarks = [note("no value was just that; these have it in their text")]
     if not found:
+        but = f", but {unwatched}" if (unwatched := partly_watched(seen)) else ""
         raise NotFound(
-            f"No variable, argument or result was {value[:200]} in what was recorded. "
+            f"No variable, argument or result was {value[:200]} in what was recorded{but}. "
             "Write it as a reply does. Only the start of a long value is searched. "
             "If a library made it, add that package to `record`."
         )

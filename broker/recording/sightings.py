@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from broker.recording.model import YIELD, Call, Named, Recording, Step
 from broker.recording.previews import inside, steps_of
-from broker.recording.statements import bare
+from broker.syntax.statements import without_literals
 
 _PATH = re.compile(r"[$@]?[^\W\d]\w*(?:(?:\.|->)@?[^\W\d]\w*)*")
 # What a plain assignment or a loop's head sets, and so does not use.
@@ -55,7 +55,8 @@ def used_by(recording: Recording, call: Call, step: Step) -> list[Named]:
             steps = steps_of(path)
             held = {each: was for each, was in held.items() if each[: len(steps)] != steps} | {steps: text}
     used: dict[str, str] = {}
-    for path in _PATH.findall(_TARGET.sub("", bare(recording.code(call, step.line)))):
+    code = without_literals(call.function.file, recording.code(call, step.line))
+    for path in _PATH.findall(_TARGET.sub("", code)):
         while path and (value := _held_at(held, steps_of(path))) is None:
             path = re.sub(r"(\.|->|\A)[$@\w]+$", "", path)
         if path and value is not None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from broker.recording.model import Recording
-from broker.recording.statements import statement
+from broker.syntax.files import parse
 
 _WHERE_PACKAGES_ARE = re.compile(r"\A/.*/(\w+-packages|node_modules|pkg/mod|gems|registry/src/[^/]+)/")
 
@@ -15,10 +15,14 @@ def add_source(recording: Recording, texts: Mapping[str, Sequence[str]]) -> None
     endings = {each.file: _WHERE_PACKAGES_ARE.sub("", each.file) for each in recording.functions}
     uses = Counter(endings.values())
     names = {file: ending if uses[ending] == 1 else file for file, ending in endings.items()}
+    ran: dict[str, set[int]] = {}
     for call in recording.calls:
-        file = call.function.file
-        kept = recording.source.setdefault(names[file], {})
-        for line in {call.function.line, *(each.line for each in call.steps)} - kept.keys():
-            kept[line] = statement(texts.get(file, ()), line)
+        ran.setdefault(call.function.file, set()).update(
+            [call.function.line], (each.line for each in call.steps)
+        )
+    for file, parsed in parse({file: texts.get(file, ()) for file in ran}, ran).items():
+        recording.source.setdefault(names[file], {}).update(
+            (line, parsed.line(line).text) for line in ran[file]
+        )
     for function in recording.functions:
         function.file = names[function.file]

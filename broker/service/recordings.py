@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from sqlalchemy import select
@@ -19,7 +20,9 @@ from broker.recording.model import Call as RecordedCall
 from broker.recording.model import Recording, walk
 from broker.recording.origin import origin
 from broker.recording.rows import Row, note, without_values
+from broker.recording.sightings import sightings
 from broker.recording.tree import call_tree, list_calls
+from broker.recording.unwatched import partly_watched
 from broker.service import requests
 from broker.service.call import Call
 from broker.store.schema import sessions as stored
@@ -38,14 +41,15 @@ async def query_recording(call: Call, request: requests.QueryRecording) -> Recor
     state = await _enter(call, label)
     _record(call, label, view, request, other)
     recording = await library.open(label)
-    if request.function and not request.view and view == "calls" and recording.calls:
-        # A list of one would only be followed by the question about it.
-        view = "call" if find_function(recording, request.function).calls == 1 else view
     room = settings.max_reply_bytes - min(_MARGIN_BYTES, settings.max_reply_bytes // 3)
-    answer: Callable[[], list[Row]] = partial(_answer, recording, view, request, room)
-    if other:
-        answer = partial(_compare, recording, await library.open(other), str(other), request, room)
-    rows = await asyncio.to_thread(answer) if recording.calls else [note("it is empty")]
+    with _with_notes_on_absence(recording):
+        if request.function and not request.view and view == "calls" and recording.calls:
+            # A list of one would only be followed by the question about it.
+            view = "call" if find_function(recording, request.function).calls == 1 else view
+        answer: Callable[[], list[Row]] = partial(_answer, recording, view, request, room)
+        if other:
+            answer = partial(_compare, recording, await library.open(other), str(other), request, room)
+        rows = await asyncio.to_thread(answer) if recording.calls else [note("it is empty")]
     # A history is of a variable that was asked for by name.
     rows = without_values(rows) if call.caller.is_strict and view != "history" else rows
     summary = RecordingSummary.of(label, recording, rows)
@@ -58,6 +62,17 @@ async def open_recording(call: Call, request: requests.QueryRecording, view: str
     await _enter(call, label)
     _record(call, label, view, request, None)
     return label, await call.broker.facilities.recordings.open(label)
+
+
+@contextmanager
+def _with_notes_on_absence(recording: Recording) -> Iterator[None]:
+    """What is not in a recording may still have happened."""
+    try:
+        yield
+    except NotFound as absence:
+        if not recording.notes:
+            raise
+        raise NotFound(f"{absence} Not all of the run was watched: {'; '.join(recording.notes)}.") from None
 
 
 def _record(
@@ -90,7 +105,8 @@ def _answer(recording: Recording, view: str, request: requests.QueryRecording, r
     one = find_call(recording, function, request.call) if view == "call" or request.call else None
     if view == "call":
         assert one
-        return call_lines(recording, one, request.start, room)
+        remarks = [note(unwatched)] if (unwatched := partly_watched(sightings([one]))) else []
+        return call_lines(recording, one, request.start, room - sum(each.size for each in remarks)) + remarks
     if view == "calls":
         if function and not one:
             return list_calls(calls_of(recording, function), request.start, room)

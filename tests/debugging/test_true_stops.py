@@ -93,7 +93,7 @@ def test_each_line_is_hit_as_often_as_it_runs(agent, project):
                 left = len(items)
             while left:  # @while
                 left -= 1
-            for each in [
+            for each in [  # @for
                 other for other in items
             ]:
                 pass  # @body
@@ -115,6 +115,7 @@ def test_each_line_is_hit_as_often_as_it_runs(agent, project):
         "comprehension": 1,
         "with": 1,
         "while": 3,
+        "for": 3,
         "body": 2,
         "inline": 3,
         "forever": 3,

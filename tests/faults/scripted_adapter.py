@@ -1,6 +1,6 @@
 """Takes the debugger's place, as a project's `sitecustomize`. It debugs nothing, with the fault in $FAULT.
 
-But for `mute`, it behaves until it has been asked for an expression, which it never answers.
+But for `mute`, it behaves until it is asked for an expression or to continue, which it never answers.
 """
 
 import json
@@ -47,7 +47,7 @@ def behave(peer):
     while header := heard.readline():
         heard.readline()
         request = json.loads(heard.read(int(header.split()[1])))
-        if (command := request["command"]) == "evaluate":
+        if (command := request["command"]) in ("evaluate", "continue"):
             return
         answer = {"request_seq": request["seq"], "command": command, "body": ANSWERS.get(command, {})}
         peer.sendall(framed(type="response", success=True, **answer))

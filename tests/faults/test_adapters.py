@@ -54,6 +54,13 @@ def test_one_that_never_answers_holds_up_only_its_own_caller(broker, sparing, fa
         assert headline(agent.call("restart_debugging", wait_seconds=50)) == "exited with code 0"
 
 
+def test_a_continue_that_gets_no_answer_does_not_bring_the_old_stop_back(broker, sparing):
+    with sparing(broker) as (agent, _):
+        agent.start(**scripted(agent, "silence"))
+        assert "did not answer `continue`" in agent.fails("resume")
+        assert headline(agent.call("get_status", wait_seconds=0)).startswith("running")
+
+
 def test_one_that_never_says_anything_is_given_up_on(broker, sparing):
     with sparing(broker) as (agent, _):
         assert "did not answer `initialize` in 120 s" in agent.fails_to_start(**scripted(agent, "mute"))

@@ -299,3 +299,64 @@ def test_pause_makes_it_an_ordinary_run(agent, project, language):
     assert "ends where the program was paused" in ask(agent, function="spin#1")
     agent.call("set_breakpoints", breakpoints=[project.at("spin")])
     assert "(breakpoint b1" in agent.call("resume", wait_seconds=50)
+
+
+@pytest.mark.parametrize(
+    ("program", "source", "functions"),
+    [
+        (
+            "main.c",
+            """
+            struct box { int n; } one;
+            enum side { LEFT, RIGHT };
+            struct box *fill(int n) {
+                one.n = n;
+                return &one;
+            }
+            enum side
+            pick(int n)
+            {
+                return n ? RIGHT : LEFT;
+            }
+            int main(void) {
+                return fill(7)->n + pick(7) - 8;
+            }
+            """,
+            ("fill", "pick"),
+        ),
+        (
+            "main.js",
+            """
+            class Router {
+              match(n) {
+                return n;
+              }
+              use(n) {
+                return n;
+              }
+            }
+            const tools = {
+              select(n) {
+                return n;
+              },
+            };
+            new Router().match(7) + new Router().use(7) + tools.select(7);
+            """,
+            ("match", "use", "select"),
+        ),
+    ],
+    ids=["c", "javascript"],
+)
+def test_a_function_is_found_whatever_its_head_begins_with(agent, program, source, functions):
+    reply = record(agent, program, source, *functions)
+    assert [name for name in functions if f"{name}#1(" in reply and "n=7" in reply] == list(functions), reply
+
+
+def test_a_function_breakpoint_finds_typescript_from_a_javascript_program(agent, project):
+    project.write('import { helper } from "./b.ts";\nconsole.log(helper(1));', "main.mjs")
+    project.write(
+        "export function helper<T extends number>(\n  x: T,\n): number {\n  return x + 1;\n}", "b.ts"
+    )
+    reply = agent.start(program="main.mjs", breakpoints=[{"function": "helper"}])
+    assert headline(reply) == "paused at b.ts:4 in helper (breakpoint b1, hit 1)"
+    assert "x = 1" in reply

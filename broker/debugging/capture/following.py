@@ -46,6 +46,8 @@ class Followed:
         # A step into a function may end just short of its net.
         self._has_met_net = False
         self._last_statement = ""
+        # What that statement returns, if it is a `return`.
+        self.returned_expression: str | None = None
         self._stalled_at = 0
 
     @property
@@ -135,7 +137,7 @@ class Followed:
         is_head = (
             start == self.call.function.line
             and self.call.function.name != MODULE
-            and openings.is_only_head(self.code)
+            and self._outline.is_only_head(start)
         )
         if is_head or openings.is_only_closing(self.code):
             return False
@@ -143,6 +145,7 @@ class Followed:
         self.ran_unseen = False
         self.defers |= self.code.startswith("defer func")
         self._first_line, self._last_statement, self.foreseen = self._first_line or start, self.code, None
+        self.returned_expression = self._outline.returned_expression(start)
         return True
 
     def arrive_after_cut(self, line: int, variables: Variables) -> None:
@@ -211,7 +214,7 @@ class Followed:
         """Where the debugger does not tell a result, the `return` may: a constant, a variable, or a call."""
         if self.defers:
             return None
-        expression = openings.returned_expression(self._last_statement) or ""
+        expression = self.returned_expression or ""
         if self.foreseen or _LITERAL.fullmatch(expression):
             return self.foreseen or expression
         if _PATH.fullmatch(expression):

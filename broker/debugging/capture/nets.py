@@ -4,25 +4,21 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 
 from broker.adapters.model import StackFrame
 from broker.debugging.capture import openings
 from broker.debugging.capture.scope import EVERYTHING, Scope
 from broker.debugging.launch import Plan
-from broker.debugging.sources import Sources
+from broker.debugging.sources import Source, Sources
+from broker.syntax.files import ParsedFile, parse
 
 _MOST_NETS = 1500
-_MOST_FILES = 2000
+_MOST_FILES, _FILES_AT_A_TIME = 2000, 100
 _MOST_VERDICTS = 4096
 _LARGEST_SOURCE = 512 * 1024
 # Node's, Jest's and Ruby's.
 _LOADER = re.compile(r"\b(_compile|_execModule)$|^<top \(required\)>")
-# Where one language's functions call another's.
-_KIN = (
-    {".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh"},
-    {".java", ".kt"},
-    {".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"},
-)
 
 
 class Nets:
@@ -41,11 +37,11 @@ class Nets:
             each not in plan.snapshot.files and each.startswith("/") for each in scope.paths.values()
         )
         places = [place for found in named.values() for place in found]
-        for path in filter(self._words_for_file, self._files()):
-            lines = self._read(path)
-            places += [(path, openings.first_of_body(lines, each)) for each in openings.openings(lines)]
-            if path == plan.project.entry.path and (pattern := plan.language.first_statement):
-                places += [(path, at) for at, line in enumerate(lines, 1) if re.match(pattern, line)][:1]
+        for path, parsed in self._parse([each for each in self._files() if self._words_for_file(each)]):
+            places += [(path, each.body) for each in parsed.functions]
+            is_script = path == plan.project.entry.path and plan.language.is_entered_by_breakpoint
+            if is_script and parsed.first_statement:
+                places.append((path, parsed.first_statement))
             if len(places) > _MOST_NETS:
                 self.notes.append(
                     f"only the {_MOST_NETS} functions nearest the program are watched for; the rest are "
@@ -58,9 +54,9 @@ class Nets:
     @property
     def takes_entry(self) -> bool:
         """Whether the program's own first line is wanted, which no function's opening stands for."""
-        entry, has_pattern = self._plan.project.entry, self._plan.language.first_statement
+        entry = self._plan.project.entry
         is_wanted = self._takes_workspace or bool(entry.path and self._words_for_file(entry.path))
-        return is_wanted and not entry.runs_tests and not has_pattern
+        return is_wanted and not entry.runs_tests and not self._plan.language.is_entered_by_breakpoint
 
     def widen(self, places: Iterable[tuple[str, int]]) -> bool:
         """Returns whether any is new."""
@@ -101,27 +97,25 @@ class Nets:
 
     def _definitions(self, name: str) -> Iterator[tuple[str, int]]:
         last = openings.last_name(name)
-        for path in self._files():
-            lines = self._read(path, holding=last)
-            for opening in openings.openings(lines):
-                if openings.head_of(lines, opening, last):
-                    yield path, openings.first_of_body(lines, opening)
+        for path, parsed in self._parse(self._files(), holding=last):
+            yield from ((path, each.body) for each in parsed.functions if each.name == last)
 
     def _files(self) -> list[str]:
         """Those nearest the entry first."""
         project = self._plan.project
-        endings = set(self._plan.language.extensions) - {".jar", ".dll", ".class"}
-        endings = endings.union(*(each for each in _KIN if each & endings))
         entry = (project.entry.path or project.folder).split("/")
-        files = [each for each in project.files if posixpath.splitext(each)[1] in endings]
+        files = [each for each in project.files if each.endswith(self._plan.language.source_extensions)]
         files = [each for each in files if not self._sources.name_of(self._sources.in_sandbox(each))[1]]
         return sorted(files, key=lambda each: -len(posixpath.commonprefix([entry, each.split("/")])))[
             :_MOST_FILES
         ]
 
-    def _read(self, path: str, holding: str = "") -> list[str]:
-        text = self._plan.snapshot.read(path) or ""
-        return re.split(r"\r\n|\r|\n", text) if len(text) <= _LARGEST_SOURCE and holding in text else []
+    def _parse(self, paths: list[str], holding: str = "") -> Iterator[tuple[str, ParsedFile]]:
+        """A few at a time, since the first may be enough."""
+        texts = ((path, self._plan.snapshot.read(path) or "") for path in paths)
+        wanted = ((path, text) for path, text in texts if len(text) <= _LARGEST_SOURCE and holding in text)
+        while batch := {path: Source.of(text).lines for path, text in islice(wanted, _FILES_AT_A_TIME)}:
+            yield from parse(batch).items()
 
 
 def _is_named(function: str, name: str) -> bool:

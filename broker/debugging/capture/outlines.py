@@ -1,17 +1,15 @@
 """One source file of a stepped program: its statements, and the function that a frame is in."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, partial
+from functools import cache
 from typing import NamedTuple
 
 from broker.debugging.capture import openings
 from broker.recording.model import MODULE
-from broker.recording.statements import first_line, statement
+from broker.syntax.files import parse
 
-_LONGEST_CLAUSE, _LONGEST_FUNCTION, _NEAR_LINES = 50, 500, 15
-_FINALLY = re.compile(r"[\s}]*(finally|ensure)\b")
+_LONGEST_FUNCTION, _NEAR_LINES = 500, 15
 _THROW = re.compile(r"\s*throw\b")
 _CATCH = re.compile(r"\bcatch\s*\(")
 _TOP_LEVEL = re.compile(r"<main>|<top \(required\)>|\{main\}|(require|include)(_once)?")
@@ -26,52 +24,49 @@ class Definition(NamedTuple):
 
 class Outline:
     def __init__(self, file: str, lines: Sequence[str]) -> None:
+        """It parses the file, and so blocks."""
         self.file = file
-        self.statement = cache(partial(statement, lines))
-        self.first_line = cache(partial(first_line, lines))
+        self._parsed = parse({file: lines}, {file: range(1, len(lines) + 1)})[file]
+        self._by_head = {each.head: each for each in reversed(self._parsed.functions)}
+        self._line = cache(self._parsed.line)
         self.definition = cache(self._definition)
-        self._lines = lines
+
+    def statement(self, line: int) -> str:
+        return self._line(line).text
+
+    def first_line(self, line: int) -> int:
+        return self._line(line).first_line
 
     def is_in_finally(self, line: int) -> bool:
-        indent = sys.maxsize
-        for text in filter(str.strip, reversed(self._lines[max(line - _LONGEST_CLAUSE, 0) : line])):
-            if _indent(text) < indent and _FINALLY.match(text):
-                return True
-            indent = min(indent, _indent(text))
-        return False
+        return self._line(line).is_in_finally
+
+    def returned_expression(self, line: int) -> str | None:
+        return self._line(line).returned_expression
+
+    def is_only_head(self, line: int) -> bool:
+        """Whether the statement there declares a function, and has none of its body."""
+        function = self._by_head.get(line)
+        return function is not None and self.first_line(function.body) != self.first_line(line)
 
     def landings(self, head: int, line: int) -> Iterator[int]:
         """Where the function that begins at `head` might go on, if it is lost sight of at `line`."""
-        lines, first = self._lines, max(head + 1, line - _NEAR_LINES, 2)
-        for number in range(first, min(line + _LONGEST_FUNCTION, len(lines) + 1)) if head > 0 else ():
+        lines, first = self._parsed.lines, max(head + 1, line - _NEAR_LINES, 2)
+        function = self._by_head.get(head)
+        last = function.last if function and function.last >= line else len(lines)
+        for number in range(first, min(line + _LONGEST_FUNCTION, last + 1)) if head > 0 else ():
             text, is_near = lines[number - 1], line != number <= line + _NEAR_LINES
             # A breakpoint on a line that is never reached would be moved, and stop twice on another.
             is_dead = openings.is_only_closing(text) and _THROW.match(lines[number - 2])
             if text.strip() and not is_dead and (is_near or _CATCH.search(lines[number - 2] + text)):
                 yield number
-            if number > line and text.lstrip()[:1] == "}" and _indent(text) <= _indent(lines[head - 1]):
-                return
-
-    @cached_property
-    def _openings(self) -> list[int]:
-        return list(openings.openings(self._lines))
 
     def _definition(self, function: str, line: int, is_first_in_file: bool) -> Definition:
-        lines, name = self._lines, openings.last_name(function)
+        lines, name = self._parsed.lines, openings.last_name(function)
+        around = [each for each in reversed(self._parsed.functions) if each.head <= line <= each.last]
         is_unindented = 0 < line <= len(lines) and not lines[line - 1][:1].isspace()
+        is_outside = bool(lines) and (not around or (is_unindented and is_first_in_file))
         # JavaScript gives a file's own code no name.
-        if _TOP_LEVEL.fullmatch(function) or (
-            function == "<anonymous>" and is_unindented and is_first_in_file
-        ):
+        if _TOP_LEVEL.fullmatch(function) or (function == "<anonymous>" and is_outside):
             return Definition(MODULE, 1)
-        above = [each for each in reversed(self._openings) if each <= line + 1]
-        named = ((openings.head_of(lines, each, name), each) for each in above)
-        nearest = next((each for each in above if each <= line), 1)
-        head, opening = next(((head, at) for head, at in named if head), (nearest, nearest))
-        return Definition(
-            function[:200], head, openings.parameters(" ".join(lines[head - 1 : opening]), name)
-        )
-
-
-def _indent(text: str) -> int:
-    return len(text) - len(text.lstrip())
+        found = next((each for each in around if name and each.name == name), next(iter(around), None))
+        return Definition(function[:200], *((found.head, found.parameters) if found else (1, "")))

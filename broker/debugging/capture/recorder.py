@@ -27,6 +27,7 @@ from broker.recording.model import Recording
 from broker.recording.redacting import redact
 from broker.recording.source import add_source
 from broker.recording.tree import call_tree
+from broker.recording.unwatched import is_cut
 from broker.redaction.redactor import Redactor
 from broker.sandboxes.sandbox import Sandbox
 
@@ -146,6 +147,7 @@ class Recorder:
             if unmatched := [each for each in self._scope.words if each not in matched]:
                 recording.notes.append(
                     f"no function, file or package that ran matched {', '.join(unmatched)}"
+                    + " before the cut" * is_cut(recording)
                 )
             if isinstance(self._capture, Stepping):
                 recording.notes += self._capture.nets.notes

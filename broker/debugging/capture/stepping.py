@@ -4,6 +4,7 @@ In recorded code the program steps in, in other code that it called the program 
 runs on to one of the nets.
 """
 
+import asyncio
 import itertools
 import time
 from collections.abc import Awaitable, Callable
@@ -13,7 +14,6 @@ from broker.adapters.failures import AdapterRefused
 from broker.adapters.model import TEST_FAILED, Pause, StackFrame, Value
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
-from broker.debugging.capture import openings
 from broker.debugging.capture.following import Followed
 from broker.debugging.capture.nets import Nets
 from broker.debugging.capture.outlines import Outline
@@ -196,7 +196,7 @@ class Stepping:
         self._builder.recording.lines += 1
         if followed.is_waiting and thread.target.driver.steps_across_waits:
             await self._await_return_of(*(each for _, each in strand.calls[-2:]))
-        if expression := openings.returned_expression(followed.code):
+        if expression := followed.returned_expression:
             followed.foreseen = await self._reader(thread, frame).foresee(expression)
 
     async def _await_return_of(self, *calls: Followed) -> None:
@@ -223,7 +223,7 @@ class Stepping:
         file = self._sources.name_of(sight.frame.path[:1000])[0]
         if file not in self._outlines:
             source = await self._sources.find(file)
-            self._outlines[file] = Outline(file, source.lines if source else [])
+            self._outlines[file] = await asyncio.to_thread(Outline, file, source.lines if source else [])
         return self._outlines[file]
 
     def _reader(self, thread: Thread, frame: StackFrame) -> FrameReader:

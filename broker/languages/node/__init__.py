@@ -38,16 +38,6 @@ _TOOLCHAIN = Toolchain(
     ),
 )
 
-_DEFINITIONS = (
-    r"\bfunction\*? +NAME *[(<]",
-    # A function as a value, perhaps passed through a wrapper.
-    r"\bNAME *(?::[^=]+)?[=:] *(?:\w+\()?(?:async +)?(?:function\b|(?:\(.*\)|\w+) *(?::[^=]+)?=>|\($)",
-    # A method, whose parameters may hold no callback, or it could be a call.
-    r"^\s*(?:(?:public|private|protected|static|async|override) +)*NAME *(?:<.*>)?"
-    r"\((?!.*(?:=>|function)).*\) *(?::.+)?\{\s*$",
-    r"^\s*(?:(?:public|private|protected|static|async|override) +)+NAME *(?:<.*>)?\(\s*$",
-)
-
 JAVASCRIPT = Language(
     name="javascript",
     extensions=(".js", ".cjs", ".mjs", ".jsx"),
@@ -61,8 +51,7 @@ JAVASCRIPT = Language(
     plan=plan_launch,
     standby=choose_standby,
     adapt_configuration=adapt_configuration,
-    first_statement=r"(?!import\b|(export +)?(default +)?(async +|abstract +|declare +)?"
-    r"(function|class|interface|type|enum)\b|export *[{*])[A-Za-z_$(\[]",
-    definition="|".join(_DEFINITIONS),
+    is_entered_by_breakpoint=True,
+    adapter_finds_functions=False,
 )
 TYPESCRIPT = replace(JAVASCRIPT, name="typescript", extensions=TYPESCRIPT_FILES, mirror_key="javascript")

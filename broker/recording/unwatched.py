@@ -1,0 +1,41 @@
+"""What a recording did not see, which an answer must not deny."""
+
+import re
+from collections.abc import Iterable
+
+from broker.recording.model import Recording
+from broker.recording.sightings import Sighting
+from broker.redaction.redactor import CUT
+
+# Python's recorder compares this many plain items of a variable, and this many objects.
+_WATCHED_ITEMS, _WATCHED_OBJECTS = 1000, 64
+_SIZE = re.compile(r"\((\d{1,18}) items\)")
+_INDEX = re.compile(r"\[(\d{1,18})\]")
+_UNOPENED = re.compile(rf"[(\[{{]{CUT}[)\]}}]")
+_NESTED = re.compile(r"[(\[{].*[(\[{](?!\d+ items)")
+_MOST_NAMED = 5
+
+
+def is_cut(recording: Recording) -> bool:
+    return any(each.startswith("the recording ") or each.endswith(" so far") for each in recording.notes)
+
+
+def partly_watched(seen: Iterable[Sighting]) -> str | None:
+    """A sentence on the variables that were too large to watch whole, if there are any."""
+    names = list(dict.fromkeys(re.split(r"[.\[]|->", each.path)[0] for each in seen if _is_partial(each)))
+    if not names:
+        return None
+    listed = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
+    return f"parts of {listed} were not watched, because of their size, and a change there is missing"
+
+
+def _is_partial(sighting: Sighting) -> bool:
+    path, text = sighting.path, sighting.text
+    if sighting.how not in ("passed", "set"):
+        return False
+    if not sighting.call.function.file.endswith((".py", ".pyw")):  # only the preview is watched
+        return CUT in text and text[:1] not in "'\""
+    size = max(map(int, [*_SIZE.findall(text), *_INDEX.findall(path)]), default=0)
+    return size > (_WATCHED_OBJECTS if _NESTED.search(text) else _WATCHED_ITEMS) or bool(
+        _UNOPENED.search(text)
+    )

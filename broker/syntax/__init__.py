@@ -1,0 +1,1 @@
+"""Functions and statements in source text, found with tree-sitter."""

@@ -1,0 +1,15 @@
+"""The process that parses. It answers for each file on a line of its own."""
+
+import json
+import sys
+
+from broker.syntax.grammars import grammar_for
+from broker.syntax.trees import Tree
+
+for file, lines, wanted in json.load(sys.stdin):
+    answer: list[object] = [[], None, []]
+    if grammar := grammar_for(file):
+        tree = Tree(grammar, lines)
+        answer = [tree.functions(), tree.first_statement(), [tree.describe(each) for each in wanted]]
+    sys.stdout.write(json.dumps(answer) + "\n")
+    sys.stdout.flush()

@@ -1,0 +1,81 @@
+"""The grammar for each kind of file, and parsing with it."""
+
+import importlib
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from tree_sitter import Language, Node, Parser, Query
+
+
+@dataclass
+class Grammar:
+    package: str
+    # The types of the nodes that are functions.
+    functions: str
+    loader: str = "language"
+
+    @cached_property
+    def language(self) -> Language:
+        return Language(getattr(importlib.import_module(f"tree_sitter_{self.package}"), self.loader)())
+
+    @cached_property
+    def function_query(self) -> Query:
+        return Query(self.language, " ".join(f"({each}) @function" for each in self.functions.split()))
+
+    def parse(self, source: bytes) -> Node:
+        return Parser(self.language).parse(source).root_node
+
+
+_SCRIPT = (
+    "function_declaration generator_function_declaration function_expression generator_function "
+    "arrow_function method_definition"
+)
+_BY_ENDINGS = {
+    ".c": Grammar("c", "function_definition"),
+    ".h .cc .cpp .cxx .c++ .hpp .hh .hxx": Grammar("cpp", "function_definition lambda_expression"),
+    ".cs": Grammar(
+        "c_sharp",
+        "method_declaration constructor_declaration operator_declaration accessor_declaration "
+        "local_function_statement lambda_expression anonymous_method_expression",
+    ),
+    ".go": Grammar("go", "function_declaration method_declaration func_literal"),
+    ".java": Grammar(
+        "java", "method_declaration constructor_declaration compact_constructor_declaration lambda_expression"
+    ),
+    ".js .cjs .mjs .jsx": Grammar("javascript", _SCRIPT),
+    ".kt .kts": Grammar("kotlin", "function_declaration anonymous_function lambda_literal"),
+    ".php": Grammar(
+        "php", "function_definition method_declaration anonymous_function arrow_function", "language_php"
+    ),
+    ".py .pyw": Grammar("python", "function_definition lambda"),
+    ".rb .rake .ru": Grammar("ruby", "method singleton_method block do_block"),
+    ".rs": Grammar("rust", "function_item closure_expression"),
+    ".ts .mts .cts": Grammar("typescript", _SCRIPT, "language_typescript"),
+    ".tsx": Grammar("typescript", _SCRIPT, "language_tsx"),
+}
+_GRAMMARS = {ending: grammar for endings, grammar in _BY_ENDINGS.items() for ending in endings.split()}
+
+
+def grammar_for(file: str) -> Grammar | None:
+    return _GRAMMARS.get(posixpath.splitext(file)[1])
+
+
+def ancestors(node: Node | None) -> Iterator[Node]:
+    """The node itself first."""
+    while node:
+        yield node
+        node = node.parent
+
+
+def descendants(node: Node) -> Iterator[Node]:
+    """The node itself first, and then in the order of the text."""
+    pending = [node]
+    while pending:
+        yield (each := pending.pop())
+        pending += reversed(each.children)
+
+
+def is_comment(node: Node) -> bool:
+    return node.type.endswith("comment")
