@@ -139,6 +139,9 @@ class Host(Protocol):
 
     def note(self, text: str) -> None: ...
 
+    def unwatched(self, reason: str) -> None:
+        """Some of the program runs where breakpoints do not hold, so no line can be said not to have run."""
+
     def identify(self, pid: int | None, name: str) -> None: ...
 
     def bound(self, binding: Binding) -> None: ...

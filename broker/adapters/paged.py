@@ -2,6 +2,7 @@
 
 They page all variables, find a child by its name, give one object one reference, and name their stops. With
 `showResults` they list a call's result among its caller's locals, and put a `glance` in the `stopped` event.
+A stop's `note` says what it cannot vouch for, and an `unwatched` event why some code meets no breakpoint.
 """
 
 from collections.abc import Sequence
@@ -40,7 +41,15 @@ class PagedDriver(Driver):
         error = str(described["message"]) if described.get("reason") == "failed" else None
         return replace(super().binding(described), error=error)
 
+    def on_event(self, event: str, body: Message) -> None:
+        if event == "unwatched":
+            self.host.unwatched(str(body["reason"]))
+        else:
+            super().on_event(event, body)
+
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
+        if stopped.get("note"):
+            self.host.note(str(stopped["note"])[:300])
         pause = await super().explain(ask, stopped)
         assert isinstance(pause, Pause)
         description = str(stopped["description"]) if stopped.get("description") else None

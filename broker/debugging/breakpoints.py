@@ -80,6 +80,8 @@ class Breakpoints:
         self._last_id = self._last_number = 0
         # The files that the run has loaded; None until a process has said.
         self._loaded: set[str] | None = None
+        # Why some of the run went unseen, if any did.
+        self.unwatched: str | None = None
         self._sources: Sources | None = None
 
     def remember(self) -> Plain:
@@ -97,6 +99,7 @@ class Breakpoints:
             "last_number": self._last_number,
             "until": self._until and _as_plain(self._until),
             "loaded": None if self._loaded is None else sorted(self._loaded),
+            "unwatched": self.unwatched,
             "points": {
                 str(each.number): {
                     **{name: getattr(each, name) for name in _OF_A_RUN},
@@ -112,6 +115,7 @@ class Breakpoints:
         self._sources, self._last_number = sources, max(self._last_number, memo["last_number"])
         self._until = memo["until"] and _from_plain(memo["until"])
         self._loaded = None if memo["loaded"] is None else set(memo["loaded"])
+        self.unwatched = memo.get("unwatched")
         for point in list(self._by_id.values()):
             point.source = await sources.find(point.group) if point.group and point.is_placed else None
             if found := memo["points"].get(str(point.number)):
@@ -190,7 +194,7 @@ class Breakpoints:
 
     async def begin_run(self, sources: Sources) -> None:
         """The files may have been edited: find each place again, and keep those that are lost."""
-        self._until = self._loaded = self._stand_ins = None
+        self._until = self._loaded = self._stand_ins = self.unwatched = None
         self._sources = sources
         self._by_id = {id: Breakpoint(id, old.spec, old.number) for id, old in self._by_id.items()}
         for point in list(self._by_id.values()):
@@ -246,6 +250,8 @@ class Breakpoints:
         if reached:
             times = "at least " * point.is_undercounted + f"{reached} time{'s' * (reached > 1)}"
             return f"it was reached {times}, but its condition was never true"
+        if self.unwatched:
+            return f"it is not known whether it ran: {self.unwatched}"
         if point.spec.function:
             return "no function of that name was called"
         if self._loaded is None:

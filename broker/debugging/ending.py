@@ -74,6 +74,7 @@ class Ending:
         elif target and adapter.transport == "connects" and not program.adapter_has_ended:
             if not any(map(self.roster.is_main, self.roster)):
                 self.note(f"{target.title} closed its debugger's connection, and runs on without breakpoints")
+                target.unwatched("the program closed its debugger's connection")
         else:
             self.on_failure(f"its debugger, {adapter.name}, ended{await program.last_words()}")
 

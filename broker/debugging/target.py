@@ -152,6 +152,9 @@ class Target:
     def note(self, text: str) -> None:
         self._around.note(text)
 
+    def unwatched(self, reason: str) -> None:
+        self._around.breakpoints.unwatched = reason[:200]
+
     def identify(self, pid: int | None, name: str) -> None:
         self.pid, self.name = pid, self._around.sources.name_of(name[:200])[0]
 
