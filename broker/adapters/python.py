@@ -47,6 +47,8 @@ class PythonDriver(PagedDriver):
             self.host.counted(body["tally"])
             frames = body["stack"] and [self.frame(each) for each in body["stack"]["stackFrames"]]
             self._told = (int(body["threadId"]), frames) if frames else None
+        elif event == "unwatched":
+            self.host.unwatched(str(body["reason"]))
         elif event == "launchFailed":
             self.host.failed(str(body["cause"]))
         elif event == "process":

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from . import private
@@ -16,17 +17,23 @@ _LAUNCHER = os.path.join(os.path.dirname(__file__), "launch.py")
 _PYTHON = re.compile(r"python(3[\d.]*[a-z]?)?")
 # Letters that take no value, and then the one that does, with whatever follows it.
 _SHORT_OPTIONS = re.compile(r"-([bBdEiIOPqRsStuv]*)(?:([cmWX])(.*))?", re.DOTALL)
+_SHELLS = ("sh", "bash", "dash", "zsh")
+_UNWATCHED = "the program started {}, and Python that a shell or a script starts is not debugged"
 _KINDS = {"c": "--code", "m": "--module"}
 
 
-def follow(options: str, before_exec: Callable[[], None]) -> None:
-    def rewritten(executable: Any, argv: Any) -> Any:
+def follow(options: str, before_exec: Callable[[], None], on_unwatched: Callable[[str], None]) -> None:
+    def rewritten(executables: Any, argv: Any) -> Any:
         try:
-            path, words = private.os.fsdecode(executable), [private.os.fsdecode(each) for each in argv]
+            paths, words = ([private.os.fsdecode(each) for each in given] for given in (executables, argv))
         except TypeError:  # the call itself says what is wrong with them
             return argv
-        is_python = path == sys.executable or _PYTHON.fullmatch(private.os.path.basename(path))
-        return (is_python and through_launcher(words, options)) or argv
+        name = private.os.path.basename(paths[0])
+        if paths[0] == sys.executable or _PYTHON.fullmatch(name):
+            return through_launcher(words, options) or argv
+        if name in _SHELLS or any(map(_is_script, paths)):
+            on_unwatched(_UNWATCHED.format(name))
+        return argv
 
     def patch(name: str) -> None:
         original = getattr(os, name)
@@ -35,18 +42,30 @@ def follow(options: str, before_exec: Callable[[], None]) -> None:
         def start(path: Any, argv: Any, *rest: Any, **named: Any) -> Any:
             if name.startswith("exec"):
                 before_exec()
-            return original(path, rewritten(path, argv), *rest, **named)
+            return original(path, rewritten([path], argv), *rest, **named)
 
         setattr(os, name, start)
 
     def fork_exec(argv: Any, executables: Any, *rest: Any) -> int:
-        return usual_fork_exec(rewritten(executables[0], argv), executables, *rest)
+        return usual_fork_exec(rewritten(executables, argv), executables, *rest)
 
+    @functools.wraps(os.system)
+    def system(command: Any) -> int:
+        on_unwatched(_UNWATCHED.format("a shell"))
+        return private.os.system(command)
+
+    os.system = system
     for name in ("execv", "execve", "posix_spawn", "posix_spawnp"):
         patch(name)
     usual_fork_exec, vars(_posixsubprocess)["fork_exec"] = _posixsubprocess.fork_exec, fork_exec
     if hasattr(sys.modules.get("subprocess"), "_fork_exec"):
         vars(sys.modules["subprocess"])["_fork_exec"] = fork_exec
+
+
+def _is_script(path: str) -> bool:
+    with suppress(OSError, ValueError), private.open(path, "rb") as file:
+        return file.read(2) == b"#!"
+    return False
 
 
 def through_launcher(argv: Sequence[str], options: str) -> list[str] | None:

@@ -100,6 +100,14 @@ class Debugger:
         with Untraced():
             self.wire.event("launchFailed", cause=cause)
 
+    def report_unwatched(self, reason: str) -> None:
+        with Untraced():
+            self.wire.event("unwatched", reason=reason)
+
+    def check_events(self) -> None:
+        if self._events.resume():
+            self.report_unwatched("the program turned Python's trace function off, or set its own")
+
     def send_tally(self) -> None:
         """The process is ending, or becoming another program."""
         with Untraced():

@@ -41,7 +41,9 @@ def start(options: dict[str, Any], title: str) -> None:
     places.workspace = options["workspace"]
     connect()
     _follow_forks(connect)
-    children.follow(to_json(options), lambda: current().send_tally())
+    children.follow(
+        to_json(options), lambda: current().send_tally(), lambda why: current().report_unwatched(why)
+    )
     clocks.extend_waits()
     _report_exit()
     sys.breakpointhook = _on_breakpoint_call
@@ -107,6 +109,7 @@ def _report_exit() -> None:
     exit_now = os._exit
 
     def say_goodbye() -> None:
+        current().check_events()
         _events.stop()
         current().send_tally()
         current().detach()

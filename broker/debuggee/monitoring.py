@@ -51,6 +51,10 @@ class Events:
     def stop(self) -> None:
         _monitoring.set_events(_TOOL, 0)
 
+    def resume(self) -> bool:
+        """These events never stop."""
+        return False
+
     def refresh(self, *, breakpoints_changed: bool = False) -> None:
         if _monitoring.get_tool(_TOOL) is None:
             return

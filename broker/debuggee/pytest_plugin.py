@@ -52,6 +52,10 @@ def pytest_timeout_set_timer() -> bool:
     return True
 
 
+def pytest_runtest_logstart() -> None:
+    engine.current().check_events()
+
+
 def pytest_exception_interact(node: Any, call: Any) -> None:
     if isinstance(node, pytest.Item):
         engine.pause_at_failure(call.excinfo.value, "test failed")

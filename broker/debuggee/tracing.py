@@ -20,6 +20,15 @@ _RESUME, _YIELD_FROM = opcode.opmap.get("RESUME"), opcode.opmap.get("YIELD_FROM"
 _WRITES_LOCALS_BACK = sys.version_info < (3, 11)
 
 
+class _Restorer:
+    """Python turns off a trace function that raises, and then drops the frame's own. This turns it on."""
+
+    trace: Any = None
+
+    def __del__(self) -> None:
+        sys.settrace(self.trace)
+
+
 class Events:
     tracer: Tracer
 
@@ -55,6 +64,15 @@ class Events:
     def stop(self) -> None:
         sys.settrace(None)
 
+    def resume(self) -> bool:
+        """Returns whether the program had put this thread's events to an end, with `sys.settrace`."""
+        ours = vars(threading)["_trace_hook"] or self.trace
+        if sys.gettrace() is ours:
+            return False
+        if sys.gettrace() is None:
+            sys.settrace(ours)
+        return True
+
     def refresh(self, *, breakpoints_changed: bool = False) -> None:
         """Calls that are already under way may need their lines traced now."""
         self._needs_every_line = self.tracer.needs_every_line
@@ -69,7 +87,6 @@ class Events:
                 frame.f_trace_lines = bool(self._needs_every_line or sites or keeps_lines)
 
     def _trace(self, frame: FrameType, event: str, arg: Any) -> Any:
-        """Python turns a trace function off for good if it raises."""
         try:
             if event == "call":
                 return self._on_call(frame)
@@ -81,8 +98,11 @@ class Events:
                 self.tracer.on_leave(frame, self._how_left(frame), arg)
             if _WRITES_LOCALS_BACK and event != "return":
                 frame.f_locals  # noqa: B018  # or a change to a closure's variable meanwhile would be undone
-        except RecursionError:  # the program is about to meet its own
-            pass
+        except BaseException:  # the program's: it has recursed too deep, or a signal's handler raised
+            frame.f_trace = restorer = _Restorer()  # type: ignore[assignment]
+            restorer.trace = sys.gettrace()
+            del restorer
+            raise
         return None
 
     def _on_call(self, frame: FrameType) -> Any:

@@ -118,6 +118,10 @@ async def _paused(
         if stop.watch and run.keeper:  # or a crash just after the reply would take back what it showed
             run.keeper.save()
     source = await run.sources.around(top, top.line - 1, 3)
+    if stop.exception:
+        run.note_if_timed(
+            " ".join([stop.exception, *(each.code for each in source if each.line == top.line)])
+        )
     stacks: tuple[ThreadStack, ...] = ()
     if stop.reason == "pause":
         async with run.held(caller):

@@ -26,6 +26,7 @@ from broker.debugging.gate import Gate
 from broker.debugging.launch import Launch, Plan
 from broker.debugging.motion import Motion
 from broker.debugging.output import OutputBuffer
+from broker.debugging.pauses import Pauses
 from broker.debugging.program import Program
 from broker.debugging.roster import Roster
 from broker.debugging.sources import Sources
@@ -74,6 +75,7 @@ class Run:
         self.sources: Sources | None = None
         self.recorder: Recorder | None = None
         self.roster = Roster()
+        self._pauses = Pauses()
         # Reports show the output since the program was last moved.
         self.output_mark = 0
         self.output_reported = 0
@@ -116,6 +118,10 @@ class Run:
     def note(self, text: str) -> None:
         if len(self.notes) < _MOST_NOTES and text not in self.notes:
             self.notes.append(text)
+
+    def note_if_timed(self, failure: str) -> None:
+        if warning := self._pauses.warning(failure):
+            self.note(warning)
 
     async def start(self, plan: Plan, ready: Ready, sources: Sources, replica: str) -> None:
         self.progress("starting the program")
@@ -301,6 +307,7 @@ class Run:
         if self.keeper and self.state == "starting":
             self.keeper.save_soon(0)  # until then, the next broker would take it for a launch that failed
         self.state, self.detail = state, detail
+        self._pauses.notice(is_paused=state == "paused")
         self._has_changed.set()
         self._on_change()
 
@@ -422,4 +429,6 @@ class Run:
         if failure or (self.state == "starting" and not ended.signal and not self.roster.was_debugged):
             self.end("failed", failure or f"the program exited {ended} before it could be debugged")
         else:
+            if ended.code != 0:
+                self.note_if_timed(self.program.recent_output())
             self.end("exited", str(ended))

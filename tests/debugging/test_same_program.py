@@ -181,3 +181,17 @@ def test_a_hypothesis_deadline_does_not_count_a_pause(agent, project):
     project.write(source, "test_small.py")
     agent.start(None, "assert", test="test_small.py")
     assert "1 passed" in output_after_a_pause(agent, 2)
+
+
+@pytest.mark.slow
+def test_a_failure_by_the_time_of_day_is_put_down_to_the_pause(agent):
+    source = """
+        import time
+        began = time.time()
+        elapsed = time.time() - began  # @here
+        assert elapsed < 1
+    """
+    agent.start(source, "here")
+    time.sleep(1.5)
+    assert "the program was paused for" in agent.call("resume")
+    assert "the program was paused for" in agent.call("resume")

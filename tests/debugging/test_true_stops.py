@@ -336,3 +336,32 @@ def test_waiting_trio_tasks_are_listed(agent, project):
     (stuck,) = (each for each in stacks if each["name"] == "task __main__.take")
     assert len(stuck["alike"]) == 1
     assert (stuck["frames"][-1]["function"], stuck["frames"][-1]["line"]) == ("take", project.line("stuck"))
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    ["def deep(): deep()", "def deep(): return repr(type('R', (), {'__repr__': lambda _: deep()})())"],
+)
+def test_a_breakpoint_holds_after_a_recursion_error(agent, trouble):
+    source = f"""
+        {trouble}
+        def main():
+            try:
+                deep()
+            except RecursionError:
+                pass  # @after
+        main()
+    """
+    assert headline(agent.start(source, "after")) == "paused at main.py:6 in main (breakpoint b1, hit 1)"
+
+
+def test_a_line_that_ran_unseen_is_not_said_never_to_have_run(agent, project):
+    project.write("if __name__ == '__main__':\n    print('ran')  # @child", "child.py")
+    reply = agent.start("import child, os, sys\nos.system(f'{sys.executable} child.py')", "child")
+    assert "  ran\n" in reply
+    assert "never hit: it is not known whether it ran: the program started a shell" in reply
+
+
+def test_a_program_that_turns_tracing_off_stops_or_says_that_it_could_not(agent):
+    reply = agent.start("import sys\nsys.settrace(None)\nprint('ran')  # @after", "after")
+    assert headline(reply).startswith("paused at main.py:3") or "not known whether it ran" in reply
