@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from . import values
 
-_ATOMS = {type(None), bool, int, float, complex, str, bytes}
+_ATOM_IDS = set(map(id, (type(None), bool, int, float, complex, str, bytes)))
 _CONTAINERS = (collections.OrderedDict, dict, list, tuple, set, frozenset, collections.deque, bytearray)
 _NEVER_OPENED = (type, types.ModuleType, types.FunctionType)
 # Their state is the test runner's or the scheduler's, and must stay as it is.
@@ -41,7 +41,9 @@ class _Node:
         self.id = id(value)
         self.kind = weakref.ref(type(value))
         self.name = values.type_name(value)
-        self.reference = weakref.ref(value) if values.of_type(type(value), "__weakrefoffset__") else None
+        # Not to a native object: NumPy refuses to resize an array that has one.
+        takes_reference = gc.is_tracked(value) and values.of_type(type(value), "__weakrefoffset__")
+        self.reference = weakref.ref(value) if takes_reference else None
         # With nodes in place of the objects. None if it was not opened.
         self.state: _State | None = None
 
@@ -69,7 +71,8 @@ class Copies:
             layout = layouts[id(type(value))]
             if layout is None or (layout.container and layout.container.__len__(value) > _MOST_ATOMS):
                 continue
-            with suppress(RuntimeError):  # another thread changed it
+            # Another thread changed it, or its class borrowed a descriptor from another.
+            with suppress(RuntimeError, TypeError):
                 items, fields = _read(value, layout)
                 is_flat = _ATOM_IDS.issuperset(map(id, map(type, items)))
                 if is_flat or len(items) <= most_objects:
@@ -84,9 +87,6 @@ class Copies:
     def rewind(self, living: Iterable[object], undo: list[Callable[[], object]]) -> list[object]:
         """Like `recall`, but what still exists gets its old contents. `undo` is given the ways back."""
         return _Rebuilder(self._nodes, living, undo).values_of(self._roots)
-
-
-_ATOM_IDS = set(map(id, _ATOMS))
 
 
 class _Rebuilder:
@@ -155,17 +155,15 @@ def _find_survivors(nodes: list[_Node], living: Iterable[object]) -> dict[int, A
 def _holds_nothing(value: object) -> bool:
     """Such as a date or a Decimal, whose end nobody can see."""
     kind = type(value)
-    return not (
-        gc.is_tracked(value) or values.of_type(kind, "__weakrefoffset__") or kind in _MUTABLE_UNTRACKED
-    )
-
-
-_MUTABLE_UNTRACKED = (dict, bytearray)
+    is_mutable = kind is dict or kind is bytearray
+    return not (is_mutable or gc.is_tracked(value) or values.of_type(kind, "__weakrefoffset__"))
 
 
 def _layout(kind: type) -> _Layout | None:
     bases = values.of_type(kind, "__mro__")
-    if values.module_of(kind) in _MACHINERY or any(base is each for base in bases for each in _NEVER_OPENED):
+    module = values.of_type(kind, "__dict__").get("__module__")
+    is_machinery = type(module) is str and module.partition(".")[0] in _MACHINERY
+    if is_machinery or any(base is each for base in bases for each in _NEVER_OPENED):
         return None
     container = next((each for each in _CONTAINERS if any(base is each for base in bases)), None)
     dictionary = None
@@ -183,7 +181,9 @@ def _layout(kind: type) -> _Layout | None:
 def _read(value: Any, layout: _Layout) -> _State:
     container, items = layout.container, []
     if container in (dict, collections.OrderedDict):
-        items = list(chain.from_iterable(dict.items(value) if container is dict else container.items(value)))
+        # An OrderedDict looks each key up as it goes, which would run a key's own `__hash__`.
+        is_safe = container is dict or _ATOM_IDS.issuperset(map(id, map(type, dict.keys(value))))
+        items = list(chain.from_iterable((container if is_safe else dict).items(value)))
     elif container:
         items = list(container.__iter__(value))
     fields = dict.copy(layout.dictionary.__get__(value)) if layout.dictionary else {}

@@ -12,8 +12,8 @@ from .tracer import Tracer
 
 _monitoring: Any = vars(sys)["monitoring"]
 _EVENTS, _DISABLE = _monitoring.events, _monitoring.DISABLE
-# Not the one that is meant for debuggers, which the program's own pdb may ask for.
-_TOOL = 3
+# The program may ask for the others: 0 for pdb, 1 for coverage, 2 for cProfile and 3 for Hypothesis.
+_TOOL = 5
 _ALWAYS = _EVENTS.PY_START | _EVENTS.RAISE
 _LINES = _EVENTS.LINE | _EVENTS.JUMP
 _STEPS = _LINES | _EVENTS.PY_RETURN | _EVENTS.PY_YIELD | _EVENTS.PY_UNWIND
@@ -50,6 +50,8 @@ class Events:
 
     def stop(self) -> None:
         _monitoring.set_events(_TOOL, 0)
+        for event in (_EVENTS.LINE, _EVENTS.JUMP):
+            _monitoring.register_callback(_TOOL, event, None)
 
     def resume(self) -> bool:
         """These events never stop."""

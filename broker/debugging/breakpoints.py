@@ -243,7 +243,13 @@ class Breakpoints:
 
     def _why_never_hit(self, point: Breakpoint) -> str | None:
         reached = sum(tally.reached for tally in point.tallies.values())
-        if not point.is_active or point.hits >= (point.spec.hit_count or 1):
+        wanted, most = (
+            point.spec.hit_count or 1,
+            max((each.hits for each in point.tallies.values()), default=0),
+        )
+        if point.is_active and most < wanted <= point.hits:
+            return f"each process counts for itself, and none had more than {most} of the {wanted} hits"
+        if not point.is_active or point.hits >= wanted:
             return None
         if point.hits:
             return f"it counted {point.hits} of the {point.spec.hit_count} hits that hit_count asks for"

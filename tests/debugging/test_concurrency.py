@@ -130,3 +130,9 @@ def test_an_uncaught_exception_in_a_child_process_pauses(agent, method):
             child.join()
     """
     assert "main.py:3 in work (uncaught exception" in headline(agent.start(source))
+
+
+def test_hits_that_add_up_only_across_processes_are_explained(agent, project):
+    project.write("import os\nchild = os.fork()\nprint(child > 0)  # @both\nif child:\n    os.wait()")
+    reply = agent.start(breakpoints=[project.at("both", hit_count=2)])
+    assert "each process counts for itself, and none had more than 1 of the 2 hits" in reply

@@ -9,7 +9,7 @@ from typing import Any
 from .recorder import Recorder
 from .snapshots import error_text
 
-# The others are spoken for: 0 by debuggers, 1 by coverage, 2 by profilers and 5 by optimisers.
+# Beside the tracer's 5. The program may ask for the others.
 _TOOL = 4
 
 
