@@ -41,6 +41,8 @@ class Parking:
         self.error: BaseException | None = None
         self.trace: TracebackType | None = None
         # Only at a failure, whose frames have already ended.
+        self.rewind: Callable[[], Past] | None = None
+        # While that failure is the stop that is shown, and so while no other thread runs.
         self.past: Past | None = None
         self.returned: dict[str, object] = {}
         # Work for the thread, and then None to let it go.
@@ -142,7 +144,7 @@ class Threads:
                     "A waiting task cannot be moved by itself. Set a breakpoint in it, and continue."
                 )
             step = self._step_for(request["command"], ident)
-            self.handles.clear()
+            self._forget_stop()
             self._wire.respond(request)
             self._queued = [each for each in self._queued if not (step and each.thread == ident)]
             if self._queued and not step:
@@ -154,12 +156,19 @@ class Threads:
         """Nobody is left to resume them."""
         with self._lock:
             self._queued.clear()
-            self.handles.clear()
+            self._forget_stop()
             self._release(None)
+
+    def _forget_stop(self) -> None:
+        self.handles.clear()
+        for each in self._parked.values():
+            if each.past:
+                each.past.close()
+                each.past = None
 
     def _step_for(self, command: str, ident: int) -> Step | None:
         parking = self._parked.get(ident)
-        if command == "continue" or (parking and parking.past):  # a failure's frames cannot be stepped
+        if command == "continue" or (parking and parking.rewind):  # a failure's frames cannot be stepped
             return None
         if parking:
             return Step(command, ident, parking.frame)
@@ -171,8 +180,6 @@ class Threads:
         leaving = [each for each in self._parked.values() if each not in self._queued]
         for each in leaving:
             del self._parked[each.thread]
-            if each.past:
-                each.past.close()
         self._is_shown = self.is_suspending = False
         self.step = step
         self._on_change()
@@ -202,6 +209,7 @@ class Threads:
 
     def _show(self, parking: Parking) -> None:
         self._is_shown = True
+        parking.past = parking.rewind() if parking.rewind else None
         number = self.number(parking.thread)
         self._wire.event(
             "stopped",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from types import FrameType, TracebackType
 
 from . import clocks, places, source
@@ -106,11 +107,8 @@ class Tracer:
             error = members[0]
         parking = Parking(frame, "exception", description)
         parking.error, parking.trace = error, error.__traceback__
-        parking.past = self._raises.rewind(error)
-        try:
-            self._park(parking)
-        finally:
-            parking.past.close()
+        parking.rewind = partial(self._raises.rewind, error)
+        self._park(parking)
 
     def on_breakpoint_call(self, frame: FrameType) -> None:
         if not clocks.is_evaluating():

@@ -365,3 +365,22 @@ def test_a_line_that_ran_unseen_is_not_said_never_to_have_run(agent, project):
 def test_a_program_that_turns_tracing_off_stops_or_says_that_it_could_not(agent):
     reply = agent.start("import sys\nsys.settrace(None)\nprint('ran')  # @after", "after")
     assert headline(reply).startswith("paused at main.py:3") or "not known whether it ran" in reply
+
+
+def test_threads_that_fail_together_each_show_their_own_values(agent):
+    source = """
+        import threading
+        together, held = threading.Barrier(2), {1: [1], 2: [2]}
+        def work(mine):
+            try:
+                together.wait()
+                raise KeyError
+            finally:
+                mine.clear()
+        threads = [threading.Thread(target=work, args=[each]) for each in held.values()]
+        [each.start() for each in threads], [each.join() for each in threads]
+        print(held)
+    """
+    stops = agent.start(source) + agent.call("resume")
+    assert "mine = [1]" in stops and "mine = [2]" in stops
+    assert agent.call("resume").endswith("{1: [], 2: []}")
