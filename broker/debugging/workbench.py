@@ -29,6 +29,7 @@ from broker.workspaces.names import CONFIG_FILE
 from broker.workspaces.transfer import entries_of, send_changes, undo_run
 
 _LARGEST_BUILD_RESULT = 512 * 1024
+_LONGEST_REFUSAL = 2000
 
 # Equal to no other, since it is not known what is in a sandbox that was taken up. A restart makes a new one.
 _UNKNOWN = Recipe(Image("", ""))
@@ -216,7 +217,9 @@ class Workbench:
     ) -> None:
         script, limit = "\n".join(build.steps), self._facilities.settings.install_seconds
         sponsor.progress("building")
-        env = {**build.env, **ready.variables.values}
+        # A script writes here why there is nothing to run, when no compiler has failed.
+        refusal = await ready.sandbox.write_scratch("build-refusal", [b""])
+        env = {**build.env, **ready.variables.values, "BUILD_REFUSAL": refusal}
         cwd = ready.situation.absolute(plan.project.folder)
         async with sponsor.trail.attempt(sponsor.caller, "build", script):
             running = run_to_end(
@@ -231,7 +234,9 @@ class Workbench:
                 with suppress(SupervisorError):  # the next run then builds from nothing
                     await ready.sandbox.link.request("note_built")
             if ended.code != 0:
-                raise ErrandFailed(f"the build ended {ended}")
+                reason = await ready.sandbox.read_file(refusal, _LARGEST_BUILD_RESULT) or b""
+                said = " ".join(reason.decode(errors="replace").split())[:_LONGEST_REFUSAL]
+                raise ErrandFailed(said or f"the build ended {ended}")
 
     async def discard(self) -> None:
         if self._tunnel:

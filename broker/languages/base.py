@@ -184,7 +184,12 @@ class Language:
 def needs(program: str) -> str:
     """A shell line for a project's own image, which fails clearly if that lacks the program."""
     advice = f"The image has no {program}. Name another, or none."
-    return f'command -v {program} >/dev/null || {{ echo "{advice}"; exit 1; }}'
+    return f"command -v {program} >/dev/null || {{ {refuse(advice)}; }}"
+
+
+def refuse(reason: str) -> str:
+    """Shell commands that end a build or an install with this reason. The shell expands its variables."""
+    return f'echo "{reason}" | tee ${{BUILD_REFUSAL:+"$BUILD_REFUSAL"}}; exit 1'
 
 
 def no_test_ran(sign: re.Pattern[str], entry: EntryPoint, output: str) -> str | None:
