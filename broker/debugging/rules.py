@@ -61,6 +61,7 @@ RULES = {
     "scopes": _LOOK,
     "variables": _LOOK,
     "exceptionInfo": _LOOK,
+    "disassemble": _LOOK,
     "evaluate": Rule(Role.DEVELOPER, lambda arguments: arguments["expression"], needs_thread=True),
     "setExpression": Rule(
         Role.DEVELOPER,
