@@ -7,7 +7,7 @@ DELVE = Adapter(
     name="Delve",
     driver=DelveDriver,
     transport="connects",
-    requests=COMMON_REQUESTS | {"launch", "setVariable"},
+    requests=COMMON_REQUESTS | {"launch", "setVariable", "disassemble"},
     reports_exit=True,
     # It says so of each child that is not a Go program.
     noise=rb"Warning: no debug info found, some functionality will be missing[^\n]*",

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from broker.adapters.delve import errors
 from broker.adapters.delve.goroutines import Goroutines
+from broker.adapters.delve.panics import Panics
 from broker.adapters.delve.points import Point
 from broker.adapters.delve.reader import DelveReader
 from broker.adapters.driver import FRAMES_SEARCHED
@@ -39,6 +40,7 @@ class DelveDriver(DelveReader):
     def __init__(self, setup: Setup, host: Host) -> None:
         super().__init__(setup, host)
         self._goroutines = Goroutines(self)
+        self._panics = Panics(self, self._goroutines)
         self._pid: int | None = None
         self._filters: tuple[str, ...] | None = None
         self._has_children = False
@@ -53,11 +55,13 @@ class DelveDriver(DelveReader):
 
     def remember(self) -> Message:
         unreported = [[thread, point.id] for thread, point in self._unreported]
-        return super().remember() | {"points": self.points.remember(), "unreported": unreported}
+        own = {"points": self.points.remember(), "unreported": unreported, "panicked": self._panics.shown}
+        return super().remember() | own
 
     def recall(self, memo: Message) -> None:
         super().recall(memo)
         self.points.recall(memo["points"])
+        self._panics.shown = memo.get("panicked")
         self._unreported = [
             (thread, point) for thread, id in memo["unreported"] if (point := self.points.with_id(id))
         ]
@@ -66,7 +70,13 @@ class DelveDriver(DelveReader):
         return await self.points.place(ask, path, places)
 
     async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
-        return await self.points.place(ask, None, places)
+        bindings = await self.points.place(ask, None, places)
+        self._note_unwatched_functions()
+        return bindings
+
+    def _note_unwatched_functions(self) -> None:
+        if self._has_children and any(each.place.function for each in self.points.with_purposes("caller")):
+            self.host.unwatched("function breakpoints hold only in the first of the run's processes")
 
     async def catch(self, ask: Ask) -> None:
         # It takes no filters while the program runs, as it does when a recording is ended.
@@ -76,8 +86,8 @@ class DelveDriver(DelveReader):
         arguments = self.setup.arguments
         for point in self.points.with_purposes("panic", "failure"):  # from before a recording ended
             await self.points.remove(ask, point)
-        if self.setup.exceptions == "raised":
-            await self.points.add(ask, "panic", Place(0, None, None, "runtime.gopanic"))
+        if self.setup.exceptions != "none":
+            await self.points.add_for_all_processes(ask, "panic", "runtime.gopanic")
         if self.setup.exceptions != "none" and "testFailure" in arguments:
             path, _, line = arguments["testFailure"].rpartition(":")
             await self.points.add(ask, "failure", Place(0, path, int(line), None))
@@ -89,6 +99,7 @@ class DelveDriver(DelveReader):
     def on_event(self, event: str, body: Message) -> None:
         if event == "process" and self._pid is not None:
             self._has_children = True
+            self._note_unwatched_functions()
             return
         if event == "process":
             self._pid = int(body["systemProcessId"])
@@ -146,7 +157,7 @@ class DelveDriver(DelveReader):
     async def _verdict(self, ask: Ask, thread: int, stopped: Message) -> Verdict:
         reason, ids = stopped["reason"], stopped.get("hitBreakpointIds") or ()
         if reason == "exception":
-            return await errors.fatal(self._goroutines, ask, thread, stopped)
+            return await self._panics.ended(ask, thread, stopped)
         if reason == "pause":
             return await self._paused(ask, thread)
         if reason == "step":
@@ -166,7 +177,10 @@ class DelveDriver(DelveReader):
         if point.purpose == "failure":
             return await errors.failed_test(self, self._goroutines, ask, thread)
         if point.purpose == "panic":
-            return await errors.raised(self, self._goroutines, ask, thread)
+            verdict = await self._panics.begun(ask, thread)
+            if self._panics.is_spent:
+                await self.points.remove(ask, point)
+            return verdict
         condition = point.place.condition
         if condition and (not is_tested or condition in self.points.calling):
             top = (await self._goroutines.frames(ask, thread))[0]

@@ -13,28 +13,61 @@ from broker.dap.codec import Message
 
 _LOG_BYTES = 3000
 _LOG_ENTRY = re.compile(r"(?m)^ +\S+\.go:\d+: ")
+# By the type of a panic's value: what its message begins with, and the field that has the rest.
+_MESSAGES = {
+    "string": ("", ""),
+    "runtime.plainError": ("", ""),
+    "runtime.errorString": ("runtime error: ", ""),
+    "runtime.errorAddressString": ("runtime error: ", ".msg"),
+    "*errors.errorString": ("", ".s"),
+    "*fmt.wrapError": ("", ".msg"),
+    "*fmt.wrapErrors": ("", ".msg"),
+}
 
 
-async def fatal(goroutines: Goroutines, ask: Ask, thread: int, stopped: Message) -> Pause:
+async def fatal(
+    reader: DelveReader, goroutines: Goroutines, ask: Ask, thread: int, stopped: Message
+) -> Pause:
     kind, text = str(stopped.get("description")), _unquoted(str(stopped.get("text", "")))
     if kind not in ("panic", "fatal error"):
         return Pause(thread, "pause", f"Delve reported: {text}")
     if not thread:  # a deadlock is found by the scheduler
         thread = await goroutines.most_telling(ask, thread)
     hidden = await goroutines.above_program(ask, thread) or 0
+    if kind == "panic":
+        text = await _repeated_message(reader, ask, (await goroutines.frames(ask, thread))[0].id) or text
     description = "uncaught panic" if kind == "panic" else kind
     return Pause(thread, "exception", description, f"{kind}: {text}", hidden_frames=hidden)
 
 
-async def raised(reader: DelveReader, goroutines: Goroutines, ask: Ask, thread: int) -> Verdict:
-    """At the start of runtime.gopanic."""
-    frames, hidden = await goroutines.frames(ask, thread), await goroutines.above_program(ask, thread)
-    if hidden is None:
-        return "pass"
+async def panic_message(reader: DelveReader, ask: Ask, frame: int, argument: str) -> str:
+    """What Go would print for the standard kinds of panic, without calling `Error`. Others show as stored."""
+
+    async def text(expression: str) -> str:
+        return _unquoted((await reader.read(ask, frame, expression)).text or "")
+
     await reader.load_types(ask)
-    value = (await ask("evaluate", {"expression": "e", "frameId": frames[0].id}))["result"]
-    text = re.sub(r"^interface \{\}\((?:string|(\S+))\) ", r"\1 ", value).strip()
-    return Pause(thread, "exception", "panic raised", f"panic: {text}", hidden_frames=hidden)
+    stored = str((await ask("evaluate", {"expression": argument, "frameId": frame}))["result"])
+    typed = re.match(r"interface \{\}\((\S+)\) (.*)", stored, re.DOTALL)
+    kind, held = typed[1] if typed else "", f"{argument}.(data)"
+    with suppress(AdapterRefused, ValueError):
+        if kind in _MESSAGES:
+            prefix, field = _MESSAGES[kind]
+            return prefix + await text(held + field)
+        if kind == "runtime.boundsError":
+            index, limit = await text(f"{held}.x"), await text(f"{held}.y")
+            table = "boundsNegErrorFmts" if index.startswith("-") else "boundsErrorFmts"
+            wording = await text(f"runtime.{table}[int({held}.code)]")
+            return "runtime error: " + wording.replace("%x", index).replace("%y", limit)
+    return f"{kind} {typed[2].removeprefix(kind).strip()}" if typed else stored
+
+
+async def _repeated_message(reader: DelveReader, ask: Ask, frame: int) -> str | None:
+    """When a test's runner has panicked again with the same value, only the first was turned into text."""
+    with suppress(AdapterRefused):
+        if (await reader.read(ask, frame, "msgs.link.repanicked")).text == "true":
+            return await panic_message(reader, ask, frame, "msgs.link.arg")
+    return None
 
 
 async def failed_test(reader: DelveReader, goroutines: Goroutines, ask: Ask, thread: int) -> Verdict:

@@ -30,6 +30,7 @@ class Points:
         # Expressions that call a function, which Delve's own conditions cannot.
         self.calling: set[str] = set()
         self.is_muted = False
+        self._sites: dict[str, tuple[str, int] | None] = {}
 
     def remember(self) -> Message:
         points = [
@@ -79,6 +80,16 @@ class Points:
     async def add(self, ask: Ask, purpose: Purpose, place: Place) -> None:
         self._groups.setdefault(place.path, []).append(Point(purpose, place))
         await self.send(ask, place.path)
+
+    async def add_for_all_processes(self, ask: Ask, purpose: Purpose, function: str) -> None:
+        """By its line, since a breakpoint on a function holds only in the first process."""
+        if function not in self._sites:
+            await self.add(ask, purpose, Place(0, None, None, function))
+            finder = self._groups[None][-1]
+            await self.remove(ask, finder)
+            self._sites[function] = finder.site
+        if site := self._sites[function]:
+            await self.add(ask, purpose, Place(0, *site, None))
 
     async def remove(self, ask: Ask, point: Point) -> None:
         self._groups[point.place.path].remove(point)

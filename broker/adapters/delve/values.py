@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 
+from broker.adapters.delve import times
 from broker.adapters.model import Value
 from broker.dap.codec import Message
 from broker.redaction.redactor import CUT
@@ -15,7 +16,6 @@ _INTERFACE = re.compile(r"(?!func\()(?:interface \{.*?\}|[\w./-]+(?:\[.*?\])?)\(
 _SCALAR = re.compile(r'".*|[-+]?(\d|Inf|NaN).*|true|false|[\w|]+ \(-?\d+\).*|\(\S+ \+ \S+i\)', re.DOTALL)
 _CUT_STRING = re.compile(r'(".*)\.\.\.\+(\d+) more"', re.DOTALL)
 _NUMBERS = re.compile(r"len: |\[-?\d+[,\]]")
-_TIME = re.compile(r"time\.Time\(([^,)]+)")
 _BYTES = re.compile(r"\[\]uint8 len: (\d+), cap: \d+, \[((?:\d+[,\]])+)")
 
 
@@ -28,6 +28,8 @@ def convert(described: Message) -> Value:
         text, type, is_wrapper = text.removeprefix(f"{type} "), interface[1], True
         if text == "nil":  # an interface that holds a nil is not itself nil
             return Value(name, f"({type})(nil)", type)
+    if moment := times.text_of(text.removeprefix(type)):
+        return Value(name, moment, type, reference, handle=WRAPPER if is_wrapper else None)
     if (plain := _plain(type, text, bool(reference))) is not None:
         return Value(name, plain, type or None)
     if is_wrapper:
@@ -36,6 +38,16 @@ def convert(described: Message) -> Value:
     is_map = described.get("namedVariables") and not _NUMBERS.match(text.removeprefix(f"{type} "))
     handle = MAP if is_map else None
     return Value(name, _summary(type, text), type, reference, size or None, size > 0, handle=handle)
+
+
+def with_shadows_numbered(described: list[Message]) -> list[Message]:
+    """Delve calls every shadowed variable `(name)`. Here it gets brackets for each one that shadows it."""
+    names = [str(each["name"]) for each in described]
+    extra = [names[at + 1 :].count(name) if name.startswith("(") else 0 for at, name in enumerate(names)]
+    return [
+        {**variable, "name": "(" * count + variable["name"] + ")" * count}
+        for variable, count in zip(described, extra, strict=True)
+    ]
 
 
 def entries(described: list[Message]) -> list[Value]:
@@ -78,8 +90,6 @@ def _plain(type: str, text: str, has_children: bool) -> str | None:
 
 def _summary(type: str, text: str) -> str | None:
     """For a value that its children would describe badly."""
-    if type.lstrip("*") == "time.Time" and (moment := _TIME.search(text)):
-        return moment[1]
     if re.fullmatch(r"\*testing\.[TBFM]", type):
         return f"{type}({CUT})"
     if type.startswith(("chan ", "<-chan ", "chan<- ", "func(")):
