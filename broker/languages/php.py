@@ -21,6 +21,7 @@ from broker.languages.base import (
     Start,
     needs,
     no_test_ran,
+    refuse,
 )
 
 _PHPUNIT_FILES = ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist")
@@ -32,7 +33,7 @@ _UNTRACED = {"XDEBUG_MODE": "off"}
 _HAS_XDEBUG = "-r 'exit(extension_loaded(\"xdebug\") ? 0 : 1);' >/dev/null 2>&1"
 _FIND_XDEBUG = f"""if php {_HAS_XDEBUG}; then :
 elif php -d zend_extension={ADAPTER_FOLDER}/xdebug.so {_HAS_XDEBUG}; then echo lend > "$BUILD_RESULT"
-else echo "The image's PHP has no Xdebug, and the broker's does not fit it. Add Xdebug 3.3 or later."; exit 1
+else {refuse("The image's PHP has no Xdebug, and the broker's does not fit it. Add Xdebug 3.3 or later.")}
 fi"""
 _NO_TEST = re.compile(
     r"^(No tests executed!|Class \S+ cannot be found in .*|Test file .* not found|Cannot open file .*)",

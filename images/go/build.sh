@@ -6,7 +6,7 @@ export GOFLAGS="-modcacherw -buildvcs=false ${GOFLAGS:-}"
 binaries="$HOME/.cache/go-binaries"
 
 fail() {
-    echo "$*" >&2
+    if [ -n "${BUILD_REFUSAL:-}" ]; then echo "$*" >"$BUILD_REFUSAL"; else echo "$*" >&2; fi
     exit 1
 }
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable
 
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.languages.base import Build, Project, Situation
+from broker.languages.base import Build, Project, Situation, refuse
 from broker.languages.csharp.projects import built_by_command, find_target, framework_option, inherited_files
 from broker.languages.csharp.toolchain import OFFLINE_SDK_ENV
 
@@ -20,7 +20,7 @@ _FOR_DEBUGGING = (
 _REPORT_ASSEMBLY = '-target:Build -getProperty:TargetPath -getResultOutputFile:"$BUILD_RESULT"'
 _REFUSE_LIBRARY = (
     'assembly=$(cat "$BUILD_RESULT"); [ -f "${assembly%.dll}.runtimeconfig.json" ] || '
-    '{ echo "${assembly##*/} is a library. Run a project that uses it, or one of its tests."; exit 1; }'
+    f"{{ {refuse('${assembly##*/} is a library. Run a project that uses it, or one of its tests.')}; }}"
 )
 # NuGet refuses a source that does not exist.
 _MAKE_SOURCE = 'mkdir -p "$HOME/.nuget/packages"'

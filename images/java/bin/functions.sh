@@ -12,7 +12,7 @@ export JAVA_TOOL_OPTIONS="-Duser.home=$HOME -XX:TieredStopAtLevel=1" GRADLE_USER
 unset JDK_JAVA_OPTIONS
 
 refuse() {
-    echo "$*" >&2
+    if [ -n "${BUILD_REFUSAL:-}" ]; then echo "$*" >"$BUILD_REFUSAL"; else echo "$*" >&2; fi
     exit 1
 }
 

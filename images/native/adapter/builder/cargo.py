@@ -7,7 +7,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from builder.tools import ADAPTER, Failed, Request, Runnable, cache_for, listed, only, prebuilt, run
+from builder.tools import (
+    ADAPTER,
+    Failed,
+    Request,
+    Runnable,
+    cache_for,
+    list_tests,
+    listed,
+    only,
+    prebuilt,
+    run,
+)
 
 # Given as cargo's runner, it saves the program's path and environment in place of running it.
 _RECORDER = ("/bin/sh", "-c", 'printf "%s\\0" "$1" | cat - /proc/$$/environ > "$0"')
@@ -163,7 +174,7 @@ def _choose(programs: Iterator[tuple[Runnable, str]], request: Request) -> Runna
     """From the first program whose given module has the test. Each is built only when its turn comes."""
     seen: list[str] = []
     for runnable, module in programs:
-        listing = run(*runnable.argv, "--list", "--format=terse", env=runnable.env, capture=True)
+        listing = list_tests(runnable, "--list", "--format=terse")
         own = [name for name in re.findall(r"(?m)^(.+): test$", listing) if name.startswith(module)]
         if own and not request.name:
             return replace(runnable, argv=[*runnable.argv, *(["--exact", *own] if module else [])])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from builder.tools import Failed, Request, Runnable, cache_for, contains, listed, run
+from builder.tools import Failed, Request, Runnable, attempt, cache_for, contains, listed
 
 _LONGEST_FILTER = 100_000
 
@@ -23,6 +23,9 @@ def select(runnable: Runnable, request: Request) -> Runnable:
             )
         return runnable
     tests = _tests(program)
+    if tests is None:
+        name = request.name.replace("::", ".")
+        return replace(runnable, env={**runnable.env, "GTEST_FILTER": f"*{name}*"}) if name else runnable
     own = [name for name, file in tests.items() if Path(file).name == request.path.name] or list(tests)
     chosen = [name for name in own if not request.name or _is_called(name, request.name)]
     if not chosen:
@@ -36,10 +39,14 @@ def select(runnable: Runnable, request: Request) -> Runnable:
     return replace(runnable, argv=[*runnable.argv, *flags])
 
 
-def _tests(program: Path) -> dict[str, str]:
+def _tests(program: Path) -> dict[str, str] | None:
     """The file of each test, by its full name."""
     report = cache_for(program, "tests") / "tests.json"
-    run(program, "--gtest_list_tests", f"--gtest_output=json:{report}", capture=True)
+    report.unlink(missing_ok=True)
+    # A program that fails as it starts, or has a `main` of its own, lists nothing.
+    attempt(program, "--gtest_list_tests", f"--gtest_output=json:{report}", capture=True, quiet=True)
+    if not report.exists():
+        return None
     suites = json.loads(report.read_text(errors="replace"))["testsuites"]
     return {
         f"{suite['name']}.{each['name']}": each.get("file", "")

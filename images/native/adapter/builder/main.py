@@ -9,12 +9,15 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from builder import c_family, cargo
-from builder.tools import Failed, Request
+from builder.tools import Failed, Request, ToolFailed
 
 if __name__ == "__main__":
     request = Request.parse(sys.argv[1])
     try:
         runnable = (cargo if request.language == "rust" else c_family).build(request)
-    except Failed as failure:
-        sys.exit(str(failure) or 1)
+    except ToolFailed as failure:
+        sys.exit(failure.code)
+    except (Failed, OSError) as failure:
+        Path(os.environ["BUILD_REFUSAL"]).write_text(str(failure), errors="replace")
+        sys.exit(1)
     Path(os.environ["BUILD_RESULT"]).write_text(json.dumps(asdict(runnable)))

@@ -5,6 +5,7 @@ import json
 import mmap
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +18,14 @@ _MOST_LISTED = 20
 
 
 class Failed(Exception):
-    """With no message, the tool has already said why."""
+    """There is nothing to run, though no compiler has failed. The message heads the reply."""
+
+
+class ToolFailed(Exception):
+    """A compiler or a build tool has failed, and has said why."""
+
+    def __init__(self, status: int) -> None:
+        self.code = status if status > 0 else 128 - status
 
 
 @dataclass(frozen=True)
@@ -59,8 +67,20 @@ def run(*words: object, cwd: Path | None = None, env: Mapping[str, str] = {}, ca
     """What it writes to stderr, and to stdout unless that is captured, is the build's output."""
     done = attempt(*words, cwd=cwd, env=env, capture=capture)
     if done.returncode:
-        raise Failed
+        raise ToolFailed(done.returncode)
     return done.stdout or ""
+
+
+def list_tests(program: Runnable, *flags: str) -> str:
+    """This runs the program's own start-up code, whose failure is not the build's."""
+    done = attempt(*program.argv, *flags, env=program.env, capture=True)
+    if code := done.returncode:
+        ending = f"with code {code}" if code > 0 else f"by {signal.Signals(-code).name}"
+        raise Failed(
+            f"{Path(program.argv[0]).name} was built, but ended {ending} when asked for its tests. "
+            "To debug its start, name it as `program`."
+        )
+    return done.stdout
 
 
 def attempt(
