@@ -12,8 +12,6 @@ from broker.languages.base import Build, Command, Situation, Start
 _ENVIRONMENT = {
     # So that an exception that escapes a test stops where it was thrown.
     "GTEST_CATCH_EXCEPTIONS": "0",
-    # A sanitizer's report ends in a signal, which stops. LeakSanitizer cannot work under a debugger.
-    "ASAN_OPTIONS": "abort_on_error=1:detect_leaks=0",
 }
 
 

@@ -1,5 +1,6 @@
 """Attaches to the launcher, moves the program, and says why it stopped."""
 
+import itertools
 import linecache
 import os
 import re
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import gdb
 from gdb.dap.server import send_event
 
-from debugger import breakpoints, failures, frames, variables
+from debugger import alarms, breakpoints, failures, frames, sanitizers, variables
 from debugger.shapes import Child, read_bytes
 
 _GLIBC_UNBUFFERED = 0x2
@@ -50,6 +51,7 @@ class Control:
         self._step: _Step | None = None
         self._last_command = "continue"
         self._entry: gdb.Breakpoint | None = None
+        self._leak_checks: list[gdb.Breakpoint] = []
         # The process, while an expression is calling one of its functions.
         self._calling: int | None = None
         gdb.events.inferior_call.connect(self._on_call)
@@ -68,11 +70,15 @@ class Control:
             raise gdb.error("the program could not be started")
         _load_libraries()
         _unbuffer_stdout()
+        alarms.watch()
+        _watch_children()
+        self._leak_checks = sanitizers.watch_leak_checks()
         send_event("process", {"name": gdb.current_progspace().filename, "systemProcessId": process})
         if stop_on_entry:
             self._entry = gdb.Breakpoint(function=_main_name(), internal=True, temporary=True)
 
     def resume(self, command: str, thread: int | None = None) -> None:
+        alarms.restore()
         if thread is not None:
             frames.select_thread(thread)
             top = gdb.newest_frame()
@@ -132,6 +138,9 @@ class Control:
             gdb.post_event(lambda: self._settle(details, points))
 
     def _settle(self, details: dict[str, Any], points: list[gdb.Breakpoint]) -> None:
+        if any(each in points for each in self._leak_checks):
+            self._leave_for_leak_check()
+            return
         if self._leaving and "finish-value" in details and _is_reliable(details["finish-value"]):
             self.returned = f"{self._leaving}() returned", details["finish-value"]
         if command := self._what_remains(details.get("signal-name"), points):
@@ -146,11 +155,21 @@ class Control:
                 return
         why = self._why(details, points)
         self.is_running = self._wants_pause = False
+        alarms.suspend()
         thread = gdb.selected_thread().global_num
         if self.shows_results and why["reason"] in ("step", "breakpoint"):
             with suppress(Exception):  # the stop must be told regardless, and the broker then asks
                 why["glance"] = variables.glance(thread, self.returned)
         send_event("stopped", {"threadId": thread, "allThreadsStopped": True, **why})
+
+    def _leave_for_leak_check(self) -> None:
+        """The usual one comes after the last of the program's code."""
+        if not any(each.name() in ("exit", "__GI_exit") for each in itertools.islice(frames.walk(), 1, None)):
+            send_event(
+                "unwatched", {"reason": "the debugger had to leave when the program checked for leaks"}
+            )
+        self.is_running = False
+        run("detach")
 
     def _what_remains(self, signal_name: object, points: list[gdb.Breakpoint]) -> str | None:
         """The command that goes on from a stop that is not worth reporting."""
@@ -228,6 +247,18 @@ def _was_killed() -> bool:
     """gdb does not notice the death of a program that it holds still."""
     states = Path(f"/proc/{gdb.selected_inferior().pid}/task").glob("*/stat")
     return all(each.read_bytes().rpartition(b") ")[2].startswith(b"Z") for each in states)
+
+
+class _Spawning(gdb.Breakpoint):  # type: ignore[misc]
+    def stop(self) -> bool:
+        send_event("unwatched", {"reason": "the program started a child process, which is not debugged"})
+        return False
+
+
+def _watch_children() -> None:
+    """`system`, `popen` and Rust's `Command` go through these too."""
+    for name in ("fork", "vfork", "posix_spawn", "posix_spawnp", "pidfd_spawnp"):
+        _Spawning(function=name, qualified=True, internal=True)
 
 
 def _load_libraries() -> None:

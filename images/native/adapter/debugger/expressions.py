@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 
 import gdb
 
-from debugger import values
+from debugger import frames, values
 from debugger.shapes import Atom, Group, Text
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
@@ -95,14 +95,15 @@ class _Rewriter:
     def _walk(self, name: str, text: str, start: int) -> tuple[gdb.Value | None, int]:
         """The longest path from `name`, and where it ends; no value if it is only the name."""
         try:
-            value = gdb.parse_and_eval(name)
+            outer = None if values.is_rust() else frames.outer_variable(name, gdb.selected_frame())
+            value = gdb.parse_and_eval(name) if outer is None else outer
         except gdb.error:
             return None, start
         at = start
         with suppress(gdb.error):  # gdb gets what is left, and may never reach it: `p && p->next`
             while step := self._step(value, text, at):
                 value, at = step
-        return (value if at > start else None), at
+        return (value if at > start else outer), at
 
     def _step(self, value: gdb.Value, text: str, at: int) -> tuple[gdb.Value, int] | None:
         if not re.match(r"\.|->|\[|\s*!?=", text[at:]):

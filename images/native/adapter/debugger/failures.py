@@ -9,7 +9,7 @@ from pathlib import Path
 
 import gdb
 
-from debugger import breakpoints, expressions, frames, values
+from debugger import breakpoints, expressions, frames, sanitizers, values
 from debugger.shapes import Text, read_word, terminated_text
 
 _FATAL_SIGNALS = "SIGABRT SIGBUS SIGFPE SIGILL SIGSEGV SIGSYS"
@@ -64,6 +64,7 @@ def watch(filters: list[str]) -> None:
     )
     for name in ("std::panicking::rust_panic", "rust_panic"):
         _traps.append(Trap(name, "panic", lambda: is_raised or _is_unexpected_panic(), _panic))
+    _traps.append(Trap(sanitizers.PRINT_HOOK, "sanitizer report", _ends_report, sanitizers.take_report))
     if is_raised:
         _traps.append(
             Trap(
@@ -89,7 +90,7 @@ def of_signal(name: str, meaning: str) -> Failure:
         if name == "SIGABRT" and (thrown := _uncaught_exception()):
             return Failure("uncaught exception", thrown, _hidden_frames())
         if name == "SIGABRT":
-            text = _abort_message() or text
+            text = _abort_message() or sanitizers.last_report or text
         elif name in ("SIGSEGV", "SIGBUS"):
             with gdb.with_parameter("language", "c"):
                 address = int(gdb.parse_and_eval("$_siginfo._sifields._sigfault.si_addr"))
@@ -101,7 +102,7 @@ def of_signal(name: str, meaning: str) -> Failure:
 def _hidden_frames() -> int:
     for level, frame in enumerate(itertools.islice(frames.walk(), _NEAR_FRAMES)):
         if not frames.is_system(frame) and not re.match(
-            r"testing::|__(asan|ubsan|sanitizer)", frame.name() or ""
+            r"testing::|_*(asan|ubsan|tsan|lsan|sanitizer|interceptor)(_|::)", frame.name() or ""
         ):
             return level
     return 0
@@ -126,6 +127,10 @@ def _abort_message() -> str | None:
     message = read_word(int(_in_c("(long) &__abort_msg")))
     text = terminated_text(message + 4).read(_LONGEST_MESSAGE).strip() if message else ""
     return f"SIGABRT: {re.sub(r'(?s)^.*?: (?=Assertion )', '', text)}" if text else None
+
+
+def _ends_report() -> bool:
+    return sanitizers.add_to_report(terminated_text(_argument(0)).read(_LONGEST_MESSAGE))
 
 
 def _is_test_failure() -> bool:
@@ -213,8 +218,9 @@ def _should_panic(test: gdb.Frame) -> bool:
     with suppress(OSError):
         lines = (
             Path(frames.source_of(test) or "")
-            .read_text(errors="replace")
-            .splitlines()[: test.function().line - 1]
+            .read_bytes()
+            .decode(errors="replace")
+            .split("\n")[: test.function().line - 1]
         )
         attributes = itertools.takewhile(
             lambda line: not re.search(r"^\s*$|[{};]\s*$", line), reversed(lines)

@@ -15,6 +15,7 @@ _MOST_COUNTED = 20_000
 # Compilers' and the system's own sources. A relative path is one from the build of a system library.
 SYSTEM_SOURCE = re.compile(
     r"/usr/(include|lib|src/(rustc|googletest)|local/(include/c\+\+|rustup))|/rustc?/|[^/]"
+    r"|.*/(libsanitizer|compiler-rt)/"
 )
 
 _depths: dict[int, int] = {}
@@ -104,16 +105,46 @@ def function_name(frame: gdb.Frame) -> str:
 
 
 def local_variables(frame: gdb.Frame) -> list[Child]:
-    """Parameters first, then each enclosing block's variables; an inner one hides an outer of its name."""
+    """Parameters first, then each enclosing block's variables.
+
+    A name is put in brackets once for each inner variable that shadows it.
+    """
+    symbols = _declared(frame)
+    named = {}
+    for index, symbol in enumerate(symbols):
+        depth = sum(inner.name == symbol.name for inner in symbols[index + 1 :])
+        named["(" * depth + symbol.name + ")" * depth] = symbol
+    return _read(named, frame)
+
+
+def outer_variable(name: str, frame: gdb.Frame) -> gdb.Value | None:
+    """What a name means, where gdb would take an inner variable whose declaration has not run."""
+    meanings = [
+        (symbol, block)
+        for block in _blocks(frame)
+        for symbol in ([] if block.is_static or block.is_global else block)
+        if symbol.name == name
+    ]
+    is_ready = [symbol.is_argument or _is_declared(symbol, block, frame) for symbol, block in meanings]
+    if not meanings or is_ready[0]:
+        return None
+    if any(is_ready):
+        return meanings[is_ready.index(True)][0].value(frame)
+    outer = gdb.lookup_static_symbol(name) or gdb.lookup_global_symbol(name)
+    return outer.value(frame) if outer and outer.is_variable else None
+
+
+def _declared(frame: gdb.Frame) -> list[gdb.Symbol]:
     blocks = list(itertools.takewhile(lambda each: not (each.is_static or each.is_global), _blocks(frame)))
     own = next((at for at, each in enumerate(blocks) if each.function), len(blocks))
     symbols = {
-        symbol.name: symbol
-        for block in reversed(blocks[: own + 1])
+        # rustc describes some parameters twice.
+        (symbol.name, symbol.line, None if frame.language() == "rust" else depth): symbol
+        for depth, block in enumerate(reversed(blocks[: own + 1]))
         for symbol in sorted(block, key=lambda each: (not each.is_argument, each.line))
         if symbol.is_argument or (symbol.is_variable and _is_declared(symbol, block, frame))
     }
-    return _read(symbols, frame)
+    return list(symbols.values())
 
 
 def global_variables(frame: gdb.Frame) -> list[Child]:

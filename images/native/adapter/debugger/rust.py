@@ -10,6 +10,7 @@ import itertools
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -41,6 +42,11 @@ _CONTENT = {
     "Unique": "pointer", "NonZero": "__0", "Atomic": "v", "Align1": "__0", "Align2": "__0", "Align4": "__0",
     "Align8": "__0",
 }  # fmt: skip
+_SLICE_ITERATORS = (
+    "core::slice::iter::Iter<",
+    "core::slice::iter::IterMut<",
+    "alloc::vec::into_iter::IntoIter<",
+)
 _PRINTER_FOLDERS = ("usr/lib/rustlib/etc", "usr/local/rustup/toolchains/*/lib/rustlib/etc")
 _CONTROL_BYTES = 1 << 16
 
@@ -57,6 +63,8 @@ def shape_of(value: gdb.Value, name: str) -> Shape | None:
         return Alias(value[fields[0]])
     label = name.partition("<")[0].rpartition("::")[2]
     if name.endswith(">") or re.fullmatch(r"[\w:]+", name):
+        if name.startswith(_SLICE_ITERATORS) and (shape := _remaining(value, label)):
+            return shape
         if name.startswith(("alloc::", "core::", "std::")) and (shape := _standard(value, label)):
             return shape
     elif not name.startswith("("):  # a variant of a generic enum, or a closure
@@ -83,9 +91,20 @@ def _standard(value: gdb.Value, label: str) -> Shape | None:
     if label in ("Rc", "Arc"):
         return _shared(value["ptr"]["pointer"], "value" if label == "Rc" else "data")
     if label == "Duration":
-        return Atom(f"{int(value['secs']) + int(_innermost(value['nanos'])) / 1e9}s")
+        fraction = f"{int(_innermost(value['nanos'])):09}".rstrip("0") or "0"
+        return Atom(f"{int(value['secs'])}.{fraction}s")
     content = _CONTENT.get(re.sub(r"^Atomic\w+", "Atomic", label))
     return Alias(value[content]) if content and value.type.has_key(content) else None
+
+
+def _remaining(iterator: gdb.Value, label: str) -> Group | None:
+    """The items that it has yet to give. With items of no size, its end is a count instead."""
+    end = next((each for each in ("end_or_len", "end") if iterator.type.has_key(each)), None)
+    first = _innermost(iterator["ptr"])
+    size = first.type.target().sizeof
+    if not end or not size:
+        return None
+    return replace(elements(first, (int(iterator[end]) - int(first)) // size), label=label)
 
 
 def _shared(pointer: gdb.Value, content: str) -> Shape | None:

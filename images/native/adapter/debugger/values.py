@@ -1,5 +1,6 @@
 """Describes any value in one bounded line, and finds its children, without running the program's code."""
 
+import codecs
 import json
 import re
 import struct
@@ -30,6 +31,7 @@ _DEEPEST = 4
 _MOST_ALIASES = 16
 _SHORTEST_TEXT = 64
 _LONGEST_KEY = 80
+_BYTES_JUDGED = 256
 # A key is found by comparing it with each in turn.
 _MOST_SEARCHED = 20_000
 _BRACKETS = {"list": "[]", "tuple": "()", "map": "{}", "object": "()"}
@@ -74,15 +76,24 @@ def preview(value: gdb.Value, room: int, parents: tuple[Identity | None, ...] = 
             return "<cycle>"
         else:
             text = preview_group(shape, room, (*parents, own))
-        outermost = None if parents else _shape_of(value)
-        return (
-            f"{int(value):#x} → {text}" if isinstance(outermost, Alias) and outermost.is_raw_pointer else text
-        )
+        # Within another value, only a pointer to an object or a list can pass for what it points to.
+        is_evident = bool(parents) and isinstance(shape, Group)
+        return text if is_evident else "".join(f"{each:#x} → " for each in _raw_pointers(value)) + text
     except gdb.MemoryError:
         is_pointer = value.type.strip_typedefs().code == gdb.TYPE_CODE_PTR
         return f"{_address(value)}<unreadable>" if is_pointer else "<unreadable>"
     except UNREADABLE as error:
         return "<optimized out>" if "optimized out" in str(error) else "<unreadable>"
+
+
+def _raw_pointers(value: gdb.Value) -> Iterator[int]:
+    """The addresses on the way to what a value holds."""
+    for _ in range(_MOST_ALIASES):
+        if not isinstance(shape := _shape_of(value), Alias):
+            return
+        if shape.is_raw_pointer:
+            yield int(value)
+        value = shape.target
 
 
 def preview_text(text: Text, room: int) -> str:
@@ -193,12 +204,29 @@ def _is_character(kind: gdb.Type) -> bool:
     return (kind.strip_typedefs().unqualified().name, kind.sizeof) == ("char", 1)
 
 
+def _is_byte(kind: gdb.Type) -> bool:
+    return kind.unqualified().name in ("unsigned char", "signed char", "char8_t")
+
+
+def _readable_text(address: int) -> Text | None:
+    """A pointer to bytes is as often to binary data, which a zero does not end."""
+    text = terminated_text(address)
+    head = read_bytes(address, min(text.length, _BYTES_JUDGED))
+    try:
+        decoded = codecs.getincrementaldecoder("utf-8")().decode(head, final=len(head) == text.length)
+    except UnicodeDecodeError:
+        return None
+    return text if decoded and all(each.isprintable() or each.isspace() for each in decoded) else None
+
+
 def _pointer(value: gdb.Value, kind: gdb.Type) -> Shape:
     target = kind.target().strip_typedefs()
     if not int(value):
         return Atom("NULL")
     if _is_character(target):
         return terminated_text(int(value))
+    if _is_byte(target) and (text := _readable_text(int(value))):
+        return text
     is_opaque = target.code == gdb.TYPE_CODE_STRUCT and not target.sizeof and not is_rust()
     if is_opaque or target.code in (gdb.TYPE_CODE_VOID, gdb.TYPE_CODE_FUNC):
         return Atom(value.format_string())

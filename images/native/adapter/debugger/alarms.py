@@ -1,0 +1,55 @@
+"""Stops the timer of `alarm` and `setitimer` while the program is paused, so that a pause sets off no alarm."""
+
+import struct
+from contextlib import suppress
+
+import gdb
+
+from debugger import expressions
+from debugger.shapes import read_bytes
+
+_TIMER = struct.Struct("4q")  # struct itimerval
+# Where the two structs go: below the stack's red zone, and all that the call itself pushes.
+_BELOW_STACK = 8192
+
+_is_used = False
+_remaining: bytes | None = None
+
+
+class _Setting(gdb.Breakpoint):  # type: ignore[misc]
+    def stop(self) -> bool:
+        global _is_used
+        _is_used = True
+        return False
+
+
+def watch() -> None:
+    """A program that never sets the timer is spared the calls."""
+    for name in ("alarm", "setitimer"):
+        _Setting(function=name, qualified=True, internal=True)
+
+
+def suspend() -> None:
+    global _remaining
+    if _is_used and _remaining is None:
+        with suppress(gdb.error):  # its stack has overflowed, for one
+            remaining = _exchange(bytes(_TIMER.size))
+            _remaining = remaining if any(_TIMER.unpack(remaining)[2:]) else None
+
+
+def restore() -> None:
+    global _remaining
+    remaining, _remaining = _remaining, None
+    if remaining:
+        with suppress(gdb.error):  # it has been killed meanwhile
+            _exchange(remaining)
+
+
+def _exchange(timer: bytes) -> bytes:
+    """Sets ITIMER_REAL, and returns what it was."""
+    new = int(gdb.newest_frame().read_register("sp")) - _BELOW_STACK
+    old = new + _TIMER.size
+    gdb.selected_inferior().write_memory(new, timer)
+    with gdb.with_parameter("language", "c"), expressions.other_threads_still():
+        expressions.evaluate(f"((int (*)(int, long, long)) setitimer)(0, {new}, {old})")
+    return read_bytes(old, _TIMER.size)
