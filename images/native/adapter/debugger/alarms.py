@@ -1,4 +1,4 @@
-"""Stops the timer of `alarm` and `setitimer` while the program is paused, so that a pause sets off no alarm."""
+"""Stops the timer of `alarm` and `setitimer` while the program is paused, so that it does not expire."""
 
 import struct
 from contextlib import suppress

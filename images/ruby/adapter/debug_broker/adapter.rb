@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "breakpoints"
+require_relative "deadlocks"
 require_relative "failures"
 require_relative "stops"
 require_relative "values"
@@ -37,11 +38,12 @@ module DebugBroker
       end
     end
 
-    attr_reader :reader_thread, :stops, :breakpoints, :exception_filters, :shows_results
+    attr_reader :descriptor, :reader_thread, :stops, :breakpoints, :exception_filters, :shows_results
 
     def initialize
       super
       @socket = UNIXSocket.new(ENV.fetch("DEBUG_BROKER_SOCKET")).binmode
+      @descriptor = @socket.fileno
       @sent = 0
       @configured = Thread::Queue.new
       @exception_filters = []
@@ -66,6 +68,7 @@ module DebugBroker
 
     def deactivate
       @breakpoints.set_functions([])
+      @descriptor = nil
       @socket.close
     end
 
@@ -88,7 +91,7 @@ module DebugBroker
     end
 
     def read_requests
-      while (header = @socket.gets("\r\n\r\n"))
+      while (header = next_header)
         request = JSON.parse(@socket.read(header[/\d+/].to_i).force_encoding("UTF-8"))
         answer(request) { perform(request, request["arguments"] || {}) }
       end
@@ -96,6 +99,14 @@ module DebugBroker
       nil
     ensure
       @configured.close
+      @exception_filters = []
+      @stops.abandon
+    end
+
+    def next_header
+      deadlocks = Deadlocks.new
+      deadlocks.check(@stops.busy? || !@configured.closed?) until @socket.wait_readable(Deadlocks::CHECK_SECONDS)
+      @socket.gets("\r\n\r\n")
     end
 
     def answer(request)

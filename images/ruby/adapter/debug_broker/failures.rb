@@ -1,11 +1,19 @@
 # frozen_string_literal: true
 
+require_relative "pauses"
+require_relative "snapshot"
+
 module DebugBroker
   # Stops at exceptions. Whether one is rescued is known only later, so the frames of the last few are kept,
   # and the program stops in them after the fact.
   module Failures
-    Raise = Struct.new(:error, :frames, :was_shown)
+    Raise = Struct.new(:error, :frames, :snapshot, :was_shown)
     KEPT_PER_THREAD = 8
+    SAVED_FRAMES = 10
+    # A line that raises this often is part of the program's usual work, which copying would slow down.
+    MOST_SNAPSHOTS_OF_A_LINE = 1000
+    UNSURE = "`ensure` clauses have run, and may have changed values that are not near the top frames; " \
+             "`exceptions: \"raised\"` stops before they do"
     # A file that does not parse has no frame to stop in, and Ruby's own message names its line.
     NEVER_SHOWN = [SystemExit, SignalException, SyntaxError].freeze
 
@@ -51,15 +59,17 @@ module DebugBroker
       end
     end
 
-    # Runners rescue what would otherwise end the program.
+    # By class. Runners rescue what would otherwise end the program.
     HOOKS = {
-      "Minitest::Test" => Minitest, "RSpec::Core::Example" => RSpec, "Rake::Application" => Rake
+      "Minitest::Test" => Minitest, "RSpec::Core::Example" => RSpec, "Rake::Application" => Rake,
+      "Timeout::Request" => Pauses::TimeoutRequest
     }.freeze
 
     class << self
       def watch
         TracePoint.new(:raise) { on_raise(_1.raised_exception) }.enable
         TracePoint.new(:class) { on_class(_1.self) }.enable
+        on_class(::Timeout.const_get(:Request)) if defined?(::Timeout) && ::Timeout.const_defined?(:Request, false)
         TracePoint.new(:rescue) { on_rescue(_1) }.enable if RUBY_VERSION >= "3.3"
         Thread.prepend(NewThreads)
         Thread.singleton_class.prepend(StartedThreads)
@@ -83,10 +93,27 @@ module DebugBroker
         raised.was_shown = true
         @last_shown = raised
         details = { description: description, text: Values.summary(error) }
-        Adapter.current.stops.stop("exception", frames: (raised.frames unless live), **details)
+        return Adapter.current.stops.stop("exception", **details) if live
+        return stop_after_the_fact(raised, details) unless raised.snapshot
+
+        raised.snapshot.restored { stop_after_the_fact(raised, details) }
       end
 
       private
+
+      def stop_after_the_fact(raised, details)
+        is_sure = raised.snapshot&.whole? || raised.frames.none?(&:binding)
+        Adapter.current.stops.stop("exception", frames: raised.frames, note: (UNSURE unless is_sure), **details)
+      end
+
+      def capture(error)
+        frames = DebugBroker.capture_frames
+        own = frames.lazy.select { _1.binding && DebugBroker.project?(_1.path) }.first(SAVED_FRAMES)
+        return Raise.new(error, frames) if own.empty?
+
+        count = (@raises ||= Hash.new(0))[[own.first.path, own.first.location.lineno]] += 1
+        Raise.new(error, frames, (Snapshot.new(own.map(&:binding)) if count <= MOST_SNAPSHOTS_OF_A_LINE))
+      end
 
       def recent
         Thread.current.thread_variable_get(:debug_broker_raises) ||
@@ -118,7 +145,7 @@ module DebugBroker
 
         # `join` raises again what ended another thread.
         raised = @last_shown if @last_shown&.error.equal?(error)
-        recent.push(raised ||= Raise.new(error, DebugBroker.capture_frames))
+        recent.push(raised ||= capture(error))
         recent.shift if recent.size > KEPT_PER_THREAD
         top = raised.frames.first
         stop(error, "raised exception", live: true) if top && stops_at_any?(top.path)

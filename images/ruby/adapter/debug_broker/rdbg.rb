@@ -62,7 +62,7 @@ module DebugBroker
 
   module ThreadClient
     # Nil unless the thread is stopped.
-    attr_reader :held_frames
+    attr_reader :held_frames, :held_fiber
     attr_accessor :step
 
     def suspend(event, trace = nil, bp: nil, **)
@@ -73,9 +73,10 @@ module DebugBroker
         @may_echo = !%i[line step].include?(event)
         @step_tp&.disable unless event == :pause
         @held_frames = frames
+        @held_fiber = Fiber.current
         super(event, trace, replay_frames: frames)
       ensure
-        @held_frames = nil
+        @held_frames = @held_fiber = nil
       end
     end
 
@@ -128,11 +129,22 @@ module DebugBroker
     end
   end
 
+  # A daemon closes every descriptor that it can find, and must not close the debugger's.
+  module Descriptors
+    def close
+      return super if closed? || fileno != Adapter.current&.descriptor
+
+      self.autoclose = false
+      nil
+    end
+  end
+
   def self.own?(thread) = thread.name&.start_with?("DEBUGGER__")
 
   DEBUGGER__::Session.prepend(Session)
   DEBUGGER__::ThreadClient.prepend(ThreadClient)
   DEBUGGER__::LineBreakpoint.prepend(LineBreakpoint)
+  IO.prepend(Descriptors)
   Process.singleton_class.prepend(Forks)
   Thread.singleton_class.prepend(ThreadList)
 end

@@ -15,7 +15,8 @@ module DebugBroker
     # Of the methods that have returned since it began, as name and value.
     attr_reader :results
 
-    def initialize(command, origin)
+    def initialize(command, origin, fiber)
+      @fiber = fiber
       @results = []
       @command = command
       @depth = origin.frame_depth - (command == "stepOut" ? 1 : 0)
@@ -29,6 +30,8 @@ module DebugBroker
     def at_origin?(trace) = trace.event == :line && trace.path == @path && trace.lineno == @line
 
     def ends_at?(trace)
+      return ends_in_other_fiber?(trace) unless Fiber.current.equal?(@fiber)
+
       depth = DEBUGGER__.frame_depth - OWN_FRAMES
       if trace.event == :return
         is_wanted = depth <= @depth && @results.size < MOST_RESULTS && Adapter.current.shows_results
@@ -37,14 +40,20 @@ module DebugBroker
         @depth = depth - 1 if depth <= @depth
         return false
       end
-      return false unless DebugBroker.shown?(trace.path)
-      return false if !@enters_everything && PASSED_OVER.match?(trace.path)
+      return false unless may_end_in?(trace.path)
       return true if @command == "stepIn" || depth <= @depth || (@command == "next" && in_own_block?(trace))
 
       depth == @depth + 1 && CLAUSE.match?(caller_locations(2, 1).first.label)
     end
 
     private
+
+    def may_end_in?(path) = DebugBroker.shown?(path) && (@enters_everything || !PASSED_OVER.match?(path))
+
+    # Its depth says nothing of this step's, so only a step in, or one whose own fiber has ended, stops there.
+    def ends_in_other_fiber?(trace)
+      trace.event == :line && may_end_in?(trace.path) && (@command == "stepIn" || !@fiber.alive?)
+    end
 
     # As in other Ruby debuggers, a step over `items.each do` enters its block.
     def in_own_block?(trace)

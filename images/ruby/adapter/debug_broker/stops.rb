@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "pauses"
 require_relative "step"
 
 module DebugBroker
@@ -32,6 +33,7 @@ module DebugBroker
 
     # Called for each stop that rdbg is about to make; the block makes it.
     def arrive(event, cause, &suspend)
+      return if @is_abandoned
       # An evaluation may be waiting for a thread that it started.
       return if (@evaluation && !@held.include?(Thread.current)) || DebugBroker.own?(Thread.current)
       return yield(DebugBroker.capture_frames) if event == :pause # another thread's stop holds this one
@@ -65,19 +67,30 @@ module DebugBroker
     # Once only, so that they are not kept alive.
     def take_results = @step&.results&.slice!(0..) || []
 
+    # Whether a thread is stopped, or is about to be.
+    def busy? = @turn.empty?
+
+    # With the connection gone, nobody could resume a stop.
+    def abandon
+      @is_abandoned = true
+      resume("continue", nil) { nil } if @shown
+    end
+
     def next_command = @commands.pop
 
     def resume(command, thread_id)
       raise Refused, "the program is not paused" unless @shown
 
       thread = command == "continue" ? @stopped : find_thread(thread_id)
+      raise Refused, "a waiting fiber cannot step; set a breakpoint in it" if Fiber === thread
+
       client = thread.debug_thread_client
       raise Refused, "that thread is blocked in native code, and cannot step" unless client&.held_frames
 
       # After the fact there is nowhere to step to.
       steps = command != "continue" && !(@is_after_the_fact && thread == @stopped)
       origin = client.held_frames.first if steps
-      client.step = @step = Step.new(command, origin) if origin
+      client.step = @step = Step.new(command, origin, client.held_fiber) if origin
       @shown = nil
       @frames.clear
       @stacks.clear
@@ -89,7 +102,7 @@ module DebugBroker
       program_threads.map do |thread|
         name = thread.name || (thread == Thread.main ? "main" : "thread #{id_of(thread)}")
         { id: id_of(thread), name: Values.printable(name) }
-      end
+      end + waiting_fibers.map { { id: id_of(_1), name: "fiber #{id_of(_1)}" } }
     end
 
     def stack(thread_id, start, count)
@@ -130,7 +143,7 @@ module DebugBroker
       begin
         @stopped, @is_after_the_fact, @wants_pause = Thread.current, !frames.nil?, false
         @shown = { threadId: id_of(Thread.current), allThreadsStopped: true, **body }
-        yield live
+        Pauses.count { yield live }
       ensure
         @turn << true
       end
@@ -183,15 +196,31 @@ module DebugBroker
       @ids[thread] ||= @last_id += 1
     end
 
-    def find_thread(id) = program_threads.find { id_of(_1) == id } || raise(Refused, "that thread has ended")
+    # Those that are in the project's code. A thread's running fiber is listed as the thread.
+    def waiting_fibers
+      ObjectSpace.each_object(Fiber).select do |fiber|
+        Values.through(Fiber, :to_s, fiber).match?(/\(suspended[^()]*\)>\z/) &&
+          fiber.backtrace_locations&.any? { _1.path && DebugBroker.shown?(_1.path) && DebugBroker.project?(_1.path) }
+      end
+    end
+
+    def find_thread(id)
+      program_threads.find { id_of(_1) == id } || @ids.keys.find { Fiber === _1 && @ids[_1] == id } ||
+        raise(Refused, "that thread has ended")
+    end
 
     def frames_of(thread)
+      return without_variables(thread, thread.backtrace_locations) if Fiber === thread
+
       held = thread.debug_thread_client&.held_frames
       return held.map { Frame.new(thread, _1.location, _1.binding, _1.class) } if held
 
       queued = thread.thread_variable_get(:debug_broker_frames)&.map(&:location)
-      locations = queued || thread.backtrace_locations || []
-      locations.select { _1.path && DebugBroker.shown?(_1.path) }.map { Frame.new(thread, _1) }
+      without_variables(thread, queued || thread.backtrace_locations)
+    end
+
+    def without_variables(thread, locations)
+      (locations || []).select { _1.path && DebugBroker.shown?(_1.path) }.map { Frame.new(thread, _1) }
     end
 
     def describe(frame)

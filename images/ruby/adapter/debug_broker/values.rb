@@ -33,7 +33,10 @@ module DebugBroker
       def printable(text) = text.encode("UTF-8", invalid: :replace, undef: :replace).scrub
 
       def summary(error)
-        printable("#{type_of(error)}: #{error.message.to_s.strip[0, LONGEST_TEXT]}")
+        places = %i[message to_s].filter_map { through(Kernel, :method, error, _1).source_location&.first }
+        # The project's own way of wording it could change something.
+        message = places.any? { DebugBroker.project?(_1) } ? through(Exception, :to_s, error) : error.message
+        printable("#{type_of(error)}: #{message.to_s.strip[0, LONGEST_TEXT]}")
       rescue StandardError
         type_of(error)
       end

@@ -74,11 +74,13 @@ final class Execution {
     synchronized void step(ThreadReference thread, int depth) {
         program.steps.begin(thread, depth);
         resume();
+        program.timeLimits.beginPause();
     }
 
     synchronized void resume() {
         if (isStopped) {
             isStopped = false;
+            program.timeLimits.extend();
             program.forgetStop();
             vm.resume();
             notifyAll();
@@ -161,7 +163,7 @@ final class Execution {
             if (event instanceof ExceptionEvent thrown) {
                 String verdict = program.failures.judge(thrown);
                 return verdict == null ? null : Map.of(
-                        "reason", "exception", "description", verdict,
+                        "reason", "exception", "description", verdict, "note", program.failures.doubt(),
                         "text", program.throwables.describe(thrown.exception(), thread));
             }
             if (event instanceof StepEvent step) {
@@ -194,6 +196,7 @@ final class Execution {
 
     private void announce(ThreadReference thread, Map<String, ?> reason) {
         isStopped = true;
+        program.timeLimits.beginPause();
         program.steps.cancel();
         var body = new HashMap<String, Object>(reason);
         body.put("threadId", program.threads.number(thread));

@@ -40,6 +40,7 @@ final class Failures {
     private final ClassPath classPath;
     private boolean stopsAtEveryThrow;
     private boolean runsTests;
+    private boolean seesEveryThrow = true;
     private int examined;
     private ObjectReference reported;
 
@@ -52,6 +53,8 @@ final class Failures {
     /** The filters are `uncaught`, `raised` and `tests`. */
     synchronized void configure(List<String> filters) {
         stopsAtEveryThrow = filters.contains("raised");
+        seesEveryThrow = true;
+        examined = 0;
         runsTests = filters.contains("tests");
         requests.deleteEventRequests(requests.exceptionRequests());
         if (!filters.isEmpty()) {
@@ -67,12 +70,23 @@ final class Failures {
         }
         String verdict = event.catchLocation() == null ? "uncaught exception" : examine(event);
         if (verdict != null) {
+            if (reported != null) {
+                reported.enableCollection();
+            }
             reported = event.exception();
             reported.disableCollection();
         } else if (++examined == MOST_EXAMINED && !runsTests && !stopsAtEveryThrow) {
             requests.deleteEventRequest(event.request());
+            seesEveryThrow = false;
         }
         return verdict;
+    }
+
+    /** What the caller must know of a stop at an exception. Empty if nothing. */
+    synchronized String doubt() {
+        return seesEveryThrow ? "" : "after " + MOST_EXAMINED + " caught exceptions, throws were no longer examined:"
+                + " this stop may be where a `finally` block passed the exception on, with its values changed;"
+                + " a breakpoint on the first line of its stack trace stops at the throw";
     }
 
     private void listen(boolean toCaught) {

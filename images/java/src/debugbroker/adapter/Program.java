@@ -10,6 +10,7 @@ final class Program {
     final Steps steps;
     final Failures failures;
     final Threads threads;
+    final TimeLimits timeLimits;
     final Invoker invoker;
     final Evaluator evaluator;
     final Throwables throwables;
@@ -22,6 +23,7 @@ final class Program {
         steps = new Steps(vm.eventRequestManager(), sources);
         failures = new Failures(vm.eventRequestManager(), sources, classPath);
         threads = new Threads(vm, sources);
+        timeLimits = new TimeLimits(vm);
         invoker = new Invoker(vm);
         evaluator = new Evaluator(invoker, sources);
         throwables = new Throwables(invoker, sources);

@@ -23,6 +23,9 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalTime;
+import java.time.MonthDay;
+import java.time.Period;
+import java.time.YearMonth;
 import java.util.List;
 import java.util.UUID;
 
@@ -125,11 +128,41 @@ final class Scalars {
                     Instant.ofEpochSecond(number(object, "seconds"), number(object, "nanos")).toString();
             case "java.time.Duration" ->
                     Duration.ofSeconds(number(object, "seconds"), number(object, "nanos")).toString();
-            case "java.util.Date" ->
-                field(object, "cdate") == null ? Instant.ofEpochMilli(number(object, "fastTime")).toString()
-                                               : null;
-            default -> null;
+            case "java.time.OffsetTime" -> text(field(object, "time")) + text(field(object, "offset"));
+            case "java.time.YearMonth" -> YearMonth.of(small(object, "year"), small(object, "month")).toString();
+            case "java.time.MonthDay" -> MonthDay.of(small(object, "month"), small(object, "day")).toString();
+            case "java.time.Period" ->
+                Period.of(small(object, "years"), small(object, "months"), small(object, "days")).toString();
+            default -> moment(object);
         };
+    }
+
+    /**
+     * The instant of a Date or a Calendar, or of a subclass that adds no fields. Null for any other object,
+     * and for one whose setters have left it to be worked out again.
+     */
+    private static String moment(ObjectReference object) {
+        boolean addsFields = Jdi.superclasses(object.referenceType()).stream()
+                .anyMatch(type -> !Jdi.isPlatform(type) && type.fields().stream().anyMatch(each -> !each.isStatic()));
+        if (addsFields) {
+            return null;
+        }
+        if (Jdi.inherits(object.referenceType(), "java.util.Calendar")) {
+            return isSet(object, "isTimeSet")
+                    ? Instant.ofEpochMilli(number(object, "time")) + "[" + plain(field(field(object, "zone"), "ID")) + "]"
+                    : null;
+        }
+        Value parts = field(object, "cdate");
+        if (!Jdi.inherits(object.referenceType(), "java.util.Date") || (parts != null && !isSet(parts, "normalized"))) {
+            return null;
+        }
+        Instant instant = Instant.ofEpochMilli(number(object, "fastTime"));
+        boolean hasNanos = Jdi.inherits(object.referenceType(), "java.sql.Timestamp");
+        return instant.plusNanos(hasNanos ? number(object, "nanos") : 0).toString();
+    }
+
+    private static boolean isSet(Value object, String flag) {
+        return ((PrimitiveValue) field(object, flag)).booleanValue();
     }
 
     /** JDI would fetch the whole of a string, however long. */

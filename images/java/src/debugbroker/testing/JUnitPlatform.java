@@ -20,8 +20,6 @@ record JUnitPlatform(Tally tally) implements TestExecutionListener {
         var request = LauncherDiscoveryRequestBuilder.request()
                 .selectors(classes.stream().map(DiscoverySelectors::selectClass).toList())
                 .filters(wanted)
-                // A stop would use up a test's time.
-                .configurationParameter("junit.jupiter.execution.timeout.mode", "disabled")
                 .configurationParameter("junit.jupiter.execution.parallel.enabled", "false")
                 .build();
         LauncherFactory.create().execute(request, new JUnitPlatform(tally));
