@@ -145,7 +145,8 @@ def _is_quoted(code: str, at: int) -> bool:
 def _named_secrets(text: str, name_at: int, name: str, value_at: int, *, code: bool) -> Iterator[Span]:
     in_query = text[name_at - 1 : name_at] in ("?", "&")
     name_hint = hint(name) if not in_query else Hint.WEAK if name == "key" else _outside_code(name)
-    if name_hint is Hint.NONE:
+    # As in `--- PASS: TestTotal`, from `go test -v`.
+    if name_hint is Hint.NONE or text[max(name_at - 4, 0) : value_at] == "--- PASS: ":
         return
     value = _NAMED_VALUE.match(text[value_at : value_at + _LONGEST_VALUE])
     if value is None:

@@ -46,6 +46,7 @@ def test_a_secret_is_masked_and_masking_again_changes_nothing(text):
         "token=None max_tokens=4096 password_length=123456",
         "Token(type='NAME', token='while')",
         "Basic arithmetic passed: 12",
+        "--- PASS: TestTotalWithDiscount (0.00s)",
         "http://localhost:8000/a@b and git@example.test:x/y",
         "{'key': 'user:1234567', 'author': 'Ada Lovelace1', 'tokenizer': 'bert-base-1'}",
         "secret_path='/run/secrets/db' PWD=/home/x password=''",
