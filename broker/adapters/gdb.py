@@ -7,9 +7,14 @@ from dataclasses import replace
 
 from broker.adapters.base import Adapter
 from broker.adapters.driver import START_SECONDS
-from broker.adapters.model import Ask, Pause, Value, Verdict
+from broker.adapters.model import Ask, Binding, Pause, Value, Verdict
 from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 from broker.dap.codec import Message
+
+_PREBUILT_RUST = (
+    "this Rust program came built, so a moved variable shows stale content, and a breakpoint on a line such "
+    "as `let limit = 3;` may stop too early; name its source file to avoid both"
+)
 
 
 class Gdb(PagedDriver):
@@ -18,8 +23,16 @@ class Gdb(PagedDriver):
 
     async def start(self, ask: Ask, request: str) -> None:
         arguments = self.start_arguments | {"workspace": self.setup.workspace}
-        if not (await ask(request, arguments, START_SECONDS))["hasDebugInformation"]:
+        started = await ask(request, arguments, START_SECONDS)
+        if started.get("isPrebuiltRust"):
+            self.host.note(_PREBUILT_RUST)
+        if not started["hasDebugInformation"]:
             self.host.note("the program has no debug information: build it with -g, or name its source file")
+
+    def binding(self, described: Message) -> Binding:
+        if "loadedFile" in described:
+            self.host.loaded(str(described["loadedFile"]))
+        return super().binding(described)
 
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
         pause = await super().explain(ask, stopped)

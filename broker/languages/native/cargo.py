@@ -117,6 +117,7 @@ def plan_launch(situation: Situation) -> Start:
     runner = f"--config=target.'cfg(all())'.runner={json.dumps(launch.launcher(situation))}"
     return Start(
         Command(("cargo", runner, *words), _settings(situation)),
+        arguments={"home": situation.home},
         failure=lambda output: _no_test(words, output),
     )
 

@@ -61,4 +61,5 @@ def launcher(situation: Situation) -> tuple[str, ...]:
 def plan_launch(situation: Situation, env: Mapping[str, str] = _ENVIRONMENT) -> Start:
     built = json.loads(situation.built)
     argv = (*launcher(situation), *built["argv"], *situation.project.entry.command[1:], *situation.args)
-    return Start(Command(argv, {**env, **built["env"]}), arguments={"isPrebuilt": built["is_prebuilt"]})
+    arguments = {"isPrebuilt": built["is_prebuilt"], "home": situation.home}
+    return Start(Command(argv, {**env, **built["env"]}), arguments=arguments)

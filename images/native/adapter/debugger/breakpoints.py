@@ -1,6 +1,7 @@
 """Line and function breakpoints. Counts and logs are the broker's."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import gdb
@@ -29,7 +30,13 @@ class Breakpoint(gdb.Breakpoint):  # type: ignore[misc]
 
 def set_lines(path: str, wanted: list[dict[str, Any]]) -> list[dict[str, object]]:
     _clear(path)
-    return [_register(path, [_at_line(path, each["line"])], each.get("condition")) for each in wanted]
+    described = [_register(path, [_at_line(path, each["line"])], each.get("condition")) for each in wanted]
+    # One in a function that nothing uses stays pending, as if its file were not in the program.
+    if not all(each["verified"] for each in described):
+        with suppress(gdb.error):
+            gdb.execute_mi("-symbol-list-lines", path)
+            described[0]["loadedFile"] = path
+    return described
 
 
 def set_functions(wanted: list[dict[str, Any]]) -> list[dict[str, object]]:

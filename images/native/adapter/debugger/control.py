@@ -41,7 +41,7 @@ class Control:
     halt_signal = "SIGSTOP"
 
     def __init__(self) -> None:
-        self.is_running = False
+        self.is_running = self.is_rust = False
         # What the function that was just stepped out of returned.
         self.returned: Child | None = None
         # Whether a step off the end of a function is to end as it returns, and so tell its result.
@@ -70,6 +70,11 @@ class Control:
             raise gdb.error("the program could not be started")
         _load_libraries()
         _unbuffer_stdout()
+        self.is_rust = "::" in _main_name()
+        # gdb looks in its working folder for a source that it cannot find. It would take the workspace's
+        # src/lib.rs for that of each crate within Rust's standard library.
+        if self.is_rust:
+            run("cd /")
         alarms.watch()
         _watch_children()
         self._leak_checks = sanitizers.watch_leak_checks()

@@ -105,6 +105,10 @@ def function_name(frame: gdb.Frame) -> str:
 
 
 def local_variables(frame: gdb.Frame) -> list[Child]:
+    return _read(local_symbols(frame), frame)
+
+
+def local_symbols(frame: gdb.Frame) -> dict[str, gdb.Symbol]:
     """Parameters first, then each enclosing block's variables.
 
     A name is put in brackets once for each inner variable that shadows it.
@@ -114,7 +118,7 @@ def local_variables(frame: gdb.Frame) -> list[Child]:
     for index, symbol in enumerate(symbols):
         depth = sum(inner.name == symbol.name for inner in symbols[index + 1 :])
         named["(" * depth + symbol.name + ")" * depth] = symbol
-    return _read(named, frame)
+    return named
 
 
 def outer_variable(name: str, frame: gdb.Frame) -> gdb.Value | None:

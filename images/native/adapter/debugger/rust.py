@@ -37,8 +37,8 @@ _TEXT_SLICE = re.compile(
 _OWNED_TEXTS = ("String", "PathBuf", "OsString")
 # Wrappers, by the field that holds their content.
 _CONTENT = {
-    "Cell": "value", "RefCell": "value", "UnsafeCell": "value", "ManuallyDrop": "value", "Ref": "value",
-    "RefMut": "value", "Mutex": "data", "RwLock": "data", "MutexGuard": "lock", "NonNull": "pointer",
+    "Cell": "value", "RefCell": "value", "UnsafeCell": "value", "ManuallyDrop": "value",
+    "Mutex": "data", "RwLock": "data", "MutexGuard": "lock", "NonNull": "pointer",
     "Unique": "pointer", "NonZero": "__0", "Atomic": "v", "Align1": "__0", "Align2": "__0", "Align4": "__0",
     "Align8": "__0",
 }  # fmt: skip
@@ -93,6 +93,10 @@ def _standard(value: gdb.Value, label: str) -> Shape | None:
     if label == "Duration":
         fraction = f"{int(_innermost(value['nanos'])):09}".rstrip("0") or "0"
         return Atom(f"{int(value['secs'])}.{fraction}s")
+    if label == "NonNull" and value["pointer"].type.code == gdb.TYPE_CODE_PTR:
+        return Alias(value["pointer"].dereference(), int(value["pointer"]))
+    if label in ("Ref", "RefMut") and value.type.has_key("value"):
+        return Alias(value["value"]["pointer"])
     content = _CONTENT.get(re.sub(r"^Atomic\w+", "Atomic", label))
     return Alias(value[content]) if content and value.type.has_key(content) else None
 

@@ -4,6 +4,7 @@ This reaches into `gdb.dap`, which is why gdb's major version is pinned.
 """
 
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -15,7 +16,7 @@ from gdb.dap import breakpoint as stock_breakpoints
 from gdb.dap import events as stock_events
 from gdb.dap.server import NotStoppedException, Server, _commands, send_event, send_gdb_with_response
 
-from debugger import breakpoints, expressions, failures, frames, sources, variables, visits
+from debugger import breakpoints, expressions, failures, frames, moves, sources, variables, visits
 from debugger.control import Control
 
 _RESULT_ROOM = 2000
@@ -65,11 +66,14 @@ def _launch(arguments: dict[str, Any]) -> object:
     for each in _SETTINGS:
         gdb.execute(each, to_string=True)
     failures.workspace = arguments["workspace"]
+    if "home" in arguments and not arguments.get("isPrebuilt"):
+        moves.folder = Path(arguments["home"], ".cache/mir")
     control.shows_results = arguments["showResults"]
     control.attach(stop_on_entry=arguments["stopOnEntry"])
     is_debuggable = not arguments.get("isPrebuilt") or sources.relocate(Path(failures.workspace))
     send_event("initialized")
-    return {"hasDebugInformation": is_debuggable}
+    is_prebuilt_rust = bool(arguments.get("isPrebuilt")) and control.is_rust
+    return {"hasDebugInformation": is_debuggable, "isPrebuiltRust": is_prebuilt_rust}
 
 
 def _serve_visit(visit: visits.Visit) -> None:
@@ -163,7 +167,9 @@ def _evaluated(expression: str, frame_id: int) -> dict[str, object]:
     frames.select(frame_id)
     with expressions.other_threads_still():
         value = expressions.evaluate(expression)
-    return variables.describe(value, frame_id, _RESULT_ROOM)
+    described = variables.describe(value, frame_id, _RESULT_ROOM)
+    root = re.match(r"[\s&*(]*(\w*)", expression)
+    return variables.with_remark(described, root and variables.remarks(frames.select(frame_id)).get(root[1]))
 
 
 def _discard_console(own: Server) -> None:

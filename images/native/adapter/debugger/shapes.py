@@ -54,7 +54,8 @@ class Alias:
     """A pointer, a reference or a cell: it reads as what it holds."""
 
     target: gdb.Value
-    is_raw_pointer: bool = False
+    # Of a raw pointer, which is shown along with its target.
+    address: int | None = None
 
 
 Shape = Atom | Text | Group | Alias

@@ -91,8 +91,8 @@ def _raw_pointers(value: gdb.Value) -> Iterator[int]:
     for _ in range(_MOST_ALIASES):
         if not isinstance(shape := _shape_of(value), Alias):
             return
-        if shape.is_raw_pointer:
-            yield int(value)
+        if shape.address:
+            yield shape.address
         value = shape.target
 
 
@@ -232,8 +232,9 @@ def _pointer(value: gdb.Value, kind: gdb.Type) -> Shape:
         return Atom(value.format_string())
     if target.sizeof:
         read_bytes(int(value), 1)  # a wild pointer is one fault, and not one for each field
-    is_raw = not is_rust() or (kind.name or "").startswith("*")
-    return Alias(_as_dynamic(value.dereference()), is_raw)
+    # gdb does not tell Rust's raw pointers from its references, but one to a null must not pass for null.
+    is_raw = not is_rust() or (target.code == gdb.TYPE_CODE_PTR and not int(value.dereference()))
+    return Alias(_as_dynamic(value.dereference()), int(value) if is_raw else None)
 
 
 def _array(value: gdb.Value, kind: gdb.Type) -> Shape:

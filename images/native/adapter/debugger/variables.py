@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import gdb
 
-from debugger import frames, values
+from debugger import frames, moves, values
 from debugger.shapes import Child, Group, record
 
 _PREVIEW_ROOM = 120
@@ -15,6 +15,7 @@ _GLANCED_FRAMES, _GLANCED_LOCALS = 30, 60
 class _Handle:
     frame_id: int
     group: Group
+    is_locals: bool
 
 
 _handles: dict[int, _Handle] = {}
@@ -34,7 +35,9 @@ def scopes(frame_id: int, returned: Child | None) -> list[dict[str, object]]:
         {
             "name": kind,
             "presentationHint": kind,
-            "variablesReference": _refer((kind, frame_id), frame_id, record("object", found)),
+            "variablesReference": _refer(
+                (kind, frame_id), frame_id, record("object", found), kind == "locals"
+            ),
             "namedVariables": len(found),
         }
         for kind, found in (("locals", own), ("globals", frames.global_variables(frame)))
@@ -45,7 +48,7 @@ def glance(thread: int, returned: Child | None) -> dict[str, object]:
     """The top of the stack and its locals, which a recording would else ask for after each step."""
     stack, top = frames.stack(thread, 0, _GLANCED_FRAMES), frames.id_of(thread, 0)
     own = record("object", _locals(frames.select(top), returned))
-    return {**stack, "locals": children(_refer(("locals", top), top, own), 0, _GLANCED_LOCALS, None)}
+    return {**stack, "locals": children(_refer(("locals", top), top, own, True), 0, _GLANCED_LOCALS, None)}
 
 
 def _locals(frame: gdb.Frame, returned: Child | None) -> list[Child]:
@@ -56,7 +59,8 @@ def children(reference: int, start: int, count: int, name: str | None) -> list[d
     if reference not in _handles:
         raise gdb.error("the program has moved since this variable was read")
     handle = _handles[reference]
-    frames.select(handle.frame_id)
+    frame = frames.select(handle.frame_id)
+    remarked = remarks(frame) if handle.is_locals else {}
     found: list[Child] = []
     try:
         if name is None:
@@ -67,9 +71,24 @@ def children(reference: int, start: int, count: int, name: str | None) -> list[d
     except values.UNREADABLE:
         pass  # a corrupt container: what was read before the fault is all that there is
     return [
-        {"name": values.child_name(key), **describe(value, handle.frame_id, _PREVIEW_ROOM)}
+        {
+            "name": (label := values.child_name(key)),
+            **with_remark(describe(value, handle.frame_id, _PREVIEW_ROOM), remarked.get(label)),
+        }
         for key, value in found
     ]
+
+
+def remarks(frame: gdb.Frame) -> dict[str, str | None]:
+    """By name, what must be said of a local before its value is believed."""
+    symbols = frames.local_symbols(frame) if frame.language() == "rust" else {}
+    return {name: moves.remark(symbol, frame) for name, symbol in symbols.items()}
+
+
+def with_remark(described: dict[str, object], remark: str | None) -> dict[str, object]:
+    if remark == moves.MOVED:
+        return {"value": remark, "type": described["type"], "variablesReference": 0}
+    return {**described, "value": f"{remark} {described['value']}"} if remark else described
 
 
 def describe(value: gdb.Value, frame_id: int, room: int) -> dict[str, object]:
@@ -95,7 +114,7 @@ def _by_last_name(group: Group, name: str) -> Child | None:
     return next((each for each in candidates if str(each[0]).endswith(f"::{name}")), None)
 
 
-def _refer(key: object, frame_id: int, group: Group) -> int:
+def _refer(key: object, frame_id: int, group: Group, is_locals: bool = False) -> int:
     reference = _references.setdefault(key, len(_references) + 1)
-    _handles[reference] = _Handle(frame_id, group)
+    _handles[reference] = _Handle(frame_id, group, is_locals)
     return reference
