@@ -31,6 +31,7 @@ class Inspector:
         self._library = library
         self._is_loaded = False
         self._holds_values = False
+        self._alarm_seconds = 0
         self._outlines: dict[str, Outline] = {}
         self._is_built_in: dict[str, bool] = {}
         self._frames: list[Frame] | None = None
@@ -113,9 +114,18 @@ class Inspector:
         answer = self._engine.ask("eval", f"{_CLASS}::call({', '.join(map(literal, (method, *arguments)))})")
         return json.loads(text_of(answer[0]), strict=False)
 
+    def suspend_alarm(self) -> None:
+        """For the length of a pause, which would else use up the time of `pcntl_alarm`."""
+        if not self.is_out_of_stack:
+            answer = self._engine.ask("eval", r"\function_exists('pcntl_alarm') ? \pcntl_alarm(0) : 0")
+            self._alarm_seconds = int(text_of(answer[0]) or 0)
+
     def forget(self) -> None:
         """Before a resume. A value that stayed held would not be destroyed when the program drops it."""
         self._frames, self.is_out_of_stack = None, False
+        if seconds := self._alarm_seconds:
+            self._alarm_seconds = 0
+            self._engine.ask("eval", rf"\pcntl_alarm({seconds})")
         if self._holds_values:
             self._holds_values = False
             self.call("forget")

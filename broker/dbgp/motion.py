@@ -67,7 +67,10 @@ class Motion:
         # Xdebug looks for a breakpoint only where it has no other cause to stop.
         ends_step = self.step and not was_interrupted and not is_at_breakpoint
         if hit and not ends_step:
-            return {"reason": "breakpoint", "hitBreakpointIds": hit}
+            stop: Message = {"reason": "breakpoint", "hitBreakpointIds": hit}
+            if not self.is_recorded and self.inspector.outline(path).has_several_statements(line):
+                stop["note"] = f"line {line} has several statements, and each that runs counts as a hit"
+            return stop
         if self.wants_pause:
             return {"reason": "pause"}
         if was_interrupted or not self.step:

@@ -22,6 +22,7 @@ _KEYWORD = r"(?<![\w$>:\\])"
 _TRY = re.compile(rf"{_KEYWORD}try\s*\Z", re.IGNORECASE)
 _CATCH = re.compile(r"\s*catch\s*\(([^$)]*)(\$\w+)?\s*\)\s*\Z", re.IGNORECASE)
 _LOOP = re.compile(rf"{_KEYWORD}(?:for|foreach|while)\s*\(", re.IGNORECASE)
+_BRANCH = re.compile(rf"{_KEYWORD}(?:if|foreach|while|switch)\s*\(", re.IGNORECASE)
 _FUNCTION = re.compile(rf"{_KEYWORD}function\b\s*&?\s*(\w*)\s*\(", re.IGNORECASE)
 _CLASS = re.compile(rf"{_KEYWORD}(?:class|trait|enum)\s+(\w+)", re.IGNORECASE)
 _NAMESPACE = re.compile(rf"{_KEYWORD}namespace\s+([\w\\]+)\s*[;{{]", re.IGNORECASE)
@@ -57,6 +58,11 @@ class Outline:
     def begins_a_loop(self, line: int) -> bool:
         ends = [-1, *self._line_ends, len(self._code)]
         return 0 < line < len(ends) and bool(_LOOP.search(self._code, ends[line - 1] + 1, ends[line]))
+
+    def has_several_statements(self, line: int) -> bool:
+        ends = [-1, *self._line_ends, len(self._code)]
+        code = self._code[ends[line - 1] + 1 : ends[line]] if 0 < line < len(ends) else ""
+        return code.count(";") + len(_BRANCH.findall(code)) > 1
 
     def catches_at(self, line: int) -> Iterator[list[Catch]]:
         """The clauses of each `try` that guards the line in its own function, from the innermost outwards."""

@@ -267,6 +267,8 @@ class Process:
             self._resume(outcome)
         else:
             self._is_paused, self._motion.wants_pause = True, False
+            with suppress(Refused, LookupError, ValueError):  # after a fatal error, no code runs
+                self._motion.inspector.suspend_alarm()
             if self._shows_results and outcome["reason"] in ("step", "breakpoint"):
                 with suppress(Refused, LookupError):  # the broker then asks
                     outcome["glance"] = _top(self._motion.inspector)

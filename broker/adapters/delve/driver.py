@@ -105,10 +105,17 @@ class DelveDriver(DelveReader):
             self._pid = int(body["systemProcessId"])
         elif event == "breakpoint":
             self.points.on_bound(body["breakpoint"])
+        elif event == "exited" and self._may_be_a_childs_exit and int(body["exitCode"]) >= 0:
+            self.host.note("this is the exit code of the last process to end, which may be a child")
         elif event == "exited" and (code := int(body["exitCode"])) < 0:
             self.host.exited(None, signal.Signals(-code).name if -code in set(signal.Signals) else str(-code))
             return
         super().on_event(event, body)
+
+    @property
+    def _may_be_a_childs_exit(self) -> bool:
+        """The program that runs several packages' tests in turn always ends last."""
+        return self._has_children and not str(self.setup.arguments.get("program")).endswith("/in_turn")
 
     async def threads(self, ask: Ask) -> dict[int, str]:
         return {number: f"goroutine {number}" for number in await self._goroutines.listed(ask)}

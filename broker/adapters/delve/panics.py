@@ -20,8 +20,8 @@ _MOST_DEFERRED = 50
 _INSTRUCTIONS_READ, _LONGEST_FUNCTION = 200, 4000
 # It recovers from a test's panic only to report it, and panics again.
 _TEST_RUNNER = "testing.tRunner"
-# A function's last piece grows its stack. One that has no such piece is followed by padding.
-_END = re.compile(r"CALL runtime\.morestack|INT \$0x3")
+# A function's last piece grows its stack. One that has no such piece is followed by padding, or by nothing.
+_END = re.compile(r"CALL runtime\.morestack|INT \$0x3|invalid instruction")
 _DIRECT_CALL, _DIRECT_CALL_BYTES = 0xE8, 5
 _WRAPPER = re.compile(r"[.·](deferwrap\d+|dwrap·\d+)$|-fm$")
 _LATE = 'deferred functions may have changed these values; `exceptions: "raised"` stops before they run'

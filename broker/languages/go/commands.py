@@ -7,7 +7,7 @@ from collections import deque
 from broker.errors import InvalidRequest
 from broker.languages.base import Situation
 from broker.languages.go.job import Job
-from broker.languages.go.sources import TEST_OPTIONS, TEST_SWITCHES, as_test_flag
+from broker.languages.go.sources import TEST_OPTIONS, TEST_SWITCHES, as_test_flag, without_timeout
 
 _BUILD_SWITCHES = {"a", "asan", "buildvcs", "modcacherw", "msan", "race", "trimpath", "x"}
 _BUILD_OPTIONS = {"asmflags", "gcflags", "ldflags", "mod", "modfile", "overlay", "p", "pgo", "tags"}
@@ -22,7 +22,7 @@ def job_for_command(situation: Situation) -> Job:
     folder = situation.absolute(situation.cwd)
     if posixpath.basename(first) != "go":
         binary = posixpath.normpath(posixpath.join(folder, first)) if "/" in first else first
-        return Job("binary", folder, (binary,), tuple(rest))
+        return Job("binary", folder, (binary,), tuple(without_timeout(rest)))
     if rest[:1] == ["run"]:
         return _run(folder, deque(rest[1:]))
     if rest[:1] == ["test"]:
@@ -64,7 +64,9 @@ def _test(folder: str, words: deque[str]) -> Job:
             args += [flag] * (name != "args")
             while words and (name == "args" or (targets and not words[0].startswith("-"))):
                 args.append(words.popleft())
-    return Job("tests", folder, tuple(targets or ["."]), tuple(args), tuple(flags), entry=None)
+    return Job(
+        "tests", folder, tuple(targets or ["."]), tuple(without_timeout(args)), tuple(flags), entry=None
+    )
 
 
 def _take_flag(words: deque[str]) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable, Iterator
 
 from broker.errors import InvalidRequest
 from broker.languages.base import Project, Situation
@@ -26,7 +27,9 @@ def job_for_path(situation: Situation) -> Job:
     path = entry.path or "."
     is_file = path in project.files
     if is_file and not path.endswith((".go", "go.mod", "go.work")):
-        return Job("binary", situation.workspace, (situation.absolute(path),), situation.args)
+        return Job(
+            "binary", situation.workspace, (situation.absolute(path),), (*without_timeout(situation.args),)
+        )
     folder = (posixpath.dirname(path) or ".") if is_file else path
     file = path if is_file and path.endswith(".go") else None
     if entry.kind == "test" or path.endswith("_test.go"):
@@ -77,8 +80,18 @@ def _tests(situation: Situation, folder: str, file: str | None) -> Job:
         selection = [f"-test.run={any_in_file}/{_exactly(name)}"]
     else:
         selection = [f"-test.run={_exactly(name)}"]
-    args = (*selection, *map(as_test_flag, situation.args))
+    args = (*selection, *map(as_test_flag, without_timeout(situation.args)))
     return Job("tests", situation.absolute(folder), targets, args, _tag_flags(source), first)
+
+
+def without_timeout(words: Iterable[str]) -> Iterator[str]:
+    """A test binary's time limit would run on during a pause."""
+    rest = iter(words)
+    for word in rest:
+        if word in ("-test.timeout", "--test.timeout"):
+            next(rest, None)
+        elif not re.match(r"--?test\.timeout=", word):
+            yield word
 
 
 def as_test_flag(word: str) -> str:

@@ -17,6 +17,9 @@ module DebugBroker
     MOVES = %w[continue next stepIn stepOut].freeze
     GLANCED_FRAMES = 30
     GLANCED_LOCALS = 60
+    SOCKET = ENV.fetch("DEBUG_BROKER_SOCKET")
+    DUPLICATE = 0 # F_DUPFD
+    LOWEST_DESCRIPTOR = 900
 
     class << self
       attr_reader :current
@@ -42,7 +45,7 @@ module DebugBroker
 
     def initialize
       super
-      @socket = UNIXSocket.new(ENV.fetch("DEBUG_BROKER_SOCKET")).binmode
+      @socket = connect
       @descriptor = @socket.fileno
       @sent = 0
       @configured = Thread::Queue.new
@@ -70,6 +73,8 @@ module DebugBroker
       @breakpoints.set_functions([])
       @descriptor = nil
       @socket.close
+    rescue SystemCallError # the program has closed it
+      nil
     end
 
     def readline(_prompt) = @stops.next_command
@@ -96,7 +101,7 @@ module DebugBroker
         answer(request) { perform(request, request["arguments"] || {}) }
       end
     rescue IOError, SystemCallError
-      nil
+      report_loss
     ensure
       @configured.close
       @exception_filters = []
@@ -119,10 +124,35 @@ module DebugBroker
 
     # One write for each message keeps it whole. A Mutex cannot be had within a signal handler.
     def write(**message)
+      @socket.write(framed(message))
+    rescue IOError, SystemCallError
+      report_loss
+    end
+
+    def framed(message)
       text = JSON.generate({ seq: @sent += 1, **message })
-      @socket.write("Content-Length: #{text.bytesize}\r\n\r\n#{text}")
+      "Content-Length: #{text.bytesize}\r\n\r\n#{text}"
+    end
+
+    # Native code has closed the descriptor. A connection of its own tells the broker, once.
+    def report_loss
+      return unless @descriptor
+
+      @descriptor = nil
+      body = { reason: "the program closed its debugger's connection" }
+      UNIXSocket.open(SOCKET) { _1.write(framed(type: "event", event: "unwatched", body: body)) }
     rescue IOError, SystemCallError
       nil
+    end
+
+    # High up, where the next file that the program opens will not take its place if it is closed.
+    def connect
+      socket = UNIXSocket.new(SOCKET)
+      lowest = [LOWEST_DESCRIPTOR, Process.getrlimit(:NOFILE).first / 2].min
+      moved = UNIXSocket.for_fd(socket.fcntl(DUPLICATE, lowest)).binmode
+      moved.close_on_exec = true
+      socket.close
+      moved
     end
 
     def perform(request, arguments)

@@ -143,7 +143,7 @@ module DebugBroker
       begin
         @stopped, @is_after_the_fact, @wants_pause = Thread.current, !frames.nil?, false
         @shown = { threadId: id_of(Thread.current), allThreadsStopped: true, **body }
-        Pauses.count { yield live }
+        Pauses.count { yield live } unless @is_abandoned
       ensure
         @turn << true
       end
