@@ -1,0 +1,65 @@
+"""The witness is gcov."""
+
+import gzip
+import json
+import re
+from functools import partial
+
+import pytest
+
+from tests.differential.check import check
+from tests.differential.statements import grammar, statements
+from tests.differential.subjects import Plain, Subject
+from tests.differential.toolchains import shell_of
+
+pytestmark = pytest.mark.slow
+
+C = grammar(
+    "c",
+    blocks="compound_statement case_statement",
+    simple="expression_statement return_statement declaration",
+    nested="",
+)
+ARCHIVE, TESTS = "cjson_1.7.18.orig.tar.gz", "tests/misc_tests.c"
+# Each of the tests' files includes cJSON.c itself.
+MAKEFILE = f"misc_tests: {TESTS}\n\t$(CC) $(CFLAGS) -o $@ $< tests/unity/src/unity.c -lm\n"
+
+
+def fetch(shell, folder):
+    """Debian's source package holds the makers' archive. apt needs no root with folders of its own."""
+    options = "-o Dir::State::Lists=/tmp/lists -o Dir::Cache=/tmp/cache -o Dir::Etc::SourceParts=/tmp/sources"
+    shell(
+        folder,
+        "cd /tmp; mkdir -p lists/partial cache; cp -r /etc/apt/sources.list.d sources; "
+        "cp /etc/apt/sources.list sources/main.list || true; "
+        "sed -i 's/^Types: deb$/Types: deb-src/; s/^deb /deb-src /' sources/*; "
+        f"apt-get {options} update; apt-get {options} source --download-only cjson; "
+        f"tar -xf {ARCHIVE} --strip-components=1 -C /workspace; find /workspace -name CMakeLists.txt -delete",
+    )
+    (folder / "Makefile").write_text(MAKEFILE)
+
+
+def observe(shell, folder):
+    plain = shell(folder, "make -s; ./misc_tests")
+    shell(folder, "make -B CFLAGS=--coverage; ./misc_tests; gcov --json-format *.gcda")
+    counts, ran = {}, set()
+    for report in sorted(folder.glob("*.gcov.json.gz")):
+        for described in json.loads(gzip.decompress(report.read_bytes()))["files"]:
+            file = str((folder / described["file"]).resolve().relative_to(folder.resolve()))
+            hits = {line["line_number"]: line["count"] for line in described["lines"]}
+            simple = {each.line for each in statements(C, folder / file) if each.is_countable}
+            counts |= {(file, line): count for line, count in hits.items() if line in simple}
+            # gcov gives no count for some lines that have code, such as a brace.
+            length = (folder / file).read_bytes().count(b"\n") + 1
+            ran |= {(file, line) for line in range(1, length + 1) if hits.get(line) != 0}
+    return Plain(plain.returncode, plain.stdout, counts, ran)
+
+
+def essence(output):
+    return re.findall(r"(?m)^.*:(?:PASS|FAIL|IGNORE).*|^\d+ Tests .*", output)
+
+
+def test_c(agent, broker, tmp_path):
+    shell = shell_of(broker, "c", "native")
+    subject = Subject(ARCHIVE, partial(fetch, shell), {"test": TESTS}, partial(observe, shell), essence)
+    check(agent, subject, tmp_path)

@@ -1,0 +1,88 @@
+"""JaCoCo does not count, so the witness is a copy of the sources in which each statement counts itself."""
+
+import re
+from collections import Counter
+from functools import partial
+
+import pytest
+
+from tests.differential.check import check
+from tests.differential.statements import add_counters, by_file, grammar, statements, tally
+from tests.differential.subjects import Plain, Subject
+from tests.differential.toolchains import shell_of
+
+pytestmark = pytest.mark.slow
+
+JAVA = grammar(
+    "java",
+    blocks="block constructor_body switch_block_statement_group",
+    simple="expression_statement return_statement throw_statement local_variable_declaration",
+    nested="lambda_expression class_body",
+)
+COUNTER = """
+package witness;
+public class Counter {
+    public static synchronized void hit(int number) {
+        try (var hits = new java.io.FileWriter("hits", true)) {
+            hits.write(number + "\\n");
+        } catch (java.io.IOException error) {
+            throw new Error(error);
+        }
+    }
+}
+"""
+RUN = """
+    rm -rf classes; libraries='/opt/debug-adapter/junit/*'
+    javac -g -nowarn -encoding UTF-8 -d classes -cp "$libraries" $(find src -name '*.java') 2>/dev/null
+    tests=$(cd src/test/java; grep -rlE '^public (final )?class \\w+Test\\b' . | sed 's/^..//; s/.java$//' | tr / .)
+    java -ea -cp "classes:$libraries" org.junit.runner.JUnitCore $(echo "$tests" | sort)
+"""
+
+
+def fetch(shell, artifact, folder):
+    copy = "mvn -q -Dmaven.repo.local=/tmp/m2 org.apache.maven.plugins:maven-dependency-plugin:3.6.1:unpack"
+    for classifier, part in (("sources", "main"), ("test-sources", "test")):
+        options = f"-Dartifact={artifact}:jar:{classifier} -DoutputDirectory=/workspace/src/{part}/java"
+        shell(folder, f"cd /tmp; {copy} {options}")
+    # One test reads this by its path in the package's repository.
+    resources = folder / "src/test/resources"
+    for file in (folder / "src/test/java").rglob("*.file"):
+        resources.mkdir(exist_ok=True)
+        file.rename(resources / file.name)
+
+
+def observe(shell, folder):
+    plain = shell(folder, RUN, check=False)
+    chosen = {
+        str(file.relative_to(folder)): [each for each in statements(JAVA, file) if has_code(each.node)]
+        for file in sorted((folder / "src").rglob("*.java"))
+    }
+    numbered = add_counters(folder, chosen, "witness.Counter.hit({}); ")
+    (folder / "src/Counter.java").write_text(COUNTER)
+    assert essence(shell(folder, RUN, check=False).stdout) == essence(plain.stdout), plain.stdout
+    hits = Counter(map(int, (folder / "hits").read_text().split()))
+    return Plain(plain.returncode, plain.stdout, *tally(folder, by_file(numbered, hits)))
+
+
+def has_code(node):
+    """Nothing may come before a call of another constructor, and a bare declaration compiles to nothing."""
+    if node.type == "local_variable_declaration":
+        return all(each.child_by_field_name("value") for each in node.children_by_field_name("declarator"))
+    return node.type not in ("explicit_constructor_invocation", "switch_label")
+
+
+def essence(output):
+    """How many passed and how many failed, as JUnit's own runner words it, or ours."""
+    if found := re.search(r"(?m)^Tests run: (\d+), +Failures: (\d+)", output):
+        return int(found[1]) - int(found[2]), int(found[2])
+    found = re.search(r"(?m)^OK \((\d+) tests|^(\d+) passed(?:, (\d+) failed)?", output)
+    assert found, output[-2000:]
+    return int(found[1] or found[2]), int(found[3] or 0)
+
+
+@pytest.mark.parametrize("artifact", ["commons-cli:commons-cli:1.5.0"])
+def test_java(agent, broker, tmp_path, artifact):
+    shell = shell_of(broker, "java", "java")
+    launch = {"test": "src/test/java", "cwd": "."}
+    subject = Subject(artifact, partial(fetch, shell, artifact), launch, partial(observe, shell), essence)
+    check(agent, subject, tmp_path)
