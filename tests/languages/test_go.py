@@ -248,7 +248,7 @@ def test_panics_and_signals(agent, project):
     assert "in main.recurse (fatal error" in headline(reply) and "stack overflow" in reply, reply
     assert headline(rerun(agent, "killed")) == "exited on signal SIGKILL"
     reply = agent.start(program="main.go", args=["recovered"], exceptions="raised")
-    assert project.place("index") in headline(reply) and "boundsError" in reply
+    assert project.place("index") in headline(reply) and "index out of range [1] with length 1" in reply
 
 
 def test_every_pause_finds_a_busy_goroutine_in_its_function(agent):

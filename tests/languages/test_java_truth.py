@@ -1,0 +1,97 @@
+"""In Java, a stop tells the truth, and a pause does not change the program."""
+
+import time
+
+import pytest
+
+from tests.support.agent import headline
+
+
+def resume(agent, action="continue", **arguments):
+    return agent.call("resume", action=action, wait_seconds=50, **arguments)
+
+
+@pytest.mark.slow
+def test_a_pause_uses_none_of_a_tests_time_limit(agent, project):
+    source = """
+        import java.time.Duration;
+        import org.junit.jupiter.api.*;
+
+        class LimitsTest {
+            static void work() throws Exception {
+                Thread.sleep(10); // @work
+            }
+            @Test @Timeout(2) void annotated() throws Exception { work(); }
+            @Test void asserted() { Assertions.assertTimeout(Duration.ofSeconds(2), LimitsTest::work); }
+            @Test void preempted() {
+                Assertions.assertTimeoutPreemptively(Duration.ofSeconds(2), LimitsTest::work);
+            }
+            @Test @Timeout(1) void hangs() throws Exception { Thread.sleep(3_600_000); }
+        }
+    """
+    project.write(source, "LimitsTest.java")
+    older = "@org.junit.Test(timeout = 2000) public void older() throws Exception { LimitsTest.work(); }"
+    project.write(f"public class OlderTest {{ {older} }}", "OlderTest.java")
+    reply = agent.start(None, "work", test=".", exceptions="none")
+    for _ in range(4):
+        assert project.place("work") in headline(reply)
+        time.sleep(2.2)
+        reply = resume(agent)
+    output = agent.call("read_output", cursor=0)
+    assert "FAILED hangs()" in output and "4 passed, 1 failed" in output, output
+
+
+def test_dates_and_virtual_threads(agent, project):
+    source = """
+        import java.util.*;
+
+        public class Main {
+            static class Due extends Date { Due(long time) { super(time); } }
+
+            public static void main(String[] words) throws Exception {
+                Date printed = new Date(1500), due = new Due(1234);
+                var stamp = java.sql.Timestamp.from(java.time.Instant.ofEpochSecond(1, 123456789));
+                var calendar = new GregorianCalendar(TimeZone.getTimeZone("UTC"));
+                calendar.setTimeInMillis(7001);
+                System.out.println(printed + " " + stamp);
+                System.in.close(); // @dates
+                Thread.ofVirtual().start(() -> {
+                    int count = 1; // @virtual
+                    Thread.yield();
+                    count++; // @yielded
+                }).join();
+            }
+        }
+    """
+    project.write(source, "Main.java")
+    lines = set(agent.start(None, "dates", "virtual", program="Main.java").splitlines())
+    assert {"  printed = 1970-01-01T00:00:01.500Z", "  due = 1970-01-01T00:00:01.234Z"} <= lines
+    assert {"  stamp = 1970-01-01T00:00:01.123456789Z", "  calendar = 1970-01-01T00:00:07.001Z[UTC]"} <= lines
+    assert project.place("virtual") in headline(resume(agent))
+    assert project.place("yielded") in headline(resume(agent, "step_over", count=2))
+    assert agent.value("count") == "1"
+    assert headline(resume(agent)) == "exited with code 0"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("caught", [10, 5100])
+def test_a_stop_is_at_the_throw_or_says_that_it_may_not_be(agent, project, caught):
+    source = f"""
+        public class Main {{
+            public static void main(String[] words) {{
+                for (int round = 0; round < {caught}; round++) {{
+                    try {{ throw new RuntimeException(); }} catch (RuntimeException ignored) {{ }}
+                }}
+                int count = 1;
+                try {{
+                    throw new IllegalStateException(); // @throw
+                }} finally {{
+                    count = 2;
+                }}
+            }}
+        }}
+    """
+    project.write(source, "Main.java")
+    reply = agent.start(program="Main.java")
+    is_exact = project.place("throw") in headline(reply) and "count = 1" in reply
+    assert (is_exact, "throws were no longer examined" in reply) == (caught == 10, caught > 10), reply
