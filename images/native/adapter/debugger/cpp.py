@@ -65,7 +65,9 @@ def _written(buffer: gdb.Value) -> Shape:
 def _by_printer(value: gdb.Value, template: str, printer: Printer) -> Shape:
     if template in _HOLDERS:
         held = [each for _, each in printer.children()]
-        return Alias(held[0]) if held else Atom("nullopt" if template == "std::optional" else "valueless")
+        if held:
+            return Alias(held[0], is_smart_pointer=template.endswith("_ptr"))
+        return Atom("nullopt" if template == "std::optional" else "valueless")
     if template == "std::tuple":
         return record("tuple", [(index, each) for index, (_, each) in enumerate(printer.children())])
     summary = printer.to_string() if hasattr(printer, "children") else None

@@ -56,6 +56,8 @@ class Alias:
     target: gdb.Value
     # Of a raw pointer, which is shown along with its target.
     address: int | None = None
+    # Whether the target is the raw pointer within a smart one, and so not worth showing.
+    is_smart_pointer: bool = False
 
 
 Shape = Atom | Text | Group | Alias

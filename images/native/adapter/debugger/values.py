@@ -88,12 +88,13 @@ def preview(value: gdb.Value, room: int, parents: tuple[Identity | None, ...] = 
 
 def _raw_pointers(value: gdb.Value) -> Iterator[int]:
     """The addresses on the way to what a value holds."""
+    is_owned = False
     for _ in range(_MOST_ALIASES):
         if not isinstance(shape := _shape_of(value), Alias):
             return
-        if shape.address:
+        if shape.address and not is_owned:
             yield shape.address
-        value = shape.target
+        value, is_owned = shape.target, shape.is_smart_pointer
 
 
 def preview_text(text: Text, room: int) -> str:

@@ -49,6 +49,7 @@ module DebugBroker
 
     def same?(one, other)
       return one == other if String === one
+      return same?(one.flatten, other.flatten) if Hash === one
 
       one.size == other.size && one.zip(other).all? { through(BasicObject, :equal?, _1, _2) }
     end
@@ -91,16 +92,11 @@ module DebugBroker
         keep(-> { Array.new(object) }, -> { through(Array, :replace, object, _1) })
       elsif type == Struct
         keep(-> { through(Struct, :to_a, object) }, -> { fill_struct(object, _1) })
-      else
-        keep(-> { through(Hash, :flatten, object) }, -> { fill_hash(object, _1) })
+      else # `replace` calls no key's `hash`
+        keep(-> { {}.replace(object) }, -> { through(Hash, :replace, object, _1) }).flatten
       end
     end
 
     def fill_struct(struct, values) = values.each_with_index { through(Struct, :[]=, struct, _2, _1) }
-
-    def fill_hash(hash, flat)
-      through(Hash, :clear, hash)
-      flat.each_slice(2) { through(Hash, :store, hash, _1, _2) }
-    end
   end
 end

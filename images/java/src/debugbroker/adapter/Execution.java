@@ -161,7 +161,7 @@ final class Execution {
         boolean endsStep = false;
         for (Event event : events) {
             if (event instanceof ExceptionEvent thrown) {
-                String verdict = program.failures.judge(thrown);
+                String verdict = program.failures.judge(thrown, program.steps.isAwaitedIn(thread));
                 return verdict == null ? null : Map.of(
                         "reason", "exception", "description", verdict, "note", program.failures.doubt(),
                         "text", program.throwables.describe(thrown.exception(), thread));

@@ -64,11 +64,11 @@ final class Failures {
     }
 
     /** What to call the stop, or null for none. */
-    synchronized String judge(ExceptionEvent event) {
+    synchronized String judge(ExceptionEvent event, boolean isStepping) {
         if (isReported(event.exception())) {
             return null;
         }
-        String verdict = event.catchLocation() == null ? "uncaught exception" : examine(event);
+        String verdict = event.catchLocation() == null ? "uncaught exception" : examine(event, isStepping);
         if (verdict != null) {
             if (reported != null) {
                 reported.enableCollection();
@@ -104,7 +104,7 @@ final class Failures {
                 && (reported.equals(exception) || reported.equals(Jdi.field(exception, "target")));
     }
 
-    private String examine(ExceptionEvent event) {
+    private String examine(ExceptionEvent event, boolean isStepping) {
         ReferenceType type = event.exception().referenceType();
         List<Location> stack = Jdi.ask(event.thread()::frames).stream().map(StackFrame::location).toList();
         int keeper = IntStream.range(0, stack.size())
@@ -117,12 +117,17 @@ final class Failures {
         List<Location> outside = stack.subList(keeper, stack.size());
         boolean leavesOwnCode = hasOwnCode(stack.subList(0, keeper));
         if (leavesOwnCode && !hasOwnCode(outside)) {
+            // No call that the step could end in will be left, and it would run on into some later one.
+            String ending = isStepping ? "exception raised, which ends the calls being stepped" : null;
             if (outside.stream().map(Failures::className).anyMatch(Failures::isTestRunner)) {
-                return failsTest(type, outside) ? "test failed" : null;
+                return failsTest(type, outside) ? "test failed" : ending;
             }
             // A launcher, such as Spring Boot's, that calls `main` by reflection.
             if (isReflection(outside.get(0)) && stack.get(keeper - 1).method().name().equals("main")) {
                 return "uncaught exception";
+            }
+            if (ending != null) {
+                return ending;
             }
         }
         return stopsAtEveryThrow && (leavesOwnCode || hasOwnCode(outside.subList(0, 1))) ? "exception raised"

@@ -63,6 +63,11 @@ final class Steps {
         return showsResults;
     }
 
+    /** Whether a caller is waiting for that thread's step to end. */
+    synchronized boolean isAwaitedIn(ThreadReference thread) {
+        return current != null && !showsResults && current.thread().equals(thread);
+    }
+
     synchronized void onExit(MethodExitEvent event) {
         if (event.request() == exits && event.method().equals(origin) && result == null) {
             result = new Result(origin, event.returnValue());
