@@ -34,7 +34,8 @@ public class Counter {
 RUN = """
     rm -rf classes; libraries='/opt/debug-adapter/junit/*'
     javac -g -nowarn -encoding UTF-8 -d classes -cp "$libraries" $(find src -name '*.java') 2>/dev/null
-    tests=$(cd src/test/java; grep -rlE '^public (final )?class \\w+Test\\b' . | sed 's/^..//; s/.java$//' | tr / .)
+    tests=$(cd src/test/java; grep -rlE '^public (final )?class \\w+Test\\b' . |
+        sed 's/^..//; s/.java$//' | tr / .)
     java -ea -cp "classes:$libraries" org.junit.runner.JUnitCore $(echo "$tests" | sort)
 """
 

@@ -248,7 +248,7 @@ def test_panics_and_signals(agent, project):
     assert "in main.recurse (fatal error" in headline(reply) and "stack overflow" in reply, reply
     assert headline(rerun(agent, "killed")) == "exited on signal SIGKILL"
     reply = agent.start(program="main.go", args=["recovered"], exceptions="raised")
-    assert project.place("index") in headline(reply) and "index out of range [1] with length 1" in reply
+    assert project.place("index") in headline(reply) and "index out of range [0] with length 0" in reply
 
 
 def test_every_pause_finds_a_busy_goroutine_in_its_function(agent):
@@ -378,7 +378,8 @@ def test_a_child_process_stops_and_is_named(agent, project):
     assert re.search(r"of process \d+ \(main worker\)", reply), reply
     agent.call("remove_breakpoints", all=True)
     resume(agent)
-    assert rerun(agent).splitlines()[1:] == ["output", "  hello worker", "  exit status 7"]
+    note, *rest = rerun(agent).splitlines()[1:]
+    assert "last process to end" in note and rest == ["output", "  hello worker", "  exit status 7"]
 
 
 def test_a_handler_stops_through_send_input(agent, project):

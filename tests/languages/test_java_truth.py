@@ -41,6 +41,27 @@ def test_a_pause_uses_none_of_a_tests_time_limit(agent, project):
     assert "FAILED hangs()" in output and "4 passed, 1 failed" in output, output
 
 
+def test_a_step_that_an_expected_exception_ends_does_not_land_in_the_next_test(agent, project):
+    source = """
+        import org.junit.Test;
+
+        public class RefusalTest {
+            static void refuse() {
+                int count = 1; // @begin
+                throw new IllegalStateException(); // @throw
+            }
+            @Test(expected = IllegalStateException.class) public void one() { refuse(); }
+            @Test(expected = IllegalStateException.class) public void two() { refuse(); }
+        }
+    """
+    project.write(source, "RefusalTest.java")
+    agent.start(None, "begin", test="RefusalTest.java")
+    agent.call("remove_breakpoints", all=True)
+    reply = resume(agent, "step_out")
+    assert project.place("throw") in headline(reply) and "ends the calls being stepped" in reply
+    assert headline(resume(agent)) == "exited with code 0"
+
+
 def test_dates_and_virtual_threads(agent, project):
     source = """
         import java.util.*;
