@@ -63,8 +63,8 @@ def shape_of(value: gdb.Value, name: str) -> Shape | None:
         return Alias(value[fields[0]])
     label = name.partition("<")[0].rpartition("::")[2]
     if name.endswith(">") or re.fullmatch(r"[\w:]+", name):
-        if name.startswith(_SLICE_ITERATORS) and (shape := _remaining(value, label)):
-            return shape
+        if name.startswith(_SLICE_ITERATORS) and (rest := _remaining(value, label)):
+            return rest
         if name.startswith(("alloc::", "core::", "std::")) and (shape := _standard(value, label)):
             return shape
     elif not name.startswith("("):  # a variant of a generic enum, or a closure
