@@ -37,7 +37,8 @@ mod witness {
     }
 }
 """
-RUN = "cargo test --lib -q --no-run 2>/dev/null; cargo test --lib -- --test-threads=1"
+# A crate may forbid the counter's `unsafe`.
+RUN = "RUSTFLAGS=--cap-lints=allow cargo test --lib -- --test-threads=1"
 
 
 def fetch(shell, crate, folder):
