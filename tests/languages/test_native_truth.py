@@ -152,6 +152,20 @@ def test_a_build_that_succeeded_is_not_blamed(agent, project):
     assert headline(agent.fails_to_start(test="check.c")) == "failed: the build ended with code 2"
 
 
+def test_an_exception_that_meets_noexcept_is_named_and_its_values_are_not_vouched_for(agent, project):
+    source = """
+        #include <stdexcept>
+        struct Reset { int &count; ~Reset() { count = 0; } };
+        void fail(int &count) { Reset reset{count}; throw std::runtime_error("late"); }
+        void guard() noexcept { int count = 5; fail(count); }
+        int main() { guard(); }
+    """
+    project.write(source, "main.cpp")
+    reply = agent.start(program="main.cpp")
+    assert "(uncaught exception)" in headline(reply) and "std::runtime_error: late" in reply, reply
+    assert "destructors may have changed these values" in reply
+
+
 def test_tests_that_crash_as_they_start_stop_there(agent, project):
     source = """
         #include <gtest/gtest.h>
@@ -192,6 +206,7 @@ def test_rusts_iterators_shadows_and_moves(agent, project):
     assert "name = <moved>" in reply and 'spare = <may have been moved> "jam"' in reply, reply
     assert agent.value("name") == "<moved>"
     assert 'name = "rye"' in resume(agent)
+    assert "not `mut`" in agent.call("set_variable", name="size", value="9")
 
 
 def test_a_rust_breakpoint_stays_in_its_own_file_and_function(agent, project):

@@ -201,6 +201,7 @@ class Control:
                 "reason": "exception",
                 "description": failure.description,
                 "text": failure.text,
+                "note": failure.note,
                 "hiddenFrames": failure.hidden_frames,
             }
         if own := [each.known_as for each in points if isinstance(each, breakpoints.Breakpoint)]:

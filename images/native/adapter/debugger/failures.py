@@ -24,6 +24,10 @@ _GTEST_FAILURES = (1, 2)  # TestPartResult::kNonFatalFailure and kFatalFailure
 # The Itanium C++ ABI's header before a thrown object, on 64-bit machines.
 _EXCEPTION_HEADER_BYTES = 112
 _UNWIND_HEADER_BYTES = 32
+_UNWOUND = (
+    "the exception reached a `noexcept` function, and destructors may have changed these values on its way; "
+    '`exceptions: "raised"` stops at the throw'
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Failure:
     text: str
     # How many frames of the runtime lie above the one that failed.
     hidden_frames: int
+    note: str = ""
 
 
 class Trap(breakpoints.Breakpoint):
@@ -88,7 +93,8 @@ def of_signal(name: str, meaning: str) -> Failure:
     text = f"{name}: {meaning}"
     with suppress(*values.UNREADABLE):
         if name == "SIGABRT" and (thrown := _uncaught_exception()):
-            return Failure("uncaught exception", thrown, _hidden_frames())
+            note = _UNWOUND if _is_within("_Unwind_Resume|__cxa_call_terminate") else ""
+            return Failure("uncaught exception", thrown, _hidden_frames(), note)
         if name == "SIGABRT":
             text = _abort_message() or sanitizers.last_report or text
         elif name in ("SIGSEGV", "SIGBUS"):
@@ -142,10 +148,13 @@ def _test_failure() -> str:
     return Text(read_word(message), read_word(message, 1)).read(_LONGEST_MESSAGE).strip()
 
 
+def _is_within(functions: str) -> bool:
+    near = itertools.islice(frames.walk(), _NEAR_FRAMES)
+    return any(re.search(functions, frame.name() or "") for frame in near)
+
+
 def _uncaught_exception() -> str | None:
-    if not any(
-        "std::terminate" in (each.name() or "") for each in itertools.islice(frames.walk(), _NEAR_FRAMES)
-    ):
+    if not _is_within("std::terminate|__cxa_call_terminate|__gxx_personality"):
         return None
     header = read_word(int(_in_c("((long (*)(void)) __cxa_get_globals)()")))
     if not header:

@@ -42,6 +42,12 @@ def remark(symbol: gdb.Symbol, frame: gdb.Frame) -> str | None:
     return MOVED if states == {"moved"} else DOUBTFUL
 
 
+def is_immutable(symbol: gdb.Symbol) -> bool:
+    """Whether it is declared with a plain `let`. rustc may keep such a one apart from what gdb changes."""
+    found = _find(symbol.symtab.filename, symbol.line, symbol.name) if folder and symbol.symtab else None
+    return found is not None and f"let {found[1]}:" in found[0]
+
+
 @functools.cache
 def _states_by_line(file: str, line: int, name: str) -> dict[int, set[str]]:
     """What the variable can be as each line is entered: whole, moved, or moved in part."""

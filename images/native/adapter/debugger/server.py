@@ -160,7 +160,12 @@ def _evaluate(arguments: dict[str, Any]) -> object:
 @_handles("setExpression")
 def _set_expression(arguments: dict[str, Any]) -> object:
     _evaluated(f"{arguments['expression']} = {arguments['value']}", arguments["frameId"])
-    return _evaluated(arguments["expression"], arguments["frameId"])
+    described = _evaluated(arguments["expression"], arguments["frameId"])
+    frame = frames.select(arguments["frameId"])
+    symbol = frames.local_symbols(frame).get(arguments["expression"])
+    if symbol and frame.language() == "rust" and moves.is_immutable(symbol):
+        described["value"] = f"{described['value']} (not `mut`, so the program may go on with its old value)"
+    return described
 
 
 def _evaluated(expression: str, frame_id: int) -> dict[str, object]:
