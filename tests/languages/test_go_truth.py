@@ -88,7 +88,7 @@ def test_a_panic_stops_once_and_before_the_deferred_functions(agent, project):
 
 
 @pytest.mark.slow
-def test_a_fault_in_a_lines_first_instruction_is_on_that_line(agent, project):
+def test_a_stop_and_a_recording_put_a_fault_on_its_own_line(agent, project):
     reply = start(agent, PANICS, args=["nil"])
     assert project.place("nil") in headline(reply)
     assert f"[at {project.place('nil')}]" in agent.start(program="main.go", args=["nil"], record=["*"])

@@ -19,8 +19,6 @@ _READ_SECONDS = 10
 _DEPTHS_TRIED = (500, 20_000)
 _MOST_WRAPPERS = 8
 _TYPES_UNKNOWN = "error loading module data"
-# The runtime makes it look as if the code that a signal interrupted had called these.
-_INJECTED = ("runtime.sigpanic", "runtime.sigpanic0", "runtime.asyncPreempt")
 _NEEDS_CALL = "without using 'call'"
 _ASSIGNMENT = re.compile(r"1:(\d+): expected '==', found '='")
 _PREAMBLE = re.compile(r"^Unable to (evaluate expression|set variable|lookup variable): ")
@@ -43,37 +41,17 @@ class DelveReader(Driver):
         self.has_called = False
         self._positions: dict[int, _Position] = {}
         self._depths: dict[int, int] = {}
-        self._addresses: dict[int, str] = {}
 
     def forget_stop(self) -> None:
         self._positions.clear()
         self._depths.clear()
-        self._addresses.clear()
-
-    def frame(self, described: Message) -> StackFrame:
-        self._addresses[described["id"]] = str(described.get("instructionPointerReference"))
-        return super().frame(described)
 
     async def instructions(self, ask: Ask, address: str, count: int) -> list[Message]:
         answer = await ask("disassemble", {"memoryReference": address, "instructionCount": count})
         return list(answer["instructions"])
 
-    async def _page(self, ask: Ask, thread: int, start: int, count: int) -> tuple[list[StackFrame], int]:
-        """Delve takes each outer frame for a caller, and gives the line of the instruction before its own.
-
-        One that a signal interrupted has made no call, so that can be the line before.
-        """
-        lead = min(start, 1)
-        frames, depth = await super().stack(ask, thread, start - lead, count + lead)
-        for at in range(1, len(frames)):
-            if frames[at - 1].function in _INJECTED:
-                with suppress(AdapterRefused):
-                    (own,) = await self.instructions(ask, self._addresses[frames[at].id], 1)
-                    frames[at] = replace(frames[at], line=int(own.get("line") or frames[at].line))
-        return frames[lead:], depth
-
     async def stack(self, ask: Ask, thread: int, start: int, count: int) -> tuple[list[StackFrame], int]:
-        frames, depth = await self._page(ask, thread, start, count)
+        frames, depth = await super().stack(ask, thread, start, count)
         for index, each in enumerate(frames, start):
             self._positions[each.id] = _Position(thread, index, each.function)
         if depth <= start + count:
