@@ -94,6 +94,22 @@ def test_a_stop_and_a_recording_put_a_fault_on_its_own_line(agent, project):
     assert f"[at {project.place('nil')}]" in agent.start(program="main.go", args=["nil"], record=["*"])
 
 
+@pytest.mark.slow
+def test_a_recording_puts_a_failure_within_a_long_statement_on_its_own_line(agent, project):
+    source = """
+        package main
+
+        func main() {
+            items := []int{1}
+            total := items[0] +
+                items[len(items)] // @fault
+            println(total)
+        }
+    """
+    reply = start(agent, source, record=["*"])
+    assert f"[at {project.place('fault')}]" in reply, reply
+
+
 def test_a_function_in_another_process_is_not_said_never_to_have_been_called(agent, project):
     project.write("module shop\n\ngo 1.23", "go.mod")
     for name in ("one", "two"):

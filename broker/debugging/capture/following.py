@@ -148,6 +148,12 @@ class Followed:
         self.returned_expression = self._outline.returned_expression(start)
         return True
 
+    def fail_at(self, line: int) -> None:
+        """A statement goes by its first line, but an error within it belongs on its own."""
+        steps = self.call.steps
+        if self.error is None and steps and steps[-1].line == self.line < line:
+            self._builder.line(self.call, line)
+
     def arrive_after_cut(self, line: int, variables: Variables) -> None:
         self.line = self._outline.first_line(line)
         self._builder.line(self.call, self.line, follows_cut=True)

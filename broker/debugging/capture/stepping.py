@@ -144,6 +144,8 @@ class Stepping:
             if result is not None:
                 followed.settle(result, variables)
         if strand.calls and pause.reason == "exception":
+            if top:
+                followed.fail_at(top.frame.line)
             self._note_error(strand, pause)
             if "uncaught" in (pause.description or ""):
                 return "continue"
