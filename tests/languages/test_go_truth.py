@@ -110,6 +110,13 @@ def test_a_recording_puts_a_failure_within_a_long_statement_on_its_own_line(agen
     assert f"[at {project.place('fault')}]" in reply, reply
 
 
+@pytest.mark.slow
+def test_a_recording_ends_at_a_deadlock(agent, project):
+    source = "package main\n\nfunc main() {\n\torders := make(chan int)\n\torders <- 1 // @send\n}"
+    reply = start(agent, source, record=["*"])
+    assert f"deadlock!  [at {project.place('send')}]" in reply and "was cut" not in reply, reply
+
+
 def test_a_function_in_another_process_is_not_said_never_to_have_been_called(agent, project):
     project.write("module shop\n\ngo 1.23", "go.mod")
     for name in ("one", "two"):

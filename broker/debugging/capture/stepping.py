@@ -147,7 +147,7 @@ class Stepping:
             if top:
                 followed.fail_at(top.frame.line)
             self._note_error(strand, pause)
-            if "uncaught" in (pause.description or ""):
+            if "uncaught" in (pause.description or "") or pause.description == "fatal error":
                 return "continue"
             if thread.target.driver.loses_steps_to_errors:
                 catchers = [each for _, each in strand.calls if each.may_catch]
