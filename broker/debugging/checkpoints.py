@@ -16,7 +16,7 @@ from broker.link.keeper import Kept
 from broker.plain import Plain, rebuilt
 from broker.sandboxes.spawned import Exit
 
-FORMAT = 1
+FORMAT = 2
 # How a run ends when the next is begun.
 REPLACED = "to be restarted"
 

@@ -22,6 +22,7 @@ _LARGEST_SEARCHED_FOR_SECRETS = 512 * 1024
 _MOST_CACHED = 32
 _LONGEST_LINE = 400
 _BEFORE_COLUMN, _AFTER_COLUMN = 60, 150
+_IGNORING_A_LONE_RETURN = (".go", ".rb", ".rs")
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
 _LIBRARY_FOLDER = re.compile(r"(?:\A|/)(?:node_modules|vendor)/")
 
@@ -31,8 +32,10 @@ class Source:
     lines: list[str]
 
     @classmethod
-    def of(cls, text: str) -> "Source":
-        return cls(re.split(r"\r\n|\r|\n", re.sub(r"(\r\n|\r|\n)\Z", "", text)))
+    def of(cls, file: str, text: str) -> "Source":
+        """In lines as its language counts them."""
+        ending = r"\r?\n" if file.endswith(_IGNORING_A_LONE_RETURN) else r"\r\n|\r|\n"
+        return cls(re.split(ending, re.sub(rf"({ending})\Z", "", text)))
 
     def excerpt(self, first: int, count: int) -> tuple[SourceLine, ...]:
         numbers = range(max(first, 1), min(first + count, len(self.lines) + 1))
@@ -122,7 +125,7 @@ class Sources:
             own = (each for each in self._snapshot.files if each.endswith(self._language.source_extensions))
             texts = named or ((path, self._snapshot.read(path) or "") for path in own)
             holding = ((path, text) for path, text in texts if all(word in text for word in (*owners, name)))
-            parsed = parse({path: Source.of(text).lines for path, text in holding})
+            parsed = parse({path: Source.of(path, text).lines for path, text in holding})
             candidates = [
                 (path, each) for path in parsed for each in parsed[path].functions if each.name == name
             ]
@@ -155,7 +158,7 @@ class Sources:
             if not file.startswith("/") and len(text) <= _LARGEST_SEARCHED_FOR_SECRETS:
                 # To learn them: a constant may be printed, and one line of a private key looks like nothing.
                 self._redactor.mask(text, code=True)
-            self._cache[file] = Source.of(text)
+            self._cache[file] = Source.of(file, text)
         return self._cache[file]
 
     async def around(self, frame: Frame, first: int, count: int) -> tuple[SourceLine, ...]:

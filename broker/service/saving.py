@@ -147,7 +147,7 @@ def _view(spec: BreakpointSpec, text: str | None) -> BreakpointView:
         function=None,
         line=spec.line,
         bound_line=None,
-        code=text and Source.of(text).code(spec.line or 0).strip(),
+        code=text and Source.of(spec.file or "", text).code(spec.line or 0).strip(),
         condition=spec.condition,
         hit_count=None,
         log=spec.log,
@@ -171,7 +171,7 @@ def _checked(spec: BreakpointSpec, snapshot: Snapshot, notes: list[str]) -> Brea
     match = paths.file(spec.file)
     if match.guessed:
         notes.append(f"took {spec.file} to mean {match.path}")
-    lines = len(Source.of(snapshot.read(match.path) or "").lines)
+    lines = len(Source.of(match.path, snapshot.read(match.path) or "").lines)
     if not 1 <= spec.line <= lines:
         raise InvalidRequest(f"{match.path} has lines 1 to {lines}, and no line {spec.line}.")
     return replace(spec, file=match.path)

@@ -81,7 +81,7 @@ def test_a_stop_is_in_the_right_twin_on_the_right_line_and_a_step_ends_in_its_ca
     project.write(program.source, program.main)
     if language == "go":
         project.write("module shop\n\ngo 1.23", "go.mod")
-    odd = " a\u2028b\fc\x85d\re " if program.counts_returns else " a\u2028b\fc\x85d "
+    odd = " a\u2028b\fc\x85d\re "
     for file in program.twins:
         source = program.twin.replace("NAME", file.partition("/")[0]).replace("ODD", odd)
         (project.root / file).parent.mkdir()

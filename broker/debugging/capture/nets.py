@@ -114,7 +114,7 @@ class Nets:
         """A few at a time, since the first may be enough."""
         texts = ((path, self._plan.snapshot.read(path) or "") for path in paths)
         wanted = ((path, text) for path, text in texts if len(text) <= _LARGEST_SOURCE and holding in text)
-        while batch := {path: Source.of(text).lines for path, text in islice(wanted, _FILES_AT_A_TIME)}:
+        while batch := {path: Source.of(path, text).lines for path, text in islice(wanted, _FILES_AT_A_TIME)}:
             yield from parse(batch).items()
 
 
