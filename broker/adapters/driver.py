@@ -31,6 +31,8 @@ class Driver(Reader):
     runs_in_program = False
     # Whether a condition that has proved sound and false is better left to the adapter, for speed.
     takes_conditions = False
+    # Whether a step that reaches a breakpoint is reported as a hit. Else the broker goes by the line.
+    names_every_hit = False
     # Else the broker pauses the program for as long as it takes to read them.
     reads_running_stacks = False
     # Whether a step runs on, past the place where an error is caught.

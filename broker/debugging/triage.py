@@ -40,6 +40,8 @@ async def examine(
     )
     if driver.counts_hits or pause.reason not in ("breakpoint", "step", "entry"):
         return stop
+    if pause.reason == "step" and driver.names_every_hit:
+        return stop
     frames, depth = await driver.stack(ask, pause.thread, 0, 1)
     if not frames or (pause.reason == "step" and _has_returned(motion, frames[0], depth)):
         return stop
