@@ -11,14 +11,19 @@ RUN apt-get update \
 COPY archives /tmp/archives
 RUN mkdir /opt/node /opt/debug-adapter \
     && tar -xzf /tmp/archives/node.tar.gz -C /opt/node --strip-components 1 --no-same-owner \
-    && tar -xzf /tmp/archives/js-debug.tar.gz -C /opt/debug-adapter --no-same-owner \
     && rm -r /tmp/archives
 # With the headers here, an addon's build downloads none.
 ENV PATH=/opt/node/bin:$PATH npm_package_config_node_gyp_nodedir=/opt/node
 
 COPY package.json /opt/debug-adapter/
 RUN cd /opt/debug-adapter && npm install --no-audit --no-fund --no-package-lock --cache /tmp/npm && rm -r /tmp/npm
-# It names no C library, so that it also loads in a project's own image.
-COPY nodelay.c /usr/src/
-RUN gcc -O2 -shared -fPIC -nostdlib -fno-stack-protector -o /opt/debug-adapter/nodelay.node /usr/src/nodelay.c
-COPY adapter.cjs preload.cjs emitted.cjs /opt/debug-adapter/
+# They name no C library, so that they also load in a project's own image.
+COPY native /usr/src/native
+RUN cd /usr/src/native && mkdir /opt/debug-adapter/program \
+    && addon="gcc -O2 -shared -fPIC -nostdlib -fno-stack-protector -fno-builtin" \
+    && $addon -o /opt/debug-adapter/program/nodelay.node nodelay.c \
+    && $addon -fvisibility=hidden -o /opt/debug-adapter/program/hooks.node hooks.c clock.c silence.c -lgcc
+COPY emitted.cjs /opt/debug-adapter/
+COPY scripts /opt/debug-adapter/scripts
+COPY program /opt/debug-adapter/program
+COPY adapter /opt/debug-adapter/adapter

@@ -1,7 +1,7 @@
 import pytest
 
 from broker.adapters.jdi import JDI
-from broker.adapters.js_debug import JS_DEBUG
+from broker.adapters.node import NODE
 from broker.debugging.noise import NoiseFilter
 
 ANNOUNCEMENT = b"NOTE: Picked up JDK_JAVA_OPTIONS: -ea"
@@ -29,7 +29,7 @@ def test_a_prompt_is_not_held_back():
 
 
 def test_a_line_that_only_begins_like_noise_is_kept():
-    assert shown(JS_DEBUG, b"Debugger attached.", b" Or not\n") == [b"", b"Debugger attached. Or not\n"]
+    assert shown(NODE, b"Debugger attached.", b" Or not\n") == [b"", b"Debugger attached. Or not\n"]
 
 
 def test_a_line_without_end_is_not_held_for_ever():

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from broker.adapters.attached import debugpy, delve, js_debug, rdbg
+from broker.adapters.attached import debugpy, delve, node, rdbg
 from broker.adapters.attached.base import DISCONNECT_AND_END, Remote
 from broker.adapters.attached.gdb import STUB_FAREWELL, AttachedGdb, GdbCore
 from broker.adapters.attached.jdi import Jdwp
@@ -13,7 +13,7 @@ from broker.adapters.delve import DELVE
 from broker.adapters.driver import Driver
 from broker.adapters.gdb import GDB
 from broker.adapters.jdi import JDI
-from broker.adapters.js_debug import JS_DEBUG
+from broker.adapters.node import NODE
 from broker.adapters.model import Host, Setup
 from broker.debugging.attaching.attachment import Attachment
 from broker.environments.toolchains import ADAPTER_FOLDER, TOOLS_TOOLCHAIN, Toolchain
@@ -97,9 +97,9 @@ def _delve(approach: Approach, situation: Situation) -> Start:
     return Start(None, adapter, delve.ARGUMENTS | core | {"stopOnEntry": True})
 
 
-def _js_debug(approach: Approach, situation: Situation) -> Start:
-    adapter = Command(("node", f"{ADAPTER_FOLDER}/adapter.cjs", situation.debug_socket))
-    return Start(None, adapter, js_debug.arguments(approach.port))
+def _node(approach: Approach, situation: Situation) -> Start:
+    adapter = Command(("node", f"{ADAPTER_FOLDER}/adapter/main.cjs", situation.debug_socket))
+    return Start(None, adapter, {"port": approach.port})
 
 
 def _jdi(approach: Approach, situation: Situation) -> Start:
@@ -123,7 +123,7 @@ _BY_ADDRESS = {
     # Node and the JVM drop a client's breakpoints, and go on, when its connection closes.
     **dict.fromkeys(
         ("javascript", "typescript"),
-        Way(replace(JS_DEBUG, start_request="attach"), js_debug.Inspector, _js_debug),
+        Way(replace(NODE, start_request="attach"), node.Inspector, _node),
     ),
     "java": Way(JDI, Jdwp, _jdi),
     "go": Way(

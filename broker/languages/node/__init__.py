@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from broker.adapters.js_debug import JS_DEBUG
+from broker.adapters.node import NODE
 from broker.environments.toolchains import Archive, Download, Toolchain
 from broker.languages.base import Language
 from broker.languages.node.install import plan_install
@@ -14,15 +14,11 @@ from broker.languages.node.launch import (
     plan_launch,
 )
 
-_NODE = "https://nodejs.org/dist/v24.16.0/node-v24.16.0-linux"
-_JS_DEBUG = (
-    "https://github.com/microsoft/vscode-js-debug/releases/download/v1.140.0/js-debug-dap-v1.140.0.tar.gz"
-)
+_RELEASE = "https://nodejs.org/dist/v24.16.0/node-v24.16.0-linux"
 _NODE_SUMS = {
     "x64": "2faf6a387e9b62b888e21c54f01249fb27537ffecf1842f29f4c919d0a59a0ff",
     "arm64": "589f5b6dd4fcfee4dfda73013903c966abaa8abd93dbc9d436544e472b4f0e74",
 }
-_JS_DEBUG_SUM = "27dab92937ec1ab35821ae955aac867544fe06a1b6307229049f2d789af10968"
 
 _TOOLCHAIN = Toolchain(
     "node",
@@ -30,11 +26,10 @@ _TOOLCHAIN = Toolchain(
         Archive(
             "node",
             {
-                "amd64": Download(f"{_NODE}-x64.tar.gz", _NODE_SUMS["x64"]),
-                "arm64": Download(f"{_NODE}-arm64.tar.gz", _NODE_SUMS["arm64"]),
+                "amd64": Download(f"{_RELEASE}-x64.tar.gz", _NODE_SUMS["x64"]),
+                "arm64": Download(f"{_RELEASE}-arm64.tar.gz", _NODE_SUMS["arm64"]),
             },
         ),
-        Archive("js-debug", {"any": Download(_JS_DEBUG, _JS_DEBUG_SUM)}),
     ),
 )
 
@@ -45,7 +40,7 @@ JAVASCRIPT = Language(
     configuration_types=("node", "pwa-node", "node-terminal"),
     commands=("node", "npm", "npx", "pnpm", "yarn", "tsx", "ts-node", "jest", "vitest", "mocha", "nodemon"),
     toolchain=_TOOLCHAIN,
-    adapter=JS_DEBUG,
+    adapter=NODE,
     install=plan_install,
     build=plan_build,
     plan=plan_launch,

@@ -48,18 +48,18 @@ def plan_build(situation: Situation) -> Build | None:
 def plan_launch(situation: Situation) -> Start:
     project = situation.project
     entry = project.entry
-    options = f"--require {ADAPTER_FOLDER}/preload.cjs ${{NODE_OPTIONS:-}}"
+    options = f"--require {ADAPTER_FOLDER}/program/preload.cjs --inspect-publish-uid=http ${{NODE_OPTIONS:-}}"
     if entry.kind == "test" and "--experimental-vm-modules" in _test_script(project):
         options += " --experimental-vm-modules"
     program = Command(
         (*_words(situation), *situation.args),
-        SETTINGS | {"NO_COLOR": "1", "DEBUG_BROKER_WATCHDOG": f"{situation.debug_socket}.watchdog"},
+        SETTINGS | {"NO_COLOR": "1"},
         {"NODE_OPTIONS": options, "PATH": f"{_tools(situation)}:${{PATH}}:{SPARE_TOOLS}"},
     )
     return Start(
         program,
         _server(situation),
-        _arguments(situation),
+        {"cwd": situation.absolute(project.folder)},
         _no_test(entry.name or entry.path) if entry.kind == "test" else lambda _: None,
         awaits_terminal=True,
     )
@@ -70,7 +70,7 @@ def choose_standby(_: Project | None) -> Standby:
 
 
 def _server(where: Situation | Venue) -> Command:
-    argv = ("node", f"{ADAPTER_FOLDER}/adapter.cjs", where.debug_socket)
+    argv = ("node", f"{ADAPTER_FOLDER}/adapter/main.cjs", where.debug_socket)
     # The project's options are for its own processes.
     return Command(argv, last_env={"NODE_OPTIONS": ""})
 
@@ -87,29 +87,6 @@ def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
     for served in ("outFiles", "sourceMaps", "autoAttachChildProcesses"):
         fields.pop(served, None)
     return fields
-
-
-def _arguments(situation: Situation) -> dict[str, Any]:
-    """Only to have the adapter ask for a terminal, and hand over the variables that hook it in."""
-    root, entry = situation.workspace, situation.project.entry
-    # A failed assertion is thrown from Node's own code, where the adapter would not stop.
-    shown = ["<node_internals>/!internal/assert/**", "<node_internals>/!assert*"] * entry.runs_tests
-    return {
-        "type": "pwa-node",
-        "console": "integratedTerminal",
-        "program": situation.absolute(entry.path or "."),
-        "cwd": situation.absolute(situation.cwd),
-        "__workspaceFolder": root,
-        "skipFiles": ["<node_internals>/**", *shown],
-        "outFiles": [f"{root}/**/*.(m|c|)js", "!**/node_modules/**"],
-        "resolveSourceMapLocations": [f"{root}/**", "!**/node_modules/**"],
-        "outputCapture": "std",
-        "experimentalNetworking": "off",
-        "enableDWARF": False,
-        # Or it first runs Node, only to learn whether that is older than 13.
-        "nodeVersionHint": 24,
-        "timeout": _A_DAY_IN_MILLISECONDS,
-    }
 
 
 def _tools(situation: Situation) -> str:
@@ -144,9 +121,9 @@ def _test_script(project: Project) -> str:
 
 def _runner(project: Project) -> str:
     source = project.read(project.entry.path or "") or ""
-    imported = re.search(r"""["'](?:node:(test)|(vitest)|@(jest)/globals)["']""", source)
-    if imported:
-        return imported[imported.lastindex or 0]
+    imported = re.search(r"""["'](?:node:test|(vitest)|@(jest)/globals)["']|(?:from |\()["']tape?["']""", source)
+    if imported:  # tap's and tape's files run as plain scripts, as node:test's do
+        return imported[imported.lastindex] if imported.lastindex else "test"
     used = [each for each in ("vitest", "jest", "mocha") if package.uses(project, each)]
     used += ["jest"] * package.uses(project, "react-scripts")
     return next((each for each in used if each in _test_script(project)), used[0] if used else "test")

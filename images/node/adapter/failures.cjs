@@ -1,0 +1,91 @@
+// Decides which errors and failed assertions stop the program.
+'use strict';
+
+const { CAUGHT, LOST, foretell } = require('./catching.cjs');
+
+// Each costs a round trip, so outside tests a program that throws a lot is left to V8's judgement.
+const MOST_CAUGHT_ERRORS = 1000;
+const TEST_FAILED = 'test failed';
+
+class Failures {
+  #target;
+  #mode = 'none';
+  #runsTests = false;
+  #hasModules = false;
+  #caught = 0;
+
+  constructor(target) {
+    this.#target = target;
+  }
+
+  // `mode` is none, uncaught or raised.
+  configure(mode, runsTests) {
+    this.#mode = mode;
+    this.#runsTests = runsTests;
+    this.#target.run.publish({ watchesModules: mode === 'uncaught', stopsAtFailures: runsTests && mode !== 'none' });
+    return this.#arm();
+  }
+
+  // The loader catches what an ES module throws, so from the first one on V8 must report caught errors too.
+  onScript(script) {
+    if (!script.isModule || !script.file || this.#hasModules || !this.#target.run.isLaunched) return;
+    this.#hasModules = true;
+    this.#arm();
+  }
+
+  // The stop for a pause at an error, or undefined if the program is to go on.
+  async atError(stop) {
+    const { pause } = stop;
+    const hasOwn = stop.firstFrame((script) => script.isOwn) >= 0;
+    const isWanted = this.#mode === 'raised' ? hasOwn && (await this.#leavesNode(pause)) : await this.#isUncaught(stop, hasOwn);
+    if (!isWanted) return void this.#countCaught();
+    const { text, isNew } = await stop.reader.call('meetError', pause.data);
+    // An error may be thrown again on its way up.
+    if (!isNew && this.#mode !== 'raised') return undefined;
+    const told = text ?? pause.data.description.split(/\n +at /)[0];
+    if (this.#runsTests && hasOwn && /Assertion|expect/.test(told)) return failedTest(stop, told);
+    return { reason: 'exception', description: `${this.#mode} exception`, text: told, hiddenFrames: await stop.unseenFrames() };
+  }
+
+  // The stop for a pause in the function with which tap or tape reports a result.
+  async atReporter(stop, { message, details }) {
+    if (stop.firstFrame((script) => script.isOwn) < 0) return undefined;
+    const { result } = await stop.evaluate(0, `[${message}, ${details}]`);
+    const { text, isNew } = await stop.reader.call('meetAssertion', result);
+    return isNew ? failedTest(stop, text) : undefined;
+  }
+
+  async #leavesNode(pause) {
+    return (await foretell(pause, this.#target.scripts, (script) => script.isInternal)) !== CAUGHT;
+  }
+
+  async #isUncaught(stop, hasOwn) {
+    const { pause } = stop;
+    const isSaidUncaught = Boolean(pause.data?.uncaught);
+    if (this.#mode === 'none' || stop.firstFrame((script) => !script.isInternal) < 0) return false;
+    if (!hasOwn && (this.#runsTests || !isSaidUncaught)) return false;
+    if (isSaidUncaught && pause.reason === 'exception') return true;
+    const fate = await foretell(pause, this.#target.scripts);
+    if (fate === CAUGHT || fate === LOST) return fate === LOST;
+    return isSaidUncaught;
+  }
+
+  #countCaught() {
+    if (this.#runsTests || this.#mode !== 'uncaught' || ++this.#caught !== MOST_CAUGHT_ERRORS || !this.#hasModules) return;
+    this.#target.note(`${MOST_CAUGHT_ERRORS} errors were caught, so one at an ES module's top level no longer pauses`);
+    this.#arm();
+  }
+
+  #arm() {
+    const watchesAll = this.#mode === 'raised' || this.#runsTests || (this.#hasModules && this.#caught < MOST_CAUGHT_ERRORS);
+    const state = this.#mode === 'none' ? 'none' : watchesAll ? 'all' : 'uncaught';
+    return this.#target.inspector.tell('Debugger.setPauseOnExceptions', { state });
+  }
+}
+
+// An assertion fails deep inside a library.
+function failedTest(stop, text) {
+  return { reason: 'exception', description: TEST_FAILED, text, hiddenFrames: stop.firstFrame((script) => script.isOwn) };
+}
+
+module.exports = { Failures };

@@ -1,0 +1,134 @@
+// Carries a step to its end. V8 forgets a step at any pause, and ends one in code that has no source.
+'use strict';
+
+const { ADAPTER_FOLDER } = require('../scripts/script.cjs');
+const { bodyAround, descend, isFunction, nearest, nodeAt } = require('./syntax.cjs');
+
+const OURS = `^(file://)?${ADAPTER_FOLDER}/program/|^(file://)?${ADAPTER_FOLDER}/scripts/`;
+// V8 does not report an error that is thrown in skipped code, and a failed assertion must stop.
+const NODES = '^node:(?!assert|internal/assert)';
+const MOST_HIDDEN_STEPS = 2000;
+
+const keyOf = (location) => `${location?.scriptId}:${location?.lineNumber}:${location?.columnNumber}`;
+const returnsUnseen = new WeakMap();
+
+// A `return` that must first close an iterator or run a `finally` has no place at which V8 notices it.
+function mayReturnUnseen(body) {
+  if (!returnsUnseen.has(body)) {
+    const delays = (node) => node === body || node.type === 'ForOfStatement' || Boolean(node.finalizer);
+    const returns = [...descend(body, isFunction)].filter((node) => node.type === 'ReturnStatement');
+    returnsUnseen.set(body, returns.some((node) => nearest(node, delays) !== body));
+  }
+  return returnsUnseen.get(body);
+}
+
+class Stepping {
+  #target;
+  #step;
+  #skipsNode;
+  #guard = { key: undefined, ids: [] };
+
+  constructor(target) {
+    this.#target = target;
+  }
+
+  get isUnderWay() {
+    return Boolean(this.#step);
+  }
+
+  // `method` is V8's: stepInto, stepOver, stepOut or resume. Returns the first to send.
+  async begin(method, stop) {
+    this.#step = undefined;
+    if (method === 'resume') return method;
+    // The caller's frame is the first that it was shown.
+    const index = Math.min(stop.hiddenFrames, stop.frames.length - 1);
+    const { functionLocation, location } = stop.frames[index];
+    const place = await stop.placeOf(index);
+    const depth = stop.frames.length - index;
+    this.#step = { method, depth, place, body: keyOf(functionLocation), at: keyOf(location), hidden: 0, wasBroken: false };
+    if (index === 0) return method;
+    return stop.isAtError ? this.afterError(stop) : ((await this.next(stop)) ?? method);
+  }
+
+  end() {
+    this.#step = undefined;
+  }
+
+  // How to go on from an error that is not to stop the program. A step into it ends where it is caught.
+  afterError(stop) {
+    const step = this.#step;
+    if (!step || !(step.method === 'stepInto' || this.#holdsOrigin(stop))) return 'resume';
+    step.wasBroken = true;
+    return 'stepInto';
+  }
+
+  // How to go on from any other pause, or undefined if the step ends there.
+  async next(stop) {
+    const step = this.#step;
+    if (!step) return 'resume';
+    const extra = this.#holdsOrigin(stop) ? stop.frames.length - step.depth : -1;
+    if ((step.method === 'stepOut' && extra >= 0) || (step.method === 'stepOver' && extra > 0)) {
+      step.wasBroken = true;
+      return 'stepOut';
+    }
+    const place = await stop.placeOf(0);
+    if (!place) return this.#leaveUnseenCode(stop);
+    if (extra !== 0 || stop.frames[0].returnValue || place.line !== step.place?.line) return undefined;
+    const isGuard = stop.pause.hitBreakpoints?.some((id) => this.#guard.ids.includes(id));
+    // One statement of the source may have become several.
+    const isSameStatement = place.column === step.place.column && keyOf(stop.frames[0].location) !== step.at;
+    const goesOn = step.wasBroken || isGuard || isSameStatement;
+    step.wasBroken = false;
+    return goesOn && ++step.hidden < MOST_HIDDEN_STEPS ? step.method : undefined;
+  }
+
+  // Sets V8 up for the method that is about to be sent.
+  async prepare(method, stop) {
+    const isInNode = stop.scriptOf(0).isInternal;
+    this.skipNode(method === 'stepInto' || (method !== 'resume' && isInNode));
+    await this.#guardCaller(method === 'resume' ? undefined : stop);
+  }
+
+  skipNode(skips) {
+    if (skips === this.#skipsNode) return;
+    this.#skipsNode = skips;
+    this.#target.inspector.tell('Debugger.setBlackboxPatterns', { patterns: skips ? [OURS, NODES] : [OURS] });
+  }
+
+  #holdsOrigin({ frames }) {
+    return keyOf(frames[frames.length - this.#step.depth]?.functionLocation) === this.#step.body;
+  }
+
+  #leaveUnseenCode(stop) {
+    const step = this.#step;
+    step.wasBroken = true;
+    if (!stop.scriptOf(0).isInternal && ++step.hidden < MOST_HIDDEN_STEPS) return step.method === 'stepInto' ? 'stepInto' : 'stepOver';
+    if (stop.frames.some((_, index) => index > 0 && !stop.scriptOf(index).isInternal)) return 'stepOut';
+    return step.method === 'stepOut' ? 'resume' : 'stepInto';
+  }
+
+  // Where V8 would miss the return, breakpoints throughout the caller end the step.
+  async #guardCaller(stop) {
+    const { inspector, scripts } = this.#target;
+    const [top, caller] = stop?.frames ?? [];
+    const script = caller && !stop.scriptOf(0).isInternal && (await scripts.load(top.location.scriptId));
+    const node = script && /\bof\b|\bfinally\b/.test(script.code.text) && nodeAt(script, top.location);
+    const key = node && mayReturnUnseen(bodyAround(node)) ? keyOf(caller.functionLocation) : undefined;
+    if (key === this.#guard.key) return;
+    for (const breakpointId of this.#guard.ids) inspector.tell('Debugger.removeBreakpoint', { breakpointId });
+    this.#guard = { key, ids: [] };
+    if (!key) return;
+    // V8 lists a limited number, and takes the start of a script for that of a function which begins there.
+    const starts = [caller.location, caller.functionLocation];
+    const lists = await Promise.all(starts.map((start) => inspector.tell('Debugger.getPossibleBreakpoints', { start, restrictToFunction: true })));
+    const locations = new Map(lists.flatMap((list) => list?.locations ?? []).map((location) => [keyOf(location), location]));
+    // By the script's hash, since V8 refuses a second breakpoint of the same kind in one place.
+    const scriptHash = stop.scriptOf(1).hash;
+    const set = [...locations.values()].map(({ lineNumber, columnNumber }) =>
+      inspector.tell('Debugger.setBreakpointByUrl', { scriptHash, lineNumber, columnNumber }),
+    );
+    this.#guard.ids = (await Promise.all(set)).flatMap((answer) => answer?.breakpointId ?? []);
+  }
+}
+
+module.exports = { Stepping };

@@ -1,0 +1,135 @@
+// One pause of a thread: its frames, and where each is in the source.
+'use strict';
+
+const path = require('node:path');
+const { BREAKS, Lines } = require('../scripts/lines.cjs');
+const { toFile } = require('../scripts/source-map.cjs');
+
+const MOST_ASYNC_FRAMES = 50;
+// It has no variables.
+const SUSPENDED = -1;
+const PRINTED_FRAME = /^(?:(?:async )?(.*?) \()?((?:file:\/\/)?\/.*?):(\d+):(\d+)\)?$/;
+
+function functionName({ functionName: name, this: self }) {
+  if (!name) return '<anonymous>';
+  const owner = self?.type === 'function' ? /^(?:class|function) +([\w$]+)/.exec(self.description)?.[1] : self?.className;
+  return owner && !name.includes('.') && !/^(global|Object|Module|Window|extends)$/.test(owner) ? `${owner}.${name}` : name;
+}
+
+class Stop {
+  #target;
+  #waits;
+  // How many frames on top the caller is not shown.
+  hiddenFrames = 0;
+  // Once an expression has run, V8's copies of the scopes may be out of date.
+  hasRunCode = false;
+
+  constructor(target, pause) {
+    this.#target = target;
+    this.pause = pause;
+    this.frames = pause.callFrames;
+    this.isAtError = pause.reason === 'exception' || pause.reason === 'promiseRejection';
+    this.reader = target.reader;
+  }
+
+  get isIdle() {
+    return this.firstFrame((script) => !script.isInternal) < 0;
+  }
+
+  scriptOf(index) {
+    return this.#target.scripts.get(this.frames[index].location.scriptId);
+  }
+
+  firstFrame(test) {
+    return this.frames.findIndex((_, index) => test(this.scriptOf(index)));
+  }
+
+  // Undefined in Node's own code, and in what a compiler added.
+  placeOf(index) {
+    return this.#place(this.frames[index].location, this.frames[index].functionLocation);
+  }
+
+  // How many frames on top have no place.
+  async unseenFrames() {
+    let count = 0;
+    while (count < this.frames.length && !(await this.placeOf(count))) count += 1;
+    return count;
+  }
+
+  async isAtDebuggerStatement() {
+    if (this.scriptOf(0).isInternal) return false;
+    const script = await this.#target.scripts.load(this.scriptOf(0).id);
+    const offset = script.offsetOf(this.frames[0].location);
+    return /^debugger(?![\w$])/.test(script.code.text.slice(offset, offset + 9));
+  }
+
+  evaluate(index, expression, options) {
+    const asked = { callFrameId: this.frames[index].callFrameId, expression, objectGroup: 'stop', silent: true };
+    return this.#target.inspector.send('Debugger.evaluateOnCallFrame', { ...asked, ...options });
+  }
+
+  // A page of DAP's frames. Those of the project's async callers follow the true ones.
+  async stack(start, count) {
+    const callers = [];
+    for (let earlier = this.isIdle ? undefined : this.pause.asyncStackTrace; earlier; earlier = earlier.parent) {
+      callers.push(...earlier.callFrames.filter((frame) => this.#target.scripts.get(frame.scriptId).isOwn));
+    }
+    const suspended = [];
+    for (const frame of callers.slice(0, MOST_ASYNC_FRAMES)) {
+      if (await this.#place(frame)) suspended.push(frame);
+    }
+    const stackFrames = [];
+    const totalFrames = this.frames.length + suspended.length;
+    for (let index = start; index < Math.min(start + count, totalFrames); index++) {
+      const frame = this.frames[index] ?? suspended[index - this.frames.length];
+      const named = frame.location ? { id: index, name: functionName(frame) } : { id: SUSPENDED, name: `async ${functionName(frame)}` };
+      stackFrames.push({ ...named, ...(await this.#described(frame.location ?? frame, frame.functionLocation)) });
+    }
+    return { stackFrames, totalFrames };
+  }
+
+  // One frame for each `await` that is pending in the project's code.
+  waits() {
+    return (this.#waits ??= this.#readWaits());
+  }
+
+  async #readWaits() {
+    const printed = (await this.#target.askPreload('waits()')) ?? [];
+    const waits = [];
+    for (const [, name, url, line, column] of printed.map((text) => PRINTED_FRAME.exec(text)).filter(Boolean)) {
+      const text = (await this.#target.scripts.read(toFile(url))) ?? '';
+      const offset = /[\u2028\u2029]/.test(text) && new Lines(text, BREAKS.v8).offset(line - 1, column - 1);
+      const shown = offset ? new Lines(text, BREAKS.editor).position(offset).line + 1 : Number(line);
+      const plain = name?.replace(/^(Object|Module)\.| \[as .*\]$/g, '') ?? '<anonymous>';
+      waits.push({ id: SUSPENDED, name: plain, source: { path: toFile(url) }, line: shown });
+    }
+    return waits;
+  }
+
+  async #place(location, functionLocation) {
+    const { scripts } = this.#target;
+    if (scripts.get(location.scriptId).isInternal) return undefined;
+    const script = await scripts.load(location.scriptId);
+    if (!script.layout) return this.#rawPlace(location);
+    const offset = script.offsetOf(location);
+    // A whole function within one span was added by the compiler, after the code that the span is about.
+    const span = script.mapped && functionLocation && script.mapped.spanAt(offset);
+    if (span && script.offsetOf(functionLocation) > span.start) return undefined;
+    return script.layout.placeOf(offset);
+  }
+
+  // Under a name that is no file's, so that its lines are not taken for the source's.
+  #rawPlace({ scriptId, lineNumber, columnNumber }) {
+    const script = this.#target.scripts.get(scriptId);
+    if (script.isOwn && !script.layout) this.#target.note(`${path.basename(script.file)} runs as compiled code with no source map, so its lines are not known`);
+    const file = script.file && !script.isInternal ? `<compiled ${path.basename(script.file)}>` : script.url || '<eval>';
+    return { file, line: lineNumber + 1, column: columnNumber + 1 };
+  }
+
+  async #described(location, functionLocation) {
+    const { file, line, column } = (await this.#place(location, functionLocation)) ?? this.#rawPlace(location);
+    return { source: { path: file }, line, column };
+  }
+}
+
+module.exports = { Stop };

@@ -1,0 +1,234 @@
+// One thread of the program, and the DAP connection that debugs it.
+//
+// Beyond DAP: `stopped` has `hiddenFrames`; `variables` takes a `name`, and gives a `total` and glimpses; `evaluate`
+// takes `seconds`; each pending `await` is a thread; and an `output` event of the category `important` is a note.
+'use strict';
+
+const fs = require('node:fs');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { Breakpoints } = require('./breakpoints.cjs');
+const { Failures } = require('./failures.cjs');
+const { Reader } = require('./reader.cjs');
+const { Scripts } = require('./scripts.cjs');
+const { Stepping } = require('./stepping.cjs');
+const { Stop } = require('./stop.cjs');
+const { Variables } = require('./variables.cjs');
+
+const MAIN = 1;
+const FIRST_WAIT = 1_000_000;
+const ASYNC_DEPTH = 32;
+const PAUSE_RETRY_MILLISECONDS = 100;
+const KERNEL_FLAG_EXITING = 4;
+const LOST = "the program closed its debugger's connection, and ran on without breakpoints";
+
+function isAlive(pid) {
+  try {
+    const flags = fs.readFileSync(`/proc/${pid}/stat`, 'latin1').split(') ').at(-1).split(' ')[6];
+    return !(flags & KERNEL_FLAG_EXITING);
+  } catch {
+    return false;
+  }
+}
+
+class Target {
+  #dap;
+  #pid;
+  #stepping = new Stepping(this);
+  #breakpoints = new Breakpoints(this);
+  #failures = new Failures(this);
+  // The stop that the broker has been told of, with its variables.
+  #shown;
+  #wantsPause = false;
+  #isLeaving = false;
+  #notes = new Set();
+
+  constructor(run, inspector, { pid }) {
+    this.run = run;
+    this.inspector = inspector;
+    this.scripts = new Scripts(inspector, run);
+    this.reader = new Reader(inspector);
+    this.#pid = pid;
+    inspector.on('Debugger.scriptParsed', (parsed) => this.#onScript(this.scripts.add(parsed)));
+    inspector.on('Debugger.paused', (pause) => this.#onPause(new Stop(this, pause)));
+    inspector.on('NodeWorker.attachedToWorker', (event) => this.#onWorker(event));
+    inspector.on('NodeRuntime.waitingForDisconnect', () => this.#breakpoints.settled.then(() => this.#leave()));
+    inspector.on('closed', () => this.#onClosed());
+    inspector.tell('NodeRuntime.notifyWhenWaitingForDisconnect', { enabled: true });
+    inspector.tell('Debugger.enable');
+    inspector.tell('Debugger.setAsyncCallStackDepth', { maxDepth: ASYNC_DEPTH });
+    this.#stepping.skipNode(false);
+  }
+
+  serve(dap) {
+    this.#dap = dap;
+    dap.onClose(() => this.#leave());
+    const moves = { continue: 'resume', next: 'stepOver', stepIn: 'stepInto', stepOut: 'stepOut' };
+    dap.handlers = {
+      ...Object.fromEntries(Object.entries(moves).map(([command, method]) => [command, () => this.#move(method)])),
+      setBreakpoints: async ({ source, breakpoints }) => ({ breakpoints: await this.#breakpoints.set(source.path, breakpoints) }),
+      setExceptionBreakpoints: ({ filters }) => this.#failures.configure(filters[0] ?? 'none', filters.includes('tests')),
+      configurationDone: () => this.#begin(),
+      disconnect: () => this.#leave(),
+      pause: () => this.#pause(),
+      threads: () => this.#threads(),
+      stackTrace: (asked) => this.#stack(asked),
+      scopes: ({ frameId }) => ({ scopes: this.#paused.variables.scopes(frameId) }),
+      variables: (asked) => this.#paused.variables.children(asked),
+      evaluate: (asked) => this.#evaluate(asked),
+    };
+    this.event(this.inspector.isClosed ? 'terminated' : 'initialized');
+    if (this.#shown) this.event('stopped', this.#shown.told);
+  }
+
+  event(name, body) {
+    this.#dap?.event(name, body);
+  }
+
+  note(output) {
+    if (!this.#notes.has(output)) this.event('output', { category: 'important', output });
+    this.#notes.add(output);
+  }
+
+  // Calls a function that program/preload.cjs offers. An attached program has none.
+  async askPreload(call) {
+    if (!this.run.isLaunched) return undefined;
+    return (await this.inspector.evaluate(`require('inspector')[Symbol.for('debug-broker')]?.${call}`)).value;
+  }
+
+  // Lets the clocks run for the work, which may be waiting for one.
+  async withTime(work) {
+    this.run.clock.resume(this, true);
+    try {
+      return await work();
+    } finally {
+      if (this.#shown && !this.inspector.isClosed) this.run.clock.pause(this);
+    }
+  }
+
+  get #paused() {
+    if (!this.#shown) throw new Error('The program is running.');
+    return this.#shown;
+  }
+
+  #onScript(script) {
+    this.#failures.onScript(script);
+    this.#breakpoints.onScript(script);
+  }
+
+  async #onWorker({ sessionId, workerInfo }) {
+    const worker = this.inspector.worker(sessionId);
+    // Node runs module hooks, such as tsx's, in a thread that is none of the program's.
+    if (!workerInfo.url.startsWith('node:')) return this.run.announce(worker, { name: `worker ${workerInfo.workerId}` });
+    await worker.tell('Runtime.runIfWaitingForDebugger');
+    return worker.close();
+  }
+
+  async #begin() {
+    // The main thread is told of the workers of its workers too.
+    if (this.#pid) this.inspector.tell('NodeWorker.enable', { waitForDebuggerOnStart: true });
+    await this.inspector.tell('Runtime.runIfWaitingForDebugger');
+  }
+
+  #leave() {
+    this.#isLeaving = true;
+    this.inspector.tell('Runtime.runIfWaitingForDebugger');
+    this.inspector.close();
+  }
+
+  #onClosed() {
+    this.run.clock.resume(this, false);
+    if (!this.#isLeaving && this.#pid && isAlive(this.#pid)) {
+      this.note(LOST);
+      this.#breakpoints.failAll(LOST);
+    }
+    this.event('terminated');
+  }
+
+  async #onPause(stop) {
+    this.run.clock.pause(this);
+    let outcome;
+    try {
+      outcome = await this.#judge(stop);
+      if (typeof outcome === 'string' && !this.#wantsPause) return await this.#send(outcome, stop);
+      if (typeof outcome === 'string') outcome = await this.#asPause(stop);
+    } catch (error) {
+      if (this.inspector.isClosed) return undefined;
+      outcome = { reason: 'pause', description: `its debugger could not tell why it stopped: ${error.message}` };
+    }
+    this.#stepping.end();
+    this.#wantsPause = false;
+    stop.hiddenFrames = outcome.hiddenFrames ?? 0;
+    this.#shown = { stop, variables: new Variables(this, stop), told: { threadId: MAIN, ...outcome } };
+    return this.event('stopped', this.#shown.told);
+  }
+
+  // The body of a `stopped` event, or the method with which V8 is to go on.
+  async #judge(stop) {
+    if (!stop.frames.length) return 'resume';
+    if (stop.isAtError) return (await this.#failures.atError(stop)) ?? this.#stepping.afterError(stop);
+    const hit = await this.#breakpoints.hitBy(stop.pause);
+    const failure = hit?.reporter && (await this.#failures.atReporter(stop, hit.reporter));
+    if (failure) return failure;
+    if (hit?.points.length) return { reason: 'breakpoint', hitBreakpointIds: hit.points.map((point) => point.told.id) };
+    if (await stop.isAtDebuggerStatement()) return { reason: 'breakpoint', description: 'debugger statement' };
+    return (await this.#stepping.next(stop)) ?? { reason: 'step' };
+  }
+
+  async #asPause(stop) {
+    if (stop.isIdle && (await stop.waits()).length) return { reason: 'pause', threadId: FIRST_WAIT, description: 'pause; the event loop is idle' };
+    return { reason: 'pause', hiddenFrames: await stop.unseenFrames() };
+  }
+
+  async #move(method) {
+    const { stop } = this.#paused;
+    this.#shown = undefined;
+    await this.#send(await this.#stepping.begin(method, stop), stop);
+  }
+
+  async #send(method, stop) {
+    await this.#stepping.prepare(method, stop);
+    this.reader.forget();
+    this.run.clock.resume(this, this.#stepping.isUnderWay);
+    await this.inspector.tell(`Debugger.${method}`);
+  }
+
+  async #pause() {
+    if (this.#shown) return;
+    const isAsked = this.#wantsPause;
+    this.#wantsPause = true;
+    const ask = () => {
+      this.#stepping.skipNode(true);
+      return this.inspector.send('Debugger.pause');
+    };
+    await ask();
+    if (!isAsked) this.#insist(ask).catch(() => {});
+  }
+
+  // A pause takes hold only when JavaScript next runs, which in an idle program is never. So it is given some.
+  async #insist(ask) {
+    while ((await sleep(PAUSE_RETRY_MILLISECONDS, true)) && this.#wantsPause) {
+      await ask();
+      if (this.#wantsPause) this.inspector.tell('Runtime.evaluate', { expression: '(() => 0)()\n//# sourceURL=debug-broker:idle' });
+    }
+  }
+
+  async #threads() {
+    const waits = (await this.#shown?.stop.waits()) ?? [];
+    const threads = waits.map((_, index) => ({ id: FIRST_WAIT + index, name: 'await' }));
+    return { threads: waits.length && this.#shown.stop.isIdle ? threads : [{ id: MAIN, name: 'main' }, ...threads] };
+  }
+
+  async #stack({ threadId, startFrame = 0, levels }) {
+    const { stop } = this.#paused;
+    if (threadId < FIRST_WAIT) return stop.stack(startFrame, levels);
+    return { stackFrames: (await stop.waits()).slice(threadId - FIRST_WAIT).slice(startFrame, 1), totalFrames: 1 };
+  }
+
+  async #evaluate({ expression, frameId, seconds }) {
+    if (frameId === undefined) return { result: (await this.inspector.evaluate(expression)).value };
+    const { value, ...described } = await this.#paused.variables.evaluate(frameId, expression, seconds);
+    return { ...described, result: value };
+  }
+}
+
+module.exports = { Target };

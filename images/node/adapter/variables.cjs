@@ -1,0 +1,142 @@
+// The variables of a stop's frames, and expressions in them.
+'use strict';
+
+const { namesOf } = require('./names.cjs');
+
+// What a module's wrapper passes in.
+const WRAPPER_NAMES = new Set(['exports', 'require', 'module', '__filename', '__dirname', 'jest']);
+const SHOWN_INTERNALS = new Set(['[[PromiseState]]', '[[PromiseResult]]', '[[Target]]']);
+// The describer's references lie below this one, and those of scopes from it on.
+const FIRST_SCOPE = 1_000_000_000;
+const KINDS = ['locals', 'globals'];
+// V8 ends an expression just after the broker has stopped waiting, which then says why.
+const GRACE_MILLISECONDS = 100;
+
+class Variables {
+  #target;
+  #stop;
+  #listed = new Map();
+
+  constructor(target, stop) {
+    this.#target = target;
+    this.#stop = stop;
+  }
+
+  scopes(frame) {
+    return KINDS.map((kind, index) => ({ name: kind, presentationHint: kind, variablesReference: FIRST_SCOPE + 2 * frame + index }));
+  }
+
+  // A page of them with their total, or the one of that name.
+  async children({ variablesReference: reference, start = 0, count = 100, name }) {
+    if (reference >= FIRST_SCOPE) {
+      const frame = (reference - FIRST_SCOPE) >> 1;
+      if (!this.#listed.has(frame)) this.#listed.set(frame, this.#list(frame));
+      const { locals, globals } = await this.#listed.get(frame);
+      const entries = KINDS[reference % 2] === 'locals' ? locals : await this.#withImports(frame, globals);
+      const page = name === undefined ? entries.slice(start, start + count) : entries.filter((entry) => entry.name === name);
+      return { variables: await this.#describe(await Promise.all(page.map((entry) => this.#refreshed(frame, entry)))), total: entries.length };
+    }
+    const { reader } = this.#stop;
+    const found = await (name === undefined ? reader.call('children', reference, start, count) : reader.call('child', reference, name));
+    if (!found.hasHidden) return found;
+    const hidden = await this.#hiddenIn(reference);
+    const first = Math.max(start - found.total, 0);
+    const page = name === undefined ? hidden.slice(first, first + count - found.variables.length) : hidden.filter((entry) => entry.name === name);
+    return { variables: [...found.variables, ...(await this.#describe(page))], total: found.total + hidden.length };
+  }
+
+  async evaluate(frame, expression, seconds) {
+    const stop = this.#stop;
+    const script = await this.#target.scripts.load(stop.scriptOf(frame).id);
+    // Braces alone would be taken for a block.
+    const whole = /^\s*\{[^;]*\}\s*$/.test(expression) ? `(${expression})` : expression;
+    const translated = namesOf(script).translate(whole, script.offsetOf(stop.frames[frame].location));
+    stop.hasRunCode = true;
+    const timeout = seconds * 1000 + GRACE_MILLISECONDS;
+    const { result, exceptionDetails } = await this.#target.withTime(() => stop.evaluate(frame, translated, { timeout }));
+    if (exceptionDetails) throw new Error((await stop.reader.call('thrownText', result)) ?? result.description.split('\n')[0]);
+    return (await this.#describe([{ name: 'result', holder: result }]))[0];
+  }
+
+  // An entry has a name, and a RemoteObject that is its value or, with a `key`, holds it.
+  async #describe(entries) {
+    if (!entries.length) return [];
+    const holders = [...new Set(entries.map((entry) => entry.holder))];
+    const picks = entries.map(({ name, holder, key }) => ({ name, key, holder: holders.indexOf(holder) }));
+    return this.#stop.reader.call('pick', picks, ...holders);
+  }
+
+  // What only V8 can see: private fields, a promise's state, and a proxy's target.
+  async #hiddenIn(reference) {
+    const { objectId } = await this.#stop.reader.object(reference);
+    const found = await this.#target.inspector.send('Runtime.getProperties', { objectId, ownProperties: true });
+    const internal = (found.internalProperties ?? []).filter(({ name }) => SHOWN_INTERNALS.has(name));
+    const stored = (found.privateProperties ?? []).filter(({ value }) => value);
+    return [...stored, ...internal].map(({ name, value }) => ({ name: name.replace(/^\[\[|\]\]$/g, ''), holder: value }));
+  }
+
+  // In an object, so that V8 does not describe the value. Undefined if reading it fails or would change something.
+  async #peek(frame, expression) {
+    const { result, exceptionDetails } = await this.#stop.evaluate(frame, `({ value: ${expression} })`, { throwOnSideEffect: true });
+    return exceptionDetails ? undefined : { holder: result, key: 'value' };
+  }
+
+  async #refreshed(frame, entry) {
+    return this.#stop.hasRunCode && entry.expression ? { ...entry, ...(await this.#peek(frame, entry.expression)) } : entry;
+  }
+
+  // A closure's variables count as locals. The module's are globals, and locals too at its top level.
+  async #list(index) {
+    const frame = this.#stop.frames[index];
+    const script = await this.#target.scripts.load(frame.location.scriptId);
+    const names = namesOf(script);
+    const scopes = frame.scopeChain.filter(({ type }) => !['global', 'script', 'with'].includes(type));
+    const listed = await this.#stop.reader.call('names', ...scopes.map((scope) => scope.object));
+    const isTopLevel = !scopes.some((scope) => scope.type === 'local' && !isOfModule(scope, script));
+    const found = { locals: [], globals: [] };
+    const [reachable, counts] = [new Set(), new Map()];
+    scopes.forEach((scope, position) => {
+      const isGlobal = isOfModule(scope, script);
+      const range = scope.startLocation ? [scope.startLocation, scope.endLocation].map((each) => script.offsetOf(each)) : [0, Infinity];
+      for (const [key, isFunction] of listed[position]) {
+        const expression = reachable.has(key) ? undefined : key;
+        reachable.add(key);
+        const name = names.original(key, ...range);
+        if (!name || name.startsWith('.') || (isGlobal && (isFunction || WRAPPER_NAMES.has(name)))) continue;
+        const entry = { name, holder: scope.object, key, expression };
+        if (isGlobal) found.globals.push(entry);
+        if (isGlobal && !isTopLevel) continue;
+        const hiders = counts.get(name) ?? 0;
+        counts.set(name, hiders + 1);
+        found.locals.push(hiders ? { ...entry, name: `${name} (shadowed${hiders > 1 ? ` ${hiders}` : ''})` } : entry);
+      }
+    });
+    if (!isTopLevel && hasReceiver(frame)) found.locals.push({ name: 'this', holder: frame.this });
+    if (frame.returnValue) found.locals.push({ name: 'Return value', holder: frame.returnValue });
+    return found;
+  }
+
+  // The module's variables, and those that it imports, which a compiler has turned into properties.
+  async #withImports(frame, entries) {
+    const { imports } = namesOf(this.#stop.scriptOf(frame));
+    const wanted = [...imports].filter(([name]) => !entries.some((entry) => entry.name === name));
+    const peeked = await Promise.all(wanted.map(async ([name, expression]) => ({ name, ...(await this.#peek(frame, expression)) })));
+    const read = peeked.filter((entry) => entry.holder);
+    const listed = read.length ? await this.#stop.reader.call('names', ...read.map((entry) => entry.holder)) : [];
+    return [...entries, ...read.filter((_, index) => !listed[index][0][1])];
+  }
+}
+
+// Node, Jest and Vitest each wrap a module in a function, which begins on its first line and ends with it.
+function isOfModule({ type, startLocation, endLocation }, script) {
+  if (type === 'module') return true;
+  if (!startLocation || startLocation.lineNumber > script.locationOf(0).lineNumber) return false;
+  const [start, end] = [startLocation, endLocation].map((each) => script.offsetOf(each));
+  return start <= script.prefix && script.code.text.length - end <= '}});\n'.length;
+}
+
+function hasReceiver({ this: self }) {
+  return self.type !== 'undefined' && !['global', 'Window'].includes(self.className);
+}
+
+module.exports = { Variables };

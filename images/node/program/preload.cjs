@@ -1,0 +1,42 @@
+// Loaded into every Node process and worker thread of a run. A process waits here until the adapter is ready for it.
+'use strict';
+
+const fs = require('node:fs');
+const inspector = require('node:inspector');
+const { isInternalThread, isMainThread } = require('node:worker_threads');
+
+// The supervisor takes no port on this address for the program's own.
+const DEBUGGERS_ADDRESS = '127.0.0.2';
+const LAUNCHERS = /\/(npm|npx|pnpm|pnpx|yarn|corepack)(-cli|-[\d.]+)?(\.[cm]?js)?$/;
+const socket = process.env.DEBUG_BROKER_ADAPTER;
+
+function loadAddon(name) {
+  try {
+    process.dlopen({ exports: {} }, `${__dirname}/${name}.node`);
+  } catch {
+    // Under --no-addons, debugging is slower and the clocks run on during a pause.
+  }
+}
+
+function waitForAdapter() {
+  loadAddon('hooks');
+  const descriptors = require('./descriptors.cjs');
+  const before = descriptors.list();
+  if (!inspector.url()) inspector.open(0, DEBUGGERS_ADDRESS);
+  loadAddon('nodelay');
+  const arrival = { url: inspector.url(), pid: process.pid, name: process.argv[1] ?? 'node' };
+  fs.appendFileSync(`${socket}.arrivals`, `${JSON.stringify(arrival)}\n`);
+  // The kernel makes the connection at once, though this thread is about to block. It has the adapter read the file.
+  require('node:net').connect(`${socket}.bell`).on('error', () => {}).destroy();
+  inspector.waitForDebugger();
+  descriptors.protect(descriptors.list().filter((fd) => !before.includes(fd)));
+}
+
+if (socket && !isInternalThread && !(isMainThread && LAUNCHERS.test(process.argv[1] ?? ''))) {
+  const early = require('./early-breakpoints.cjs').start(`${socket}.wanted`);
+  const value = { waits: require('./waits.cjs').start(), release: early.release };
+  Object.defineProperty(inspector, Symbol.for('debug-broker'), { value });
+  // So that a printed stack names the lines of TypeScript.
+  require('node:module').setSourceMapsSupport?.(true, { nodeModules: false });
+  if (isMainThread) waitForAdapter();
+}

@@ -1,0 +1,26 @@
+// V8 cannot list the async functions that are suspended, so each `await` is noted until it is over.
+'use strict';
+
+const MOST_WAITS = 10_000;
+const MOST_LISTED = 200;
+
+// Returns a function that lists them, each as a line of a printed stack.
+function start() {
+  const waits = new Map();
+  require('node:v8').promiseHooks?.createHook({
+    init: function init(promise, parent) {
+      if (!parent || waits.size >= MOST_WAITS) return;
+      const where = {};
+      const limit = Error.stackTraceLimit;
+      Reflect.set(Error, 'stackTraceLimit', 2);
+      Error.captureStackTrace(where, init);
+      Reflect.set(Error, 'stackTraceLimit', limit);
+      waits.set(promise, where);
+    },
+    settled: (promise) => waits.delete(promise),
+  });
+  const places = () => [...waits.values()].flatMap((where) => /^ +at (?!.*<anonymous>\)$)(.*)/m.exec(where.stack)?.[1] ?? []);
+  return () => places().filter((place) => !/node:|node_modules/.test(place)).slice(0, MOST_LISTED);
+}
+
+module.exports = { start };
