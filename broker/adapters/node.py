@@ -51,6 +51,8 @@ class NodeDriver(Driver):
     def on_event(self, event: str, body: Message) -> None:
         if event == "loadedSource":
             self.host.loaded(str(body["source"]["path"]))
+        elif event == "unwatched":
+            self.host.unwatched(str(body["reason"]))
         elif event == "output":
             self.host.note(str(body["output"])[:500])
         else:

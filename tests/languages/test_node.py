@@ -176,8 +176,8 @@ def test_an_error_after_a_top_level_await_stops_unless_it_is_caught(agent, proje
     assert stops_at(reply, project, "raise") and "round = 3" in reply, reply
 
 
-@pytest.mark.parametrize(("caught", "end"), [(49, "paused at main.mjs:6"), (50, "exited with code 1")])
-def test_an_error_at_a_modules_top_level_stops_until_fifty_were_caught(agent, project, caught, end):
+@pytest.mark.parametrize(("caught", "end"), [(999, "paused at main.mjs:6"), (1000, "exited with code 1")])
+def test_an_error_at_a_modules_top_level_stops_or_the_reply_says_why_not(agent, project, caught, end):
     source = f"""
         function attempt() {{
           try {{ throw new Error('early'); }} catch {{}}
@@ -189,6 +189,7 @@ def test_an_error_at_a_modules_top_level_stops_until_fifty_were_caught(agent, pr
     project.write(source, "main.mjs")
     reply = agent.start(program="main.mjs")
     assert headline(reply).startswith(end) and "late" in reply, reply
+    assert ("no longer pauses" in reply) == end.startswith("exited")
 
 
 def test_an_express_handler_stops_through_send_input(agent, project):
@@ -318,14 +319,14 @@ def test_an_own_image_gets_the_adapter(agent, project, broker):
 def test_an_adapter_that_is_killed_in_a_step_is_named(agent, project):
     project.write(
         """
-        const kill = "kill -9 $(grep -l '/adapter[.]cjs' /proc/[0-9]*/cmdline | cut -d/ -f3); sleep 60";
+        const kill = "kill -9 $(grep -l '/adapter/main[.]cjs' /proc/[0-9]*/cmdline | cut -d/ -f3); sleep 60";
         require('child_process').execSync(kill); // @here
         """,
         "main.js",
     )
     agent.start(None, "here", program="main.js")
     reply = agent.fails("resume", action="step_over", wait_seconds=50)
-    assert headline(reply).startswith("failed: its debugger, js-debug, ended on signal SIGKILL")
+    assert headline(reply).startswith("failed: its debugger, node-dap, ended on signal SIGKILL")
     assert stops_at(agent.call("restart_debugging", wait_seconds=50), project, "here")
 
 

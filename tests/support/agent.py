@@ -30,7 +30,7 @@ class Project:
         source = textwrap.dedent(source).lstrip("\n")
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         (self.root / path).write_text(source)
-        for number, line in enumerate(source.splitlines(), 1):
+        for number, line in enumerate(re.split(r"\r\n?|\n", source), 1):
             for marker in re.findall(r"(?:#|//) @(\w+)", line):
                 self._markers[marker] = {"file": path, "line": number}
 

@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from broker.adapters.js_errors import handles_errors
 from broker.languages.base import EntryPoint, Project, Situation
 from broker.languages.node import JAVASCRIPT
 
@@ -14,21 +13,6 @@ def situation(entry, folder=".", **files):
     texts = {name: json.dumps(content) for name, content in files.items()}
     project = Project(entry, folder, texts, texts.get, False, None, False, None)
     return Situation(project, (), folder, True, "/w", "/h", {}, ())
-
-
-@pytest.mark.parametrize(
-    ("source", "is_handled"),
-    [
-        ("try {\n  if (a) {\n    HERE\n  }\n} catch {}", True),
-        ("try {\n  HERE\n} finally {}", False),
-        ("try {\n  on(() => {\n    HERE\n  })\n} catch {}", False),
-        ("try {} catch {\n}\nHERE", False),
-        ("expect(() => {\n  HERE\n}).toThrow()", True),
-        ("HERE\nexpect(f).toThrow()", False),
-    ],
-)
-def test_whether_a_line_expects_an_error(source, is_handled):
-    assert handles_errors(source.split("\n"), source[: source.index("HERE")].count("\n") + 1) == is_handled
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,9 @@ def _test_script(project: Project) -> str:
 
 def _runner(project: Project) -> str:
     source = project.read(project.entry.path or "") or ""
-    imported = re.search(r"""["'](?:node:test|(vitest)|@(jest)/globals)["']|(?:from |\()["']tape?["']""", source)
+    imported = re.search(
+        r"""["'](?:node:test|(vitest)|@(jest)/globals)["']|(?:from |\()["']tape?["']""", source
+    )
     if imported:  # tap's and tape's files run as plain scripts, as node:test's do
         return imported[imported.lastindex] if imported.lastindex else "test"
     used = [each for each in ("vitest", "jest", "mocha") if package.uses(project, each)]

@@ -51,7 +51,7 @@ class Breakpoints {
     // First, so that a script is either known below or gets the new lines as it is compiled.
     run.publish({ lines: { ...run.wanted.lines, [file]: points.map((point) => point.line) } });
     await this.#enqueue(async () => {
-      if (!run.isLaunched) await this.#setByUrl(file, points);
+      if (!run.isLaunched || this.#target.isWorker) await this.#setByUrl(file, points);
       for (const script of scripts.files) {
         if (await scripts.perform(script.holds(file))) await this.#place(script);
       }
@@ -70,13 +70,6 @@ class Breakpoints {
     return (await this.#target.inspector.send('Debugger.evaluateOnCallFrame', asked)).result.value ? placed : undefined;
   }
 
-  // For when the connection is lost while the program runs on.
-  failAll(message) {
-    for (const { points } of this.#wanted.values()) {
-      for (const point of points) this.#tell(point, { verified: false, reason: 'failed', message });
-    }
-  }
-
   #enqueue(change) {
     const done = this.settled.then(change);
     this.settled = done.catch(() => {});
@@ -88,7 +81,8 @@ class Breakpoints {
     this.#target.event('breakpoint', { reason: 'changed', breakpoint: point.told });
   }
 
-  // An attached program has no early breakpoints. V8 sets these itself, in a file that is loaded later.
+  // An attached program has no early breakpoints, nor has a worker with an environment of its own.
+  // V8 sets these itself, in a file that is loaded later.
   async #setByUrl(file, points) {
     const { inspector } = this.#target;
     for (const breakpointId of this.#byUrl.get(file) ?? []) inspector.tell('Debugger.removeBreakpoint', { breakpointId });
@@ -113,6 +107,7 @@ class Breakpoints {
       if (!points.length || !(await scripts.perform(script.holds(file)))) continue;
       this.#target.event('loadedSource', { reason: 'new', source: { path } });
       await scripts.load(script.id);
+      if (!script.layout) this.#target.event('unwatched', { reason: 'some code ran with no source map' });
       for (const point of points) {
         if (!script.layout) this.#tell(point, { reason: 'failed', message: NO_MAP });
         const { location, line } = (await this.#locate(script, file, point.line)) ?? {};
@@ -128,7 +123,7 @@ class Breakpoints {
   }
 
   async #place(script) {
-    const { inspector, run } = this.#target;
+    const { inspector } = this.#target;
     const plan = await this.#plan(script);
     const before = this.#placed.get(script.id) ?? new Map();
     if (!plan.size && !before.size) return;
@@ -143,8 +138,8 @@ class Breakpoints {
     });
     await Promise.all(setting);
     this.#placed.set(script.id, plan);
-    if (run.isLaunched) await this.#target.askPreload(`release('${script.id}')`);
-    else await this.#setByUrl(script.file, []);
+    await this.#target.askPreload(`release('${script.id}')`);
+    await this.#setByUrl(script.file, []);
   }
 }
 

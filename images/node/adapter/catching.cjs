@@ -161,15 +161,18 @@ async function foretell(pause, scripts, within = () => true) {
   const rejected = pause.reason === 'promiseRejection' ? await fromPromise(pause, scripts) : undefined;
   let isPromise = Boolean(rejected);
   let isLoading = false;
+  // A loader hands on a module's errors, but catches some of its own.
+  let isFromModule = false;
   for (const { script, location, name, isLinked } of rejected ?? callersOf(pause, scripts, false)) {
     if (!within(script)) return UNKNOWN;
     isPromise ||= isLinked;
     if (RUNNERS.test(script.url) && !/throws|rejects/i.test(name)) return LOST;
-    if (LOADERS.test(script.url)) {
+    if (LOADERS.test(script.url) && isFromModule) {
       isLoading = true;
       continue;
     }
     if (isLoading && script.isInternal) continue;
+    isFromModule ||= !script.isInternal && !LOADERS.test(script.url);
     if (ASYNC_HELPERS.test(script.url)) continue;
     await scripts.load(script.id);
     if (isPromise && script.mapped && !script.mapped.spanAt(script.offsetOf(location))) continue;
@@ -192,4 +195,4 @@ async function foretell(pause, scripts, within = () => true) {
   return isLoading ? LOST : UNKNOWN;
 }
 
-module.exports = { CAUGHT, LOST, UNKNOWN, foretell };
+module.exports = { CAUGHT, LOST, RUNNERS, foretell };

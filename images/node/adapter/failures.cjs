@@ -49,7 +49,9 @@ class Failures {
 
   // The stop for a pause in the function with which tap or tape reports a result.
   async atReporter(stop, { message, details }) {
-    if (stop.firstFrame((script) => script.isOwn) < 0) return undefined;
+    const own = stop.firstFrame((script) => script.isOwn);
+    // tap reports the failure of a subtest again, to its parent.
+    if (own < 0 || stop.frames.slice(0, own).some((frame) => /process|buffered/i.test(frame.functionName))) return undefined;
     const { result } = await stop.evaluate(0, `[${message}, ${details}]`);
     const { text, isNew } = await stop.reader.call('meetAssertion', result);
     return isNew ? failedTest(stop, text) : undefined;

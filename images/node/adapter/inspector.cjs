@@ -56,6 +56,11 @@ class Inspector extends EventEmitter {
     return result;
   }
 
+  async closeWhenAnswered() {
+    while (this.#awaited.size && !this.isClosed) await this.tell('Runtime.getIsolateId');
+    this.close();
+  }
+
   close() {
     if (this.isClosed) return;
     this.isClosed = true;

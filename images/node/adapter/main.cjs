@@ -41,7 +41,7 @@ class Run {
     const { success } = await this.dap.request('startDebugging', { request: this.request, configuration });
     if (success) return;
     await inspector.tell('Runtime.runIfWaitingForDebugger');
-    inspector.close();
+    await inspector.closeWhenAnswered();
   }
 }
 

@@ -14,6 +14,7 @@ const known = new WeakMap();
 class Names {
   #declared = [];
   #words;
+  #visible;
   // The expression that stands for each imported or exported name.
   imports = new Map();
 
@@ -24,17 +25,19 @@ class Names {
     const sources = new Set(layout.spans.map((span) => span.source));
     this.#words = new Set([...sources].flatMap((source) => source.text.match(WORD) ?? []));
     this.#declared = declarationsIn(tree).map(({ name, scope }) => {
-      return { compiled: name.name, original: this.#originalOf(name, layout), start: scope.start, end: scope.end };
+      const { start, end } = scope;
+      return { compiled: name.name, original: this.#originalOf(name, layout), start, end, isOfModule: layout.isWithin(start, end) };
     });
     this.#declared.sort((one, other) => one.end - one.start - (other.end - other.start));
     for (const node of descend(tree)) if (isVariable(node)) this.#noteImport(node, layout, script.code.text);
   }
 
-  // The source's name for a variable of the scope that lies between the offsets. A compiler's own has none.
-  original(compiled, start, end) {
-    const within = this.#declared.findLast((each) => each.compiled === compiled && each.end > start && each.end <= end);
-    const name = within?.original ?? compiled;
-    return !this.#words || this.#words.has(name) ? name : undefined;
+  // Of a variable in scope at the offset, past `hiders` inner ones of the same name: its `name` in the source, which
+  // a compiler's own lacks, and whether it is known to be the module's.
+  original(compiled, offset, hiders) {
+    const declared = this.#visibleAt(offset).filter((each) => each.compiled === compiled);
+    const { original = compiled, isOfModule } = declared[hiders] ?? declared.at(-1) ?? {};
+    return { name: !this.#words || this.#words.has(original) ? original : undefined, isOfModule };
   }
 
   // An expression in the source's names, as one that V8 can evaluate at the offset.
@@ -54,8 +57,16 @@ class Names {
     return expression;
   }
 
+  // The innermost first.
+  #visibleAt(offset) {
+    if (this.#visible?.offset !== offset) {
+      this.#visible = { offset, declared: this.#declared.filter(({ start, end }) => start <= offset && offset <= end) };
+    }
+    return this.#visible.declared;
+  }
+
   #compiled(name, offset) {
-    const visible = this.#declared.filter((each) => each.original === name && each.start <= offset && offset <= each.end);
+    const visible = this.#visibleAt(offset).filter((each) => each.original === name);
     const innermost = visible.filter((each) => each.start === visible[0].start && each.end === visible[0].end);
     if (innermost.some((each) => each.compiled === name)) return name;
     return innermost[0]?.compiled ?? this.imports.get(name) ?? name;

@@ -7,6 +7,8 @@ const { bodyAround, descend, isFunction, nearest, nodeAt } = require('./syntax.c
 const OURS = `^(file://)?${ADAPTER_FOLDER}/program/|^(file://)?${ADAPTER_FOLDER}/scripts/`;
 // V8 does not report an error that is thrown in skipped code, and a failed assertion must stop.
 const NODES = '^node:(?!assert|internal/assert)';
+// What compiled code calls to reach an import or to await, though its source calls nothing.
+const HELPERS = /\/node_modules\/(vite-node|tslib|@babel\/runtime|@swc\/helpers|vite(st)?\/dist\/(node\/)?module-[\w.]+)(\/|$)/;
 const MOST_HIDDEN_STEPS = 2000;
 
 const keyOf = (location) => `${location?.scriptId}:${location?.lineNumber}:${location?.columnNumber}`;
@@ -72,7 +74,7 @@ class Stepping {
       return 'stepOut';
     }
     const place = await stop.placeOf(0);
-    if (!place) return this.#leaveUnseenCode(stop);
+    if (!place || HELPERS.test(place.file)) return this.#leaveUnseenCode(stop);
     if (extra !== 0 || stop.frames[0].returnValue || place.line !== step.place?.line) return undefined;
     const isGuard = stop.pause.hitBreakpoints?.some((id) => this.#guard.ids.includes(id));
     // One statement of the source may have become several.

@@ -4,6 +4,7 @@
 const path = require('node:path');
 const { BREAKS, Lines } = require('../scripts/lines.cjs');
 const { toFile } = require('../scripts/source-map.cjs');
+const { RUNNERS } = require('./catching.cjs');
 
 const MOST_ASYNC_FRAMES = 50;
 // It has no variables.
@@ -11,7 +12,7 @@ const SUSPENDED = -1;
 const PRINTED_FRAME = /^(?:(?:async )?(.*?) \()?((?:file:\/\/)?\/.*?):(\d+):(\d+)\)?$/;
 
 function functionName({ functionName: name, this: self }) {
-  if (!name) return '<anonymous>';
+  if (!name || name === 'Object.<anonymous>') return '<anonymous>';
   const owner = self?.type === 'function' ? /^(?:class|function) +([\w$]+)/.exec(self.description)?.[1] : self?.className;
   return owner && !name.includes('.') && !/^(global|Object|Module|Window|extends)$/.test(owner) ? `${owner}.${name}` : name;
 }
@@ -70,12 +71,8 @@ class Stop {
 
   // A page of DAP's frames. Those of the project's async callers follow the true ones.
   async stack(start, count) {
-    const callers = [];
-    for (let earlier = this.isIdle ? undefined : this.pause.asyncStackTrace; earlier; earlier = earlier.parent) {
-      callers.push(...earlier.callFrames.filter((frame) => this.#target.scripts.get(frame.scriptId).isOwn));
-    }
     const suspended = [];
-    for (const frame of callers.slice(0, MOST_ASYNC_FRAMES)) {
+    for (const frame of this.#asyncCallers().slice(0, MOST_ASYNC_FRAMES)) {
       if (await this.#place(frame)) suspended.push(frame);
     }
     const stackFrames = [];
@@ -91,6 +88,21 @@ class Stop {
   // One frame for each `await` that is pending in the project's code.
   waits() {
     return (this.#waits ??= this.#readWaits());
+  }
+
+  // What lies beyond a test runner only registered the test, or ran an earlier one.
+  #asyncCallers() {
+    const isRunner = (script) => RUNNERS.test(script.url);
+    const callers = [];
+    if (this.isIdle || this.firstFrame(isRunner) >= 0) return callers;
+    for (let earlier = this.pause.asyncStackTrace; earlier; earlier = earlier.parent) {
+      for (const frame of earlier.callFrames) {
+        const script = this.#target.scripts.get(frame.scriptId);
+        if (isRunner(script)) return callers;
+        if (script.isOwn) callers.push(frame);
+      }
+    }
+    return callers;
   }
 
   async #readWaits() {

@@ -1,7 +1,8 @@
 // One thread of the program, and the DAP connection that debugs it.
 //
 // Beyond DAP: `stopped` has `hiddenFrames`; `variables` takes a `name`, and gives a `total` and glimpses; `evaluate`
-// takes `seconds`; each pending `await` is a thread; and an `output` event of the category `important` is a note.
+// takes `seconds`; each pending `await` is a thread; an `output` event is a note; and `unwatched` says why some code
+// meets no breakpoint.
 'use strict';
 
 const fs = require('node:fs');
@@ -19,7 +20,7 @@ const FIRST_WAIT = 1_000_000;
 const ASYNC_DEPTH = 32;
 const PAUSE_RETRY_MILLISECONDS = 100;
 const KERNEL_FLAG_EXITING = 4;
-const LOST = "the program closed its debugger's connection, and ran on without breakpoints";
+const LOST = "the program closed its debugger's connection";
 
 function isAlive(pid) {
   try {
@@ -42,18 +43,20 @@ class Target {
   #isLeaving = false;
   #notes = new Set();
 
-  constructor(run, inspector, { pid }) {
+  constructor(run, inspector, { pid, isWorker }) {
     this.run = run;
     this.inspector = inspector;
     this.scripts = new Scripts(inspector, run);
     this.reader = new Reader(inspector);
+    this.isWorker = isWorker;
     this.#pid = pid;
     inspector.on('Debugger.scriptParsed', (parsed) => this.#onScript(this.scripts.add(parsed)));
     inspector.on('Debugger.paused', (pause) => this.#onPause(new Stop(this, pause)));
     inspector.on('NodeWorker.attachedToWorker', (event) => this.#onWorker(event));
     inspector.on('NodeRuntime.waitingForDisconnect', () => this.#breakpoints.settled.then(() => this.#leave()));
     inspector.on('closed', () => this.#onClosed());
-    inspector.tell('NodeRuntime.notifyWhenWaitingForDisconnect', { enabled: true });
+    // A worker that waited for us at its end would do so for ever, if the main thread were waiting for that end.
+    if (!isWorker) inspector.tell('NodeRuntime.notifyWhenWaitingForDisconnect', { enabled: true });
     inspector.tell('Debugger.enable');
     inspector.tell('Debugger.setAsyncCallStackDepth', { maxDepth: ASYNC_DEPTH });
     this.#stepping.skipNode(false);
@@ -68,7 +71,7 @@ class Target {
       setBreakpoints: async ({ source, breakpoints }) => ({ breakpoints: await this.#breakpoints.set(source.path, breakpoints) }),
       setExceptionBreakpoints: ({ filters }) => this.#failures.configure(filters[0] ?? 'none', filters.includes('tests')),
       configurationDone: () => this.#begin(),
-      disconnect: () => this.#leave(),
+      disconnect: () => void this.#leave(),
       pause: () => this.#pause(),
       threads: () => this.#threads(),
       stackTrace: (asked) => this.#stack(asked),
@@ -118,7 +121,7 @@ class Target {
   async #onWorker({ sessionId, workerInfo }) {
     const worker = this.inspector.worker(sessionId);
     // Node runs module hooks, such as tsx's, in a thread that is none of the program's.
-    if (!workerInfo.url.startsWith('node:')) return this.run.announce(worker, { name: `worker ${workerInfo.workerId}` });
+    if (!workerInfo.url.startsWith('node:')) return this.run.announce(worker, { name: `worker ${workerInfo.workerId}`, isWorker: true });
     await worker.tell('Runtime.runIfWaitingForDebugger');
     return worker.close();
   }
@@ -129,17 +132,21 @@ class Target {
     await this.inspector.tell('Runtime.runIfWaitingForDebugger');
   }
 
-  #leave() {
+  // Node crashes if it has something to send just as the connection closes, so it is first left with nothing to say.
+  async #leave() {
+    if (this.#isLeaving) return;
     this.#isLeaving = true;
-    this.inspector.tell('Runtime.runIfWaitingForDebugger');
-    this.inspector.close();
+    const requests = ['Debugger.disable', 'Runtime.runIfWaitingForDebugger'];
+    if (this.#pid) requests.unshift('NodeWorker.disable');
+    await Promise.all(requests.map((method) => this.inspector.tell(method)));
+    await this.inspector.closeWhenAnswered();
   }
 
   #onClosed() {
     this.run.clock.resume(this, false);
     if (!this.#isLeaving && this.#pid && isAlive(this.#pid)) {
-      this.note(LOST);
-      this.#breakpoints.failAll(LOST);
+      this.note(`${LOST}, and ran on without breakpoints`);
+      this.event('unwatched', { reason: LOST });
     }
     this.event('terminated');
   }

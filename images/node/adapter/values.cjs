@@ -43,13 +43,18 @@ function makeDescriber(types) {
   const classesOf = (object) => chainOf(object).slice(1).map((link) => own(link, 'constructor')).filter(isPlainFunction);
   const isError = (object) => types.isNativeError(object) || classesOf(object).some((each) => own(each, 'name') === 'Error');
 
+  function nameOf(fn) {
+    const name = own(fn, 'name');
+    return typeof name === 'string' ? name : (/^class +(?!extends )([\w$]+)/.exec(sourceOf(fn))?.[1] ?? '');
+  }
+
   function className(object) {
     if (types.isProxy(object)) return 'Proxy';
     if (types.isArgumentsObject(object)) return 'Arguments';
     if (types.isModuleNamespaceObject(object)) return 'Module';
     for (const link of chainOf(object).slice(1)) {
       const maker = own(link, 'constructor');
-      const name = isPlainFunction(maker) ? own(maker, 'name') : own(link, Symbol.toStringTag);
+      const name = isPlainFunction(maker) ? nameOf(maker) : own(link, Symbol.toStringTag);
       if (typeof name === 'string' && name) return name;
     }
     return 'Object';
@@ -70,7 +75,7 @@ function makeDescriber(types) {
   }
 
   function functionText(fn) {
-    const name = typeof own(fn, 'name') === 'string' ? own(fn, 'name') : '';
+    const name = nameOf(fn);
     const source = sourceOf(fn).slice(0, 400);
     if (/^class\b/.test(source)) return `class ${name}`;
     const parameters = /^(?:async +)?([\w$]+) *=>|\(((?:[^()]|\([^()]*\))*)\)/.exec(source);

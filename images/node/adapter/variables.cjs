@@ -94,21 +94,22 @@ class Variables {
     const listed = await this.#stop.reader.call('names', ...scopes.map((scope) => scope.object));
     const isTopLevel = !scopes.some((scope) => scope.type === 'local' && !isOfModule(scope, script));
     const found = { locals: [], globals: [] };
-    const [reachable, counts] = [new Set(), new Map()];
+    const offset = script.offsetOf(frame.location);
+    const [keysMet, namesMet] = [new Map(), new Map()];
     scopes.forEach((scope, position) => {
-      const isGlobal = isOfModule(scope, script);
-      const range = scope.startLocation ? [scope.startLocation, scope.endLocation].map((each) => script.offsetOf(each)) : [0, Infinity];
       for (const [key, isFunction] of listed[position]) {
-        const expression = reachable.has(key) ? undefined : key;
-        reachable.add(key);
-        const name = names.original(key, ...range);
+        const inner = countUp(keysMet, key);
+        const original = names.original(key, offset, inner);
+        const { name } = original;
+        // V8 does not say where an outer function's block lies.
+        const isGlobal = isOfModule(scope, script) || (scope.type === 'block' && original.isOfModule);
         if (!name || name.startsWith('.') || (isGlobal && (isFunction || WRAPPER_NAMES.has(name)))) continue;
-        const entry = { name, holder: scope.object, key, expression };
+        const entry = { name, holder: scope.object, key, expression: inner ? undefined : key };
         if (isGlobal) found.globals.push(entry);
         if (isGlobal && !isTopLevel) continue;
-        const hiders = counts.get(name) ?? 0;
-        counts.set(name, hiders + 1);
-        found.locals.push(hiders ? { ...entry, name: `${name} (shadowed${hiders > 1 ? ` ${hiders}` : ''})` } : entry);
+        // A name gets brackets for each variable that shadows it.
+        const hiders = countUp(namesMet, name);
+        found.locals.push(hiders ? { ...entry, name: '('.repeat(hiders) + name + ')'.repeat(hiders) } : entry);
       }
     });
     if (!isTopLevel && hasReceiver(frame)) found.locals.push({ name: 'this', holder: frame.this });
@@ -127,12 +128,20 @@ class Variables {
   }
 }
 
-// Node, Jest and Vitest each wrap a module in a function, which begins on its first line and ends with it.
+// Node, Jest, Vitest and tsx each wrap a module in a function, which has all of the module's code within it.
 function isOfModule({ type, startLocation, endLocation }, script) {
   if (type === 'module') return true;
-  if (!startLocation || startLocation.lineNumber > script.locationOf(0).lineNumber) return false;
+  if (!startLocation) return false;
   const [start, end] = [startLocation, endLocation].map((each) => script.offsetOf(each));
+  if (script.mapped?.isWithin(start, end)) return true;
   return start <= script.prefix && script.code.text.length - end <= '}});\n'.length;
+}
+
+// Returns how often the key had been counted before.
+function countUp(counts, key) {
+  const before = counts.get(key) ?? 0;
+  counts.set(key, before + 1);
+  return before;
 }
 
 function hasReceiver({ this: self }) {

@@ -6,6 +6,7 @@
 const { BREAKS, Lines, lastAtMost, waysToCount } = require('./lines.cjs');
 
 const SAMPLED_ENTRIES = 5000;
+const EXPORTED_FUNCTION = /^export\s+(default\s+)?(async\s+)?function\b/;
 
 class Source {
   constructor(file, text) {
@@ -27,6 +28,11 @@ class Layout {
   spanAt(offset) {
     const span = this.spans[lastAtMost(this.spans, offset, ({ start }) => start)];
     return span && offset < span.end ? span : undefined;
+  }
+
+  // Whether all of the source's code lies between the offsets.
+  isWithin(start, end) {
+    return start <= this.spans[0]?.start && end > this.spans.at(-1).start;
   }
 
   // Lines and columns count from 1 here. Code that a compiler added has no place.
@@ -99,7 +105,9 @@ function mappedLayout(text, prefix, entries, sources) {
     const start = offsetIn(code, entry);
     const end = next?.line === entry.line ? offsetIn(code, next) : code.end(entry.line);
     const at = ways.get(entry.file).lines.offset(entry.sourceLine, entry.sourceColumn);
-    if (start < end) spans.push({ start, end, source, at, isNamed: entry.isNamed });
+    // tsc moves a function's export to the top of the module, and maps that to the function's first line.
+    const isHoisted = text.startsWith('exports.', code.starts[entry.line]) && EXPORTED_FUNCTION.test(source.text.slice(at, at + 40));
+    if (start < end && !isHoisted) spans.push({ start, end, source, at, isNamed: entry.isNamed });
   });
   return new Layout(spans, false);
 }
