@@ -76,11 +76,7 @@ class Placements:
 
     def on_bound(self, binding: Binding) -> None:
         known = [each for each in self._all() if each.binding.id == binding.id]
-        meant = known
-        if len(known) > 1:  # js-debug numbers those set during a run from 1 again
-            waiting = [each for each in known if not each.binding.is_verified]
-            meant = sorted(waiting, key=lambda each: abs((each.place.line or 0) - (binding.line or 0)))[:1]
-        for each in meant if binding.id is not None else ():
+        for each in known if binding.id is not None else ():
             self._bind(each, binding)
         if not known and binding.id is not None and len(self._early) < _MOST_EARLY_BINDINGS:
             self._early[binding.id] = binding

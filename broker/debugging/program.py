@@ -164,9 +164,7 @@ class Program:
         if self.main or not self._start.awaits_terminal:
             raise WrongState("The program has already been started.")
         given = {str(name): str(value) for name, value in (arguments.get("env") or {}).items() if value}
-        # Those must hold the project's options as well as the debugger's.
-        added = {name: f"${{{name}:-}} {value}" for name, value in given.items() if name == "NODE_OPTIONS"}
-        return {"processId": (await self._spawn_main(given | added)).pid}
+        return {"processId": (await self._spawn_main(given)).pid}
 
     async def probe(self) -> Probe:
         return await self.main.probe() if self.main else Probe()
