@@ -50,7 +50,7 @@ def test_a_service_is_debugged_and_left_serving(language, visitor, project, imag
     _, answer = service.hold(visitor)
     visitor.call("resume", wait_seconds=0)
     assert answer.result(90) == 42
-    if language != "javascript":  # an idle Node has no stack, and pauses only when it next runs something
+    if language != "javascript":  # an idle Node has no stack
         assert f"services/{SERVERS[language][0]}" in visitor.call("get_stack")
         assert headline(visitor.call("get_status", wait_seconds=0)).startswith("running")
     assert "detached and left running" in visitor.call("stop_debugging")

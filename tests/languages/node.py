@@ -69,7 +69,7 @@ RUNNERS = {
 
 
 class Suite:
-    """A project under one runner. Its sources write `./name.EXT` for a file, and `PRELUDE` for the runner's imports."""
+    """A project under one runner. In its sources, `.EXT` ends an import and `PRELUDE` is the runner's own."""
 
     def __init__(self, agent, runner):
         self.agent, self.runner, self.project = agent, runner, agent.project

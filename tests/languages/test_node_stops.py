@@ -12,8 +12,8 @@ from tests.support.agent import headline
 pytestmark = pytest.mark.slow
 
 LEAVING = {
-    "for of": "for (const x of [1, 2, 3]) {\nif (x === n) return false; // @return\nif (x === 99) return null;\n}",
-    "finally": "try {\nif (n === 2) return false; // @return\nif (n === 9) return null;\n} finally {\nn++;\n}",
+    "for of": "for (const x of [1, 2, 3]) {\nif (x === n) return false;\nif (x === 99) return null;\n}",
+    "finally": "try {\nif (n === 2) return false;\nif (n === 9) return null;\n} finally {\nn++;\n}",
 }
 
 
@@ -180,7 +180,8 @@ def test_a_program_that_closes_its_inspector_is_said_to(agent, project):
 
 def test_a_paused_child_does_not_use_up_its_parents_patience(agent, project):
     source = """
-        const { status, stdout, stderr } = require('child_process').spawnSync('node', ['child.js'], { timeout: 5000 });
+        const { spawnSync } = require('child_process');
+        const { status, stdout, stderr } = spawnSync('node', ['child.js'], { timeout: 5000 });
         console.log(JSON.stringify([status, `${stdout}`, `${stderr}`]));
     """
     project.write(source, "main.js")

@@ -13,8 +13,8 @@ from broker.adapters.delve import DELVE
 from broker.adapters.driver import Driver
 from broker.adapters.gdb import GDB
 from broker.adapters.jdi import JDI
-from broker.adapters.node import NODE
 from broker.adapters.model import Host, Setup
+from broker.adapters.node import NODE
 from broker.debugging.attaching.attachment import Attachment
 from broker.environments.toolchains import ADAPTER_FOLDER, TOOLS_TOOLCHAIN, Toolchain
 from broker.errors import InvalidRequest

@@ -6,7 +6,8 @@ const { pathToFileURL } = require('node:url');
 const { locate, locateReporter } = require('../scripts/locations.cjs');
 const { namesOf } = require('./names.cjs');
 
-const NO_MAP = 'this file runs as compiled code with no source map, so its lines are not known; have its compiler write one';
+const NO_MAP =
+  'this file runs as compiled code with no source map, so its lines are not known; have its compiler write one';
 
 function realPath(file) {
   try {
@@ -35,7 +36,8 @@ class Breakpoints {
   onScript(script) {
     if (!script.file) return;
     this.#enqueue(() => this.#place(script)).catch((error) => {
-      if (!this.#target.inspector.isClosed) this.#target.note(`breakpoints could not be set in ${script.file}: ${error.message}`);
+      if (!this.#target.inspector.isClosed)
+        this.#target.note(`breakpoints could not be set in ${script.file}: ${error.message}`);
     });
   }
 
@@ -85,10 +87,14 @@ class Breakpoints {
   // V8 sets these itself, in a file that is loaded later.
   async #setByUrl(file, points) {
     const { inspector } = this.#target;
-    for (const breakpointId of this.#byUrl.get(file) ?? []) inspector.tell('Debugger.removeBreakpoint', { breakpointId });
+    for (const breakpointId of this.#byUrl.get(file) ?? [])
+      inspector.tell('Debugger.removeBreakpoint', { breakpointId });
     const url = pathToFileURL(file).href;
     const set = points.map(({ line }) => inspector.tell('Debugger.setBreakpointByUrl', { url, lineNumber: line - 1 }));
-    this.#byUrl.set(file, (await Promise.all(set)).flatMap((answer) => answer?.breakpointId ?? []));
+    this.#byUrl.set(
+      file,
+      (await Promise.all(set)).flatMap((answer) => answer?.breakpointId ?? []),
+    );
   }
 
   async #locate(script, file, line) {
@@ -114,7 +120,8 @@ class Breakpoints {
         if (!location) continue;
         const offset = script.offsetOf(location);
         const others = plan.get(offset)?.points ?? [];
-        const condition = point.condition && !others.length ? namesOf(script).translate(point.condition, offset) : undefined;
+        const condition =
+          point.condition && !others.length ? namesOf(script).translate(point.condition, offset) : undefined;
         plan.set(offset, { location, condition, points: [...others, point] });
         if (!point.told.verified) this.#tell(point, { verified: true, line });
       }
@@ -132,10 +139,12 @@ class Breakpoints {
       if (planned && planned.condition === condition) planned.id = id;
       else inspector.tell('Debugger.removeBreakpoint', { breakpointId: id });
     }
-    const setting = [...plan.values()].filter((planned) => !planned.id).map(async (planned) => {
-      const { location, condition } = planned;
-      planned.id = (await inspector.send('Debugger.setBreakpoint', { location, condition })).breakpointId;
-    });
+    const setting = [...plan.values()]
+      .filter((planned) => !planned.id)
+      .map(async (planned) => {
+        const { location, condition } = planned;
+        planned.id = (await inspector.send('Debugger.setBreakpoint', { location, condition })).breakpointId;
+      });
     await Promise.all(setting);
     this.#placed.set(script.id, plan);
     await this.#target.askPreload(`release('${script.id}')`);

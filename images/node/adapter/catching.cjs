@@ -11,7 +11,8 @@ const RUNNERS = new RegExp(
     '|^node:internal/test_runner/(test|harness)$',
 );
 // These hand an error on to whoever asked for the module.
-const LOADERS = /\/node_modules\/(jest-runtime|vite-node|vite|vitest|tsx|ts-node|pirates)\/|^node:internal\/(modules|main)\//;
+const LOADERS =
+  /\/node_modules\/(jest-runtime|vite-node|vite|vitest|tsx|ts-node|pirates)\/|^node:internal\/(modules|main)\//;
 const ASYNC_HELPERS = /\/node_modules\/(tslib|@babel\/runtime|@swc\/helpers|regenerator-runtime)\//;
 const LOWERS_ASYNC = /^_*(awaiter|async|async_?to_?generator\d*)$/i;
 const PROMISE_LINKS = /^(await|async function|Promise\.\w+)$/;
@@ -42,12 +43,18 @@ function isAsync(body) {
 
 // Compiled further still, into a state machine, its `try` blocks are only numbers in a table.
 function isStateMachine(body) {
-  return isFunction(body) && isCall(body.parent) && /^(__generator|_ts_generator|wrap|w)$/.test(nameOf(body.parent.callee));
+  return (
+    isFunction(body) && isCall(body.parent) && /^(__generator|_ts_generator|wrap|w)$/.test(nameOf(body.parent.callee))
+  );
 }
 
 function handsOn({ param, body }) {
   const last = body.body.at(-1);
-  if (!param?.name || [...descend(body, isFunction)].some((node) => /^(Return|Break|Continue)Statement$/.test(node.type))) return false;
+  if (
+    !param?.name ||
+    [...descend(body, isFunction)].some((node) => /^(Return|Break|Continue)Statement$/.test(node.type))
+  )
+    return false;
   if (last?.type === 'ThrowStatement') return last.argument.name === param.name;
   return nameOf(last?.expression?.callee) === 'done' && last.expression.arguments[0]?.name === param.name && LOST;
 }
@@ -63,7 +70,9 @@ function throughTries(node) {
 }
 
 function throughVariable(name, from, seen) {
-  const uses = [...descend(bodyAround(from))].filter((node) => node.name === name && node.start >= from.end && isVariable(node));
+  const uses = [...descend(bodyAround(from))].filter(
+    (node) => node.name === name && node.start >= from.end && isVariable(node),
+  );
   const fates = uses.map((use) => {
     const fate = throughPromise(use, seen);
     return typeof fate === 'string' ? fate : (throughTries(fate) ?? fate);
@@ -102,7 +111,8 @@ function throughPromise(node, seen = new Set()) {
       return parent.parent.callee === parent ? throughMethod(parent.parent, seen) : UNKNOWN;
     case 'CallExpression': {
       const name = nameOf(parent.callee);
-      if (parent.callee.object?.name === 'Promise' && /^(all|race|resolve)$/.test(name)) return throughPromise(parent, seen);
+      if (parent.callee.object?.name === 'Promise' && /^(all|race|resolve)$/.test(name))
+        return throughPromise(parent, seen);
       const matcher = parent.parent.property?.name;
       if (matcher === 'resolves') return LOST;
       return matcher === 'rejects' || /^(rejects|allSettled|throwsAsync)$/.test(name) ? CAUGHT : UNKNOWN;
@@ -152,7 +162,9 @@ async function fromPromise(pause, scripts) {
   const executor = nearest(call, (outer) => isExecutor(outer) && outer.params[1]?.name === name);
   if (!executor) return /reject/i.test(name) ? [] : undefined;
   const callers = callersOf(pause, scripts, true);
-  const index = callers.findIndex((each) => each.script === script && script.offsetOf(each.location) === executor.parent.start);
+  const index = callers.findIndex(
+    (each) => each.script === script && script.offsetOf(each.location) === executor.parent.start,
+  );
   return index < 0 ? [] : callers.slice(index);
 }
 

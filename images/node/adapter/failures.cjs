@@ -37,21 +37,28 @@ class Failures {
   async atError(stop) {
     const { pause } = stop;
     const hasOwn = stop.firstFrame((script) => script.isOwn) >= 0;
-    const isWanted = this.#mode === 'raised' ? hasOwn && (await this.#leavesNode(pause)) : await this.#isUncaught(stop, hasOwn);
+    const isWanted =
+      this.#mode === 'raised' ? hasOwn && (await this.#leavesNode(pause)) : await this.#isUncaught(stop, hasOwn);
+    const getter = hasOwn && pause.data?.subtype === 'error' && (await stop.reader.call('errorGetter', pause.data));
+    if (getter)
+      this.#target.note(`V8 ran the getter ${getter} when that error was thrown; with exceptions="none" it does not`);
     if (!isWanted) return void this.#countCaught();
     const { text, isNew } = await stop.reader.call('meetError', pause.data);
     // An error may be thrown again on its way up.
     if (!isNew && this.#mode !== 'raised') return undefined;
     const told = text ?? pause.data.description.split(/\n +at /)[0];
     if (this.#runsTests && hasOwn && /Assertion|expect/.test(told)) return failedTest(stop, told);
-    return { reason: 'exception', description: `${this.#mode} exception`, text: told, hiddenFrames: await stop.unseenFrames() };
+    return {
+      reason: 'exception',
+      description: `${this.#mode} exception`,
+      text: told,
+      hiddenFrames: await stop.unseenFrames(),
+    };
   }
 
   // The stop for a pause in the function with which tap or tape reports a result.
   async atReporter(stop, { message, details }) {
-    const own = stop.firstFrame((script) => script.isOwn);
-    // tap reports the failure of a subtest again, to its parent.
-    if (own < 0 || stop.frames.slice(0, own).some((frame) => /process|buffered/i.test(frame.functionName))) return undefined;
+    if (stop.firstFrame((script) => script.isOwn) < 0) return undefined;
     const { result } = await stop.evaluate(0, `[${message}, ${details}]`);
     const { text, isNew } = await stop.reader.call('meetAssertion', result);
     return isNew ? failedTest(stop, text) : undefined;
@@ -73,13 +80,15 @@ class Failures {
   }
 
   #countCaught() {
-    if (this.#runsTests || this.#mode !== 'uncaught' || ++this.#caught !== MOST_CAUGHT_ERRORS || !this.#hasModules) return;
+    if (this.#runsTests || this.#mode !== 'uncaught' || ++this.#caught !== MOST_CAUGHT_ERRORS || !this.#hasModules)
+      return;
     this.#target.note(`${MOST_CAUGHT_ERRORS} errors were caught, so one at an ES module's top level no longer pauses`);
     this.#arm();
   }
 
   #arm() {
-    const watchesAll = this.#mode === 'raised' || this.#runsTests || (this.#hasModules && this.#caught < MOST_CAUGHT_ERRORS);
+    const watchesAll =
+      this.#mode === 'raised' || this.#runsTests || (this.#hasModules && this.#caught < MOST_CAUGHT_ERRORS);
     const state = this.#mode === 'none' ? 'none' : watchesAll ? 'all' : 'uncaught';
     return this.#target.inspector.tell('Debugger.setPauseOnExceptions', { state });
   }
@@ -87,7 +96,12 @@ class Failures {
 
 // An assertion fails deep inside a library.
 function failedTest(stop, text) {
-  return { reason: 'exception', description: TEST_FAILED, text, hiddenFrames: stop.firstFrame((script) => script.isOwn) };
+  return {
+    reason: 'exception',
+    description: TEST_FAILED,
+    text,
+    hiddenFrames: stop.firstFrame((script) => script.isOwn),
+  };
 }
 
 module.exports = { Failures };

@@ -12,7 +12,11 @@ class Inspector extends EventEmitter {
 
   static async dial(url) {
     const inspector = new Inspector();
-    inspector.#transport = await websocket.connect(url, (text) => inspector.#receive(text), () => inspector.close());
+    inspector.#transport = await websocket.connect(
+      url,
+      (text) => inspector.#receive(text),
+      () => inspector.close(),
+    );
     return inspector;
   }
 
@@ -20,7 +24,8 @@ class Inspector extends EventEmitter {
   worker(sessionId) {
     const worker = new Inspector();
     const listeners = {
-      'NodeWorker.receivedMessageFromWorker': (event) => event.sessionId === sessionId && worker.#receive(event.message),
+      'NodeWorker.receivedMessageFromWorker': (event) =>
+        event.sessionId === sessionId && worker.#receive(event.message),
       'NodeWorker.detachedFromWorker': (event) => event.sessionId === sessionId && worker.close(),
       closed: () => worker.close(),
     };

@@ -69,7 +69,9 @@ async function launch(run) {
 
 async function attach(run, port) {
   const listing = await new Promise((resolve, reject) => {
-    require('node:http').get({ host: '127.0.0.1', port, path: '/json/list', agent: false }, resolve).on('error', reject);
+    require('node:http')
+      .get({ host: '127.0.0.1', port, path: '/json/list', agent: false }, resolve)
+      .on('error', reject);
   });
   const [{ webSocketDebuggerUrl, title }] = await require('node:stream/consumers').json(listing);
   const inspector = await Inspector.dial(`ws://127.0.0.1:${port}${new URL(webSocketDebuggerUrl).pathname}`);

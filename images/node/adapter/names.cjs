@@ -8,7 +8,8 @@ const { declarationsIn, descend, isVariable, parse, treeOf } = require('./syntax
 
 const WORD = /[\p{ID_Start}$_][\p{ID_Continue}$]*/gu;
 const WORD_HERE = new RegExp(`(${WORD.source})(?:\\s*\\??\\.\\s*(${WORD.source}))?`, 'uy');
-const KEYWORDS = /^(import|export|const|let|var|function|class|enum|namespace|async|await|new|return|this|default|typeof)$/;
+const KEYWORDS =
+  /^(import|export|const|let|var|function|class|enum|namespace|async|await|new|return|this|default|typeof)$/;
 const known = new WeakMap();
 
 class Names {
@@ -26,7 +27,13 @@ class Names {
     this.#words = new Set([...sources].flatMap((source) => source.text.match(WORD) ?? []));
     this.#declared = declarationsIn(tree).map(({ name, scope }) => {
       const { start, end } = scope;
-      return { compiled: name.name, original: this.#originalOf(name, layout), start, end, isOfModule: layout.isWithin(start, end) };
+      return {
+        compiled: name.name,
+        original: this.#originalOf(name, layout),
+        start,
+        end,
+        isOfModule: layout.isWithin(start, end),
+      };
     });
     this.#declared.sort((one, other) => one.end - one.start - (other.end - other.start));
     for (const node of descend(tree)) if (isVariable(node)) this.#noteImport(node, layout, script.code.text);
@@ -47,7 +54,9 @@ class Names {
     const own = new Set(declarationsIn(tree).map(({ name }) => name.name));
     const variables = [...descend(tree)].filter((node) => isVariable(node) && !own.has(node.name));
     // From the end, so that offsets stay true. A shorthand property is met twice.
-    for (const node of new Map(variables.sort((one, other) => other.start - one.start).map((each) => [each.start, each])).values()) {
+    for (const node of new Map(
+      variables.sort((one, other) => other.start - one.start).map((each) => [each.start, each]),
+    ).values()) {
       let compiled = this.#compiled(node.name, offset);
       if (compiled === node.name) continue;
       if (node.parent.shorthand) compiled = `${node.name}: ${compiled}`;

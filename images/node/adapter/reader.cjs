@@ -41,7 +41,11 @@ class Reader {
     if (!this.#isUsed) return;
     this.#isUsed = false;
     const [objectId] = this.#handles.values();
-    this.#inspector.tell('Runtime.callFunctionOn', { objectId, functionDeclaration: 'function () { this.forget(); }', silent: true });
+    this.#inspector.tell('Runtime.callFunctionOn', {
+      objectId,
+      functionDeclaration: 'function () { this.forget(); }',
+      silent: true,
+    });
     this.#inspector.tell('Runtime.releaseObjectGroup', { objectGroup: 'stop' });
   }
 
@@ -49,7 +53,10 @@ class Reader {
     if (!this.#handles.has(contextId)) {
       // The first is the main context's, which outlives the others.
       if (contextId !== undefined) await this.#handle(undefined);
-      this.#handles.set(contextId, (await this.#inspector.evaluate(INSTALL, { contextId, returnByValue: false })).objectId);
+      this.#handles.set(
+        contextId,
+        (await this.#inspector.evaluate(INSTALL, { contextId, returnByValue: false })).objectId,
+      );
     }
     return this.#handles.get(contextId);
   }
@@ -60,7 +67,14 @@ class Reader {
     const objectId = await this.#handle(context && Number(context));
     this.#isUsed = true;
     const functionDeclaration = `function (...given) { return this.${method}(...given); }`;
-    const asked = { objectId, functionDeclaration, arguments: given.map(argument), returnByValue, objectGroup: 'stop', silent: true };
+    const asked = {
+      objectId,
+      functionDeclaration,
+      arguments: given.map(argument),
+      returnByValue,
+      objectGroup: 'stop',
+      silent: true,
+    };
     const { result, exceptionDetails } = await this.#inspector.send('Runtime.callFunctionOn', asked);
     if (exceptionDetails) throw new Error(`The value could not be read: ${result.description?.split('\n')[0]}`);
     return result;

@@ -22,7 +22,9 @@ class Scripts {
 
   // V8 does not report every script, such as an expression that it evaluated for a debugger.
   get(scriptId) {
-    return this.#byId.get(scriptId) ?? this.add({ scriptId, url: 'debug-broker:unreported', startLine: 0, startColumn: 0 });
+    return (
+      this.#byId.get(scriptId) ?? this.add({ scriptId, url: 'debug-broker:unreported', startLine: 0, startColumn: 0 })
+    );
   }
 
   get files() {

@@ -8,7 +8,8 @@ const OURS = `^(file://)?${ADAPTER_FOLDER}/program/|^(file://)?${ADAPTER_FOLDER}
 // V8 does not report an error that is thrown in skipped code, and a failed assertion must stop.
 const NODES = '^node:(?!assert|internal/assert)';
 // What compiled code calls to reach an import or to await, though its source calls nothing.
-const HELPERS = /\/node_modules\/(vite-node|tslib|@babel\/runtime|@swc\/helpers|vite(st)?\/dist\/(node\/)?module-[\w.]+)(\/|$)/;
+const HELPERS =
+  /\/node_modules\/(vite-node|tslib|@babel\/runtime|@swc\/helpers|vite(st)?\/dist\/(node\/)?module-[\w.]+)(\/|$)/;
 const MOST_HIDDEN_STEPS = 2000;
 
 const keyOf = (location) => `${location?.scriptId}:${location?.lineNumber}:${location?.columnNumber}`;
@@ -19,7 +20,10 @@ function mayReturnUnseen(body) {
   if (!returnsUnseen.has(body)) {
     const delays = (node) => node === body || node.type === 'ForOfStatement' || Boolean(node.finalizer);
     const returns = [...descend(body, isFunction)].filter((node) => node.type === 'ReturnStatement');
-    returnsUnseen.set(body, returns.some((node) => nearest(node, delays) !== body));
+    returnsUnseen.set(
+      body,
+      returns.some((node) => nearest(node, delays) !== body),
+    );
   }
   return returnsUnseen.get(body);
 }
@@ -47,7 +51,15 @@ class Stepping {
     const { functionLocation, location } = stop.frames[index];
     const place = await stop.placeOf(index);
     const depth = stop.frames.length - index;
-    this.#step = { method, depth, place, body: keyOf(functionLocation), at: keyOf(location), hidden: 0, wasBroken: false };
+    this.#step = {
+      method,
+      depth,
+      place,
+      body: keyOf(functionLocation),
+      at: keyOf(location),
+      hidden: 0,
+      wasBroken: false,
+    };
     if (index === 0) return method;
     return stop.isAtError ? this.afterError(stop) : ((await this.next(stop)) ?? method);
   }
@@ -104,7 +116,8 @@ class Stepping {
   #leaveUnseenCode(stop) {
     const step = this.#step;
     step.wasBroken = true;
-    if (!stop.scriptOf(0).isInternal && ++step.hidden < MOST_HIDDEN_STEPS) return step.method === 'stepInto' ? 'stepInto' : 'stepOver';
+    if (!stop.scriptOf(0).isInternal && ++step.hidden < MOST_HIDDEN_STEPS)
+      return step.method === 'stepInto' ? 'stepInto' : 'stepOver';
     if (stop.frames.some((_, index) => index > 0 && !stop.scriptOf(index).isInternal)) return 'stepOut';
     return step.method === 'stepOut' ? 'resume' : 'stepInto';
   }
@@ -122,8 +135,12 @@ class Stepping {
     if (!key) return;
     // V8 lists a limited number, and takes the start of a script for that of a function which begins there.
     const starts = [caller.location, caller.functionLocation];
-    const lists = await Promise.all(starts.map((start) => inspector.tell('Debugger.getPossibleBreakpoints', { start, restrictToFunction: true })));
-    const locations = new Map(lists.flatMap((list) => list?.locations ?? []).map((location) => [keyOf(location), location]));
+    const lists = await Promise.all(
+      starts.map((start) => inspector.tell('Debugger.getPossibleBreakpoints', { start, restrictToFunction: true })),
+    );
+    const locations = new Map(
+      lists.flatMap((list) => list?.locations ?? []).map((location) => [keyOf(location), location]),
+    );
     // By the script's hash, since V8 refuses a second breakpoint of the same kind in one place.
     const scriptHash = stop.scriptOf(1).hash;
     const set = [...locations.values()].map(({ lineNumber, columnNumber }) =>

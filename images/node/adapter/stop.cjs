@@ -13,8 +13,11 @@ const PRINTED_FRAME = /^(?:(?:async )?(.*?) \()?((?:file:\/\/)?\/.*?):(\d+):(\d+
 
 function functionName({ functionName: name, this: self }) {
   if (!name || name === 'Object.<anonymous>') return '<anonymous>';
-  const owner = self?.type === 'function' ? /^(?:class|function) +([\w$]+)/.exec(self.description)?.[1] : self?.className;
-  return owner && !name.includes('.') && !/^(global|Object|Module|Window|extends)$/.test(owner) ? `${owner}.${name}` : name;
+  const owner =
+    self?.type === 'function' ? /^(?:class|function) +([\w$]+)/.exec(self.description)?.[1] : self?.className;
+  return owner && owner !== name && !name.includes('.') && !/^(global|Object|Module|Window|extends)$/.test(owner)
+    ? `${owner}.${name}`
+    : name;
 }
 
 class Stop {
@@ -79,7 +82,9 @@ class Stop {
     const totalFrames = this.frames.length + suspended.length;
     for (let index = start; index < Math.min(start + count, totalFrames); index++) {
       const frame = this.frames[index] ?? suspended[index - this.frames.length];
-      const named = frame.location ? { id: index, name: functionName(frame) } : { id: SUSPENDED, name: `async ${functionName(frame)}` };
+      const named = frame.location
+        ? { id: index, name: functionName(frame) }
+        : { id: SUSPENDED, name: `async ${functionName(frame)}` };
       stackFrames.push({ ...named, ...(await this.#described(frame.location ?? frame, frame.functionLocation)) });
     }
     return { stackFrames, totalFrames };
@@ -133,8 +138,12 @@ class Stop {
   // Under a name that is no file's, so that its lines are not taken for the source's.
   #rawPlace({ scriptId, lineNumber, columnNumber }) {
     const script = this.#target.scripts.get(scriptId);
-    if (script.isOwn && !script.layout) this.#target.note(`${path.basename(script.file)} runs as compiled code with no source map, so its lines are not known`);
-    const file = script.file && !script.isInternal ? `<compiled ${path.basename(script.file)}>` : script.url || '<eval>';
+    if (script.isOwn && !script.layout)
+      this.#target.note(
+        `${path.basename(script.file)} runs as compiled code with no source map, so its lines are not known`,
+      );
+    const file =
+      script.file && !script.isInternal ? `<compiled ${path.basename(script.file)}>` : script.url || '<eval>';
     return { file, line: lineNumber + 1, column: columnNumber + 1 };
   }
 

@@ -7,7 +7,8 @@ function childrenOf(node) {
   const children = [];
   for (const [key, value] of Object.entries(node)) {
     if (key === 'parent' || !value || typeof value !== 'object') continue;
-    for (const child of Array.isArray(value) ? value : [value]) if (typeof child?.type === 'string') children.push(child);
+    for (const child of Array.isArray(value) ? value : [value])
+      if (typeof child?.type === 'string') children.push(child);
   }
   return children;
 }
@@ -29,7 +30,11 @@ function* descend(root, isClosed = () => false) {
 function parse(text, isModule) {
   const leniently = { allowReturnOutsideFunction: true, allowSuperOutsideMethod: true, checkPrivateFields: false };
   try {
-    return require('acorn').parse(text, { ecmaVersion: 'latest', sourceType: isModule ? 'module' : 'script', ...leniently });
+    return require('acorn').parse(text, {
+      ecmaVersion: 'latest',
+      sourceType: isModule ? 'module' : 'script',
+      ...leniently,
+    });
   } catch {
     return undefined;
   }
@@ -46,7 +51,8 @@ function nodeAt(script, location) {
   const offset = script.offsetOf(location);
   let node = treeOf(script);
   // A statement that makes a function can have that function's position.
-  const holds = (child) => child.start <= offset && offset < child.end && !(isFunction(child) && child.start === offset);
+  const holds = (child) =>
+    child.start <= offset && offset < child.end && !(isFunction(child) && child.start === offset);
   for (let child; node && (child = childrenOf(node).find(holds)); node = child) child.parent = node;
   return node;
 }
@@ -86,7 +92,8 @@ function declarationsIn(tree) {
   const found = [];
   const declare = (patterns, scope) => found.push(...patterns.flatMap(boundBy).map((name) => ({ name, scope })));
   for (const node of descend(tree)) {
-    if (node.type === 'VariableDeclarator') declare([node.id], node.parent.kind === 'var' ? bodyAround(node) : nearest(node, isBlock));
+    if (node.type === 'VariableDeclarator')
+      declare([node.id], node.parent.kind === 'var' ? bodyAround(node) : nearest(node, isBlock));
     else if (node.type === 'CatchClause') declare([node.param], node);
     else if (/^Import\w*Specifier$/.test(node.type)) declare([node.local], tree);
     else if (/^(Function|Class)Declaration$/.test(node.type)) declare([node.id], nearest(node, isBlock));

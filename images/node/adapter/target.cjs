@@ -68,8 +68,11 @@ class Target {
     const moves = { continue: 'resume', next: 'stepOver', stepIn: 'stepInto', stepOut: 'stepOut' };
     dap.handlers = {
       ...Object.fromEntries(Object.entries(moves).map(([command, method]) => [command, () => this.#move(method)])),
-      setBreakpoints: async ({ source, breakpoints }) => ({ breakpoints: await this.#breakpoints.set(source.path, breakpoints) }),
-      setExceptionBreakpoints: ({ filters }) => this.#failures.configure(filters[0] ?? 'none', filters.includes('tests')),
+      setBreakpoints: async ({ source, breakpoints }) => ({
+        breakpoints: await this.#breakpoints.set(source.path, breakpoints),
+      }),
+      setExceptionBreakpoints: ({ filters }) =>
+        this.#failures.configure(filters[0] ?? 'none', filters.includes('tests')),
       configurationDone: () => this.#begin(),
       disconnect: () => void this.#leave(),
       pause: () => this.#pause(),
@@ -121,7 +124,8 @@ class Target {
   async #onWorker({ sessionId, workerInfo }) {
     const worker = this.inspector.worker(sessionId);
     // Node runs module hooks, such as tsx's, in a thread that is none of the program's.
-    if (!workerInfo.url.startsWith('node:')) return this.run.announce(worker, { name: `worker ${workerInfo.workerId}`, isWorker: true });
+    if (!workerInfo.url.startsWith('node:'))
+      return this.run.announce(worker, { name: `worker ${workerInfo.workerId}`, isWorker: true });
     await worker.tell('Runtime.runIfWaitingForDebugger');
     return worker.close();
   }
@@ -182,7 +186,8 @@ class Target {
   }
 
   async #asPause(stop) {
-    if (stop.isIdle && (await stop.waits()).length) return { reason: 'pause', threadId: FIRST_WAIT, description: 'pause; the event loop is idle' };
+    if (stop.isIdle && (await stop.waits()).length)
+      return { reason: 'pause', threadId: FIRST_WAIT, description: 'pause; the event loop is idle' };
     return { reason: 'pause', hiddenFrames: await stop.unseenFrames() };
   }
 
@@ -215,7 +220,8 @@ class Target {
   async #insist(ask) {
     while ((await sleep(PAUSE_RETRY_MILLISECONDS, true)) && this.#wantsPause) {
       await ask();
-      if (this.#wantsPause) this.inspector.tell('Runtime.evaluate', { expression: '(() => 0)()\n//# sourceURL=debug-broker:idle' });
+      if (this.#wantsPause)
+        this.inspector.tell('Runtime.evaluate', { expression: '(() => 0)()\n//# sourceURL=debug-broker:idle' });
     }
   }
 

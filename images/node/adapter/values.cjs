@@ -10,7 +10,16 @@ function makeDescriber(types) {
   const GLIMPSED_CHILDREN = 20;
   const GLIMPSED_VALUES = 400;
   const ESCAPES = { '\n': '\\n', '\r': '\\r', '\t': '\\t', '\\': '\\\\', "'": "\\'" };
-  const FLAGS = { d: 'hasIndices', g: 'global', i: 'ignoreCase', m: 'multiline', s: 'dotAll', u: 'unicode', v: 'unicodeSets', y: 'sticky' };
+  const FLAGS = {
+    d: 'hasIndices',
+    g: 'global',
+    i: 'ignoreCase',
+    m: 'multiline',
+    s: 'dotAll',
+    u: 'unicode',
+    v: 'unicodeSets',
+    y: 'sticky',
+  };
   const GETTER = Symbol('getter');
   const HOLE = Symbol('hole');
   const seenErrors = new WeakSet();
@@ -38,10 +47,20 @@ function makeDescriber(types) {
     return chain;
   }
 
-  const inherited = (object, key) => chainOf(object).map((link) => own(link, key)).find((value) => value !== HOLE);
+  const inherited = (object, key) =>
+    chainOf(object)
+      .map((link) => own(link, key))
+      .find((value) => value !== HOLE);
   const isPlainFunction = (value) => typeof value === 'function' && !types.isProxy(value);
-  const classesOf = (object) => chainOf(object).slice(1).map((link) => own(link, 'constructor')).filter(isPlainFunction);
-  const isError = (object) => types.isNativeError(object) || classesOf(object).some((each) => own(each, 'name') === 'Error');
+  const classesOf = (object) =>
+    chainOf(object)
+      .slice(1)
+      .map((link) => own(link, 'constructor'))
+      .filter(isPlainFunction);
+  const isError = (object) =>
+    types.isNativeError(object) || classesOf(object).some((each) => own(each, 'name') === 'Error');
+  // Its getters are Node's own.
+  const isNodes = (error) => classesOf(error).some((each) => own(each, 'name') === 'DOMException');
 
   function nameOf(fn) {
     const name = own(fn, 'name');
@@ -84,8 +103,7 @@ function makeDescriber(types) {
 
   // Undefined where only a getter knows the message.
   function errorText(error) {
-    const isNodes = classesOf(error).some((each) => own(each, 'name') === 'DOMException');
-    const [name, message] = ['name', 'message'].map((key) => (isNodes ? error[key] : inherited(error, key)));
+    const [name, message] = ['name', 'message'].map((key) => (isNodes(error) ? error[key] : inherited(error, key)));
     const title = typeof name === 'string' && name !== 'Error' ? name : className(error);
     if (message === GETTER) return undefined;
     return message && !isObject(message) ? `${title}: ${String(message).slice(0, LONGEST_STRING)}` : title;
@@ -106,7 +124,9 @@ function makeDescriber(types) {
     }
     const box = [Number, String, Boolean, BigInt, Symbol].find(({ name }) => types[`is${name}Object`](object));
     if (box) return `${type}(${primitiveText(box.prototype.valueOf.call(object))})`;
-    const isOpaque = ['WeakMap', 'WeakSet', 'MapIterator', 'SetIterator', 'GeneratorObject'].some((kind) => types[`is${kind}`](object));
+    const isOpaque = ['WeakMap', 'WeakSet', 'MapIterator', 'SetIterator', 'GeneratorObject'].some((kind) =>
+      types[`is${kind}`](object),
+    );
     if (isOpaque) return `${type}(…)`;
     return isError(object) ? (errorText(object)?.split('\n')[0] ?? `${type}: <getter>`) : undefined;
   }
@@ -119,38 +139,64 @@ function makeDescriber(types) {
   function fieldsOf(object) {
     if (types.isProxy(object) || types.isStringObject(object)) return [];
     // Reading an error's stack has V8 write it out, which calls getters.
-    const unread = isError(object) ? ['stack'] : typeof object === 'function' ? ['length', 'name', 'prototype', 'arguments', 'caller'] : [];
-    const fields = Reflect.ownKeys(object).filter((key) => !unread.includes(key)).map((key) => [key, own(object, key)]);
+    const unread = isError(object)
+      ? ['stack']
+      : typeof object === 'function'
+        ? ['length', 'name', 'prototype', 'arguments', 'caller']
+        : [];
+    const fields = Reflect.ownKeys(object)
+      .filter((key) => !unread.includes(key))
+      .map((key) => [key, own(object, key)]);
     return fields.filter(([, value]) => value !== GETTER && value !== HOLE);
   }
 
   function slice(iterator, start, end) {
     const items = [];
-    for (let index = 0, next; index < end && !(next = iterator.next()).done; index++) if (index >= start) items.push(next.value);
+    for (let index = 0, next; index < end && !(next = iterator.next()).done; index++)
+      if (index >= start) items.push(next.value);
     return items;
   }
 
   // How many children it has, and a function that gives some of them as pairs of name and value.
   function contentsOf(object) {
-    const numbered = (size, items) => ({ size, isIndexed: true, page: (start, end) => items(start, end).map((item, index) => [`[${start + index}]`, item]) });
-    const array = (list, size) => numbered(size, (start, end) => Array.from({ length: Math.min(end, size) - start }, (_, index) => own(list, start + index)));
+    const numbered = (size, items) => ({
+      size,
+      isIndexed: true,
+      page: (start, end) => items(start, end).map((item, index) => [`[${start + index}]`, item]),
+    });
+    const array = (list, size) =>
+      numbered(size, (start, end) =>
+        Array.from({ length: Math.min(end, size) - start }, (_, index) => own(list, start + index)),
+      );
     if (!types.isProxy(object)) {
       if (Array.isArray(object) || types.isArgumentsObject(object)) return array(object, Number(own(object, 'length')));
-      if (types.isTypedArray(object)) return array(object, builtIn(Object.getPrototypeOf(Int8Array.prototype), 'length', object));
-      if (types.isArrayBuffer(object) && builtIn(ArrayBuffer.prototype, 'byteLength', object)) return contentsOf(new Uint8Array(object));
-      if (types.isSet(object)) return numbered(builtIn(Set.prototype, 'size', object), (...range) => slice(Set.prototype.values.call(object), ...range));
+      if (types.isTypedArray(object))
+        return array(object, builtIn(Object.getPrototypeOf(Int8Array.prototype), 'length', object));
+      if (types.isArrayBuffer(object) && builtIn(ArrayBuffer.prototype, 'byteLength', object))
+        return contentsOf(new Uint8Array(object));
+      if (types.isSet(object))
+        return numbered(builtIn(Set.prototype, 'size', object), (...range) =>
+          slice(Set.prototype.values.call(object), ...range),
+        );
     }
     if (types.isMap(object)) {
-      const entry = ([key, value], index) => (isObject(key) ? [`[entry ${index}]`, { key, value }] : [`[${primitiveText(key)}]`, value]);
-      const page = (start, end) => slice(Map.prototype.entries.call(object), start, end).map((pair, index) => entry(pair, start + index));
+      const entry = ([key, value], index) =>
+        isObject(key) ? [`[entry ${index}]`, { key, value }] : [`[${primitiveText(key)}]`, value];
+      const page = (start, end) =>
+        slice(Map.prototype.entries.call(object), start, end).map((pair, index) => entry(pair, start + index));
       return { size: builtIn(Map.prototype, 'size', object), page };
     }
     const fields = fieldsOf(object);
     // V8 describes every field along with the private ones.
-    const isSafe = () => !fields.some(([, value]) => isObject(value) && isError(value) && errorText(value) === undefined);
+    const isSafe = () =>
+      !fields.some(([, value]) => isObject(value) && isError(value) && errorText(value) === undefined);
     const hasPrivate = classesOf(object).some((each) => /[\s;{.]#[\p{L}_$]/u.test(sourceOf(each)));
     const hasHidden = types.isProxy(object) || types.isPromise(object) || (hasPrivate && isSafe());
-    return { size: fields.length, hasHidden, page: (start, end) => fields.slice(start, end).map(([key, value]) => [fieldName(key), value]) };
+    return {
+      size: fields.length,
+      hasHidden,
+      page: (start, end) => fields.slice(start, end).map(([key, value]) => [fieldName(key), value]),
+    };
   }
 
   // As a DAP variable. A small object comes with a `glimpse` of its children, which saves asking for them.
@@ -185,7 +231,10 @@ function makeDescriber(types) {
   }
 
   function brief(described) {
-    const inner = described.glimpse?.map((child) => (described.indexedVariables ? '' : `${child.name}: `) + brief(child)).join(', ') ?? '…';
+    const inner =
+      described.glimpse
+        ?.map((child) => (described.indexedVariables ? '' : `${child.name}: `) + brief(child))
+        .join(', ') ?? '…';
     return described.value || (described.indexedVariables === undefined ? `{${inner}}` : `[${inner}]`);
   }
 
@@ -193,11 +242,14 @@ function makeDescriber(types) {
     object: (reference) => objects[reference],
 
     // For each of V8's scope objects: its variables, and whether each holds a function.
-    names: (...scopes) => scopes.map((scope) => fieldsOf(scope).map(([name, value]) => [name, typeof value === 'function'])),
+    names: (...scopes) =>
+      scopes.map((scope) => fieldsOf(scope).map(([name, value]) => [name, typeof value === 'function'])),
 
     // Each entry has a name, the index of its holder, and the key in that. With no key it is the holder itself.
     pick: (entries, ...holders) =>
-      describeAll(entries.map(({ name, holder, key }) => [name, key === undefined ? holders[holder] : own(holders[holder], key)])),
+      describeAll(
+        entries.map(({ name, holder, key }) => [name, key === undefined ? holders[holder] : own(holders[holder], key)]),
+      ),
 
     children(reference, start, count) {
       const { size, hasHidden, page } = contentsOf(objects[reference]);
@@ -222,7 +274,13 @@ function makeDescriber(types) {
       return { variables: describeAll(found ? [found] : []), hasHidden };
     },
 
-    thrownText: (error) => (isObject(error) && isError(error) ? errorText(error) : brief(describeAll([['', error]])[0])),
+    thrownText: (error) =>
+      isObject(error) && isError(error) ? errorText(error) : brief(describeAll([['', error]])[0]),
+
+    errorGetter(error) {
+      const key = !isNodes(error) && ['message', 'name'].find((each) => inherited(error, each) === GETTER);
+      return key && `${className(error)}.${key}`;
+    },
 
     meetError(error) {
       return { text: this.thrownText(error), isNew: meet(error) };
@@ -231,10 +289,20 @@ function makeDescriber(types) {
     // tap and tape keep what they compared in an object. A runner may report an error that has already stopped the program.
     meetAssertion([message, details]) {
       const fields = isObject(details) ? fieldsOf(details) : [];
-      const compared = fields.filter(([key]) => ['found', 'wanted', 'actual', 'expected', 'pattern', 'diff'].includes(key));
-      const lines = describeAll(compared).map((each, index) => (each.name === 'diff' ? compared[index][1] : `${each.name}: ${brief(each)}`));
-      const text = [`Assertion failed: ${isObject(message) ? '' : String(message ?? '')}`, ...lines.filter((line) => typeof line === 'string')];
-      return { text: text.join('\n').trim(), isNew: !fields.some(([, value]) => seenErrors.has(value)) };
+      const compared = fields.filter(([key]) =>
+        ['found', 'wanted', 'actual', 'expected', 'pattern', 'diff'].includes(key),
+      );
+      const lines = describeAll(compared).map((each, index) =>
+        each.name === 'diff' ? compared[index][1] : `${each.name}: ${brief(each)}`,
+      );
+      const text = [
+        `Assertion failed: ${isObject(message) ? '' : String(message ?? '')}`,
+        ...lines.filter((line) => typeof line === 'string'),
+      ];
+      return {
+        text: text.join('\n').trim(),
+        isNew: meet(details) && !fields.some(([, value]) => seenErrors.has(value)),
+      };
     },
 
     forget() {

@@ -23,7 +23,11 @@ class Variables {
   }
 
   scopes(frame) {
-    return KINDS.map((kind, index) => ({ name: kind, presentationHint: kind, variablesReference: FIRST_SCOPE + 2 * frame + index }));
+    return KINDS.map((kind, index) => ({
+      name: kind,
+      presentationHint: kind,
+      variablesReference: FIRST_SCOPE + 2 * frame + index,
+    }));
   }
 
   // A page of them with their total, or the one of that name.
@@ -33,15 +37,24 @@ class Variables {
       if (!this.#listed.has(frame)) this.#listed.set(frame, this.#list(frame));
       const { locals, globals } = await this.#listed.get(frame);
       const entries = KINDS[reference % 2] === 'locals' ? locals : await this.#withImports(frame, globals);
-      const page = name === undefined ? entries.slice(start, start + count) : entries.filter((entry) => entry.name === name);
-      return { variables: await this.#describe(await Promise.all(page.map((entry) => this.#refreshed(frame, entry)))), total: entries.length };
+      const page =
+        name === undefined ? entries.slice(start, start + count) : entries.filter((entry) => entry.name === name);
+      return {
+        variables: await this.#describe(await Promise.all(page.map((entry) => this.#refreshed(frame, entry)))),
+        total: entries.length,
+      };
     }
     const { reader } = this.#stop;
-    const found = await (name === undefined ? reader.call('children', reference, start, count) : reader.call('child', reference, name));
+    const found = await (name === undefined
+      ? reader.call('children', reference, start, count)
+      : reader.call('child', reference, name));
     if (!found.hasHidden) return found;
     const hidden = await this.#hiddenIn(reference);
     const first = Math.max(start - found.total, 0);
-    const page = name === undefined ? hidden.slice(first, first + count - found.variables.length) : hidden.filter((entry) => entry.name === name);
+    const page =
+      name === undefined
+        ? hidden.slice(first, first + count - found.variables.length)
+        : hidden.filter((entry) => entry.name === name);
     return { variables: [...found.variables, ...(await this.#describe(page))], total: found.total + hidden.length };
   }
 
@@ -53,8 +66,11 @@ class Variables {
     const translated = namesOf(script).translate(whole, script.offsetOf(stop.frames[frame].location));
     stop.hasRunCode = true;
     const timeout = seconds * 1000 + GRACE_MILLISECONDS;
-    const { result, exceptionDetails } = await this.#target.withTime(() => stop.evaluate(frame, translated, { timeout }));
-    if (exceptionDetails) throw new Error((await stop.reader.call('thrownText', result)) ?? result.description.split('\n')[0]);
+    const { result, exceptionDetails } = await this.#target.withTime(() =>
+      stop.evaluate(frame, translated, { timeout }),
+    );
+    if (exceptionDetails)
+      throw new Error((await stop.reader.call('thrownText', result)) ?? result.description.split('\n')[0]);
     return (await this.#describe([{ name: 'result', holder: result }]))[0];
   }
 
@@ -72,17 +88,24 @@ class Variables {
     const found = await this.#target.inspector.send('Runtime.getProperties', { objectId, ownProperties: true });
     const internal = (found.internalProperties ?? []).filter(({ name }) => SHOWN_INTERNALS.has(name));
     const stored = (found.privateProperties ?? []).filter(({ value }) => value);
-    return [...stored, ...internal].map(({ name, value }) => ({ name: name.replace(/^\[\[|\]\]$/g, ''), holder: value }));
+    return [...stored, ...internal].map(({ name, value }) => ({
+      name: name.replace(/^\[\[|\]\]$/g, ''),
+      holder: value,
+    }));
   }
 
   // In an object, so that V8 does not describe the value. Undefined if reading it fails or would change something.
   async #peek(frame, expression) {
-    const { result, exceptionDetails } = await this.#stop.evaluate(frame, `({ value: ${expression} })`, { throwOnSideEffect: true });
+    const { result, exceptionDetails } = await this.#stop.evaluate(frame, `({ value: ${expression} })`, {
+      throwOnSideEffect: true,
+    });
     return exceptionDetails ? undefined : { holder: result, key: 'value' };
   }
 
   async #refreshed(frame, entry) {
-    return this.#stop.hasRunCode && entry.expression ? { ...entry, ...(await this.#peek(frame, entry.expression)) } : entry;
+    return this.#stop.hasRunCode && entry.expression
+      ? { ...entry, ...(await this.#peek(frame, entry.expression)) }
+      : entry;
   }
 
   // A closure's variables count as locals. The module's are globals, and locals too at its top level.
@@ -121,7 +144,9 @@ class Variables {
   async #withImports(frame, entries) {
     const { imports } = namesOf(this.#stop.scriptOf(frame));
     const wanted = [...imports].filter(([name]) => !entries.some((entry) => entry.name === name));
-    const peeked = await Promise.all(wanted.map(async ([name, expression]) => ({ name, ...(await this.#peek(frame, expression)) })));
+    const peeked = await Promise.all(
+      wanted.map(async ([name, expression]) => ({ name, ...(await this.#peek(frame, expression)) })),
+    );
     const read = peeked.filter((entry) => entry.holder);
     const listed = read.length ? await this.#stop.reader.call('names', ...read.map((entry) => entry.holder)) : [];
     return [...entries, ...read.filter((_, index) => !listed[index][0][1])];

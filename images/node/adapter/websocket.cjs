@@ -23,7 +23,10 @@ function extent(data) {
   const short = data[1] & 0x7f;
   const start = short < 126 ? 2 : short === 126 ? 4 : 10;
   if (data.length < start) return { start, end: start };
-  return { start, end: start + (start === 2 ? short : start === 4 ? data.readUInt16BE(2) : Number(data.readBigUInt64BE(2))) };
+  return {
+    start,
+    end: start + (start === 2 ? short : start === 4 ? data.readUInt16BE(2) : Number(data.readBigUInt64BE(2))),
+  };
 }
 
 // Resolves with `send` and `close`.
@@ -31,7 +34,9 @@ function connect(address, onMessage, onClose) {
   const { hostname, port, host, pathname } = new URL(address);
   const socket = net.connect({ host: hostname.replace(/[[\]]/g, ''), port, noDelay: true });
   const upgrade = ['Connection: Upgrade', 'Upgrade: websocket', `Sec-WebSocket-Key: ${btoa('debug-broker-key')}`];
-  socket.write([`GET ${pathname} HTTP/1.1`, `Host: ${host}`, ...upgrade, 'Sec-WebSocket-Version: 13', '', ''].join('\r\n'));
+  socket.write(
+    [`GET ${pathname} HTTP/1.1`, `Host: ${host}`, ...upgrade, 'Sec-WebSocket-Version: 13', '', ''].join('\r\n'),
+  );
   let chunks = [];
   let missing = 0;
   let isOpen = false;

@@ -27,7 +27,10 @@ function waitForAdapter() {
   const arrival = { url: inspector.url(), pid: process.pid, name: process.argv[1] ?? 'node' };
   fs.appendFileSync(`${socket}.arrivals`, `${JSON.stringify(arrival)}\n`);
   // The kernel makes the connection at once, though this thread is about to block. It has the adapter read the file.
-  require('node:net').connect(`${socket}.bell`).on('error', () => {}).destroy();
+  require('node:net')
+    .connect(`${socket}.bell`)
+    .on('error', () => {})
+    .destroy();
   inspector.waitForDebugger();
   descriptors.protect(descriptors.list().filter((fd) => !before.includes(fd)));
 }

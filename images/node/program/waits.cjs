@@ -19,8 +19,12 @@ function start() {
     },
     settled: (promise) => waits.delete(promise),
   });
-  const places = () => [...waits.values()].flatMap((where) => /^ +at (?!.*<anonymous>\)$)(.*)/m.exec(where.stack)?.[1] ?? []);
-  return () => places().filter((place) => !/node:|node_modules/.test(place)).slice(0, MOST_LISTED);
+  const places = () =>
+    [...waits.values()].flatMap((where) => /^ +at (?!.*<anonymous>\)$)(.*)/m.exec(where.stack)?.[1] ?? []);
+  return () =>
+    places()
+      .filter((place) => !/node:|node_modules/.test(place))
+      .slice(0, MOST_LISTED);
 }
 
 module.exports = { start };

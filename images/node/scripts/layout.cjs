@@ -106,7 +106,8 @@ function mappedLayout(text, prefix, entries, sources) {
     const end = next?.line === entry.line ? offsetIn(code, next) : code.end(entry.line);
     const at = ways.get(entry.file).lines.offset(entry.sourceLine, entry.sourceColumn);
     // tsc moves a function's export to the top of the module, and maps that to the function's first line.
-    const isHoisted = text.startsWith('exports.', code.starts[entry.line]) && EXPORTED_FUNCTION.test(source.text.slice(at, at + 40));
+    const isHoisted =
+      text.startsWith('exports.', code.starts[entry.line]) && EXPORTED_FUNCTION.test(source.text.slice(at, at + 40));
     if (start < end && !isHoisted) spans.push({ start, end, source, at, isNamed: entry.isNamed });
   });
   return new Layout(spans, false);

@@ -7,8 +7,9 @@ const MOST_LINES_MOVED = 200;
 const REPORTERS = [
   {
     file: /\/node_modules\/(@tapjs\/core\/dist\/\w+\/test-base|(lib)?tap\/lib\/test)\.js$/,
-    head: /^\s*printResult ?\(ok, message, extra\b.*\{$/m,
-    condition: '!ok && !extra?.todo && !extra?.skip && !extra?.expectFail || ok && extra?.expectFail',
+    head: /^\s*#?printResult ?\(ok, message, extra, front\b.*\{$/m,
+    // With `front`, it tells a parent of its subtest's result.
+    condition: '!front && !extra?.todo && !extra?.skip && !ok === !extra?.expectFail',
     message: 'message',
     details: 'extra',
   },

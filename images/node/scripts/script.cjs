@@ -91,7 +91,11 @@ class Script {
         const comma = url.indexOf(',');
         const data = url.slice(comma + 1);
         const isEncoded = url.slice(0, comma).endsWith(';base64');
-        return new SourceMap(isEncoded ? Buffer.from(data, 'base64').toString() : decodeURIComponent(data), folder, this.#project);
+        return new SourceMap(
+          isEncoded ? Buffer.from(data, 'base64').toString() : decodeURIComponent(data),
+          folder,
+          this.#project,
+        );
       }
       const file = toFile(url.startsWith('file:') ? url : decodeURI(url), folder);
       const json = yield ['read', file];

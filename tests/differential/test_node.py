@@ -1,0 +1,151 @@
+"""JavaScript and TypeScript, under each runner. The witness is Istanbul's count of statements."""
+
+import json
+import os
+import re
+import subprocess
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from tests.differential.check import check
+from tests.differential.node_witness import read_coverage
+from tests.differential.subjects import Plain, Subject
+from tests.support import npm
+from tests.support.archives import unpack
+from tests.support.cache import run
+
+pytestmark = pytest.mark.slow
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    # What its tests need. These replace its own lists, which are long and not pinned.
+    needs: str
+    command: str
+    # The same tests, leaving coverage/coverage-final.json.
+    witness: str
+    # Its runner's settings, where the tarball has none.
+    settings: dict = field(default_factory=dict)
+    files: dict = field(default_factory=dict)
+    # What only the witness needs.
+    tools: str = ""
+
+
+def _under_nyc(name, needs, command):
+    return Package(name, needs, command, f"nyc --reporter=json {command}", tools="nyc@17.1.0")
+
+
+_ROUTER_TESTS = (
+    "constraint.host",
+    "errors",
+    "constraints",
+    "optional-params",
+    "pretty-print",
+    "regex",
+    "server",
+)
+_ZOD_TESTS = " ".join(f"src/v3/tests/{name}.test.ts" for name in ("object", "transformer", "async-parsing"))
+_JEST_COVERAGE = "--coverage --coverageReporters=json"
+PACKAGES = {
+    "node:test": _under_nyc(
+        "find-my-way@9.3.0",
+        "fast-deep-equal@3.1.3 fast-querystring@1.1.2 safe-regex2@5.0.0",
+        "node --test --test-isolation=none --test-reporter=spec "
+        + " ".join(f"test/{name}.test.js" for name in _ROUTER_TESTS),
+    ),
+    "mocha": _under_nyc(
+        "hpack.js@2.1.6",
+        "mocha@11.7.1 inherits@2.0.4 obuf@1.1.2 readable-stream@2.3.8 wbuf@1.7.3",
+        "mocha --reporter=tap test",
+    ),
+    "babel-jest": Package(
+        "css-to-react-native@3.2.0",
+        "jest@29.7.0 @babel/core@7.28.5 @babel/preset-env@7.28.5 "
+        "camelize@1.0.1 css-color-keywords@1.0.0 postcss-value-parser@4.2.0",
+        "jest --runInBand",
+        f"jest --runInBand {_JEST_COVERAGE}",
+        {"jest": {"roots": ["src"]}, "babel": {"presets": ["@babel/preset-env"]}},
+    ),
+    "ts-jest": Package(
+        "apollo-utilities@1.3.4",
+        "jest@30.2.0 ts-jest@29.4.5 typescript@5.9.3 graphql@14.7.0 graphql-tag@2.10.4 lodash@4.17.21 "
+        "@wry/equality@0.1.11 fast-json-stable-stringify@2.1.0 ts-invariant@0.4.4",
+        "jest --runInBand src/__tests__",
+        # Coverage too needs the maps that this project turns off.
+        f"sed -i s/false/true/ tsconfig.json; jest --runInBand src/__tests__ {_JEST_COVERAGE}",
+        {"jest": {"roots": ["src"], "transform": {"\\.ts$": ["ts-jest", {"diagnostics": False}]}}},
+        {
+            "tsconfig.json": json.dumps(
+                {"compilerOptions": {"sourceMap": False, "target": "es2018", "isolatedModules": True}}
+            )
+        },
+    ),
+    "vitest": Package(
+        "zod@3.25.76",
+        "vitest@3.2.4",
+        f"vitest run --no-file-parallelism {_ZOD_TESTS}",
+        f"vitest run {_ZOD_TESTS} --coverage --coverage.provider=istanbul --coverage.reporter=json "
+        "--coverage.all=false",
+        files={
+            "vitest.config.mjs": "export default { resolve: { alias: { 'zod/v3': '/src/v3/index.ts' } } };"
+        },
+        tools="@vitest/coverage-istanbul@3.2.4",
+    ),
+}
+
+
+def fetch(package, folder):
+    tools = npm.install(*f"{package.needs} {package.tools}".split())
+    with TemporaryDirectory() as downloads:
+        command = [tools.node.with_name("npm"), "pack", "--silent", package.name]
+        packed = run(command, cwd=downloads, env=os.environ | {"PATH": tools.path}).strip()
+        unpack(Path(downloads, packed).read_bytes(), folder, "--gzip", "--strip-components=1")
+    described = json.loads((folder / "package.json").read_text())
+    kept = {key: described[key] for key in ("name", "version", "type", "main") if key in described}
+    needs = dict(each.rsplit("@", 1) for each in package.needs.split())
+    (folder / "package.json").write_text(json.dumps(kept | {"devDependencies": needs} | package.settings))
+    for name, text in package.files.items():
+        (folder / name).write_text(text)
+
+
+def observe(package, folder):
+    """On the host, with the Node that the image has."""
+    tools = npm.install(*f"{package.needs} {package.tools}".split())
+    (folder / "node_modules").symlink_to(tools.bin.parent)
+    env = {"PATH": tools.path, "NO_COLOR": "1", "HOME": str(folder.parent), "TMPDIR": str(folder.parent)}
+    shell = partial(
+        subprocess.run,
+        shell=True,
+        cwd=folder,
+        env=env,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    plain, witness = shell(package.command), shell(package.witness)
+    assert plain.returncode == witness.returncode == 0, plain.stdout + witness.stdout
+    counts, ran = read_coverage(folder)
+    return Plain(plain.returncode, plain.stdout.replace(str(folder), "/workspace"), counts, ran)
+
+
+def essence(output):
+    """Jest orders its files by how long they took before, and Vitest names a test only if it was slow."""
+    times = r" ?\(?[\d.]+ ?m?s\)?$|^ *(Time:|Start at|Duration|. duration_ms).*|(?<=\(node:)\d+"
+    lines = (re.sub(times, "", line) for line in output.splitlines() if not line.startswith("   ✓"))
+    return sorted(line for line in lines if line.strip())
+
+
+@pytest.mark.parametrize("runner", PACKAGES)
+def test_node(agent, tmp_path, runner):
+    package = PACKAGES[runner]
+    launch = {"command": package.command.split()}
+    check(
+        agent,
+        Subject(package.name, partial(fetch, package), launch, partial(observe, package), essence),
+        tmp_path,
+    )
