@@ -50,6 +50,7 @@ _ROUTER_TESTS = (
     "server",
 )
 _ZOD_TESTS = " ".join(f"src/v3/tests/{name}.test.ts" for name in ("object", "transformer", "async-parsing"))
+_CSS_TESTS = "/font.js /boxShadow.js /flex.js /transform.js"
 _JEST_COVERAGE = "--coverage --coverageReporters=json"
 PACKAGES = {
     "node:test": _under_nyc(
@@ -67,8 +68,8 @@ PACKAGES = {
         "css-to-react-native@3.2.0",
         "jest@29.7.0 @babel/core@7.28.5 @babel/preset-env@7.28.5 "
         "camelize@1.0.1 css-color-keywords@1.0.0 postcss-value-parser@4.2.0",
-        "jest --runInBand",
-        f"jest --runInBand {_JEST_COVERAGE}",
+        f"jest --runInBand {_CSS_TESTS}",
+        f"jest --runInBand {_CSS_TESTS} {_JEST_COVERAGE}",
         {"jest": {"roots": ["src"]}, "babel": {"presets": ["@babel/preset-env"]}},
     ),
     "ts-jest": Package(

@@ -80,6 +80,11 @@ def test_a_stop_runs_no_getter_and_no_trap(agent):
     assert shows(agent.call("resume", wait_seconds=50), "calls []", "left 1,2")
 
 
+def test_objects_that_node_fills_in_lazily_can_be_shown(agent):
+    assert "whole = " in stop_in(agent, "  const whole = globalThis, util = require('util');")
+    assert headline(agent.call("resume", wait_seconds=50)) == "exited with code 0"
+
+
 def test_variables_are_read_again_after_an_expression_changed_them(agent):
     stop_in(agent, "  let cups = 1;")
     assert agent.value("cups = 5") == "5"

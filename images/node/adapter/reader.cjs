@@ -6,7 +6,8 @@ const { makeDescriber } = require('./values.cjs');
 const SOURCE = `'use strict'; (${makeDescriber})\n//# sourceURL=debug-broker:values`;
 // One serves all of a thread's contexts. The key differs between releases, which may attach to one program in turn.
 const INSTALL = `((home, key) => {
-  const make = () => require('vm').runInNewContext(${JSON.stringify(SOURCE)})(require('util').types);
+  const given = [require('util').types, Reflect.getOwnPropertyDescriptor];
+  const make = () => require('vm').runInNewContext(${JSON.stringify(SOURCE)})(...given);
   return home[key] || Object.defineProperty(home, key, { value: make() })[key];
 })(require('inspector'), Symbol.for('debug-broker.values.${SOURCE.length}'))`;
 

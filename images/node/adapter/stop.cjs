@@ -11,8 +11,10 @@ const MOST_ASYNC_FRAMES = 50;
 const SUSPENDED = -1;
 const PRINTED_FRAME = /^(?:(?:async )?(.*?) \()?((?:file:\/\/)?\/.*?):(\d+):(\d+)\)?$/;
 
-function functionName({ functionName: name, this: self }) {
-  if (!name || name === 'Object.<anonymous>') return '<anonymous>';
+function functionName({ functionName: inferred, this: self }) {
+  // V8 puts the name of Jest's wrapper before those that it infers.
+  const name = inferred.replace(/^Object\.<anonymous>\.?/, '');
+  if (!name) return '<anonymous>';
   const owner =
     self?.type === 'function' ? /^(?:class|function) +([\w$]+)/.exec(self.description)?.[1] : self?.className;
   return owner && owner !== name && !name.includes('.') && !/^(global|Object|Module|Window|extends)$/.test(owner)

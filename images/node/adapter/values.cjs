@@ -5,7 +5,8 @@
 // It can use nothing else of this file, and must suit the Node of an attached program.
 'use strict';
 
-function makeDescriber(types) {
+// `descriptorOf` must be the main context's: Node aborts if one of its lazy properties is first read from another.
+function makeDescriber(types, descriptorOf) {
   const LONGEST_STRING = 3900;
   const GLIMPSED_CHILDREN = 20;
   const GLIMPSED_VALUES = 400;
@@ -34,8 +35,8 @@ function makeDescriber(types) {
   // A stored property, GETTER, or HOLE. A variable that is not yet initialised throws, and counts as a hole.
   function own(object, key) {
     try {
-      const found = Object.getOwnPropertyDescriptor(object, key);
-      return !found ? HOLE : 'value' in found ? found.value : GETTER;
+      const found = descriptorOf(object, key);
+      return !found ? HOLE : Object.keys(found).includes('value') ? found.value : GETTER;
     } catch {
       return HOLE;
     }
