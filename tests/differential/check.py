@@ -159,9 +159,9 @@ def _place(frame):
 
 
 def _stack(report):
-    """The project's own frames, innermost first."""
-    frames = [report["location"], *report["stack"]]
-    return [(each["file"], each["function"], each["line"]) for each in frames if not each["library"]]
+    """The project's own frames, innermost first. A caller that has begun to await is still the same call."""
+    frames = [each for each in (report["location"], *report["stack"]) if not each["library"]]
+    return [(each["file"], each["function"].removeprefix("async "), each["line"]) for each in frames]
 
 
 def _may_follow(old, action, new, is_from_library):
