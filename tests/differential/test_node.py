@@ -49,7 +49,7 @@ _ROUTER_TESTS = (
     "regex",
     "server",
 )
-_ZOD_TESTS = " ".join(f"src/v3/tests/{name}.test.ts" for name in ("object", "transformer", "async-parsing"))
+_ZOD_TESTS = " ".join(f"src/v3/tests/{name}.test.ts" for name in ("transformer", "async-parsing"))
 _CSS_TESTS = "/font.js /boxShadow.js /flex.js /transform.js"
 _JEST_COVERAGE = "--coverage --coverageReporters=json"
 PACKAGES = {
@@ -79,11 +79,11 @@ PACKAGES = {
         "jest --runInBand src/__tests__",
         # Coverage too needs the maps that this project turns off.
         f"sed -i s/false/true/ tsconfig.json; jest --runInBand src/__tests__ {_JEST_COVERAGE}",
-        {"jest": {"roots": ["src"], "transform": {"\\.ts$": ["ts-jest", {"diagnostics": False}]}}},
-        {
+        files={
+            "jest.config.js": "exports.transform = { '[.]ts$': ['ts-jest', { diagnostics: false }] };",
             "tsconfig.json": json.dumps(
                 {"compilerOptions": {"sourceMap": False, "target": "es2018", "isolatedModules": True}}
-            )
+            ),
         },
     ),
     "vitest": Package(

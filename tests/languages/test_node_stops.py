@@ -60,6 +60,24 @@ def test_a_step_goes_on_past_errors_that_are_caught_and_counts_no_hit_twice(agen
         assert is_at(reply, project, marker) and headline(reply).endswith("(step)")
 
 
+def test_a_step_over_the_end_of_a_call_does_not_enter_the_next(agent, project):
+    source = """
+        const bus = new (require('events'))();
+        bus.on('tea', function first() {
+          Math.abs(1); // @first
+        });
+        bus.on('tea', function second() {
+          Math.abs(2);
+        });
+        bus.emit('tea');
+        Math.abs(3); // @after
+    """
+    project.write(source, "main.js")
+    agent.start(None, "first", program="main.js")
+    assert " in EventEmitter.first " in headline(resume(agent, "step_over"))
+    assert is_at(resume(agent, "step_over"), project, "after")
+
+
 @pytest.mark.parametrize("separator", ["\u2028", "\u2029", "\r"], ids=ascii)
 def test_an_unusual_line_end_shifts_nothing(agent, project, separator):
     source = "/* a~b */\nfunction f(a) {\n  let x = a + 1;\n  let y = x * 2; // @here\n}\nf(1); // @call\n"

@@ -28,6 +28,22 @@ function mayReturnUnseen(body) {
   return returnsUnseen.get(body);
 }
 
+// Whether that function's frame is on the stack, at that depth.
+function holds({ frames }, { depth, body }) {
+  return keyOf(frames[frames.length - depth]?.functionLocation) === body;
+}
+
+// The nearest frame beneath that one in which a step can end.
+async function callerOf(stop, index) {
+  while (++index < stop.frames.length) {
+    const place = await stop.placeOf(index);
+    if (place && !HELPERS.test(place.file)) {
+      return { depth: stop.frames.length - index, body: keyOf(stop.frames[index].functionLocation) };
+    }
+  }
+  return undefined;
+}
+
 class Stepping {
   #target;
   #step;
@@ -57,6 +73,7 @@ class Stepping {
       place,
       body: keyOf(functionLocation),
       at: keyOf(location),
+      caller: await callerOf(stop, index),
       hidden: 0,
       wasBroken: false,
     };
@@ -71,7 +88,7 @@ class Stepping {
   // How to go on from an error that is not to stop the program. A step into it ends where it is caught.
   afterError(stop) {
     const step = this.#step;
-    if (!step || !(step.method === 'stepInto' || this.#holdsOrigin(stop))) return 'resume';
+    if (!step || !(step.method === 'stepInto' || holds(stop, step))) return 'resume';
     step.wasBroken = true;
     return 'stepInto';
   }
@@ -80,8 +97,10 @@ class Stepping {
   async next(stop) {
     const step = this.#step;
     if (!step) return 'resume';
-    const extra = this.#holdsOrigin(stop) ? stop.frames.length - step.depth : -1;
-    if ((step.method === 'stepOut' && extra >= 0) || (step.method === 'stepOver' && extra > 0)) {
+    const extra = holds(stop, step) ? stop.frames.length - step.depth : -1;
+    // A caller can go from one call straight into another, as from one class's static fields to the next's.
+    const isInSibling = extra < 0 && step.caller && holds(stop, step.caller) && stop.frames.length > step.caller.depth;
+    if (step.method !== 'stepInto' && (isInSibling || extra >= (step.method === 'stepOut' ? 0 : 1))) {
       step.wasBroken = true;
       return 'stepOut';
     }
@@ -107,10 +126,6 @@ class Stepping {
     if (skips === this.#skipsNode) return;
     this.#skipsNode = skips;
     this.#target.inspector.tell('Debugger.setBlackboxPatterns', { patterns: skips ? [OURS, NODES] : [OURS] });
-  }
-
-  #holdsOrigin({ frames }) {
-    return keyOf(frames[frames.length - this.#step.depth]?.functionLocation) === this.#step.body;
   }
 
   #leaveUnseenCode(stop) {

@@ -5,21 +5,36 @@ const path = require('node:path');
 const { BREAKS, Lines } = require('../scripts/lines.cjs');
 const { toFile } = require('../scripts/source-map.cjs');
 const { RUNNERS } = require('./catching.cjs');
+const { namesOf } = require('./names.cjs');
+const { bodyAround, nodeAt } = require('./syntax.cjs');
 
 const MOST_ASYNC_FRAMES = 50;
 // It has no variables.
 const SUSPENDED = -1;
 const PRINTED_FRAME = /^(?:(?:async )?(.*?) \()?((?:file:\/\/)?\/.*?):(\d+):(\d+)\)?$/;
 
-function functionName({ functionName: inferred, this: self }) {
-  // V8 puts the name of Jest's wrapper before those that it infers.
-  const name = inferred.replace(/^Object\.<anonymous>\.?/, '');
-  if (!name) return '<anonymous>';
-  const owner =
+// The class in whose body a function of the project's is written.
+function classAround(script, location) {
+  const node = script.isOwn && script.code.text.includes('class') && nodeAt(script, location);
+  const member = node && bodyAround(node).parent;
+  if (!/^(Method|Property)Definition$/.test(member?.type)) return undefined;
+  const written = member.parent.parent;
+  const name = (written.id ?? written.parent.id)?.name;
+  return name && (namesOf(script).original(name, written.start, 0).name ?? name);
+}
+
+function classOfReceiver(self) {
+  const name =
     self?.type === 'function' ? /^(?:class|function) +([\w$]+)/.exec(self.description)?.[1] : self?.className;
-  return owner && owner !== name && !name.includes('.') && !/^(global|Object|Module|Window|extends)$/.test(owner)
-    ? `${owner}.${name}`
-    : name;
+  return /^(global|Object|Module|Window|extends)$/.test(name) ? undefined : name;
+}
+
+function functionName(frame, script) {
+  // V8 puts the name of Jest's wrapper before those that it infers.
+  const name = frame.functionName.replace(/^Object\.<anonymous>\.?/, '');
+  if (!name || name.includes('.')) return name || '<anonymous>';
+  const owner = classAround(script, frame.location ?? frame) ?? classOfReceiver(frame.this);
+  return owner && owner !== name ? `${owner}.${name}` : name;
 }
 
 class Stop {
@@ -84,10 +99,12 @@ class Stop {
     const totalFrames = this.frames.length + suspended.length;
     for (let index = start; index < Math.min(start + count, totalFrames); index++) {
       const frame = this.frames[index] ?? suspended[index - this.frames.length];
-      const named = frame.location
-        ? { id: index, name: functionName(frame) }
-        : { id: SUSPENDED, name: `async ${functionName(frame)}` };
-      stackFrames.push({ ...named, ...(await this.#described(frame.location ?? frame, frame.functionLocation)) });
+      const location = frame.location ?? frame;
+      const where = await this.#described(location, frame.functionLocation);
+      const name = functionName(frame, this.#target.scripts.get(location.scriptId));
+      stackFrames.push(
+        frame.location ? { id: index, name, ...where } : { id: SUSPENDED, name: `async ${name}`, ...where },
+      );
     }
     return { stackFrames, totalFrames };
   }

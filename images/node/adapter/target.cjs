@@ -19,6 +19,7 @@ const MAIN = 1;
 const FIRST_WAIT = 1_000_000;
 const ASYNC_DEPTH = 32;
 const PAUSE_RETRY_MILLISECONDS = 100;
+const WAKE_RETRY_MILLISECONDS = 20;
 const KERNEL_FLAG_EXITING = 4;
 const LOST = "the program closed its debugger's connection";
 
@@ -134,6 +135,15 @@ class Target {
     // The main thread is told of the workers of its workers too.
     if (this.#pid) this.inspector.tell('NodeWorker.enable', { waitForDebuggerOnStart: true });
     await this.inspector.tell('Runtime.runIfWaitingForDebugger');
+    if (this.#pid) this.#wake().catch(() => {});
+  }
+
+  // Node forgets a request to run that comes before it has begun to wait for one.
+  async #wake() {
+    while ((await this.askPreload('hasBegun()')) === false) {
+      await sleep(WAKE_RETRY_MILLISECONDS);
+      await this.inspector.send('Runtime.runIfWaitingForDebugger');
+    }
   }
 
   // Node crashes if it has something to send just as the connection closes, so it is first left with nothing to say.

@@ -37,9 +37,11 @@ function waitForAdapter() {
 
 if (socket && !isInternalThread && !(isMainThread && LAUNCHERS.test(process.argv[1] ?? ''))) {
   const early = require('./early-breakpoints.cjs').start(`${socket}.wanted`);
-  const value = { waits: require('./waits.cjs').start(), release: early.release };
+  let hasBegun = false;
+  const value = { waits: require('./waits.cjs').start(), release: early.release, hasBegun: () => hasBegun };
   Object.defineProperty(inspector, Symbol.for('debug-broker'), { value });
   // So that a printed stack names the lines of TypeScript.
   require('node:module').setSourceMapsSupport?.(true, { nodeModules: false });
   if (isMainThread) waitForAdapter();
+  hasBegun = true;
 }
