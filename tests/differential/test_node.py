@@ -51,6 +51,7 @@ _ROUTER_TESTS = (
 )
 _ZOD_TESTS = " ".join(f"src/v3/tests/{name}.test.ts" for name in ("transformer", "async-parsing"))
 _CSS_TESTS = "/font.js /boxShadow.js /flex.js /transform.js"
+_TYPESCRIPT = {"sourceMap": False, "target": "es2018", "isolatedModules": True, "esModuleInterop": True}
 _JEST_COVERAGE = "--coverage --coverageReporters=json"
 PACKAGES = {
     "node:test": _under_nyc(
@@ -74,16 +75,14 @@ PACKAGES = {
     ),
     "ts-jest": Package(
         "apollo-utilities@1.3.4",
-        "jest@30.2.0 ts-jest@29.4.5 typescript@5.9.3 graphql@14.7.0 graphql-tag@2.10.4 lodash@4.17.21 "
+        "jest@29.7.0 ts-jest@29.4.5 typescript@5.9.3 graphql@14.7.0 graphql-tag@2.10.4 lodash@4.17.21 "
         "@wry/equality@0.1.11 fast-json-stable-stringify@2.1.0 ts-invariant@0.4.4",
         "jest --runInBand src/__tests__",
         # Coverage too needs the maps that this project turns off.
         f"sed -i s/false/true/ tsconfig.json; jest --runInBand src/__tests__ {_JEST_COVERAGE}",
         files={
             "jest.config.js": "exports.transform = { '[.]ts$': ['ts-jest', { diagnostics: false }] };",
-            "tsconfig.json": json.dumps(
-                {"compilerOptions": {"sourceMap": False, "target": "es2018", "isolatedModules": True}}
-            ),
+            "tsconfig.json": json.dumps({"compilerOptions": _TYPESCRIPT}),
         },
     ),
     "vitest": Package(

@@ -155,6 +155,37 @@ def test_a_failed_assertion_that_throws_nothing_stops(agent, project, runner, ve
     assert headline(resume(agent)) == "exited with code 1"
 
 
+def test_an_error_is_called_uncaught_only_if_it_is(agent, project):
+    source = """
+        async function brew() {
+          throw new Error('no tea'); // @throw
+        }
+        async function* pour() {
+          throw new Error('no cup');
+        }
+        try { for await (const cup of pour()); } catch {}
+        try { await import('./absent.mjs'); } catch {}
+        const early = Promise.reject(new Error('no milk'));
+        early.catch(() => {});
+        await new Promise((done) => setTimeout(() => {
+          const order = { tea: brew() };
+          order.tea.catch(done);
+        }));
+        JSON.parse('{'); // @parse
+    """
+    project.write(source, "main.mjs")
+    reply = agent.start(program="main.mjs")
+    assert is_at(reply, project, "throw") and headline(reply).endswith("(rejection with no handler yet)")
+    reply = resume(agent)
+    assert is_at(reply, project, "parse") and headline(reply).endswith("(uncaught exception)")
+
+
+def test_a_getter_that_v8_runs_at_a_throw_is_owned_up_to(agent, project):
+    source = "class Late extends Error { get message() {} }\ntry { throw new Late(); } catch {}\n"
+    project.write(source, "main.mjs")
+    assert "V8 ran the getter Late.message" in agent.start(program="main.mjs")
+
+
 def test_an_error_from_nodes_own_code_stops_at_the_call(agent, project):
     source = """
         require('node:test')('reads', () => {

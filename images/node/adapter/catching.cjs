@@ -6,10 +6,6 @@
 
 const { bodyAround, descend, isFunction, isVariable, nearest, nodeAt } = require('./syntax.cjs');
 
-const RUNNERS = new RegExp(
-  '/node_modules/(jest-circus|jest-jasmine2|@vitest/runner|mocha|@tapjs/core|libtap|tap|tape|ava|uvu|qunit|jasmine-core|@hapi/lab)/' +
-    '|^node:internal/test_runner/(test|harness)$',
-);
 // These hand an error on to whoever asked for the module.
 const LOADERS =
   /\/node_modules\/(jest-runtime|vite-node|vite|vitest|tsx|ts-node|pirates)\/|^node:internal\/(modules|main)\//;
@@ -17,9 +13,11 @@ const ASYNC_HELPERS = /\/node_modules\/(tslib|@babel\/runtime|@swc\/helpers|rege
 const LOWERS_ASYNC = /^_*(awaiter|async|async_?to_?generator\d*)$/i;
 const PROMISE_LINKS = /^(await|async function|Promise\.\w+)$/;
 
-// The three outcomes. An error is LOST if it reaches a runner, the loader, or a promise that nobody looks at.
+// The outcomes. An error is LOST if it reaches a runner, the loader, or a promise that nobody looks at.
+// It is HELD in a promise that goes where it cannot be followed.
 const CAUGHT = 'caught';
 const LOST = 'lost';
+const HELD = 'held';
 const UNKNOWN = 'unknown';
 const RETURNED = 'returned';
 
@@ -30,6 +28,17 @@ function nameOf(callee) {
   if (callee?.type === 'SequenceExpression') return nameOf(callee.expressions.at(-1));
   if (callee?.type !== 'MemberExpression') return callee?.name ?? '';
   return callee.property.name === 'default' ? nameOf(callee.object) : (callee.property.name ?? '');
+}
+
+// What a caller is in the middle of. V8 gives an `import()`, and the rounds of a `for await`, their statement's place.
+function callAt(node) {
+  const found = nearest(
+    node,
+    (outer) => isCall(outer) || isFunction(outer) || /(Statement|Declaration)$/.test(outer.type),
+  );
+  if (!found || isCall(found)) return found;
+  const loop = [found, found.parent].find((outer) => outer?.await);
+  return loop ?? [...descend(found, isFunction)].find((inner) => inner.type === 'ImportExpression');
 }
 
 function isExecutor(body) {
@@ -88,6 +97,7 @@ function throughPromise(node, seen = new Set()) {
   const { parent } = node;
   switch (parent.type) {
     case 'AwaitExpression':
+    case 'ForOfStatement':
       return parent;
     case 'YieldExpression':
       return isAsync(bodyAround(parent)) ? parent : UNKNOWN;
@@ -178,7 +188,7 @@ async function foretell(pause, scripts, within = () => true) {
   for (const { script, location, name, isLinked } of rejected ?? callersOf(pause, scripts, false)) {
     if (!within(script)) return UNKNOWN;
     isPromise ||= isLinked;
-    if (RUNNERS.test(script.url) && !/throws|rejects/i.test(name)) return LOST;
+    if (script.isRunner && !/throws|rejects/i.test(name)) return LOST;
     if (LOADERS.test(script.url) && isFromModule) {
       isLoading = true;
       continue;
@@ -190,12 +200,13 @@ async function foretell(pause, scripts, within = () => true) {
     if (isPromise && script.mapped && !script.mapped.spanAt(script.offsetOf(location))) continue;
     let node = nodeAt(script, location);
     if (!node) return UNKNOWN;
-    const call = nearest(node, isCall);
+    const call = callAt(node);
     if (isLoading) isPromise = call?.type === 'ImportExpression' || /import/i.test(nameOf(call?.callee));
     isLoading = false;
     if (isPromise) {
-      node = call ? throughPromise(call) : UNKNOWN;
+      node = !call ? UNKNOWN : call.await ? call : throughPromise(call);
       if (node === RETURNED) continue;
+      if (node === UNKNOWN) return HELD;
       if (typeof node === 'string') return node === LOST && !script.isOwn ? UNKNOWN : node;
     }
     const fate = throughTries(node);
@@ -207,4 +218,4 @@ async function foretell(pause, scripts, within = () => true) {
   return isLoading ? LOST : UNKNOWN;
 }
 
-module.exports = { CAUGHT, LOST, RUNNERS, foretell };
+module.exports = { CAUGHT, HELD, LOST, foretell };

@@ -1,10 +1,11 @@
 // Decides which errors and failed assertions stop the program.
 'use strict';
 
-const { CAUGHT, LOST, foretell } = require('./catching.cjs');
+const { CAUGHT, HELD, LOST, foretell } = require('./catching.cjs');
 
 // Each costs a round trip, so outside tests a program that throws a lot is left to V8's judgement.
 const MOST_CAUGHT_ERRORS = 1000;
+const UNCAUGHT = 'uncaught exception';
 const TEST_FAILED = 'test failed';
 
 class Failures {
@@ -21,15 +22,17 @@ class Failures {
   // `mode` is none, uncaught or raised.
   configure(mode, runsTests) {
     this.#mode = mode;
-    this.#runsTests = runsTests;
-    this.#target.run.publish({ watchesModules: mode === 'uncaught', stopsAtFailures: runsTests && mode !== 'none' });
+    this.#runsTests ||= runsTests;
+    this.#target.run.publish({ stopsAtFailures: mode !== 'none' });
     return this.#arm();
   }
 
-  // The loader catches what an ES module throws, so from the first one on V8 must report caught errors too.
+  // The loader catches what an ES module throws, and a runner what a test throws, however the program was started.
+  // From the first of either on, V8 must report caught errors too.
   onScript(script) {
-    if (!script.isModule || !script.file || this.#hasModules || !this.#target.run.isLaunched) return;
-    this.#hasModules = true;
+    if (script.isRunner && !this.#runsTests) this.#runsTests = true;
+    else if (script.isModule && script.file && !this.#hasModules) this.#hasModules = true;
+    else return;
     this.#arm();
   }
 
@@ -37,20 +40,19 @@ class Failures {
   async atError(stop) {
     const { pause } = stop;
     const hasOwn = stop.firstFrame((script) => script.isOwn) >= 0;
-    const isWanted =
-      this.#mode === 'raised' ? hasOwn && (await this.#leavesNode(pause)) : await this.#isUncaught(stop, hasOwn);
+    const description = await (this.#mode === 'raised' ? this.#asRaised(stop, hasOwn) : this.#asUncaught(stop, hasOwn));
     const getter = hasOwn && pause.data?.subtype === 'error' && (await stop.reader.call('errorGetter', pause.data));
     if (getter)
       this.#target.note(`V8 ran the getter ${getter} when that error was thrown; with exceptions="none" it does not`);
-    if (!isWanted) return void this.#countCaught();
+    if (!description) return void this.#countCaught();
     const { text, isNew } = await stop.reader.call('meetError', pause.data);
     // An error may be thrown again on its way up.
     if (!isNew && this.#mode !== 'raised') return undefined;
     const told = text ?? pause.data.description.split(/\n +at /)[0];
-    if (this.#runsTests && hasOwn && /Assertion|expect/.test(told)) return failedTest(stop, told);
+    if (this.#runsTests && hasOwn && /Assertion|\bexpect/.test(told)) return failedTest(stop, told);
     return {
       reason: 'exception',
-      description: `${this.#mode} exception`,
+      description,
       text: told,
       hiddenFrames: await stop.unseenFrames(),
     };
@@ -64,19 +66,21 @@ class Failures {
     return isNew ? failedTest(stop, text) : undefined;
   }
 
-  async #leavesNode(pause) {
-    return (await foretell(pause, this.#target.scripts, (script) => script.isInternal)) !== CAUGHT;
+  // Node throws and catches errors of its own as it works.
+  async #asRaised({ pause }, hasOwn) {
+    const fate = hasOwn ? await foretell(pause, this.#target.scripts, (script) => script.isInternal) : CAUGHT;
+    return fate !== CAUGHT && 'raised exception';
   }
 
-  async #isUncaught(stop, hasOwn) {
+  async #asUncaught(stop, hasOwn) {
     const { pause } = stop;
     const isSaidUncaught = Boolean(pause.data?.uncaught);
     if (this.#mode === 'none' || stop.firstFrame((script) => !script.isInternal) < 0) return false;
     if (!hasOwn && (this.#runsTests || !isSaidUncaught)) return false;
-    if (isSaidUncaught && pause.reason === 'exception') return true;
+    if (isSaidUncaught && pause.reason === 'exception') return UNCAUGHT;
     const fate = await foretell(pause, this.#target.scripts);
-    if (fate === CAUGHT || fate === LOST) return fate === LOST;
-    return isSaidUncaught;
+    if (fate === CAUGHT || fate === LOST) return fate === LOST && UNCAUGHT;
+    return isSaidUncaught && (fate === HELD ? 'rejection with no handler yet' : UNCAUGHT);
   }
 
   #countCaught() {

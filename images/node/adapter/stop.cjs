@@ -4,7 +4,6 @@
 const path = require('node:path');
 const { BREAKS, Lines } = require('../scripts/lines.cjs');
 const { toFile } = require('../scripts/source-map.cjs');
-const { RUNNERS } = require('./catching.cjs');
 const { namesOf } = require('./names.cjs');
 const { bodyAround, nodeAt } = require('./syntax.cjs');
 
@@ -116,13 +115,12 @@ class Stop {
 
   // What lies beyond a test runner only registered the test, or ran an earlier one.
   #asyncCallers() {
-    const isRunner = (script) => RUNNERS.test(script.url);
     const callers = [];
-    if (this.isIdle || this.firstFrame(isRunner) >= 0) return callers;
+    if (this.isIdle || this.firstFrame((script) => script.isRunner) >= 0) return callers;
     for (let earlier = this.pause.asyncStackTrace; earlier; earlier = earlier.parent) {
       for (const frame of earlier.callFrames) {
         const script = this.#target.scripts.get(frame.scriptId);
-        if (isRunner(script)) return callers;
+        if (script.isRunner) return callers;
         if (script.isOwn) callers.push(frame);
       }
     }

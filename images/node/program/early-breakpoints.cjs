@@ -22,7 +22,7 @@ function read(file) {
 function start(wantedFile) {
   const session = new Session();
   const placed = new Map();
-  let hasSeenModule = false;
+  let watchesErrors = false;
 
   // Within one thread, the answer comes before `post` returns.
   function send(method, parameters) {
@@ -49,13 +49,13 @@ function start(wantedFile) {
   }
 
   function onScript({ params }) {
-    if (!/^(file:|\/)/.test(params.url)) return;
+    if (!/^(file:|\/|node:internal\/test_runner\/)/.test(params.url)) return;
     const wanted = JSON.parse(read(wantedFile));
     const script = new Script(params, wanted.project);
     tsJest.onScript(script.file);
-    if (script.isModule && !hasSeenModule) {
-      hasSeenModule = true;
-      if (wanted.watchesModules) send('Debugger.setPauseOnExceptions', { state: 'all' });
+    if ((script.isModule || script.isRunner) && !watchesErrors) {
+      watchesErrors = true;
+      if (wanted.stopsAtFailures) send('Debugger.setPauseOnExceptions', { state: 'all' });
     }
     for (const { location, reporter } of run(find(script, wanted))) {
       const { breakpointId } = send('Debugger.setBreakpoint', { location, condition: reporter?.condition });

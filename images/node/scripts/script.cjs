@@ -10,6 +10,10 @@ const { BREAKS, Lines } = require('./lines.cjs');
 const { SourceMap, toFile } = require('./source-map.cjs');
 
 const ADAPTER_FOLDER = path.dirname(__dirname);
+const RUNNERS = new RegExp(
+  '/node_modules/(jest-circus|jest-jasmine2|@vitest/runner|mocha|@tapjs/core|libtap|tap|tape|ava|uvu|qunit|jasmine-core|@hapi/lab)/' +
+    '|^node:internal/test_runner/(test|harness)$',
+);
 // Before version 30, Jest puts this on a module's first line, and does not tell V8 or the map.
 const JEST_WRAPPER = /^\(\{"Object\.<anonymous>":function\([^)]*\)\{/;
 
@@ -32,6 +36,7 @@ class Script {
     this.isInternal = this.file
       ? !this.isLibrary && this.file.startsWith(`${ADAPTER_FOLDER}/`)
       : /^(node|debug-broker):/.test(this.url);
+    this.isRunner = RUNNERS.test(this.url);
     this.isOwn = Boolean(this.file) && !this.isLibrary && !this.isInternal;
   }
 
