@@ -91,6 +91,26 @@ def test_steps_go_by_the_sources_lines(cart):
     assert cart.is_at(reply, "check") and shows(reply, "due = 41")
 
 
+@pytest.mark.parametrize("action", ["step_out", "step_over"])
+def test_a_step_off_an_async_call_ends_in_its_awaiter(suite, action):
+    suite.write("""
+        PRELUDE
+        function brew() {
+          return Promise.resolve(2).then((cups) => {
+            return cups + 1; // @brew
+          });
+        }
+        test('brews', async () => {
+          const cups = await Promise.all([brew(), Promise.resolve().then(() => 0)]);
+          Math.abs(cups[0]); // @after
+        });
+    """)
+    reply = suite.start("brew")
+    while "cups = 2" in reply or "Return value = 3" in reply:
+        reply = suite.resume(action)
+    assert suite.is_at(reply, "after") and shows(reply, "cups = [3, 0]")
+
+
 def test_imported_names_evaluate(cart):
     at = cart.project.at
     reply = cart.start(at("add", condition="item > MOST"), at("first", log="{plan.name} up to {MOST}"))

@@ -218,4 +218,11 @@ async function foretell(pause, scripts, within = () => true) {
   return isLoading ? LOST : UNKNOWN;
 }
 
-module.exports = { CAUGHT, HELD, LOST, foretell };
+// Whether the function that made the call at this node will go on once that call's promise has settled.
+function awaitsCallAt(node) {
+  const body = bodyAround(node);
+  const call = isAsync(body) || body.sourceType === 'module' ? callAt(node) : undefined;
+  return Boolean(call) && (call.await || ![LOST, RETURNED].includes(throughPromise(call)));
+}
+
+module.exports = { CAUGHT, HELD, LOST, awaitsCallAt, foretell };

@@ -2,6 +2,7 @@
 'use strict';
 
 const { ADAPTER_FOLDER } = require('../scripts/script.cjs');
+const { awaitsCallAt } = require('./catching.cjs');
 const { bodyAround, descend, isFunction, nearest, nodeAt } = require('./syntax.cjs');
 
 const OURS = `^(file://)?${ADAPTER_FOLDER}/program/|^(file://)?${ADAPTER_FOLDER}/scripts/`;
@@ -44,11 +45,26 @@ async function callerOf(stop, index) {
   return undefined;
 }
 
+// For the project's outermost frame: the nearest of its async callers that is waiting for it.
+async function awaiterOf(stop, index, scripts) {
+  const callers = (await stop.hasOwnCaller(index)) ? [] : await stop.asyncCallers();
+  for (const [position, { scriptId, lineNumber, columnNumber }] of callers.entries()) {
+    const location = { scriptId, lineNumber, columnNumber };
+    const script = await scripts.load(scriptId);
+    const node = nodeAt(script, location);
+    if (!node || !awaitsCallAt(node)) continue;
+    const body = bodyAround(node);
+    const starts = [location, script.locationOf((body.parent ? body.body : body).start)];
+    return { script, body, starts, calledFrom: keyOf(callers[position + 1]) };
+  }
+  return undefined;
+}
+
 class Stepping {
   #target;
   #step;
   #skipsNode;
-  #guard = { key: undefined, ids: [] };
+  #guard = { key: '', ids: [] };
 
   constructor(target) {
     this.#target = target;
@@ -74,6 +90,7 @@ class Stepping {
       body: keyOf(functionLocation),
       at: keyOf(location),
       caller: await callerOf(stop, index),
+      awaiter: await awaiterOf(stop, index, this.#target.scripts),
       hidden: 0,
       wasBroken: false,
     };
@@ -104,6 +121,7 @@ class Stepping {
       step.wasBroken = true;
       return 'stepOut';
     }
+    if (extra < 0 && step.awaiter && (await this.#isOnTheWayToAwaiter(stop))) return 'resume';
     const place = await stop.placeOf(0);
     if (!place || HELPERS.test(place.file)) return this.#leaveUnseenCode(stop);
     if (extra !== 0 || stop.frames[0].returnValue || place.line !== step.place?.line) return undefined;
@@ -119,13 +137,26 @@ class Stepping {
   async prepare(method, stop) {
     const isInNode = stop.scriptOf(0).isInternal;
     this.skipNode(method === 'stepInto' || (method !== 'resume' && isInNode));
-    await this.#guardCaller(method === 'resume' ? undefined : stop);
+    await this.#setGuard(await this.#guardFor(method, stop));
   }
 
   skipNode(skips) {
     if (skips === this.#skipsNode) return;
     this.#skipsNode = skips;
     this.#target.inspector.tell('Debugger.setBlackboxPatterns', { patterns: skips ? [OURS, NODES] : [OURS] });
+  }
+
+  // Between the end of a call and its awaiter run the loader, other callbacks, and whatever else was ready.
+  async #isOnTheWayToAwaiter(stop) {
+    const { method, body, awaiter } = this.#step;
+    const [top] = stop.frames;
+    if (method === 'stepInto') return stop.firstFrame((script) => script.isOwn) < 0;
+    // The step began at an `await`, which is over.
+    if (method === 'stepOver' && keyOf(top.functionLocation) === body) return false;
+    if (stop.scriptOf(0) !== awaiter.script || bodyAround(nodeAt(awaiter.script, top.location)) !== awaiter.body)
+      return true;
+    // It may be another call of that function.
+    return (await stop.hasOwnCaller(0)) || keyOf((await stop.asyncCallers())[0]) !== awaiter.calledFrom;
   }
 
   #leaveUnseenCode(stop) {
@@ -137,31 +168,35 @@ class Stepping {
     return step.method === 'stepOut' ? 'resume' : 'stepInto';
   }
 
-  // Where V8 would miss the return, breakpoints throughout the caller end the step.
-  async #guardCaller(stop) {
-    const { inspector, scripts } = this.#target;
-    const [top, caller] = stop?.frames ?? [];
-    const script = caller && !stop.scriptOf(0).isInternal && (await scripts.load(top.location.scriptId));
-    const node = script && /\bof\b|\bfinally\b/.test(script.code.text) && nodeAt(script, top.location);
-    const key = node && mayReturnUnseen(bodyAround(node)) ? keyOf(caller.functionLocation) : undefined;
+  // Where V8 would not end the step by itself, breakpoints throughout the function that it comes back to do.
+  async #guardFor(method, stop) {
+    const step = this.#step;
+    const [top, caller] = stop.frames;
+    if (step?.awaiter && (method === 'resume' || step.method === 'stepOut' || top.returnValue)) {
+      return { script: step.awaiter.script, starts: step.awaiter.starts };
+    }
+    if (method === 'resume' || !caller || stop.scriptOf(0).isInternal) return undefined;
+    const script = await this.#target.scripts.load(top.location.scriptId);
+    const node = /\bof\b|\bfinally\b/.test(script.code.text) && nodeAt(script, top.location);
+    if (!node || !mayReturnUnseen(bodyAround(node))) return undefined;
+    // V8 lists a limited number, and takes the start of a script for that of a function which begins there.
+    return { script: stop.scriptOf(1), starts: [caller.location, caller.functionLocation] };
+  }
+
+  async #setGuard({ script, starts = [] } = {}) {
+    const { inspector } = this.#target;
+    const key = starts.map(keyOf).join();
     if (key === this.#guard.key) return;
     for (const breakpointId of this.#guard.ids) inspector.tell('Debugger.removeBreakpoint', { breakpointId });
-    this.#guard = { key, ids: [] };
-    if (!key) return;
-    // V8 lists a limited number, and takes the start of a script for that of a function which begins there.
-    const starts = [caller.location, caller.functionLocation];
     const lists = await Promise.all(
       starts.map((start) => inspector.tell('Debugger.getPossibleBreakpoints', { start, restrictToFunction: true })),
     );
-    const locations = new Map(
-      lists.flatMap((list) => list?.locations ?? []).map((location) => [keyOf(location), location]),
-    );
+    const locations = new Map(lists.flatMap((list) => list?.locations ?? []).map((each) => [keyOf(each), each]));
     // By the script's hash, since V8 refuses a second breakpoint of the same kind in one place.
-    const scriptHash = stop.scriptOf(1).hash;
     const set = [...locations.values()].map(({ lineNumber, columnNumber }) =>
-      inspector.tell('Debugger.setBreakpointByUrl', { scriptHash, lineNumber, columnNumber }),
+      inspector.tell('Debugger.setBreakpointByUrl', { scriptHash: script.hash, lineNumber, columnNumber }),
     );
-    this.#guard.ids = (await Promise.all(set)).flatMap((answer) => answer?.breakpointId ?? []);
+    this.#guard = { key, ids: (await Promise.all(set)).flatMap((answer) => answer?.breakpointId ?? []) };
   }
 }
 

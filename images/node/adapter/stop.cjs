@@ -69,6 +69,14 @@ class Stop {
     return this.#place(this.frames[index].location, this.frames[index].functionLocation);
   }
 
+  // Whether the project's code is on the stack beneath that frame.
+  async hasOwnCaller(index) {
+    while (++index < this.frames.length) {
+      if (this.scriptOf(index).isOwn && (await this.placeOf(index))) return true;
+    }
+    return false;
+  }
+
   // How many frames on top have no place.
   async unseenFrames() {
     let count = 0;
@@ -90,10 +98,7 @@ class Stop {
 
   // A page of DAP's frames. Those of the project's async callers follow the true ones.
   async stack(start, count) {
-    const suspended = [];
-    for (const frame of this.#asyncCallers().slice(0, MOST_ASYNC_FRAMES)) {
-      if (await this.#place(frame)) suspended.push(frame);
-    }
+    const suspended = await this.asyncCallers();
     const stackFrames = [];
     const totalFrames = this.frames.length + suspended.length;
     for (let index = start; index < Math.min(start + count, totalFrames); index++) {
@@ -114,14 +119,14 @@ class Stop {
   }
 
   // What lies beyond a test runner only registered the test, or ran an earlier one.
-  #asyncCallers() {
+  async asyncCallers() {
     const callers = [];
     if (this.isIdle || this.firstFrame((script) => script.isRunner) >= 0) return callers;
     for (let earlier = this.pause.asyncStackTrace; earlier; earlier = earlier.parent) {
       for (const frame of earlier.callFrames) {
         const script = this.#target.scripts.get(frame.scriptId);
-        if (script.isRunner) return callers;
-        if (script.isOwn) callers.push(frame);
+        if (script.isRunner || callers.length === MOST_ASYNC_FRAMES) return callers;
+        if (script.isOwn && (await this.#place(frame))) callers.push(frame);
       }
     }
     return callers;
