@@ -218,11 +218,13 @@ async function foretell(pause, scripts, within = () => true) {
   return isLoading ? LOST : UNKNOWN;
 }
 
-// Whether the function that made the call at this node will go on once that call's promise has settled.
-function awaitsCallAt(node) {
+// Whether the function that made the call at this location will go on once that call's promise has settled.
+function isAwaiting(script, location) {
+  const node = nodeAt(script, location);
+  if (!node) return false;
   const body = bodyAround(node);
   const call = isAsync(body) || body.sourceType === 'module' ? callAt(node) : undefined;
   return Boolean(call) && (call.await || ![LOST, RETURNED].includes(throughPromise(call)));
 }
 
-module.exports = { CAUGHT, HELD, LOST, awaitsCallAt, foretell };
+module.exports = { CAUGHT, HELD, LOST, isAwaiting, foretell };

@@ -2,7 +2,7 @@
 'use strict';
 
 const { ADAPTER_FOLDER } = require('../scripts/script.cjs');
-const { awaitsCallAt } = require('./catching.cjs');
+const { isAwaiting } = require('./catching.cjs');
 const { bodyAround, descend, isFunction, nearest, nodeAt } = require('./syntax.cjs');
 
 const OURS = `^(file://)?${ADAPTER_FOLDER}/program/|^(file://)?${ADAPTER_FOLDER}/scripts/`;
@@ -51,9 +51,8 @@ async function awaiterOf(stop, index, scripts) {
   for (const [position, { scriptId, lineNumber, columnNumber }] of callers.entries()) {
     const location = { scriptId, lineNumber, columnNumber };
     const script = await scripts.load(scriptId);
-    const node = nodeAt(script, location);
-    if (!node || !awaitsCallAt(node)) continue;
-    const body = bodyAround(node);
+    if (!isAwaiting(script, location)) continue;
+    const body = bodyAround(nodeAt(script, location));
     const starts = [location, script.locationOf((body.parent ? body.body : body).start)];
     return { script, body, starts, calledFrom: keyOf(callers[position + 1]) };
   }

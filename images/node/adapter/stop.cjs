@@ -4,6 +4,7 @@
 const path = require('node:path');
 const { BREAKS, Lines } = require('../scripts/lines.cjs');
 const { toFile } = require('../scripts/source-map.cjs');
+const { isAwaiting } = require('./catching.cjs');
 const { namesOf } = require('./names.cjs');
 const { bodyAround, nodeAt } = require('./syntax.cjs');
 
@@ -96,7 +97,8 @@ class Stop {
     return this.#target.inspector.send('Debugger.evaluateOnCallFrame', { ...asked, ...options });
   }
 
-  // A page of DAP's frames. Those of the project's async callers follow the true ones.
+  // A page of DAP's frames. The project's async callers follow the true ones: those that wait, and
+  // those that have returned since.
   async stack(start, count) {
     const suspended = await this.asyncCallers();
     const stackFrames = [];
@@ -105,10 +107,15 @@ class Stop {
       const frame = this.frames[index] ?? suspended[index - this.frames.length];
       const location = frame.location ?? frame;
       const where = await this.#described(location, frame.functionLocation);
-      const name = functionName(frame, this.#target.scripts.get(location.scriptId));
-      stackFrames.push(
-        frame.location ? { id: index, name, ...where } : { id: SUSPENDED, name: `async ${name}`, ...where },
-      );
+      const script = this.#target.scripts.get(location.scriptId);
+      const name = functionName(frame, script);
+      if (frame.location) stackFrames.push({ id: index, name, ...where });
+      else
+        stackFrames.push({
+          id: SUSPENDED,
+          name: `${isAwaiting(script, frame) ? 'async' : 'earlier'} ${name}`,
+          ...where,
+        });
     }
     return { stackFrames, totalFrames };
   }
