@@ -18,6 +18,7 @@ _STEPS_IN_A_WALK = 25
 _ACTIONS = {"step_into": 5, "step_over": 4, "step_out": 1}
 # From such a line, a function goes on under other callers.
 _SUSPENDS = re.compile(r"\b(yield|await)\b")
+_NOT_LIVE = re.compile(r"^(async|earlier) ")
 
 
 def check(agent, subject, scratch):
@@ -96,7 +97,7 @@ class _Trial:
     def _fault_in_step(self, before, action, after):
         old = _stack(before)
         if after["state"] != "paused":
-            return "it ran to the end, past its callers" if len(old) > 1 else None
+            return "it ran to the end, past its callers" if _has_callers(before) else None
         if after["exception"] or not after["location"]:
             return None
         new, place = _stack(after), _place(after["location"])
@@ -106,7 +107,7 @@ class _Trial:
             (each["code"] for each in before["source"] if each["line"] == before["location"]["line"]), ""
         )
         is_whole = all(len(each["stack"]) + 1 >= each["total_frames"] for each in (before, after))
-        if len(old) < 2 or _SUSPENDS.search(code) or not is_whole:
+        if not _has_callers(before) or _SUSPENDS.search(code) or not is_whole:
             return None
         is_from_library = before["location"]["library"]
         return None if _may_follow(old, action, new, is_from_library) else f"it went to {new[:3]}"
@@ -161,7 +162,13 @@ def _place(frame):
 def _stack(report):
     """The project's own frames, innermost first. A caller that has begun to await is still the same call."""
     frames = [each for each in (report["location"], *report["stack"]) if not each["library"]]
-    return [(each["file"], each["function"].removeprefix("async "), each["line"]) for each in frames]
+    return [(each["file"], _NOT_LIVE.sub("", each["function"]), each["line"]) for each in frames]
+
+
+def _has_callers(report):
+    """Node also lists the calls that only scheduled this one. They have returned, so no step goes there."""
+    frames = [each for each in (report["location"], *report["stack"]) if not each["library"]]
+    return sum(not each["function"].startswith("earlier ") for each in frames) > 1
 
 
 def _may_follow(old, action, new, is_from_library):
