@@ -45,18 +45,17 @@ async function callerOf(stop, index) {
   return undefined;
 }
 
-// For the project's outermost frame: the nearest of its async callers that is waiting for it.
-async function awaiterOf(stop, index, scripts) {
+// For the project's outermost frame: its async callers that awaited. The nearest may have ended, or have no more lines.
+async function awaitersOf(stop, index) {
   const callers = (await stop.hasOwnCaller(index)) ? [] : await stop.asyncCallers();
-  for (const [position, { scriptId, lineNumber, columnNumber }] of callers.entries()) {
+  return callers.flatMap(({ scriptId, lineNumber, columnNumber }, position) => {
     const location = { scriptId, lineNumber, columnNumber };
-    const script = await scripts.load(scriptId);
-    if (!isAwaiting(script, location)) continue;
+    const script = stop.scriptAt(location);
+    if (!isAwaiting(script, location)) return [];
     const body = bodyAround(nodeAt(script, location));
     const starts = [location, script.locationOf((body.parent ? body.body : body).start)];
-    return { script, body, starts, calledFrom: keyOf(callers[position + 1]) };
-  }
-  return undefined;
+    return [{ body, starts, calledFrom: keyOf(callers[position + 1]) }];
+  });
 }
 
 class Stepping {
@@ -89,7 +88,7 @@ class Stepping {
       body: keyOf(functionLocation),
       at: keyOf(location),
       caller: await callerOf(stop, index),
-      awaiter: await awaiterOf(stop, index, this.#target.scripts),
+      awaiters: await awaitersOf(stop, index),
       hidden: 0,
       wasBroken: false,
     };
@@ -120,7 +119,7 @@ class Stepping {
       step.wasBroken = true;
       return 'stepOut';
     }
-    if (extra < 0 && step.awaiter && (await this.#isOnTheWayToAwaiter(stop))) return 'resume';
+    if (extra < 0 && step.awaiters.length && (await this.#isOnTheWayToAwaiter(stop))) return 'resume';
     const place = await stop.placeOf(0);
     if (!place || HELPERS.test(place.file)) return this.#leaveUnseenCode(stop);
     if (extra !== 0 || stop.frames[0].returnValue || place.line !== step.place?.line) return undefined;
@@ -147,15 +146,16 @@ class Stepping {
 
   // Between the end of a call and its awaiter run the loader, other callbacks, and whatever else was ready.
   async #isOnTheWayToAwaiter(stop) {
-    const { method, body, awaiter } = this.#step;
+    const { method, body, awaiters } = this.#step;
     const [top] = stop.frames;
     if (method === 'stepInto') return stop.firstFrame((script) => script.isOwn) < 0;
     // The step began at an `await`, which is over.
     if (method === 'stepOver' && keyOf(top.functionLocation) === body) return false;
-    if (stop.scriptOf(0) !== awaiter.script || bodyAround(nodeAt(awaiter.script, top.location)) !== awaiter.body)
-      return true;
-    // It may be another call of that function.
-    return (await stop.hasOwnCaller(0)) || keyOf((await stop.asyncCallers())[0]) !== awaiter.calledFrom;
+    if (!stop.scriptOf(0).isOwn || !(await stop.placeOf(0)) || (await stop.hasOwnCaller(0))) return true;
+    const node = nodeAt(stop.scriptOf(0), top.location);
+    // This tells it from another call of the same function.
+    const calledFrom = keyOf((await stop.asyncCallers())[0]);
+    return !awaiters.some((awaiter) => awaiter.body === bodyAround(node) && awaiter.calledFrom === calledFrom);
   }
 
   #leaveUnseenCode(stop) {
@@ -171,19 +171,19 @@ class Stepping {
   async #guardFor(method, stop) {
     const step = this.#step;
     const [top, caller] = stop.frames;
-    if (step?.awaiter && (method === 'resume' || step.method === 'stepOut' || top.returnValue)) {
-      return { script: step.awaiter.script, starts: step.awaiter.starts };
+    if (step?.awaiters.length && (method === 'resume' || step.method === 'stepOut' || top.returnValue)) {
+      return step.awaiters.flatMap((awaiter) => awaiter.starts);
     }
     if (method === 'resume' || !caller || stop.scriptOf(0).isInternal) return undefined;
     const script = await this.#target.scripts.load(top.location.scriptId);
     const node = /\bof\b|\bfinally\b/.test(script.code.text) && nodeAt(script, top.location);
     if (!node || !mayReturnUnseen(bodyAround(node))) return undefined;
     // V8 lists a limited number, and takes the start of a script for that of a function which begins there.
-    return { script: stop.scriptOf(1), starts: [caller.location, caller.functionLocation] };
+    return [caller.location, caller.functionLocation];
   }
 
-  async #setGuard({ script, starts = [] } = {}) {
-    const { inspector } = this.#target;
+  async #setGuard(starts = []) {
+    const { inspector, scripts } = this.#target;
     const key = starts.map(keyOf).join();
     if (key === this.#guard.key) return;
     for (const breakpointId of this.#guard.ids) inspector.tell('Debugger.removeBreakpoint', { breakpointId });
@@ -192,8 +192,12 @@ class Stepping {
     );
     const locations = new Map(lists.flatMap((list) => list?.locations ?? []).map((each) => [keyOf(each), each]));
     // By the script's hash, since V8 refuses a second breakpoint of the same kind in one place.
-    const set = [...locations.values()].map(({ lineNumber, columnNumber }) =>
-      inspector.tell('Debugger.setBreakpointByUrl', { scriptHash: script.hash, lineNumber, columnNumber }),
+    const set = [...locations.values()].map(({ scriptId, lineNumber, columnNumber }) =>
+      inspector.tell('Debugger.setBreakpointByUrl', {
+        scriptHash: scripts.get(scriptId).hash,
+        lineNumber,
+        columnNumber,
+      }),
     );
     this.#guard = { key, ids: (await Promise.all(set)).flatMap((answer) => answer?.breakpointId ?? []) };
   }

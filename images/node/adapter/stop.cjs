@@ -58,7 +58,11 @@ class Stop {
   }
 
   scriptOf(index) {
-    return this.#target.scripts.get(this.frames[index].location.scriptId);
+    return this.scriptAt(this.frames[index].location);
+  }
+
+  scriptAt({ scriptId }) {
+    return this.#target.scripts.get(scriptId);
   }
 
   firstFrame(test) {
