@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 # A loop's head is reached in each round, and these others have no code on their first line.
-_UNCOUNTED = re.compile(r"(for|while|do|try)\b|\w+:\s*(for\b|while\b|\{|$)")
+# A function's declaration is no statement: what Istanbul counts there is the export that tsc adds.
+_UNCOUNTED = re.compile(r"(for|while|do|try|export (async )?function)\b|\w+:\s*(for\b|while\b|\{|$)")
 # Istanbul counts a declaration where its value begins.
 _DECLARATION = re.compile(r"(export )?(const|let|var) [^=]+= *")
 
