@@ -151,7 +151,8 @@ def test_a_failed_assertion_that_throws_nothing_stops(agent, project, runner, ve
     project.write(source, "cart.test.js")
     reply = agent.start(test="cart.test.js")
     assert is_at(reply, project, "failing") and "(test failed" in reply
-    assert shows(reply, "actual = 20", "Assertion failed: adds up") and "21" in reply.partition("cart")[2]
+    assert shows(reply, "actual = 20", "Assertion failed: adds up")
+    assert re.search(r"(?m)^(wanted|expected): 21$", reply), reply
     assert headline(resume(agent)) == "exited with code 1"
 
 
