@@ -1,7 +1,6 @@
 """What is read from a Node project's files, before anything runs."""
 
 import json
-import re
 
 import pytest
 
@@ -13,24 +12,6 @@ def situation(entry, folder=".", **files):
     texts = {name: json.dumps(content) for name, content in files.items()}
     project = Project(entry, folder, texts, texts.get, False, None, False, None)
     return Situation(project, (), folder, True, "/w", "/h", {}, ())
-
-
-@pytest.mark.parametrize(
-    ("line", "defines"),
-    [
-        ("export async function find<T>(id: T) {", True),
-        ("  async find(@Param('id') id: string): Promise<Item> {", True),
-        ("  async find(", True),
-        ("const find = async (", True),
-        ("const find = wrapped(async (request, response) => {", True),
-        ("  find: (id) => items[id],", True),
-        ("  find(items, (item) => {", False),
-        ("  find(", False),
-        ("const item = find(3);", False),
-    ],
-)
-def test_a_definition_is_told_from_a_call(line, defines):
-    assert bool(re.search(JAVASCRIPT.definition.replace("NAME", "find"), line)) == defines
 
 
 @pytest.mark.parametrize(("folder", "root"), [("packages/app", "."), ("examples/demo", "examples/demo")])

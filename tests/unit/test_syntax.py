@@ -216,6 +216,24 @@ def test_strings_and_comments_are_told_from_code(file, statement, words):
     assert " ".join(without_literals(file, statement).split()) == words
 
 
+@pytest.mark.parametrize(
+    ("source", "defines"),
+    [
+        ("export async function find<T>(id: T) {}", True),
+        ("class A {\n  async find(@Param('id') id: string): Promise<Item> {}\n}", True),
+        ("class A {\n  async find(\n  ) {}\n}", True),
+        ("const find = async (\n) => 1", True),
+        ("const find = wrapped(async (request, response) => {})", True),
+        ("const a = {\n  find: (id) => items[id],\n}", True),
+        ("find(items, (item) => {})", False),
+        ("find(\n)", False),
+        ("const item = find(3);", False),
+    ],
+)
+def test_a_definition_is_told_from_a_call(source, defines):
+    assert ("find" in [each.name for each in parsed("a.ts", source).functions]) == defines
+
+
 def test_a_scripts_first_statement_follows_its_declarations():
     source = "'use strict';\nimport {\n  a,\n} from 'a';\n"
     source += "export function f() {\n  g();\n}\n// go\nexport const b = f();"
