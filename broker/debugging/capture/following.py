@@ -14,7 +14,7 @@ Variables = Mapping[str, str]
 _LOOP_HEAD_REACH = 3
 _LITERAL = re.compile(r"""-?\d[\d.]*|true|false|null|nil|"[^"\\]*"|'[^'\\]*'""")
 _FOR_EACH = re.compile(r"for\b(?! await)[^;]*\{\s*(//.*)?")
-_FULFILLED = re.compile(r"Promise\(PromiseResult=(.*), PromiseState='fulfilled'\)")
+_FULFILLED = re.compile(r"Promise\(PromiseState='fulfilled', PromiseResult=(.*)\)")
 _PATH = re.compile(r"[$\w]+((\.|->)\w+)*")
 _CALL = re.compile(r"[\w.:$>-]*?(\w+)\([^()]*(\([^()]*\)[^()]*)*\)")
 
