@@ -20,11 +20,11 @@ STATES = {"starting", "running", "paused", "exited", "failed"}
 # Words in code type that belong to a language, and not to the broker.
 FOREIGN = {
     "python.md": {"finally", "with"},
-    "javascript.md": {"await"},
+    "javascript.md": {"async", "await", "earlier"},
     "c.md": {"main", "ctest", "assert", "new", "qsort"},
     "java.md": {"new", "switch", "try"},
     "csharp.md": {"async", "await", "new"},
-    "ruby.md": {"inspect", "ensure"},
+    "ruby.md": {"inspect", "raise"},
     "php.md": {"throw", "sleep", "flock"},
 }
 # What each call of a recipe must show, for the text around it to be true.
