@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import ssl
 import subprocess
 import sys
@@ -54,9 +55,9 @@ async def dial(tmp_path):
 
     with subprocess.Popen(command, env=env) as supervisor:
         try:
-            eventually(
-                lambda: f":{port:04X} " in "".join(map(Path.read_text, Path("/proc/net").glob("tcp*")))
-            )
+            # In the listening state, since a connection that has closed may still hold the number.
+            listening = re.compile(rf":{port:04X} 0+:0000 0A ")
+            eventually(lambda: listening.search("".join(map(Path.read_text, Path("/proc/net").glob("tcp*")))))
             yield connect
         finally:
             for link in links:
