@@ -82,6 +82,39 @@ def test_a_modules_first_line_stops(suite):
     assert suite.agent.value("globalThis.cups") == "undefined"
 
 
+def test_a_statement_stops_on_its_first_line_and_a_return_stays_out_of_what_it_returns(suite):
+    suite.write(RATES, "rates")
+    source = """
+        import { fee } from './rates.EXT';
+        PRELUDE
+        const priced = (rate) => (n) => // @curried
+          n * rate;
+
+        function isDear(n) {
+          if ( // @if
+            fee(n) > 99
+          ) return true;
+          return ( // @return
+            fee(n) > 9
+          );
+        }
+
+        test('dear', () => {
+          isDear(1);
+          const price = priced(2); // @call
+          price.toString(); // @after
+        });
+    """
+    suite.write(source)
+    assert suite.is_at(suite.start("if", "return", "call"), "if")
+    assert suite.is_at(suite.resume(), "return") and suite.is_at(suite.resume(), "call")
+    reply = suite.resume("step_into")
+    while " in priced " in headline(reply):
+        assert suite.is_at(reply, "curried")
+        reply = suite.resume("step_over")
+    assert suite.is_at(reply, "after")
+
+
 def test_steps_go_by_the_sources_lines(cart):
     assert cart.is_at(cart.start("items"), "items")
     for action, marker in [("step_over", "await"), ("step_over", "call"), ("step_into", "first")]:

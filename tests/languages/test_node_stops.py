@@ -44,6 +44,32 @@ def test_a_step_follows_a_return_that_has_to_clean_up(agent, project, body, acti
     assert is_at(reply, project, "after") and shows(reply, "n = 2", "r = false")
 
 
+@pytest.mark.parametrize("action", ["step_over", "step_into", "step_out"])
+@pytest.mark.parametrize("result", ["null", "true", "0"])
+def test_a_step_after_removing_a_functions_last_breakpoint_keeps_its_result(agent, project, action, result):
+    source = f"function f(n) {{\nif (n) {{\nreturn {result}; // @here\n}}\n}}\nconsole.log('got', f(1));\n"
+    project.write(source, "main.js")
+    agent.start(None, "here", program="main.js")
+    agent.call("remove_breakpoints", all=True)
+    resume(agent, action)
+    assert resume(agent).endswith(f"got {result}")
+
+
+def test_a_step_after_removing_a_functions_last_breakpoint_misses_no_line(agent, project):
+    source = "function f() {\nlet a = null; // @here\nlet b = 0; // @next\nreturn [a, b];\n}\nf();\n"
+    project.write(source, "main.js")
+    agent.start(None, "here", program="main.js")
+    agent.call("remove_breakpoints", all=True)
+    assert is_at(resume(agent, "step_over"), project, "next")
+
+
+def test_a_condition_that_hides_an_error_says_so(agent, project):
+    source = "const rows = Array(30).fill({});\nfor (let n = 0; ; n++) {\nrows[n].seen = n; // @here\n}\n"
+    project.write(source, "main.js")
+    reply = agent.start(program="main.js", breakpoints=[project.at("here", condition="n === 99")])
+    assert headline(reply) == "exited with code 1" and "this very statement throws does not pause" in reply
+
+
 def test_a_step_goes_on_past_errors_that_are_caught_and_counts_no_hit_twice(agent, project):
     source = """
         function attempt() {

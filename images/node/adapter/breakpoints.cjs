@@ -2,12 +2,16 @@
 'use strict';
 
 const fs = require('node:fs');
+const { basename } = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { locate, locateReporter } = require('../scripts/locations.cjs');
 const { namesOf } = require('./names.cjs');
+const { isFunction, nearest, nodeAt } = require('./syntax.cjs');
 
 const NO_MAP =
   'this file runs as compiled code with no source map, so its lines are not known; have its compiler write one';
+const MUTED =
+  'V8 now tests this condition, and while it is false an error that this very statement throws does not pause';
 
 function realPath(file) {
   try {
@@ -15,6 +19,14 @@ function realPath(file) {
   } catch {
     return file;
   }
+}
+
+// V8's first stop in a statement can lie past its first line, as after a bare `return (`. It stands for that line too.
+function startOnLine(script, location, line) {
+  const ends = (node) => isFunction(node) || /(Statement|Declaration)$/.test(node.type);
+  const around = nearest(nodeAt(script, location), ends);
+  const isOnLine = around && !isFunction(around) && script.layout.placeOf(around.start)?.line === line;
+  return isOnLine ? script.locationOf(around.start) : undefined;
 }
 
 class Breakpoints {
@@ -87,8 +99,7 @@ class Breakpoints {
   // V8 sets these itself, in a file that is loaded later.
   async #setByUrl(file, points) {
     const { inspector } = this.#target;
-    for (const breakpointId of this.#byUrl.get(file) ?? [])
-      inspector.tell('Debugger.removeBreakpoint', { breakpointId });
+    await this.#target.removeBreakpoints(this.#byUrl.get(file) ?? []);
     const url = pathToFileURL(file).href;
     const set = points.map(({ line }) => inspector.tell('Debugger.setBreakpointByUrl', { url, lineNumber: line - 1 }));
     this.#byUrl.set(
@@ -119,11 +130,13 @@ class Breakpoints {
         const { location, line } = (await this.#locate(script, file, point.line)) ?? {};
         if (!location) continue;
         const offset = script.offsetOf(location);
-        const others = plan.get(offset)?.points ?? [];
+        const start = line > point.line ? startOnLine(script, location, point.line) : undefined;
+        const { points: others = [], shownAt = location } = plan.get(offset) ?? {};
         const condition =
           point.condition && !others.length ? namesOf(script).translate(point.condition, offset) : undefined;
-        plan.set(offset, { location, condition, points: [...others, point] });
-        if (!point.told.verified) this.#tell(point, { verified: true, line });
+        if (condition && run.wanted.stopsAtFailures) this.#target.note(`${basename(path)}:${point.line}: ${MUTED}`);
+        plan.set(offset, { location, shownAt: start ?? shownAt, condition, points: [...others, point] });
+        if (!point.told.verified) this.#tell(point, { verified: true, line: start ? point.line : line });
       }
     }
     return plan;
@@ -134,11 +147,13 @@ class Breakpoints {
     const plan = await this.#plan(script);
     const before = this.#placed.get(script.id) ?? new Map();
     if (!plan.size && !before.size) return;
+    const unwanted = [];
     for (const [offset, { id, condition }] of before) {
       const planned = plan.get(offset);
       if (planned && planned.condition === condition) planned.id = id;
-      else inspector.tell('Debugger.removeBreakpoint', { breakpointId: id });
+      else unwanted.push(id);
     }
+    await this.#target.removeBreakpoints(unwanted);
     const setting = [...plan.values()]
       .filter((planned) => !planned.id)
       .map(async (planned) => {

@@ -186,7 +186,7 @@ class Stepping {
     const { inspector, scripts } = this.#target;
     const key = starts.map(keyOf).join();
     if (key === this.#guard.key) return;
-    for (const breakpointId of this.#guard.ids) inspector.tell('Debugger.removeBreakpoint', { breakpointId });
+    await this.#target.removeBreakpoints(this.#guard.ids);
     const lists = await Promise.all(
       starts.map((start) => inspector.tell('Debugger.getPossibleBreakpoints', { start, restrictToFunction: true })),
     );

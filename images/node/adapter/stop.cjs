@@ -6,7 +6,7 @@ const { BREAKS, Lines } = require('../scripts/lines.cjs');
 const { toFile } = require('../scripts/source-map.cjs');
 const { isAwaiting } = require('./catching.cjs');
 const { namesOf } = require('./names.cjs');
-const { bodyAround, nodeAt } = require('./syntax.cjs');
+const { bodyAround, nearest, nodeAt } = require('./syntax.cjs');
 
 const MOST_ASYNC_FRAMES = 50;
 // It has no variables.
@@ -37,6 +37,18 @@ function functionName(frame, script) {
   return owner && owner !== name ? `${owner}.${name}` : name;
 }
 
+// V8 places a return at the end of what is returned. That may be a line of another function, or of a branch not taken.
+function startOfReturn(script, { location, functionLocation }) {
+  const [end, head] = [location, functionLocation].map((each) => script.offsetOf(each));
+  const isOfFrame = ({ start, body }) => start <= head && head < body.start;
+  const returns = (node) => node.type === 'ReturnStatement' || node.expression === true;
+  const found = nearest(
+    nodeAt(script, script.locationOf(end - 1)),
+    (node) => node.end === end && returns(node) && isOfFrame(bodyAround(node)),
+  );
+  return found && script.locationOf((found.body ?? found).start);
+}
+
 class Stop {
   #target;
   #waits;
@@ -44,6 +56,8 @@ class Stop {
   hiddenFrames = 0;
   // Once an expression has run, V8's copies of the scopes may be out of date.
   hasRunCode = false;
+  // Where the breakpoint that was hit is shown.
+  breakpointAt;
 
   constructor(target, pause) {
     this.#target = target;
@@ -70,8 +84,12 @@ class Stop {
   }
 
   // Undefined in Node's own code, and in what a compiler added.
-  placeOf(index) {
-    return this.#place(this.frames[index].location, this.frames[index].functionLocation);
+  async placeOf(index) {
+    const frame = this.frames[index];
+    const place = await this.#place(frame.location, frame.functionLocation);
+    if (!place || index > 0) return place;
+    const shownAt = this.breakpointAt ?? (frame.returnValue && startOfReturn(this.scriptOf(0), frame));
+    return (shownAt && (await this.#place(shownAt, frame.functionLocation))) || place;
   }
 
   // Whether the project's code is on the stack beneath that frame.
@@ -110,7 +128,9 @@ class Stop {
     for (let index = start; index < Math.min(start + count, totalFrames); index++) {
       const frame = this.frames[index] ?? suspended[index - this.frames.length];
       const location = frame.location ?? frame;
-      const where = await this.#described(location, frame.functionLocation);
+      const place = await (frame.location ? this.placeOf(index) : this.#place(location));
+      const { file, line, column } = place ?? this.#rawPlace(location);
+      const where = { source: { path: file }, line, column };
       const script = this.#target.scripts.get(location.scriptId);
       const name = functionName(frame, script);
       if (frame.location) stackFrames.push({ id: index, name, ...where });
@@ -178,11 +198,6 @@ class Stop {
     const file =
       script.file && !script.isInternal ? `<compiled ${path.basename(script.file)}>` : script.url || '<eval>';
     return { file, line: lineNumber + 1, column: columnNumber + 1 };
-  }
-
-  async #described(location, functionLocation) {
-    const { file, line, column } = (await this.#place(location, functionLocation)) ?? this.#rawPlace(location);
-    return { source: { path: file }, line, column };
   }
 }
 

@@ -7,6 +7,7 @@
 
 const fs = require('node:fs');
 const { setTimeout: sleep } = require('node:timers/promises');
+const { Anchor } = require('./anchor.cjs');
 const { Breakpoints } = require('./breakpoints.cjs');
 const { Failures } = require('./failures.cjs');
 const { Reader } = require('./reader.cjs');
@@ -38,6 +39,9 @@ class Target {
   #stepping = new Stepping(this);
   #breakpoints = new Breakpoints(this);
   #failures = new Failures(this);
+  #anchor;
+  // The stop that V8 is in, whether or not the broker is to hear of it.
+  #current;
   // The stop that the broker has been told of, with its variables.
   #shown;
   #wantsPause = false;
@@ -50,6 +54,7 @@ class Target {
     this.scripts = new Scripts(inspector, run);
     this.reader = new Reader(inspector);
     this.isWorker = isWorker;
+    this.#anchor = new Anchor(inspector);
     this.#pid = pid;
     inspector.on('Debugger.scriptParsed', (parsed) => this.#onScript(this.scripts.add(parsed)));
     inspector.on('Debugger.paused', (pause) => this.#onPause(new Stop(this, pause)));
@@ -100,6 +105,11 @@ class Target {
   async askPreload(call) {
     if (!this.run.isLaunched) return undefined;
     return (await this.inspector.evaluate(`require('inspector')[Symbol.for('debug-broker')]?.${call}`)).value;
+  }
+
+  async removeBreakpoints(ids) {
+    if (ids.length && this.#current) await this.#anchor.hold(this.#current);
+    for (const breakpointId of ids) this.inspector.tell('Debugger.removeBreakpoint', { breakpointId });
   }
 
   // Lets the clocks run for the work, which may be waiting for one.
@@ -167,6 +177,7 @@ class Target {
 
   async #onPause(stop) {
     this.run.clock.pause(this);
+    this.#current = stop;
     let outcome;
     try {
       outcome = await this.#judge(stop);
@@ -190,6 +201,7 @@ class Target {
     const hit = await this.#breakpoints.hitBy(stop.pause);
     const failure = hit?.reporter && (await this.#failures.atReporter(stop, hit.reporter));
     if (failure) return failure;
+    stop.breakpointAt = hit?.shownAt;
     if (hit?.points.length) return { reason: 'breakpoint', hitBreakpointIds: hit.points.map((point) => point.told.id) };
     if (await stop.isAtDebuggerStatement()) return { reason: 'breakpoint', description: 'debugger statement' };
     return (await this.#stepping.next(stop)) ?? { reason: 'step' };
@@ -209,6 +221,8 @@ class Target {
 
   async #send(method, stop) {
     await this.#stepping.prepare(method, stop);
+    this.#current = undefined;
+    await this.#anchor.update(method, stop);
     this.reader.forget();
     this.run.clock.resume(this, this.#stepping.isUnderWay);
     await this.inspector.tell(`Debugger.${method}`);

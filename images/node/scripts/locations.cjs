@@ -35,7 +35,10 @@ function* locate(script, file, line) {
     let best;
     for (const { start, end } of stretches[at] ?? []) {
       for (const location of yield* possible(script, start, end)) {
-        const place = layout.placeOf(script.offsetOf(location));
+        const offset = script.offsetOf(location);
+        // A return lies just past its statement, where minified code has already begun the next.
+        const isPast = location.type === 'return' && script.code.text[offset] !== '}';
+        const place = layout.placeOf(isPast ? offset - 1 : offset);
         if (place?.line === at && !(best?.column <= place.column)) best = { location, ...place };
       }
     }
