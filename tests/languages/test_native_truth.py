@@ -127,6 +127,19 @@ def test_a_pause_does_not_set_off_an_alarm(agent, project):
     assert headline(reply) == "exited on signal SIGALRM" and "in time" in reply
 
 
+def test_a_timer_that_cannot_be_stopped_is_named(agent, project):
+    source = """
+        #include <sys/timerfd.h>
+        int main(void) {
+            int timer = timerfd_create(CLOCK_MONOTONIC, 0); // @before
+            return timer < 0; // @after
+        }
+    """
+    project.write(source, "main.c")
+    assert "runs on during a pause" not in agent.start(None, "before", "after", program="main.c")
+    assert "called timerfd_create, and such a timer runs on during a pause" in resume(agent)
+
+
 def test_a_line_that_a_child_ran_is_not_said_never_to_have_run(agent, project):
     source = """
         #include <sys/wait.h>
@@ -207,6 +220,50 @@ def test_rusts_iterators_shadows_and_moves(agent, project):
     assert agent.value("name") == "<moved>"
     assert 'name = "rye"' in resume(agent)
     assert "not `mut`" in agent.call("set_variable", name="size", value="9")
+
+
+def test_rusts_moves_are_followed_into_closures_and_across_awaits(agent, project):
+    source = """
+        use std::{future::Future, task::{Context, Poll, Waker}};
+        async fn tick() {
+            let mut is_due = false;
+            let poll = |_: &mut Context| if std::mem::replace(&mut is_due, true) { Poll::Ready(()) }
+                else { Poll::Pending };
+            std::future::poll_fn(poll).await
+        }
+        async fn work(given: String) {
+            let name = String::from("tea");
+            tick().await;
+            drop(name); // @whole
+            tick().await;
+            drop(given); // @half
+            tick().await; // @none
+        }
+        fn main() {
+            let word = String::from("cup");
+            let once = move || {
+                drop(word); // @captured
+                println!("gone"); // @gone
+            };
+            once();
+            let mut task = std::pin::pin!(work("jam".into()));
+            while task.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {}
+        }
+    """
+    project.write(source, "main.rs")
+    expected = {
+        "captured": ['word = "cup"'],
+        "gone": ["word = <moved>"],
+        "whole": ['name = "tea"', 'given = "jam"'],
+        "half": ["name = <moved>", 'given = "jam"'],
+        "none": ["name = <moved>", "given = <moved>"],
+    }
+    reply = agent.start(None, *expected, program="main.rs")
+    for marker, shown in expected.items():
+        listed = agent.call("get_variables")
+        assert stops_at(reply, project, marker) and "not followed" not in reply
+        assert set(shown) <= {line.strip() for line in listed.splitlines()}, listed
+        reply = resume(agent)
 
 
 def test_a_rust_breakpoint_stays_in_its_own_file_and_function(agent, project):

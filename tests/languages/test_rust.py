@@ -195,6 +195,7 @@ def test_crates_come_from_the_mirror(own_broker, python_image, project, tmp_path
             session = session_of(agent.start(None, "call", program="src/main.rs"))
             reply = agent.call("resume", action="step_into", wait_seconds=50)
             assert "made-1.0.0/src/lib.rs:2 in made::id" in headline(reply) and "x = 6" in reply
+            assert "moves are not followed in a dependency" in reply
             assert headline(agent.call("resume", session=session, wait_seconds=50)) == "exited with code 6"
             agent.stop_all()
 

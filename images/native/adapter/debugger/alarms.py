@@ -12,26 +12,33 @@ _TIMER = struct.Struct("4q")  # struct itimerval
 # Where the two structs go: below the stack's red zone, and all that the call itself pushes.
 _BELOW_STACK = 8192
 
-_is_used = False
+_STOPPABLE = ("alarm", "setitimer")
+_UNSTOPPABLE = ("timer_create", "timerfd_create")
+
+_called: set[str] = set()
 _remaining: bytes | None = None
 
 
 class _Setting(gdb.Breakpoint):  # type: ignore[misc]
     def stop(self) -> bool:
-        global _is_used
-        _is_used = True
+        _called.add(self.function)
         return False
 
 
 def watch() -> None:
     """A program that never sets the timer is spared the calls."""
-    for name in ("alarm", "setitimer"):
-        _Setting(function=name, qualified=True, internal=True)
+    for name in (*_STOPPABLE, *_UNSTOPPABLE):
+        _Setting(function=name, qualified=True, internal=True).function = name
+
+
+def caveat() -> str:
+    name = next((each for each in _UNSTOPPABLE if each in _called), None)
+    return f"the program has called {name}, and such a timer runs on during a pause" if name else ""
 
 
 def suspend() -> None:
     global _remaining
-    if _is_used and _remaining is None:
+    if _called.intersection(_STOPPABLE) and _remaining is None:
         with suppress(gdb.error):  # its stack has overflowed, for one
             remaining = _exchange(bytes(_TIMER.size))
             _remaining = remaining if any(_TIMER.unpack(remaining)[2:]) else None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import gdb
 from gdb.dap.server import send_event
 
-from debugger import alarms, breakpoints, failures, frames, sanitizers, variables
+from debugger import alarms, breakpoints, failures, frames, moves, sanitizers, variables
 from debugger.shapes import Child, read_bytes
 
 _GLIBC_UNBUFFERED = 0x2
@@ -161,6 +161,7 @@ class Control:
         why = self._why(details, points)
         self.is_running = self._wants_pause = False
         alarms.suspend()
+        why["note"] = why.get("note") or _caveat(int(str(why.get("hiddenFrames", 0))))
         thread = gdb.selected_thread().global_num
         if self.shows_results and why["reason"] in ("step", "breakpoint"):
             with suppress(Exception):  # the stop must be told regardless, and the broker then asks
@@ -211,6 +212,14 @@ class Control:
     def _on_exit(self, _: gdb.ExitedEvent) -> None:
         self.is_running = False
         send_event("terminated")
+
+
+def _caveat(hidden_frames: int) -> str:
+    """What would mislead at this stop if it were not said."""
+    shown = next(itertools.islice(frames.walk(), hidden_frames, None), None)
+    if shown and not frames.is_system(shown) and moves.are_unknown(shown):
+        return "moves are not followed in a dependency, so a moved variable there shows stale content"
+    return alarms.caveat()
 
 
 def _is_reliable(result: gdb.Value) -> bool:
