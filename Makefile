@@ -29,8 +29,8 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
-	MYPYPATH=images/native/adapter $(BIN)/mypy --strict --python-version 3.13 -p builder -p debugger
-	$(BIN)/mypy --strict images/dotnet/relay.py images/php/adapter/bridge.py
+	MYPYPATH=broker/languages/native/image/adapter $(BIN)/mypy --strict --python-version 3.13 -p builder -p debugger
+	$(BIN)/mypy --strict broker/languages/csharp/image/relay.py broker/languages/php/image/adapter/bridge.py
 	$(BIN)/lint-imports
 
 # The debuggers against independent witnesses, with every core kept busy. The suites run a small part of it.

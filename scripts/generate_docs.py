@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from broker.api.schemas import input_schema
-from broker.service.tools import TOOLS
 from broker.settings import Settings
 from broker.settings.kinds import GIB, MIB
+from broker.tools.registry import TOOLS
 
 _NOTICE = "<!-- Written by `make docs`. Change the code, not this file. -->"
 

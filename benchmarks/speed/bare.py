@@ -76,7 +76,10 @@ class Connection:
 def _node_without_delay(folder: Path) -> str:
     """As in our image. A stock Node would add 40 ms to most requests, and be no floor."""
     addon, preload, node = folder / "nodelay.node", folder / "preload.cjs", folder / "node"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", addon, ROOT / "images/node/native/nodelay.c"], check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-o", addon, ROOT / "broker/languages/node/image/native/nodelay.c"],
+        check=True,
+    )
     preload.write_text(f"require('inspector').open(0, '127.0.0.2'); process.dlopen(module, '{addon}')")
     node.write_text(f'#!/bin/sh\nNODE_OPTIONS="--require {preload} $NODE_OPTIONS" exec {PEER_NODE} "$@"')
     node.chmod(0o700)

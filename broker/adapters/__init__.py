@@ -1,1 +1,1 @@
-"""One module per debug adapter: how it is reached, and where it bends the protocol."""
+"""What all debug adapters have in common. Each language folder has the driver for its own."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 from broker.adapters.driver import Driver
 from broker.adapters.model import Host, Setup
-from broker.supervisor.farewell import Step
+from broker.supervisor.detach import Step
 
 COMMON_REQUESTS = frozenset(
     {

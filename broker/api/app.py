@@ -13,9 +13,9 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Lifespan, Receive, Scope, Send
 
 from broker.api.audit import audit_routes
-from broker.api.console.door import hardened
+from broker.api.console.access import hardened
 from broker.api.console.files import file_routes
-from broker.api.console.looking import looking_routes
+from broker.api.console.routes import looking_routes
 from broker.api.console.signing_in import sign_in_routes
 from broker.api.cutoffs import Cutoffs
 from broker.api.dialects import DIALECTS, NATIVE

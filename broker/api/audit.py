@@ -14,7 +14,7 @@ from broker.audit.chain import Head, Verdict
 from broker.audit.formats import FORMATS
 from broker.audit.search import Export, Page, Search
 from broker.errors import InvalidRequest
-from broker.service.auditing import Auditing
+from broker.service.audit_reader import Auditing
 from broker.service.broker import Broker
 
 _UNCACHED = {"Cache-Control": "no-store"}

@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from broker.api.console import door
+from broker.api.console import access
 from broker.api.cutoffs import Cutoffs, CutShort
 from broker.api.oauth import ResourceServer
 from broker.api.peers import Address, Peers, network_of
@@ -87,7 +87,7 @@ class Guard:
                 raise TurnedAway(404, "not_found", f"The only WebSocket here is at {DAP_PATH}.")
             if path not in PROBES:
                 self._peers.check_target(scope, headers)
-            if path in PROBES or path in self._discovery_paths or door.is_public(path):
+            if path in PROBES or path in self._discovery_paths or access.is_public(path):
                 await self._app(scope, receive, send)
                 return
             grant = await self._authenticate(scope, path, headers, client)
@@ -120,7 +120,7 @@ class Guard:
         try:
             if proof:
                 grant = await glance(_from_database, sign_ins.grant, proof)
-            elif path == door.SIGN_IN and token.startswith(LINK_PREFIX) and scope["method"] == "POST":
+            elif path == access.SIGN_IN and token.startswith(LINK_PREFIX) and scope["method"] == "POST":
                 grant = await asyncio.to_thread(_from_database, sign_ins.redeem, token)
             elif oidc and token.count(".") == 2:
                 grant = await oidc.grant(token)
@@ -140,11 +140,11 @@ class Guard:
         return grant
 
     def _proof(self, scope: Scope, path: str, headers: Headers) -> Proof | None:
-        if not door.takes_cookie(path):
+        if not access.takes_cookie(path):
             return None
-        name = door.cookie_name(self._broker.installation.keys, self._peers.is_secure(scope, headers))
-        if proof := door.proof_of(headers, name):
-            door.require_same_origin(headers)
+        name = access.cookie_name(self._broker.installation.keys, self._peers.is_secure(scope, headers))
+        if proof := access.proof_of(headers, name):
+            access.require_same_origin(headers)
         return proof
 
     def _admit(self, scope: Scope, path: str, user: str) -> AbstractContextManager[None]:

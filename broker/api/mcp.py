@@ -16,11 +16,11 @@ from broker.api.mcp_server import http_manager, mcp_server
 from broker.api.plain_calls import OnProgress, with_plain_calls
 from broker.api.text.page import clip
 from broker.api.text.replies import is_failure
-from broker.debugging.session import Client
 from broker.errors import BrokerError
 from broker.service.broker import Broker
-from broker.service.call import Call
-from broker.service.routing import begin_call
+from broker.session.session import Client
+from broker.tools.call import Call
+from broker.tools.routing import begin_call
 
 _PROGRESS_SECONDS = 2
 

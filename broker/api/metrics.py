@@ -6,7 +6,7 @@ from typing import get_args
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from broker.debugging.views import State
+from broker.replies import State
 from broker.service.broker import Broker
 
 

@@ -12,12 +12,12 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from broker.api.guard import caller_of
 from broker.api.schemas import input_schema
 from broker.api.text.replies import is_failure, render
-from broker.debugging.pool import PoolStatus
 from broker.errors import InvalidRequest
+from broker.provisioning.pool import PoolStatus
 from broker.service.broker import Broker
-from broker.service.call import Call
-from broker.service.routing import begin_call
-from broker.service.tools import TOOLS
+from broker.tools.call import Call
+from broker.tools.registry import TOOLS
+from broker.tools.routing import begin_call
 
 _FAILED = 422
 

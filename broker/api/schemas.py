@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from broker.service.tools import Tool
+from broker.tools.registry import Tool
 
 Schema = dict[str, Any]
 

@@ -15,14 +15,14 @@ from broker.api.app import Application
 from broker.api.dialects import DIALECTS
 from broker.api.listeners import listening, url_of
 from broker.api.tls import Certificate
-from broker.debugging.session import EDITOR
 from broker.errors import InvalidRequest
 from broker.service.broker import Broker, open_broker
-from broker.service.editors import EDITING
-from broker.service.routing import serving_replicas
-from broker.service.tools import SHARING, TOOLS, WATCHING
+from broker.session.session import EDITOR
 from broker.settings import Settings
 from broker.settings.access import is_loopback
+from broker.tools.editors import EDITING
+from broker.tools.registry import SHARING, TOOLS, WATCHING
+from broker.tools.routing import serving_replicas
 
 log = structlog.get_logger()
 

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Request
 
 from broker.api.guard import caller_of
 from broker.service.broker import Broker
-from broker.service.call import Call
-from broker.service.routing import begin_call
-from broker.service.sharing import Shares
-from broker.service.tools import SHARING
+from broker.tools.call import Call
+from broker.tools.registry import SHARING
+from broker.tools.routing import begin_call
+from broker.tools.sharing import Shares
 
 
 def sharing_routes(broker: Broker) -> APIRouter:

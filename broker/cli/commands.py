@@ -131,7 +131,7 @@ def dap(
     ] = True,
 ) -> None:
     """Be an editor's debug adapter, on stdio: join an agent's session, or launch one."""
-    from broker.cli.dap.doors import serve_port, serve_stdio
+    from broker.cli.dap.listeners import serve_port, serve_stdio
     from broker.cli.dap.relay import Options
 
     options = Options(url, folder, syncing)

@@ -21,7 +21,8 @@ def digest(content: bytes) -> str:
 def toolchain_files(toolchain: Toolchain) -> dict[str, bytes]:
     """The same wherever the package is installed."""
     paths: dict[str, Path] = {}
-    for folder in (bundled("images") / name for name in (*toolchain.shares, toolchain.name)):
+    for language in toolchain.folders or (toolchain.name,):
+        folder = PACKAGE / "languages" / language / "image"
         paths |= {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
     for pattern in toolchain.code:
         paths |= {f"broker/{path.relative_to(PACKAGE).as_posix()}": path for path in PACKAGE.glob(pattern)}

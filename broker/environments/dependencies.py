@@ -12,8 +12,8 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from broker.environments.errands import Errands, Sponsor
 from broker.environments.inputs import Files, Inputs, Interest
+from broker.environments.jobs import Errands, Sponsor
 from broker.environments.shared_work import SharedWork
 from broker.errors import BrokerError
 from broker.sandboxes.backend import Image

@@ -25,17 +25,23 @@ class Archive:
 
 @dataclass(frozen=True, eq=False)
 class Toolchain:
-    # The folder under images/ that holds its Dockerfile.
+    # Its image is `debug-broker-<name>`.
     name: str
     archives: tuple[Archive, ...] = ()
     # Patterns for the files of this package that it needs. A Dockerfile finds them under `broker/`.
     code: tuple[str, ...] = ()
-    # Other folders under images/ whose files it builds with too.
-    shares: tuple[str, ...] = ()
+    # The folders under languages/ whose `image/` it is built from, if not just the one of its own name.
+    folders: tuple[str, ...] = ()
 
 
 # Its image holds the tools that every sandbox needs, and git.
 TOOLS_TOOLCHAIN = Toolchain(
     "python",
-    code=("__init__.py", "link/__init__.py", "link/frames.py", "supervisor/*.py", "debuggee/**/*.py"),
+    code=(
+        "__init__.py",
+        "link/__init__.py",
+        "link/frames.py",
+        "supervisor/*.py",
+        "languages/python/debuggee/**/*.py",
+    ),
 )

@@ -1,15 +1,16 @@
-"""One module per language."""
+"""One folder for each language: how its projects are run, its driver, its attach methods and its image."""
 
 from broker.errors import InvalidRequest
 from broker.languages.base import Language
 from broker.languages.csharp import CSHARP
 from broker.languages.go import GO
 from broker.languages.java import JAVA, KOTLIN
-from broker.languages.native import CPP, RUST, C
+from broker.languages.native import CPP, C
 from broker.languages.node import JAVASCRIPT, TYPESCRIPT
 from broker.languages.php import PHP
 from broker.languages.python import PYTHON
 from broker.languages.ruby import RUBY
+from broker.languages.rust import RUST
 
 LANGUAGES = {
     language.name: language

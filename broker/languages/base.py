@@ -3,12 +3,16 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from broker.adapters.base import Adapter
+from broker.adapters.attaching import Remote
+from broker.adapters.base import COMMON_REQUESTS, Adapter
+from broker.adapters.driver import Driver
+from broker.adapters.model import Host, Setup
 from broker.environments.dependencies import Install
 from broker.environments.toolchains import Toolchain
+from broker.outbound.debug_server import Farewell
 from broker.syntax.grammars import grammar_for
 
 EntryKind = Literal["program", "module", "test", "command"]
@@ -141,6 +145,39 @@ class Standby:
 
 
 @dataclass(frozen=True)
+class Approach:
+    """What is known of the target once the sandbox is there."""
+
+    remote: Remote
+    # On the sandbox's loopback, for an address.
+    port: int = 0
+    pid: int = 0
+    # In the sandbox.
+    program: str | None = None
+    core_file: str | None = None
+
+
+@dataclass(frozen=True)
+class Way:
+    base: Adapter
+    driver: Callable[[Setup, Host, Remote], Driver]
+    start: Callable[[Approach, Situation], Start]
+    # None for the language's own.
+    toolchain: Toolchain | None = None
+    # For the debug server at an address, until the driver leaves another.
+    farewell: Farewell = field(default_factory=Farewell)
+
+    def adapter(self, remote: Remote) -> Adapter:
+        return replace(
+            self.base,
+            driver=lambda setup, host: self.driver(setup, host, remote),
+            requests=self.base.requests | {"attach"},
+            reports_exit=True,
+            stack_dump_signal=None,
+        )
+
+
+@dataclass(frozen=True)
 class Language:
     name: str
     # Of its source files, and of programs that come built.
@@ -163,6 +200,8 @@ class Language:
     recognise: Callable[[str], int] = lambda _: 0
     # Rewrites a launch.json configuration into the fields that `launch_json` knows, less those that it used.
     adapt_configuration: Callable[[dict[str, Any]], dict[str, Any]] = lambda fields: fields
+    # By the kind of attachment: `address`, `container`, `pod`, `pid` or `core_file`.
+    attach: Mapping[str, Way] = field(default_factory=dict)
     # Its key in BROKER_MIRRORS, if that is another language's name.
     mirror_key: str | None = None
     # Folders whose manifest belongs to the project above them.
@@ -179,6 +218,15 @@ class Language:
         """Of its source files, and those of the languages whose functions it calls."""
         own = {each for each in self.extensions if grammar_for(f"file{each}")}
         return tuple(own.union(*(each for each in _KIN if each & own)))
+
+
+def debug_server(name: str, requests: frozenset[str] = COMMON_REQUESTS) -> Adapter:
+    """For a program's own debug server, which speaks DAP itself."""
+    return Adapter(name, Driver, "listens", requests, "attach")
+
+
+def dial(arguments: dict[str, object], approach: Approach, _: Situation) -> Start:
+    return Start(None, arguments=arguments, port=approach.port)
 
 
 def needs(program: str) -> str:

@@ -5,7 +5,7 @@ A stub that is told to detach leaves them in the program, which then dies at the
 
 import re
 
-from broker.supervisor.farewell import Step
+from broker.supervisor.detach import Step
 
 _CHANGE = re.compile(rb"\$([Zz])([0-4],[0-9a-f]{1,16},[0-9a-f]{1,4})[#;]")
 _LONGEST_CHANGE = 32

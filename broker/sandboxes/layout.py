@@ -7,7 +7,7 @@ SUPERVISOR = (*RUNTIME, "-I", "-S", f"{TOOLS}/broker/supervisor/__main__.py")
 TOOL_PLACES = {
     "python": "python3",
     "debugpy": f"{TOOLS}/debugpy",
-    "debuggee": f"{TOOLS}/broker/debuggee",
+    "debuggee": f"{TOOLS}/broker/languages/python/debuggee",
     "uv": f"{TOOLS}/bin/uv",
 }
 FOLDERS = {"workspace": "/workspace", "home": "/home/debug", "scratch": "/tmp"}

@@ -44,7 +44,7 @@ class ProcessBackend:
         self.tools = {
             "python": sys.executable,
             "debugpy": str(Path(debugpy.origin).parent),
-            "debuggee": str(PACKAGE / "debuggee"),
+            "debuggee": str(PACKAGE / "languages/python/debuggee"),
             "uv": uv.find_uv_bin(),
         }
         self.supervisor: tuple[str, ...] = (

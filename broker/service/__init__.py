@@ -1,1 +1,1 @@
-"""The use cases. Each takes the caller's identity."""
+"""A running broker: how its parts are put together, and what an operator does with it."""

@@ -15,11 +15,11 @@ from pathlib import Path
 
 from broker.link.frames import MAX_PAYLOAD_BYTES, Frame, Header
 from broker.supervisor import files, probes
-from broker.supervisor.door import Door
-from broker.supervisor.farewell import Step
-from broker.supervisor.keepsake import Keepsake
+from broker.supervisor.detach import Step
+from broker.supervisor.listener import Door
 from broker.supervisor.loop import Loop
 from broker.supervisor.processes import Processes, descendants, strangers
+from broker.supervisor.state_store import Keepsake
 from broker.supervisor.streams import Stream
 from broker.supervisor.watch import Watch
 from broker.supervisor.workspace import Workspace

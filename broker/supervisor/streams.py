@@ -3,8 +3,8 @@
 import os
 
 from broker.link.frames import WINDOW_BYTES, Header
-from broker.supervisor.door import Door
-from broker.supervisor.farewell import Step, say
+from broker.supervisor.detach import Step, say
+from broker.supervisor.listener import Door
 from broker.supervisor.loop import Callback, Loop, Sink
 
 _CHUNK_BYTES = 64 * 1024

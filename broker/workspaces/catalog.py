@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from broker.auth.identity import Caller
-from broker.environments.errands import Sponsor
+from broker.environments.jobs import Sponsor
 from broker.errors import InvalidRequest, NotFound, Unavailable
 from broker.workspaces.folders import Folders
 from broker.workspaces.paths import to_posix

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from broker.environments.errands import Sponsor
+from broker.environments.jobs import Sponsor
 from broker.errors import InvalidRequest
 from broker.settings import Settings
 from broker.workspaces.left_out import notes

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from broker.auth.credentials import GitCredentials, origin_of
-from broker.environments.errands import ErrandFailed, Errands, Sponsor
 from broker.environments.images import Images
+from broker.environments.jobs import ErrandFailed, Errands, Sponsor
 from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.errors import InvalidRequest
 from broker.store.blobs import Blobs

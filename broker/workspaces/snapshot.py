@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, Protocol
 
-from broker.environments.errands import Sponsor
+from broker.environments.jobs import Sponsor
 from broker.workspaces.listing import version_of
 from broker.workspaces.manifest import Manifest, resolve
 from broker.workspaces.text import decode

@@ -22,7 +22,7 @@ from typing import IO, Any
 
 from sqlalchemy import delete, insert, select, update
 
-from broker.environments.errands import Sponsor
+from broker.environments.jobs import Sponsor
 from broker.errors import InvalidRequest, LimitExceeded, NotFound, WrongState
 from broker.settings import Settings
 from broker.store.blobs import Blobs

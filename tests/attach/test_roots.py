@@ -1,6 +1,6 @@
 import pytest
 
-from broker.adapters.attached.roots import Root, find_root
+from broker.adapters.source_roots import Root, find_root
 
 FILES = ["api/app/main.py", "api/app/util.py", "worker/util.py", "setup.py"]
 

@@ -9,8 +9,8 @@ import signal
 import annotated_types
 import pytest
 
-from broker.service.tools import TOOLS
 from broker.settings import Settings
+from broker.tools.registry import TOOLS
 from tests.projects.test_remote import api, tar_of
 from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import ROOT, eventually

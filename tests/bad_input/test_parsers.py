@@ -10,8 +10,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from broker import languages
-from broker.debugging.launch import Launch, make_plan
 from broker.errors import InvalidRequest, NotFound
+from broker.provisioning.launch import Launch, make_plan
 from broker.settings import Settings
 from broker.workspaces import editor_json
 from broker.workspaces.manifest import Entry

@@ -12,7 +12,7 @@ from schemathesis.checks import (
     status_code_conformance,
 )
 
-from broker.service.tools import TOOLS
+from broker.tools.registry import TOOLS
 from tests.projects.test_remote import api
 from tests.support.agent import connect
 

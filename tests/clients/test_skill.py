@@ -10,7 +10,7 @@ import pytest
 import skills_ref
 
 from broker.resources import bundled
-from broker.service.tools import TOOLS
+from broker.tools.registry import TOOLS
 from tests.support.agent import connect, session_of
 from tests.support.brokers import eventually
 

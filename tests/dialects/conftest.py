@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from broker.api.dialects import DIALECTS
-from broker.service.tools import TOOLS
+from broker.tools.registry import TOOLS
 from tests.support.agent import connect, on_stdio
 
 _users = itertools.count(1)

@@ -25,7 +25,7 @@ SessionRecords.close = close
 
 SLOW_TO_SEND_INPUT = """
 import asyncio
-from broker.debugging.run import Run
+from broker.controller.run import Run
 
 async def send_input(*arguments, send=Run.send_input, **options):
     await asyncio.sleep(3)
@@ -35,7 +35,7 @@ Run.send_input = send_input
 """
 
 IMPATIENT_TO_CONNECT = """
-from broker.debugging import ending
+from broker.controller import ending
 
 ending._CONNECT_SECONDS = 3
 """

@@ -7,10 +7,10 @@ import pytest
 from broker.auth.identity import Caller, Role
 from broker.errors import MovedOn, NotFound, WrongState
 from broker.service.broker import open_broker
-from broker.service.call import Call
-from broker.service.routing import begin_call
-from broker.service.tools import SHARING, TOOLS, WATCHING
 from broker.settings import Settings
+from broker.tools.call import Call
+from broker.tools.registry import SHARING, TOOLS, WATCHING
+from broker.tools.routing import begin_call
 
 OWNER, GUEST = Caller("ann", Role.DEVELOPER), Caller("bob", Role.OBSERVER)
 PROGRAM = """

@@ -199,7 +199,7 @@ def test_a_deadlock_shows_where_each_goroutine_waits(agent, project):
 
 # As when a pause comes before Go has made its first goroutine.
 HAS_NO_STACK_AT_A_PAUSE = """
-from broker.adapters.delve.goroutines import Goroutines
+from broker.languages.go.delve.goroutines import Goroutines
 from broker.adapters.failures import AdapterRefused
 from broker.cli.entry import main
 

@@ -15,7 +15,7 @@ TANGLES = Path(__file__).parent / "tangles"
 # A broker that takes one step for too slow, as any does on a busy machine.
 IMPATIENT_ONCE = """
 from broker.cli.entry import main
-from broker.debugging.capture import watchdog
+from broker.recorder import watchdog
 
 def once(self, thread, fire=watchdog.Watchdog._fire):
     watchdog._PATIENCE_SECONDS = 600

@@ -160,7 +160,7 @@ def test_the_migrations_make_the_schema(tmp_path):
 def test_the_image_and_the_package_pin_the_same_debugpy():
     dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     (pin,) = (each for each in dependencies if each.startswith("debugpy"))
-    assert pin in (ROOT / "images/python/requirements.txt").read_text().split()
+    assert pin in (ROOT / "broker/languages/python/image/requirements.txt").read_text().split()
 
 
 def test_the_generated_references_are_current():

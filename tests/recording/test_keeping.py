@@ -11,8 +11,8 @@ from hypothesis import strategies as some
 
 from broker.errors import Unavailable
 from broker.recording.encoding import FORMAT, decode, encode
+from broker.recording.event_files import read_tapes
 from broker.recording.lines import call_lines
-from broker.recording.tapes import read_tapes
 from broker.recording.tree import call_tree
 from broker.redaction.redactor import MASK
 from tests.recording.test_python import ask, changes, record

@@ -3,7 +3,7 @@ import sqlite3
 import httpx2
 import pytest
 
-from broker.service.tools import TOOLS
+from broker.tools.registry import TOOLS
 from tests.support.agent import connect, session_of
 from tests.support.brokers import eventually
 

@@ -31,7 +31,7 @@ LOOP = """
 DIES_AS_A_RUN_ENDS = """
 import os, signal
 from broker.cli.entry import main
-from broker.debugging.run import Run
+from broker.controller.run import Run
 
 async def die(run):
     os.kill(os.getpid(), signal.SIGKILL)

@@ -8,8 +8,8 @@ from fastapi.routing import iter_route_contexts
 from broker.api.app import Application
 from broker.api.dialects import DIALECTS, NATIVE
 from broker.service.broker import open_broker
-from broker.service.dispatch import STARTS, STOPS
 from broker.settings import Settings
+from broker.tools.dispatch import STARTS, STOPS
 from tests.support.agent import connect
 
 RANKS = ANYONE, OBSERVER, DEVELOPER, ADMIN = "anyone", "observer", "developer", "admin"

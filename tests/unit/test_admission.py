@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from broker.debugging.admission import Admission
+from broker.provisioning.admission import Admission
 
 pytestmark = pytest.mark.anyio
 

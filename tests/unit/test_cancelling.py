@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from broker.debugging.admission import Admission
-from broker.debugging.pool import Pool
+from broker.provisioning.admission import Admission
+from broker.provisioning.pool import Pool
 from broker.settings import Settings
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from broker.adapters.netcoredbg.names import function_name, metadata_name
 from broker.errors import InvalidRequest
 from broker.languages.base import EntryPoint, Project, Situation
 from broker.languages.csharp import CSHARP
+from broker.languages.csharp.netcoredbg.names import function_name, metadata_name
 from broker.languages.detection import nearest_project
 from tests.languages.dotnet import csproj
 

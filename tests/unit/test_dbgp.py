@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from broker.dbgp.codec import Decoder, ProtocolError, encode, text_of
-from broker.dbgp.outline import Outline
+from broker.languages.php.dbgp.codec import Decoder, ProtocolError, encode, text_of
+from broker.languages.php.dbgp.outline import Outline
 
 DECLARATION = b'<?xml version="1.0" encoding="iso-8859-1"?>\n'
 

@@ -2,14 +2,14 @@
 
 import pytest
 
-from broker.adapters.python import PYTHON_DEBUGGER
+from broker.adapters.connection import Gate
 from broker.audit.log import AuditLog
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller, Role
-from broker.debugging.gate import Gate
-from broker.debugging.rules import RULES
+from broker.dap.permissions import RULES
 from broker.errors import Forbidden
 from broker.languages import LANGUAGES
+from broker.languages.python.driver import PYTHON_DEBUGGER
 from broker.redaction.redactor import Redactor
 from broker.service.installation import Installation
 from broker.settings import Settings

@@ -1,8 +1,8 @@
 import pytest
 
-from broker.adapters.jdi import JDI
-from broker.adapters.node import NODE
-from broker.debugging.noise import NoiseFilter
+from broker.languages.java.driver import JDI
+from broker.languages.node.driver import NODE
+from broker.program.noise import NoiseFilter
 
 ANNOUNCEMENT = b"NOTE: Picked up JDK_JAVA_OPTIONS: -ea"
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from broker.debugging.output import OutputBuffer
+from broker.program.output import OutputBuffer
 from broker.redaction.redactor import MASK, Redactor
 
 SECRET = "zq81Xw7made0up9value"

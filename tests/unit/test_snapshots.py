@@ -7,7 +7,7 @@ import types
 
 import pytest
 
-from broker.debuggee.recording.snapshots import snapshot, text_of
+from broker.languages.python.debuggee.recording.snapshots import snapshot, text_of
 
 
 class Slotted:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-from broker.api.console.door import FILES
+from broker.api.console.access import FILES
 from broker.errors import NotFound
 
 # Not left to `mimetypes`, which asks the system, and some systems call a script text/plain.

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from fastapi import APIRouter, Request, Response
 
-from broker.api.console import door
+from broker.api.console import access
 from broker.api.guard import bearer_of, grant_of
 from broker.api.peers import Peers
 from broker.audit.chain import Entry
@@ -38,9 +38,9 @@ def sign_in_routes(broker: Broker) -> APIRouter:
 
     def cookie_of(request: Request) -> tuple[str, bool]:
         is_secure = peers.is_secure(request.scope, request.headers)
-        return door.cookie_name(broker.installation.keys, is_secure), is_secure
+        return access.cookie_name(broker.installation.keys, is_secure), is_secure
 
-    @router.post(door.LINKS, status_code=201)
+    @router.post(access.LINKS, status_code=201)
     async def make_console_link(request: Request) -> SignInLink:
         """Make a link that signs one browser in to the console, as you."""
         await broker.facilities.audit.commit(entry(request, "sign_in_link"))
@@ -49,7 +49,7 @@ def sign_in_routes(broker: Broker) -> APIRouter:
         )
         return SignInLink(f"/#/link/{code}", _seconds_until(until))
 
-    @router.post(door.SIGN_IN, status_code=201, include_in_schema=False)
+    @router.post(access.SIGN_IN, status_code=201, include_in_schema=False)
     async def sign_in(request: Request, response: Response) -> SignIn:
         by = "link" if bearer_of(request.headers).startswith(LINK_PREFIX) else "token"
         await broker.facilities.audit.commit(entry(request, "sign_in", by=by))
@@ -60,10 +60,10 @@ def sign_in_routes(broker: Broker) -> APIRouter:
         response.set_cookie(name, proof.cookie, lasts, secure=is_secure, httponly=True, samesite="strict")
         return SignIn(proof.key, timestamp(until))
 
-    @router.post(f"{door.API}/sign-out", status_code=204, include_in_schema=False)
+    @router.post(f"{access.API}/sign-out", status_code=204, include_in_schema=False)
     async def sign_out(request: Request, response: Response) -> None:
         name, is_secure = cookie_of(request)
-        if proof := door.proof_of(request.headers, name):
+        if proof := access.proof_of(request.headers, name):
             await asyncio.to_thread(sign_ins.end, proof)
             await broker.facilities.audit.record_now(entry(request, "sign_out"))
         response.delete_cookie(name, secure=is_secure, httponly=True, samesite="strict")

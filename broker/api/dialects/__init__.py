@@ -4,7 +4,7 @@ from broker.api.dialects.base import Dialect
 from broker.api.dialects.debugmcp import DEBUGMCP
 from broker.api.dialects.dotnet import DOTNET
 from broker.api.dialects.intellij import INTELLIJ
-from broker.service.tools import TOOLS
+from broker.tools.registry import TOOLS
 
 NATIVE = Dialect(
     name=None,

@@ -7,11 +7,11 @@ from functools import cached_property
 
 from broker.api.text.page import Advise
 from broker.api.text.replies import render
-from broker.debugging.views import Report
-from broker.service import current, requests, starting
-from broker.service.call import Call
-from broker.service.requests import Action, Request
-from broker.service.tools import TOOLS, Tools
+from broker.replies import Report
+from broker.tools import current_session, requests, starting
+from broker.tools.call import Call
+from broker.tools.registry import TOOLS, Tools
+from broker.tools.requests import Action, Request
 
 # Not within quotes or a path, where a name is the user's own.
 _BEFORE, _AFTER = r"""(?<![\w'"`/.])""", r"""(?![\w'"`/(]|\.\w)"""
@@ -50,15 +50,15 @@ class Dialect:
 
 def mover(action: Action, stop_seconds: float = 0) -> Callable[[Call, Request], Awaitable[Report]]:
     async def move(call: Call, _: Request) -> Report:
-        await current.enter(call, stop_seconds=stop_seconds)
-        return await current.resume(call, requests.Resume(action=action))
+        await current_session.enter(call, stop_seconds=stop_seconds)
+        return await current_session.resume(call, requests.Resume(action=action))
 
     return move
 
 
 async def stop(call: Call, _: Request) -> Report | str:
     """Those servers take a stop with nothing to stop lightly, and scripts end with one to be safe."""
-    if not (sessions := current.sessions(call)):
+    if not (sessions := current_session.sessions(call)):
         return "There was no debug session to stop."
     call.enter(sessions[-1])
     return await starting.stop(call, requests.SessionRequest())

@@ -7,14 +7,14 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 from pydantic.alias_generators import to_camel
 
 from broker.api.dialects.base import Dialect, mover, stop
-from broker.debugging.breakpoint_spec import BreakpointSpec
-from broker.debugging.inspection import without_values
-from broker.debugging.views import Evaluations, Report, Variable, Variables
-from broker.service import current, inspecting, moving, requests, saving, starting
-from broker.service.call import Call
-from broker.service.requests import Request, Text, as_list
-from broker.service.saving import SavedList
-from broker.service.tools import Tool, by_name
+from broker.breakpoints.spec import BreakpointSpec
+from broker.inspection.frames import without_values
+from broker.replies import Evaluations, Report, Variable, Variables
+from broker.tools import current_session, execution, inspecting, requests, saved_breakpoints, starting
+from broker.tools.call import Call
+from broker.tools.registry import Tool, by_name
+from broker.tools.requests import Request, Text, as_list
+from broker.tools.saved_breakpoints import SavedList
 
 # What that server calls the configuration that it makes up.
 _NO_CONFIGURATION = "Default Configuration"
@@ -79,7 +79,7 @@ class Expression(_Request):
 
 async def _start(call: Call, request: Start) -> Report:
     file, folder = request.file_full_path, request.working_directory
-    workspace = await current.workspace(call, file, folder)
+    workspace = await current_session.workspace(call, file, folder)
     configuration = (request.configuration_name or "").strip()
     if configuration not in ("", _NO_CONFIGURATION):
         start = requests.Start(workspace=workspace.name, program=file, configuration=configuration)
@@ -87,20 +87,20 @@ async def _start(call: Call, request: Start) -> Report:
         start = requests.Start(workspace=workspace.name, test=f"{file}::{test}", cwd=folder)
     else:
         start = requests.Start(workspace=workspace.name, program=file, cwd=folder)
-    report = await current.launch(call, start)
+    report = await current_session.launch(call, start)
     if start.configuration and request.test_name:
         return replace(report, notes=(*report.notes, "the configuration says what runs, and not testName"))
     return report
 
 
 async def _restart(call: Call, _: Request) -> Report:
-    await current.enter(call)
+    await current_session.enter(call)
     return await starting.restart(call, requests.Restart())
 
 
 async def _pause(call: Call, _: Request) -> Report:
-    await current.enter(call)
-    return await moving.pause(call, requests.Pause())
+    await current_session.enter(call)
+    return await execution.pause(call, requests.Pause())
 
 
 async def _add_breakpoint(call: Call, request: Breakpoint) -> SavedList:
@@ -108,7 +108,9 @@ async def _add_breakpoint(call: Call, request: Breakpoint) -> SavedList:
     spec = BreakpointSpec(
         file=request.file_full_path, line=request.line, condition=request.condition or None, log=log
     )
-    return await saving.save(call, await current.workspace(call, request.file_full_path), "", [spec])
+    return await saved_breakpoints.save(
+        call, await current_session.workspace(call, request.file_full_path), "", [spec]
+    )
 
 
 async def _add_logpoint(call: Call, request: Logpoint) -> SavedList:
@@ -117,28 +119,28 @@ async def _add_logpoint(call: Call, request: Logpoint) -> SavedList:
 
 async def _remove_breakpoint(call: Call, request: Place) -> SavedList | str:
     file = request.file_full_path
-    there = await saving.at(call, await current.workspace(call, file), file, request.line)
+    there = await saved_breakpoints.at(call, await current_session.workspace(call, file), file, request.line)
     if not there:
         return f"There was no breakpoint at {file}:{request.line}."
-    return await saving.remove(call, there.__contains__)
+    return await saved_breakpoints.remove(call, there.__contains__)
 
 
 async def _clear_breakpoints(call: Call, _: Request) -> SavedList:
-    return await saving.remove(call, await current.in_view(call))
+    return await saved_breakpoints.remove(call, await current_session.in_view(call))
 
 
 async def _list_breakpoints(call: Call, _: Request) -> SavedList:
-    return await saving.listing(call, await current.in_view(call))
+    return await saved_breakpoints.listing(call, await current_session.in_view(call))
 
 
 async def _list_names(call: Call, request: InScope) -> Variables:
-    await current.enter(call)
+    await current_session.enter(call)
     asked = requests.GetVariables(scope=request.scope, names_only=True, count=_MOST_NAMES_LISTED)
     return await inspecting.get_variables(call, asked)
 
 
 async def _get_values(call: Call, request: Names) -> Variables:
-    await current.enter(call)
+    await current_session.enter(call)
     asked = requests.GetVariables(
         names=request.variable_names, scope=request.scope, depth=1, count=_MOST_CHILDREN
     )
@@ -153,7 +155,7 @@ async def _get_values(call: Call, request: Names) -> Variables:
 
 
 async def _evaluate(call: Call, request: Expression) -> Evaluations | Variables:
-    await current.enter(call)
+    await current_session.enter(call)
     asked = requests.Evaluate(expressions=[request.expression])
     found = await inspecting.evaluate(call, asked, children=_MOST_CHILDREN)
     return (

@@ -10,15 +10,15 @@ from broker.api.dialects import dotnet_variables
 from broker.api.dialects.base import Dialect, mover, stop
 from broker.api.dialects.dotnet_variables import Children, Context, Expansion, Tree
 from broker.api.schemas import input_schema
-from broker.debugging.breakpoint_spec import BreakpointSpec
-from broker.debugging.views import Report, Stacks, Variables
+from broker.breakpoints.spec import BreakpointSpec
 from broker.errors import NotFound
-from broker.service import current, inspecting, requests, saving
-from broker.service.call import Call
-from broker.service.requests import Request, Text, Texts, as_list
-from broker.service.saving import SavedList
-from broker.service.tools import Tool, by_name
+from broker.replies import Report, Stacks, Variables
 from broker.store.schema import timestamp
+from broker.tools import current_session, inspecting, requests, saved_breakpoints
+from broker.tools.call import Call
+from broker.tools.registry import Tool, by_name
+from broker.tools.requests import Request, Text, Texts, as_list
+from broker.tools.saved_breakpoints import SavedList
 from broker.workspaces.paths import to_posix
 from broker.workspaces.snapshot import Workspace
 
@@ -104,7 +104,7 @@ async def _manual(_: Call, request: Manual) -> str:
 
 
 async def _workspace(call: Call, request: InWorkspace) -> Workspace:
-    return await current.workspace(call, request.within("."), request.target)
+    return await current_session.workspace(call, request.within("."), request.target)
 
 
 async def _set_breakpoints(call: Call, request: SetBreakpoints) -> SavedList:
@@ -112,18 +112,20 @@ async def _set_breakpoints(call: Call, request: SetBreakpoints) -> SavedList:
         BreakpointSpec(file=request.within(each.file_path), line=each.line, condition=each.condition or None)
         for each in request.breakpoints
     ]
-    return await saving.save(call, await _workspace(call, request), request.target, specs, alone=True)
+    return await saved_breakpoints.save(
+        call, await _workspace(call, request), request.target, specs, alone=True
+    )
 
 
 async def _list_breakpoints(call: Call, request: InWorkspace) -> SavedList:
-    return await saving.listing(call, await _chosen(call, request))
+    return await saved_breakpoints.listing(call, await _chosen(call, request))
 
 
 async def _clear_breakpoints(call: Call, request: InWorkspace) -> SavedList:
-    return await saving.remove(call, await _chosen(call, request))
+    return await saved_breakpoints.remove(call, await _chosen(call, request))
 
 
-async def _chosen(call: Call, request: InWorkspace) -> saving.Choice:
+async def _chosen(call: Call, request: InWorkspace) -> saved_breakpoints.Choice:
     name = (await _workspace(call, request)).name
     return lambda each: each.workspace == name and bool(each.list) and request.target in ("", each.list)
 
@@ -131,8 +133,10 @@ async def _chosen(call: Call, request: InWorkspace) -> saving.Choice:
 async def _launch(call: Call, request: Launch) -> Report:
     name = (await _workspace(call, request)).name
     start = requests.Start(workspace=name, program=request.target, args=request.program_args)
-    report = await current.launch(call, start, request.target)
-    lists = {each.list for each in await saving.saved(call) if each.workspace == name and each.list}
+    report = await current_session.launch(call, start, request.target)
+    lists = {
+        each.list for each in await saved_breakpoints.saved(call) if each.workspace == name and each.list
+    }
     if lists and request.target not in lists:
         note = f"no breakpoints are saved for this target_path, but some are for {', '.join(sorted(lists))}"
         return replace(report, notes=(*report.notes, note))
@@ -144,21 +148,21 @@ async def _attach(call: Call, request: Attach) -> Report:
     wanted = requests.Attach(
         workspace=name, pid=request.process_id, container=request.container, pod=request.pod
     )
-    return await current.attach(call, wanted, request.target or None)
+    return await current_session.attach(call, wanted, request.target or None)
 
 
 async def _stack(call: Call, _: Request) -> Stacks:
-    await current.enter(call, stop_seconds=_STOP_SECONDS)
+    await current_session.enter(call, stop_seconds=_STOP_SECONDS)
     return await inspecting.get_stack(call, requests.Stack())
 
 
 async def _variables(call: Call, request: Frame) -> Variables | Tree:
-    await current.enter(call, stop_seconds=_STOP_SECONDS)
+    await current_session.enter(call, stop_seconds=_STOP_SECONDS)
     return await dotnet_variables.of_frame(call, request, as_json=request.format == "json")
 
 
 async def _context(call: Call, request: Frame) -> Context | Report:
-    await current.enter(call, stop_seconds=_STOP_SECONDS)
+    await current_session.enter(call, stop_seconds=_STOP_SECONDS)
     report = await call.wait_and_report(0, has_moved=False)
     if report.state != "paused":
         return report
@@ -167,7 +171,7 @@ async def _context(call: Call, request: Frame) -> Context | Report:
 
 
 async def _children(call: Call, request: Children) -> Tree:
-    await current.enter(call, stop_seconds=_STOP_SECONDS)
+    await current_session.enter(call, stop_seconds=_STOP_SECONDS)
     return await dotnet_variables.of_reference(call, request)
 
 

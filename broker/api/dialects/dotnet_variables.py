@@ -9,11 +9,11 @@ from pydantic import Field
 
 from broker.api.text.page import Advise, clip, size
 from broker.api.text.replies import render
-from broker.debugging.views import Report, Variable, Variables
 from broker.errors import NotFound
-from broker.service import inspecting, requests
-from broker.service.call import Call
-from broker.service.requests import Index, Request
+from broker.replies import Report, Variable, Variables
+from broker.tools import inspecting, requests
+from broker.tools.call import Call
+from broker.tools.requests import Index, Request
 
 _DEEPEST = 10
 _MOST_IN_A_FRAME = 200

@@ -10,17 +10,25 @@ from pydantic import Field
 from broker.api.dialects.base import Dialect
 from broker.api.text.page import Advise
 from broker.api.text.replies import render
-from broker.debugging.breakpoint_spec import BreakpointSpec
-from broker.debugging.saved import Saved
-from broker.debugging.session import Session
-from broker.debugging.views import Evaluations, OutputPage, Report, SessionList, Stacks, Variables
+from broker.breakpoints.saved import Saved
+from broker.breakpoints.spec import BreakpointSpec
 from broker.errors import InvalidRequest, NotFound
-from broker.service import current, inspecting, moving, reading, requests, saving, starting
-from broker.service.call import Call
-from broker.service.requests import Count, Index, Request, Text
-from broker.service.saving import SavedList
-from broker.service.sessions import summary
-from broker.service.tools import TOOLS, Tool, by_name
+from broker.replies import Evaluations, OutputPage, Report, SessionList, Stacks, Variables
+from broker.session.registry import summary
+from broker.session.session import Session
+from broker.tools import (
+    current_session,
+    execution,
+    inspecting,
+    reading,
+    requests,
+    saved_breakpoints,
+    starting,
+)
+from broker.tools.call import Call
+from broker.tools.registry import TOOLS, Tool, by_name
+from broker.tools.requests import Count, Index, Request, Text
+from broker.tools.saved_breakpoints import SavedList
 from broker.workspaces.snapshot import Workspace
 
 
@@ -95,7 +103,7 @@ async def _list_projects(call: Call, _: Request) -> str:
 async def _project(call: Call, request: InProject, file: str = "") -> Workspace:
     if request.project:
         return await asyncio.to_thread(call.broker.catalog.find, call.caller, request.project)
-    return await current.workspace(call, file)
+    return await current_session.workspace(call, file)
 
 
 async def _sessions(call: Call, request: InProject, wanted: str | None = None) -> list[Session]:
@@ -114,7 +122,7 @@ async def _sessions(call: Call, request: InProject, wanted: str | None = None) -
 
 
 async def _enter(call: Call, request: InSession) -> None:
-    await current.enter(call, await _sessions(call, request, request.session))
+    await current_session.enter(call, await _sessions(call, request, request.session))
 
 
 def _join(call: Call, workspace: str) -> None:
@@ -128,14 +136,16 @@ async def _set_breakpoint(call: Call, request: SetBreakpoint) -> SavedList:
     project = await _project(call, request, request.file)
     _join(call, project.name)
     spec = BreakpointSpec(file=request.file, line=request.line, condition=request.condition or None)
-    return await saving.save(call, project, "", [spec])
+    return await saved_breakpoints.save(call, project, "", [spec])
 
 
 async def _find_breakpoint(call: Call, request: OneBreakpoint) -> list[Saved]:
     if request.id:
-        found = [each for each in await saving.saved(call) if each.spec.id == request.id.strip()]
+        found = [each for each in await saved_breakpoints.saved(call) if each.spec.id == request.id.strip()]
     elif request.file and request.line is not None:
-        found = await saving.at(call, await _project(call, request, request.file), request.file, request.line)
+        found = await saved_breakpoints.at(
+            call, await _project(call, request, request.file), request.file, request.line
+        )
     else:
         raise InvalidRequest("Give the breakpoint's `id`, or its `file` and `line`.")
     if not found:
@@ -144,13 +154,13 @@ async def _find_breakpoint(call: Call, request: OneBreakpoint) -> list[Saved]:
 
 
 async def _remove_breakpoint(call: Call, request: OneBreakpoint) -> SavedList:
-    return await saving.remove(call, (await _find_breakpoint(call, request)).__contains__)
+    return await saved_breakpoints.remove(call, (await _find_breakpoint(call, request)).__contains__)
 
 
 async def _toggle_breakpoint(call: Call, request: Toggle) -> SavedList:
     found = await _find_breakpoint(call, request)
     enabled = found[0].spec.enabled is False if request.enabled is None else request.enabled
-    changed = await saving.update(
+    changed = await saved_breakpoints.update(
         call, [replace(each, spec=replace(each.spec, enabled=enabled)) for each in found]
     )
     return replace(changed, verb="enabled" if enabled else None)
@@ -158,9 +168,9 @@ async def _toggle_breakpoint(call: Call, request: Toggle) -> SavedList:
 
 async def _list_breakpoints(call: Call, request: InProject) -> SavedList:
     if not request.project:
-        return await saving.listing(call, await current.in_view(call))
+        return await saved_breakpoints.listing(call, await current_session.in_view(call))
     key = (await _project(call, request)).name, ""
-    return await saving.listing(call, lambda each: (each.workspace, each.list) == key)
+    return await saved_breakpoints.listing(call, lambda each: (each.workspace, each.list) == key)
 
 
 async def _list_sessions(call: Call, request: InProject) -> SessionList:
@@ -170,7 +180,7 @@ async def _list_sessions(call: Call, request: InProject) -> SessionList:
 async def _status(call: Call, request: InSession) -> Status:
     if not (sessions := await _sessions(call, request, request.session)):
         return Status("no_session")
-    await current.enter(call, sessions)
+    await current_session.enter(call, sessions)
     report = await call.wait_and_report(0, has_moved=False)
     words = {"paused": "paused", "starting": "running", "running": "running"}
     return Status(words.get(report.state, "no_session"), report)
@@ -184,14 +194,14 @@ async def _stack(call: Call, request: InSession) -> Stacks:
 def _mover(action: requests.Action) -> Callable[[Call, InSession], Awaitable[Report]]:
     async def move(call: Call, request: InSession) -> Report:
         await _enter(call, request)
-        return await current.resume(call, requests.Resume(action=action))
+        return await current_session.resume(call, requests.Resume(action=action))
 
     return move
 
 
 async def _pause(call: Call, request: InSession) -> Report:
     await _enter(call, request)
-    return await moving.pause(call, requests.Pause())
+    return await execution.pause(call, requests.Pause())
 
 
 async def _read_variables(call: Call, request: InFrame) -> Variables:
@@ -215,13 +225,13 @@ async def _evaluate(call: Call, request: Expression) -> Evaluations:
 
 
 async def _read_console(call: Call, request: ReadConsole) -> OutputPage:
-    await current.enter(call, await _sessions(call, request, request.target or request.session))
+    await current_session.enter(call, await _sessions(call, request, request.target or request.session))
     return await reading.read_output(call, requests.ReadOutput(tail=request.lines))
 
 
 async def _start(call: Call, request: Start) -> Report:
     start = request.model_copy(update={"workspace": request.workspace or request.project})
-    return await current.launch(call, start, alone=False)
+    return await current_session.launch(call, start, alone=False)
 
 
 async def _stop(call: Call, request: InSession) -> Report:

@@ -11,12 +11,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 
 from broker.api.ide import arguments
-from broker.api.ide.seat import Seat
+from broker.api.ide.editor import Seat
 from broker.dap.answers import event
 from broker.dap.codec import Message
-from broker.debugging.views import BreakpointView
 from broker.errors import BrokerError, InvalidRequest
-from broker.service.editors import id_prefix
+from broker.replies import BreakpointView
+from broker.tools.editors import id_prefix
 
 _HITS = re.compile(r"\s*(>=|>|)\s*([0-9]{1,9})\s*")
 _NOT_YET = {"verified": False, "message": "The program has not started yet."}

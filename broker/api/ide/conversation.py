@@ -16,16 +16,16 @@ import structlog
 
 from broker.api.ide import arguments
 from broker.api.ide.breakpoints import Margin
+from broker.api.ide.editor import Seat
 from broker.api.ide.following import Follower
 from broker.api.ide.inspecting import Inspector
-from broker.api.ide.seat import Seat
 from broker.dap.answers import CAPABILITIES, event, failure, remark, success
 from broker.dap.codec import Message
-from broker.debugging.views import SessionSummary
 from broker.errors import BrokerError, InvalidRequest, MovedOn, NotFound, WrongState
-from broker.service.editors import Joined
-from broker.service.moving import COMMANDS
+from broker.replies import SessionSummary
 from broker.tasks import Tasks
+from broker.tools.editors import Joined
+from broker.tools.execution import COMMANDS
 
 log = structlog.get_logger()
 

@@ -9,7 +9,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from broker.api.guard import caller_of
 from broker.api.ide.conversation import Conversation
-from broker.api.ide.seat import Seat
+from broker.api.ide.editor import Seat
 from broker.api.refusals import error_response
 from broker.dap.answers import is_request
 from broker.dap.codec import ProtocolError

@@ -3,13 +3,13 @@
 import asyncio
 
 from broker.api.ide.breakpoints import Margin
+from broker.api.ide.editor import Seat
 from broker.api.ide.inspecting import Inspector
-from broker.api.ide.seat import Seat
 from broker.dap.answers import event, remark
 from broker.dap.codec import Message
 from broker.errors import BrokerError, RateLimited, Unavailable
-from broker.service.editors import Scene
-from broker.service.watching import Picture, StopView
+from broker.tools.editors import Scene
+from broker.tools.watching import Picture, StopView
 
 _RETRY_SECONDS = 1
 # An editor that is further behind than this is given the end, so that a flood does not delay a stop.

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from broker.api.ide import arguments
-from broker.api.ide.seat import Seat
+from broker.api.ide.editor import Seat
 from broker.dap.codec import Message
-from broker.debugging.views import Frame
 from broker.errors import InvalidRequest, MovedOn, NotFound
-from broker.service.editors import MOST_AT_ONCE, Item
+from broker.replies import Frame
+from broker.tools.editors import MOST_AT_ONCE, Item
 
 _PAGE = 100
 _LONGEST_PATH = 4096

@@ -1,8 +1,8 @@
 """Breakpoints, one to a line."""
 
 from broker.api.text.page import Page, clip
-from broker.debugging.views import BreakpointView
-from broker.service.saving import SavedList
+from broker.replies import BreakpointView
+from broker.tools.saved_breakpoints import SavedList
 
 _LONGEST_ERROR = 300
 

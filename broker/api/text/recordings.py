@@ -1,8 +1,8 @@
 """The rows of a recording as text."""
 
 from broker.api.text.page import Page, clip
-from broker.debugging.views import RecordingSummary
 from broker.recording.rows import Binding, Row
+from broker.replies import RecordingSummary
 
 _ENDINGS = {"suspended": " (suspended)", "unfinished": " (never returned)", "cut": " (its end was cut)"}
 

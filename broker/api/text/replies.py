@@ -2,13 +2,13 @@
 
 from itertools import groupby
 
+from broker import replies
 from broker.api.text.breakpoints import add_breakpoints, add_saved, place
 from broker.api.text.page import Advise, Page, clip, indent
 from broker.api.text.recordings import add_rows, title
 from broker.api.text.stacks import add_callers, add_overview, add_stacks
 from broker.api.text.values import add_variables, cut_hint, even_lines, variable_line
-from broker.debugging import views
-from broker.service.saving import SavedList
+from broker.tools.saved_breakpoints import SavedList
 
 _LONGEST_LINE = 300
 _MOST_REPEATS = 5
@@ -16,53 +16,53 @@ _MOST_REPEATS = 5
 
 def is_failure(result: object) -> bool:
     match result:
-        case views.Report(state="failed"):
+        case replies.Report(state="failed"):
             return True
-        case views.Evaluations(results=variables) | views.Variables(variables=variables):
+        case replies.Evaluations(results=variables) | replies.Variables(variables=variables):
             return any(each.error is not None for each in variables)
     return False
 
 
 def render(result: object, limit: int, advise: Advise = str) -> str:
     page = Page(limit, advise)
-    if isinstance(result, views.Reply):
+    if isinstance(result, replies.Reply):
         page.add(clip(f"{result.session} {result.state}{_headline(result, advise)}", limit // 3))
         for note in result.notes:
             page.hint(f"note: {clip(note, _LONGEST_LINE)}")
     match result:
-        case views.Report():
+        case replies.Report():
             _add_report(page, result)
-        case views.Variables():
+        case replies.Variables():
             add_variables(page, result)
-        case views.Evaluations():
+        case replies.Evaluations():
             _add_evaluations(page, result)
-        case views.Stacks():
+        case replies.Stacks():
             add_stacks(page, result)
-        case views.BreakpointList():
+        case replies.BreakpointList():
             add_breakpoints(page, result.breakpoints)
         case SavedList():
             add_saved(page, result)
-        case views.OutputPage():
+        case replies.OutputPage():
             _add_output_page(page, result)
-        case views.SourcePage():
+        case replies.SourcePage():
             _add_source_page(page, result)
-        case views.RecordingPage():
+        case replies.RecordingPage():
             add_rows(page, result.recording)
-        case views.SessionList():
+        case replies.SessionList():
             _add_sessions(page, result)
-        case views.WorkspaceList():
+        case replies.WorkspaceList():
             _add_workspaces(page, result)
         case str():
             page.add(result)
     return page.text()
 
 
-def _headline(result: views.Reply, advise: Advise) -> str:
-    if isinstance(result, views.SourcePage):
+def _headline(result: replies.Reply, advise: Advise) -> str:
+    if isinstance(result, replies.SourcePage):
         return f", showing {result.file} ({result.total_lines} lines)"
-    if isinstance(result, views.RecordingPage):
+    if isinstance(result, replies.RecordingPage):
         return f", {title(result.recording)}"
-    if not isinstance(result, views.Report):
+    if not isinstance(result, replies.Report):
         return ""
     if where := result.location:
         why = ", ".join(filter(None, [result.detail, result.thread]))
@@ -74,7 +74,7 @@ def _headline(result: views.Reply, advise: Advise) -> str:
     return advise(f" {result.detail}" if result.state == "exited" else f": {result.detail}")
 
 
-def _add_report(page: Page, report: views.Report) -> None:
+def _add_report(page: Page, report: replies.Report) -> None:
     if report.exception:
         page.add(clip(report.exception, page.limit // 6))
     for line in report.source:
@@ -102,7 +102,7 @@ def _add_report(page: Page, report: views.Report) -> None:
         _add_troubled_breakpoints(page, report, share=1)
 
 
-def _add_locals(page: Page, report: views.Report) -> None:
+def _add_locals(page: Page, report: replies.Report) -> None:
     if not report.locals:
         return
     page.add("locals that changed" if report.only_changed_locals else "locals")
@@ -118,7 +118,7 @@ def _add_locals(page: Page, report: views.Report) -> None:
         page.hint(rest(len(lines)))
 
 
-def _add_troubled_breakpoints(page: Page, report: views.Report, share: float) -> None:
+def _add_troubled_breakpoints(page: Page, report: replies.Report, share: float) -> None:
     lines = [
         f"{each.id} {place(each)} "
         + (f"error: {page.advise(each.error)}" if each.error else f"never hit: {each.never_hit}")
@@ -127,7 +127,7 @@ def _add_troubled_breakpoints(page: Page, report: views.Report, share: float) ->
     page.add_some(lines, lambda shown: f"[{len(lines) - shown} more: list_breakpoints]", share)
 
 
-def _add_response(page: Page, response: views.HttpResponse) -> None:
+def _add_response(page: Page, response: replies.HttpResponse) -> None:
     outcome = [
         response.status,
         response.error,
@@ -148,7 +148,7 @@ def _add_response(page: Page, response: views.HttpResponse) -> None:
         page.hint(f"  [{rest} more bytes: read_output response={response.number} cursor={body.next_cursor}]")
 
 
-def _add_output(page: Page, output: views.Output | None) -> None:
+def _add_output(page: Page, output: replies.Output | None) -> None:
     if output is None:
         return
     page.add("output")
@@ -169,7 +169,7 @@ def _without_repeats(text: str) -> str:
     return "\n".join(kept)
 
 
-def _add_evaluations(page: Page, result: views.Evaluations) -> None:
+def _add_evaluations(page: Page, result: replies.Evaluations) -> None:
     lines = even_lines(result.results, page.limit * (6 if result.output else 9) // 10)
     for line in lines:
         page.add(line)
@@ -178,7 +178,7 @@ def _add_evaluations(page: Page, result: views.Evaluations) -> None:
     _add_output(page, result.output)
 
 
-def _add_output_page(page: Page, result: views.OutputPage) -> None:
+def _add_output_page(page: Page, result: replies.OutputPage) -> None:
     output = result.output
     dropped = f"; the first {output.dropped_bytes} were dropped" if output.dropped_bytes else ""
     call = "read_output" + f" response={result.response}" * bool(result.response)
@@ -191,11 +191,11 @@ def _add_output_page(page: Page, result: views.OutputPage) -> None:
         page.hint(f"[earlier: {call} cursor={output.cursor - output.skipped_bytes}]")
 
 
-def _source_line(line: views.SourceLine, current: int | None) -> str:
+def _source_line(line: replies.SourceLine, current: int | None) -> str:
     return f"{'>' if line.line == current else ' '}{line.line:4}  {line.code}".rstrip()
 
 
-def _add_source_page(page: Page, result: views.SourcePage) -> None:
+def _add_source_page(page: Page, result: replies.SourcePage) -> None:
     def rest(shown: int) -> str:
         return f"[more: read_source line={result.lines[0].line + shown}]"
 
@@ -204,7 +204,7 @@ def _add_source_page(page: Page, result: views.SourcePage) -> None:
         page.add(rest(len(lines)))
 
 
-def _add_sessions(page: Page, result: views.SessionList) -> None:
+def _add_sessions(page: Page, result: replies.SessionList) -> None:
     lines = [
         f"{each.session} {each.state} {each.workspace} {each.target} (idle {each.idle_seconds} s)"
         + f", shared by {each.owner}" * bool(each.owner)
@@ -213,7 +213,7 @@ def _add_sessions(page: Page, result: views.SessionList) -> None:
     page.add_some(lines or ["no sessions; start_debugging makes one"], lambda n: f"[{len(lines) - n} more]")
 
 
-def _add_workspaces(page: Page, result: views.WorkspaceList) -> None:
+def _add_workspaces(page: Page, result: replies.WorkspaceList) -> None:
     ready = {True: "ready", False: "image is built on first use"}
     page.add(
         "languages: " + ", ".join(f"{each.name} ({ready[each.image_ready]})" for each in result.languages)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import groupby, takewhile
 
 from broker.api.text.page import Page, clip
-from broker.debugging.views import Frame, Report, Stacks, ThreadStack
+from broker.replies import Frame, Report, Stacks, ThreadStack
 
 _FRAMES_IN_A_REPORT = 6
 _LIBRARY_CALLERS = 2

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from broker.api.text.page import Advise, Page, clip, size
-from broker.debugging.views import Variable, Variables
+from broker.replies import Variable, Variables
 
 _LONGEST_NAME = 120
 _LONGEST_PREVIOUS = 60

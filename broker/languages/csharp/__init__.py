@@ -1,11 +1,11 @@
 """C#: lone files, projects and prebuilt assemblies, under netcoredbg."""
 
-from broker.adapters.netcoredbg import NETCOREDBG
 from broker.languages.base import Language
 from broker.languages.csharp.build import plan_build
 from broker.languages.csharp.configurations import adapt_configuration
 from broker.languages.csharp.install import plan_install
 from broker.languages.csharp.launch import plan_launch
+from broker.languages.csharp.netcoredbg import NETCOREDBG
 from broker.languages.csharp.toolchain import DOTNET
 
 CSHARP = Language(

@@ -10,6 +10,7 @@ _NETCOREDBG = "https://github.com/Samsung/netcoredbg/releases/download/3.2.0-109
 
 DOTNET = Toolchain(
     "dotnet",
+    folders=("csharp",),
     archives=(
         Archive(
             "dotnet-sdk",

@@ -1,9 +1,10 @@
 """Go."""
 
-from broker.adapters.delve import DELVE
 from broker.environments.toolchains import Toolchain
 from broker.languages.base import Language
+from broker.languages.go.attach import ATTACH
 from broker.languages.go.configuration import adapt_configuration
+from broker.languages.go.delve import DELVE
 from broker.languages.go.install import plan_install
 from broker.languages.go.launch import plan_build, plan_launch
 
@@ -21,6 +22,7 @@ GO = Language(
     commands=("go",),
     toolchain=Toolchain("go"),
     adapter=DELVE,
+    attach=ATTACH,
     install=plan_install,
     build=plan_build,
     plan=plan_launch,

@@ -14,7 +14,7 @@ LOAD_FUNCTIONS = f". {ADAPTER_FOLDER}/build.sh"
 _MANIFESTS = ("go.mod", "go.sum", "go.work", "go.work.sum")
 # This also writes the go.sum that a build insists on.
 _LIST_PACKAGES = "go list -mod=mod -deps -test ./... >/dev/null"
-# That of images/go/Dockerfile.
+# That of image/Dockerfile.
 _BUILT_IN_VERSION = (1, 27, 3)
 _VERSION = re.compile(r"(?m)^(?:go\s+|toolchain\s+go)(\d{1,4}(?:\.\d{1,4})+)")
 

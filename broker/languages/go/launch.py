@@ -1,4 +1,4 @@
-"""Builds a job with images/go/build.sh, and has Delve run the result."""
+"""Builds a job with image/build.sh, and has Delve run the result."""
 
 import posixpath
 import shlex

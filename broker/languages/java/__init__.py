@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from broker.adapters.jdi import JDI
 from broker.environments.toolchains import Toolchain
 from broker.languages.base import Language
+from broker.languages.java.attach import ATTACH
 from broker.languages.java.build import build, install
+from broker.languages.java.driver import JDI
 from broker.languages.java.launch import adapt_configuration, plan
 from broker.languages.java.layout import GRADLE_FILES
 
@@ -17,10 +18,13 @@ JAVA = Language(
     commands=("java", "mvn", "mvnw", "gradle", "gradlew"),
     toolchain=Toolchain("java"),
     adapter=JDI,
+    attach=ATTACH,
     install=install,
     build=build,
     plan=plan,
     adapt_configuration=adapt_configuration,
 )
 
-KOTLIN = replace(JAVA, name="kotlin", extensions=(".kt",), configuration_types=("kotlin",), mirror_key="java")
+KOTLIN = replace(
+    JAVA, name="kotlin", extensions=(".kt",), configuration_types=("kotlin",), mirror_key="java", attach={}
+)

@@ -1,4 +1,4 @@
-"""Installs and builds, as calls to the shell functions in images/java/bin/functions.sh."""
+"""Installs and builds, as calls to the shell functions in image/bin/functions.sh."""
 
 import itertools
 import posixpath

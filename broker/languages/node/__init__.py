@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from broker.adapters.node import NODE
 from broker.environments.toolchains import Archive, Download, Toolchain
 from broker.languages.base import Language
+from broker.languages.node.attach import ATTACH
+from broker.languages.node.driver import NODE
 from broker.languages.node.install import plan_install
 from broker.languages.node.launch import (
     TYPESCRIPT_FILES,
@@ -41,6 +42,7 @@ JAVASCRIPT = Language(
     commands=("node", "npm", "npx", "pnpm", "yarn", "tsx", "ts-node", "jest", "vitest", "mocha", "nodemon"),
     toolchain=_TOOLCHAIN,
     adapter=NODE,
+    attach=ATTACH,
     install=plan_install,
     build=plan_build,
     plan=plan_launch,

@@ -1,1 +1,0 @@
-"""Drivers for programs that were running before the broker came, and go on after it."""

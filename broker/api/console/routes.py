@@ -1,0 +1,88 @@
+"""The routes that feed the pages. They only read, and go by the same way as any tool call."""
+
+import asyncio
+from dataclasses import asdict
+from typing import Any
+
+from fastapi import APIRouter, Request
+from fastapi.responses import JSONResponse
+
+from broker.api.console import access
+from broker.api.console.connecting import client_setups
+from broker.api.console.highlighting import Highlighter
+from broker.api.guard import caller_of
+from broker.api.peers import Peers
+from broker.api.rest import arguments_of
+from broker.clients.choices import Dialect
+from broker.errors import BrokerError, InvalidRequest, NotFound
+from broker.plain import Plain
+from broker.replies import SessionList, SourcePage
+from broker.service.broker import Broker
+from broker.tools.browsing import Statements
+from broker.tools.call import Call
+from broker.tools.registry import TOOLS, WATCHING
+from broker.tools.routing import begin_call
+from broker.tools.timeline import ended_session
+
+_GLANCE_SECONDS = 1
+
+
+def looking_routes(broker: Broker) -> APIRouter:
+    router = APIRouter(prefix=access.API, include_in_schema=False)
+    highlighter, peers = Highlighter(), Peers(broker.settings)
+
+    def begin(request: Request, name: str, arguments: object) -> asyncio.Task[Any]:
+        tools = TOOLS if name == "list_sessions" else WATCHING
+        return begin_call(Call(broker, caller_of(request)), name, arguments, tools)
+
+    async def picture(request: Request, session: str) -> Plain | None:
+        """None if it is slow to come, so that one busy session does not hold up the list."""
+        try:
+            async with asyncio.timeout(_GLANCE_SECONDS):
+                return asdict(await asyncio.shield(begin(request, "watch", {"session": session})))
+        except (TimeoutError, BrokerError):
+            return None
+
+    @router.get("/sessions")
+    async def list_sessions(request: Request) -> JSONResponse:
+        found: SessionList = await asyncio.shield(begin(request, "list_sessions", {}))
+        pictures = await asyncio.gather(*(picture(request, each.session) for each in found.sessions))
+        listed = [
+            {**asdict(one), "picture": seen} for one, seen in zip(found.sessions, pictures, strict=True)
+        ]
+        return JSONResponse({"sessions": listed})
+
+    @router.get("/sessions/{session}")
+    async def get_session(session: str, request: Request) -> JSONResponse:
+        found: SessionList = await asyncio.shield(begin(request, "list_sessions", {}))
+        if live := next((each for each in found.sessions if each.session == session), None):
+            return JSONResponse({"live": asdict(live)})
+        if session.isprintable() and (
+            ended := await ended_session(Call(broker, caller_of(request)), session)
+        ):
+            return JSONResponse({"ended": asdict(ended)})
+        raise NotFound("There is no such session of yours, and none is shared with you.")
+
+    @router.post("/look/{name}")
+    async def look(name: str, request: Request) -> JSONResponse:
+        if name not in WATCHING:
+            raise NotFound("The console has no such view. Reload the page.")
+        result = await asyncio.shield(begin(request, name, await arguments_of(request)))
+        # After the masking, so that a secret cannot escape it by being cut into tokens.
+        tokens = None
+        if isinstance(result, SourcePage):
+            tokens = await highlighter.lines(result.file, [[each.code for each in result.lines]])
+        elif isinstance(result, Statements):
+            pieces = [[each.row.code or ""] for each in result.statements]
+            tokens = await highlighter.lines(result.heading.file or "", pieces)
+        return JSONResponse(asdict(result) | ({} if tokens is None else {"tokens": tokens}))
+
+    @router.get("/clients")
+    async def list_clients(request: Request, dialect: str = Dialect.NATIVE) -> JSONResponse:
+        if dialect not in list(Dialect):
+            raise InvalidRequest(f"The dialects are {', '.join(Dialect)}.")
+        scheme = "https" if peers.is_secure(request.scope, request.headers) else "http"
+        url = broker.settings.public_url or f"{scheme}://{request.headers['host']}"
+        return JSONResponse(asdict(client_setups(url, Dialect(dialect))))
+
+    return router

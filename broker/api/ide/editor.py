@@ -1,0 +1,90 @@
+"""One editor's place in a session: how it asks the service, how it is told things, and how it names files."""
+
+import asyncio
+import itertools
+import json
+import posixpath
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from broker.api.ide import arguments
+from broker.auth.identity import Caller
+from broker.dap.codec import Message
+from broker.errors import InvalidRequest, WrongState
+from broker.service.broker import Broker
+from broker.session.session import EDITOR
+from broker.tools.call import Call
+from broker.tools.editors import EDITING
+from broker.tools.routing import begin_call
+from broker.tools.watching import StopView
+from broker.workspaces.paths import to_posix
+
+
+class Seat:
+    def __init__(self, broker: Broker, caller: Caller, write: Callable[[str], Awaitable[None]]) -> None:
+        self.broker = broker
+        self.caller = caller
+        self.editor = arguments.Initialize()
+        self.session: str | None = None
+        # The stop that the editor was last told of, unless it knows that the program has left it.
+        self.stop: StopView | None = None
+        self._write = write
+        self._setting: asyncio.Task[Any] | None = None
+        self._numbers = itertools.count(1)
+        self._sending = asyncio.Lock()
+        self._references: dict[str, int] = {}
+
+    def begin(self, tool: str, **given: object) -> asyncio.Task[Any]:
+        task = begin_call(Call(self.broker, self.caller, EDITOR), tool, given, EDITING)
+        if tool == "set_breakpoints":
+            self._setting = task
+        return task
+
+    async def settled(self) -> None:
+        """Wait for breakpoints that are being set, which could else come after their removal."""
+        if self._setting:
+            await asyncio.wait([self._setting])
+
+    async def ask(self, tool: str, **given: object) -> Any:
+        """About the session. The call runs to its end even if the editor goes away."""
+        if self.session is None:
+            raise WrongState("There is no session yet. Send attach or launch, and configurationDone.")
+        return await asyncio.shield(self.begin(tool, session=self.session, **given))
+
+    async def ask_at_stop(self, tool: str, **given: object) -> Any:
+        return await self.ask(tool, stop=self.require_stop().id, **given)
+
+    def require_stop(self) -> StopView:
+        if self.stop is None:
+            raise WrongState("The program is not paused.")
+        return self.stop
+
+    async def send(self, *messages: Message) -> None:
+        async with self._sending:
+            for each in messages:
+                await self._write(json.dumps({"seq": next(self._numbers), **each}, separators=(",", ":")))
+
+    def line_out(self, line: int) -> int:
+        return max(line - (not self.editor.lines_start_at1), 0)
+
+    def line_in(self, line: int) -> int:
+        return line + (not self.editor.lines_start_at1)
+
+    def source(self, file: str) -> Message:
+        """Always with a reference, since only the editor's side knows whether it has the file."""
+        reference = self._references.setdefault(file, len(self._references) + 1)
+        return {"name": posixpath.basename(file), "path": file, "sourceReference": reference}
+
+    def file_of(self, source: arguments.Source) -> str:
+        """Never by a path's ending: an editor sends the breakpoints of other projects too."""
+        if source.path in self._references:
+            return str(source.path)
+        path = posixpath.normpath(to_posix(source.path)) if source.path else None
+        if path and not path.startswith(("/", "../")):
+            return path
+        if not path and 0 < (source.source_reference or 0) <= len(self._references):
+            return list(self._references)[(source.source_reference or 0) - 1]
+        raise InvalidRequest(
+            f"{source.path or 'That source'} is outside the workspace. "
+            "If it should not be, set `localRoot` to your copy of the workspace."
+        )

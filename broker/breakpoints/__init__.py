@@ -1,0 +1,1 @@
+"""A session's breakpoints, and where each adapter has placed them."""

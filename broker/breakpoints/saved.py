@@ -1,0 +1,88 @@
+"""Breakpoints that a user keeps for a workspace, with or without a session. Its calls block."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+
+from sqlalchemy import Connection, delete, insert, select
+
+from broker.auth.keys import Keys
+from broker.breakpoints.spec import BreakpointSpec
+from broker.errors import LimitExceeded
+from broker.plain import rebuilt
+from broker.store.database import Database
+from broker.store.schema import saved_breakpoints as table
+
+ID_PREFIX = "bp-"
+_MOST_IN_A_LIST = 200
+_MOST_A_USER = 2000
+
+
+@dataclass(frozen=True)
+class Saved:
+    workspace: str
+    # A workspace has one list with no name, and may have others, each for one program.
+    list: str
+    spec: BreakpointSpec
+
+    @property
+    def number(self) -> int:
+        return int((self.spec.id or "0").removeprefix(ID_PREFIX))
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        """A line holds one breakpoint that stops, and one that logs."""
+        return self.workspace, self.list, self.spec.file, self.spec.line, bool(self.spec.log)
+
+
+class SavedBreakpoints:
+    def __init__(self, database: Database, keys: Keys) -> None:
+        self._database = database
+        # A condition may quote a secret.
+        self._sealer = keys.sealer("saved breakpoints")
+
+    def of(self, owner: str) -> list[Saved]:
+        with self._database.reading() as connection:
+            return self._read(connection, owner)
+
+    def change(
+        self, owner: str, put: Sequence[Saved], drop: Callable[[Saved], bool] = lambda _: False
+    ) -> tuple[list[Saved], list[Saved]]:
+        """Returns those that were put, with their ids, and those that were dropped. A place keeps its id."""
+        with self._database.writing() as connection:
+            before = {each.place: each for each in self._read(connection, owner)}
+            last = max((each.number for each in before.values()), default=0)
+            written = {}
+            for place, each in {each.place: each for each in put}.items():
+                last += place not in before
+                id = before[place].spec.id if place in before else f"{ID_PREFIX}{last}"
+                written[place] = replace(each, spec=replace(each.spec, id=id))
+            dropped = {place: each for place, each in before.items() if place not in written and drop(each)}
+            _check_room([each for place, each in (before | written).items() if place not in dropped], put)
+            numbers = [each.number for each in (written | dropped).values()]
+            connection.execute(delete(table).where(table.c.owner == owner, table.c.number.in_(numbers)))
+            for each in written.values():
+                sealed = self._sealer.seal(asdict(each.spec), f"{owner} {each.number}")
+                row = {"workspace": each.workspace, "list": each.list, "sealed": sealed}
+                connection.execute(insert(table), {"owner": owner, "number": each.number, **row})
+        return list(written.values()), list(dropped.values())
+
+    def _read(self, connection: Connection, owner: str) -> list[Saved]:
+        rows = connection.execute(select(table).where(table.c.owner == owner).order_by(table.c.number))
+        return [
+            Saved(
+                row.workspace,
+                row.list,
+                rebuilt(BreakpointSpec, self._sealer.unseal(row.sealed, f"{owner} {row.number}")),
+            )
+            for row in rows
+        ]
+
+
+def _check_room(kept: list[Saved], put: Sequence[Saved]) -> None:
+    lists = [(each.workspace, each.list) for each in kept]
+    is_full = any(lists.count(key) > _MOST_IN_A_LIST for key in {(each.workspace, each.list) for each in put})
+    if is_full or len(kept) > _MOST_A_USER:
+        raise LimitExceeded(
+            f"You may save {_MOST_IN_A_LIST} breakpoints for a program, and {_MOST_A_USER} in all. "
+            "Remove some first."
+        )

@@ -1,0 +1,338 @@
+"""A session's breakpoints. They outlive its runs, and are sent to every process of each."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+
+from broker.breakpoints.spec import BreakpointSpec, locate
+from broker.dap.codec import Message
+from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound
+from broker.plain import Plain, rebuilt
+from broker.replies import BreakpointView
+from broker.sources import Source, Sources
+
+# The adapter takes one file's breakpoints at a time, and those on functions all together.
+Group = str | None
+
+MOST_BREAKPOINTS = 200
+_OF_A_RUN = ("bound_line", "error", "is_undercounted")
+
+
+@dataclass
+class _Tally:
+    reached: int = 0
+    hits: int = 0
+
+
+@dataclass
+class Breakpoint:
+    id: str
+    spec: BreakpointSpec
+    # The adapter's name for it. A change takes a new number, and so starts its counts afresh.
+    number: int
+    is_placed: bool = True
+    # The file and line that stand for a function, where the adapter cannot break on one.
+    definition: tuple[str, int] | None = None
+    bound_line: int | None = None
+    source: Source | None = field(default=None, repr=False, compare=False)
+    error: str | None = None
+    tallies: dict[str, _Tally] = field(default_factory=dict)
+    # Whether an adapter has tested its condition, and not said how often.
+    is_undercounted: bool = False
+
+    @property
+    def group(self) -> Group:
+        return self.definition[0] if self.definition else None if self.spec.function else self.spec.file
+
+    @property
+    def line(self) -> int | None:
+        return self.definition[1] if self.definition else self.spec.line
+
+    @property
+    def code(self) -> str | None:
+        line = self.bound_line or self.line
+        return self.source.code(line).strip() if self.source and line else None
+
+    @property
+    def own(self) -> _Tally:
+        """What the broker has counted itself."""
+        return self.tallies.setdefault("", _Tally())
+
+    def bind(self, line: int | None, error: str | None) -> None:
+        self.bound_line = line or self.bound_line
+        self.error = error[:1000] if error else self.error
+
+    @property
+    def is_active(self) -> bool:
+        return self.is_placed and self.spec.enabled is not False
+
+    @property
+    def hits(self) -> int:
+        return sum(tally.hits for tally in self.tallies.values())
+
+
+class Breakpoints:
+    def __init__(self) -> None:
+        self._by_id: dict[str, Breakpoint] = {}
+        self._until: Breakpoint | None = None
+        # While a run is recorded, these stand in for all the others.
+        self._stand_ins: list[Breakpoint] | None = None
+        self._last_id = self._last_number = 0
+        # The files that the run has loaded; None until a process has said.
+        self._loaded: set[str] | None = None
+        # Why some of the run went unseen, if any did.
+        self.unwatched: str | None = None
+        self._sources: Sources | None = None
+
+    def remember(self) -> Plain:
+        """What the caller has set."""
+        return {"last_id": self._last_id, "points": [_as_plain(each) for each in self._by_id.values()]}
+
+    def recall(self, memo: Plain) -> None:
+        self._last_id = memo["last_id"]
+        self._by_id = {each["id"]: _from_plain(each) for each in memo["points"]}
+        self._last_number = max((each.number for each in self._by_id.values()), default=0)
+
+    def remember_run(self) -> Plain:
+        """What this run has made of them."""
+        return {
+            "last_number": self._last_number,
+            "until": self._until and _as_plain(self._until),
+            "loaded": None if self._loaded is None else sorted(self._loaded),
+            "unwatched": self.unwatched,
+            "points": {
+                str(each.number): {
+                    **{name: getattr(each, name) for name in _OF_A_RUN},
+                    "tallies": {
+                        process: [tally.reached, tally.hits] for process, tally in each.tallies.items()
+                    },
+                }
+                for each in self._by_id.values()
+            },
+        }
+
+    async def recall_run(self, memo: Plain, sources: Sources) -> None:
+        self._sources, self._last_number = sources, max(self._last_number, memo["last_number"])
+        self._until = memo["until"] and _from_plain(memo["until"])
+        self._loaded = None if memo["loaded"] is None else set(memo["loaded"])
+        self.unwatched = memo.get("unwatched")
+        for point in list(self._by_id.values()):
+            point.source = await sources.find(point.group) if point.group and point.is_placed else None
+            if found := memo["points"].get(str(point.number)):
+                point.tallies = {process: _Tally(*counts) for process, counts in found["tallies"].items()}
+                for name in _OF_A_RUN:
+                    setattr(point, name, found[name])
+
+    def groups(self) -> set[Group]:
+        return {each.group for each in self._active()}
+
+    async def put(
+        self, specs: Sequence[BreakpointSpec], sources: Sources
+    ) -> tuple[list[str], set[Group], list[str]]:
+        """Add or change all of them, or none. Returns their ids, the groups to send again, and notes."""
+        notes: list[str] = []
+        placed = [await locate(self._merged(spec), sources, notes) for spec in specs]
+        definitions = [await _definition(spec, sources) for spec in placed]
+        new = [each for each in placed if not self._same_as(each)]
+        if len(self._by_id) + len(new) > MOST_BREAKPOINTS:
+            raise LimitExceeded(f"A session holds {MOST_BREAKPOINTS} breakpoints. Remove some first.")
+        ids, groups = [], set()
+        for spec, definition in zip(placed, definitions, strict=True):
+            old = self._same_as(spec)
+            point = Breakpoint(old.id if old else spec.id or self._new_id(), spec, self._new_number())
+            if old and old.is_placed and _essence(old.spec) == _essence(spec):
+                point = replace(old, spec=spec)
+            await _describe(point, definition, sources)
+            self._by_id[point.id] = point
+            ids.append(point.id)
+            groups |= {point.group, (old or point).group}
+        return ids, groups, notes
+
+    async def follow(self, specs: Sequence[BreakpointSpec], prefix: str) -> set[Group]:
+        """Make these the ones whose ids begin with `prefix`. One with no place is kept, with why."""
+        wanted = {spec.id: spec for spec in specs if spec.id}
+        groups = self.remove(each for each in self._by_id if each.startswith(prefix) and each not in wanted)
+        for id, spec in wanted.items():
+            old = self._by_id.get(id)
+            if old is None or old.spec != spec:
+                point = self._by_id[id] = Breakpoint(id, spec, self._new_number())
+                if self._sources:
+                    await _place_again(point, self._sources)
+                groups |= {point.group, (old or point).group}
+        return groups
+
+    def remove(self, ids: Iterable[str] | None) -> set[Group]:
+        wanted = set(self._by_id if ids is None else ids)
+        if unknown := sorted(wanted - set(self._by_id)):
+            raise self._unknown(unknown[0])
+        return {self._by_id.pop(each).group for each in wanted}
+
+    async def run_until(self, place: str | None, sources: Sources, name: str = "until") -> set[Group]:
+        """Set the one breakpoint that lasts until the next resume."""
+        old, new = self._until, None
+        if place is not None:
+            file, _, line = place.rpartition(":")
+            if not file or not line.isdecimal() or len(line) > 9:
+                raise InvalidRequest("`until` is a file and a line, such as shop/cart.py:41.")
+            spec = await locate(BreakpointSpec(file=file, line=int(line)), sources, [])
+            new = Breakpoint(name, spec, self._new_number())
+        self._until = new
+        return {each.group for each in (old, new) if each}
+
+    def set_aside_for(self, places: Sequence[tuple[str, int]] | None) -> set[Group]:
+        """Have only these files and lines stop the program, or with None the caller's again."""
+        before = self.groups()
+        specs = [BreakpointSpec(file=file, line=line) for file, line in places or ()]
+        self._stand_ins = (
+            None if places is None else [Breakpoint("", each, self._new_number()) for each in specs]
+        )
+        return before | self.groups()
+
+    @property
+    def are_set_aside(self) -> bool:
+        return self._stand_ins is not None and any(each.is_active for each in self._by_id.values())
+
+    async def begin_run(self, sources: Sources) -> None:
+        """The files may have been edited: find each place again, and keep those that are lost."""
+        self._until = self._loaded = self._stand_ins = self.unwatched = None
+        self._sources = sources
+        self._by_id = {id: Breakpoint(id, old.spec, old.number) for id, old in self._by_id.items()}
+        for point in list(self._by_id.values()):
+            await _place_again(point, sources)
+
+    def in_group(self, group: Group) -> list[Breakpoint]:
+        return [each for each in self._active() if each.group == group]
+
+    def saw_loaded(self, files: set[str]) -> None:
+        self._loaded = (self._loaded or set()) | (files & {each.group for each in self._by_id.values()})
+
+    def count(self, process: str, tally: Message, sources: Sources) -> None:
+        by_number = {each.number: each for each in self._by_id.values()}
+        for counts in tally["breakpoints"]:
+            if point := by_number.get(counts["id"]):
+                point.tallies[process] = _Tally(int(counts["reached"]), int(counts["hits"]))
+                point.error = str(counts["error"]) if counts["error"] else point.error
+        if tally["loaded"] is not None:
+            self.saw_loaded({sources.name_of(path)[0] for path in tally["loaded"]})
+
+    def with_numbers(self, numbers: Iterable[int]) -> list[Breakpoint]:
+        return [each for each in self._active() if each.number in numbers]
+
+    def is_until(self, point: Breakpoint) -> bool:
+        return point is self._until
+
+    def views(self, *, run_is_over: bool = False) -> tuple[BreakpointView, ...]:
+        return tuple(
+            BreakpointView(
+                id=point.id,
+                file=point.spec.file,
+                function=point.spec.function,
+                line=point.spec.line,
+                bound_line=point.bound_line,
+                code=point.code,
+                condition=point.spec.condition,
+                hit_count=point.spec.hit_count,
+                log=point.spec.log,
+                enabled=point.spec.enabled is not False,
+                hits=point.hits,
+                error=point.error,
+                never_hit=self._why_never_hit(point) if run_is_over and self._stand_ins is None else None,
+            )
+            for point in self._by_id.values()
+        )
+
+    def _why_never_hit(self, point: Breakpoint) -> str | None:
+        reached = sum(tally.reached for tally in point.tallies.values())
+        wanted, most = (
+            point.spec.hit_count or 1,
+            max((each.hits for each in point.tallies.values()), default=0),
+        )
+        if point.is_active and most < wanted <= point.hits:
+            return f"each process counts for itself, and none had more than {most} of the {wanted} hits"
+        if not point.is_active or point.hits >= wanted:
+            return None
+        if point.hits:
+            return f"it counted {point.hits} of the {point.spec.hit_count} hits that hit_count asks for"
+        if reached:
+            times = "at least " * point.is_undercounted + f"{reached} time{'s' * (reached > 1)}"
+            return f"it was reached {times}, but its condition was never true"
+        if self.unwatched:
+            return f"it is not known whether it ran: {self.unwatched}"
+        if point.spec.function:
+            return "no function of that name was called"
+        if self._loaded is None:
+            return "the program ended before reaching it"
+        if point.spec.file in self._loaded:
+            return "its file was loaded, but the line never ran"
+        return "its file was never loaded by a debugged process"
+
+    def _active(self) -> list[Breakpoint]:
+        if self._stand_ins is not None:
+            return self._stand_ins
+        return [each for each in (*self._by_id.values(), self._until) if each and each.is_active]
+
+    def _merged(self, spec: BreakpointSpec) -> BreakpointSpec:
+        given = {name: value for name, value in asdict(spec).items() if value is not None}
+        moved = bool(given.keys() & {"line", "text", "function"})
+        base = BreakpointSpec()
+        if spec.id in self._by_id:
+            base = self._by_id[spec.id].spec
+            base = replace(base, line=None, text=None, function=None) if moved else base
+            base = replace(base, file=None) if spec.function else base
+        elif spec.id is not None and not moved:
+            raise self._unknown(spec.id)
+        merged = replace(base, **given)
+        cleared = {name: None for name in ("condition", "hit_count", "log") if not getattr(merged, name)}
+        return replace(merged, **cleared)
+
+    def _same_as(self, spec: BreakpointSpec) -> Breakpoint | None:
+        """A client may send a call again; that must not double its breakpoints."""
+        if spec.id:
+            return self._by_id.get(spec.id)
+        return next((each for each in self._by_id.values() if _essence(each.spec) == _essence(spec)), None)
+
+    def _new_id(self) -> str:
+        self._last_id = next(
+            each for each in itertools.count(self._last_id + 1) if f"b{each}" not in self._by_id
+        )
+        return f"b{self._last_id}"
+
+    def _new_number(self) -> int:
+        self._last_number += 1
+        return self._last_number
+
+    def _unknown(self, name: str) -> BrokerError:
+        return NotFound(
+            f"There is no breakpoint {name}. This session has: {', '.join(self._by_id) or 'none'}."
+        )
+
+
+def _as_plain(point: Breakpoint) -> Plain:
+    kept = {name: getattr(point, name) for name in ("id", "number", "is_placed", "definition")}
+    return {**kept, "spec": dict(vars(point.spec))}
+
+
+def _from_plain(plain: Plain) -> Breakpoint:
+    return rebuilt(Breakpoint, plain, spec=rebuilt(BreakpointSpec, plain["spec"]))
+
+
+def _essence(spec: BreakpointSpec) -> BreakpointSpec:
+    return replace(spec, id=None, enabled=None)
+
+
+async def _definition(spec: BreakpointSpec, sources: Sources) -> tuple[str, int] | None:
+    return await sources.find_definition(spec.function, spec.file) if spec.function else None
+
+
+async def _describe(point: Breakpoint, definition: tuple[str, int] | None, sources: Sources) -> None:
+    point.definition = definition
+    if point.group:
+        point.source = await sources.read(point.group)
+
+
+async def _place_again(point: Breakpoint, sources: Sources) -> None:
+    try:
+        point.spec = await locate(point.spec, sources, [])
+        await _describe(point, await _definition(point.spec, sources), sources)
+    except BrokerError as problem:
+        point.is_placed, point.error = False, str(problem)

@@ -1,0 +1,1 @@
+"""What lets several brokers share one database, and one broker take over from another."""

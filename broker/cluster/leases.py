@@ -1,0 +1,126 @@
+"""Takes up the sessions of a broker that is gone, and tells the replicas that this one is not."""
+
+import asyncio
+from contextlib import suppress
+
+import structlog
+
+from broker.adapters.failures import MALFORMED
+from broker.audit.unfinished import unknown_outcomes
+from broker.errors import BrokerError, Unavailable
+from broker.provisioning.facilities import Facilities
+from broker.session import record
+from broker.session.registry import Sessions
+from broker.store.database import Database
+from broker.store.replicas import Replica, ReplicaRecords
+from broker.store.sessions import Handed, SessionRecords
+from broker.workspaces.catalog import Catalog
+
+log = structlog.get_logger()
+
+_BEATS_A_LEASE = 5
+
+
+class Leases:
+    def __init__(
+        self,
+        facilities: Facilities,
+        database: Database,
+        records: SessionRecords,
+        sessions: Sessions,
+        catalog: Catalog,
+    ) -> None:
+        self.records = records
+        self._facilities = facilities
+        self._settings = facilities.settings
+        self._database = database
+        self._replicas = ReplicaRecords(database)
+        self._sessions = sessions
+        self._catalog = catalog
+        # Each other replica as it was last seen, and for how long it has been watched staying so.
+        self._watched: dict[str, tuple[Replica, float]] = {}
+        # Held from the taking of a row until its session is here.
+        self.taking = asyncio.Lock()
+
+    async def begin(self) -> None:
+        """A broker that has its database to itself finds all that is open in it left behind."""
+        if self._database.is_shared:
+            await self._beat()
+        await self._take_abandoned()
+
+    async def run(self) -> None:
+        while self._database.is_shared:
+            interval = self._settings.lease_seconds / _BEATS_A_LEASE
+            await asyncio.sleep(interval)
+            if self._sessions.is_closing:
+                return
+            try:
+                await self._beat()
+                await self._bury_the_silent(interval)
+                await self._take_abandoned()
+            except Unavailable as error:
+                self._watched.clear()  # the others could not beat either
+                log.warning("could not renew the leases; will try again", cause=str(error))
+
+    async def resign(self) -> None:
+        """So that another need not wait for its leases to run out."""
+        if self._database.is_shared:
+            with suppress(Unavailable):
+                await asyncio.to_thread(self._replicas.remove, self.records.replica)
+
+    async def others(self) -> dict[str, Replica]:
+        found = await asyncio.to_thread(self._replicas.all) if self._database.is_shared else {}
+        return {id: each for id, each in found.items() if id != self.records.replica}
+
+    async def take(self, owner: str, holder: str | None) -> None:
+        """Safe even if the holder is alive: the sandbox then shuts it out."""
+        async with self.taking:
+            self._sessions.require_serving()
+            for handed in await asyncio.to_thread(self.records.take, owner, holder):
+                await self._admit(handed)
+
+    async def spared(self, sandboxes: set[str]) -> set[str]:
+        """Those that a session has, or that a living replica made and may be using."""
+        held = {each.sandbox for each in await asyncio.to_thread(self.records.leases)}
+        marks = {id.rpartition("-")[2] for id in await self.others()}
+        return {each for each in sandboxes if each in held or each.rpartition("-")[2] in marks}
+
+    async def _beat(self) -> None:
+        await asyncio.to_thread(self._replicas.beat, self.records.replica, self._settings.replica_address)
+
+    async def _bury_the_silent(self, interval: float) -> None:
+        watched, self._watched = self._watched, {}
+        for id, replica in (await self.others()).items():
+            last, silence = watched.get(id, (None, 0))
+            self._watched[id] = replica, silence + interval if last == replica else 0
+            if self._watched[id][1] >= self._settings.lease_seconds:
+                log.warning("a replica has stopped renewing its leases", replica=id)
+                await asyncio.to_thread(self._replicas.remove, id)
+
+    async def _take_abandoned(self) -> None:
+        here = self._sessions.all()
+        leases = await asyncio.to_thread(self.records.leases)
+        living = {self.records.replica, *await self.others()}
+        holders = {each.session: each.replica for each in leases}
+        for session in here:
+            if holders.get(session.id, self.records.replica) != self.records.replica:
+                self._sessions.drop(session)
+        for owner, holder in {(each.owner, each.replica) for each in leases if each.replica not in living}:
+            await self.take(owner, holder)
+
+    async def _admit(self, handed: Handed) -> None:
+        id, audit = handed.lease.session, self._facilities.audit
+        if stale := next((each for each in self._sessions.all() if each.id == id), None):
+            self._sessions.drop(stale)
+        with suppress(Unavailable):
+            for entry in await asyncio.to_thread(unknown_outcomes, self._database, id):
+                audit.record(entry)
+        try:
+            memo = self._facilities.sealer.unseal(handed.sealed or "", id)
+            launch = await asyncio.to_thread(record.launch_of, memo, self._catalog)
+            session = record.recall(handed, memo, launch, self._facilities)
+        except (BrokerError, *MALFORMED) as error:
+            log.warning("a session could not be taken up", session=id, error=type(error).__name__)
+            return  # the reconciler closes its row
+        self._sessions.admit(session)
+        session.recover("the broker was restarted or replaced")

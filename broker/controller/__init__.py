@@ -1,0 +1,1 @@
+"""Runs the state machine of `broker.run`: feeds it events, and performs its effects."""

@@ -1,0 +1,108 @@
+"""Decides whether a stop is for the caller. Conditions, hit counts and logpoints are served here."""
+
+import re
+
+from broker.adapters.failures import AdapterRefused, AdapterSlow
+from broker.adapters.model import Pause, StackFrame
+from broker.auth.identity import Caller
+from broker.breakpoints.placements import with_secrets_named
+from broker.breakpoints.table import Breakpoint
+from broker.controller.motion import Motion
+from broker.dap.codec import Message
+from broker.inspection.frames import FrameReader
+from broker.program.target import Stop, Target, Thread
+from broker.redaction.redactor import Redactor
+
+_EXPRESSION_SECONDS = 5
+# A condition's mistakes show in its first rounds. After those, the adapter tests it faster than we can.
+_ROUNDS_BEFORE_HANDING_OVER = 10
+_LONGEST_LOGGED = 1000
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
+
+
+async def examine(
+    caller: Caller, target: Target, event: Message, motion: Motion | None, redactor: Redactor
+) -> Stop | None:
+    """None for an event that is no stop at all."""
+    ask, driver = target.asked_by(caller), target.driver
+    pause = await driver.explain(ask, event)
+    if not isinstance(pause, Pause):
+        passing = Stop(Thread(target, int(event.get("threadId", 0))), "pause", is_passing=True)
+        return passing if pause == "pass" else None
+    stop = Stop(
+        Thread(target, pause.thread),
+        pause.reason,
+        pause.description,
+        pause.exception,
+        pause.breakpoints if driver.counts_hits else (),
+        pause.hidden_frames,
+        pause.process,
+    )
+    if driver.counts_hits or pause.reason not in ("breakpoint", "step", "entry"):
+        return stop
+    if pause.reason == "step" and driver.names_every_hit:
+        return stop
+    frames, depth = await driver.stack(ask, pause.thread, 0, 1)
+    if not frames or (pause.reason == "step" and _has_returned(motion, frames[0], depth)):
+        return stop
+    points = target.placements.hit(pause, frames[0])
+    target.is_being_tested = bool(points)
+    frame = FrameReader(caller, stop.thread, frames[0].id, redactor)
+    stop.breakpoint_numbers = tuple(
+        [each.number for each in points if await _stops(caller, target, each, frame, pause)]
+    )
+    if pause.is_brief and stop.breakpoint_numbers:
+        target.note(f"during the step, other threads ran past {points[0].id}")
+        stop.breakpoint_numbers = ()
+    if stop.breakpoint_numbers:
+        stop.reason = "breakpoint"
+    # One that was removed a moment ago is named by the adapter, and matches nothing.
+    is_ours = bool(points or (pause.breakpoints and not pause.description))
+    stop.is_passing = pause.reason == "breakpoint" and is_ours and not stop.breakpoint_numbers
+    return stop
+
+
+def _has_returned(motion: Motion | None, top: StackFrame, depth: int) -> bool:
+    """A step that comes back into the middle of a line has not reached that line's breakpoint again."""
+    if motion is None or motion.origin is None:
+        return False
+    return depth < motion.origin.depth or (motion.was_broken and top.line == motion.origin.line)
+
+
+async def _stops(caller: Caller, target: Target, point: Breakpoint, frame: FrameReader, pause: Pause) -> bool:
+    spec, placements = point.spec, target.placements
+    point.own.reached += 1
+    if spec.condition and (point.number not in placements.handed_over or pause.reason != "breakpoint"):
+        try:
+            is_met = await frame.is_true(spec.condition, _EXPRESSION_SECONDS)
+        except (AdapterRefused, AdapterSlow) as error:
+            point.error = f"its condition failed: {str(error)[:300]}"
+            return not spec.log
+        if not is_met:
+            is_proven = point.own.reached - point.own.hits >= _ROUNDS_BEFORE_HANDING_OVER and not point.error
+            if is_proven and target.driver.takes_conditions and placements.is_alone(point):
+                placements.handed_over.add(point.number)
+                point.is_undercounted = True
+                await target.send_breakpoints(caller, [point.group])
+            return False
+    point.own.hits += 1
+    if point.hits < (spec.hit_count or 1):
+        return False
+    if spec.log:
+        target.print(await _filled(with_secrets_named(spec.log), point, frame) + "\n")
+    return not spec.log
+
+
+async def _filled(message: str, point: Breakpoint, frame: FrameReader) -> str:
+    text, at = "", 0
+    for match in _PLACEHOLDER.finditer(message):
+        text, at = text + message[at : match.start()], match.end()
+        if match[1] is None:
+            text += match[0][0]
+            continue
+        result = await frame.evaluate(match[1], _EXPRESSION_SECONDS)
+        if result.error is not None:
+            point.error = f"{match[0]} failed: {result.error[:300]}"
+        shown = f"<{result.error}>" if result.value is None else result.value
+        text += re.sub(r"""(?s)\A(["'])(.*)\1\Z""", r"\2", shown)[:_LONGEST_LOGGED]
+    return text + message[at:]

@@ -1,1 +1,0 @@
-"""Makes a recording of a run: from the tapes that a Python program writes, or else by stepping."""

@@ -1,0 +1,1 @@
+"""Reads a paused program's stacks and values."""

@@ -1,0 +1,138 @@
+"""Delve: the program's own headless server, or ours on a process or a core file."""
+
+import json
+import posixpath
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from broker.adapters.attaching import DISCONNECT, DISCONNECT_AND_END, InACore, Visiting, dap_steps
+from broker.adapters.failures import AdapterRefused
+from broker.adapters.model import Ask, Binding, Pause, Place, Verdict
+from broker.dap.codec import Message
+from broker.environments.toolchains import ADAPTER_FOLDER, TOOLS_TOOLCHAIN
+from broker.languages.base import Approach, Command, Situation, Start, Way, debug_server, dial
+from broker.languages.go.delve import DELVE
+from broker.languages.go.delve.driver import DelveDriver
+from broker.outbound.debug_server import Farewell
+
+ARGUMENTS: Message = {"hideSystemGoroutines": True}
+# Until the server has said that it can let go, its connection is never closed: that could end the program.
+FAREWELL = Farewell(dap_steps(("continue", {"threadId": 1})), holds_on=True)
+
+_GREETING = dap_steps(
+    ("initialize", {"adapterID": "go", "pathFormat": "path", "linesStartAt1": True, "columnsStartAt1": True}),
+    ("attach", {"mode": "remote"}),
+    first=100_000,
+)
+_HOLDS_ON = (
+    "this Delve would end its program if the connection closed, so that stays open after the session, and "
+    "nobody can attach again; start Delve with --accept-multiclient"
+)
+
+
+class AttachedDelve(Visiting, DelveDriver):
+    async def prepare(self, ask: Ask) -> None:
+        sources = (await self.command(ask, "sources")).splitlines()
+        runtime = next((each for each in sources if f"/{each}".endswith("/runtime/proc.go")), "")
+        standard = runtime.removesuffix("runtime/proc.go")
+        self.settle_root(each for each in sources if not (standard and each.startswith(standard)))
+        if self.root:
+            ours = posixpath.normpath(f"{self.setup.workspace}/{self.root.ours}")
+            pair = " ".join(json.dumps(each, ensure_ascii=False) for each in (ours, self.root.theirs))
+            await self.command(ask, f"config substitutePath {pair}")
+
+    async def catch(self, ask: Ask) -> None:
+        await ask("setExceptionBreakpoints", {"filters": []})
+
+
+class HeadlessDelve(AttachedDelve):
+    """It keeps a client's breakpoints, and the program stopped, when that client leaves."""
+
+    _can_let_go = False
+    _has_stepped = False
+    _files: frozenset[str] = frozenset()
+
+    def on_event(self, event: str, body: Message) -> None:
+        if event == "capabilities" and body["capabilities"].get("supportTerminateDebuggee"):
+            self._can_let_go = True
+            self._leave_farewell()
+        super().on_event(event, body)
+
+    async def prepare(self, ask: Ask) -> None:
+        await super().prepare(ask)
+        if not self._can_let_go:
+            self.host.note(_HOLDS_ON)
+
+    async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
+        self._files |= {path}
+        self._leave_farewell()
+        return await super().set_breakpoints(ask, path, places)
+
+    async def resume(self, ask: Ask, command: str, thread: int) -> None:
+        if command != "continue" and not self._has_stepped:
+            self._has_stepped = True
+            self._leave_farewell()
+        await super().resume(ask, command, thread)
+
+    def _leave_farewell(self) -> None:
+        none: Message = {"breakpoints": []}
+        go_on: tuple[str, Message] = ("continue", {"threadId": 1})
+        # A breakpoint goes by the path that the client gave, on any connection.
+        clearing = [("setBreakpoints", none | {"source": {"path": each}}) for each in sorted(self._files)]
+        steps = dap_steps(*clearing, ("setFunctionBreakpoints", none), go_on)
+        if self._has_stepped:  # an unfinished step would stop it later, and only a pause gives that up
+            (pause,) = dap_steps(("pause", {"threadId": 1}), first=len(steps), seconds=2)
+            steps += (pause._replace(answer='"event":"stopped"'), *dap_steps(go_on, first=len(steps) + 1))
+        if self._can_let_go:
+            self.remote.leave(Farewell(steps + dap_steps(DISCONNECT, first=len(steps)), _GREETING))
+        else:
+            self.remote.leave(Farewell(steps, holds_on=True))
+
+
+class DelveCore(InACore, AttachedDelve):
+    async def explain(self, ask: Ask, stopped: Message) -> Verdict:
+        listed = (await ask("threads", {}))["threads"]
+        current = next((int(each["id"]) for each in listed if each["name"].startswith("* ")), 0)
+        thread = await self._goroutines.most_telling(ask, current)
+        hidden = await self._goroutines.above_program(ask, thread) or 0
+        for frame in (await self._goroutines.frames(ask, thread))[:hidden]:
+            if frame.function == "runtime.gopanic":
+                text = await self._panic_message(ask, frame.id)
+                return Pause(thread, "exception", "uncaught panic", text, hidden_frames=hidden)
+        return Pause(thread, "pause", "core file", hidden_frames=hidden)
+
+    async def _panic_message(self, ask: Ask, frame: int) -> str:
+        """The runtime has turned an error into its text by the time that it crashes."""
+        with suppress(AdapterRefused):
+            value = (await ask("evaluate", {"expression": "p.arg", "frameId": frame}))["result"]
+            return "panic: " + re.sub(r'^interface \{\}\(string\) "(.*)"$', r"\1", value)
+        return "panic"
+
+
+def _start_delve(approach: Approach, situation: Situation) -> Start:
+    argv = (f"{ADAPTER_FOLDER}/dlv", "dap", "--check-go-version=false")
+    adapter = Command((*argv, f"--client-addr=unix:{situation.debug_socket}"), {"USER": "debug"})
+    if approach.core_file is None:
+        return Start(None, adapter, ARGUMENTS | {"mode": "local", "processId": approach.pid})
+    core = {"mode": "core", "program": approach.program, "coreFilePath": approach.core_file}
+    return Start(None, adapter, ARGUMENTS | core | {"stopOnEntry": True})
+
+
+_SIDECAR = Way(
+    replace(DELVE, start_request="attach", farewell=DISCONNECT_AND_END), AttachedDelve, _start_delve
+)
+ATTACH = {
+    "address": Way(
+        debug_server("Delve", DELVE.requests),
+        HeadlessDelve,
+        partial(dial, ARGUMENTS | {"mode": "remote"}),
+        TOOLS_TOOLCHAIN,
+        FAREWELL,
+    ),
+    "container": _SIDECAR,
+    "pod": _SIDECAR,
+    "core_file": Way(DELVE, DelveCore, _start_delve),
+}

@@ -1,0 +1,14 @@
+"""Delve, for Go. It starts the program as its own child, which inherits its stdin and output."""
+
+from broker.adapters.base import COMMON_REQUESTS, Adapter
+from broker.languages.go.delve.driver import DelveDriver
+
+DELVE = Adapter(
+    name="Delve",
+    driver=DelveDriver,
+    transport="connects",
+    requests=COMMON_REQUESTS | {"launch", "setVariable", "disassemble"},
+    reports_exit=True,
+    # It says so of each child that is not a Go program.
+    noise=rb"Warning: no debug info found, some functionality will be missing[^\n]*",
+)

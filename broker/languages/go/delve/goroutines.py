@@ -1,0 +1,80 @@
+"""Where a halted program's goroutines are."""
+
+from contextlib import suppress
+
+from broker.adapters.driver import FRAMES_SEARCHED, PROMPT_SECONDS
+from broker.adapters.failures import AdapterRefused
+from broker.adapters.model import Ask, StackFrame
+from broker.dap.codec import Message
+from broker.languages.go.delve.points import Point
+from broker.languages.go.delve.reader import DelveReader
+
+_GOROUTINES_SEARCHED = 50
+# The breakpoint instruction: the low byte of a word on amd64, and the whole word on arm64.
+_TRAP_AMD64, _TRAP_ARM64 = 0xCC, 0xD4200000
+
+
+class Goroutines:
+    def __init__(self, reader: DelveReader) -> None:
+        self._reader = reader
+        # What the paths of the standard library begin with.
+        self._root: str | None = None
+
+    async def listed(self, ask: Ask) -> dict[int, bool]:
+        """Whether each is on a thread."""
+        threads = (await ask("threads", {}, PROMPT_SECONDS))["threads"]
+        return {int(each["id"]): "(Thread " in each["name"] for each in threads}
+
+    async def frames(self, ask: Ask, goroutine: int) -> list[StackFrame]:
+        return (await self._reader.stack(ask, goroutine, 0, FRAMES_SEARCHED))[0]
+
+    async def most_telling(self, ask: Ask, preferred: int) -> int:
+        """One in the project's code. An idle program is halted in the scheduler, which is in none."""
+        listed = await self.listed(ask)
+        candidates = sorted(listed, key=lambda each: (each != preferred, not listed[each]))
+        for each in candidates[:_GOROUTINES_SEARCHED]:
+            if await self._reader.frames_above_own_code(ask, each) is not None:
+                return each
+        return next(iter(candidates), preferred)
+
+    async def is_blocked(self, ask: Ask, goroutine: int) -> bool:
+        with suppress(AdapterRefused):
+            return (await self.frames(ask, goroutine))[0].function == "runtime.gopark"
+        return True
+
+    async def at_breakpoints(self, ask: Ask, besides: int) -> list[tuple[int, Point]]:
+        found = []
+        for goroutine, is_running in (await self.listed(ask)).items():
+            if is_running and goroutine != besides:
+                for top in (await ask("stackTrace", {"threadId": goroutine, "levels": 1}))["stackFrames"]:
+                    point = self._reader.points.at(self._reader.frame(top))
+                    if point and await self._is_trapped(ask, top):
+                        found.append((goroutine, point))
+        return found
+
+    async def _is_trapped(self, ask: Ask, top: Message) -> bool:
+        """Whether it is at the breakpoint itself, and not further along its line."""
+        word = await self._reader.read(ask, top["id"], f"*(*uint32)({top['instructionPointerReference']})")
+        code = int(word.text or 0)
+        return code & 0xFF == _TRAP_AMD64 or code == _TRAP_ARM64
+
+    async def above_program(
+        self, ask: Ask, goroutine: int, frames: list[StackFrame] | None = None
+    ) -> int | None:
+        """How many frames on top are the standard library's. None if all are."""
+        frames = frames or await self.frames(ask, goroutine)
+        if self._root is None:
+            # Every goroutine begins in the runtime.
+            _, depth = await self._reader.stack(ask, goroutine, 0, 1)
+            for each in frames + (await self._reader.stack(ask, goroutine, depth - 1, 1))[0]:
+                if each.function.startswith("runtime."):
+                    self._root = each.path.rpartition("runtime/")[0]
+        return next((index for index, each in enumerate(frames) if not self._is_standard(each.path)), None)
+
+    def _is_standard(self, path: str) -> bool:
+        if path == "?" or path.endswith("_testmain.go"):  # generated
+            return True
+        if self._root:
+            return path.startswith(self._root)
+        # Built with -trimpath, it has no root, and no domain as other modules have.
+        return not path.startswith("/") and "." not in path.partition("/")[0]

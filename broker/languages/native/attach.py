@@ -1,0 +1,76 @@
+"""gdb, with the visits of image/adapter/debugger."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+
+from broker.adapters.attaching import DISCONNECT_AND_END, InACore, Mapped
+from broker.adapters.driver import START_SECONDS
+from broker.adapters.model import Ask
+from broker.environments.toolchains import ADAPTER_FOLDER
+from broker.languages.base import Approach, Command, Situation, Start, Way
+from broker.languages.native.driver import GDB, Gdb
+from broker.outbound.debug_server import Farewell
+from broker.supervisor.detach import Step
+
+_STOP_REPLY = r"\$[TSWX][0-9a-f]{2}"
+# In gdb's remote protocol. A stub that owes an answer and stays silent has a running program, which must be
+# halted first. To one that is halted already, the same byte would send a SIGINT that ends it once detached.
+STUB_FAREWELL = Farewell(
+    (
+        Step("", "#[0-9a-f]{2}", 1, only_if_owing=True),
+        Step("\x03", _STOP_REPLY, 5, only_if_owing=True),
+        Step("+$D#44", r"\$OK#", 5),
+    ),
+    is_for_a_stub=True,
+)
+
+_NO_SYMBOLS = "the program has no debug information, so it has no lines or variables: build it with -g"
+
+
+class AttachedGdb(Mapped, Gdb):
+    async def start(self, ask: Ask, request: str) -> None:
+        self._told = asyncio.ensure_future(ask(request, self.setup.arguments, START_SECONDS))
+        await self._told
+
+    async def prepare(self, ask: Ask) -> None:
+        told = await self._told
+        if told["warning"]:
+            self.host.note(str(told["warning"]))
+        if told["sources"]:
+            self.settle_root(map(str, told["sources"]))
+        else:
+            self.host.note(_NO_SYMBOLS)
+
+    async def threads(self, ask: Ask) -> dict[int, str]:
+        """Those of a core file or a stub may have no name."""
+        listed = (await ask("threads", {}))["threads"]
+        return {int(each["id"]): str(each.get("name") or "unnamed") for each in listed}
+
+
+class GdbCore(InACore, AttachedGdb):
+    pass
+
+
+def _start_gdb(visit: str, approach: Approach, _: Situation) -> Start:
+    """As image/launch.c starts it."""
+    runtime = f"{ADAPTER_FOLDER}/runtime"
+    argv = (
+        f"{runtime}/ld.so", "--library-path", f"{runtime}/lib", f"{runtime}/bin/gdb",
+        "--nx", "--quiet", f"--data-directory={runtime}/share/gdb", "--interpreter=dap",
+        "-iex", "set auto-load off", "-iex", "python import debugger.server",
+    )  # fmt: skip
+    env = {"PYTHONHOME": runtime, "PYTHONPATH": ADAPTER_FOLDER, "PYTHONSAFEPATH": "1", "DEBUG_VISIT": visit}
+    env |= {"GCONV_PATH": f"{runtime}/lib/gconv", "LC_ALL": "C.UTF-8"}
+    target = {"processId": approach.pid, "port": approach.port, "coreFile": approach.core_file}
+    return Start(None, Command(argv, env), target | {"program": approach.program})
+
+
+_GDB = replace(GDB, transport="stdio", start_request="attach")
+_SIDECAR = Way(replace(_GDB, farewell=DISCONNECT_AND_END), AttachedGdb, partial(_start_gdb, "process"))
+ATTACH = {
+    "address": Way(_GDB, AttachedGdb, partial(_start_gdb, "remote"), farewell=STUB_FAREWELL),
+    "container": _SIDECAR,
+    "pod": _SIDECAR,
+    "core_file": Way(_GDB, GdbCore, partial(_start_gdb, "core")),
+}

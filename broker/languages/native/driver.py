@@ -1,0 +1,46 @@
+"""gdb's DAP server, with the handlers of image/adapter/debugger.
+
+Those also write previews and explain a failure, without a round trip.
+"""
+
+from dataclasses import replace
+
+from broker.adapters.base import Adapter
+from broker.adapters.driver import START_SECONDS
+from broker.adapters.model import Ask, Binding, Pause, Value, Verdict
+from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
+from broker.dap.codec import Message
+
+_PREBUILT_RUST = (
+    "this Rust program came built, so a moved variable shows stale content, and a breakpoint on a line such "
+    "as `let limit = 3;` may stop too early; name its source file to avoid both"
+)
+
+
+class Gdb(PagedDriver):
+    reads_running_stacks = False
+    loses_steps_to_errors = steps_round_a_line = True
+
+    async def start(self, ask: Ask, request: str) -> None:
+        arguments = self.start_arguments | {"workspace": self.setup.workspace}
+        started = await ask(request, arguments, START_SECONDS)
+        if started.get("isPrebuiltRust"):
+            self.host.note(_PREBUILT_RUST)
+        if not started["hasDebugInformation"]:
+            self.host.note("the program has no debug information: build it with -g, or name its source file")
+
+    def binding(self, described: Message) -> Binding:
+        if "loadedFile" in described:
+            self.host.loaded(str(described["loadedFile"]))
+        return super().binding(described)
+
+    async def explain(self, ask: Ask, stopped: Message) -> Verdict:
+        pause = await super().explain(ask, stopped)
+        assert isinstance(pause, Pause)
+        return replace(pause, hidden_frames=int(stopped.get("hiddenFrames", 0)))
+
+    def value(self, described: Message) -> Value:
+        return replace(super().value(described), text=str(described["value"]))
+
+
+GDB = Adapter(name="gdb", driver=Gdb, transport="connects", requests=PAGED_REQUESTS | {"disconnect"})

@@ -1,0 +1,30 @@
+"""The Node adapter on a program that was started with --inspect, and has none of `preload.cjs`."""
+
+from dataclasses import replace
+
+from broker.adapters.attaching import Mapped
+from broker.adapters.model import Ask
+from broker.environments.toolchains import ADAPTER_FOLDER
+from broker.languages.base import Approach, Command, Situation, Start, Way
+from broker.languages.node.driver import NODE, NodeDriver
+
+# Its folder, its script, and its CommonJS modules. Nothing lists an ES module's imports.
+_LOADED = """[
+    process.cwd(), process.argv[1], ...Object.keys(process.mainModule?.constructor._cache ?? {})
+].join('|')"""
+
+
+class Inspector(Mapped, NodeDriver):
+    async def prepare(self, ask: Ask) -> None:
+        if self.can_stop and self.root is None:
+            cwd, *loaded = str((await ask("evaluate", {"expression": _LOADED}))["result"]).split("|")
+            self.settle_root(loaded, cwd)
+
+
+def _start_adapter(approach: Approach, situation: Situation) -> Start:
+    adapter = Command(("node", f"{ADAPTER_FOLDER}/adapter/main.cjs", situation.debug_socket))
+    return Start(None, adapter, {"port": approach.port})
+
+
+# Node drops a client's breakpoints, and goes on, when its connection closes.
+ATTACH = {"address": Way(replace(NODE, start_request="attach"), Inspector, _start_adapter)}

@@ -1,0 +1,40 @@
+"""Xdebug, behind the bridge in `broker.languages.php.dbgp`."""
+
+import re
+
+from broker.adapters.base import Adapter
+from broker.adapters.failures import AdapterRefused
+from broker.adapters.model import Ask, Value
+from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
+
+_FALSE = {"false", "null", "0", "0.0", "-0.0", '""', '"0"', "[]"}
+_KEY_OR_DOT = re.compile(r"""(\[(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\])|\.(?=[^\W\d])""")
+
+
+class Xdebug(PagedDriver):
+    # It gives only the whole stack, and takes seconds over one that has overflowed.
+    stack_seconds = 40
+    steps_round_a_line = True
+
+    async def pause(self, ask: Ask, thread: int | None) -> None:
+        try:
+            await super().pause(ask, thread)
+        except AdapterRefused as refusal:
+            if self.setup.recording is None:  # or else the caller did not ask for it
+                self.host.note(str(refusal))
+
+    async def end_recording(self, ask: Ask) -> None:
+        await ask("endRecording", {})
+
+    async def assign(self, ask: Ask, frame: int, path: str, value: str, timeout: float) -> Value:
+        """`order.items[0]`, as a reply has it, is `$order->items[0]`."""
+        target = _KEY_OR_DOT.sub(lambda found: found[1] or "->", path.strip())
+        return await super().assign(ask, frame, target if "$" in target else f"${target}", value, timeout)
+
+    def is_true(self, value: Value) -> bool:
+        return value.text not in _FALSE
+
+
+XDEBUG = Adapter(
+    name="xdebug", driver=Xdebug, transport="connects", requests=PAGED_REQUESTS | {"endRecording"}
+)

@@ -1,0 +1,101 @@
+"""Stock debugpy, which has none of the additions of `broker.languages.python.debuggee`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from broker.adapters.attaching import DISCONNECT, Mapped, dap_steps
+from broker.adapters.failures import AdapterRefused
+from broker.adapters.model import Ask, Binding, Place, Value
+from broker.dap.codec import Message
+from broker.environments.toolchains import TOOLS_TOOLCHAIN
+from broker.languages.base import Approach, Command, Situation, Start, Way, debug_server, dial
+from broker.outbound.debug_server import Farewell
+
+ARGUMENTS: Message = {
+    "justMyCode": False,
+    "showReturnValue": False,
+    "variablePresentation": {"special": "hide", "function": "hide", "class": "hide", "protected": "inline"},
+}
+# When a client leaves, it drops all breakpoints but those on functions, which would freeze the program.
+FAREWELL = Farewell(dap_steps(("setFunctionBreakpoints", {"breakpoints": []}), DISCONNECT))
+_HELLO, _ATTACH = dap_steps(("initialize", {"adapterID": "debugpy"}), ("attach", ARGUMENTS), first=100)
+_GREETING = (_HELLO, _ATTACH._replace(answer='"event": ?"initialized"'))
+
+# Its folder, its script, and its modules outside the standard library. Through __dict__, since a lazy module
+# would load itself to answer for an attribute.
+_LOADED = """(lambda os, sys: '|'.join([os.getcwd(), *map(os.path.abspath, sys.argv[:1]), *{
+    path for module in list(sys.modules.values()) if type(module) is type(os)
+    for path in [str(module.__dict__.get('__file__'))]
+    if '/debugpy/' not in path and ('-packages/' in path or not path.startswith(os.path.dirname(os.__file__)))
+}]))(__import__('os'), __import__('sys'))"""
+_NO_PREVIEW = re.compile(r"<[\w.<>]+ object at 0x\w+>")
+_FALSE = re.compile(r"False|None|-?0(\.0|j)?|b?''|\[\]|\(\)|\{\}|(frozen)?set\(\)|deque\(\[\]\)")
+_SIZED = ("list", "tuple", "dict", "set", "frozenset", "deque")
+
+
+class StockDebugpy(Mapped):
+    takes_conditions = True
+
+    async def prepare(self, ask: Ask) -> None:
+        if self.root is None:
+            told = await ask("evaluate", {"expression": _LOADED, "context": "clipboard"})
+            cwd, *loaded = str(told["result"]).strip("'\"").split("|")
+            self.settle_root(loaded, cwd)
+
+    async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
+        """It goes by a function's own name, without its class or module."""
+        self.remote.leave(replace(FAREWELL, greeting=_GREETING if places else None))
+        bare = [replace(each, function=(each.function or "").rpartition(".")[2]) for each in places]
+        return await super().set_function_breakpoints(ask, bare)
+
+    def binding(self, described: Message) -> Binding:
+        binding = super().binding(described)
+        is_absent = not binding.is_verified and "does not exist" in str(described.get("message"))
+        return replace(binding, error="the program has no such file where it runs") if is_absent else binding
+
+    def value(self, described: Message) -> Value | None:
+        name, text = str(described["name"]), str(described["value"])
+        if name == "len()":
+            return None
+        if name.isdecimal():
+            name = f"[{int(name)}]"
+        elif str(described.get("evaluateName")).endswith(f"[{name}]"):
+            name = f"[{name}]"
+        reference, kind = int(described.get("variablesReference") or 0), described.get("type")
+        is_opaque = reference and _NO_PREVIEW.fullmatch(text)
+        if reference and kind in _SIZED:
+            text = re.sub(r"\.\.\.(?=[\])}])", "…", text)
+        return Value(name, None if is_opaque else text, str(kind) if kind else None, reference)
+
+    def is_true(self, value: Value) -> bool:
+        return not _FALSE.fullmatch(value.text or "object")
+
+    async def evaluate(self, ask: Ask, frame: int, expression: str, timeout: float) -> Value:
+        try:
+            return await super().evaluate(ask, frame, expression, timeout)
+        except AdapterRefused as error:  # a whole traceback
+            raise AdapterRefused(str(error).strip().rpartition("\n")[2]) from None
+
+
+def _inject_debugpy(approach: Approach, situation: Situation) -> Start:
+    """debugpy has gdb load it into the process, from where it connects back."""
+    # A child would wait for a debugger that has no way to it.
+    arguments = {"processId": approach.pid, "debugpyArgs": ["--configure-subProcess", "False"]}
+    # By default it gives gdb 15 s, in which a busy machine may not have read Python's symbols.
+    patience = {"DEBUGPY_PROCESS_SPAWN_TIMEOUT": "50"}
+    adapter = Command((situation.tools["python"], f"{situation.tools['debugpy']}/adapter"), patience)
+    return Start(None, adapter, ARGUMENTS | arguments)
+
+
+_DEBUGPY = debug_server("debugpy")
+ATTACH = {
+    "address": Way(_DEBUGPY, StockDebugpy, partial(dial, ARGUMENTS), TOOLS_TOOLCHAIN, FAREWELL),
+    "pid": Way(
+        replace(_DEBUGPY, transport="stdio", farewell=FAREWELL.steps),
+        StockDebugpy,
+        _inject_debugpy,
+        TOOLS_TOOLCHAIN,
+    ),
+}

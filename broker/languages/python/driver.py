@@ -1,0 +1,113 @@
+"""Our own Python debugger, `broker.languages.python.debuggee`, which runs inside the program.
+
+It counts hits and writes previews itself, without a round trip.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from broker.adapters.base import Adapter
+from broker.adapters.driver import PROMPT_SECONDS, Driver
+from broker.adapters.model import Ask, Binding, Pause, Place, ScopeKind, StackFrame, Value, Verdict
+from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
+from broker.dap.codec import Message
+
+
+class PythonDriver(PagedDriver):
+    counts_hits = runs_in_program = True
+    # The thread and the stack that came with the last stop, until they have been read once.
+    _told: tuple[int, list[StackFrame]] | None = None
+
+    async def start(self, ask: Ask, request: str) -> None:
+        stops = self.setup.stop_on_entry and self.setup.is_first_connection
+        await ask(request, {"stopOnEntry": stops, "record": self.setup.recording})
+
+    async def end_recording(self, ask: Ask) -> None:
+        await ask("endRecording", {}, PROMPT_SECONDS)
+
+    async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
+        return await self._set(ask, "setBreakpoints", {"source": {"path": path}}, places)
+
+    async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
+        return await self._set(ask, "setFunctionBreakpoints", {}, places)
+
+    async def _set(
+        self, ask: Ask, command: str, arguments: Message, places: Sequence[Place]
+    ) -> list[Binding]:
+        answer = await ask(command, arguments | {"breakpoints": [_on_the_wire(each) for each in places]})
+        return [
+            replace(self.binding(each), id=place.number, error=each.get("message") and str(each["message"]))
+            for place, each in zip(places, answer["breakpoints"], strict=False)
+        ]
+
+    def on_event(self, event: str, body: Message) -> None:
+        if event == "tally":
+            self.host.counted(body)
+        elif event == "stopped":
+            self.host.counted(body["tally"])
+            frames = body["stack"] and [self.frame(each) for each in body["stack"]["stackFrames"]]
+            self._told = (int(body["threadId"]), frames) if frames else None
+        elif event == "unwatched":
+            self.host.unwatched(str(body["reason"]))
+        elif event == "launchFailed":
+            self.host.failed(str(body["cause"]))
+        elif event == "process":
+            super().on_event(event, body)
+
+    async def explain(self, ask: Ask, stopped: Message) -> Verdict:
+        pause = await Driver.explain(self, ask, stopped)
+        assert isinstance(pause, Pause)
+        if stopped.get("note"):
+            self.host.note(str(stopped["note"]))
+        description, text = stopped.get("description"), stopped.get("text")
+        return replace(
+            pause,
+            description=str(description) if description else None,
+            exception=str(text) if text else None,
+            breakpoints=tuple(stopped.get("hitBreakpointIds") or ()),
+        )
+
+    async def resume(self, ask: Ask, command: str, thread: int) -> None:
+        self._told = None
+        await super().resume(ask, command, thread)
+
+    async def stack(self, ask: Ask, thread: int, start: int, count: int) -> tuple[list[StackFrame], int]:
+        told, self._told = self._told, None
+        if told and told[0] == thread:
+            return told[1][start : start + count], len(told[1])
+        return await super().stack(ask, thread, start, count)
+
+    async def refresh_counts(self, ask: Ask) -> None:
+        self.host.counted(await ask("tally", {}))
+
+    async def variables(
+        self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int
+    ) -> tuple[list[Value], int]:
+        answer = await ask("variables", {"frameId": frame, "scope": kind, "start": start, "count": count})
+        return self.values(answer["variables"][:count]), int(answer["total"])
+
+    def value(self, described: Message) -> Value:
+        return replace(super().value(described), text=str(described["value"]))
+
+
+def _on_the_wire(place: Place) -> Message:
+    wanted = {
+        "id": place.number,
+        "line": place.line,
+        "name": place.function,
+        "path": place.path if place.function else None,
+        "condition": place.condition,
+        "hitCondition": place.hit_count and f">={place.hit_count}",
+        "logMessage": place.log,
+    }
+    return {name: value for name, value in wanted.items() if value is not None}
+
+
+PYTHON_DEBUGGER = Adapter(
+    name="python",
+    driver=PythonDriver,
+    transport="connects",
+    requests=PAGED_REQUESTS | {"tally", "endRecording"},
+    records_itself=True,
+    stack_dump_signal="SIGURG",
+)

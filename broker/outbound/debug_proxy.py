@@ -1,0 +1,106 @@
+"""Holds a connection to a debug server, in a process that outlives the broker by long enough to detach.
+
+Started as `python -I -S <this file> <broker's fd> <server's fd> <seconds>`. It relays between the two. Each
+line on stdin is a sign of life, and may bring a new farewell. When the broker closes either, dies or falls
+silent, the farewell is said, and `confirmed` or `unconfirmed` goes to stdout.
+"""
+
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+_CHUNK_BYTES = 256 * 1024
+
+
+class _Warden:
+    def __init__(
+        self, broker: socket.socket, server: socket.socket, patience: float, on_sent: Callable[[bytes], None]
+    ) -> None:
+        self._on_sent = on_sent
+        self._broker = broker
+        self._server = server
+        self._patience = patience
+        self._unread = b""
+        self.orders: dict[str, Any] = {"steps": [], "holds_on": False, "is_for_a_stub": False}
+        self.is_owing = False
+        for each in (broker, server):
+            each.settimeout(patience)
+
+    def relay(self) -> None:
+        woken, wake = os.pipe()
+        os.set_blocking(wake, False)
+        signal.set_wakeup_fd(wake)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda _, __: None)
+        poller, deadline = select.poll(), time.monotonic() + self._patience
+        for fd in (0, woken, self._broker.fileno(), self._server.fileno()):
+            poller.register(fd, select.POLLIN)
+        with suppress(OSError, EOFError):
+            while (left := deadline - time.monotonic()) > 0:
+                ready = {fd for fd, _ in poller.poll(left * 1000)}
+                # Orders first: a farewell must know of a breakpoint before the server does.
+                if 0 in ready:
+                    self._take_orders()
+                    deadline = time.monotonic() + self._patience
+                elif woken in ready:
+                    return
+                elif self._server.fileno() in ready:
+                    self.is_owing &= not _pass_on(self._server, self._broker)
+                elif ready:
+                    sent = _pass_on(self._broker, self._server)
+                    self.is_owing |= bool(sent)
+                    if self.orders["is_for_a_stub"]:
+                        self._on_sent(sent)
+
+    def _take_orders(self) -> None:
+        if not (data := os.read(0, _CHUNK_BYTES)):
+            raise EOFError
+        *lines, self._unread = (self._unread + data).split(b"\n")
+        for line in filter(None, lines):
+            self.orders = json.loads(line)
+
+
+def _pass_on(source: socket.socket, sink: socket.socket) -> bytes:
+    """Returns what it was, less the bare acknowledgements of gdb's remote protocol."""
+    if not (data := source.recv(_CHUNK_BYTES)):
+        raise EOFError
+    if source.family != socket.AF_UNIX and hasattr(socket, "TCP_QUICKACK"):
+        # Debug servers write a header and its body apart, and each answer would wait for a delayed ACK.
+        source.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+    sink.sendall(data)
+    return data.strip(b"+")
+
+
+def main() -> None:
+    sys.path.append(str(Path(__file__).resolve().parents[2]))
+    from broker.outbound.stub_breakpoints import StubBreakpoints
+    from broker.supervisor.detach import Step, say
+
+    broker, server = (socket.socket(fileno=int(each)) for each in sys.argv[1:3])
+    breakpoints = StubBreakpoints()
+    warden = _Warden(broker, server, float(sys.argv[3]), breakpoints.note)
+    warden.relay()
+    broker.close()
+    steps = [Step(*each) for each in warden.orders["steps"]]
+    steps[-1:-1] = breakpoints.removals()
+    is_confirmed = say(server.fileno(), server.fileno(), steps, is_owing=warden.is_owing)
+    with suppress(OSError):
+        os.write(1, b"confirmed\n" if is_confirmed else b"unconfirmed\n")
+    if warden.orders["holds_on"]:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        server.settimeout(None)
+        with suppress(OSError):
+            while server.recv(_CHUNK_BYTES):
+                pass
+
+
+if __name__ == "__main__":
+    main()

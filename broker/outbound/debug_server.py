@@ -1,0 +1,123 @@
+"""A session's connections to a debug server. Each is held by a warden, which detaches when it is let go."""
+
+import asyncio
+import json
+import socket
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from broker.errors import Unavailable
+from broker.outbound.allowlist import Server
+from broker.supervisor.detach import Step, say
+from broker.tasks import Tasks, within
+
+_WARDEN = (sys.executable, "-I", "-S", str(Path(__file__).with_name("debug_proxy.py")))
+_CONNECT_SECONDS = 5
+_MOST_CONNECTIONS = 32
+_LEAVING_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Farewell:
+    steps: tuple[Step, ...] = ()
+    # For a server that keeps breakpoints past a lost connection: what precedes the steps on a new one.
+    greeting: tuple[Step, ...] | None = None
+    # For a server that would kill its program if the connection closed.
+    holds_on: bool = False
+    # For gdb's remote protocol: its breakpoints are taken out before the last step.
+    is_for_a_stub: bool = False
+
+
+class Tether:
+    def __init__(self, server: Server, patience: float, on_failure: Callable[[str], None]) -> None:
+        self.server = server
+        self.farewell = Farewell()
+        self.has_connected = False
+        self._patience = patience
+        self._on_failure = on_failure
+        self._wardens: list[asyncio.subprocess.Process] = []
+        self._tasks = Tasks()
+        self._is_cut = False
+
+    async def dial(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        try:
+            return await asyncio.open_connection(sock=await self._tasks.finish(self._through_a_warden()))
+        except Unavailable as error:
+            if not self.has_connected:
+                self._on_failure(str(error))
+            raise ConnectionError(str(error)) from None
+
+    def leave(self, farewell: Farewell) -> None:
+        self.farewell = farewell
+        self._tell(json.dumps(vars(farewell)))
+
+    def beat(self) -> None:
+        self._tell("")
+
+    async def cut(self) -> bool:
+        """Returns whether the server confirmed every farewell."""
+        self._is_cut = True
+        await self._tasks.drain()
+        return all(await asyncio.gather(*map(_dismiss, self._wardens)))
+
+    def _tell(self, line: str) -> None:
+        for warden in self._wardens:
+            if warden.returncode is None and warden.stdin and not warden.stdin.is_closing():
+                warden.stdin.write(line.encode() + b"\n")
+
+    async def _through_a_warden(self) -> socket.socket:
+        if self._is_cut or sum(each.returncode is None for each in self._wardens) >= _MOST_CONNECTIONS:
+            raise Unavailable(f"No more connections are made to {self.server.name}.")
+        with await asyncio.to_thread(connect, self.server) as far:
+            ours, theirs = socket.socketpair()
+            with theirs:
+                fds = theirs.fileno(), far.fileno()
+                warden = await asyncio.create_subprocess_exec(
+                    *_WARDEN,
+                    *map(str, (*fds, self._patience)),
+                    stdin=asyncio.subprocess.PIPE,
+                    stdout=asyncio.subprocess.PIPE,
+                    stderr=asyncio.subprocess.DEVNULL,
+                    env={},
+                    pass_fds=fds,
+                    start_new_session=True,
+                )
+        self._wardens.append(warden)
+        self.has_connected = True
+        self.leave(self.farewell)
+        return ours
+
+
+async def _dismiss(warden: asyncio.subprocess.Process) -> bool:
+    assert warden.stdin and warden.stdout
+    warden.stdin.close()
+    with suppress(TimeoutError):
+        return await within(_LEAVING_SECONDS, warden.stdout.readline()) == b"confirmed\n"
+    return False
+
+
+def connect(server: Server) -> socket.socket:
+    """It blocks."""
+    problem: OSError | None = None
+    for address in server.addresses:
+        try:
+            connection = socket.create_connection((address, server.port), _CONNECT_SECONDS)
+        except OSError as error:
+            problem = error
+        else:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return connection
+    raise Unavailable(
+        f"nothing answers the broker at {server.name} ({problem}). Check that the program's debug server "
+        "listens there, and has no other client"
+    )
+
+
+def say_again(server: Server, steps: Sequence[Step]) -> bool:
+    """On a new connection, in case the wardens died with their broker. It blocks."""
+    with suppress(Unavailable), connect(server) as connection:
+        return say(connection.fileno(), connection.fileno(), steps)
+    return False

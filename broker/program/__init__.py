@@ -1,0 +1,1 @@
+"""The debugged program as the broker reaches it: its processes, adapter connections, output and ports."""

@@ -1,0 +1,194 @@
+"""HTTP requests to the program, made from inside its sandbox. One may outlast many stops."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import h11
+
+from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound
+from broker.link.client import Link
+from broker.link.duplex import Duplex
+from broker.plain import Plain
+from broker.program.output import OutputBuffer
+from broker.redaction.redactor import Redactor
+from broker.replies import HttpResponse
+from broker.tasks import Tasks
+
+_MOST_KEPT = 20
+_MOST_SHOWN_IN_FULL = 3
+_BODY_BYTES = 1024 * 1024
+# A stream of events never ends, so what has come of it by then is reported.
+_STREAMING_SECONDS = 1
+_UNINTERESTING_HEADERS = {b"connection", b"content-length", b"date", b"server", b"transfer-encoding"}
+
+
+@dataclass(frozen=True)
+class HttpRequest:
+    port: int
+    method: str
+    path: str
+    headers: Sequence[tuple[str, str]]
+    body: bytes
+
+    def encode(self, connection: h11.Connection) -> bytes:
+        defaults = {"host": f"localhost:{self.port}", "connection": "close"}
+        if self.body or self.method not in ("GET", "HEAD"):
+            defaults["content-length"] = str(len(self.body))
+        if self.body.lstrip().startswith((b"{", b"[")):
+            defaults["content-type"] = "application/json"
+        given = {name.lower() for name, _ in self.headers}
+        headers = [*((name, value) for name, value in defaults.items() if name not in given), *self.headers]
+        try:
+            request = h11.Request(method=self.method, target=self.path, headers=headers)
+            return (
+                connection.send(request)
+                + connection.send(h11.Data(self.body))
+                + connection.send(h11.EndOfMessage())
+            )
+        except (h11.LocalProtocolError, UnicodeError) as error:
+            raise InvalidRequest(f"That is not a valid HTTP request: {error}.") from None
+
+
+@dataclass
+class _Exchange:
+    number: int
+    request: str
+    body: OutputBuffer
+    stream: str
+    status: int | None = None
+    headers: list[str] = field(default_factory=list)
+    error: str | None = None
+    is_due: bool = False
+    is_reported: bool = False
+    is_stale: bool = False
+
+
+class Exchanges:
+    def __init__(self, redactor: Redactor, on_change: Callable[[], None]) -> None:
+        self._redactor = redactor
+        self._on_change = on_change
+        self._tasks = Tasks()
+        self._kept: list[_Exchange] = []
+        self._count = 0
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(not each.is_due for each in self._kept)
+
+    @property
+    def has_news(self) -> bool:
+        return any(each.is_due and not each.is_reported for each in self._kept)
+
+    async def send(self, link: Link, request: HttpRequest) -> None:
+        if len(self._kept) >= _MOST_KEPT:
+            finished = next((each for each in self._kept if each.body.is_complete), None)
+            if finished is None:
+                raise LimitExceeded(
+                    f"{_MOST_KEPT} requests are still unanswered. Resume, or restart_debugging."
+                )
+            self._kept.remove(finished)
+        connection = h11.Connection(h11.CLIENT)
+        encoded = request.encode(connection)
+        duplex = Duplex(link, stream := link.new_stream())
+        try:
+            await link.request("dial", stream=stream, port=request.port)
+        except BrokerError as error:
+            duplex.close()
+            raise InvalidRequest(
+                f"Port {request.port} does not answer on the sandbox's loopback: {error}"
+            ) from None
+        self._count += 1
+        exchange = _Exchange(
+            self._count, f"{request.method} {request.path}", OutputBuffer(_BODY_BYTES, self._redactor), stream
+        )
+        self._kept.append(exchange)
+        self._tasks.spawn(self._converse(exchange, duplex, connection, encoded))
+
+    def remember(self) -> Plain:
+        waiting = [
+            [each.number, each.request, each.stream] for each in self._kept if not each.body.is_complete
+        ]
+        return {"count": self._count, "waiting": waiting}
+
+    def recall(self, memo: Plain, link: Link) -> list[str]:
+        """The requests that were unanswered are still open in the sandbox. Returns their streams."""
+        self._count = memo["count"]
+        for number, request, stream in memo["waiting"]:
+            self._kept.append(
+                exchange := _Exchange(number, request, OutputBuffer(_BODY_BYTES, self._redactor), stream)
+            )
+            connection = h11.Connection(h11.CLIENT)
+            HttpRequest(0, request.partition(" ")[0], "/", (), b"").encode(connection)
+            self._tasks.spawn(self._converse(exchange, Duplex(link, stream), connection, b""))
+        return [each.stream for each in self._kept]
+
+    def mark(self) -> None:
+        """The caller has moved on from the responses that it has seen."""
+        for each in self._kept:
+            each.is_stale = each.is_reported
+
+    def report(self, room: int, *, as_seen: bool) -> tuple[HttpResponse, ...]:
+        shown = [each for each in self._kept if not each.is_stale]
+        in_full = shown[-_MOST_SHOWN_IN_FULL:]
+        for each in self._kept if as_seen else ():
+            each.is_reported = each.is_due
+        return tuple(
+            HttpResponse(
+                each.number,
+                each.request,
+                each.status,
+                tuple(each.headers) if each in in_full else (),
+                each.body.page(0, room // len(in_full) if each in in_full else 0),
+                each.body.is_complete,
+                each.error,
+            )
+            for each in shown
+        )
+
+    def body(self, number: int) -> OutputBuffer:
+        for each in self._kept:
+            if each.number == number:
+                return each.body
+        raise NotFound(f"There is no response {number}. The last {_MOST_KEPT} of this run are kept.")
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+
+    async def _converse(
+        self, exchange: _Exchange, duplex: Duplex, connection: h11.Connection, request: bytes
+    ) -> None:
+        timer = None
+        try:
+            with suppress(BrokenPipeError):  # it may answer without reading it all
+                await duplex.write(request)
+            while not isinstance(event := connection.next_event(), h11.EndOfMessage):
+                if event is h11.NEED_DATA:
+                    connection.receive_data(await duplex.read())
+                elif isinstance(event, h11.Response):
+                    exchange.status = event.status_code
+                    exchange.headers = [
+                        (name + b": " + value[:300]).decode("latin-1")
+                        for name, value in list(event.headers)[:30]
+                        if name not in _UNINTERESTING_HEADERS
+                    ]
+                    timer = asyncio.get_running_loop().call_later(
+                        _STREAMING_SECONDS, self._announce, exchange
+                    )
+                elif isinstance(event, h11.Data):
+                    exchange.body.append(bytes(event.data))
+                elif not isinstance(event, h11.InformationalResponse):
+                    raise h11.RemoteProtocolError("the connection left HTTP")
+        except (h11.RemoteProtocolError, BrokerError):
+            exchange.error = "the connection ended before a whole HTTP response"
+        finally:
+            if timer:
+                timer.cancel()
+            duplex.close()
+            exchange.body.is_complete = True
+            self._announce(exchange)
+
+    def _announce(self, exchange: _Exchange) -> None:
+        exchange.is_due, exchange.is_reported, exchange.is_stale = True, False, False
+        self._on_change()

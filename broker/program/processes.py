@@ -1,0 +1,258 @@
+"""A run's processes, the connections to its adapter, and how it ended."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from broker.adapters.failures import MALFORMED
+from broker.dap.codec import Message
+from broker.errors import BrokerError, WrongState
+from broker.languages.base import Command, Start
+from broker.link.client import SupervisorError
+from broker.link.frames import Header
+from broker.link.state_saver import Keeper
+from broker.plain import Plain, rebuilt
+from broker.program.noise import NoiseFilter
+from broker.program.output import OutputBuffer
+from broker.provisioning.launch import Plan
+from broker.provisioning.prepared import Waiting
+from broker.provisioning.provisioner import Ready
+from broker.sandboxes.spawned import Exit, Probe, Process
+
+_REDIAL_SECONDS = 0.01
+_LOG_BYTES = 1024 * 1024
+_LAST_WORDS = 600
+_RECENT_LINES = 200
+_RECENT_BYTES = 16_000
+
+
+class Program:
+    def __init__(
+        self,
+        plan: Plan,
+        ready: Ready,
+        output: OutputBuffer,
+        on_connection: Callable[[str, Message], None],
+        on_change: Callable[[], None],
+        keeper: Keeper | None,
+    ) -> None:
+        """`on_connection` is given the stream, and the arguments to start its debugging with."""
+        self.output = output
+        # The process whose stdin and output are the run's.
+        self.main: Process | None = None
+        self.reported_exit: Exit | None = None
+        self.failure: str | None = None
+        self._keeper = keeper
+        self._plan = plan
+        self._ready = ready
+        self.link = ready.sandbox.link
+        self._adapter = plan.language.adapter
+        self._on_connection = on_connection
+        self._on_change = on_change
+        self._start = Start(Command(()))
+        self._socket = f"{ready.sandbox.scratch}/.debug-{secrets.token_hex(4)}"
+        self._log = f"{ready.sandbox.scratch}/.debug-adapter.log"
+        self.listener: str | None = None
+        self._adapter_process: Process | None = None
+        self._standby: Waiting | None = None
+        self._shown_noise = NoiseFilter(self._adapter.noise)
+        self._printed_noise = NoiseFilter(self._adapter.noise)
+
+    @property
+    def exit(self) -> Exit | None:
+        if self._adapter.reports_exit:
+            return self.reported_exit
+        return self.main.exit if self.main else None
+
+    @property
+    def output_has_ended(self) -> bool:
+        return self.main is None or self.main.output_has_ended
+
+    @property
+    def adapter_has_ended(self) -> bool:
+        serving = self._adapter_process or (self.main if self._adapter.reports_exit else None)
+        return serving is not None and serving.exit is not None
+
+    @property
+    def is_warm(self) -> bool:
+        """Whether its first process was started ahead."""
+        return self._standby is not None
+
+    async def prepare(self) -> None:
+        # Only the supervisor can fill in a program's words.
+        has_templates = any("${" in word for word in self._word_templates())
+        standby = self._plan.standby
+        wanted = None if standby and has_templates and not standby.is_adapter else standby
+        self._standby = await self._ready.berth.take_standby(wanted, self._ready.variables)
+        if self._standby and self._standby.log:
+            self._socket, self._log = self._standby.socket, self._standby.log
+        if self._adapter.transport == "connects":
+            self.listener = self.link.new_stream()
+            self.link.receive(self.listener, lambda _: None, self._on_accepted)
+            self._socket = (await self.link.request("listen", stream=self.listener)).header["path"]
+        situation = replace(self._ready.situation, debug_socket=self._socket)
+        self._start = await asyncio.to_thread(self._plan.language.plan, situation)
+
+    async def prepare_again(self, memo: Plain) -> None:
+        """For a run that is taken up. The plan is made again only for its way of telling a failure."""
+        self._socket, self._log = memo["socket"], memo["log"]
+        situation = replace(self._ready.situation, debug_socket=self._socket, built=memo["built"])
+        self._ready = replace(self._ready, situation=situation)
+        with suppress(BrokerError, *MALFORMED):  # the workspace may no longer hold what it did
+            self._start = await asyncio.to_thread(self._plan.language.plan, situation)
+
+    def remember(self) -> Plain:
+        return {
+            "socket": self._socket,
+            "log": self._log,
+            "built": self._ready.situation.built,
+            "listener": self.listener,
+            "processes": [each and [each.stream, each.pid] for each in (self.main, self._adapter_process)],
+            "reported_exit": self.reported_exit and dict(vars(self.reported_exit)),
+            "failure": self.failure,
+        }
+
+    def recall(self, memo: Plain) -> list[str]:
+        """Returns its streams, the output first."""
+
+        def process(known: list[Any], on_output: Callable[[bytes], None]) -> Process:
+            found = Process(self.link, on_output, self._on_change, known[0])
+            found.pid = known[1]
+            return found
+
+        main, adapter = memo["processes"]
+        self._adapter_process = adapter and process(adapter, lambda _: None)
+        if main:
+            self._set_main(process(main, self.show))
+        self.reported_exit = memo["reported_exit"] and rebuilt(Exit, memo["reported_exit"])
+        self.failure = memo["failure"]
+        self.listener = memo["listener"]
+        if self.listener:
+            self.link.receive(self.listener, lambda _: None, self._on_accepted)
+        return [each[0] for each in memo["processes"] if each] + [self.listener] * bool(self.listener)
+
+    async def spawn(self) -> None:
+        if self._standby and self._standby.standby.is_adapter:
+            self._adapter_process = self._standby.process
+            self._adapter_process.redirect(lambda _: None, self._on_change)
+        elif self._start.adapter:
+            self._adapter_process = Process(self.link, lambda _: None, self._on_change)
+            await self._spawn(self._adapter_process, self._start.adapter, {}, errors_to=self._log)
+        if self._standby and not self._standby.standby.is_adapter:
+            await self._hand_over(self._standby.process)
+        elif self._start.program and not self._start.awaits_terminal:
+            await self._spawn_main({})
+        if self._adapter.transport == "stdio":
+            assert self._adapter_process
+            self._on_connection(self._adapter_process.stream, dict(self._start.arguments))
+
+    async def connect(self, arguments: Message | None = None) -> None:
+        """To an adapter that listens. It is tried until it answers, or this is cancelled."""
+        where = {"port": self._start.port} if self._start.port else {"path": self._socket}
+        while self._adapter.transport == "listens":
+            with suppress(SupervisorError):
+                await self.link.request("dial", stream=(stream := self.link.new_stream()), **where)
+                self._on_connection(stream, dict(self._start.arguments) if arguments is None else arguments)
+                return
+            await asyncio.sleep(_REDIAL_SECONDS)
+
+    async def run_in_terminal(self, arguments: Message) -> Message:
+        if self.main or not self._start.awaits_terminal:
+            raise WrongState("The program has already been started.")
+        given = {str(name): str(value) for name, value in (arguments.get("env") or {}).items() if value}
+        return {"processId": (await self._spawn_main(given)).pid}
+
+    async def probe(self) -> Probe:
+        return await self.main.probe() if self.main else Probe()
+
+    def print(self, data: bytes) -> None:
+        """Output that comes by way of the debugger, or from the broker itself."""
+        self.output.append(self._printed_noise.strip(data))
+        if self._keeper:
+            self._keeper.add_output(data)
+
+    def show(self, data: bytes) -> None:
+        self.output.append(self._shown_noise.strip(data))
+
+    def recent_output(self) -> str:
+        return self.output.tail(_RECENT_LINES, _RECENT_BYTES).text
+
+    def report_exit(self, ended: Exit) -> None:
+        self.reported_exit = self.reported_exit or ended
+        self._on_change()
+
+    def why_it_failed(self) -> str | None:
+        """Once it has exited."""
+        return self.failure or self._start.failure(self.recent_output())
+
+    async def last_words(self) -> str:
+        """How the adapter's own process ended, and the last that it wrote to stderr."""
+        process = self._adapter_process or self.main
+        ended = f" {process.exit}" if process and process.exit else ""
+        log = await self._ready.sandbox.read_file(self._log, _LOG_BYTES) if self._adapter_process else None
+        said = (log or b"")[-_LAST_WORDS:].decode(errors="replace").strip()
+        return ended + f": {said}" * bool(said)
+
+    async def release(self) -> None:
+        if self.listener:
+            self.link.close_stream(self.listener)
+        with suppress(BrokerError):
+            await self._ready.berth.kill_processes()
+        standby = self._standby.process if self._standby else None
+        for process in filter(None, (self.main, self._adapter_process, standby)):
+            process.close()
+
+    def accept(self, stream: str) -> None:
+        self._on_connection(stream, dict(self._start.arguments))
+
+    def _on_accepted(self, event: Header) -> None:
+        if "connection" in event:
+            self.accept(str(event["connection"]))
+
+    def _set_main(self, process: Process) -> None:
+        self.main = process
+        if self._keeper:
+            self._keeper.follow_output(process.stream)
+
+    async def _hand_over(self, standby: Process) -> None:
+        if standby.exit or standby.has_printed:  # since it was taken
+            await standby.kill()
+            await self._spawn_main({})
+            return
+        self._set_main(standby)
+        standby.redirect(self.show, self._on_change)
+        assert self._start.program
+        situation = self._ready.situation
+        order = json.dumps({"argv": self._start.program.argv, "cwd": situation.absolute(situation.cwd)})
+        await standby.write(f"{len(order):08}{order}", then_close=False)
+
+    def _word_templates(self) -> tuple[str, ...]:
+        situation = self._ready.situation
+        return (*situation.args, *situation.project.entry.command) * self._plan.launch.args_are_templates
+
+    async def _spawn_main(self, from_adapter: Mapping[str, str]) -> Process:
+        assert self._start.program
+        self._set_main(main := Process(self.link, self.show, self._on_change))
+        await self._spawn(main, self._start.program, from_adapter)
+        return main
+
+    async def _spawn(
+        self,
+        process: Process,
+        command: Command,
+        from_adapter: Mapping[str, str],
+        errors_to: str | None = None,
+    ) -> None:
+        situation, variables = self._ready.situation, self._ready.variables
+        await process.spawn(
+            command.argv,
+            situation.absolute(situation.cwd),
+            {**command.env, **variables.values},
+            (*variables.templates, *from_adapter.items(), *command.last_env.items()),
+            self._word_templates(),
+            errors_to,
+        )

@@ -1,0 +1,1 @@
+"""Gets a sandbox ready for a run: its plan, image, dependencies, files and build."""

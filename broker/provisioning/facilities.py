@@ -1,0 +1,31 @@
+"""What all of a broker's sessions share."""
+
+from dataclasses import dataclass
+
+from broker.audit.log import AuditLog
+from broker.auth.keys import Sealer
+from broker.environments.dependencies import Dependencies
+from broker.environments.images import Images
+from broker.environments.jobs import Errands
+from broker.provisioning.admission import Admission
+from broker.provisioning.pool import Pool
+from broker.recording.library import Library
+from broker.sandboxes.fleet import Fleet
+from broker.settings import Settings
+
+
+@dataclass(frozen=True)
+class Facilities:
+    settings: Settings
+    audit: AuditLog
+    fleet: Fleet
+    images: Images
+    errands: Errands
+    dependencies: Dependencies
+    admission: Admission
+    pool: Pool
+    recordings: Library
+    # For what a session leaves with its sandbox.
+    sealer: Sealer
+    # This broker, among those that share its database.
+    replica: str

@@ -1,0 +1,220 @@
+"""What a caller asked to run, and what that comes to once the workspace's files are known."""
+
+import posixpath
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from broker import languages
+from broker.environments.dependencies import Install
+from broker.environments.inputs import Interest
+from broker.errors import InvalidRequest, NotFound
+from broker.languages.base import EntryKind, EntryPoint, Language, Project, Standby
+from broker.languages.detection import configured_language, detect, holds_tests, nearest_project
+from broker.provisioning.attachment import Attachment
+from broker.settings import Settings
+from broker.workspaces.config import Devcontainer, ProjectConfig, read_config, read_devcontainer
+from broker.workspaces.launch_json import LaunchFile
+from broker.workspaces.names import LAUNCH_FILE
+from broker.workspaces.paths import Paths, to_posix
+from broker.workspaces.snapshot import Snapshot, Workspace
+
+
+@dataclass(frozen=True)
+class Launch:
+    workspace: Workspace
+    # The name of one in launch.json. It supplies `kind` and `words`, unless they give it the open file.
+    configuration: str | None
+    kind: EntryKind
+    # The program, module or test; or each word of the command.
+    words: tuple[str, ...]
+    language: Language | None
+    image: str | None
+    args: tuple[str, ...]
+    cwd: str | None
+    # None unsets a variable.
+    env: Mapping[str, str | None]
+    stdin: str | None
+    watch: tuple[str, ...]
+    exceptions: str
+    stop_on_entry: bool
+    # What to record. With any, the run does not stop.
+    record: tuple[str, ...] = ()
+    # A configuration's arguments may refer to variables as ${NAME}; a caller's are literal.
+    args_are_templates: bool = False
+    # Whether a `program` that turns out to be a file of tests is run as tests.
+    may_be_tests: bool = False
+    # With one, nothing is launched.
+    attachment: Attachment | None = None
+
+    @property
+    def target(self) -> str:
+        return str(self.attachment or self.configuration or " ".join(self.words))[:200]
+
+    @property
+    def named_files(self) -> list[str]:
+        """A scratch script or a built program is often ignored by git, and is still what is to run."""
+        if self.attachment:
+            return self.attachment.files
+        files = [word.partition("::")[0] for word in self.words]
+        named = [each for each in files if languages.is_source_file(each)]
+        if self.kind == "program" or (files and self.kind == "command" and "/" in files[0]):
+            named = [*files[:1], *named]
+        # An assembly comes with its symbols, its settings and the others that it needs.
+        return named + [posixpath.dirname(each) for each in named if each.endswith(".dll") and "/" in each]
+
+    def for_the_record(self) -> str:
+        if self.attachment:
+            return f"attach {self.attachment}"
+        environment = [
+            f"-{name}" if value is None else f"{name}={shlex.quote(value)}"
+            for name, value in self.env.items()
+        ]
+        return " ".join([*environment, self.kind, shlex.join([*self.words, *self.args])])
+
+
+@dataclass(frozen=True)
+class Plan:
+    # With what a configuration adds.
+    launch: Launch
+    snapshot: Snapshot
+    language: Language
+    project: Project
+    cwd: str
+    config: ProjectConfig = field(default_factory=ProjectConfig)
+    devcontainer: Devcontainer = field(default_factory=Devcontainer)
+    # The project's variables, in rising precedence. They may refer to others as ${NAME}.
+    env_templates: tuple[tuple[str, str | None], ...] = ()
+    install: Install | None = None
+    standby: Standby | None = None
+    notes: tuple[str, ...] = ()
+
+
+def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings, *, may_have_image: bool = True) -> Plan:
+    paths = Paths(snapshot)
+    launch, configured_env, notes = _apply_configuration(launch, snapshot, paths)
+    cwd = _find_cwd(launch, paths)
+    entry, guesses = _find_entry(launch, paths, cwd or ".")
+    if launch.may_be_tests and entry.kind == "program" and holds_tests(entry.path or "", snapshot):
+        launch, entry = replace(launch, kind="test"), replace(entry, kind="test")
+    language = launch.language or detect(entry, snapshot, cwd or ".")
+    folder = nearest_project(snapshot.files, language, entry.path or cwd or ".")
+    config, devcontainer = read_config(snapshot), read_devcontainer(snapshot)
+    project = Project(
+        entry=entry,
+        folder=folder,
+        files=snapshot.files,
+        read=snapshot.read,
+        has_own_image=may_have_image and bool(launch.image or config.image or devcontainer.image),
+        install_steps=None if config.install is None else tuple(config.install),
+        has_own_build=bool(config.build),
+        mirror=settings.mirrors.get(language.mirror_key or language.name),
+    )
+    # A command's own words are relative to where the caller would have typed them.
+    cwd = cwd or ("." if entry.kind == "command" else folder)
+    install, standby = language.install(project), language.standby(project)
+    if install and project.install_steps:  # nothing is known of what the project's own commands make
+        install = replace(install, interest=Interest(names=lambda _: True), builds_project=True)
+    layers: tuple[Mapping[str, str | None], ...] = (devcontainer.env, config.env, configured_env)
+    templates = tuple(item for layer in layers for item in layer.items() if item[0] not in launch.env)
+    templates += tuple((name, None) for name, value in launch.env.items() if value is None)
+    notes += [*guesses, *devcontainer.notes, *snapshot.notes]
+    return Plan(
+        launch,
+        snapshot,
+        language,
+        project,
+        cwd,
+        config,
+        devcontainer,
+        templates,
+        install,
+        standby,
+        tuple(notes),
+    )
+
+
+def _apply_configuration(
+    launch: Launch, snapshot: Snapshot, paths: Paths
+) -> tuple[Launch, dict[str, str | None], list[str]]:
+    """The one that was named, or for a program with no arguments the one that fits it. The call wins."""
+    is_bare_program = launch.kind == "program" and not launch.args and LAUNCH_FILE in snapshot.files
+    if not (launch.configuration or is_bare_program):
+        return launch, {}, []
+    entry, notes = _find_entry(launch, paths, launch.cwd or ".") if launch.words else (None, [])
+    chosen = None
+    if launch.configuration:
+        chosen = LaunchFile(snapshot, _adapt).named(launch.configuration, entry.path if entry else None)
+    elif entry and entry.path:
+        types = (launch.language or detect(entry, snapshot, ".")).configuration_types
+        try:
+            chosen = LaunchFile(snapshot, _adapt).fitting(entry.path, types)
+        except InvalidRequest as error:
+            return launch, {}, [f"passed over {error}"]
+    if chosen is None:
+        return launch, {}, []
+    named: dict[EntryKind, str | None] = {
+        "program": chosen.program,
+        "test": chosen.test,
+        "module": chosen.module,
+    }
+    kind: EntryKind = "command" if chosen.command else next(each for each in named if named[each])
+    words = chosen.command or (named[kind] or "",)
+    configured = replace(
+        launch,
+        kind=kind,
+        words=words,
+        language=configured_language(chosen.type, words, snapshot, chosen.cwd or "."),
+        args=launch.args or chosen.args,
+        args_are_templates=not launch.args,
+        cwd=launch.cwd or chosen.cwd or ".",
+        stop_on_entry=launch.stop_on_entry or (chosen.stop_on_entry and bool(launch.configuration)),
+    )
+    return configured, chosen.env, [*chosen.notes, *notes]
+
+
+def _adapt(fields: dict[str, Any]) -> dict[str, Any]:
+    kind = fields.get("type")
+    return fields if kind is None else languages.of_configuration(str(kind)).adapt_configuration(fields)
+
+
+def _find_cwd(launch: Launch, paths: Paths) -> str | None:
+    if not launch.cwd:
+        return None
+    try:
+        return paths.folder(launch.cwd)
+    except NotFound:
+        # On the caller's machine the workspace's root has another name, but the file shows where it lies.
+        folder, file = to_posix(launch.cwd).rstrip("/") + "/", to_posix(launch.words[0]).partition("::")[0]
+        if (
+            file.startswith(folder)
+            and file.endswith("/" + (path := paths.file(file).path))
+            and len(path) <= len(file) - len(folder)
+        ):
+            return "."
+        raise
+
+
+def _find_entry(launch: Launch, paths: Paths, cwd: str) -> tuple[EntryPoint, list[str]]:
+    if launch.kind == "module":
+        return EntryPoint("module", None, launch.words[0]), []
+    if launch.kind == "command":
+        files = (paths.exact(posixpath.join(cwd, each)) for each in launch.named_files)
+        return EntryPoint("command", next(filter(None, files), None), command=launch.words), []
+    given, _, name = launch.words[0].partition("::") if launch.kind == "test" else (launch.words[0], "", "")
+    path, notes = paths.exact(given) or paths.exact(f"{cwd}/{given}"), []
+    if path is None:
+        try:
+            match = paths.file(given)
+            whose = f" in the workspace {launch.workspace.name}; if that is another project, upload yours"
+            guess = f"took {given} to mean {match.path}" + whose * to_posix(given).startswith("/")
+            path, notes = match.path, [guess] * match.guessed
+        except NotFound as no_file:
+            if languages.is_source_file(given):
+                raise
+            try:
+                path = paths.folder(given)
+            except NotFound as no_folder:
+                raise (no_file if launch.kind == "program" else no_folder) from None
+    return EntryPoint(launch.kind, path, name or None), notes

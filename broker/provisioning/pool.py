@@ -1,0 +1,238 @@
+"""What is made ready before it is asked for: blank sandboxes, and the first process of a session's next run.
+
+A sandbox leaves the pool once, for one session, and never comes back.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import structlog
+
+from broker.audit.chain import Entry
+from broker.audit.log import AuditLog
+from broker.environments.dependencies import Dependencies
+from broker.errors import BrokerError
+from broker.languages.base import Standby
+from broker.provisioning.admission import Admission
+from broker.provisioning.prepared import Berth, Recipe
+from broker.sandboxes.fleet import Fleet
+from broker.settings import Settings
+from broker.settings.kinds import MIB
+from broker.tasks import within
+
+log = structlog.get_logger()
+
+# Long enough for the start that emptied a shelf to have been answered.
+_QUIET_SECONDS = 0.3
+# An edit takes longer, and a session that ends sooner needs no next run.
+_NEXT_RUN_SECONDS = 2
+_ANSWER_SECONDS = 2
+# The engine's own process for each container, which cannot be seen from inside.
+_CONTAINER_BYTES = 12 * MIB
+
+
+@dataclass(frozen=True)
+class PoolStatus:
+    sandboxes: int
+    next_runs: int
+    memory_bytes: int
+    is_filling: bool
+
+
+@dataclass
+class _Shelf:
+    recipe: Recipe
+    standby: Standby | None
+    wanted: int = 0
+    used: float = 0
+    # Each with its memory, which is 0 until it is ready.
+    spares: dict[Berth, int] = field(default_factory=dict)
+
+
+@dataclass
+class _NextRun:
+    berth: Berth
+    prepare: Callable[[], Awaitable[None]] | None
+    used: float
+    size: int = 0
+
+
+class Pool:
+    def __init__(
+        self,
+        fleet: Fleet,
+        dependencies: Dependencies,
+        admission: Admission,
+        audit: AuditLog,
+        settings: Settings,
+    ) -> None:
+        self._fleet = fleet
+        self._dependencies = dependencies
+        self._admission = admission
+        self._audit = audit
+        self._settings = settings
+        self._shelves: dict[tuple[Recipe, Standby | None], _Shelf] = {}
+        # One for each user: that of the session which came to rest last.
+        self._next_runs: dict[str, _NextRun] = {}
+        self._superseded: list[Berth] = []
+        self._has_work = asyncio.Event()
+        self._is_working = False
+
+    def status(self) -> PoolStatus:
+        spares = [size for shelf in self._shelves.values() for size in shelf.spares.values() if size]
+        runs = [each.size for each in self._next_runs.values() if each.size]
+        is_filling = self._is_working or self._has_work.is_set()
+        return PoolStatus(len(spares), len(runs), sum(spares) + sum(runs), is_filling)
+
+    def expect(self, recipe: Recipe, standby: Standby | None) -> None:
+        """Keep one more of these ready, up to the pool's size."""
+        if self._settings.pool_size:
+            shelf = self._shelves.setdefault((recipe, standby), _Shelf(recipe, standby))
+            shelf.wanted = min(shelf.wanted + 1, self._settings.pool_size)
+            shelf.used = time.monotonic()
+            self._has_work.set()
+
+    async def claim(self, recipe: Recipe, standby: Standby | None) -> Berth:
+        """A ready sandbox if there is one, else one that is on its way, else a new one."""
+        if recipe.image.beside:  # none of these is made ahead
+            return self._new_berth(recipe)
+        self.expect(recipe, standby)
+        while True:
+            offers = [
+                (size == 0, shelf.standby != standby, shelf, berth)
+                for shelf in self._shelves.values()
+                if shelf.recipe == recipe
+                for berth, size in shelf.spares.items()
+            ]
+            if not offers:
+                return self._new_berth(recipe)
+            is_unready, _, shelf, berth = min(offers, key=lambda offer: offer[:2])
+            del shelf.spares[berth]
+            if is_unready or await self._answers(berth):
+                return berth
+
+    def expect_run(self, owner: str, berth: Berth, prepare: Callable[[], Awaitable[None]]) -> None:
+        if not self._settings.pool_size:
+            return
+        earlier = self._next_runs.get(owner)
+        if earlier and earlier.berth is not berth:
+            self._superseded.append(earlier.berth)
+        self._next_runs[owner] = _NextRun(berth, prepare, time.monotonic())
+        self._has_work.set()
+
+    def forget_run(self, berth: Berth) -> None:
+        """The run has begun, or its sandbox is going."""
+        self._next_runs = {owner: each for owner, each in self._next_runs.items() if each.berth is not berth}
+
+    async def run(self) -> None:
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    await within(self._settings.reconcile_seconds, self._has_work.wait())
+                self._is_working = self._has_work.is_set()
+                await asyncio.sleep(_QUIET_SECONDS)
+                self._has_work.clear()
+                try:
+                    await self._tend()
+                except Exception:
+                    log.exception("the pool could not be tended; will try again")
+                self._is_working = False
+        finally:
+            for shelf in list(self._shelves.values()):
+                self._clear(shelf)
+
+    async def _tend(self) -> None:
+        """One thing at a time, and only while few starts need the CPUs."""
+        while True:
+            await self._evict()
+            runs = [each for each in self._next_runs.values() if each.prepare]
+            short = [each for each in self._shelves.values() if len(each.spares) < each.wanted]
+            if not runs and not short:
+                return
+            self._is_working = True
+            due = [each for each in runs if each.used + _NEXT_RUN_SECONDS < time.monotonic()]
+            if not self._admission.is_quiet or not (due or short):
+                self._has_work.set()
+                return
+            if due:
+                await self._prepare_run(due[0])
+            else:
+                await self._stock(min(short, key=lambda each: (len(each.spares), -each.used)))
+
+    async def _prepare_run(self, run: _NextRun) -> None:
+        prepare, run.prepare = run.prepare, None
+        assert prepare
+        with suppress(BrokerError):  # the run itself will say what is wrong
+            await prepare()
+            run.size = await run.berth.weigh(whole=False)
+
+    async def _stock(self, shelf: _Shelf) -> None:
+        berth = None
+        try:
+            name = self._fleet.new_name("box")
+            if owner := shelf.recipe.owner:
+                # Their image or dependencies may run code as the standby starts.
+                detail = {"sandbox": name, "image": shelf.recipe.image.name}
+                await self._audit.commit(Entry(owner, None, "prepare_sandbox", "sent", detail=detail))
+            berth = self._new_berth(shelf.recipe, name)
+            shelf.spares[berth] = 0
+            await berth.sandbox()
+            if shelf.standby and berth in shelf.spares:
+                with suppress(BrokerError):
+                    await berth.stand_by(shelf.standby)
+            size = await berth.weigh(whole=True) if berth in shelf.spares else 0
+            if berth in shelf.spares:
+                shelf.spares[berth] = size + _CONTAINER_BYTES
+        except BrokerError as error:
+            if berth is None or berth in shelf.spares:
+                log.warning("could not prepare a sandbox; its next use will try again", cause=str(error))
+                self._clear(shelf)
+
+    async def _evict(self) -> None:
+        """What is lost or stale, and then the least recently used until the rest fits."""
+        oldest = time.monotonic() - self._settings.pool_idle_seconds
+        for shelf in list(self._shelves.values()):
+            if shelf.used < oldest:
+                self._clear(shelf)
+            for berth in [each for each in shelf.spares if each.is_lost]:
+                self._remove(shelf, berth)
+        while self.status().memory_bytes > self._settings.pool_memory_bytes:
+            holders: list[_Shelf | _NextRun] = [each for each in self._shelves.values() if each.spares]
+            holders += [each for each in self._next_runs.values() if each.size]
+            least_used = min(holders, key=lambda each: each.used)
+            if isinstance(least_used, _Shelf):
+                self._remove(least_used, next(iter(least_used.spares)))
+                least_used.wanted = len(least_used.spares)
+            else:
+                self.forget_run(least_used.berth)
+                self._superseded.append(least_used.berth)
+        while self._superseded:
+            with suppress(BrokerError):
+                await self._superseded.pop().dismiss_standby()
+
+    async def _answers(self, berth: Berth) -> bool:
+        """It may have been killed, or have waited through a laptop's sleep."""
+        answered = False
+        try:
+            with suppress(BrokerError, TimeoutError):
+                await within(_ANSWER_SECONDS, (await berth.sandbox()).link.request("ping"))
+                answered = True
+        finally:
+            if not answered:
+                berth.discard()
+        return answered
+
+    def _new_berth(self, recipe: Recipe, name: str | None = None) -> Berth:
+        return Berth(name or self._fleet.new_name("box"), recipe, self._fleet, self._dependencies)
+
+    def _remove(self, shelf: _Shelf, berth: Berth) -> None:
+        del shelf.spares[berth]
+        berth.discard()
+
+    def _clear(self, shelf: _Shelf) -> None:
+        for berth in list(shelf.spares):
+            self._remove(shelf, berth)
+        self._shelves.pop((shelf.recipe, shelf.standby), None)

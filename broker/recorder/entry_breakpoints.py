@@ -1,0 +1,129 @@
+"""Which frames of a stepped program are recorded, and the breakpoints that catch it entering them."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+
+from broker.adapters.model import StackFrame
+from broker.provisioning.launch import Plan
+from broker.recorder import names
+from broker.recorder.scope import EVERYTHING, Scope
+from broker.sources import Source, Sources
+from broker.syntax.files import ParsedFile, parse
+
+_MOST_NETS = 1500
+_MOST_FILES, _FILES_AT_A_TIME = 2000, 100
+_MOST_VERDICTS = 4096
+_LARGEST_SOURCE = 512 * 1024
+# Node's, Jest's and Ruby's.
+_LOADER = re.compile(r"\b(_compile|_execModule)$|^<top \(required\)>")
+
+
+class Nets:
+    """Stepping finds whatever recorded code calls. These are for the way in, and for callbacks."""
+
+    def __init__(self, scope: Scope, plan: Plan, sources: Sources) -> None:
+        """It reads the workspace, and so blocks."""
+        self.matched: set[str] = set()
+        self.notes: list[str] = []
+        self._scope, self._plan, self._sources = scope, plan, sources
+        self._takes_workspace = scope.takes_workspace
+        named = {name: list(self._definitions(name)) for name in scope.names}
+        self._packages = [name for name, found in named.items() if not found and name not in scope.paths]
+        # A library is reached only by stepping in from the workspace.
+        self._takes_workspace |= bool(self._packages) or any(
+            each not in plan.snapshot.files and each.startswith("/") for each in scope.paths.values()
+        )
+        places = [place for found in named.values() for place in found]
+        for path, parsed in self._parse([each for each in self._files() if self._words_for_file(each)]):
+            places += [(path, each.body) for each in parsed.functions]
+            is_script = path == plan.project.entry.path and plan.language.is_entered_by_breakpoint
+            if is_script and parsed.first_statement:
+                places.append((path, parsed.first_statement))
+            if len(places) > _MOST_NETS:
+                self.notes.append(
+                    f"only the {_MOST_NETS} functions nearest the program are watched for; the rest are "
+                    "recorded when one of those calls them"
+                )
+                break
+        self.places = list(dict.fromkeys(places))[:_MOST_NETS]
+        self._verdicts = lru_cache(_MOST_VERDICTS)(self._judge)
+
+    @property
+    def takes_entry(self) -> bool:
+        """Whether the program's own first line is wanted, which no function's opening stands for."""
+        entry = self._plan.project.entry
+        is_wanted = self._takes_workspace or bool(entry.path and self._words_for_file(entry.path))
+        return is_wanted and not entry.runs_tests and not self._plan.language.is_entered_by_breakpoint
+
+    def widen(self, places: Iterable[tuple[str, int]]) -> bool:
+        """Returns whether any is new."""
+        before, self.places = self.places, list(dict.fromkeys([*self.places, *places]))[: 2 * _MOST_NETS]
+        return len(self.places) > len(before)
+
+    def choose(self, frames: list[StackFrame]) -> Iterator[bool]:
+        """For each frame, the outermost first. A named function brings the workspace's that it calls."""
+        is_brought = is_loading = is_under_own = False
+        for frame in frames:
+            is_chosen, is_named, is_own = self._verdicts(frame.function, frame.path)
+            is_brought |= is_named
+            is_under_own |= is_own
+            # What a package does while it is loaded would use up the steps.
+            is_loading = not is_own and (
+                is_loading or (is_under_own and bool(_LOADER.search(frame.function)))
+            )
+            yield frame.line > 0 and not is_loading and (is_chosen or (is_brought and is_own))
+
+    def _judge(self, function: str, path: str) -> tuple[bool, bool, bool]:
+        file, is_library = self._sources.name_of(path)
+        named = [each for each in self._scope.names if _is_named(function, each)]
+        in_package = [each for each in self._packages if is_library and _is_in_package(file, each)]
+        words = [*self._words_for_file(file), *in_package, *named]
+        self.matched.update(words)
+        return bool(words), bool(named), not is_library
+
+    def _words_for_file(self, file: str) -> list[str]:
+        words = [
+            word
+            for word, path in self._scope.paths.items()
+            if path == "." or f"{file}/".startswith(f"{path}/")
+        ]
+        is_own = (
+            file in self._plan.snapshot.files and not self._sources.name_of(self._sources.in_sandbox(file))[1]
+        )
+        return words + [EVERYTHING] * (self._takes_workspace and is_own)
+
+    def _definitions(self, name: str) -> Iterator[tuple[str, int]]:
+        last = names.last_name(name)
+        for path, parsed in self._parse(self._files(), holding=last):
+            yield from ((path, each.body) for each in parsed.functions if each.name == last)
+
+    def _files(self) -> list[str]:
+        """Those nearest the entry first."""
+        project = self._plan.project
+        entry = (project.entry.path or project.folder).split("/")
+        files = [each for each in project.files if each.endswith(self._plan.language.source_extensions)]
+        files = [each for each in files if not self._sources.name_of(self._sources.in_sandbox(each))[1]]
+        return sorted(files, key=lambda each: -len(posixpath.commonprefix([entry, each.split("/")])))[
+            :_MOST_FILES
+        ]
+
+    def _parse(self, paths: list[str], holding: str = "") -> Iterator[tuple[str, ParsedFile]]:
+        """A few at a time, since the first may be enough."""
+        texts = ((path, self._plan.snapshot.read(path) or "") for path in paths)
+        wanted = ((path, text) for path, text in texts if len(text) <= _LARGEST_SOURCE and holding in text)
+        while batch := {path: Source.of(path, text).lines for path, text in islice(wanted, _FILES_AT_A_TIME)}:
+            yield from parse(batch).items()
+
+
+def _is_named(function: str, name: str) -> bool:
+    wanted = re.findall(r"[\w$]+[?!]?", name)
+    words = re.findall(r"[\w$]+[?!]?", re.sub(r"<.*>|\[\.\.\.\]|(?<=\w)\(.*", "", function))
+    return bool(wanted) and words[-len(wanted) :] == wanted and not function.startswith("block ")
+
+
+def _is_in_package(file: str, name: str) -> bool:
+    """Its folder may have its version too, as in serde-1.0.3 or uuid@v1.6.0."""
+    return re.search(rf"(\A|/){re.escape(name)}([-@]v?\d[^/]*)?/", file) is not None

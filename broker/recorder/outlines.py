@@ -1,0 +1,72 @@
+"""One source file of a stepped program: its statements, and the function that a frame is in."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from broker.recorder import names
+from broker.recording.model import MODULE
+from broker.syntax.files import parse
+
+_LONGEST_FUNCTION, _NEAR_LINES = 500, 15
+_THROW = re.compile(r"\s*throw\b")
+_CATCH = re.compile(r"\bcatch\s*\(")
+_TOP_LEVEL = re.compile(r"<main>|<top \(required\)>|\{main\}|(require|include)(_once)?")
+
+
+class Definition(NamedTuple):
+    name: str
+    line: int
+    # The text that names its parameters.
+    parameters: str = ""
+
+
+class Outline:
+    def __init__(self, file: str, lines: Sequence[str]) -> None:
+        """It parses the file, and so blocks."""
+        self.file = file
+        self._parsed = parse({file: lines}, {file: range(1, len(lines) + 1)})[file]
+        self._by_head = {each.head: each for each in reversed(self._parsed.functions)}
+        self._line = cache(self._parsed.line)
+        self.definition = cache(self._definition)
+
+    def statement(self, line: int) -> str:
+        return self._line(line).text
+
+    def first_line(self, line: int) -> int:
+        return self._line(line).first_line
+
+    def is_in_finally(self, line: int) -> bool:
+        return self._line(line).is_in_finally
+
+    def returned_expression(self, line: int) -> str | None:
+        return self._line(line).returned_expression
+
+    def is_only_head(self, line: int) -> bool:
+        """Whether the statement there declares a function, and has none of its body."""
+        function = self._by_head.get(line)
+        return function is not None and self.first_line(function.body) != self.first_line(line)
+
+    def landings(self, head: int, line: int) -> Iterator[int]:
+        """Where the function that begins at `head` might go on, if it is lost sight of at `line`."""
+        lines, first = self._parsed.lines, max(head + 1, line - _NEAR_LINES, 2)
+        function = self._by_head.get(head)
+        last = function.last if function and function.last >= line else len(lines)
+        for number in range(first, min(line + _LONGEST_FUNCTION, last + 1)) if head > 0 else ():
+            text, is_near = lines[number - 1], line != number <= line + _NEAR_LINES
+            # A breakpoint on a line that is never reached would be moved, and stop twice on another.
+            is_dead = names.is_only_closing(text) and _THROW.match(lines[number - 2])
+            if text.strip() and not is_dead and (is_near or _CATCH.search(lines[number - 2] + text)):
+                yield number
+
+    def _definition(self, function: str, line: int, is_first_in_file: bool) -> Definition:
+        lines, name = self._parsed.lines, names.last_name(function)
+        around = [each for each in reversed(self._parsed.functions) if each.head <= line <= each.last]
+        is_unindented = 0 < line <= len(lines) and not lines[line - 1][:1].isspace()
+        is_outside = bool(lines) and (not around or (is_unindented and is_first_in_file))
+        # JavaScript gives a file's own code no name.
+        if _TOP_LEVEL.fullmatch(function) or (function == "<anonymous>" and is_outside):
+            return Definition(MODULE, 1)
+        found = next((each for each in around if name and each.name == name), next(iter(around), None))
+        return Definition(function[:200], *((found.head, found.parameters) if found else (1, "")))

@@ -1,0 +1,51 @@
+"""What the words of `record` come to in one workspace."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from broker import languages
+from broker.errors import BrokerError, InvalidRequest
+from broker.provisioning.launch import Plan
+from broker.sources import Sources
+from broker.workspaces.paths import Paths
+
+EVERYTHING = "*"
+
+_NAME = re.compile(r"[\w$@(*][\w$.:#/\\@()*-]*[?!=]?")
+
+
+@dataclass(frozen=True)
+class Scope:
+    words: tuple[str, ...]
+    takes_workspace: bool
+    # For each word that is a file or a folder: its name, as `Sources` has it.
+    paths: dict[str, str]
+    # The rest are functions or packages. Only the run can tell which.
+    names: tuple[str, ...]
+
+
+async def resolve(words: Sequence[str], plan: Plan, sources: Sources) -> Scope:
+    paths, names = {}, []
+    for word in (each for each in words if each != EVERYTHING):
+        if word.endswith(plan.language.extensions) or (languages.is_source_file(word) and "/" in word):
+            paths[word] = (await sources.locate(word)).path
+            continue
+        if found := _in_workspace(word, plan):
+            paths[word] = found
+        # A folder may have the name of a function too.
+        if _NAME.fullmatch(word) and "*" not in word.replace("(*", ""):
+            names.append(word)
+        elif not found:
+            raise InvalidRequest(
+                f"`record` takes files, folders, functions, packages or * alone, and {word[:200]!r} is none."
+            )
+    return Scope(tuple(words), EVERYTHING in words, paths, tuple(names))
+
+
+def _in_workspace(word: str, plan: Plan) -> str | None:
+    paths = Paths(plan.snapshot)
+    with suppress(BrokerError):
+        return paths.exact(word) or paths.folder(word)
+    return None

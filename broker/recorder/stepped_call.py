@@ -1,0 +1,233 @@
+"""One call of a stepped program: from its variables at each stop, what each statement changed."""
+
+import re
+from collections.abc import Mapping
+
+from broker.recorder import names
+from broker.recorder.outlines import Outline
+from broker.recording.model import MODULE, Builder, Call, Named
+from broker.recording.previews import inside, narrowed, steps_of
+from broker.recording.statements import is_loop_head
+
+Variables = Mapping[str, str]
+
+_LOOP_HEAD_REACH = 3
+_LITERAL = re.compile(r"""-?\d[\d.]*|true|false|null|nil|"[^"\\]*"|'[^'\\]*'""")
+_FOR_EACH = re.compile(r"for\b(?! await)[^;]*\{\s*(//.*)?")
+_FULFILLED = re.compile(r"Promise\(PromiseState='fulfilled', PromiseResult=(.*)\)")
+_PATH = re.compile(r"[$\w]+((\.|->)\w+)*")
+_CALL = re.compile(r"[\w.:$>-]*?(\w+)\([^()]*(\([^()]*\)[^()]*)*\)")
+
+
+class Followed:
+    def __init__(self, builder: Builder, call: Call, outline: Outline, variables: Variables) -> None:
+        self.call = call
+        # The first line of the statement that it is in, and of the one that it began with.
+        self.line = self._first_line = 0
+        self.result: str | None = None
+        # What its `return` was about to give.
+        self.foreseen: str | None = None
+        # An error that is passing through it.
+        self.error: str | None = None
+        # Whether it has called recorded code since its last stop.
+        self.was_away = False
+        # Whether it has deferred a function, which may recover from a panic or change its result.
+        self.defers = False
+        # Whether it was let run since its last statement, and may have been through others.
+        self.ran_unseen = False
+        self._builder = builder
+        self._outline = outline
+        self._shown = dict(call.arguments)
+        # Variables that it has not set yet, which may hold anything.
+        self._unset = {name: text for name, text in variables.items() if name not in self._shown}
+        # For each head of a loop over a collection that has run: whether it never called recorded code.
+        self._plain_heads: dict[int, bool] = {}
+        self._last_stop = 0
+        # A step into a function may end just short of its net.
+        self._has_met_net = False
+        self._last_statement = ""
+        # What that statement returns, if it is a `return`.
+        self.returned_expression: str | None = None
+        self._stalled_at = 0
+
+    @property
+    def code(self) -> str:
+        return self._outline.statement(self.line)
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether its frame may have gone only for a while."""
+        may_await = self.is_async or self.call.function.name == MODULE
+        words = r"\b(await|yield)\b" if may_await else r"\byield\b"
+        return self.error is None and re.search(words, self.code) is not None
+
+    @property
+    def is_async(self) -> bool:
+        return re.search(r"\basync\b", self._outline.statement(self.call.function.line)) is not None
+
+    @property
+    def onward(self) -> str:
+        """A library's iterator is slow to step through, so one that ran no recorded code is passed over."""
+        return "next" if self._plain_heads.get(self.line) else "stepIn"
+
+    @property
+    def is_leaving(self) -> bool:
+        return names.is_only_closing(self.code)
+
+    @property
+    def landings(self) -> list[tuple[str, int]]:
+        lines = self._outline.landings(self.call.function.line, self.line)
+        return [(self._outline.file, each) for each in lines]
+
+    @property
+    def may_catch(self) -> bool:
+        """Rust drops values as it unwinds, and its debugger stops for that on ordinary lines."""
+        return not self._outline.file.endswith(".rs") or "catch_unwind" in self.code
+
+    def handles_error_at(self, line: int) -> bool:
+        """Whether a stop there shows that it has caught its error, and is not just cleaning up."""
+        is_closing = names.is_only_closing(self._outline.statement(line))
+        is_cleaning_up = is_closing or not self.may_catch or self._outline.is_in_finally(line)
+        return self.error is not None and not is_cleaning_up
+
+    def has_moved_to(self, line: int) -> bool:
+        return self.error is None and self._outline.first_line(line) != self.line
+
+    def stalls_again(self) -> bool:
+        """Note a step that had to be interrupted. The first on a line may only have met a busy machine."""
+        before, self._stalled_at = self._stalled_at, self.line
+        return before == self.line
+
+    def may_go_on_at(self, line: int, variables: Variables) -> bool:
+        """Or else a stop there is at the start of another call."""
+        is_alike = all(variables.get(name) == self._shown.get(name) for name, _ in self.call.arguments)
+        return line > self._first_line or (line == self.line and is_alike)
+
+    def likeness(self, variables: Variables) -> int:
+        return sum(variables.get(name) == text for name, text in self._shown.items())
+
+    def is_over_at(self, line: int, *, is_breakpoint: bool) -> bool:
+        """Whether a stop in the same function, as deep as this call, is the start of another call of it."""
+        start = self._outline.first_line(line)
+        if self.result is not None:
+            return start <= self.line
+        if line == self._last_stop and not self.call.steps and self.is_leaving:
+            return not self.was_away
+        if not is_breakpoint or start > self._first_line or is_loop_head(self._outline.statement(start)):
+            return False
+        return start != self.line or (line == self._last_stop and self._has_met_net and not self.was_away)
+
+    def arrive(self, line: int, variables: Variables, *, is_breakpoint: bool = False) -> bool:
+        """Returns whether a statement begins here. What has changed is put down to the one before."""
+        if self.error is not None and not self.may_catch:
+            return False
+        start = self._outline.first_line(line)
+        # A debugger may stop several times in one statement. Only a loop changes something in between.
+        may_be_again = line == self._last_stop and (is_breakpoint or not self.was_away)
+        self._last_stop, self.was_away = line, False
+        self._has_met_net |= is_breakpoint
+        if start == self.line and not (may_be_again and self._has_gone_round(variables)):
+            return False
+        if self.call.steps:
+            self._note_changes(start, variables)
+            if _FOR_EACH.fullmatch(self.code):
+                is_plain = not self.call.steps[-1].callees
+                self._plain_heads[self.line] = is_plain and self._plain_heads.get(self.line, True)
+        self.line = start
+        is_head = (
+            start == self.call.function.line
+            and self.call.function.name != MODULE
+            and self._outline.is_only_head(start)
+        )
+        if is_head or names.is_only_closing(self.code):
+            return False
+        self._builder.line(self.call, start, follows_cut=self.ran_unseen)
+        self.ran_unseen = False
+        self.defers |= self.code.startswith("defer func")
+        self._first_line, self._last_statement, self.foreseen = self._first_line or start, self.code, None
+        self.returned_expression = self._outline.returned_expression(start)
+        return True
+
+    def fail_at(self, line: int) -> None:
+        """A statement goes by its first line, but an error within it belongs on its own."""
+        steps = self.call.steps
+        if self.error is None and steps and steps[-1].line == self.line < line:
+            self._builder.line(self.call, line)
+
+    def arrive_after_cut(self, line: int, variables: Variables) -> None:
+        self.line = self._outline.first_line(line)
+        self._builder.line(self.call, self.line, follows_cut=True)
+        self._builder.changed(self.call, variables.items())
+
+    def settle(self, result: str, variables: Variables) -> None:
+        """At a stop just before it returns, which has the changes of its last statement."""
+        fulfilled = _FULFILLED.fullmatch(result) if self.is_async else None
+        self.result = fulfilled[1] if fulfilled else result
+        if self.call.steps:
+            self._note_changes(self.line, variables)
+
+    def end(self) -> None:
+        if self.error is not None:
+            self._builder.ended(self.call, "raised", self.error)
+        else:
+            self._builder.ended(
+                self.call, "returned", self._evident() if self.result is None else self.result
+            )
+
+    def _has_gone_round(self, variables: Variables) -> bool:
+        known = self._unset | self._shown
+        changed = [name for name, text in variables.items() if known.get(name, text) != text]
+        return bool(changed) and not is_loop_head(self.code) and self._loop_head(self.line) is not None
+
+    def _note_changes(self, next_line: int, variables: Variables) -> None:
+        code, head = self._last_statement, self._loop_head(next_line)
+        head = None if head == self.line else head
+        by_statement: list[Named] = []
+        by_loop: list[Named] = []
+        for name, text in variables.items():
+            old = self._shown.get(name)
+            if text == old:
+                continue
+            is_assigned = names.assigns(code, name)
+            # A block's own variables are made afresh for each round.
+            is_unset = text == "undefined" or (text == "nil" and head is not None and next_line <= self.line)
+            if is_unset and (not is_assigned or is_loop_head(code)):
+                self._shown.pop(name, None)
+            elif head and not is_assigned and names.assigns(self._outline.statement(head), name):
+                by_loop.append((name, text))
+            elif old is not None and not is_assigned:
+                by_statement += narrowed(name, old, text)
+                self._shown[name] = text
+            elif is_assigned or (self._unset.get(name) != text and names.mentions(code, name)):
+                by_statement.append((name, text))
+                self._shown[name] = text
+            else:
+                self._unset[name] = text
+        self._builder.changed(self.call, by_statement)
+        # Some debuggers do not stop at the head of a loop as it comes round.
+        if by_loop and head:
+            self._builder.line(self.call, head)
+            self._builder.changed(self.call, by_loop)
+        self._shown = {
+            name: text for name, text in (self._shown | dict(by_loop)).items() if name in variables
+        }
+
+    def _loop_head(self, line: int) -> int | None:
+        above = range(line - 1, max(line - 1 - _LOOP_HEAD_REACH, 0), -1)
+        return next((each for each in above if is_loop_head(self._outline.statement(each))), None)
+
+    def _evident(self) -> str | None:
+        """Where the debugger does not tell a result, the `return` may: a constant, a variable, or a call."""
+        if self.defers:
+            return None
+        expression = self.returned_expression or ""
+        if self.foreseen or _LITERAL.fullmatch(expression):
+            return self.foreseen or expression
+        if _PATH.fullmatch(expression):
+            first, *rest = steps_of(expression)
+            held = self._shown.get(first) or self._shown.get(f"${first}")
+            return held and inside(held, tuple(rest))
+        called = _CALL.fullmatch(expression)
+        callees = self.call.steps[-1].callees if called else []
+        is_that_call = called and callees and names.last_name(callees[-1].function.name) == called[1]
+        return callees[-1].result if is_that_call else None

@@ -1,0 +1,245 @@
+"""Records a run by stepping through it, at the pace of its debugger.
+
+In recorded code the program steps in, in other code that it called the program steps out, and elsewhere it
+runs on to one of the nets.
+"""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from broker.adapters.failures import AdapterRefused
+from broker.adapters.model import TEST_FAILED, Pause, StackFrame, Value
+from broker.auth.identity import Caller
+from broker.dap.codec import Message
+from broker.inspection.frames import FrameReader
+from broker.program.target import Stop, Target, Thread
+from broker.recorder.entry_breakpoints import Nets
+from broker.recorder.outlines import Outline
+from broker.recorder.stepped_call import Followed
+from broker.recorder.thread_calls import Sight, Strand, sights
+from broker.recorder.watchdog import Watchdog
+from broker.recording.encoding import decode, encode
+from broker.recording.model import Builder, Recording
+from broker.recording.rows import clipped
+from broker.redaction.redactor import Redactor
+from broker.settings import Settings
+from broker.sources import Sources
+
+_FRAMES_READ = 30
+_LOCALS_READ = 60
+_LONGEST_VALUE = 240
+_LONGEST_STEP_SECONDS = 1
+_CALLS_WITH_LANDINGS = 10
+_MOST_LATE_FAILURES = 5
+_FRAMES_OF_A_LATE_FAILURE = 10
+# How adapters list a result among the locals: of the call that is about to return, or of one that has.
+_RESULT, _RETURNED = "Return value", "() returned"
+
+
+class Stepping:
+    def __init__(
+        self,
+        nets: Nets,
+        owner: Caller,
+        sources: Sources,
+        redactor: Redactor,
+        settings: Settings,
+        cast: Callable[[list[tuple[str, int]]], Awaitable[None]],
+    ) -> None:
+        """`cast` puts other nets in place, and sets the stops at errors again."""
+        self.nets = nets
+        self.is_spent = False
+        self.watchdog = Watchdog(owner)
+        self._owner, self._sources, self._redactor = owner, sources, redactor
+        self._settings = settings
+        self._cast = cast
+        self._builder = Builder()
+        self._strands: dict[Thread, Strand] = {}
+        self._outlines: dict[str, Outline] = {}
+        self._seconds = 0.0
+        self._stepped_at: float | None = None
+        self._late_failures = 0
+
+    async def collect(self) -> tuple[Recording, set[str]]:
+        """A copy, since the run may go on; and the words of `record` that matched."""
+        return decode(encode(self._builder.recording)), set(self.nets.matched)
+
+    def leave(self, has_exited_cleanly: bool) -> None:
+        for strand in () if self.is_spent else self._strands.values():
+            strand.finish(has_returned=has_exited_cleanly)
+
+    async def take(self, target: Target, event: Message) -> Stop | None:
+        """Note a stop, and say how to go on from it."""
+        began = self._stepped_at or time.monotonic()
+        self.watchdog.rest()
+        pause = await target.driver.explain(target.asked_by(self._owner), event)
+        if pause == "ignore":
+            return None
+        thread = Thread(target, pause.thread if isinstance(pause, Pause) else int(event.get("threadId", 0)))
+        if thread not in self._strands:
+            name = f"thread {len(self._strands) + 1}" if self._strands else None
+            self._strands[thread] = Strand(self._builder, name)
+        strand = self._strands[thread]
+        onward = "stepIn" if strand.calls else "continue"
+        with suppress(AdapterRefused):
+            if isinstance(pause, Pause) and self.is_spent:
+                await self._note_late_failure(thread, strand, pause)
+            elif isinstance(pause, Pause):
+                onward = await self._follow(thread, strand, pause)
+        # The program's own waits are not the budget's.
+        self._seconds += min(time.monotonic() - began, _LONGEST_STEP_SECONDS)
+        if not self.is_spent and (limit := self._limit_reached()):
+            await self._give_up(limit)
+        onward = "continue" if self.is_spent else onward
+        self._stepped_at = None if onward == "continue" else time.monotonic()
+        if onward in ("stepIn", "next") and target.driver.steps_round_a_line:
+            self.watchdog.watch(thread)
+        return Stop(thread, "pause", is_passing=True, onward=onward)
+
+    def _limit_reached(self) -> str | None:
+        settings = self._settings
+        if self._builder.recording.lines >= settings.max_stepped_lines:
+            return f"{settings.max_stepped_lines} lines (BROKER_MAX_STEPPED_LINES)"
+        if self._seconds >= settings.max_stepping_seconds:
+            return f"{settings.max_stepping_seconds:g} s (BROKER_MAX_STEPPING_SECONDS)"
+        if self._builder.size >= settings.max_recording_bytes:
+            return f"{settings.max_recording_bytes} bytes (BROKER_MAX_RECORDING_BYTES)"
+        return None
+
+    async def _give_up(self, limit: str) -> None:
+        self.is_spent = True
+        self._builder.recording.notes.append(
+            f"the recording was cut: stepping stopped after {limit}, and of the rest only a failure is kept; "
+            "a narrower `record` reaches further"
+        )
+        for _, followed in (each for strand in self._strands.values() for each in strand.calls):
+            self._builder.ended(followed.call, "cut", None)
+            followed.error = None
+        await self._cast([])
+
+    async def _follow(self, thread: Thread, strand: Strand, pause: Pause) -> str:
+        frames, floor = await self._frames(thread, pause)
+        seen = self._sights(strand, frames, floor)
+        top = seen[-1] if seen and seen[-1].is_top else None
+        if top and pause.reason == "step" and strand.is_still_in_loop_head(top):
+            return strand.calls[-1][1].onward
+        # The result of a call that has just left is listed with its caller, recorded or not.
+        has_left = strand.calls and strand.calls[-1][0].height >= floor + len(frames)
+        given = pause.glance.locals if pause.glance else None
+        variables = await self._variables(thread, frames[-1], given) if frames and (top or has_left) else {}
+        told = [name for name in variables if name.endswith(_RETURNED)]
+        results = [(name.removesuffix(_RETURNED), variables.pop(name)) for name in told]
+        result, is_breakpoint = variables.pop(_RESULT, None), pause.reason == "breakpoint"
+        strand.unwind(seen, floor, results, pause.reason)
+        await self._catch_up(thread, strand, seen)
+        if top:
+            followed = strand.at(top) or strand.enter(top, await self._outline(top), variables)
+            if pause.reason != "exception" and followed.handles_error_at(top.frame.line):
+                strand.recover()
+            if followed.arrive(top.frame.line, variables, is_breakpoint=is_breakpoint):
+                await self._begin_statement(thread, strand, top.frame)
+            if result is not None:
+                followed.settle(result, variables)
+        if strand.calls and pause.reason == "exception":
+            if top:
+                followed.fail_at(top.frame.line)
+            self._note_error(strand, pause)
+            if "uncaught" in (pause.description or "") or pause.description == "fatal error":
+                return "continue"
+            if thread.target.driver.loses_steps_to_errors:
+                catchers = [each for _, each in strand.calls if each.may_catch]
+                await self._await_return_of(*catchers[-_CALLS_WITH_LANDINGS:])
+            return "stepIn"
+        if top and pause.reason == "pause" and self.watchdog.has_fired and followed.stalls_again():
+            await self._await_return_of(followed)
+            followed.ran_unseen = True
+            return "continue"
+        return "continue" if not strand.calls else strand.calls[-1][1].onward if top else "stepOut"
+
+    async def _catch_up(self, thread: Thread, strand: Strand, seen: list[Sight]) -> None:
+        """With the callers of a new call, which may have been entered, or have moved on, with no stop."""
+        for sight, inner in itertools.zip_longest(seen, seen[1:]):
+            followed = strand.at(sight)
+            is_behind = (
+                followed and inner and not strand.at(inner) and followed.has_moved_to(sight.frame.line)
+            )
+            if not sight.is_top and (followed is None or is_behind):
+                own = await self._variables(thread, sight.frame)
+                followed = followed or strand.enter(sight, await self._outline(sight), own)
+                followed.arrive(sight.frame.line, own)
+
+    async def _note_late_failure(self, thread: Thread, strand: Strand, pause: Pause) -> None:
+        """The stack, with each frame's variables."""
+        self._late_failures += pause.reason == "exception"
+        if pause.reason != "exception" or self._late_failures > _MOST_LATE_FAILURES:
+            return
+        seen = self._sights(strand, *await self._frames(thread, pause))[-_FRAMES_OF_A_LATE_FAILURE:]
+        strand.abandon(seen)
+        for sight in seen:
+            variables = await self._variables(thread, sight.frame)
+            followed = strand.at(sight) or strand.enter(sight, await self._outline(sight), variables)
+            followed.arrive_after_cut(sight.frame.line, variables)
+        if strand.calls:
+            self._note_error(strand, pause)
+            strand.finish(has_returned=False)
+
+    def _note_error(self, strand: Strand, pause: Pause) -> None:
+        strand.fail(clipped(pause.exception or pause.description or "an error", 2 * _LONGEST_VALUE))
+        # In some frameworks a failed test goes on, and returns like any other.
+        failures, call = self._builder.recording.failures, strand.calls[-1][1].call
+        if pause.description == TEST_FAILED and call not in failures:
+            failures.append(call)
+
+    async def _begin_statement(self, thread: Thread, strand: Strand, frame: StackFrame) -> None:
+        followed = strand.calls[-1][1]
+        self._builder.recording.lines += 1
+        if followed.is_waiting and thread.target.driver.steps_across_waits:
+            await self._await_return_of(*(each for _, each in strand.calls[-2:]))
+        if expression := followed.returned_expression:
+            followed.foreseen = await self._reader(thread, frame).foresee(expression)
+
+    async def _await_return_of(self, *calls: Followed) -> None:
+        """With more nets, for calls that a step will not come back to."""
+        if self.nets.widen(place for each in calls for place in each.landings):
+            await self._cast(self.nets.places)
+
+    async def _frames(self, thread: Thread, pause: Pause) -> tuple[list[StackFrame], int]:
+        """The outermost first; and how many beneath them were not read."""
+        target, count = thread.target, _FRAMES_READ + pause.hidden_frames
+        if pause.glance:
+            page, depth = pause.glance.frames[:count], pause.glance.depth
+        else:
+            page, depth = await target.driver.stack(target.asked_by(self._owner), thread.id, 0, count)
+        # The callers of an async function, which have no frames, come last.
+        live = [each for each in page if each.id >= 0]
+        return live[pause.hidden_frames :][::-1], depth - len(page) if len(live) == len(page) else 0
+
+    def _sights(self, strand: Strand, frames: list[StackFrame], floor: int) -> list[Sight]:
+        unread = [was.frame for was, _ in strand.calls if was.height < floor]
+        return sights(frames, list(self.nets.choose([*unread, *frames]))[len(unread) :], floor)
+
+    async def _outline(self, sight: Sight) -> Outline:
+        file = self._sources.name_of(sight.frame.path[:1000])[0]
+        if file not in self._outlines:
+            source = await self._sources.find(file)
+            self._outlines[file] = await asyncio.to_thread(Outline, file, source.lines if source else [])
+        return self._outlines[file]
+
+    def _reader(self, thread: Thread, frame: StackFrame) -> FrameReader:
+        return FrameReader(self._owner, thread, frame.id, self._redactor)
+
+    async def _variables(
+        self, thread: Thread, frame: StackFrame, given: list[Value] | None = None
+    ) -> dict[str, str]:
+        reader = self._reader(thread, frame)
+        try:
+            if given is None:
+                nodes, _ = await reader.scope("locals", 0, _LOCALS_READ)
+            else:
+                nodes = await reader.nodes(given[:_LOCALS_READ])
+        except AdapterRefused:
+            return {}
+        return {each.variable.name: clipped(each.variable.value or "", _LONGEST_VALUE) for each in nodes}

@@ -1,0 +1,165 @@
+"""The recorded calls that are under way in one thread, kept in step with its stack."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from broker.adapters.model import StackFrame
+from broker.recorder import names
+from broker.recorder.outlines import Outline
+from broker.recorder.stepped_call import Followed, Variables
+from broker.recording.model import RECEIVERS, Builder, Function, Named
+from broker.recording.statements import is_loop_head
+
+# Ruby gives these parts of a method frames of their own.
+_BLOCK = re.compile(r"block (\(\d+ levels\) )?in ")
+_CLAUSE = re.compile(r"\A(rescue|ensure) in ")
+_CLASS_BODY = re.compile(r"<(class|module):")
+
+
+@dataclass(frozen=True)
+class Sight:
+    """A recorded frame, at one stop."""
+
+    frame: StackFrame
+    # How many frames are beneath it, and the line that the nearest of those is at.
+    height: int
+    caller_line: int
+    is_top: bool
+
+    def is_like(self, other: "Sight") -> bool:
+        return (self.frame.function, self.frame.path) == (other.frame.function, other.frame.path)
+
+
+def sights(frames: Sequence[StackFrame], chosen: Sequence[bool], floor: int) -> list[Sight]:
+    """Both are the outermost first. `floor` is how many frames beneath them were not read."""
+    seen: list[Sight] = []
+    for index, frame in enumerate(frames):
+        if not chosen[index] or _CLASS_BODY.match(frame.function):
+            continue
+        name, is_top = _CLAUSE.sub("", frame.function), index == len(frames) - 1
+        if seen and _BLOCK.match(name) and _BLOCK.sub("", name) == _BLOCK.sub("", seen[-1].frame.function):
+            # Ruby's loops are blocks, whose lines are their method's.
+            seen[-1] = replace(
+                seen[-1], frame=replace(frame, function=seen[-1].frame.function), is_top=is_top
+            )
+        else:
+            caller_line = frames[index - 1].line if index else 0
+            seen.append(Sight(replace(frame, function=name), floor + index, caller_line, is_top))
+    return seen
+
+
+class Strand:
+    def __init__(self, builder: Builder, name: str | None) -> None:
+        self.calls: list[tuple[Sight, Followed]] = []
+        self._builder = builder
+        self._name = name
+        # Async functions and generators, between their frames.
+        self._waiting: dict[Function, list[Followed]] = {}
+
+    def at(self, sight: Sight) -> Followed | None:
+        return next((each for was, each in reversed(self.calls) if was.height == sight.height), None)
+
+    def is_still_in_loop_head(self, top: Sight) -> bool:
+        """Then there is nothing to read: what the head changes is seen at the next statement."""
+        if not self.calls:
+            return False
+        was, followed = self.calls[-1]
+        is_same_call = was.is_like(top) and (was.height, was.caller_line) == (top.height, top.caller_line)
+        is_head = is_loop_head(followed.code) and "return" not in followed.code
+        return is_same_call and is_head and top.frame.line == followed.line and followed.error is None
+
+    def unwind(self, seen: list[Sight], floor: int, results: list[Named], reason: str) -> None:
+        """End the calls whose frames have gone. `results` are of functions that have just returned."""
+        by_height = {each.height: each for each in seen}
+        now = [by_height.get(was.height) for was, _ in self.calls]
+        lives = [
+            was.height < floor or (at and at.is_like(was))
+            for (was, _), at in zip(self.calls, now, strict=True)
+        ]
+        kept = next((index for index, each in enumerate(lives) if not each), len(lives))
+        while len(self.calls) > kept:
+            # In Go only a deferred function can recover, and the call that deferred it then returns.
+            if self.calls[-1][1].defers and any(each.is_top and self.at(each) for each in seen):
+                self.recover()
+            self._end(results)
+        # The same function may have been called again at once, by code that is not stepped through.
+        if kept and (at := now[kept - 1]) and at.is_top:
+            was, followed = self.calls[-1]
+            is_from_elsewhere = 0 != at.caller_line != was.caller_line != 0
+            # Ruby stops at a failure only after its frames have gone, as if they had returned.
+            has_returned = reason != "exception" and self._result_of(was, results) is not None
+            if (
+                is_from_elsewhere
+                or has_returned
+                or followed.is_over_at(at.frame.line, is_breakpoint=reason == "breakpoint")
+            ):
+                self._end(results)
+
+    def abandon(self, seen: list[Sight]) -> None:
+        """After a cut: keep only the calls that still seem to be there."""
+        by_height = {each.height: each for each in seen}
+        for index, (was, _) in enumerate(self.calls):
+            at = by_height.get(was.height)
+            if not (at and at.is_like(was) and at.caller_line == was.caller_line):
+                del self.calls[index:]
+                return
+
+    def enter(self, sight: Sight, outline: Outline, variables: Variables) -> Followed:
+        frame = sight.frame
+        is_first_in_file = all(was.frame.path != frame.path for was, _ in self.calls)
+        name, line, parameters = outline.definition(frame.function, frame.line, is_first_in_file)
+        function = self._builder.function(name, outline.file, line)
+        waiting = self._waiting.get(function, [])
+        able = (each for each in waiting if each.may_go_on_at(frame.line, variables))
+        if followed := max(able, key=lambda each: each.likeness(variables), default=None):
+            waiting.remove(followed)
+            followed.was_away, followed.result = True, None
+        else:
+            receivers = [each for each in variables.items() if each[0] in RECEIVERS]
+            named = [(name, variables[name]) for name in names.names_in(parameters) if name in variables]
+            call = self._builder.call(function, list(dict(receivers + named).items()))
+            followed = Followed(self._builder, call, outline, variables)
+            if self.calls:
+                self._builder.attach(call, self.calls[-1][1].call)
+            else:
+                call.thread = self._name
+        if self.calls:
+            self.calls[-1][1].was_away = True
+        self.calls.append((sight, followed))
+        return followed
+
+    def fail(self, error: str) -> None:
+        self._builder.raised(self.calls[-1][1].call, error)
+        for _, followed in self.calls:
+            followed.error = error
+
+    def recover(self) -> None:
+        for _, followed in self.calls:
+            followed.error = None
+
+    def finish(self, *, has_returned: bool) -> None:
+        """The program has ended."""
+        while self.calls:
+            followed = self.calls[-1][1]
+            if not (has_returned or followed.error is not None or followed.is_leaving):
+                return
+            self._end([])
+
+    def _end(self, results: list[Named]) -> None:
+        was, followed = self.calls.pop()
+        if told := self._result_of(was, results):
+            results.remove(told)
+            followed.result = told[1]
+        if followed.is_waiting and not told:
+            followed.call.outcome = "suspended"
+            self._waiting.setdefault(followed.call.function, []).append(followed)
+            return
+        followed.end()
+        if followed.error is not None and self.calls:
+            self._builder.raised(self.calls[-1][1].call, followed.error)
+
+    def _result_of(self, sight: Sight, results: list[Named]) -> Named | None:
+        name = names.last_name(sight.frame.function)
+        is_block = _BLOCK.match(sight.frame.function)
+        return next((each for each in results if names.last_name(each[0]) == name and not is_block), None)

@@ -1,0 +1,1 @@
+"""Sessions. Each is one user's sandbox, its breakpoints and its runs."""

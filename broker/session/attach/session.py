@@ -1,0 +1,219 @@
+"""A session whose program is somebody's running service, and must never be left stopped.
+
+However the session ends, the debugger is told to let go by a farewell that was left beforehand with whoever
+holds its connection: the supervisor for an adapter in the sandbox, a warden for a debug server. They say it
+when the broker asks, and just the same when it dies or falls silent.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from broker.adapters.attaching import Remote
+from broker.audit.chain import Entry, Outcome
+from broker.auth.identity import Caller
+from broker.controller.run import Run
+from broker.environments.jobs import Sponsor
+from broker.errors import BrokerError, InvalidRequest
+from broker.languages.base import Approach, Way
+from broker.link.client import Link
+from broker.outbound.allowlist import Server, allowed_server
+from broker.outbound.debug_server import Tether, say_again
+from broker.outbound.tunnel import Tunnel
+from broker.plain import Plain
+from broker.provisioning.facilities import Facilities
+from broker.provisioning.launch import Launch, Plan
+from broker.provisioning.prepared import Recipe
+from broker.provisioning.provisioner import Ready
+from broker.session.attach.permissions import permit
+from broker.session.attach.planning import make_plan, way_to
+from broker.session.attach.processes import choose
+from broker.session.session import Client, Session
+from broker.supervisor.detach import Step
+from broker.tasks import Tasks, within
+from broker.workspaces.paths import Paths
+
+_BEAT_SECONDS = 0.5
+_BEATS_A_PING = 2
+
+
+class AttachedSession(Session):
+    outlives_broker = False
+
+    def __init__(
+        self, id: str, owner: Caller, client: Client, launch: Launch, facilities: Facilities
+    ) -> None:
+        super().__init__(id, owner, client, launch, facilities)
+        assert launch.attachment
+        self.attachment = launch.attachment
+        self._link: Link | None = None
+        self._tether: Tether | None = None
+        self._tunnel: Tunnel | None = None
+        # From the row of one whose broker was lost: what clears its debug server over a new connection.
+        self._rescue: list[Step] = []
+        self._was_recalled = False
+        self._ended_by: str | None = None
+        # Not among the tasks that closing cancels.
+        self._parting = Tasks()
+        self._detaching: asyncio.Task[bool] | None = None
+
+    def remember(self) -> Plain:
+        farewell = self._tether.farewell if self._tether and not self._detaching else None
+        steps = [*farewell.greeting, *farewell.steps] if farewell and farewell.greeting else []
+        return super().remember() | {"rescue": steps}
+
+    def recall(self, memo: Plain, sandbox: str | None, lease: int) -> None:
+        """Its sandbox is left to the reconciler."""
+        self._rescue, self._was_recalled = [Step(*each) for each in memo["rescue"]], True
+
+    def recover(self, cause: str) -> None:
+        self.on_expired(f"{cause}, so {self._outcome}")
+
+    def restart(self, launch: Launch) -> None:
+        raise InvalidRequest(
+            f"{self.id} is attached to {self.attachment}, which the broker did not start, so it cannot be "
+            "restarted or recorded. Call stop_debugging, then attach again or use start_debugging."
+        )
+
+    async def attached(self, seconds: float) -> None:
+        """Wait for the start alone: what makes a service reach a breakpoint is the caller's next move."""
+        unready = ("starting", "running") if self.attachment.kind == "core_file" else ("starting",)
+        with suppress(TimeoutError):
+            await within(seconds, self.run.wait_while(*unready))
+
+    async def let_go(self, by: str | None) -> str:
+        self._ended_by = by
+        if await self._detach():
+            return f"(the session only); {self._outcome}"
+        return "(the session only), but its debugger did not confirm the detach: check the program"
+
+    async def leave(self) -> None:
+        self.run.end("exited", f"because another broker took over, so {self._outcome}")
+        await self.close()
+
+    async def close(self) -> None:
+        await self._detach()
+        await super().close()
+
+    @property
+    def _outcome(self) -> str:
+        is_core = self.attachment.kind == "core_file"
+        return "the core file was closed" if is_core else "the program was detached and left running"
+
+    def _on_sandbox_lost(self, reason: str) -> None:
+        if self.run.is_over:
+            return
+        if self.attachment.kind in ("container", "pod"):
+            self.on_expired(
+                f"its sidecar was lost ({reason}), as it is when the {self.attachment.kind} stops"
+            )
+        else:
+            self.recover(f"the link to its sandbox was lost ({reason})")
+
+    async def _prepare_and_launch(self, run: Run) -> None:
+        launch, wanted = run.launch, self.attachment
+        sponsor = Sponsor(self.owner, self.trail, run.progress)
+        snapshot = await launch.workspace.snapshot(sponsor, launch.named_files)
+        plan = await asyncio.to_thread(make_plan, launch, wanted, snapshot, self._first_breakpoints)
+        way = way_to(wanted, plan.language)
+        image = await self._facilities.images.builtin(way.toolchain or plan.language.toolchain, run.progress)
+        # Asked again, since building an image can take minutes.
+        allowed = await permit(self._facilities, launch.workspace.name, wanted)
+        about = {"target": str(wanted), "workspace": launch.workspace.name, "language": plan.language.name}
+        if isinstance(allowed, Server):
+            about["addresses"] = " ".join(allowed.addresses)
+        elif allowed:
+            image, about["id"] = replace(image, beside=allowed.id), allowed.id
+        run.progress("waiting for other starts")
+        async with self._admission.turn(self.owner.name):
+            record = await self.trail.announce(self.owner, "attach", str(wanted), **about)
+            try:
+                ready = await self._workbench.prepare(plan, Recipe(image), sponsor)
+                await self._attach(run, plan, ready, way, allowed if isinstance(allowed, Server) else None)
+                await run.wait_while("starting")
+            finally:
+                self.trail.conclude(
+                    self.owner, record, "ok" if run.state in ("running", "paused") else "error"
+                )
+        self.on_launched()
+
+    async def _attach(self, run: Run, plan: Plan, ready: Ready, way: Way, server: Server | None) -> None:
+        if run.is_over:
+            return
+        link = self._link = ready.sandbox.link
+        self._tasks.spawn(self._watch(run, link))
+        await link.request("depend", seconds=self._settings.attach_silence_seconds)
+        approach = await self._approach(run, plan, ready, way, server)
+        language = replace(
+            plan.language, adapter=way.adapter(approach.remote), plan=partial(way.start, approach)
+        )
+        sponsor = Sponsor(self.owner, self.trail, run.progress)
+        await self._launch(run, replace(plan, language=language), ready, sponsor)
+
+    async def _approach(
+        self, run: Run, plan: Plan, ready: Ready, way: Way, server: Server | None
+    ) -> Approach:
+        wanted, entry, place = self.attachment, plan.project.entry.path, ready.situation.absolute
+        approach = Approach(Remote(plan.snapshot.files, lambda _: None), program=entry and place(entry))
+        if wanted.kind == "core_file":
+            return replace(approach, core_file=place(Paths(plan.snapshot).file(wanted.name).path))
+        if wanted.kind == "pid":
+            return replace(approach, pid=wanted.pid or 0)
+        if server is None:
+            seen = (await ready.sandbox.link.request("strangers")).header["processes"]
+            return replace(approach, pid=choose(wanted, {int(pid): str(name) for pid, name in seen}))
+        patience = self._settings.attach_silence_seconds
+        tether = self._tether = Tether(server, patience, partial(run.end, "failed"))
+        tether.leave(way.farewell)
+        self._tunnel = Tunnel(ready.sandbox.link, self._facilities.errands.policy, self.trail, self.owner)
+        port = await self._tunnel.open_to(server.name, tether.dial)
+        return replace(approach, remote=Remote(plan.snapshot.files, tether.leave), port=port)
+
+    async def _watch(self, run: Run, link: Link) -> None:
+        """Gives signs of life, and lets go of a program that was forgotten at a stop."""
+        limit, moved, beats = self._settings.attach_pause_seconds, time.monotonic(), 0
+        while not run.is_over:
+            if self._tether:
+                self._tether.beat()
+            if (beats := beats + 1) % _BEATS_A_PING == 0:
+                link.beat()
+            if run.state != "paused" or self.calls or self.attachment.kind == "core_file":
+                moved = time.monotonic()
+            elif time.monotonic() - max(moved, self.last_used) > limit:
+                self.recover(f"it was paused for {limit:g} s with no call (BROKER_ATTACH_PAUSE_SECONDS)")
+                return
+            await asyncio.sleep(_BEAT_SECONDS)
+        await self._detach()
+
+    async def _detach(self) -> bool:
+        """Once the run has ended. Returns whether the debugger confirmed it."""
+        self._detaching = self._detaching or self._parting.spawn(self._part())
+        return await asyncio.shield(self._detaching)
+
+    async def _part(self) -> bool:
+        if self._link is None and not self._was_recalled:
+            return True
+        is_confirmed = False
+        if self._tether and self._tunnel:
+            is_confirmed = await self._tether.cut()
+            await self._tunnel.close()
+        elif self._link:
+            with suppress(BrokerError):
+                is_confirmed = bool((await self._link.request("part")).header["is_confirmed"])
+        elif self._rescue:
+            with suppress(BrokerError):
+                workspace = self.run.launch.workspace.name
+                server = await allowed_server(self._settings, workspace, self.attachment.name)
+                is_confirmed = await asyncio.to_thread(say_again, server, self._rescue)
+        outcome: Outcome = "ok" if is_confirmed else "unknown"
+        detail = {"target": str(self.attachment), "why": self.redactor.mask(self.run.detail or "")}
+        await self._facilities.audit.record_now(
+            Entry(self._ended_by, self.id, "detach", outcome, detail=detail)
+        )
+        return is_confirmed
+
+
+def session_for(id: str, owner: Caller, client: Client, launch: Launch, facilities: Facilities) -> Session:
+    return (AttachedSession if launch.attachment else Session)(id, owner, client, launch, facilities)

@@ -1,0 +1,207 @@
+"""The open sessions: who may use each, how many a user may have, and how they end."""
+
+import asyncio
+import secrets
+import time
+from contextlib import suppress
+
+from broker.auth.identity import Caller
+from broker.errors import InvalidRequest, LimitExceeded, NotFound, Unavailable
+from broker.plain import Plain
+from broker.provisioning.facilities import Facilities
+from broker.provisioning.launch import Launch
+from broker.replies import SessionSummary
+from broker.session.attach.session import session_for
+from broker.session.record import remember
+from broker.session.session import Client, Session
+from broker.store.sessions import HeldElsewhere, SessionRecords
+from broker.tasks import Tasks
+
+# Without the characters that are easily mistaken for each other.
+_ID_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"
+_MOST_LISTED = 20
+
+
+class NoSession(NotFound):
+    pass
+
+
+class Sessions:
+    def __init__(self, facilities: Facilities, records: SessionRecords) -> None:
+        self._facilities = facilities
+        self._records = records
+        self._open: dict[str, Session] = {}
+        # The owner of each that is ending, and why, until its row says so.
+        self._ending: dict[str, tuple[str, str]] = {}
+        # What each one's row holds. It has no entry until it has a row.
+        self._stored: dict[str, tuple[Plain, str | None]] = {}
+        self._storing: dict[str, asyncio.Task[None]] = {}
+        self._tasks = Tasks()
+        self.is_closing = False
+
+    def all(self) -> list[Session]:
+        return list(self._open.values())
+
+    def is_known(self, session: str) -> bool:
+        return session in self._open or session in self._ending
+
+    def holds(self, session: Session) -> bool:
+        return self._open.get(session.id) is session
+
+    def of(self, caller: Caller) -> list[Session]:
+        return [each for each in self._usable(caller) if each.owner.name == caller.name]
+
+    def shared_with(self, caller: Caller) -> list[Session]:
+        return [each for each in self._usable(caller) if caller.name in each.guests]
+
+    async def create(self, caller: Caller, client: Client, launch: Launch) -> Session:
+        self.require_serving()
+        limit = self._facilities.settings.max_sessions_per_user
+        if len(mine := [each for each in self.all() if each.owner.name == caller.name]) >= limit:
+            raise LimitExceeded(
+                f"You have {limit} sessions, the most allowed (BROKER_MAX_SESSIONS_PER_USER). "
+                f"End one with stop_debugging: {_listed(mine)}"
+            )
+        id = "s_" + "".join(secrets.choice(_ID_ALPHABET) for _ in range(6))
+        # Registered before the first wait, so that starts in a burst count against the limit.
+        session = self._open[id] = session_for(id, caller, client, launch, self._facilities)
+        memo = remember(session)
+        sealed = self._facilities.sealer.seal(memo, id)
+        try:
+            await asyncio.to_thread(self._records.open, id, caller.name, launch.workspace.name, sealed)
+            self.require_serving()
+        except Unavailable:
+            self._open.pop(id, None)
+            raise
+        self.admit(session)
+        return session
+
+    def admit(self, session: Session) -> None:
+        """One that has a row already."""
+        self._open[session.id] = session
+        self._stored[session.id] = remember(session), session.sandbox
+        session.on_launched = lambda: self._store_soon(session)
+        session.on_superseded = lambda: self.drop(session)
+        session.on_expired = lambda reason: self._tasks.spawn(self.end(session, None, reason))
+
+    def require_serving(self) -> None:
+        if self.is_closing:
+            raise HeldElsewhere("The broker is stopping, and nothing was done. Call again in a moment.")
+
+    async def find(self, caller: Caller, wanted: str | None, *, prefer_live: bool = False) -> Session:
+        """One that is neither the caller's nor shared with them looks exactly like one that never existed."""
+        self.require_serving()
+        mine, shared = self.of(caller), self.shared_with(caller)
+        if wanted is None:
+            # A start that failed is soon followed by one that works, and should not get in its way.
+            candidates = [each for each in mine if each.run.state != "failed"] or mine or shared
+            if prefer_live:
+                candidates = [each for each in candidates if not each.run.is_over] or candidates
+            if len(candidates) > 1:
+                raise InvalidRequest(f"Say which `session`: {_listed(mine or shared)}")
+            if not candidates:
+                raise NoSession("You have no session. Call start_debugging.")
+            return candidates[0]
+        if session := next((each for each in (*mine, *shared) if each.id == wanted), None):
+            return session
+        if reason := await self._end_reason(wanted, caller.name):
+            raise NotFound(f"Session {wanted} has ended: {reason}. Call start_debugging.")
+        yours = f"Yours: {_listed(mine)}" if mine else "Call start_debugging."
+        raise NoSession(f"There is no session {wanted}. {yours}")
+
+    async def store(self, session: Session) -> None:
+        """Brings its row up to date, if the database allows. A caller who is then answered can rely on it."""
+        if storing := self._store_soon(session):
+            await asyncio.wait([storing])
+
+    async def end(self, session: Session, by: str | None, reason: str) -> str:
+        """Works whatever state the database is in. The sandbox is removed off the caller's path."""
+        if not self._forget(session):
+            return "and the session is closed"
+        self._ending[session.id] = session.owner.name, reason
+        session.run.end("exited", f"because {reason}")
+        letting_go = self._tasks.spawn(session.let_go(by))
+        self._tasks.spawn(session.close())
+        try:
+            await session.trail.ending(by, reason)
+            with suppress(Unavailable):
+                await asyncio.to_thread(self._records.close, session.id, reason)
+            return await asyncio.shield(letting_go)
+        finally:
+            self._ending.pop(session.id, None)
+
+    def drop(self, session: Session) -> None:
+        """Another broker has it now."""
+        if self._forget(session):
+            self._tasks.spawn(session.leave())
+
+    async def close(self) -> None:
+        self.is_closing = True
+        await asyncio.gather(*(self.end(each, None, "the broker was stopped") for each in self.all()))
+        await self._tasks.drain()
+
+    async def hand_over(self) -> None:
+        """They stay open, with their sandboxes running, for the next broker."""
+
+        async def leave(session: Session) -> None:
+            if not session.outlives_broker:
+                await self.end(session, None, "the broker was stopped, and an attached session is not kept")
+                return
+            await session.leave()
+            await self.store(session)
+            self._forget(session)
+
+        self.is_closing = True
+        await asyncio.gather(*map(leave, self.all()))
+
+    async def _end_reason(self, session: str, owner: str) -> str | None:
+        whose, reason = self._ending.get(session, (None, None))
+        return reason if whose == owner else await asyncio.to_thread(self._records.end_reason, session, owner)
+
+    def _usable(self, caller: Caller) -> list[Session]:
+        return [each for each in self._open.values() if caller.may_use(each.run.launch.workspace.name)]
+
+    def _forget(self, session: Session) -> bool:
+        if not self.holds(session):
+            return False
+        del self._open[session.id]
+        self._stored.pop(session.id, None)
+        return True
+
+    def _store_soon(self, session: Session) -> asyncio.Task[None] | None:
+        if session.id not in self._storing and self._change(session):
+            self._storing[session.id] = self._tasks.spawn(self._store(session))
+        return self._storing.get(session.id)
+
+    def _change(self, session: Session) -> tuple[Plain, str | None] | None:
+        now = remember(session), session.sandbox
+        return now if self.holds(session) and self._stored.get(session.id, now) != now else None
+
+    async def _store(self, session: Session) -> None:
+        try:
+            with suppress(Unavailable):
+                while change := self._change(session):
+                    sealed = self._facilities.sealer.seal(change[0], session.id)
+                    await asyncio.to_thread(self._records.keep, session.id, sealed, change[1])
+                    if session.id in self._stored:
+                        self._stored[session.id] = change
+        finally:
+            del self._storing[session.id]
+
+
+def summary(session: Session, caller: Caller) -> SessionSummary:
+    launch = session.run.launch
+    idle = int(time.monotonic() - session.last_used)
+    owner = None if session.owner.name == caller.name else session.owner.name
+    age = round(time.monotonic() - session.created, 3)
+    return SessionSummary(
+        session.id, session.run.state, launch.workspace.name, launch.target, idle, owner, age
+    )
+
+
+def _listed(sessions: list[Session]) -> str:
+    runs = {each.id: each.run for each in sessions[:_MOST_LISTED]}
+    described = (
+        f"{id} ({run.state}, {run.launch.target} in {run.launch.workspace.name})" for id, run in runs.items()
+    )
+    return ", ".join(described) + "."

@@ -1,0 +1,374 @@
+"""A session: one user's sandbox, its breakpoints, and the run that is in it now."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import structlog
+
+from broker.audit.chain import Entry, Outcome
+from broker.audit.trail import Trail
+from broker.auth.identity import Caller
+from broker.breakpoints.spec import BreakpointSpec
+from broker.breakpoints.table import Breakpoints
+from broker.controller import snapshot
+from broker.controller.recovery import remember_plan, revive
+from broker.controller.run import Run
+from broker.environments.jobs import Sponsor
+from broker.errors import BrokerError, Forbidden, InvalidRequest, NotFound, Unavailable
+from broker.link.client import SUPERSEDED, Link, SupervisorError
+from broker.link.frames import TAKEN_OVER
+from broker.link.state_saver import Keeper
+from broker.plain import Plain, rebuilt
+from broker.program.output import OutputBuffer
+from broker.provisioning.facilities import Facilities
+from broker.provisioning.launch import Launch, Plan, make_plan
+from broker.provisioning.provisioner import Ready, Workbench
+from broker.recorder.recorder import Recorder
+from broker.recording.archive import Label
+from broker.redaction.redactor import Redactor
+from broker.sandboxes.spawned import Probe
+from broker.session.activity import Deeds
+from broker.session.serving import ServerWatch
+from broker.sources import Sources
+from broker.syntax.files import parse
+from broker.tasks import Tasks, within
+
+log = structlog.get_logger()
+
+_FIRST_PROBE_SECONDS = 0.05
+_LAST_PROBE_SECONDS = 0.25
+_MOST_RECOVERIES_A_MINUTE = 10
+_LEAVING_SECONDS = 3
+_LEFT = "the broker is stopping, or another has taken over. The session is kept: call get_status in a moment"
+
+
+@dataclass(frozen=True)
+class Client:
+    """What tells one of a user's agents from another, where a call names no session or workspace."""
+
+    dialect: str | None = None
+    # Where the agent works, on its own machine.
+    folder: str | None = None
+
+
+# A person in an editor, through the DAP endpoint.
+EDITOR = Client(dialect="dap")
+
+
+class Session:
+    outlives_broker = True
+
+    def __init__(
+        self, id: str, owner: Caller, client: Client, launch: Launch, facilities: Facilities
+    ) -> None:
+        self.id = id
+        self.owner = owner
+        self.client = client
+        # The list of saved breakpoints that it keeps up with, if any.
+        self.saved_list: str | None = None
+        # The names of the other users that it is shared with.
+        self.guests: set[str] = set()
+        # Told when a start has ended, well or not; and when another broker has taken the sandbox over.
+        self.on_launched: Callable[[], object] = lambda: None
+        self.on_superseded: Callable[[], object] = lambda: None
+        # Told why, when it has to end of its own accord.
+        self.on_expired: Callable[[str], object] = lambda _: None
+        self.redactor = Redactor()
+        self.trail = Trail(facilities.audit, id, self.redactor)
+        self.breakpoints = Breakpoints()
+        self.deeds = Deeds(owner.name, self.redactor)
+        # Held while inspecting or resuming, so that nothing read belongs to another stop.
+        self.turn = asyncio.Lock()
+        self.calls = 0
+        self.created = self.last_used = time.monotonic()
+        # A mistake in what was asked for at the start. A restart could not mend it, so the session can go.
+        self.rejection: BrokerError | None = None
+        # The locals of the frames last reported, to show what has changed.
+        self.seen_frames: dict[tuple[object, ...], dict[str, str]] = {}
+        self._facilities = facilities
+        self._settings = facilities.settings
+        self._recordings = self._lease = 0
+        self._recovering: asyncio.Task[None] | None = None
+        self._recoveries: list[float] = []
+        self._has_left = False
+        self._admission = facilities.admission
+        self._workbench = Workbench(facilities, self._on_sandbox_lost)
+        self._tasks = Tasks()
+        self._changed = asyncio.Event()
+        self._starting: asyncio.Task[None] | None = None
+        self._preparing = asyncio.Lock()
+        self._retired: list[Run] = []
+        self._first_breakpoints: Sequence[BreakpointSpec] = ()
+        self.run = self._new_run(1, launch)
+        for name, value in launch.env.items():
+            self.redactor.notice_setting(name, value or "")
+        self.redactor.notice_setting("", " ".join([*launch.words, *launch.args]))
+
+    @property
+    def sandbox(self) -> str | None:
+        return self._workbench.name
+
+    def remember(self) -> Plain:
+        return {
+            "run": self.run.number,
+            "recordings": self._recordings,
+            "breakpoints": self.breakpoints.remember(),
+            "first_breakpoints": [dict(vars(each)) for each in self._first_breakpoints],
+        }
+
+    def recall(self, memo: Plain, sandbox: str | None, lease: int) -> None:
+        """`recover` follows."""
+        self.run.number, self._recordings = memo["run"], memo["recordings"]
+        self._first_breakpoints = [rebuilt(BreakpointSpec, each) for each in memo["first_breakpoints"]]
+        self.breakpoints.recall(memo["breakpoints"])
+        self._workbench.name, self._lease = sandbox, lease
+
+    def recover(self, cause: str) -> None:
+        """Take the run up again from what its sandbox has kept."""
+        self._replace_run(self.run.number, self.run.launch)
+        self.run.progress("reconnecting to its sandbox")
+        self._starting = self._recovering = self._tasks.spawn(self._recover(self.run, cause))
+
+    async def recovered(self) -> None:
+        if self._recovering and not self._recovering.done():
+            await asyncio.wait([self._recovering], timeout=self._settings.wait_seconds)
+
+    async def leave(self) -> None:
+        """Let go of it, with its program as it is. An expression that is under way gets a moment to end."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LEAVING_SECONDS), self.turn:
+                pass
+        self._has_left, run = True, self.run
+        is_launching = run.state == "starting" and self._starting is not self._recovering
+        if run.keeper and run.program and run.state != "starting":
+            run.keeper.close()
+            with suppress(BrokerError, TimeoutError):
+                await within(_LEAVING_SECONDS, run.program.link.request("ping"))
+        if self._starting:
+            self._starting.cancel()
+        await (self._workbench.discard() if is_launching else self._workbench.release())
+        run.end("failed", _LEFT)
+        self._retired.append(run)
+        await self._tasks.cancel()
+        await self._close_retired()
+
+    def start(self, breakpoints: Sequence[BreakpointSpec]) -> None:
+        self._first_breakpoints = breakpoints
+        self._starting = self._tasks.spawn(self._start(self.run, is_first=True))
+
+    def restart(self, launch: Launch) -> None:
+        """Whatever the last start is still doing, such as an install that hangs, is given up."""
+        self._replace_run(self.run.number + 1, launch)
+        self._starting = self._tasks.spawn(self._start(self.run, is_first=False))
+
+    async def wait(self, seconds: float, *, unless_idle: bool = False) -> Probe:
+        """Wait for a stop, a response or the end; with `unless_idle`, also for a need of input."""
+        deadline = time.monotonic() + seconds
+        interval, watch = _FIRST_PROBE_SECONDS, ServerWatch()
+        while self.run.state in ("starting", "running") and (left := deadline - time.monotonic()) > 0:
+            if self.run.exchanges.has_news:
+                break
+            self._changed.clear()
+            try:
+                async with asyncio.timeout(min(left, interval) if unless_idle else left):
+                    await self._changed.wait()
+            except TimeoutError:
+                interval = min(interval * 1.5, _LAST_PROBE_SECONDS)
+                seen = await self.probe()
+                is_serving = watch.is_serving(seen)
+                # A test's server is a fixture, and a request under way will end in a stop or a response.
+                is_test = self.run.plan and self.run.plan.project.entry.runs_tests
+                awaits_request = not is_test and not self.run.exchanges.is_waiting
+                if unless_idle and (seen.wants_input or (is_serving and awaits_request)):
+                    return seen
+        await self.recovered()
+        self.require_held()
+        return await self.probe()
+
+    async def next_change(self, seconds: float) -> None:
+        """Wait until the run changes its state, or for that long."""
+        self._changed.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._changed.wait()
+
+    def require_held(self) -> None:
+        if self._has_left:
+            raise Unavailable(f"{self.id}: {_LEFT}.")
+
+    async def probe(self) -> Probe:
+        run = self.run
+        if run.state == "running" and run.program:
+            was_owed = run.owes_stdin
+            with suppress(BrokerError):
+                seen = await run.program.probe()
+                return replace(seen, wants_input=False) if was_owed else seen
+        return Probe()
+
+    async def let_go(self, by: str | None) -> str:
+        """Once the run has ended: does what cannot wait for `close`, and says how things stand."""
+        return "and the session is closed"
+
+    async def close(self) -> None:
+        """The run must have ended."""
+        self._retired.append(self.run)
+        await self._tasks.cancel()
+        await self._close_retired()
+        await self._workbench.discard()
+
+    def _replace_run(self, number: int, launch: Launch) -> None:
+        if self._starting:
+            self._starting.cancel()
+        self._retired.append(self.run)
+        self.run.end("exited", snapshot.REPLACED)
+        self.run = self._new_run(number, launch)
+        self.seen_frames.clear()
+
+    def _new_run(self, number: int, launch: Launch) -> Run:
+        output = OutputBuffer(self._settings.max_output_bytes, self.redactor)
+        return Run(
+            number,
+            launch,
+            self.owner,
+            self.breakpoints,
+            output,
+            self.trail,
+            self._settings,
+            self._changed.set,
+            self._keeper,
+        )
+
+    def _keeper(self, run: Run, link: Link) -> Keeper:
+        def state() -> Plain:
+            return {
+                **snapshot.remember(run),
+                "plan": run.plan and remember_plan(run.plan),
+                "breakpoints": self.breakpoints.remember_run(),
+                "secrets": self.redactor.remember(),
+                "ways_out": self._workbench.remember_ways_out(),
+            }
+
+        # A run that is starting cannot be taken up, and one that is being taken up is not yet whole.
+        return Keeper(
+            link, self._facilities.sealer.within(self.id), lambda: {} if run.state == "starting" else state()
+        )
+
+    async def _recover(self, run: Run, cause: str) -> None:
+        sponsor, seal = Sponsor(self.owner, self.trail, run.progress), self._facilities.sealer.within(self.id)
+        what = "recorded" if run.launch.record else "started"
+        failure: str | None = f"{cause} while it was being {what}. Call restart_debugging."
+        async with self._preparing:
+            await self._close_retired()
+            try:
+                if self.sandbox and await revive(
+                    run, self._workbench, self.breakpoints, sponsor, seal, self._lease
+                ):
+                    failure = None
+            except SupervisorError as refusal:
+                if str(refusal) == TAKEN_OVER:
+                    self.on_superseded()
+                    return
+                failure = f"{cause}, and its sandbox refused the new link: {refusal} Call restart_debugging."
+            except BrokerError as error:
+                failure = f"the sandbox is gone: {str(error).rstrip('.')}. restart_debugging makes a new one."
+            except Exception as error:
+                # Its message may quote a value of the program's.
+                log.error("a run could not be taken up", session=self.id, error=type(error).__name__)
+                failure = f"{cause}, and it could not be taken up again. Call restart_debugging."
+            if failure:
+                await self._workbench.discard()
+                run.end("failed", failure)
+        outcome: Outcome = "error" if failure else "ok"
+        detail = {"why": cause, "state": run.state, "replica": self._facilities.replica}
+        await self._facilities.audit.record_now(Entry(None, self.id, "recover", outcome, detail=detail))
+        self.on_launched()
+
+    async def _close_retired(self) -> None:
+        while self._retired:
+            await self._retired[0].close()
+            del self._retired[0]
+
+    async def _start(self, run: Run, *, is_first: bool) -> None:
+        try:
+            async with self._preparing:
+                await self._close_retired()
+                if not run.is_over:
+                    await self._prepare_and_launch(run)
+        except BrokerError as error:
+            if is_first and run.sources is None and isinstance(error, InvalidRequest | NotFound | Forbidden):
+                self.rejection = error
+            run.end("failed", str(error))
+        except Exception:
+            log.exception("a run could not start", session=self.id)
+            run.end("failed", "the broker met an internal error; its log has the details")
+
+    async def _prepare_and_launch(self, run: Run) -> None:
+        launch, sponsor = run.launch, Sponsor(self.owner, self.trail, run.progress)
+        snapshot = await launch.workspace.snapshot(sponsor, launch.named_files)
+        plan = await asyncio.to_thread(make_plan, launch, snapshot, self._settings)
+        for note in plan.notes:
+            run.note(note)
+        image = await self._workbench.choose_image(plan, sponsor, run.note)
+        if plan.project.has_own_image and not image.is_foreign:  # it was passed over
+            plan = await asyncio.to_thread(make_plan, launch, snapshot, self._settings, may_have_image=False)
+        recipe = await self._workbench.install(plan, image, sponsor)
+        run.progress("waiting for other starts")
+        async with self._admission.turn(self.owner.name):
+            ready = await self._workbench.prepare(plan, recipe, sponsor)
+            await self._launch(run, plan, ready, sponsor)
+            await run.wait_while("starting")
+        self.on_launched()
+        await run.wait_while("running")
+        self._workbench.expect_next_run(self.owner.name, plan, ready)
+
+    async def _launch(self, run: Run, plan: Plan, ready: Ready, sponsor: Sponsor) -> None:
+        ready = await self._workbench.build(plan, ready, sponsor, run.output.append)
+        run.output_mark = run.output_reported = run.output.total
+        sources = Sources(ready.sandbox, plan.snapshot, plan.language, self.redactor)
+        await self.breakpoints.begin_run(sources)
+        _, _, notes = await self.breakpoints.put(self._first_breakpoints, sources)
+        self._first_breakpoints = ()
+        for note in notes:
+            run.note(note)
+        if plan.launch.record:
+            await self._record(run, plan, ready, sources)
+        elif plan.launch.stop_on_entry and plan.language.is_entered_by_breakpoint:
+            await self._stop_at_first_statement(run, plan, sources)
+        if not run.is_over:
+            await run.start(plan, ready, sources, self._facilities.replica)
+
+    async def _record(self, run: Run, plan: Plan, ready: Ready, sources: Sources) -> None:
+        label = Label(self.id, self._recordings + 1, self.owner.name)
+        recorder = Recorder(
+            label, self.owner, self.trail, self.breakpoints, self._facilities, run.reconfigure
+        )
+        await recorder.prepare(plan, ready.sandbox, sources)
+        if not run.is_over:
+            run.recorder, self._recordings = recorder, label.number
+            recorder.begin()
+        if self.breakpoints.are_set_aside or plan.launch.stop_on_entry:
+            run.note("a recorded run does not stop; to use breakpoints, restart_debugging with record=[]")
+
+    async def _stop_at_first_statement(self, run: Run, plan: Plan, sources: Sources) -> None:
+        path = plan.project.entry.path or ""
+        source = await sources.find(path) if path else None
+        parsed = (await asyncio.to_thread(parse, {path: source.lines if source else []}))[path]
+        if parsed.first_statement:
+            await self.breakpoints.run_until(f"{path}:{parsed.first_statement}", sources, "entry")
+        else:
+            run.note("stop_on_entry needs a `program` with a statement at its top level; set a breakpoint")
+
+    def _on_sandbox_lost(self, reason: str) -> None:
+        self._recoveries = [*self._recoveries, time.monotonic()][-_MOST_RECOVERIES_A_MINUTE - 1 :]
+        is_flapping = (
+            len(self._recoveries) > _MOST_RECOVERIES_A_MINUTE and self._recoveries[0] > time.monotonic() - 60
+        )
+        if reason == SUPERSEDED:
+            self.on_superseded()
+        elif is_flapping or (self._starting is not self._recovering and self.run.state == "starting"):
+            self.run.end("failed", f"the sandbox is gone: {reason}. restart_debugging makes a new one.")
+        elif not self.run.is_over and not self._has_left:
+            self.recover("the link to its sandbox broke")

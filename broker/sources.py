@@ -1,0 +1,187 @@
+"""Source files as the program sees them, read from the sandbox."""
+
+import asyncio
+import posixpath
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import decode_source
+
+from broker.errors import InvalidRequest, NotFound
+from broker.languages.base import Language
+from broker.redaction.redactor import Redactor
+from broker.replies import Frame, SourceLine
+from broker.sandboxes.sandbox import Sandbox
+from broker.syntax.files import parse
+from broker.workspaces.paths import Match, Paths, to_posix
+from broker.workspaces.snapshot import Snapshot
+from broker.workspaces.text import decode
+
+_LARGEST_SOURCE_BYTES = 8 * 1024 * 1024
+_LARGEST_SEARCHED_FOR_SECRETS = 512 * 1024
+_MOST_CACHED = 32
+_LONGEST_LINE = 400
+_BEFORE_COLUMN, _AFTER_COLUMN = 60, 150
+_IGNORING_A_LONE_RETURN = (".go", ".rb", ".rs")
+_INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
+_LIBRARY_FOLDER = re.compile(r"(?:\A|/)(?:node_modules|vendor)/")
+
+
+@dataclass(frozen=True)
+class Source:
+    lines: list[str]
+
+    @classmethod
+    def of(cls, file: str, text: str) -> "Source":
+        """In lines as its language counts them."""
+        ending = r"\r?\n" if file.endswith(_IGNORING_A_LONE_RETURN) else r"\r\n|\r|\n"
+        return cls(re.split(ending, re.sub(rf"({ending})\Z", "", text)))
+
+    def excerpt(self, first: int, count: int) -> tuple[SourceLine, ...]:
+        numbers = range(max(first, 1), min(first + count, len(self.lines) + 1))
+        return tuple(SourceLine(number, self.code(number)) for number in numbers)
+
+    def next_code(self, line: int, comments: tuple[str, ...]) -> int:
+        """The first line from this one on that is neither blank nor a comment."""
+        in_block = False
+        for number, text in enumerate(map(str.strip, self.lines), 1):
+            is_comment = in_block or (text.startswith("/*") and "//" in comments)
+            in_block = is_comment and "*/" not in text
+            rest = text.partition("*/")[2].strip() if is_comment else text
+            if number >= line and rest and not rest.startswith(comments):
+                return number
+        return line
+
+    def holding(self, text: str) -> list[int]:
+        """The lines with that code, whatever its spacing: those with no other, or else no comment, if any."""
+        wanted = "".join(text.strip().partition("\n")[0].split())
+        lines = ["".join(line.split()) for line in self.lines]
+        found = [number for number, line in enumerate(lines, 1) if wanted in line]
+        whole = [number for number in found if lines[number - 1] == wanted]
+        return whole or [each for each in found if not lines[each - 1].startswith(("#", "//"))] or found
+
+    def code(self, number: int) -> str:
+        line = self.lines[number - 1] if 0 < number <= len(self.lines) else ""
+        return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}… ({len(line)} chars)"
+
+
+class Sources:
+    """A file is named relative to the workspace, or else by its absolute path in the sandbox."""
+
+    def __init__(self, sandbox: Sandbox, snapshot: Snapshot, language: Language, redactor: Redactor) -> None:
+        self.comments = language.comments
+        self._sandbox = sandbox
+        self._snapshot = snapshot
+        self._language = language
+        self._paths = Paths(snapshot, sandbox.workspace)
+        self._redactor = redactor
+        self._cache: dict[str, Source] = {}
+
+    def in_sandbox(self, file: str) -> str:
+        return posixpath.join(self._sandbox.workspace, file)
+
+    def name_of(self, sandbox_path: str) -> tuple[str, bool]:
+        """The name to show, and whether the file is a library's."""
+        relative = sandbox_path.removeprefix(self._sandbox.workspace + "/")
+        return relative, relative == sandbox_path or bool(_LIBRARY_FOLDER.search(relative))
+
+    async def locate(self, given: str) -> Match:
+        if exact := self._paths.exact(given):
+            return Match(exact)
+        name = self._paths.relative(given) or posixpath.normpath(to_posix(given))
+        # A library's file, or one that the program has written.
+        there = None if name.startswith("..") or "\0" in name else await self.find(name)
+        if _INSTALLED.match(name) and not there and (installed := await self._find_installed(name)):
+            return installed
+        try:
+            match = self._paths.file(given)
+        except (InvalidRequest, NotFound) as error:
+            if there:
+                return Match(name)
+            if isinstance(error, NotFound) and (installed := await self._find_installed(name)):
+                return installed
+            raise
+        # A process sandbox can see the caller's own copy of a file, which is not the one that runs.
+        is_another_file = there and (not name.startswith("/") or there != await self.find(match.path))
+        return Match(name) if is_another_file else match
+
+    async def _find_installed(self, name: str) -> Match | None:
+        """A dependency's file by its ending, such as flask/app.py or its path in the caller's own venv."""
+        found = await self._sandbox.find_under_home(_INSTALLED.sub("", name).lstrip("/"))
+        if len(found) > 1:
+            raise InvalidRequest(f"{name} could be {' or '.join(found)}. Name one of them.")
+        return Match(found[0], guessed=True) if found else None
+
+    async def find_definition(self, function: str, file: str | None) -> tuple[str, int] | None:
+        """Where a function's body begins, in a language whose adapter cannot find it."""
+        if self._language.adapter_finds_functions:
+            return None
+        *owners, name = function.split(".")
+
+        # It may be a dependency's, which only the sandbox has.
+        named = file and [(file, "\n".join((await self.read(file)).lines))]
+
+        def search() -> list[tuple[str, int]]:
+            own = (each for each in self._snapshot.files if each.endswith(self._language.source_extensions))
+            texts = named or ((path, self._snapshot.read(path) or "") for path in own)
+            holding = ((path, text) for path, text in texts if all(word in text for word in (*owners, name)))
+            parsed = parse({path: Source.of(path, text).lines for path, text in holding})
+            candidates = [
+                (path, each) for path in parsed for each in parsed[path].functions if each.name == name
+            ]
+            owned = [(path, each) for path, each in candidates if set(owners).issubset(each.owners)]
+            return list(dict.fromkeys((path, each.body) for path, each in owned or candidates))
+
+        found = await asyncio.to_thread(search)
+        if len(found) == 1:
+            return found[0]
+        places = ", ".join(f"{path}:{line}" for path, line in found[:10])
+        raise InvalidRequest(
+            f"{function} is defined at {places}. Give its `file` too, or a `line`."
+            if found
+            else f"No function {function} is defined in {file}. Give a `line` or `text`."
+            if file
+            else f"No function {function} is in the workspace. For a dependency's, give its `file` too."
+        )
+
+    async def find(self, file: str) -> Source | None:
+        if file not in self._cache:
+            content = await self._sandbox.read_file(self.in_sandbox(file), _LARGEST_SOURCE_BYTES)
+            if content is None:
+                return None
+            if len(self._cache) >= _MOST_CACHED:
+                del self._cache[next(iter(self._cache))]
+            text = decode(content)
+            if file.endswith(".py"):  # it may declare any encoding
+                with suppress(SyntaxError, ValueError, LookupError):
+                    text = decode_source(content)
+            if not file.startswith("/") and len(text) <= _LARGEST_SEARCHED_FOR_SECRETS:
+                # To learn them: a constant may be printed, and one line of a private key looks like nothing.
+                self._redactor.mask(text, code=True)
+            self._cache[file] = Source.of(file, text)
+        return self._cache[file]
+
+    async def around(self, frame: Frame, first: int, count: int) -> tuple[SourceLine, ...]:
+        """Lines of its file. Of a minified one, the part that it is at."""
+        source = await self.find(frame.file)
+        lines = source.excerpt(first, count) if source else ()
+        text = source.lines[frame.line - 1] if source and 0 < frame.line <= len(source.lines) else ""
+        if len(text) <= _LONGEST_LINE or frame.column <= _BEFORE_COLUMN:
+            return lines
+        at = frame.column - 1
+        before, after = (
+            self._redactor.mask_between(
+                text[:start][-_LONGEST_LINE:], text[start:end], text[end:][:_LONGEST_LINE], code=True
+            )
+            for start, end in ((at - _BEFORE_COLUMN, at), (at, at + _AFTER_COLUMN))
+        )
+        shown = SourceLine(frame.line, f"…{before}▸{after}… (column {frame.column} of {len(text)})")
+        return tuple(shown if each.line == frame.line else each for each in lines)
+
+    async def read(self, file: str) -> Source:
+        source = await self.find(file)
+        if source is None:
+            raise NotFound(f"{file} is no longer in the sandbox. Name another file, or restart_debugging.")
+        if "\0" in source.lines[0]:
+            raise InvalidRequest(f"{file} is not a text file. Name a source file.")
+        return source

@@ -1,0 +1,55 @@
+"""Setting, removing and listing breakpoints."""
+
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext, suppress
+
+from broker.adapters.failures import AdapterGone
+from broker.errors import InvalidRequest
+from broker.replies import BreakpointList
+from broker.tools import requests
+from broker.tools.call import Call
+
+
+async def set_breakpoints(call: Call, request: requests.SetBreakpoints) -> BreakpointList:
+    session = call.session
+    sources = await call.sources()
+    call.broker.facilities.audit.require_room()
+    # The broker may be the one to test a guest's condition, and it does so in the owner's name.
+    code = "\n".join(request.code()) if call.caller.name != session.owner.name else ""
+    async with session.trail.attempt(call.caller, "set_breakpoints", code) if code else nullcontext():
+        specs = [each.spec() for each in request.breakpoints]
+        ids, groups, notes = await session.breakpoints.put(specs, sources)
+    session.trail.note(call.caller, "set_breakpoints", "ok", ids=ids)
+    await session.run.send_breakpoints(call.caller, groups)
+    if session.run.is_over:
+        notes.append("they take effect at restart_debugging")
+    listing = _listing(call, only=ids, notes=notes)
+    call.did_to_breakpoints("set", listing.breakpoints)
+    return listing
+
+
+async def remove_breakpoints(call: Call, request: requests.RemoveBreakpoints) -> BreakpointList:
+    if bool(request.ids) == request.all:
+        raise InvalidRequest("Give either `ids` or `all`.")
+    call.broker.facilities.audit.require_room()
+    going = _listing(call, only=request.ids or None).breakpoints
+    groups = call.session.breakpoints.remove(None if request.all else request.ids)
+    call.did_to_breakpoints("removed", going)
+    call.session.trail.note(call.caller, "remove_breakpoints", "ok", ids=request.ids or "all")
+    await call.session.run.send_breakpoints(call.caller, groups)
+    return _listing(call)
+
+
+async def list_breakpoints(call: Call, _: requests.SessionRequest) -> BreakpointList:
+    for target in call.session.run.roster:
+        with suppress(AdapterGone):
+            await target.refresh_counts(call.caller)
+    return _listing(call, run_is_over=call.session.run.exit is not None)
+
+
+def _listing(
+    call: Call, only: Collection[str] | None = None, notes: Sequence[str] = (), run_is_over: bool = False
+) -> BreakpointList:
+    views = call.session.breakpoints.views(run_is_over=run_is_over)
+    shown = tuple(each for each in views if only is None or each.id in only)
+    return BreakpointList(**call.heading, breakpoints=shown, notes=tuple(notes))

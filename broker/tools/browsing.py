@@ -1,0 +1,173 @@
+"""Recordings for a person, who opens one call at a time. An agent is given the most that fits a reply."""
+
+import asyncio
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from broker.errors import NotFound
+from broker.recording.finding import find_call, find_function
+from broker.recording.lines import heading
+from broker.recording.model import Call as RecordedCall
+from broker.recording.model import Recording, Step
+from broker.recording.rows import Row, bindings, call_row, without_values
+from broker.replies import RecordingPage
+from broker.store.schema import recordings as stored
+from broker.tools import recordings
+from broker.tools.call import Call
+from broker.tools.requests import QueryRecording
+from broker.tools.timeline import programs
+
+_PAGE = 200
+_MOST_CALLEES = 20
+_LONGEST_VALUE = 2000
+
+
+@dataclass(frozen=True)
+class Listed:
+    id: str
+    session: str
+    workspace: str
+    program: str | None
+    # If it is another user's, who shared its session.
+    owner: str | None
+    # Both None while it is being made.
+    created: str | None
+    bytes: int | None
+
+
+@dataclass(frozen=True)
+class RecordingList:
+    # The newest first.
+    recordings: tuple[Listed, ...]
+
+
+@dataclass(frozen=True)
+class Branch:
+    row: Row
+    # How many calls it led to.
+    beneath: int
+
+
+@dataclass(frozen=True)
+class Branches:
+    id: str
+    lines: int
+    calls: int
+    notes: tuple[str, ...]
+    branches: tuple[Branch, ...]
+    start: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One call on the way down to another, and its place among its caller's."""
+
+    function: str
+    call: int
+    index: int
+
+
+@dataclass(frozen=True)
+class Statement:
+    row: Row
+    callees: tuple[Row, ...]
+    total_callees: int
+    follows_cut: bool
+
+
+@dataclass(frozen=True)
+class Statements:
+    heading: Row
+    path: tuple[Turn, ...]
+    statements: tuple[Statement, ...]
+    start: int
+    total: int
+
+
+async def look_at_recordings(call: Call, _: QueryRecording) -> RecordingList:
+    """A `session` only says which replica to ask."""
+    labels = await recordings.readable(call)
+    ids = {each.session for each in labels}
+
+    def read() -> RecordingList:
+        with call.broker.installation.database.reading() as connection:
+            rows = connection.execute(select(stored).where(stored.c.session.in_(ids), stored.c.bytes > 0))
+            kept = {(row.session, row.number): (row.created, row.bytes) for row in rows}
+            ran = programs(connection, ids)
+        workspaces = recordings.workspaces_of(call, labels)
+        listed = [
+            Listed(
+                str(each),
+                each.session,
+                workspaces.get(each.session, ""),
+                ran.get(each.session),
+                None if each.owner == call.caller.name else each.owner,
+                *kept.get((each.session, each.number), (None, None)),
+            )
+            for each in labels
+        ]
+        return RecordingList(tuple(sorted(listed, key=lambda each: each.created or "~", reverse=True)))
+
+    return await asyncio.to_thread(read)
+
+
+async def look_at_calls(call: Call, request: QueryRecording) -> Branches:
+    """A page of the calls that one call made, or of those that have no caller."""
+    label, recording = await recordings.open_recording(call, request, "calls")
+
+    def read() -> Branches:
+        calls = _chosen(recording, request).callees if request.function else recording.roots
+        start = request.start or 0
+        page = tuple(
+            Branch(_shown(call, call_row(each)), each.beneath) for each in calls[start : start + _PAGE]
+        )
+        count = sum(each.calls for each in recording.functions)
+        return Branches(str(label), recording.lines, count, tuple(recording.notes), page, start, len(calls))
+
+    return await asyncio.to_thread(read)
+
+
+async def look_at_lines(call: Call, request: QueryRecording) -> Statements:
+    """A page of one call's statements. With no call named, the one that failed, or else the last."""
+    _, recording = await recordings.open_recording(call, request, "call")
+
+    def statement(one: RecordedCall, step: Step) -> Statement:
+        changes = bindings(
+            ((each.path, each.text) for each in step.changes), _LONGEST_VALUE, 4 * _LONGEST_VALUE
+        )
+        error = step.error and step.error[:_LONGEST_VALUE]
+        row = Row("line", line=step.line, code=recording.code(one, step.line), values=changes, error=error)
+        callees = tuple(_shown(call, call_row(each)) for each in step.callees[:_MOST_CALLEES])
+        return Statement(_shown(call, row), callees, len(step.callees), step.follows_cut)
+
+    def read() -> Statements:
+        one, start = _chosen(recording, request), request.start or 0
+        path = tuple(
+            Turn(
+                each.function.label,
+                each.number,
+                (each.parent.callees if each.parent else recording.roots).index(each),
+            )
+            for each in one.lineage()
+        )
+        page = tuple(statement(one, each) for each in one.steps[start : start + _PAGE])
+        return Statements(_shown(call, heading(one)[0]), path, page, start, len(one.steps))
+
+    return await asyncio.to_thread(read)
+
+
+async def look_at_recording(call: Call, request: QueryRecording) -> RecordingPage:
+    return await recordings.query_recording(call, request)
+
+
+def _chosen(recording: Recording, request: QueryRecording) -> RecordedCall:
+    if not recording.calls:
+        raise NotFound("This recording is empty: nothing that ran matched `record`.")
+    function = find_function(recording, request.function) if request.function else None
+    return find_call(recording, function, request.call)
+
+
+def _shown(call: Call, row: Row) -> Row:
+    return without_values([row])[0] if call.caller.is_strict else row

@@ -1,0 +1,163 @@
+"""One call to a use case: who makes it, and the session that it is about."""
+
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import TypedDict
+
+from broker.auth.identity import Caller
+from broker.errors import Forbidden, MovedOn, NotFound, Unavailable, WrongState
+from broker.inspection.frames import FrameReader
+from broker.program.target import Stop
+from broker.redaction.redactor import Redactor
+from broker.replies import BreakpointView, Report, State
+from broker.service.broker import Broker
+from broker.session.activity import Effect, Party
+from broker.session.reports import report
+from broker.session.session import EDITOR, Client, Session
+from broker.sources import Sources
+from broker.tools.masking import masked
+from broker.tools.requests import InFrame
+
+_NEXT_STEPS = {
+    "starting": "Call get_status to wait for it.",
+    "running": "Call pause, or get_status to wait for a stop.",
+    "exited": "Set a breakpoint and call restart_debugging.",
+    "failed": "Call get_status to see why, then restart_debugging.",
+}
+
+
+class Heading(TypedDict):
+    session: str
+    state: State
+
+
+class Call:
+    def __init__(self, broker: Broker, caller: Caller, client: Client | None = None) -> None:
+        self.broker = broker
+        self.caller = replace(caller, is_strict=True) if broker.settings.inspection == "strict" else caller
+        self.client = client or Client()
+        self.doing_elsewhere = "working"
+        self.entered: Session | None = None
+        # The id of the stop that the caller has in mind, if they have said.
+        self.expected_stop: str | None = None
+
+    @property
+    def session(self) -> Session:
+        assert self.entered
+        return self.entered
+
+    @property
+    def heading(self) -> Heading:
+        return {"session": self.session.id, "state": self.session.run.state}
+
+    @property
+    def doing(self) -> str:
+        """For a caller who is kept waiting."""
+        if self.entered is None:
+            return self.doing_elsewhere
+        run = self.entered.run
+        return masked(f"{self.entered.id} {run.state}" + f": {run.detail}" * bool(run.detail), self.redactor)
+
+    @property
+    def redactor(self) -> Redactor:
+        return self.entered.redactor if self.entered else Redactor()
+
+    @property
+    def party(self) -> Party:
+        return Party(self.caller.name, in_editor=self.client == EDITOR)
+
+    @property
+    def takes_news(self) -> bool:
+        """Whether its reply is where the caller learns what has happened. An editor learns by following."""
+        return not self.caller.is_onlooking and self.client != EDITOR
+
+    def did(self, text: str, effect: Effect | None = None) -> None:
+        """For the others in the session to be told."""
+        self.session.deeds.add(self.party, text, effect)
+
+    def did_to_breakpoints(self, verb: str, points: Sequence[BreakpointView]) -> None:
+        if places := [f"{each.id} at {each.function or f'{each.file}:{each.line}'}" for each in points]:
+            self.did(f"{verb} breakpoint{'s' * (len(places) > 1)} {', '.join(places)}")
+
+    def enter(self, session: Session) -> None:
+        self.leave()
+        self.entered = session
+        session.calls += not self.caller.is_onlooking  # looking on is not a use of the session
+
+    def leave(self) -> None:
+        if self.entered and not self.caller.is_onlooking:
+            self.entered.calls -= 1
+            self.entered.last_used = time.monotonic()
+
+    def require_owner(self, action: str) -> None:
+        if self.session.owner.name != self.caller.name:
+            raise Forbidden(f"Only {self.session.owner.name}, whose session it is, can {action}.")
+
+    def seconds(self, asked: float | None, default: float) -> float:
+        return min(default if asked is None else asked, self.broker.settings.max_wait_seconds)
+
+    async def wait_and_report(self, wait_seconds: float | None, *, has_moved: bool = True) -> Report:
+        settings = self.broker.settings
+        probe = await self.session.wait(
+            self.seconds(wait_seconds, settings.wait_seconds), unless_idle=has_moved
+        )
+        return await report(self.caller, self.session, settings, probe=probe, in_full=not has_moved)
+
+    def not_now(self, need: str) -> WrongState:
+        state, detail = self.session.run.state, self.session.run.detail
+        why = f"\nnote: it is {detail}" if state == "starting" and detail else ""
+        return WrongState(f"{self.session.id} {state}: this needs {need}. {_NEXT_STEPS.get(state, '')}{why}")
+
+    def require_stop(self, expected: str | None) -> Stop:
+        stop = self.session.run.stop
+        if expected and (stop is None or stop.id != expected):
+            raise MovedOn("The program has moved on from that stop, so nothing was done.")
+        if stop is None:
+            raise self.not_now("a paused program")
+        return stop
+
+    async def sources(self) -> Sources:
+        """The sandbox's files, once they have been copied there."""
+        deadline = time.monotonic() + self.broker.settings.wait_seconds
+        while self.session.run.state == "starting" and not self.session.run.sources:
+            if time.monotonic() > deadline:
+                break
+            await self.session.wait(0.05)
+        if sources := self.session.run.sources:
+            return sources
+        raise self.not_now("a sandbox with the workspace in it")
+
+    @asynccontextmanager
+    async def starting(self) -> AsyncIterator[None]:
+        """A new session ends if the block refuses to start it."""
+        try:
+            yield
+        except BaseException:
+            await self.broker.sessions.end(self.session, self.caller.name, "its start was refused")
+            raise
+
+    @asynccontextmanager
+    async def paused(self) -> AsyncIterator[Stop]:
+        """Holds the session's turn, at the stop that the caller expects, if it names one."""
+        async with self.session.turn:
+            try:
+                yield self.require_stop(self.expected_stop)
+            except (Unavailable, NotFound):
+                # A stop or a restart does not wait its turn, and takes the debugger away: that is no outage.
+                if self.expected_stop and self.caller.is_onlooking:
+                    self.require_stop(self.expected_stop)
+                raise
+
+    @asynccontextmanager
+    async def paused_frame(self, request: InFrame) -> AsyncIterator[FrameReader]:
+        session = self.session
+        async with self.paused() as stop:
+            run = session.run
+            assert run.sources
+            stop.is_seen |= self.caller.name == session.owner.name and self.takes_news
+            thread = run.roster.find_thread(request.thread) or stop.thread
+            yield await FrameReader.at(
+                self.caller, stop, thread, request.frame, run.sources, session.redactor
+            )

@@ -1,0 +1,91 @@
+"""For callers that never name a session: the one that their client started last is the current one."""
+
+import asyncio
+from dataclasses import replace
+
+from broker.errors import NotFound
+from broker.replies import Report
+from broker.session.session import Session
+from broker.tools import attaching, execution, requests, saved_breakpoints, starting
+from broker.tools.call import Call
+from broker.workspaces.catalog import Ambiguous
+from broker.workspaces.snapshot import Workspace
+
+
+def sessions(call: Call) -> list[Session]:
+    """Oldest first."""
+    return [each for each in call.broker.sessions.of(call.caller) if each.client == call.client]
+
+
+async def enter(call: Call, among: list[Session] | None = None, *, stop_seconds: float = 0) -> None:
+    """These callers have no way to wait, so a start that is under way is waited for here."""
+    candidates = sessions(call) if among is None else among
+    if not candidates:
+        raise NotFound("There is no debug session. Call start_debugging.")
+    call.enter(candidates[-1])
+    await call.session.recovered()
+    if call.session.run.state == "starting":
+        await call.session.wait(call.seconds(None, call.broker.settings.wait_seconds), unless_idle=True)
+    if stop_seconds:
+        await call.session.wait(call.seconds(None, stop_seconds))
+
+
+async def workspace(call: Call, *paths: str) -> Workspace:
+    """The one that holds the first of these paths that tells, or else the one that the caller works in."""
+    catalog, user = call.broker.catalog, call.caller
+    try:
+        return await asyncio.to_thread(catalog.find, user, None, None, [*paths, call.client.folder or ""])
+    except Ambiguous:
+        offered = await asyncio.to_thread(catalog.all, user)
+    named = [name for path in paths if (name := path.partition("/")[0]) in offered]
+    if named:
+        return offered[named[0]]
+    if (mine := sessions(call)) and not any(path.startswith("/") for path in paths):
+        return mine[-1].run.launch.workspace
+    raise NotFound(
+        f"Cannot tell which workspace {paths[0][:300]} is in. For a new one, run `debug-broker sync` in it; "
+        f"or give a full path within one of: {', '.join(sorted(offered)[:30])}."
+    )
+
+
+async def launch(call: Call, request: requests.Start, saved_list: str = "", *, alone: bool = True) -> Report:
+    """Start with the saved breakpoints. It takes the place of the same program, or if `alone` of any."""
+    asked = await asyncio.to_thread(starting.launch_of, call, request)
+    asked = replace(asked, may_be_tests=not asked.configuration)
+    earlier = [
+        each
+        for each in sessions(call)
+        if alone
+        or (each.run.launch.workspace.name, each.run.launch.target) == (asked.workspace.name, asked.target)
+    ]
+    await starting.open_session(call, asked)
+    await saved_breakpoints.follow(call, saved_list)
+    report = await starting.first_run(call, request)
+    for each in earlier:
+        await call.broker.sessions.end(each, call.caller.name, f"{call.session.id} took its place")
+    return report
+
+
+async def attach(call: Call, request: requests.Attach, saved_list: str | None) -> Report:
+    """It takes the place of the current session, which these callers could no longer reach."""
+    earlier = sessions(call)
+    report = await attaching.attach_with(call, request, saved_list)
+    for each in earlier:
+        await call.broker.sessions.end(each, call.caller.name, f"{call.session.id} took its place")
+    return report
+
+
+async def resume(call: Call, request: requests.Resume) -> Report:
+    """Continuing is also their only way to wait, so it must not pass a stop that they were never told of."""
+    stop = call.session.run.stop
+    if request.action == "continue" and stop and not stop.is_seen:
+        report = await call.wait_and_report(0, has_moved=False)
+        return replace(report, notes=(*report.notes, "it had just stopped here, so it was not resumed"))
+    return await execution.resume(call, request)
+
+
+async def in_view(call: Call) -> saved_breakpoints.Choice:
+    """An agent that says where it works is not shown the breakpoints of the user's other projects."""
+    names = {each.run.launch.workspace.name for each in sessions(call)}
+    own = await asyncio.to_thread(call.broker.catalog.holding, call.caller, call.client.folder or "")
+    return lambda each: not each.list and (own is None or each.workspace in {own.name, *names})

@@ -1,0 +1,273 @@
+"""The use cases of a person in an editor. They learn of a stop by following, so none of these waits for one.
+
+Nor does any of them make a stop report, which would use up what an agent on the same token has yet to see.
+"""
+
+import asyncio
+import hashlib
+import re
+import secrets
+import time
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pydantic import Field
+
+from broker.breakpoints.table import MOST_BREAKPOINTS
+from broker.errors import InvalidRequest, LimitExceeded, NotFound
+from broker.inspection.frames import Node, without_values
+from broker.program.target import Stop
+from broker.replies import BreakpointList, Evaluations, Reply, Variable
+from broker.session.activity import Deed
+from broker.session.stacks import list_threads
+from broker.tools import execution, inspecting, requests, sharing, starting, watching
+from broker.tools.call import Call
+from broker.tools.inspecting import note_reading
+from broker.tools.registry import TOOLS, WATCHING, Tool, by_name, for_onlookers
+from broker.tools.requests import Index, Text
+from broker.tools.watching import AtStop, Picture
+
+# Time for a mistake in a launch to be found, so that it is the launch that fails.
+_CHECK_SECONDS = 2
+_MOST_HANDLES = 50_000
+MOST_AT_ONCE = 200
+
+
+class Follow(watching.Watch):
+    # The last scene's `told`.
+    told: Index | None = None
+
+
+class Move(AtStop, requests.SessionRequest):
+    action: requests.Action
+    thread: requests.Count | None = None
+
+
+class OwnBreakpoints(requests.SetBreakpoints):
+    breakpoints: requests.BreakpointRequests
+
+
+class LookInside(AtStop, requests.InFrame):
+    # One of these three.
+    scope: Literal["locals", "globals"] | None = None
+    handle: Index | None = None
+    path: Text | None = None
+    start: Index = 0
+    count: int = Field(default=MOST_AT_ONCE, ge=1, le=MOST_AT_ONCE)
+
+
+class Evaluate(AtStop, requests.InFrame):
+    expression: str
+    # The editor asks again at each stop, so it is news to nobody.
+    is_watch: bool = False
+
+    def code(self) -> list[str]:
+        return [self.expression]
+
+
+class SetVariable(AtStop, requests.SetVariable):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Joined(Reply):
+    owner: str
+    workspace: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Scene:
+    picture: Picture
+    deeds: tuple[Deed, ...]
+    told: int
+    # What a stop report would note, such as a field of a configuration that was ignored.
+    remarks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ThreadNames:
+    threads: tuple[tuple[int, str], ...]
+
+
+@dataclass(frozen=True)
+class Item:
+    variable: Variable
+    # For its children, as long as the stop lasts.
+    handle: int | None
+
+
+@dataclass(frozen=True)
+class Items:
+    items: tuple[Item, ...]
+    total: int
+
+
+def id_prefix(user: str) -> str:
+    """Of the breakpoints that a user's editor has set. No user's is the beginning of another's."""
+    plain = re.sub(r"\W", "_", user, flags=re.ASCII)[:12]
+    return f"ide-{plain}{hashlib.sha256(user.encode()).hexdigest()[:6] * (plain != user)}-"
+
+
+async def join(call: Call, _: requests.SessionRequest) -> Joined:
+    call.session.trail.note(call.caller, "join", "ok")
+    call.did("joined")
+    return _joined(call)
+
+
+async def leave(call: Call, _: requests.SessionRequest) -> Reply:
+    call.session.trail.note(call.caller, "leave", "ok")
+    call.did("left")
+    return Reply(**call.heading)
+
+
+async def launch(call: Call, request: requests.Start) -> Joined:
+    await starting.open_session(call, await asyncio.to_thread(starting.launch_of, call, request))
+    session = call.session
+    async with call.starting():
+        sharing.admit(call, request.share)
+        await _keep_breakpoints(call, request.breakpoints)
+        session.start([])
+        deadline = time.monotonic() + _CHECK_SECONDS
+        while session.run.state == "starting" and (left := deadline - time.monotonic()) > 0:
+            await session.next_change(left)
+        if session.rejection:
+            raise session.rejection
+    return _joined(call)
+
+
+async def follow(call: Call, request: Follow) -> Scene:
+    picture, deeds = await watching.watch(call, request), call.session.deeds
+    news = () if request.told is None else deeds.of_others(call.party, request.told)
+    return Scene(picture, news, max(deeds.last, request.told or 0), tuple(call.session.run.notes))
+
+
+async def move(call: Call, request: Move) -> Reply:
+    call.expected_stop = request.stop
+    if not await execution.move(call, requests.Resume(action=request.action, thread=request.thread)):
+        raise call.not_now("a paused program")
+    return Reply(**call.heading)
+
+
+async def pause(call: Call, request: requests.Pause) -> Reply:
+    if call.session.run.state == "running":
+        await execution.interrupt(call, request.thread)
+    elif call.session.run.state != "paused":
+        raise call.not_now("a running program")
+    return Reply(**call.heading)
+
+
+async def set_own_breakpoints(call: Call, request: OwnBreakpoints) -> BreakpointList:
+    """These become all that the caller's editor has in the session. Nobody else's are touched."""
+    before = {each.id: each for each in call.session.breakpoints.views()}
+    await _keep_breakpoints(call, request.breakpoints)
+    views = call.session.breakpoints.views()
+    now = {each.id: each for each in views}
+    call.did_to_breakpoints("removed", [each for id, each in before.items() if id not in now])
+    call.did_to_breakpoints("set", [each for id, each in now.items() if id not in before])
+    return BreakpointList(**call.heading, breakpoints=views)
+
+
+async def look_at_threads(call: Call, request: watching.LookAtStack) -> ThreadNames:
+    async with call.session.turn:
+        run, stop = call.session.run, call.require_stop(request.stop)
+        names = {stop.thread: ""} | await list_threads(call.caller, run)
+    where = {each: f" in {each.target.title}" * (len(run.roster.stoppable) > 1) for each in names}
+    return ThreadNames(
+        tuple((run.roster.thread_number(each), name + where[each]) for each, name in names.items())
+    )
+
+
+async def look_inside(call: Call, request: LookInside) -> Items:
+    """A page of a scope or of a value's children, or the one variable at a path. No code is run."""
+    call.expected_stop = request.stop
+    async with call.paused_frame(request) as frame:
+        stop = call.require_stop(request.stop)
+        known = stop.opened.get(request.handle or 0)
+        name = request.path or (known[0].name if known else None)
+        note_reading(call, [name] if name else [])
+        if request.scope:
+            nodes, total = await frame.scope(request.scope, request.start, request.count)
+            if call.caller.is_strict:
+                nodes = [replace(each, variable=without_values(each.variable)) for each in nodes]
+        elif request.path:
+            try:
+                nodes, total = [await frame.find(request.path, ("locals", "globals"))], 1
+            except (InvalidRequest, NotFound):  # a pointer passes over many words that are not variables
+                nodes, total = [], 0
+        elif known:
+            parent = Node(*known)
+            await frame.expand([parent], 1, request.start, request.count, always=True)
+            nodes, total = parent.children, parent.variable.total_children
+        else:
+            raise NotFound("That value is no longer known. Open it again from its scope.")
+        return Items(tuple(_item(stop, each) for each in nodes), total)
+
+
+async def evaluate(call: Call, request: Evaluate) -> Item:
+    call.expected_stop = request.stop
+    async with call.paused_frame(request) as frame:
+        stop = call.require_stop(request.stop)
+        node = await frame.evaluated(request.expression, call.broker.settings.evaluate_seconds)
+        if not request.is_watch:
+            call.did(f"evaluated {request.expression}", "changes_values")
+        return _item(stop, node)
+
+
+async def set_variable(call: Call, request: SetVariable) -> Evaluations:
+    call.expected_stop = request.stop
+    return await inspecting.set_variable(call, request)
+
+
+def _joined(call: Call) -> Joined:
+    asked = call.session.run.launch
+    return Joined(
+        **call.heading, owner=call.session.owner.name, workspace=asked.workspace.name, target=asked.target
+    )
+
+
+async def _keep_breakpoints(call: Call, points: list[requests.BreakpointRequest]) -> None:
+    """One with no place is kept, with why: an editor sends all that it has, and wants an answer for each."""
+    session, prefix = call.session, id_prefix(call.caller.name)
+    if not all((each.id or "").startswith(prefix) for each in points):
+        raise InvalidRequest(f"The id of each of your editor's breakpoints begins with {prefix}.")
+    present = [each.id for each in session.breakpoints.views()]
+    if len(points) + sum(not each.startswith(prefix) for each in present) > MOST_BREAKPOINTS:
+        raise LimitExceeded(f"A session holds {MOST_BREAKPOINTS} breakpoints. Remove some first.")
+    ids = [each.id for each in points]
+    if going := [each for each in present if each.startswith(prefix) and each not in ids]:
+        session.trail.note(call.caller, "remove_breakpoints", "ok", ids=going)
+    # The broker may be the one to test a condition, and it does so in the owner's name.
+    if code := "\n".join(text for each in points for text in each.code()):
+        async with session.trail.attempt(call.caller, "set_breakpoints", code, ids=ids):
+            groups = await session.breakpoints.follow([each.spec() for each in points], prefix)
+    else:
+        if ids:
+            session.trail.note(call.caller, "set_breakpoints", "ok", ids=ids)
+        groups = await session.breakpoints.follow([each.spec() for each in points], prefix)
+    await session.run.send_breakpoints(call.caller, groups)
+
+
+def _item(stop: Stop, node: Node) -> Item:
+    if not (node.value and node.value.reference):
+        return Item(node.variable, None)
+    if len(stop.opened) >= _MOST_HANDLES:
+        del stop.opened[next(iter(stop.opened))]
+    # Not counted from 1, or a broker that took the stop over would give the same one to another value.
+    handle = secrets.randbits(52) + 1
+    stop.opened[handle] = node.variable, node.value
+    return Item(node.variable, handle)
+
+
+# Named as the agents' are where they do the same, so that limits, refusals and metrics read alike.
+EDITING = by_name(
+    *for_onlookers(join, leave, follow, look_at_threads, look_inside),
+    *(WATCHING[name] for name in ("look_at_stack", "look_at_output", "look_at_source")),
+    *(TOOLS[name] for name in ("list_sessions", "stop_debugging")),
+    Tool("start_debugging", launch, ""),
+    Tool("resume", move, ""),
+    Tool("pause", pause, ""),
+    Tool("set_breakpoints", set_own_breakpoints, ""),
+    Tool("evaluate", evaluate, ""),
+    Tool("set_variable", set_variable, ""),
+)

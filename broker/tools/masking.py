@@ -1,0 +1,37 @@
+"""The one exit: every result and error is masked here before it leaves the service."""
+
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+from broker.program.output import printable
+from broker.redaction.redactor import Redactor
+from broker.replies import Variable
+
+T = TypeVar("T")
+
+# Names of things, which a caller must be able to pass back.
+_NAMES = {"session", "state", "file", "function", "id", "type", "workspace", "workspaces"}
+_CODE = {"code", "condition", "log", "name"}
+
+
+def masked(view: T, redactor: Redactor) -> T:
+    result: T = _mask(view, "", redactor)
+    return result
+
+
+def _mask(thing: Any, field: str, redactor: Redactor) -> Any:
+    if isinstance(thing, str):
+        text = printable(thing)
+        return text if field in _NAMES or not text else redactor.mask(text, code=field in _CODE)
+    if isinstance(thing, tuple):
+        return tuple(_mask(each, field, redactor) for each in thing)
+    if not is_dataclass(thing) or isinstance(thing, type):
+        return thing
+    changes = {}
+    for each in fields(thing):
+        value = getattr(thing, each.name)
+        if isinstance(thing, Variable) and each.name in ("value", "previous") and value:
+            changes[each.name] = redactor.mask_value(thing.name, printable(value))
+        elif value:
+            changes[each.name] = _mask(value, each.name, redactor)
+    return replace(thing, **changes)

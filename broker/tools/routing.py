@@ -1,0 +1,160 @@
+"""Takes a call to the replica that holds its session. It is forwarded once, or the session is taken over."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from typing import Any, get_args
+
+import structlog
+from pydantic import TypeAdapter
+
+from broker import errors
+from broker.auth.identity import Caller
+from broker.cluster import forwarding
+from broker.errors import BrokerError, Unavailable
+from broker.plain import Plain, rebuilt
+from broker.replies import SessionList, SessionSummary
+from broker.service.broker import Broker
+from broker.session.registry import NoSession, summary
+from broker.session.session import Client
+from broker.store.sessions import HeldElsewhere, Lease
+from broker.tools import dispatch
+from broker.tools.call import Call
+from broker.tools.registry import TOOLS, Tool, Tools
+
+# Enough for a replica that is stopping to have let go.
+_MOST_TRIES = 40
+_RETRY_SECONDS = 0.25
+_NEWS_SECONDS = 1
+
+
+def begin_call(call: Call, name: str, arguments: object, tools: Tools = TOOLS) -> asyncio.Task[Any]:
+    if call.broker.installation.database.is_shared and name in tools and isinstance(arguments, dict):
+        return call.broker.calls.spawn(_route(call, tools, tools[name], arguments))
+    return dispatch.begin_call(call, name, arguments, tools)
+
+
+@asynccontextmanager
+async def serving_replicas(broker: Broker, dialects: Mapping[str | None, Tools]) -> AsyncIterator[None]:
+    async def answer(question: Plain, tell: forwarding.Tell) -> Plain:
+        structlog.contextvars.bind_contextvars(**question["logged"])
+        caller = Caller.of(question["caller"])
+        if "tool" not in question:
+            return {"shared": [vars(summary(each, caller)) for each in broker.sessions.shared_with(caller)]}
+        call = Call(broker, caller, rebuilt(Client, question["client"]))
+        try:
+            broker.sessions.require_serving()
+            if await _lease_elsewhere(call, question["named"]):
+                raise HeldElsewhere("The session has moved to another replica. Call again.")
+            tools = dialects[call.client.dialect]
+            task = dispatch.begin_call(call, question["tool"], question["arguments"], tools)
+            while not (await asyncio.wait([task], timeout=_NEWS_SECONDS))[0]:
+                tell({"doing": call.doing})
+            kind: type = type(result := task.result())
+            return {"kind": kind.__name__, "result": _adapter(kind).dump_python(result, mode="json")}
+        except BrokerError as error:
+            return {
+                "error": type(error).__name__,
+                "message": str(error),
+                "more": {**vars(error), "code": error.code},
+            }
+
+    address = broker.settings.replica_address
+    if address and broker.installation.database.is_shared:
+        async with forwarding.answering(address, broker.facilities.sealer.within("replicas"), answer):
+            yield
+    else:
+        yield
+
+
+async def _route(call: Call, tools: Tools, tool: Tool, arguments: Plain) -> Any:
+    named = arguments.get("session")
+    named = named.partition(":")[0][:32] if isinstance(named, str) and named.isprintable() else None
+    try:
+        result = await _run_where_held(call, tools, tool, arguments, named)
+    except NoSession:
+        if named:  # said from where the caller's own are, it does not show whether the session exists
+            return await _run_where_held(call, tools, tool, arguments, None)
+        if len(shared := await _shared_elsewhere(call)) != 1:
+            raise
+        return await _run_where_held(
+            call, tools, tool, {**arguments, "session": shared[0].session}, shared[0].session
+        )
+    if isinstance(result, SessionList) and not any(arguments.values()):  # a narrowed list stays so
+        here = [summary(each, call.caller) for each in call.broker.sessions.shared_with(call.caller)]
+        found = {each.session: each for each in (*result.sessions, *here, *await _shared_elsewhere(call))}
+        return replace(result, sessions=tuple(found.values()))
+    return result
+
+
+async def _run_where_held(call: Call, tools: Tools, tool: Tool, arguments: Plain, named: str | None) -> Any:
+    leases = call.broker.leases
+    for tries in range(1, _MOST_TRIES + 1):
+        try:
+            lease = await _lease_elsewhere(call, named)
+            if lease is None:
+                return await dispatch.begin_call(call, tool.name, arguments, tools)
+            if holder := (await leases.others()).get(lease.replica or ""):
+                with suppress(forwarding.Unreached, *[forwarding.Cut] * tool.read_only):
+                    return await _forward(call, holder.address, tool, arguments, named)
+            await leases.take(lease.owner, lease.replica)
+        except HeldElsewhere:
+            if tries == _MOST_TRIES or call.broker.sessions.is_closing:
+                raise
+            await asyncio.sleep(_RETRY_SECONDS)
+    raise Unavailable("The session keeps changing hands. Check that the replicas can reach each other.")
+
+
+async def _lease_elsewhere(call: Call, named: str | None) -> Lease | None:
+    """That of the named session, or else of the caller's own."""
+    sessions, leases = call.broker.sessions, call.broker.leases
+    if sessions.is_known(named) if named else sessions.of(call.caller):
+        return None
+    lease = await asyncio.to_thread(leases.records.lease, named) if named else None
+    lease = lease or next(iter(await asyncio.to_thread(leases.records.leases, call.caller.name)), None)
+    async with leases.taking:  # one that has just become ours is here once this is free
+        return lease if lease and lease.replica != leases.records.replica else None
+
+
+async def _forward(call: Call, address: str | None, tool: Tool, arguments: Plain, named: str | None) -> Any:
+    if address is None:
+        raise Unavailable(
+            "Another broker on this database has your sessions. Give each a BROKER_REPLICA_ADDRESS."
+        )
+    question = {"tool": tool.name, "arguments": arguments, "named": named, "client": vars(call.client)}
+    answer = await _ask(call, address, question)
+    if "error" in answer:
+        kind = {"HeldElsewhere": HeldElsewhere, "NoSession": NoSession, **vars(errors)}.get(
+            answer["error"], BrokerError
+        )
+        error = kind.__new__(kind, answer["message"])
+        vars(error).update(answer["more"])
+        raise error
+    kinds = {each.__name__: each for each in get_args(tool.result_type) or [tool.result_type]}
+    return _adapter(kinds[answer["kind"]]).validate_python(answer["result"])
+
+
+async def _shared_elsewhere(call: Call) -> list[SessionSummary]:
+    async def at(address: str) -> list[Plain]:
+        with suppress(Unavailable):
+            return list((await _ask(call, address, {}))["shared"])
+        return []
+
+    others = (await call.broker.leases.others()).values()
+    answers = await asyncio.gather(*(at(each.address) for each in others if each.address))
+    return [rebuilt(SessionSummary, each) for answer in answers for each in answer]
+
+
+async def _ask(call: Call, address: str, question: Plain) -> Plain:
+    def on_news(news: Plain) -> None:
+        call.doing_elsewhere = news["doing"]
+
+    asked = {**question, "caller": vars(call.caller), "logged": structlog.contextvars.get_contextvars()}
+    return await forwarding.ask(address, call.broker.facilities.sealer.within("replicas"), asked, on_news)
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

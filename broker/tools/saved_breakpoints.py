@@ -1,0 +1,177 @@
+"""Saved breakpoints: they are set before a launch, and the sessions that began with them keep up."""
+
+import asyncio
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from broker import languages
+from broker.adapters.failures import AdapterGone
+from broker.audit.trail import Trail
+from broker.breakpoints.saved import ID_PREFIX, Saved
+from broker.breakpoints.spec import BreakpointSpec
+from broker.environments.jobs import Sponsor
+from broker.errors import InvalidRequest, NotFound
+from broker.replies import BreakpointView
+from broker.session.session import Session
+from broker.sources import Source
+from broker.tools.call import Call
+from broker.workspaces.paths import Paths, to_posix
+from broker.workspaces.snapshot import Snapshot, Workspace
+
+Choice = Callable[[Saved], bool]
+
+# These exist only in a sandbox, so they can be checked only there.
+_INSTALLED = re.compile(r"(\A|/)(site-packages|dist-packages|node_modules|vendor)/")
+
+
+@dataclass(frozen=True)
+class SavedView:
+    workspace: str
+    list: str
+    # As a session that has it sees it, if there is one.
+    breakpoint: BreakpointView
+    is_live: bool
+
+
+@dataclass(frozen=True)
+class SavedList:
+    # What became of them, such as `removed`; None for a listing.
+    verb: str | None
+    breakpoints: tuple[SavedView, ...]
+    notes: tuple[str, ...] = ()
+
+
+async def saved(call: Call) -> list[Saved]:
+    return await asyncio.to_thread(call.broker.saved_breakpoints.of, call.caller.name)
+
+
+async def listing(call: Call, wanted: Choice) -> SavedList:
+    points = [each for each in await saved(call) if wanted(each)]
+    for session in _followers(call, points):
+        for target in session.run.roster:
+            with suppress(AdapterGone):
+                await target.refresh_counts(call.caller)
+    return SavedList(None, _views(call, points))
+
+
+async def save(
+    call: Call, workspace: Workspace, list_name: str, specs: Sequence[BreakpointSpec], *, alone: bool = False
+) -> SavedList:
+    """All of them, or none. If `alone`, they replace the list."""
+    snapshot = await _snapshot(call, workspace, [each.file or "" for each in specs])
+    notes: list[str] = []
+    # An upload's files may be in the database, so they are read in a thread.
+    checked = await asyncio.to_thread(lambda: [_checked(each, snapshot, notes) for each in specs])
+    put = [Saved(workspace.name, list_name, each) for each in checked]
+    key = workspace.name, list_name
+    written, _ = await _change(call, put, lambda each: alone and (each.workspace, each.list) == key)
+    texts = await asyncio.to_thread(lambda: {each.file: snapshot.read(each.file or "") for each in checked})
+    return SavedList("saved", _views(call, written, texts), tuple(notes))
+
+
+async def update(call: Call, points: Sequence[Saved]) -> SavedList:
+    written, _ = await _change(call, points, lambda _: False)
+    return SavedList("changed", _views(call, written))
+
+
+async def remove(call: Call, unwanted: Choice) -> SavedList:
+    _, dropped = await _change(call, [], unwanted)
+    return SavedList("removed", _views(call, dropped))
+
+
+async def at(call: Call, workspace: Workspace, file: str, line: int) -> list[Saved]:
+    """By the names that were saved, since the file may be gone."""
+    given = "/" + to_posix(file)
+    here = [each for each in await saved(call) if (each.workspace, each.list) == (workspace.name, "")]
+    try:
+        name = Paths(await _snapshot(call, workspace, [file])).file(file).path
+    except NotFound:
+        endings = [each.spec.file or "" for each in here if given.endswith(f"/{each.spec.file}")]
+        name = max(endings, key=len, default="")
+    return [each for each in here if (each.spec.file, each.spec.line) == (name, line)]
+
+
+async def follow(call: Call, saved_list: str) -> None:
+    """For a session that has not started yet."""
+    call.session.saved_list = saved_list
+    async with call.starting():
+        await catch_up(call, call.session)
+
+
+async def catch_up(call: Call, session: Session) -> None:
+    key = session.run.launch.workspace.name, session.saved_list or ""
+    specs = [each.spec for each in await saved(call) if (each.workspace, each.list) == key]
+    await session.run.send_breakpoints(call.caller, await session.breakpoints.follow(specs, ID_PREFIX))
+
+
+async def _change(call: Call, put: Sequence[Saved], drop: Choice) -> tuple[list[Saved], list[Saved]]:
+    audit = call.broker.facilities.audit
+    audit.require_room()
+    store = call.broker.saved_breakpoints
+    written, dropped = await asyncio.to_thread(store.change, call.caller.name, put, drop)
+    ids = {"ids": [each.spec.id for each in written], "removed": [each.spec.id for each in dropped]}
+    Trail(audit, None, call.redactor).note(call.caller, "save_breakpoints", "ok", **ids)
+    for session in _followers(call, [*written, *dropped]):
+        await catch_up(call, session)
+    return written, dropped
+
+
+def _followers(call: Call, points: Sequence[Saved]) -> list[Session]:
+    keys = {(each.workspace, each.list) for each in points}
+    sessions = call.broker.sessions.of(call.caller)
+    return [each for each in sessions if (each.run.launch.workspace.name, each.saved_list) in keys]
+
+
+def _views(
+    call: Call, points: Sequence[Saved], texts: Mapping[str | None, str | None] = {}
+) -> tuple[SavedView, ...]:
+    running = [each for each in _followers(call, points) if each.run.sources]
+    live = {view.id: view for session in running for view in session.breakpoints.views()}
+    return tuple(
+        SavedView(
+            each.workspace,
+            each.list,
+            live.get(each.spec.id or "") or _view(each.spec, texts.get(each.spec.file)),
+            each.spec.id in live,
+        )
+        for each in points
+    )
+
+
+def _view(spec: BreakpointSpec, text: str | None) -> BreakpointView:
+    return BreakpointView(
+        id=spec.id or "",
+        file=spec.file,
+        function=None,
+        line=spec.line,
+        bound_line=None,
+        code=text and Source.of(spec.file or "", text).code(spec.line or 0).strip(),
+        condition=spec.condition,
+        hit_count=None,
+        log=spec.log,
+        enabled=spec.enabled is not False,
+        hits=0,
+        error=None,
+    )
+
+
+async def _snapshot(call: Call, workspace: Workspace, files: Sequence[str]) -> Snapshot:
+    sponsor = Sponsor(call.caller, Trail(call.broker.facilities.audit, None, call.redactor), lambda _: None)
+    own = [each for each in files if languages.is_source_file(each) and not _INSTALLED.search(to_posix(each))]
+    return await workspace.snapshot(sponsor, own)
+
+
+def _checked(spec: BreakpointSpec, snapshot: Snapshot, notes: list[str]) -> BreakpointSpec:
+    assert spec.file is not None and spec.line is not None
+    paths, given = Paths(snapshot), to_posix(spec.file)
+    if _INSTALLED.search(given) and not paths.exact(given):
+        return replace(spec, file=paths.relative(given) or given)
+    match = paths.file(spec.file)
+    if match.guessed:
+        notes.append(f"took {spec.file} to mean {match.path}")
+    lines = len(Source.of(match.path, snapshot.read(match.path) or "").lines)
+    if not 1 <= spec.line <= lines:
+        raise InvalidRequest(f"{match.path} has lines 1 to {lines}, and no line {spec.line}.")
+    return replace(spec, file=match.path)

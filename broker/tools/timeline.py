@@ -1,0 +1,218 @@
+"""What was done in a session, from its audit records: the acts, without the requests that served them."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from broker.audit.chain import detail_of
+from broker.redaction.redactor import Redactor
+from broker.replies import BreakpointView
+from broker.store.database import Database
+from broker.store.schema import audit, sessions
+from broker.tools.call import Call
+from broker.tools.masking import masked
+from broker.tools.requests import Index, SessionRequest
+
+_MOST_RECORDS = 2000
+_LONGEST_CODE = 1000
+_CLOSING_LOOK_SECONDS = 0.1
+_MOST_CLOSING_LOOKS = 100
+
+# By action: its kind, its words, and the detail that it is about.
+_TOLD: dict[str, tuple[str, str, str | None]] = {
+    "start": ("run", "Started", None),
+    "clone": ("run", "Cloned", "url"),
+    "install": ("run", "Installed dependencies", None),
+    "build": ("run", "Built", None),
+    "recover": ("run", "Taken up by another broker process", None),
+    "store_recording": ("tree", "Kept the recording", None),
+    "stop": ("end", "Ended", "why"),
+    "continue": ("onward", "Continued", None),
+    "next": ("move", "Stepped over", None),
+    "stepIn": ("move", "Stepped into", None),
+    "stepOut": ("move", "Stepped out", None),
+    "pause": ("pause", "Paused", None),
+    "signal": ("move", "Sent a signal", "name"),
+    "set_breakpoints": ("breakpoint", "Set", "ids"),
+    "remove_breakpoints": ("breakpoint", "Removed", "ids"),
+    "evaluate": ("code", "Evaluated", None),
+    "setExpression": ("code", "Assigned", None),
+    "setVariable": ("code", "Assigned", None),
+    "input": ("code", "Sent input", None),
+    "http_request": ("code", "Requested", None),
+    "read_variables": ("read", "Looked at", "names"),
+    "read_stack": ("read", "Read the stack", None),
+    "read_source": ("read", "Read", "file"),
+    "read_output": ("read", "Read the output", None),
+    "query_recording": ("read", "Queried the recording", "view"),
+    "join": ("people", "Joined from an editor", None),
+    "leave": ("people", "Left the session", None),
+    "share": ("people", "Shared it with", "guest"),
+    "unshare": ("people", "Stopped sharing it with", "guest"),
+}
+
+
+class LookAtTimeline(SessionRequest):
+    # The `revision` of the last answer. If nothing has been recorded since, there are no moments.
+    revision: Index | None = None
+
+
+@dataclass(frozen=True)
+class Moment:
+    seq: int
+    time: str
+    user: str | None
+    kind: str
+    title: str
+    subject: str | None
+    code: str | None
+    # None unless it failed, timed out or was refused.
+    problem: str | None
+    # The type of an expression's result. Its value is not on the record.
+    type: str | None = None
+    times: int = 1
+
+
+@dataclass(frozen=True)
+class Timeline:
+    revision: int
+    # The oldest first. None if they are as before.
+    moments: tuple[Moment, ...] | None
+    is_cut: bool = False
+
+
+async def look_at_timeline(call: Call, request: LookAtTimeline) -> Timeline:
+    session = call.session
+    members = {session.owner.name, *session.guests}
+    database, points = call.broker.installation.database, session.breakpoints.views()
+    return await asyncio.to_thread(_read, database, session.id, members, points, request.revision)
+
+
+@dataclass(frozen=True)
+class Ended:
+    program: str | None
+    workspace: str
+    time: str
+    reason: str | None
+    timeline: Timeline
+
+
+async def ended_session(call: Call, session: str) -> Ended | None:
+    """For its owner alone, since who was let in is forgotten with it."""
+    database, caller = call.broker.installation.database, call.caller
+    query = select(*sessions.c["workspace", "ended", "end_reason"]).where(
+        sessions.c.id == session, sessions.c.owner == caller.name
+    )
+
+    def is_open() -> bool:
+        with database.asking() as connection:
+            row = connection.execute(query).first()
+        return row is not None and row.ended is None and caller.may_use(row.workspace)
+
+    def read() -> Ended | None:
+        with database.asking() as connection:
+            row, program = connection.execute(query).first(), programs(connection, [session]).get(session)
+        if row is None or row.ended is None or not caller.may_use(row.workspace):
+            return None
+        return Ended(
+            program,
+            row.workspace,
+            row.ended,
+            row.end_reason,
+            _read(database, session, {caller.name}, (), None),
+        )
+
+    # A session stops being listed a moment before its row says that it has ended.
+    for _ in range(_MOST_CLOSING_LOOKS):
+        if not await asyncio.to_thread(is_open):
+            break
+        await asyncio.sleep(_CLOSING_LOOK_SECONDS)
+    return masked(await asyncio.to_thread(read), Redactor())
+
+
+def programs(connection: Connection, ids: Collection[str]) -> dict[str, str]:
+    """What each session last ran, for as long as the log keeps that."""
+    is_start = (audit.c.action == "start") & (audit.c.outcome == "sent") & audit.c.session.in_(ids)
+    latest = select(func.max(audit.c.seq)).where(is_start).group_by(audit.c.session)
+    rows = connection.execute(select(audit.c.session, audit.c.expression).where(audit.c.seq.in_(latest)))
+    return {row.session: row.expression[:_LONGEST_CODE] for row in rows if row.expression}
+
+
+def _read(
+    database: Database,
+    session: str,
+    members: Collection[str],
+    points: Sequence[BreakpointView],
+    known: int | None,
+) -> Timeline:
+    ours = audit.c.session == session
+    # A stranger can have a refusal recorded under any session's id, with words of their own in it.
+    is_told = (audit.c.action.in_([*_TOLD, "outcome"]) & (audit.c.outcome != "refused")) | (
+        (audit.c.outcome == "refused") & audit.c.user.in_(members)
+    )
+    is_noise = audit.c.detail.contains('"onlooking":true') & audit.c.action.not_in(["join", "leave"])
+    is_noise |= audit.c.detail.contains('"automatic":true')
+    newest = select(audit).where(ours, is_told, ~is_noise).order_by(audit.c.seq.desc())
+    with database.reading() as connection:
+        revision = connection.scalar(select(func.max(audit.c.seq)).where(ours)) or 0
+        if revision == known:
+            return Timeline(revision, None)
+        rows = list(connection.execute(newest.limit(_MOST_RECORDS)))
+        if is_cut := len(rows) == _MOST_RECORDS:
+            earlier = newest.where(audit.c.action == "start", audit.c.seq < rows[-1].seq)
+            rows += connection.execute(earlier.limit(1))
+    places = {each.id: _place(each) for each in points}
+    return Timeline(revision, tuple(_moments(rows[::-1], places)), is_cut)
+
+
+def _moments(rows: Sequence[Row[Any]], places: Mapping[str, str]) -> list[Moment]:
+    details = [detail_of(row.detail) for row in rows]
+    outcomes = {
+        detail.get("of"): (row.outcome, detail.get("type"))
+        for row, detail in zip(rows, details, strict=True)
+        if row.action == "outcome"
+    }
+    moments: list[Moment] = []
+    for row, detail in zip(rows, details, strict=True):
+        if row.action == "outcome":
+            continue
+        moment = _moment(row, detail, places, *outcomes.get(row.seq, (row.outcome, None)))
+        if moments and replace(moments[-1], seq=moment.seq, time=moment.time, times=1) == moment:
+            moment = replace(moment, seq=moments[-1].seq, times=moments.pop().times + 1)
+        moments.append(moment)
+    return moments
+
+
+def _moment(
+    row: Row[Any], detail: dict[str, Any], places: Mapping[str, str], outcome: str, type: str | None
+) -> Moment:
+    kind, title, about = _TOLD.get(row.action, ("code", row.action, None))
+    subject = detail.get(about or "")
+    if outcome == "refused":
+        kind, title, subject = "refusal", "Tried", row.action
+    elif isinstance(subject, list):
+        title += " breakpoints" if len(subject) > 1 else " breakpoint"
+        subject = ", ".join(f"{each} {places.get(each, '')}".strip() for each in subject)
+    elif row.action == "remove_breakpoints":
+        title, subject = "Removed all breakpoints", None
+    elif row.action == "stop" and subject:
+        subject = f"because {subject}"
+    elif row.action == "read_variables" and not subject:
+        title = "Read the variables"
+    elif row.action == "start" and "record" in detail:
+        title, subject = "Started, recording", detail["record"]
+    elif row.action == "query_recording":
+        subject = " ".join(str(detail[each]) for each in ("view", "function", "variable") if each in detail)
+    # Those commands are the broker's own, and long.
+    code = None if row.action in ("install", "build") else row.expression
+    if code and len(code) > _LONGEST_CODE:
+        code = code[:_LONGEST_CODE] + "…"
+    problem = None if outcome in ("ok", "sent") else str(detail.get("why") or outcome).replace("_", " ")
+    return Moment(row.seq, row.time, row.user, kind, title, subject and str(subject), code, problem, type)
+
+
+def _place(point: BreakpointView) -> str:
+    return point.function or f"{point.file}:{point.bound_line or point.line}"

@@ -1,0 +1,174 @@
+"""For onlookers, such as an editor or a web page: what a session is doing, read without disturbing it.
+
+None of these uses up the news that the owner's next reply is to give, stills a running program, or keeps an
+idle session alive. A person and their agent may share a token, so that holds for the owner's calls too.
+"""
+
+import time
+from dataclasses import dataclass
+
+from broker.adapters.failures import AdapterGone, AdapterRefused, AdapterSlow
+from broker.errors import NotFound
+from broker.inspection.frames import read_stack
+from broker.replies import BreakpointView, Frame, OutputPage, Reply, SourcePage, Stacks, Variables
+from broker.session.reports import why_stopped
+from broker.session.session import Session
+from broker.session.stacks import list_threads, read_stacks
+from broker.tools import inspecting, reading, requests
+from broker.tools.call import Call
+from broker.tools.requests import Text
+
+# Output and hit counts can change without pause, so they are looked at no more often than this.
+_TICK_SECONDS = 0.1
+_OUTPUT_BYTES = 64 * 1024
+
+
+class Watch(requests.Waiting, requests.SessionRequest):
+    # That of the last picture. Without it, the answer comes at once.
+    revision: Text | None = None
+
+
+class AtStop(requests.Request):
+    # A stop's id. If the program has left that stop, the request is refused.
+    stop: Text | None = None
+
+
+class LookAtStack(AtStop, requests.Stack):
+    pass
+
+
+class LookAtVariables(AtStop, requests.GetVariables):
+    pass
+
+
+@dataclass(frozen=True)
+class StopView:
+    # No other stop has it, and it outlasts a restart of the broker.
+    id: str
+    # As DAP has it: breakpoint, step, pause, exception and so on.
+    reason: str
+    thread: int
+    # None if the stack cannot be read.
+    place: Frame | None
+    exception: str | None
+    breakpoints: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Picture(Reply):
+    # To be compared for equality only.
+    revision: str
+    run: int
+    # Why it paused, what it is doing, or how it ended.
+    detail: str | None
+    stop: StopView | None
+    exit_code: int | None
+    output_bytes: int
+    breakpoints: tuple[BreakpointView, ...]
+    # The session has ended, and this is its last picture.
+    is_closed: bool
+
+
+async def watch(call: Call, request: Watch) -> Picture:
+    """Waits until something differs from `revision`, or the time is up."""
+    session = call.session
+    deadline = time.monotonic() + call.seconds(request.wait_seconds, call.broker.settings.wait_seconds)
+    if request.revision and request.revision.startswith(_whereabouts(call) + "."):
+        while (left := deadline - time.monotonic()) > 0:
+            await session.next_change(min(left, _TICK_SECONDS))
+            if _revision(call) != request.revision or not _may_look(call):
+                break
+    await session.recovered()
+    await _find_place(call)
+    session.require_held()
+    if not _may_look(call):
+        raise NotFound(f"Session {session.id} is no longer shared with you.")
+    run = session.run
+    return Picture(
+        **call.heading,
+        revision=_revision(call),
+        run=run.number,
+        detail=why_stopped(session, run.stop) if run.stop else run.detail,
+        stop=_stop_view(session),
+        exit_code=run.exit.code if run.exit else None,
+        output_bytes=run.output.total,
+        breakpoints=session.breakpoints.views(),
+        is_closed=not call.broker.sessions.holds(session),
+    )
+
+
+async def look_at_stack(call: Call, request: LookAtStack) -> Stacks:
+    """Of a paused program only, and less any other process that would have to be stilled."""
+    call.expected_stop = request.stop
+    async with call.paused() as stop:
+        run = call.session.run
+        threads = await list_threads(call.caller, run)
+        chosen = run.roster.find_thread(request.thread) or stop.thread
+        wanted = threads if request.all_threads else {chosen: threads.get(chosen, "")}
+        stacks = await read_stacks(call.caller, run, wanted, request.start)
+        if not stacks:
+            raise NotFound("That thread has ended.")
+    return Stacks(**call.heading, threads=stacks, total_threads=len(threads))
+
+
+async def look_at_variables(call: Call, request: LookAtVariables) -> Variables:
+    call.expected_stop = request.stop
+    return await inspecting.get_variables(call, request)
+
+
+async def look_at_output(call: Call, request: requests.ReadOutput) -> OutputPage:
+    return await reading.read_output(call, request, _OUTPUT_BYTES)
+
+
+async def look_at_source(call: Call, request: requests.ReadSource) -> SourcePage:
+    """As many lines as are asked for."""
+    return await reading.read_source(call, request, request.count)
+
+
+def _may_look(call: Call) -> bool:
+    return call.caller.name == call.session.owner.name or call.caller.name in call.session.guests
+
+
+def _whereabouts(call: Call) -> str:
+    """The part of a revision whose change is told at once."""
+    run = call.session.run
+    is_closed = not call.broker.sessions.holds(call.session)
+    return f"{run.number}-{run.stop.id if run.stop else run.state}" + "-closed" * is_closed
+
+
+def _revision(call: Call) -> str:
+    """Made from what is shown and not from a counter, so that it means the same to the next broker."""
+    session = call.session
+    rest = repr(
+        (session.run.detail, session.run.output.total, session.breakpoints.views(), session.deeds.last)
+    )
+    # Keyed, since a condition may quote a secret.
+    return f"{_whereabouts(call)}.{call.broker.facilities.audit.digest(rest)[:12]}"
+
+
+async def _find_place(call: Call) -> None:
+    """Once a stop, and only if no report has."""
+    session = call.session
+    if session.run.stop is None or session.run.stop.top is not None:
+        return
+    async with session.turn:
+        run = session.run
+        if (stop := run.stop) and stop.top is None and run.sources:
+            try:
+                stop.top = (await read_stack(call.caller, stop.thread, run.sources, 0, 1, stop))[0][:1]
+            except (AdapterGone, AdapterRefused, AdapterSlow):
+                stop.top = ()
+
+
+def _stop_view(session: Session) -> StopView | None:
+    run = session.run
+    if (stop := run.stop) is None or run.sources is None:
+        return None
+    return StopView(
+        id=stop.id,
+        reason=stop.reason,
+        thread=run.roster.thread_number(stop.thread),
+        place=stop.top[0] if stop.top else None,
+        exception=stop.exception and stop.exception.replace(run.sources.in_sandbox(""), ""),
+        breakpoints=tuple(each.id for each in session.breakpoints.with_numbers(stop.breakpoint_numbers)),
+    )
