@@ -8,11 +8,11 @@ from broker.adapters.failures import AdapterRefused
 from broker.adapters.model import Ask, Binding, Host, Place, Setup, StackFrame, Value
 from broker.adapters.source_roots import Root, find_root
 from broker.dap.codec import Message, encode
-from broker.outbound.debug_server import Farewell
+from broker.outbound.debug_server import DetachMessage
 from broker.supervisor.detach import Step
 
 # Beyond any that the gate reaches.
-_FAREWELL_SEQ = 2_000_000_000
+_DETACH_SEQ = 2_000_000_000
 _NO_ROOT = "none of the files that it has loaded is in this workspace, so breakpoints may not bind"
 _IN_A_CORE = "A core file cannot run or change. Read it with get_stack, get_variables and evaluate."
 
@@ -24,7 +24,7 @@ class Remote:
     # The workspace's.
     files: Collection[str]
     # Replaces what is said to the debug server when the broker lets go, or is lost.
-    leave: Callable[[Farewell], None]
+    leave: Callable[[DetachMessage], None]
     # Settled by the first process. A child has loaded too little to tell by, when it is attached.
     root: Root | None = None
 
@@ -32,7 +32,7 @@ class Remote:
 def dap_steps(*requests: tuple[str, Message], first: int = 0, seconds: float = 3) -> tuple[Step, ...]:
     """Each waits for its response."""
     steps = []
-    for seq, (command, arguments) in enumerate(requests, _FAREWELL_SEQ + first):
+    for seq, (command, arguments) in enumerate(requests, _DETACH_SEQ + first):
         message = {"seq": seq, "type": "request", "command": command, "arguments": arguments}
         steps.append(Step(encode(message).decode("latin-1"), rf'"request_seq": ?{seq}\b', seconds))
     return tuple(steps)
@@ -43,7 +43,7 @@ DISCONNECT: tuple[str, Message] = ("disconnect", {"terminateDebuggee": False})
 DISCONNECT_AND_END = (dap_steps(DISCONNECT, seconds=10)[0]._replace(answer=None),)
 
 
-class InACore(Driver):
+class CoreFileDriver(Driver):
     """Refuses what takes a living program."""
 
     async def resume(self, ask: Ask, command: str, thread: int) -> None:
@@ -62,7 +62,7 @@ class InACore(Driver):
         return
 
 
-class Visiting(Driver):
+class AttachedDriver(Driver):
     def __init__(self, setup: Setup, host: Host, remote: Remote) -> None:
         super().__init__(setup, host)
         self.remote = remote
@@ -77,10 +77,10 @@ class Visiting(Driver):
         self.remote.root = found or (Root(cwd, ".") if cwd else None)
 
     async def finish(self, ask: Ask) -> None:
-        """The farewell does that. A bare `disconnect` would have some adapters end the program."""
+        """The detach message does that. A bare `disconnect` would have some adapters end the program."""
 
 
-class Mapped(Visiting):
+class PathMappingDriver(AttachedDriver):
     """For a debug server that knows files only by the program's own paths."""
 
     async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:

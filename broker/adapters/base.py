@@ -38,4 +38,4 @@ class Adapter:
     # Makes the program print its stacks even when the adapter cannot answer.
     stack_dump_signal: str | None = None
     # For one that is attached: the supervisor says this to it before its connection or its process ends.
-    farewell: tuple[Step, ...] = ()
+    detach_message: tuple[Step, ...] = ()

@@ -14,7 +14,7 @@ from broker.dap.permissions import REVERSE_REQUESTS, RULES
 from broker.errors import BrokerError, Forbidden, WrongState
 from broker.link.client import Link
 from broker.link.frames import WINDOW_BYTES
-from broker.link.state_saver import Keeper
+from broker.link.state_saver import StateSaver
 from broker.plain import Plain
 from broker.tasks import Tasks
 
@@ -28,7 +28,7 @@ _UNREMEMBERED_REQUESTS = 100_000
 _RECORDED_ARGUMENTS = ("threadId", "frameId", "variablesReference", "name")
 
 
-class Gate:
+class AdapterConnection:
     def __init__(
         self,
         link: Link,
@@ -40,7 +40,7 @@ class Gate:
         on_event: Callable[[str, Message], None],
         on_closed: Callable[[str | None], None],
         on_request: Callable[[str, Message], Awaitable[Message]] | None = None,
-        keeper: Keeper | None = None,
+        saver: StateSaver | None = None,
     ) -> None:
         self._link = link
         self._stream = stream
@@ -54,13 +54,13 @@ class Gate:
         self._unfinished: asyncio.Future[Response | None] | None = None
         # The requests that run the caller's code and may be unanswered.
         self._running: list[int] = []
-        self._keeper = keeper
+        self._saver = saver
         self.is_closed = False
         link.receive(stream, self._feed, lambda _: self.close())
-        if adapter.farewell:
-            link.leave_farewell(stream, adapter.farewell)
-        if keeper:
-            keeper.follow(stream, lambda: self._client.decoder.place(_MOST_REPLAYED_BYTES)[0])
+        if adapter.detach_message:
+            link.set_detach_message(stream, adapter.detach_message)
+        if saver:
+            saver.follow(stream, lambda: self._client.decoder.place(_MOST_REPLAYED_BYTES)[0])
 
     def remember(self) -> Plain:
         return {
@@ -126,12 +126,12 @@ class Gate:
             self.is_closed = True
             self._client.close()
             self._link.close_stream(self._stream)
-            if self._keeper:
-                self._keeper.forget(self._stream)
+            if self._saver:
+                self._saver.forget(self._stream)
             self._on_closed(problem)
 
     def _send(self, data: bytes, changes_something: bool) -> None:
-        (self._keeper if self._keeper and changes_something else self._link).write(self._stream, data)
+        (self._saver if self._saver and changes_something else self._link).write(self._stream, data)
 
     def _take(self, seq: int, command: str, arguments: Message) -> None:
         """An adapter's own request. It is served within the sandbox, or refused."""
@@ -205,8 +205,8 @@ class Gate:
             self._client.feed(data)
         except ProtocolError as error:
             self.close(f"{self._adapter.name} sent {error}")
-        if self._keeper:
-            self._keeper.save_soon()
+        if self._saver:
+            self._saver.save_soon()
 
     def _gone(self) -> AdapterGone:
         if self._link.lost:

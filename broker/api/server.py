@@ -99,7 +99,7 @@ async def serve(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
     async with serving(settings) as running:
         announce = log.warning if settings.backend == "process" else log.info
-        announce("programs run in " + running.broker.facilities.fleet.backend.description)
+        announce("programs run in " + running.broker.facilities.sandboxes.backend.description)
         if not running.broker.catalog.folders.all():
             log.warning("no folder is offered; pass --workspace PATH, or upload one with `debug-broker sync`")
         if not (settings.is_personal or settings.tls_cert_file or settings.trusted_proxies):

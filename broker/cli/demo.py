@@ -54,7 +54,7 @@ async def _demonstrate(settings: Settings, shop: Path) -> None:
     async with serving(settings) as running:
         installation = running.broker.installation
         _say(f"A broker is serving {running.url}/mcp.")
-        _say(f"Programs run in {running.broker.facilities.fleet.backend.description}.")
+        _say(f"Programs run in {running.broker.facilities.sandboxes.backend.description}.")
         token = installation.create_token("demo-agent", Role.DEVELOPER)
         headers = {"Authorization": f"Bearer {token}"}
         async with (

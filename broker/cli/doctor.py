@@ -11,7 +11,7 @@ from broker.cli.client import Client
 from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.errors import BrokerError
 from broker.logs import configure_logging
-from broker.sandboxes.fleet import Fleet
+from broker.sandboxes.in_use import Sandboxes
 from broker.service.backends import open_backend
 from broker.service.installation import Installation, has_been_used
 from broker.settings import Settings, load_settings
@@ -68,10 +68,10 @@ async def _check_sandboxes(settings: Settings) -> str:
         if not await images.is_ready(TOOLS_TOOLCHAIN) and settings.backend == "docker":
             return f"{backend.description}; none was tried, as `debug-broker images build` has not run"
         image = await images.builtin(TOOLS_TOOLCHAIN, lambda _: None)
-        fleet = Fleet(backend, keys, settings)
-        parts.push_async_callback(fleet.discard, "doctor")
+        sandboxes = Sandboxes(backend, keys, settings)
+        parts.push_async_callback(sandboxes.discard, "doctor")
         began = time.monotonic()
-        await fleet.open("doctor", image, lambda _: None)
+        await sandboxes.open("doctor", image, lambda _: None)
         return f"{backend.description}; one started in {time.monotonic() - began:.1f} s"
 
 

@@ -64,7 +64,7 @@ class Reconciler:
                     )
 
     async def _remove_orphans(self) -> None:
-        for name in await self._facilities.fleet.sweep(self._leases.spared):
+        for name in await self._facilities.sandboxes.sweep(self._leases.spared):
             log.info("removed an orphaned sandbox", sandbox=name)
 
     async def _free_storage(self) -> None:

@@ -93,7 +93,7 @@ class Ending:
             if ended.signal or self.roster.survivors or not await self._may_yet_connect():
                 break
         outside = [each for each in self.roster.earliest if not each.driver.runs_in_program]
-        has_died = any(each.gate.is_closed and not each.is_terminated for each in outside)
+        has_died = any(each.connection.is_closed and not each.is_terminated for each in outside)
         if ended.signal == _TRAP and has_died:
             self.on_failure(
                 f"its debugger, {self.adapter.name}, ended, and the program died at a breakpoint that it left"

@@ -11,14 +11,14 @@ from broker.adapters.failures import MALFORMED
 from broker.breakpoints.table import Breakpoints
 from broker.controller import snapshot
 from broker.controller.run import Run
-from broker.environments.jobs import Sponsor
+from broker.environments.jobs import Requester
 from broker.errors import BrokerError, Unavailable
 from broker.languages.base import EntryPoint, Project
 from broker.link.client import SupervisorError
-from broker.link.state_saver import Kept, Seal, fetch_kept
+from broker.link.state_saver import SavedState, Seal, fetch_saved_state
 from broker.plain import Plain, rebuilt
 from broker.provisioning.launch import Launch, Plan
-from broker.provisioning.provisioner import Workbench
+from broker.provisioning.provisioner import Provisioner
 from broker.sources import Sources
 from broker.workspaces.repositories import Repository
 from broker.workspaces.snapshot import Snapshot
@@ -40,16 +40,16 @@ def remember_plan(plan: Plan) -> Plain:
 
 
 async def revive(
-    run: Run, workbench: Workbench, breakpoints: Breakpoints, sponsor: Sponsor, seal: Seal, lease: int
+    run: Run, provisioner: Provisioner, breakpoints: Breakpoints, requester: Requester, seal: Seal, lease: int
 ) -> bool:
     """False if its sandbox holds no such run, since that had not got under way."""
-    kept = await _fetch(run, workbench, seal, lease)
+    kept = await _fetch(run, provisioner, seal, lease)
     if not snapshot.can_be_recalled(kept, run.number):
         return False
-    redactor = sponsor.trail.redactor
+    redactor = requester.trail.redactor
     redactor.recall(kept.memos["secrets"])
-    plan = _plan(run.launch, kept.memos["plan"], await _snapshot(run.launch, sponsor))
-    ready = await workbench.take_up(plan, kept.memos["ways_out"], kept.streams, sponsor)
+    plan = _plan(run.launch, kept.memos["plan"], await _snapshot(run.launch, requester))
+    ready = await provisioner.take_up(plan, kept.memos["tunnels"], kept.streams, requester)
     sources = Sources(ready.sandbox, plan.snapshot, plan.language, redactor)
     await breakpoints.recall_run(kept.memos["breakpoints"], sources)
     await run.take_up(plan, ready, sources, kept.memos["run"]["program"])
@@ -65,11 +65,11 @@ async def revive(
     return True
 
 
-async def _fetch(run: Run, workbench: Workbench, seal: Seal, lease: int) -> Kept:
-    deadline = time.monotonic() + workbench.sandbox_patience
+async def _fetch(run: Run, provisioner: Provisioner, seal: Seal, lease: int) -> SavedState:
+    deadline = time.monotonic() + provisioner.sandbox_patience
     while True:
         try:
-            return await fetch_kept((await workbench.reach(lease)).link, seal)
+            return await fetch_saved_state((await provisioner.reach(lease)).link, seal)
         except SupervisorError:
             raise
         except Unavailable as error:  # "could not ask" never means "dead"
@@ -81,12 +81,12 @@ async def _fetch(run: Run, workbench: Workbench, seal: Seal, lease: int) -> Kept
         await asyncio.sleep(_RETRY_SECONDS)
 
 
-async def _snapshot(launch: Launch, sponsor: Sponsor) -> Snapshot:
+async def _snapshot(launch: Launch, requester: Requester) -> Snapshot:
     """It serves only to understand paths, which can be done without."""
     with suppress(BrokerError):
         if isinstance(workspace := launch.workspace, Repository):
-            return await workspace.source.last_clone(sponsor.caller.name, workspace)
-        return await workspace.snapshot(sponsor, launch.named_files)
+            return await workspace.source.last_clone(requester.caller.name, workspace)
+        return await workspace.snapshot(requester, launch.named_files)
     return Snapshot(launch.workspace.name, {}, open, None)  # type: ignore[arg-type]
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 
-from broker.adapters.connection import Gate
+from broker.adapters.connection import AdapterConnection
 from broker.adapters.driver import PROMPT_SECONDS
 from broker.adapters.failures import MALFORMED, AdapterGone
 from broker.adapters.model import Setup
@@ -27,7 +27,7 @@ from broker.controller.steering import Steering
 from broker.dap.codec import Message
 from broker.errors import BrokerError, WrongState
 from broker.link.client import Link
-from broker.link.state_saver import Keeper
+from broker.link.state_saver import StateSaver
 from broker.plain import Plain
 from broker.program.http import Exchanges, HttpRequest
 from broker.program.output import OutputBuffer
@@ -58,11 +58,11 @@ class Run:
         trail: Trail,
         settings: Settings,
         on_change: Callable[[], None],
-        keeper_for: Callable[["Run", Link], Keeper],
+        saver_for: Callable[["Run", Link], StateSaver],
     ) -> None:
         self.number = number
-        self.keeper: Keeper | None = None
-        self._keeper_for = keeper_for
+        self.saver: StateSaver | None = None
+        self._saver_for = saver_for
         self.launch = launch
         self.output = output
         self.state: State = "starting"
@@ -127,13 +127,13 @@ class Run:
         self.progress("starting the program")
         self.owes_stdin = self.launch.stdin is not None
         program = self._enter(plan, ready)
-        if self.keeper:
-            self.keeper.begin(self.output.kept, self.output.total)
+        if self.saver:
+            self.saver.begin(self.output.kept, self.output.total)
         await program.prepare()
         self.steering.stepping = self.recorder.stepping if self.recorder else None
         self.plan, self.sources = plan, sources
         about: Message = {"workspace": plan.launch.workspace.name, "cwd": plan.cwd}
-        about |= {"sandbox": ready.berth.name, "warm": program.is_warm, "replica": replica}
+        about |= {"sandbox": ready.prepared.name, "warm": program.is_warm, "replica": replica}
         about |= {"record": " ".join(plan.launch.record)} if self.recorder else {}
         async with self._trail.attempt(self._owner, "start", plan.launch.for_the_record(), **about):
             if self.is_over:
@@ -155,7 +155,7 @@ class Run:
 
         async def settle(target: Target) -> None:
             with suppress(BrokerError):
-                await target.gate.settle(self._owner)
+                await target.connection.settle(self._owner)
                 if target.is_terminated:
                     self._on_terminated(target)
                 elif target.driver.can_stop:
@@ -167,10 +167,8 @@ class Run:
     def _enter(self, plan: Plan, ready: Ready) -> Program:
         self._sandbox = ready.sandbox
         # A recording is too large to keep at each of its steps.
-        self.keeper = None if self.recorder else self._keeper_for(self, ready.sandbox.link)
-        self.program = Program(
-            plan, ready, self.output, self._on_connection, self._check_for_end, self.keeper
-        )
+        self.saver = None if self.recorder else self._saver_for(self, ready.sandbox.link)
+        self.program = Program(plan, ready, self.output, self._on_connection, self._check_for_end, self.saver)
         fail = partial(self.end, "failed")
         self._ending = Ending(
             self.program, plan.language.adapter, self.roster, self._timers, self.note, self._finish, fail
@@ -196,8 +194,8 @@ class Run:
         body, line = request.body.decode(), f"{request.method} {request.path}"
         async with self._trail.attempt(caller, "http_request", line, body, port=request.port):
             await self.exchanges.send(self._sandbox.link, request)
-        if self.keeper:
-            self.keeper.save()
+        if self.saver:
+            self.saver.save()
 
     async def dump_stacks(self, caller: Caller) -> None:
         """The last resort, for a program so stuck in native code that its debugger cannot answer."""
@@ -279,10 +277,10 @@ class Run:
             return
         self.output.is_complete = True
         self._change(state, detail)
-        if self.keeper:  # first, or the next broker could take a program that was let go for the live run
-            self.keeper.save()
+        if self.saver:  # first, or the next broker could take a program that was let go for the live run
+            self.saver.save()
         for target in self.roster:
-            target.gate.close()
+            target.connection.close()
         self._tasks.spawn(self._release())
 
     async def close(self) -> None:
@@ -290,11 +288,11 @@ class Run:
         await self._tasks.drain()
 
     async def _release(self) -> None:
-        if self._sandbox and self.plan and not self.keeper:
-            self.keeper = self._keeper_for(self, self._sandbox.link)
-            self.keeper.begin(self.output.kept, self.output.total)
-        if self.keeper:
-            self.keeper.close()
+        if self._sandbox and self.plan and not self.saver:
+            self.saver = self._saver_for(self, self._sandbox.link)
+            self.saver.begin(self.output.kept, self.output.total)
+        if self.saver:
+            self.saver.close()
         await self._timers.cancel()
         await self.exchanges.close()
         if self.program:
@@ -304,8 +302,8 @@ class Run:
             self._recording = self._tasks.spawn(self.recorder.finish(exited_cleanly=exited_cleanly))
 
     def _change(self, state: State, detail: str | None = None) -> None:
-        if self.keeper and self.state == "starting":
-            self.keeper.save_soon(0)  # until then, the next broker would take it for a launch that failed
+        if self.saver and self.state == "starting":
+            self.saver.save_soon(0)  # until then, the next broker would take it for a launch that failed
         self.state, self.detail = state, detail
         self._pauses.notice(is_paused=state == "paused")
         self._has_changed.set()
@@ -325,7 +323,7 @@ class Run:
     def add_target(self, stream: str, arguments: Message) -> Target:
         assert self._sandbox and self.sources and self.plan and self.program
         adapter = self.plan.language.adapter
-        gate = Gate(
+        connection = AdapterConnection(
             self._sandbox.link,
             stream,
             adapter,
@@ -335,7 +333,7 @@ class Run:
             on_event=lambda name, body: self._on_event(target, name, body),
             on_closed=lambda problem: self._on_closed(target, problem),
             on_request=self._on_request,
-            keeper=self.keeper,
+            saver=self.saver,
         )
         around = Surroundings(
             adapter,
@@ -346,7 +344,7 @@ class Run:
             self._on_terminated,
             self._on_event,
         )
-        target = Target(stream, gate, self._setup(arguments, not self.roster.earliest), around)
+        target = Target(stream, connection, self._setup(arguments, not self.roster.earliest), around)
         self.roster.add(target)
         return target
 
@@ -383,7 +381,7 @@ class Run:
             return
         except (BrokerError, TimeoutError, *MALFORMED) as error:
             if not target.is_terminated:
-                target.gate.close(f"it could not be set up ({str(error)[:1000] or 'no answer'})")
+                target.connection.close(f"it could not be set up ({str(error)[:1000] or 'no answer'})")
             return
         if self.state == "starting" and target.driver.can_stop:
             self._change("running")
@@ -397,7 +395,7 @@ class Run:
         async def finish() -> None:
             with suppress(BrokerError):
                 await target.driver.finish(target.asked_by(self._owner))
-            target.gate.close()
+            target.connection.close()
 
         self._tasks.spawn(finish())
 

@@ -9,7 +9,7 @@ from typing import Any
 from broker.auth.identity import Caller
 from broker.controller.motion import Motion, Position
 from broker.controller.run import Run
-from broker.link.state_saver import Kept
+from broker.link.state_saver import SavedState
 from broker.plain import Plain, rebuilt
 from broker.program.processes import Program
 from broker.program.target import Stop, Target, Thread
@@ -60,12 +60,12 @@ def remember(run: Run) -> Plain:
     }
 
 
-def can_be_recalled(kept: Kept, number: int) -> bool:
+def can_be_recalled(kept: SavedState, number: int) -> bool:
     run = kept.memos.get("run") or {}
     return (run.get("format"), run.get("number")) == (FORMAT, number) and run["detail"] != REPLACED
 
 
-def recall(run: Run, kept: Kept) -> list[str]:
+def recall(run: Run, kept: SavedState) -> list[str]:
     """Returns the streams that are its own, which the supervisor is then to replay in that order."""
     memo, program = kept.memos["run"], run.program
     assert program
@@ -94,7 +94,7 @@ def recall(run: Run, kept: Kept) -> list[str]:
     return [each for each in dict.fromkeys(streams) if each in kept.streams]
 
 
-def _recall_targets(run: Run, kept: Kept) -> dict[str, Target]:
+def _recall_targets(run: Run, kept: SavedState) -> dict[str, Target]:
     targets = {}
     for key, memo in kept.memos["run"]["targets"].items():
         arguments, is_early, placements = kept.memos["setups"][key]
@@ -105,12 +105,12 @@ def _recall_targets(run: Run, kept: Kept) -> dict[str, Target]:
     for key, target in targets.items():
         memo = kept.memos["run"]["targets"][key]
         if memo["is_closed"]:
-            target.gate.is_closed = True
+            target.connection.is_closed = True
             run.roster.connected.remove(target)
         elif key not in kept.streams:
-            target.gate.close()
+            target.connection.close()
         elif not target.is_configured:
-            target.gate.close("the broker was away while it connected")
+            target.connection.close("the broker was away while it connected")
     return targets
 
 
@@ -143,7 +143,7 @@ def _stop(stop: Stop | None) -> Plain | None:
 
 def _stop_of(memo: Plain | None, targets: dict[str, Target]) -> Stop | None:
     thread = memo and _thread_of(memo["thread"], targets)
-    if not memo or not thread or thread.target.gate.is_closed:
+    if not memo or not thread or thread.target.connection.is_closed:
         return None
     watch = memo["watch"] and tuple(rebuilt(Variable, each) for each in memo["watch"])
     return rebuilt(Stop, memo, thread=thread, watch=watch or None)

@@ -18,7 +18,7 @@ from broker.controller.motion import Motion
 from broker.dap.codec import Message
 from broker.errors import BrokerError
 from broker.program.target import Stop, Target, Thread
-from broker.recorder.stepping import Stepping
+from broker.recorder.stepping import SteppedRecording
 from broker.redaction.redactor import Redactor
 from broker.tasks import Tasks
 
@@ -37,7 +37,7 @@ class Steering:
         """`on_change` is called whenever `stop` has changed."""
         self.stop: Stop | None = None
         # While it is set, every stop is its own.
-        self.stepping: Stepping | None = None
+        self.stepping: SteppedRecording | None = None
         self._owner = owner.automatic
         self._breakpoints = breakpoints
         self._redactor = redactor
@@ -149,7 +149,7 @@ class Steering:
         if stop is None:
             target.stopped_by = None if target.stopped_by is event else target.stopped_by
             return
-        if target.gate.is_closed:
+        if target.connection.is_closed:
             return
         hold, target.hold = target.hold, None
         is_only_held = hold is not None and (stop.is_passing or stop.reason == "pause")

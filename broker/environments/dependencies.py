@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from broker.environments.inputs import Files, Inputs, Interest
-from broker.environments.jobs import Errands, Sponsor
+from broker.environments.jobs import NetworkJobs, Requester
 from broker.environments.shared_work import SharedWork
 from broker.errors import BrokerError
 from broker.sandboxes.backend import Image
@@ -74,24 +74,24 @@ def search_path(sandbox: Sandbox, folders: Sequence[str]) -> dict[str, str]:
 
 
 class Dependencies:
-    def __init__(self, errands: Errands, blobs: Blobs, settings: Settings) -> None:
-        self._errands = errands
+    def __init__(self, jobs: NetworkJobs, blobs: Blobs, settings: Settings) -> None:
+        self._jobs = jobs
         self._blobs = blobs
         self._settings = settings
         self._work = SharedWork(_ABANDON_SECONDS)
 
-    async def ensure(self, sponsor: Sponsor, image: Image, install: Install, source: Source) -> Installed:
+    async def ensure(self, requester: Requester, image: Image, install: Install, source: Source) -> Installed:
         """It is made now, unless it is cached. Two replicas may each make it once."""
-        own = install.key(sponsor.caller.name, image, source.workspace)
-        keys = [own] if install.builds_project else [own, install.key(sponsor.caller.name, image, None)]
+        own = install.key(requester.caller.name, image, source.workspace)
+        keys = [own] if install.builds_project else [own, install.key(requester.caller.name, image, None)]
         # The install that is joined may be of other files, and then this one's turn comes next.
         for _ in range(_MOST_TRIES):
             if found := await asyncio.to_thread(self._find, keys, source.files):
                 return found
             await self._work.join(
                 keys[-1],
-                lambda tell: self._install(replace(sponsor, progress=tell), image, install, source, keys),
-                sponsor.progress,
+                lambda tell: self._install(replace(requester, progress=tell), image, install, source, keys),
+                requester.progress,
             )
         raise BrokerError(
             "The files that the install reads keep changing. Let their writer finish, and restart."
@@ -135,36 +135,34 @@ class Dependencies:
         return None
 
     async def _install(
-        self, sponsor: Sponsor, image: Image, install: Install, source: Source, keys: Sequence[str]
+        self, requester: Requester, image: Image, install: Install, source: Source, keys: Sequence[str]
     ) -> None:
         # An install may have ended while the caller looked.
         if await asyncio.to_thread(self._find, keys, source.files):
             return
         script = "\n".join(install.steps)
         async with (
-            sponsor.trail.attempt(sponsor.caller, "install", script, folder=install.folder),
-            self._errands.open(sponsor, image, "installing the dependencies") as errand,
+            requester.trail.attempt(requester.caller, "install", script, folder=install.folder),
+            self._jobs.open(requester, image, "installing the dependencies") as job,
         ):
-            sandbox = errand.sandbox
+            sandbox = job.sandbox
             await source.copy_to(sandbox)
             for name, text in install.inputs.items():
                 await sandbox.write_scratch(name, [text.encode()])
             cwd = posixpath.normpath(f"{sandbox.workspace}/{install.folder}")
             tools = {f"DEBUG_{name.upper()}": path for name, path in sandbox.tools.items()}
             await sandbox.link.request("begin_install")
-            await errand.run(script, cwd, {**tools, **install.env, **search_path(sandbox, install.path)})
+            await job.run(script, cwd, {**tools, **install.env, **search_path(sandbox, install.path)})
             seen = await sandbox.end_install()
             inputs = await asyncio.to_thread(
                 Inputs.of, seen, source.files, install.interest, install.manifests
             )
             key = keys[-1] if set(inputs.files) <= install.manifests.keys() else keys[0]
             archive = await asyncio.to_thread(_archive_name, key, inputs, source.files)
-            sponsor.progress("saving the dependencies for next time")
+            requester.progress("saving the dependencies for next time")
             with self._blobs.scratch() as scratch:
                 limit = self._settings.sandbox_disk_bytes
-                await errand.pack(
-                    ["home", "workspace"], scratch / archive, limit, "BROKER_SANDBOX_DISK_BYTES"
-                )
+                await job.pack(["home", "workspace"], scratch / archive, limit, "BROKER_SANDBOX_DISK_BYTES")
                 await asyncio.to_thread(self._blobs.keep, _SHELF, archive, scratch / archive, durably=True)
                 (scratch / key).write_text(json.dumps(vars(inputs)))
                 await asyncio.to_thread(self._blobs.keep, _INPUTS_SHELF, key, scratch / key, durably=True)

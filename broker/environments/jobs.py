@@ -16,7 +16,7 @@ from broker.outbound import certificates
 from broker.outbound.policy import Policy
 from broker.outbound.tunnel import Tunnel
 from broker.sandboxes.backend import Image
-from broker.sandboxes.fleet import Fleet
+from broker.sandboxes.in_use import Sandboxes
 from broker.sandboxes.sandbox import Sandbox
 from broker.sandboxes.spawned import run_to_end
 from broker.settings import Settings
@@ -27,13 +27,13 @@ _AT_ONCE_FOR_A_USER = 2
 _TAIL_BYTES = 1800
 
 
-class ErrandFailed(BrokerError):
-    code = "errand_failed"
+class JobFailed(BrokerError):
+    code = "job_failed"
 
 
 @dataclass(frozen=True)
-class Sponsor:
-    """On whose behalf an errand runs, and how to tell them how it is going."""
+class Requester:
+    """On whose behalf a network job runs, and how to tell them how it is going."""
 
     caller: Caller
     trail: Trail
@@ -41,10 +41,10 @@ class Sponsor:
 
 
 @dataclass(frozen=True)
-class Errand:
+class NetworkJob:
     sandbox: Sandbox
     tunnel: Tunnel
-    sponsor: Sponsor
+    requester: Requester
     title: str
     env: Mapping[str, str]
 
@@ -55,14 +55,14 @@ class Errand:
         def on_output(data: bytes) -> None:
             tail.extend(data)
             del tail[:-_TAIL_BYTES]
-            self.sponsor.progress(f"{self.title} ({(_lines(tail) or ['working'])[-1].strip()[:100]})")
+            self.requester.progress(f"{self.title} ({(_lines(tail) or ['working'])[-1].strip()[:100]})")
 
         ended = await run_to_end(
             self.sandbox.link, ["/bin/sh", "-ec", script], cwd, {**self.env, **env}, on_output
         )
         if ended.code != 0:
             lines = [*_lines(tail), *(f"(the broker: {each})" for each in self.tunnel.problems)]
-            raise ErrandFailed(f"{self.title} ended {ended}:" + "".join(f"\n  {line}" for line in lines))
+            raise JobFailed(f"{self.title} ended {ended}:" + "".join(f"\n  {line}" for line in lines))
 
     async def pack(self, folders: Sequence[str], archive: Path, most_bytes: int, setting: str) -> None:
         """Bring the sandbox's `workspace` or `home` back as a tar file."""
@@ -70,10 +70,10 @@ class Errand:
             raise LimitExceeded(f"What came of {self.title} is over {most_bytes} bytes ({setting}).")
 
 
-class Errands:
-    def __init__(self, fleet: Fleet, settings: Settings) -> None:
+class NetworkJobs:
+    def __init__(self, sandboxes: Sandboxes, settings: Settings) -> None:
         self.policy = Policy(settings)
-        self._fleet = fleet
+        self._sandboxes = sandboxes
         self._settings = settings
         self._certificates = certificates.trusted_certificates(settings.ca_file)
         self._turns = asyncio.Semaphore(_AT_ONCE)
@@ -87,16 +87,16 @@ class Errands:
         return await tunnel.open_proxy() | dict.fromkeys(certificates.VARIABLES, bundle)
 
     @asynccontextmanager
-    async def open(self, sponsor: Sponsor, image: Image, title: str) -> AsyncIterator[Errand]:
-        name = self._fleet.new_name("errand")
-        sponsor.progress(f"{title}, once other installs have finished")
-        async with self._users_turns[sponsor.caller.name], self._turns:
-            sponsor.progress(title)
+    async def open(self, requester: Requester, image: Image, title: str) -> AsyncIterator[NetworkJob]:
+        name = self._sandboxes.new_name("job")
+        requester.progress(f"{title}, once other installs have finished")
+        async with self._users_turns[requester.caller.name], self._turns:
+            requester.progress(title)
             tunnel = None
             try:
                 async with asyncio.timeout(self._settings.install_seconds):
-                    sandbox = await self._fleet.open(name, image, lambda _: None)
-                    tunnel = Tunnel(sandbox.link, self.policy, sponsor.trail, sponsor.caller)
+                    sandbox = await self._sandboxes.open(name, image, lambda _: None)
+                    tunnel = Tunnel(sandbox.link, self.policy, requester.trail, requester.caller)
                     env = await self.connect(sandbox, tunnel)
                     env |= {
                         "WORKSPACE": sandbox.workspace,
@@ -104,14 +104,14 @@ class Errands:
                         "no_proxy": "",
                         "XDG_CACHE_HOME": f"{sandbox.scratch}/cache",
                     }
-                    yield Errand(sandbox, tunnel, sponsor, title, env)
+                    yield NetworkJob(sandbox, tunnel, requester, title, env)
             except TimeoutError:
                 limit = self._settings.install_seconds
                 raise LimitExceeded(f"{title} took over {limit:g} s (BROKER_INSTALL_SECONDS).") from None
             finally:
                 if tunnel:
                     await tunnel.close()
-                self._fleet.discard_soon(name)
+                self._sandboxes.discard_soon(name)
 
 
 def _lines(tail: bytearray) -> list[str]:

@@ -12,7 +12,7 @@ from broker.adapters.driver import Driver
 from broker.adapters.model import Host, Setup
 from broker.environments.dependencies import Install
 from broker.environments.toolchains import Toolchain
-from broker.outbound.debug_server import Farewell
+from broker.outbound.debug_server import DetachMessage
 from broker.syntax.grammars import grammar_for
 
 EntryKind = Literal["program", "module", "test", "command"]
@@ -66,7 +66,7 @@ class Project:
 
 
 @dataclass(frozen=True)
-class Situation:
+class LaunchContext:
     project: Project
     args: tuple[str, ...]
     cwd: str
@@ -124,7 +124,7 @@ class Start:
 
 
 @dataclass(frozen=True)
-class Venue:
+class BlankSandbox:
     """What is known of a sandbox before any project is in it."""
 
     workspace: str
@@ -138,14 +138,14 @@ class Venue:
 class Standby:
     """A run's first process, started before the run is known, perhaps in a sandbox that is nobody's yet."""
 
-    command: Callable[[Venue], Command]
+    command: Callable[[BlankSandbox], Command]
     # An adapter is used as it is. A program is told what to become: it reads the `argv` and `cwd` of
     # `Start.program` from stdin, as JSON after 8 digits that give its length.
     is_adapter: bool = False
 
 
 @dataclass(frozen=True)
-class Approach:
+class AttachTarget:
     """What is known of the target once the sandbox is there."""
 
     remote: Remote
@@ -158,14 +158,14 @@ class Approach:
 
 
 @dataclass(frozen=True)
-class Way:
+class AttachMethod:
     base: Adapter
     driver: Callable[[Setup, Host, Remote], Driver]
-    start: Callable[[Approach, Situation], Start]
+    start: Callable[[AttachTarget, LaunchContext], Start]
     # None for the language's own.
     toolchain: Toolchain | None = None
     # For the debug server at an address, until the driver leaves another.
-    farewell: Farewell = field(default_factory=Farewell)
+    detach_message: DetachMessage = field(default_factory=DetachMessage)
 
     def adapter(self, remote: Remote) -> Adapter:
         return replace(
@@ -191,9 +191,9 @@ class Language:
     toolchain: Toolchain
     adapter: Adapter
     install: Callable[[Project], Install | None]
-    plan: Callable[[Situation], Start]
+    plan: Callable[[LaunchContext], Start]
     # It follows the project's own `build` commands, if there are any.
-    build: Callable[[Situation], Build | None] = lambda _: None
+    build: Callable[[LaunchContext], Build | None] = lambda _: None
     # The standby that suits a project, and the one for a project that is not known yet.
     standby: Callable[[Project | None], Standby | None] = lambda _: None
     # How sure it is that a file with no telling name, read as text, is one of its programs: 0 for not at all.
@@ -201,7 +201,7 @@ class Language:
     # Rewrites a launch.json configuration into the fields that `launch_json` knows, less those that it used.
     adapt_configuration: Callable[[dict[str, Any]], dict[str, Any]] = lambda fields: fields
     # By the kind of attachment: `address`, `container`, `pod`, `pid` or `core_file`.
-    attach: Mapping[str, Way] = field(default_factory=dict)
+    attach: Mapping[str, AttachMethod] = field(default_factory=dict)
     # Its key in BROKER_MIRRORS, if that is another language's name.
     mirror_key: str | None = None
     # Folders whose manifest belongs to the project above them.
@@ -225,8 +225,8 @@ def debug_server(name: str, requests: frozenset[str] = COMMON_REQUESTS) -> Adapt
     return Adapter(name, Driver, "listens", requests, "attach")
 
 
-def dial(arguments: dict[str, object], approach: Approach, _: Situation) -> Start:
-    return Start(None, arguments=arguments, port=approach.port)
+def dial(arguments: dict[str, object], target: AttachTarget, _: LaunchContext) -> Start:
+    return Start(None, arguments=arguments, port=target.port)
 
 
 def needs(program: str) -> str:

@@ -139,8 +139,8 @@ class Link:
         """A sign of life that waits for no answer."""
         self._send({"op": "ping"})
 
-    def leave_farewell(self, stream: str, steps: Sequence[object]) -> None:
-        self._send({"op": "farewell", "stream": stream, "steps": steps})
+    def set_detach_message(self, stream: str, steps: Sequence[object]) -> None:
+        self._send({"op": "detach_message", "stream": stream, "steps": steps})
 
     def replay(self, stream: str) -> None:
         self._send({"op": "replay", "stream": stream})

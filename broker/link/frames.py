@@ -9,7 +9,7 @@ import json
 import zlib
 from typing import Any, NamedTuple
 
-VERSION = 2
+VERSION = 3
 MAX_PAYLOAD_BYTES = 512 * 1024
 MAX_FRAME_BYTES = 4 * 1024 * 1024
 # A stream's sender stops this far ahead of the last acknowledgement.

@@ -27,7 +27,7 @@ class Seal(Protocol):
 
 
 @dataclass(frozen=True)
-class Kept:
+class SavedState:
     memos: dict[str, Any]
     # The streams and listeners that are open.
     streams: list[str]
@@ -35,14 +35,14 @@ class Kept:
     dropped_bytes: int
 
 
-async def fetch_kept(link: Link, seal: Seal) -> Kept:
+async def fetch_saved_state(link: Link, seal: Seal) -> SavedState:
     listing, journal = await link.request("recall"), await link.request("journal")
     memos = {key: seal.unseal(sealed, key) for key, sealed in json.loads(listing.payload).items()}
     streams = [str(each) for each in listing.header["streams"]]
-    return Kept(memos, streams, journal.payload[:JOURNAL_BYTES], max(int(journal.header["dropped"]), 0))
+    return SavedState(memos, streams, journal.payload[:JOURNAL_BYTES], max(int(journal.header["dropped"]), 0))
 
 
-class Keeper:
+class StateSaver:
     def __init__(self, link: Link, seal: Seal, state: Callable[[], Mapping[str, object]]) -> None:
         """`state` gives memos by name. Each is sent when it has changed, so they must be copies."""
         self._link = link

@@ -1,8 +1,8 @@
 """Holds a connection to a debug server, in a process that outlives the broker by long enough to detach.
 
 Started as `python -I -S <this file> <broker's fd> <server's fd> <seconds>`. It relays between the two. Each
-line on stdin is a sign of life, and may bring a new farewell. When the broker closes either, dies or falls
-silent, the farewell is said, and `confirmed` or `unconfirmed` goes to stdout.
+line on stdin is a sign of life, and may bring a new detach message. When the broker closes either, dies
+or falls silent, that message is sent, and `confirmed` or `unconfirmed` goes to stdout.
 """
 
 import json
@@ -20,7 +20,7 @@ from typing import Any
 _CHUNK_BYTES = 256 * 1024
 
 
-class _Warden:
+class _Proxy:
     def __init__(
         self, broker: socket.socket, server: socket.socket, patience: float, on_sent: Callable[[bytes], None]
     ) -> None:
@@ -46,7 +46,7 @@ class _Warden:
         with suppress(OSError, EOFError):
             while (left := deadline - time.monotonic()) > 0:
                 ready = {fd for fd, _ in poller.poll(left * 1000)}
-                # Orders first: a farewell must know of a breakpoint before the server does.
+                # Orders first: a detach message must know of a breakpoint before the server does.
                 if 0 in ready:
                     self._take_orders()
                     deadline = time.monotonic() + self._patience
@@ -86,15 +86,15 @@ def main() -> None:
 
     broker, server = (socket.socket(fileno=int(each)) for each in sys.argv[1:3])
     breakpoints = StubBreakpoints()
-    warden = _Warden(broker, server, float(sys.argv[3]), breakpoints.note)
-    warden.relay()
+    proxy = _Proxy(broker, server, float(sys.argv[3]), breakpoints.note)
+    proxy.relay()
     broker.close()
-    steps = [Step(*each) for each in warden.orders["steps"]]
+    steps = [Step(*each) for each in proxy.orders["steps"]]
     steps[-1:-1] = breakpoints.removals()
-    is_confirmed = say(server.fileno(), server.fileno(), steps, is_owing=warden.is_owing)
+    is_confirmed = say(server.fileno(), server.fileno(), steps, is_owing=proxy.is_owing)
     with suppress(OSError):
         os.write(1, b"confirmed\n" if is_confirmed else b"unconfirmed\n")
-    if warden.orders["holds_on"]:
+    if proxy.orders["holds_on"]:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         server.settimeout(None)
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""A session's connections to a debug server. Each is held by a warden, which detaches when it is let go."""
+"""A session's connections to a debug server. Each is held by a proxy, which detaches when it is let go."""
 
 import asyncio
 import json
@@ -14,14 +14,14 @@ from broker.outbound.allowlist import Server
 from broker.supervisor.detach import Step, say
 from broker.tasks import Tasks, within
 
-_WARDEN = (sys.executable, "-I", "-S", str(Path(__file__).with_name("debug_proxy.py")))
+_PROXY = (sys.executable, "-I", "-S", str(Path(__file__).with_name("debug_proxy.py")))
 _CONNECT_SECONDS = 5
 _MOST_CONNECTIONS = 32
 _LEAVING_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Farewell:
+class DetachMessage:
     steps: tuple[Step, ...] = ()
     # For a server that keeps breakpoints past a lost connection: what precedes the steps on a new one.
     greeting: tuple[Step, ...] | None = None
@@ -31,52 +31,52 @@ class Farewell:
     is_for_a_stub: bool = False
 
 
-class Tether:
+class DebugServer:
     def __init__(self, server: Server, patience: float, on_failure: Callable[[str], None]) -> None:
         self.server = server
-        self.farewell = Farewell()
+        self.detach_message = DetachMessage()
         self.has_connected = False
         self._patience = patience
         self._on_failure = on_failure
-        self._wardens: list[asyncio.subprocess.Process] = []
+        self._proxies: list[asyncio.subprocess.Process] = []
         self._tasks = Tasks()
         self._is_cut = False
 
     async def dial(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         try:
-            return await asyncio.open_connection(sock=await self._tasks.finish(self._through_a_warden()))
+            return await asyncio.open_connection(sock=await self._tasks.finish(self._through_a_proxy()))
         except Unavailable as error:
             if not self.has_connected:
                 self._on_failure(str(error))
             raise ConnectionError(str(error)) from None
 
-    def leave(self, farewell: Farewell) -> None:
-        self.farewell = farewell
-        self._tell(json.dumps(vars(farewell)))
+    def leave(self, detach_message: DetachMessage) -> None:
+        self.detach_message = detach_message
+        self._tell(json.dumps(vars(detach_message)))
 
     def beat(self) -> None:
         self._tell("")
 
     async def cut(self) -> bool:
-        """Returns whether the server confirmed every farewell."""
+        """Returns whether the server confirmed every detach message."""
         self._is_cut = True
         await self._tasks.drain()
-        return all(await asyncio.gather(*map(_dismiss, self._wardens)))
+        return all(await asyncio.gather(*map(_dismiss, self._proxies)))
 
     def _tell(self, line: str) -> None:
-        for warden in self._wardens:
-            if warden.returncode is None and warden.stdin and not warden.stdin.is_closing():
-                warden.stdin.write(line.encode() + b"\n")
+        for proxy in self._proxies:
+            if proxy.returncode is None and proxy.stdin and not proxy.stdin.is_closing():
+                proxy.stdin.write(line.encode() + b"\n")
 
-    async def _through_a_warden(self) -> socket.socket:
-        if self._is_cut or sum(each.returncode is None for each in self._wardens) >= _MOST_CONNECTIONS:
+    async def _through_a_proxy(self) -> socket.socket:
+        if self._is_cut or sum(each.returncode is None for each in self._proxies) >= _MOST_CONNECTIONS:
             raise Unavailable(f"No more connections are made to {self.server.name}.")
         with await asyncio.to_thread(connect, self.server) as far:
             ours, theirs = socket.socketpair()
             with theirs:
                 fds = theirs.fileno(), far.fileno()
-                warden = await asyncio.create_subprocess_exec(
-                    *_WARDEN,
+                proxy = await asyncio.create_subprocess_exec(
+                    *_PROXY,
                     *map(str, (*fds, self._patience)),
                     stdin=asyncio.subprocess.PIPE,
                     stdout=asyncio.subprocess.PIPE,
@@ -85,17 +85,17 @@ class Tether:
                     pass_fds=fds,
                     start_new_session=True,
                 )
-        self._wardens.append(warden)
+        self._proxies.append(proxy)
         self.has_connected = True
-        self.leave(self.farewell)
+        self.leave(self.detach_message)
         return ours
 
 
-async def _dismiss(warden: asyncio.subprocess.Process) -> bool:
-    assert warden.stdin and warden.stdout
-    warden.stdin.close()
+async def _dismiss(proxy: asyncio.subprocess.Process) -> bool:
+    assert proxy.stdin and proxy.stdout
+    proxy.stdin.close()
     with suppress(TimeoutError):
-        return await within(_LEAVING_SECONDS, warden.stdout.readline()) == b"confirmed\n"
+        return await within(_LEAVING_SECONDS, proxy.stdout.readline()) == b"confirmed\n"
     return False
 
 
@@ -117,7 +117,7 @@ def connect(server: Server) -> socket.socket:
 
 
 def say_again(server: Server, steps: Sequence[Step]) -> bool:
-    """On a new connection, in case the wardens died with their broker. It blocks."""
+    """On a new connection, in case the proxies died with their broker. It blocks."""
     with suppress(Unavailable), connect(server) as connection:
         return say(connection.fileno(), connection.fileno(), steps)
     return False

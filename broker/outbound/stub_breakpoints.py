@@ -1,4 +1,4 @@
-"""The breakpoints that gdb has had a remote stub insert. For the warden, so on the standard library alone.
+"""The breakpoints that gdb has had a remote stub insert. For the proxy, so on the standard library alone.
 
 A stub that is told to detach leaves them in the program, which then dies at the next one that it meets.
 """

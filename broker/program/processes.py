@@ -14,7 +14,7 @@ from broker.errors import BrokerError, WrongState
 from broker.languages.base import Command, Start
 from broker.link.client import SupervisorError
 from broker.link.frames import Header
-from broker.link.state_saver import Keeper
+from broker.link.state_saver import StateSaver
 from broker.plain import Plain, rebuilt
 from broker.program.noise import NoiseFilter
 from broker.program.output import OutputBuffer
@@ -38,7 +38,7 @@ class Program:
         output: OutputBuffer,
         on_connection: Callable[[str, Message], None],
         on_change: Callable[[], None],
-        keeper: Keeper | None,
+        saver: StateSaver | None,
     ) -> None:
         """`on_connection` is given the stream, and the arguments to start its debugging with."""
         self.output = output
@@ -46,7 +46,7 @@ class Program:
         self.main: Process | None = None
         self.reported_exit: Exit | None = None
         self.failure: str | None = None
-        self._keeper = keeper
+        self._saver = saver
         self._plan = plan
         self._ready = ready
         self.link = ready.sandbox.link
@@ -87,29 +87,29 @@ class Program:
         has_templates = any("${" in word for word in self._word_templates())
         standby = self._plan.standby
         wanted = None if standby and has_templates and not standby.is_adapter else standby
-        self._standby = await self._ready.berth.take_standby(wanted, self._ready.variables)
+        self._standby = await self._ready.prepared.take_standby(wanted, self._ready.variables)
         if self._standby and self._standby.log:
             self._socket, self._log = self._standby.socket, self._standby.log
         if self._adapter.transport == "connects":
             self.listener = self.link.new_stream()
             self.link.receive(self.listener, lambda _: None, self._on_accepted)
             self._socket = (await self.link.request("listen", stream=self.listener)).header["path"]
-        situation = replace(self._ready.situation, debug_socket=self._socket)
-        self._start = await asyncio.to_thread(self._plan.language.plan, situation)
+        context = replace(self._ready.context, debug_socket=self._socket)
+        self._start = await asyncio.to_thread(self._plan.language.plan, context)
 
     async def prepare_again(self, memo: Plain) -> None:
         """For a run that is taken up. The plan is made again only for its way of telling a failure."""
         self._socket, self._log = memo["socket"], memo["log"]
-        situation = replace(self._ready.situation, debug_socket=self._socket, built=memo["built"])
-        self._ready = replace(self._ready, situation=situation)
+        context = replace(self._ready.context, debug_socket=self._socket, built=memo["built"])
+        self._ready = replace(self._ready, context=context)
         with suppress(BrokerError, *MALFORMED):  # the workspace may no longer hold what it did
-            self._start = await asyncio.to_thread(self._plan.language.plan, situation)
+            self._start = await asyncio.to_thread(self._plan.language.plan, context)
 
     def remember(self) -> Plain:
         return {
             "socket": self._socket,
             "log": self._log,
-            "built": self._ready.situation.built,
+            "built": self._ready.context.built,
             "listener": self.listener,
             "processes": [each and [each.stream, each.pid] for each in (self.main, self._adapter_process)],
             "reported_exit": self.reported_exit and dict(vars(self.reported_exit)),
@@ -172,8 +172,8 @@ class Program:
     def print(self, data: bytes) -> None:
         """Output that comes by way of the debugger, or from the broker itself."""
         self.output.append(self._printed_noise.strip(data))
-        if self._keeper:
-            self._keeper.add_output(data)
+        if self._saver:
+            self._saver.add_output(data)
 
     def show(self, data: bytes) -> None:
         self.output.append(self._shown_noise.strip(data))
@@ -201,7 +201,7 @@ class Program:
         if self.listener:
             self.link.close_stream(self.listener)
         with suppress(BrokerError):
-            await self._ready.berth.kill_processes()
+            await self._ready.prepared.kill_processes()
         standby = self._standby.process if self._standby else None
         for process in filter(None, (self.main, self._adapter_process, standby)):
             process.close()
@@ -215,8 +215,8 @@ class Program:
 
     def _set_main(self, process: Process) -> None:
         self.main = process
-        if self._keeper:
-            self._keeper.follow_output(process.stream)
+        if self._saver:
+            self._saver.follow_output(process.stream)
 
     async def _hand_over(self, standby: Process) -> None:
         if standby.exit or standby.has_printed:  # since it was taken
@@ -226,13 +226,13 @@ class Program:
         self._set_main(standby)
         standby.redirect(self.show, self._on_change)
         assert self._start.program
-        situation = self._ready.situation
-        order = json.dumps({"argv": self._start.program.argv, "cwd": situation.absolute(situation.cwd)})
+        context = self._ready.context
+        order = json.dumps({"argv": self._start.program.argv, "cwd": context.absolute(context.cwd)})
         await standby.write(f"{len(order):08}{order}", then_close=False)
 
     def _word_templates(self) -> tuple[str, ...]:
-        situation = self._ready.situation
-        return (*situation.args, *situation.project.entry.command) * self._plan.launch.args_are_templates
+        context = self._ready.context
+        return (*context.args, *context.project.entry.command) * self._plan.launch.args_are_templates
 
     async def _spawn_main(self, from_adapter: Mapping[str, str]) -> Process:
         assert self._start.program
@@ -247,10 +247,10 @@ class Program:
         from_adapter: Mapping[str, str],
         errors_to: str | None = None,
     ) -> None:
-        situation, variables = self._ready.situation, self._ready.variables
+        context, variables = self._ready.context, self._ready.variables
         await process.spawn(
             command.argv,
-            situation.absolute(situation.cwd),
+            context.absolute(context.cwd),
             {**command.env, **variables.values},
             (*variables.templates, *from_adapter.items(), *command.last_env.items()),
             self._word_templates(),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from broker.adapters.base import Adapter
-from broker.adapters.connection import ANSWER_SECONDS, Gate
+from broker.adapters.connection import ANSWER_SECONDS, AdapterConnection
 from broker.adapters.model import Ask, Binding, Setup, Value
 from broker.auth.identity import Caller
 from broker.breakpoints.placements import Placements
@@ -42,9 +42,9 @@ class Surroundings:
 class Target:
     """It is also its driver's `Host`."""
 
-    def __init__(self, key: str, gate: Gate, setup: Setup, around: Surroundings) -> None:
+    def __init__(self, key: str, connection: AdapterConnection, setup: Setup, around: Surroundings) -> None:
         self.key = key
-        self.gate = gate
+        self.connection = connection
         self.pid: int | None = None
         self.name = ""
         self.driver = around.adapter.driver(setup, self)
@@ -75,13 +75,13 @@ class Target:
 
     def remember(self) -> Plain:
         own = {name: getattr(self, name) for name in _REMEMBERED}
-        return {**own, **self.gate.remember(), "driver": self.driver.remember()}
+        return {**own, **self.connection.remember(), "driver": self.driver.remember()}
 
     def recall(self, memo: Plain, placements: Plain) -> None:
         for name in _REMEMBERED:
             setattr(self, name, memo[name])
         self._takes_breakpoints = self.is_configured
-        self.gate.recall(memo)
+        self.connection.recall(memo)
         self.driver.recall(memo["driver"])
         self.placements.recall(placements)
 
@@ -89,11 +89,11 @@ class Target:
         """Drivers also evaluate expressions of their own, to read what an adapter will not tell."""
 
         async def ask(command: str, arguments: Message, timeout: float = ANSWER_SECONDS) -> Message:
-            if command in _MOVES and not self.gate.is_busy:
+            if command in _MOVES and not self.connection.is_busy:
                 self.stopped_by = self.examined = None
                 self._stops_in_a_row = 0
             by = caller.automatic if command == "evaluate" and not with_their_code else caller
-            return await self.gate.request(by, command, arguments, timeout)
+            return await self.connection.request(by, command, arguments, timeout)
 
         return ask
 

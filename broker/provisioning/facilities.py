@@ -6,11 +6,11 @@ from broker.audit.log import AuditLog
 from broker.auth.keys import Sealer
 from broker.environments.dependencies import Dependencies
 from broker.environments.images import Images
-from broker.environments.jobs import Errands
+from broker.environments.jobs import NetworkJobs
 from broker.provisioning.admission import Admission
 from broker.provisioning.pool import Pool
 from broker.recording.library import Library
-from broker.sandboxes.fleet import Fleet
+from broker.sandboxes.in_use import Sandboxes
 from broker.settings import Settings
 
 
@@ -18,9 +18,9 @@ from broker.settings import Settings
 class Facilities:
     settings: Settings
     audit: AuditLog
-    fleet: Fleet
+    sandboxes: Sandboxes
     images: Images
-    errands: Errands
+    jobs: NetworkJobs
     dependencies: Dependencies
     admission: Admission
     pool: Pool

@@ -17,8 +17,8 @@ from broker.environments.dependencies import Dependencies
 from broker.errors import BrokerError
 from broker.languages.base import Standby
 from broker.provisioning.admission import Admission
-from broker.provisioning.prepared import Berth, Recipe
-from broker.sandboxes.fleet import Fleet
+from broker.provisioning.prepared import PreparedSandbox, Recipe
+from broker.sandboxes.in_use import Sandboxes
 from broker.settings import Settings
 from broker.settings.kinds import MIB
 from broker.tasks import within
@@ -49,12 +49,12 @@ class _Shelf:
     wanted: int = 0
     used: float = 0
     # Each with its memory, which is 0 until it is ready.
-    spares: dict[Berth, int] = field(default_factory=dict)
+    spares: dict[PreparedSandbox, int] = field(default_factory=dict)
 
 
 @dataclass
 class _NextRun:
-    berth: Berth
+    prepared: PreparedSandbox
     prepare: Callable[[], Awaitable[None]] | None
     used: float
     size: int = 0
@@ -63,13 +63,13 @@ class _NextRun:
 class Pool:
     def __init__(
         self,
-        fleet: Fleet,
+        sandboxes: Sandboxes,
         dependencies: Dependencies,
         admission: Admission,
         audit: AuditLog,
         settings: Settings,
     ) -> None:
-        self._fleet = fleet
+        self._sandboxes = sandboxes
         self._dependencies = dependencies
         self._admission = admission
         self._audit = audit
@@ -77,7 +77,7 @@ class Pool:
         self._shelves: dict[tuple[Recipe, Standby | None], _Shelf] = {}
         # One for each user: that of the session which came to rest last.
         self._next_runs: dict[str, _NextRun] = {}
-        self._superseded: list[Berth] = []
+        self._superseded: list[PreparedSandbox] = []
         self._has_work = asyncio.Event()
         self._is_working = False
 
@@ -95,37 +95,41 @@ class Pool:
             shelf.used = time.monotonic()
             self._has_work.set()
 
-    async def claim(self, recipe: Recipe, standby: Standby | None) -> Berth:
+    async def claim(self, recipe: Recipe, standby: Standby | None) -> PreparedSandbox:
         """A ready sandbox if there is one, else one that is on its way, else a new one."""
         if recipe.image.beside:  # none of these is made ahead
-            return self._new_berth(recipe)
+            return self._new_sandbox(recipe)
         self.expect(recipe, standby)
         while True:
             offers = [
-                (size == 0, shelf.standby != standby, shelf, berth)
+                (size == 0, shelf.standby != standby, shelf, prepared)
                 for shelf in self._shelves.values()
                 if shelf.recipe == recipe
-                for berth, size in shelf.spares.items()
+                for prepared, size in shelf.spares.items()
             ]
             if not offers:
-                return self._new_berth(recipe)
-            is_unready, _, shelf, berth = min(offers, key=lambda offer: offer[:2])
-            del shelf.spares[berth]
-            if is_unready or await self._answers(berth):
-                return berth
+                return self._new_sandbox(recipe)
+            is_unready, _, shelf, prepared = min(offers, key=lambda offer: offer[:2])
+            del shelf.spares[prepared]
+            if is_unready or await self._answers(prepared):
+                return prepared
 
-    def expect_run(self, owner: str, berth: Berth, prepare: Callable[[], Awaitable[None]]) -> None:
+    def expect_run(
+        self, owner: str, prepared: PreparedSandbox, prepare: Callable[[], Awaitable[None]]
+    ) -> None:
         if not self._settings.pool_size:
             return
         earlier = self._next_runs.get(owner)
-        if earlier and earlier.berth is not berth:
-            self._superseded.append(earlier.berth)
-        self._next_runs[owner] = _NextRun(berth, prepare, time.monotonic())
+        if earlier and earlier.prepared is not prepared:
+            self._superseded.append(earlier.prepared)
+        self._next_runs[owner] = _NextRun(prepared, prepare, time.monotonic())
         self._has_work.set()
 
-    def forget_run(self, berth: Berth) -> None:
+    def forget_run(self, prepared: PreparedSandbox) -> None:
         """The run has begun, or its sandbox is going."""
-        self._next_runs = {owner: each for owner, each in self._next_runs.items() if each.berth is not berth}
+        self._next_runs = {
+            owner: each for owner, each in self._next_runs.items() if each.prepared is not prepared
+        }
 
     async def run(self) -> None:
         try:
@@ -167,27 +171,27 @@ class Pool:
         assert prepare
         with suppress(BrokerError):  # the run itself will say what is wrong
             await prepare()
-            run.size = await run.berth.weigh(whole=False)
+            run.size = await run.prepared.weigh(whole=False)
 
     async def _stock(self, shelf: _Shelf) -> None:
-        berth = None
+        prepared = None
         try:
-            name = self._fleet.new_name("box")
+            name = self._sandboxes.new_name("box")
             if owner := shelf.recipe.owner:
                 # Their image or dependencies may run code as the standby starts.
                 detail = {"sandbox": name, "image": shelf.recipe.image.name}
                 await self._audit.commit(Entry(owner, None, "prepare_sandbox", "sent", detail=detail))
-            berth = self._new_berth(shelf.recipe, name)
-            shelf.spares[berth] = 0
-            await berth.sandbox()
-            if shelf.standby and berth in shelf.spares:
+            prepared = self._new_sandbox(shelf.recipe, name)
+            shelf.spares[prepared] = 0
+            await prepared.sandbox()
+            if shelf.standby and prepared in shelf.spares:
                 with suppress(BrokerError):
-                    await berth.stand_by(shelf.standby)
-            size = await berth.weigh(whole=True) if berth in shelf.spares else 0
-            if berth in shelf.spares:
-                shelf.spares[berth] = size + _CONTAINER_BYTES
+                    await prepared.stand_by(shelf.standby)
+            size = await prepared.weigh(whole=True) if prepared in shelf.spares else 0
+            if prepared in shelf.spares:
+                shelf.spares[prepared] = size + _CONTAINER_BYTES
         except BrokerError as error:
-            if berth is None or berth in shelf.spares:
+            if prepared is None or prepared in shelf.spares:
                 log.warning("could not prepare a sandbox; its next use will try again", cause=str(error))
                 self._clear(shelf)
 
@@ -197,8 +201,8 @@ class Pool:
         for shelf in list(self._shelves.values()):
             if shelf.used < oldest:
                 self._clear(shelf)
-            for berth in [each for each in shelf.spares if each.is_lost]:
-                self._remove(shelf, berth)
+            for prepared in [each for each in shelf.spares if each.is_lost]:
+                self._remove(shelf, prepared)
         while self.status().memory_bytes > self._settings.pool_memory_bytes:
             holders: list[_Shelf | _NextRun] = [each for each in self._shelves.values() if each.spares]
             holders += [each for each in self._next_runs.values() if each.size]
@@ -207,32 +211,34 @@ class Pool:
                 self._remove(least_used, next(iter(least_used.spares)))
                 least_used.wanted = len(least_used.spares)
             else:
-                self.forget_run(least_used.berth)
-                self._superseded.append(least_used.berth)
+                self.forget_run(least_used.prepared)
+                self._superseded.append(least_used.prepared)
         while self._superseded:
             with suppress(BrokerError):
                 await self._superseded.pop().dismiss_standby()
 
-    async def _answers(self, berth: Berth) -> bool:
+    async def _answers(self, prepared: PreparedSandbox) -> bool:
         """It may have been killed, or have waited through a laptop's sleep."""
         answered = False
         try:
             with suppress(BrokerError, TimeoutError):
-                await within(_ANSWER_SECONDS, (await berth.sandbox()).link.request("ping"))
+                await within(_ANSWER_SECONDS, (await prepared.sandbox()).link.request("ping"))
                 answered = True
         finally:
             if not answered:
-                berth.discard()
+                prepared.discard()
         return answered
 
-    def _new_berth(self, recipe: Recipe, name: str | None = None) -> Berth:
-        return Berth(name or self._fleet.new_name("box"), recipe, self._fleet, self._dependencies)
+    def _new_sandbox(self, recipe: Recipe, name: str | None = None) -> PreparedSandbox:
+        return PreparedSandbox(
+            name or self._sandboxes.new_name("box"), recipe, self._sandboxes, self._dependencies
+        )
 
-    def _remove(self, shelf: _Shelf, berth: Berth) -> None:
-        del shelf.spares[berth]
-        berth.discard()
+    def _remove(self, shelf: _Shelf, prepared: PreparedSandbox) -> None:
+        del shelf.spares[prepared]
+        prepared.discard()
 
     def _clear(self, shelf: _Shelf) -> None:
-        for berth in list(shelf.spares):
-            self._remove(shelf, berth)
+        for prepared in list(shelf.spares):
+            self._remove(shelf, prepared)
         self._shelves.pop((shelf.recipe, shelf.standby), None)

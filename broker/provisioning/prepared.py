@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from broker.environments.dependencies import Dependencies, search_path
 from broker.errors import BrokerError
-from broker.languages.base import Standby, Venue
+from broker.languages.base import BlankSandbox, Standby
 from broker.sandboxes.backend import Image
-from broker.sandboxes.fleet import Fleet
+from broker.sandboxes.in_use import Sandboxes
 from broker.sandboxes.sandbox import Sandbox
 from broker.sandboxes.spawned import Process
 from broker.tasks import Tasks
@@ -63,9 +63,14 @@ class Waiting:
         return self.is_fit and self.standby == standby and has_same_variables
 
 
-class Berth:
+class PreparedSandbox:
     def __init__(
-        self, name: str, recipe: Recipe, fleet: Fleet, dependencies: Dependencies, lease: int | None = None
+        self,
+        name: str,
+        recipe: Recipe,
+        sandboxes: Sandboxes,
+        dependencies: Dependencies,
+        lease: int | None = None,
     ) -> None:
         """It begins to open at once, so that a session can take over one that the pool is still making.
 
@@ -76,12 +81,12 @@ class Berth:
         self.on_lost: Callable[[str], None] = lambda _: None
         self.on_progress: Callable[[str], None] = lambda _: None
         self.is_lost = False
-        self._fleet = fleet
+        self._sandboxes = sandboxes
         self._waiting: Waiting | None = None
         self._changing_processes = asyncio.Lock()
         self._tasks = Tasks()
         self._opening = self._tasks.spawn(
-            self._open(dependencies) if lease is None else fleet.reach(name, lease, self._lose)
+            self._open(dependencies) if lease is None else sandboxes.reach(name, lease, self._lose)
         )
 
     async def sandbox(self) -> Sandbox:
@@ -100,7 +105,7 @@ class Berth:
         variables = variables or Variables(self.variables(sandbox))
         socket = f"{sandbox.scratch}/.debug-{secrets.token_hex(4)}"
         has_dependencies = self.recipe.dependencies is not None
-        command = standby.command(Venue(sandbox.workspace, sandbox.tools, has_dependencies, socket))
+        command = standby.command(BlankSandbox(sandbox.workspace, sandbox.tools, has_dependencies, socket))
         async with self._changing_processes:
             await self._dismiss()
             process = Process(sandbox.link, lambda _: None, lambda: None)
@@ -154,13 +159,13 @@ class Berth:
     def discard(self) -> None:
         self.on_lost = lambda _: None
         self._opening.cancel()
-        self._fleet.discard_soon(self.name)
+        self._sandboxes.discard_soon(self.name)
 
     async def release(self) -> None:
         """It is left running."""
         self.on_lost, self.is_lost = lambda _: None, True
         self._opening.cancel()
-        await self._fleet.release(self.name)
+        await self._sandboxes.release(self.name)
 
     async def _dismiss(self) -> None:
         waiting, self._waiting = self._waiting, None
@@ -168,7 +173,7 @@ class Berth:
             await waiting.process.kill()
 
     async def _open(self, dependencies: Dependencies) -> Sandbox:
-        sandbox = await self._fleet.open(self.name, self.recipe.image, self._lose)
+        sandbox = await self._sandboxes.open(self.name, self.recipe.image, self._lose)
         if self.recipe.dependencies:
             self.on_progress("restoring the dependencies")
             await dependencies.restore(self.recipe.dependencies, sandbox)

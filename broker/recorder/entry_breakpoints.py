@@ -13,7 +13,7 @@ from broker.recorder.scope import EVERYTHING, Scope
 from broker.sources import Source, Sources
 from broker.syntax.files import ParsedFile, parse
 
-_MOST_NETS = 1500
+_MOST_ENTRY_BREAKPOINTS = 1500
 _MOST_FILES, _FILES_AT_A_TIME = 2000, 100
 _MOST_VERDICTS = 4096
 _LARGEST_SOURCE = 512 * 1024
@@ -21,7 +21,7 @@ _LARGEST_SOURCE = 512 * 1024
 _LOADER = re.compile(r"\b(_compile|_execModule)$|^<top \(required\)>")
 
 
-class Nets:
+class EntryBreakpoints:
     """Stepping finds whatever recorded code calls. These are for the way in, and for callbacks."""
 
     def __init__(self, scope: Scope, plan: Plan, sources: Sources) -> None:
@@ -42,13 +42,13 @@ class Nets:
             is_script = path == plan.project.entry.path and plan.language.is_entered_by_breakpoint
             if is_script and parsed.first_statement:
                 places.append((path, parsed.first_statement))
-            if len(places) > _MOST_NETS:
+            if len(places) > _MOST_ENTRY_BREAKPOINTS:
                 self.notes.append(
-                    f"only the {_MOST_NETS} functions nearest the program are watched for; the rest are "
-                    "recorded when one of those calls them"
+                    f"only the {_MOST_ENTRY_BREAKPOINTS} functions nearest the program are watched for; "
+                    "the rest are recorded when one of those calls them"
                 )
                 break
-        self.places = list(dict.fromkeys(places))[:_MOST_NETS]
+        self.places = list(dict.fromkeys(places))[:_MOST_ENTRY_BREAKPOINTS]
         self._verdicts = lru_cache(_MOST_VERDICTS)(self._judge)
 
     @property
@@ -60,7 +60,10 @@ class Nets:
 
     def widen(self, places: Iterable[tuple[str, int]]) -> bool:
         """Returns whether any is new."""
-        before, self.places = self.places, list(dict.fromkeys([*self.places, *places]))[: 2 * _MOST_NETS]
+        before, self.places = (
+            self.places,
+            list(dict.fromkeys([*self.places, *places]))[: 2 * _MOST_ENTRY_BREAKPOINTS],
+        )
         return len(self.places) > len(before)
 
     def choose(self, frames: list[StackFrame]) -> Iterator[bool]:

@@ -12,7 +12,7 @@ from typing import TypeVar
 from broker.dap.codec import Message
 from broker.errors import BrokerError
 from broker.recorder.scope import Scope
-from broker.recording.event_files import read_tapes
+from broker.recording.event_files import read_event_files
 from broker.recording.model import Recording
 from broker.sandboxes.sandbox import Sandbox
 from broker.settings import Settings
@@ -27,7 +27,7 @@ T = TypeVar("T")
 Process = tuple[int, str]
 
 
-class Taping:
+class InProcessRecording:
     def __init__(self, scope: Scope, sandbox: Sandbox, sources: Sources, settings: Settings) -> None:
         self._sandbox = sandbox
         self._sources = sources
@@ -51,19 +51,21 @@ class Taping:
     async def collect(self) -> tuple[Recording, set[str]]:
         """So far, and the words of `record` that matched."""
         written = await self._list()
-        tapes = await self._read(written)
-        in_order = [(pid, tapes[began, pid]) for began, pid in sorted(tapes)]
+        event_files = await self._read(written)
+        in_order = [(pid, event_files[began, pid]) for began, pid in sorted(event_files)]
         recording, matched = await asyncio.to_thread(
-            read_tapes, in_order, lambda path: self._sources.name_of(path)[0]
+            read_event_files, in_order, lambda path: self._sources.name_of(path)[0]
         )
         limit = f"{self._most_bytes} bytes (BROKER_MAX_RECORDING_BYTES)"
-        if any(len(tapes[each]) <= max(numbers) for each, numbers in written.items() if each in tapes):
+        if any(
+            len(event_files[each]) <= max(numbers) for each, numbers in written.items() if each in event_files
+        ):
             kept = sum(len(call.steps) for call in recording.calls)
             recording.notes.append(
                 f"the recording was cut: it passed {limit}, and keeps about {kept} lines, from the start and "
                 "the end of the run; a narrower `record` keeps more"
             )
-        if left_out := len(written) - len(tapes):
+        if left_out := len(written) - len(event_files):
             recording.notes.append(f"the recording was cut: {left_out} processes did not fit in {limit}")
         return recording, matched | {self._words[each] for each in matched if each in self._words}
 
@@ -84,14 +86,14 @@ class Taping:
             [(each, number) for number in _ends_first(written[each])] for each in _ends_first(list(written))
         ]
         turns = (each for turn in itertools.zip_longest(*queues) for each in turn if each)
-        tapes: dict[Process, dict[int, bytes]] = defaultdict(dict)
+        event_files: dict[Process, dict[int, bytes]] = defaultdict(dict)
         room = self._most_bytes
         for (began, pid), number in itertools.islice(turns, _MOST_SEGMENTS_READ + room // _SEGMENT_BYTES):
             path = f"{self.options['folder']}/{began}-{pid}.{number}"
             if room > 0 and (content := await self._sandbox.read_file(path, _SEGMENT_BYTES)) is not None:
-                tapes[began, pid][number] = events = content.rstrip(b"\0")
+                event_files[began, pid][number] = events = content.rstrip(b"\0")
                 room -= len(events)
-        return dict(tapes)
+        return dict(event_files)
 
 
 def _ends_first(items: list[T]) -> list[T]:

@@ -48,7 +48,7 @@ class Outline:
         function = self._by_head.get(line)
         return function is not None and self.first_line(function.body) != self.first_line(line)
 
-    def landings(self, head: int, line: int) -> Iterator[int]:
+    def resume_lines(self, head: int, line: int) -> Iterator[int]:
         """Where the function that begins at `head` might go on, if it is lost sight of at `line`."""
         lines, first = self._parsed.lines, max(head + 1, line - _NEAR_LINES, 2)
         function = self._by_head.get(head)

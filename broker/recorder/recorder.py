@@ -15,10 +15,10 @@ from broker.errors import BrokerError
 from broker.program.output import printable
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Plan
-from broker.recorder.entry_breakpoints import Nets
-from broker.recorder.in_process import Taping
+from broker.recorder.entry_breakpoints import EntryBreakpoints
+from broker.recorder.in_process import InProcessRecording
 from broker.recorder.scope import Scope, resolve
-from broker.recorder.stepping import Stepping
+from broker.recorder.stepping import SteppedRecording
 from broker.recording.archive import Label
 from broker.recording.failures import failures
 from broker.recording.model import Recording
@@ -57,13 +57,13 @@ class Recorder:
         self._owner, self._trail, self._breakpoints = owner, trail, breakpoints
         self._settings, self._library = facilities.settings, facilities.recordings
         self._reconfigure = reconfigure
-        self._capture: Taping | Stepping
+        self._capture: InProcessRecording | SteppedRecording
         self._scope: Scope
         self._sources: Sources
 
     @property
-    def stepping(self) -> Stepping | None:
-        return self._capture if self.is_on and isinstance(self._capture, Stepping) else None
+    def stepping(self) -> SteppedRecording | None:
+        return self._capture if self.is_on and isinstance(self._capture, SteppedRecording) else None
 
     @property
     def status(self) -> str:
@@ -77,12 +77,12 @@ class Recorder:
         self._scope, self._sources = await resolve(plan.launch.record, plan, sources), sources
         places: list[tuple[str, int]] = []
         if plan.language.adapter.records_itself:
-            self._capture = Taping(self._scope, sandbox, sources, self._settings)
+            self._capture = InProcessRecording(self._scope, sandbox, sources, self._settings)
         else:
-            nets = await asyncio.to_thread(Nets, self._scope, plan, sources)
-            redactor, places = self._trail.redactor, nets.places
-            self._capture = Stepping(
-                nets, self._owner.automatic, sources, redactor, self._settings, self._cast
+            entries = await asyncio.to_thread(EntryBreakpoints, self._scope, plan, sources)
+            redactor, places = self._trail.redactor, entries.places
+            self._capture = SteppedRecording(
+                entries, self._owner.automatic, sources, redactor, self._settings, self._set_entries
             )
         self._breakpoints.set_aside_for(places)
 
@@ -94,11 +94,13 @@ class Recorder:
         """Nothing stops a recorded run. One that is stepped stops at errors only to note them."""
         if not self.is_on:
             return replace(setup, stop_on_entry=False)
-        if isinstance(self._capture, Taping):
+        if isinstance(self._capture, InProcessRecording):
             return replace(setup, exceptions="none", stop_on_entry=False, recording=self._capture.options)
         if self._capture.is_spent:
             return replace(setup, exceptions="uncaught", stop_on_entry=False)
-        return replace(setup, exceptions="raised", stop_on_entry=self._capture.nets.takes_entry, recording={})
+        return replace(
+            setup, exceptions="raised", stop_on_entry=self._capture.entries.takes_entry, recording={}
+        )
 
     async def end_early(self) -> None:
         """From here on it is an ordinary run."""
@@ -109,7 +111,7 @@ class Recorder:
 
     async def finish(self, *, exited_cleanly: bool | None) -> None:
         """`exited_cleanly` is None if the program has not ended by itself."""
-        if isinstance(self._capture, Stepping) and exited_cleanly is not None:
+        if isinstance(self._capture, SteppedRecording) and exited_cleanly is not None:
             self._capture.leave(exited_cleanly)
         try:
             recording = await self._assemble()
@@ -126,13 +128,13 @@ class Recorder:
         finally:
             self.is_on = False
             self._library.close_live(self.label)
-        if isinstance(self._capture, Taping):
+        if isinstance(self._capture, InProcessRecording):
             await self._capture.discard()
 
     async def settled(self) -> None:
         await self._library.settled(self.label)
 
-    async def _cast(self, places: list[tuple[str, int]]) -> None:
+    async def _set_entries(self, places: list[tuple[str, int]]) -> None:
         if self.is_on:
             await self._reconfigure(self._breakpoints.set_aside_for(places))
 
@@ -149,8 +151,8 @@ class Recorder:
                     f"no function, file or package that ran matched {', '.join(unmatched)}"
                     + " before the cut" * is_cut(recording)
                 )
-            if isinstance(self._capture, Stepping):
-                recording.notes += self._capture.nets.notes
+            if isinstance(self._capture, SteppedRecording):
+                recording.notes += self._capture.entries.notes
             files = list(dict.fromkeys(each.file for each in recording.functions))[:_MOST_FILES]
             texts = {}
             for file in files:

@@ -19,7 +19,7 @@ _PATH = re.compile(r"[$\w]+((\.|->)\w+)*")
 _CALL = re.compile(r"[\w.:$>-]*?(\w+)\([^()]*(\([^()]*\)[^()]*)*\)")
 
 
-class Followed:
+class SteppedCall:
     def __init__(self, builder: Builder, call: Call, outline: Outline, variables: Variables) -> None:
         self.call = call
         # The first line of the statement that it is in, and of the one that it began with.
@@ -43,8 +43,8 @@ class Followed:
         # For each head of a loop over a collection that has run: whether it never called recorded code.
         self._plain_heads: dict[int, bool] = {}
         self._last_stop = 0
-        # A step into a function may end just short of its net.
-        self._has_met_net = False
+        # A step into a function may end just short of its entry breakpoint.
+        self._has_hit_entry = False
         self._last_statement = ""
         # What that statement returns, if it is a `return`.
         self.returned_expression: str | None = None
@@ -75,8 +75,8 @@ class Followed:
         return names.is_only_closing(self.code)
 
     @property
-    def landings(self) -> list[tuple[str, int]]:
-        lines = self._outline.landings(self.call.function.line, self.line)
+    def resume_lines(self) -> list[tuple[str, int]]:
+        lines = self._outline.resume_lines(self.call.function.line, self.line)
         return [(self._outline.file, each) for each in lines]
 
     @property
@@ -115,7 +115,7 @@ class Followed:
             return not self.was_away
         if not is_breakpoint or start > self._first_line or is_loop_head(self._outline.statement(start)):
             return False
-        return start != self.line or (line == self._last_stop and self._has_met_net and not self.was_away)
+        return start != self.line or (line == self._last_stop and self._has_hit_entry and not self.was_away)
 
     def arrive(self, line: int, variables: Variables, *, is_breakpoint: bool = False) -> bool:
         """Returns whether a statement begins here. What has changed is put down to the one before."""
@@ -125,7 +125,7 @@ class Followed:
         # A debugger may stop several times in one statement. Only a loop changes something in between.
         may_be_again = line == self._last_stop and (is_breakpoint or not self.was_away)
         self._last_stop, self.was_away = line, False
-        self._has_met_net |= is_breakpoint
+        self._has_hit_entry |= is_breakpoint
         if start == self.line and not (may_be_again and self._has_gone_round(variables)):
             return False
         if self.call.steps:

@@ -1,7 +1,7 @@
 """Records a run by stepping through it, at the pace of its debugger.
 
 In recorded code the program steps in, in other code that it called the program steps out, and elsewhere it
-runs on to one of the nets.
+runs on to one of the entry breakpoints.
 """
 
 import asyncio
@@ -16,10 +16,10 @@ from broker.auth.identity import Caller
 from broker.dap.codec import Message
 from broker.inspection.frames import FrameReader
 from broker.program.target import Stop, Target, Thread
-from broker.recorder.entry_breakpoints import Nets
+from broker.recorder.entry_breakpoints import EntryBreakpoints
 from broker.recorder.outlines import Outline
-from broker.recorder.stepped_call import Followed
-from broker.recorder.thread_calls import Sight, Strand, sights
+from broker.recorder.stepped_call import SteppedCall
+from broker.recorder.thread_calls import SeenFrame, ThreadCalls, seen_frames
 from broker.recorder.watchdog import Watchdog
 from broker.recording.encoding import decode, encode
 from broker.recording.model import Builder, Recording
@@ -32,32 +32,32 @@ _FRAMES_READ = 30
 _LOCALS_READ = 60
 _LONGEST_VALUE = 240
 _LONGEST_STEP_SECONDS = 1
-_CALLS_WITH_LANDINGS = 10
+_CALLS_AWAITED = 10
 _MOST_LATE_FAILURES = 5
 _FRAMES_OF_A_LATE_FAILURE = 10
 # How adapters list a result among the locals: of the call that is about to return, or of one that has.
 _RESULT, _RETURNED = "Return value", "() returned"
 
 
-class Stepping:
+class SteppedRecording:
     def __init__(
         self,
-        nets: Nets,
+        entries: EntryBreakpoints,
         owner: Caller,
         sources: Sources,
         redactor: Redactor,
         settings: Settings,
-        cast: Callable[[list[tuple[str, int]]], Awaitable[None]],
+        set_entries: Callable[[list[tuple[str, int]]], Awaitable[None]],
     ) -> None:
-        """`cast` puts other nets in place, and sets the stops at errors again."""
-        self.nets = nets
+        """`set_entries` puts other entry breakpoints in place, and sets the stops at errors again."""
+        self.entries = entries
         self.is_spent = False
         self.watchdog = Watchdog(owner)
         self._owner, self._sources, self._redactor = owner, sources, redactor
         self._settings = settings
-        self._cast = cast
+        self._set_entries = set_entries
         self._builder = Builder()
-        self._strands: dict[Thread, Strand] = {}
+        self._threads: dict[Thread, ThreadCalls] = {}
         self._outlines: dict[str, Outline] = {}
         self._seconds = 0.0
         self._stepped_at: float | None = None
@@ -65,11 +65,11 @@ class Stepping:
 
     async def collect(self) -> tuple[Recording, set[str]]:
         """A copy, since the run may go on; and the words of `record` that matched."""
-        return decode(encode(self._builder.recording)), set(self.nets.matched)
+        return decode(encode(self._builder.recording)), set(self.entries.matched)
 
     def leave(self, has_exited_cleanly: bool) -> None:
-        for strand in () if self.is_spent else self._strands.values():
-            strand.finish(has_returned=has_exited_cleanly)
+        for thread_calls in () if self.is_spent else self._threads.values():
+            thread_calls.finish(has_returned=has_exited_cleanly)
 
     async def take(self, target: Target, event: Message) -> Stop | None:
         """Note a stop, and say how to go on from it."""
@@ -79,16 +79,16 @@ class Stepping:
         if pause == "ignore":
             return None
         thread = Thread(target, pause.thread if isinstance(pause, Pause) else int(event.get("threadId", 0)))
-        if thread not in self._strands:
-            name = f"thread {len(self._strands) + 1}" if self._strands else None
-            self._strands[thread] = Strand(self._builder, name)
-        strand = self._strands[thread]
-        onward = "stepIn" if strand.calls else "continue"
+        if thread not in self._threads:
+            name = f"thread {len(self._threads) + 1}" if self._threads else None
+            self._threads[thread] = ThreadCalls(self._builder, name)
+        thread_calls = self._threads[thread]
+        onward = "stepIn" if thread_calls.calls else "continue"
         with suppress(AdapterRefused):
             if isinstance(pause, Pause) and self.is_spent:
-                await self._note_late_failure(thread, strand, pause)
+                await self._note_late_failure(thread, thread_calls, pause)
             elif isinstance(pause, Pause):
-                onward = await self._follow(thread, strand, pause)
+                onward = await self._follow(thread, thread_calls, pause)
         # The program's own waits are not the budget's.
         self._seconds += min(time.monotonic() - began, _LONGEST_STEP_SECONDS)
         if not self.is_spent and (limit := self._limit_reached()):
@@ -115,96 +115,105 @@ class Stepping:
             f"the recording was cut: stepping stopped after {limit}, and of the rest only a failure is kept; "
             "a narrower `record` reaches further"
         )
-        for _, followed in (each for strand in self._strands.values() for each in strand.calls):
-            self._builder.ended(followed.call, "cut", None)
-            followed.error = None
-        await self._cast([])
+        for _, stepped in (each for thread_calls in self._threads.values() for each in thread_calls.calls):
+            self._builder.ended(stepped.call, "cut", None)
+            stepped.error = None
+        await self._set_entries([])
 
-    async def _follow(self, thread: Thread, strand: Strand, pause: Pause) -> str:
+    async def _follow(self, thread: Thread, thread_calls: ThreadCalls, pause: Pause) -> str:
         frames, floor = await self._frames(thread, pause)
-        seen = self._sights(strand, frames, floor)
+        seen = self._seen_frames(thread_calls, frames, floor)
         top = seen[-1] if seen and seen[-1].is_top else None
-        if top and pause.reason == "step" and strand.is_still_in_loop_head(top):
-            return strand.calls[-1][1].onward
+        if top and pause.reason == "step" and thread_calls.is_still_in_loop_head(top):
+            return thread_calls.calls[-1][1].onward
         # The result of a call that has just left is listed with its caller, recorded or not.
-        has_left = strand.calls and strand.calls[-1][0].height >= floor + len(frames)
+        has_left = thread_calls.calls and thread_calls.calls[-1][0].height >= floor + len(frames)
         given = pause.glance.locals if pause.glance else None
         variables = await self._variables(thread, frames[-1], given) if frames and (top or has_left) else {}
         told = [name for name in variables if name.endswith(_RETURNED)]
         results = [(name.removesuffix(_RETURNED), variables.pop(name)) for name in told]
         result, is_breakpoint = variables.pop(_RESULT, None), pause.reason == "breakpoint"
-        strand.unwind(seen, floor, results, pause.reason)
-        await self._catch_up(thread, strand, seen)
+        thread_calls.unwind(seen, floor, results, pause.reason)
+        await self._catch_up(thread, thread_calls, seen)
         if top:
-            followed = strand.at(top) or strand.enter(top, await self._outline(top), variables)
-            if pause.reason != "exception" and followed.handles_error_at(top.frame.line):
-                strand.recover()
-            if followed.arrive(top.frame.line, variables, is_breakpoint=is_breakpoint):
-                await self._begin_statement(thread, strand, top.frame)
+            stepped = thread_calls.at(top) or thread_calls.enter(top, await self._outline(top), variables)
+            if pause.reason != "exception" and stepped.handles_error_at(top.frame.line):
+                thread_calls.recover()
+            if stepped.arrive(top.frame.line, variables, is_breakpoint=is_breakpoint):
+                await self._begin_statement(thread, thread_calls, top.frame)
             if result is not None:
-                followed.settle(result, variables)
-        if strand.calls and pause.reason == "exception":
+                stepped.settle(result, variables)
+        if thread_calls.calls and pause.reason == "exception":
             if top:
-                followed.fail_at(top.frame.line)
-            self._note_error(strand, pause)
+                stepped.fail_at(top.frame.line)
+            self._note_error(thread_calls, pause)
             if "uncaught" in (pause.description or "") or pause.description == "fatal error":
                 return "continue"
             if thread.target.driver.loses_steps_to_errors:
-                catchers = [each for _, each in strand.calls if each.may_catch]
-                await self._await_return_of(*catchers[-_CALLS_WITH_LANDINGS:])
+                catchers = [each for _, each in thread_calls.calls if each.may_catch]
+                await self._await_return_of(*catchers[-_CALLS_AWAITED:])
             return "stepIn"
-        if top and pause.reason == "pause" and self.watchdog.has_fired and followed.stalls_again():
-            await self._await_return_of(followed)
-            followed.ran_unseen = True
+        if top and pause.reason == "pause" and self.watchdog.has_fired and stepped.stalls_again():
+            await self._await_return_of(stepped)
+            stepped.ran_unseen = True
             return "continue"
-        return "continue" if not strand.calls else strand.calls[-1][1].onward if top else "stepOut"
+        return (
+            "continue" if not thread_calls.calls else thread_calls.calls[-1][1].onward if top else "stepOut"
+        )
 
-    async def _catch_up(self, thread: Thread, strand: Strand, seen: list[Sight]) -> None:
+    async def _catch_up(self, thread: Thread, thread_calls: ThreadCalls, seen: list[SeenFrame]) -> None:
         """With the callers of a new call, which may have been entered, or have moved on, with no stop."""
-        for sight, inner in itertools.zip_longest(seen, seen[1:]):
-            followed = strand.at(sight)
+        for seen_frame, inner in itertools.zip_longest(seen, seen[1:]):
+            stepped = thread_calls.at(seen_frame)
             is_behind = (
-                followed and inner and not strand.at(inner) and followed.has_moved_to(sight.frame.line)
+                stepped
+                and inner
+                and not thread_calls.at(inner)
+                and stepped.has_moved_to(seen_frame.frame.line)
             )
-            if not sight.is_top and (followed is None or is_behind):
-                own = await self._variables(thread, sight.frame)
-                followed = followed or strand.enter(sight, await self._outline(sight), own)
-                followed.arrive(sight.frame.line, own)
+            if not seen_frame.is_top and (stepped is None or is_behind):
+                own = await self._variables(thread, seen_frame.frame)
+                stepped = stepped or thread_calls.enter(seen_frame, await self._outline(seen_frame), own)
+                stepped.arrive(seen_frame.frame.line, own)
 
-    async def _note_late_failure(self, thread: Thread, strand: Strand, pause: Pause) -> None:
+    async def _note_late_failure(self, thread: Thread, thread_calls: ThreadCalls, pause: Pause) -> None:
         """The stack, with each frame's variables."""
         self._late_failures += pause.reason == "exception"
         if pause.reason != "exception" or self._late_failures > _MOST_LATE_FAILURES:
             return
-        seen = self._sights(strand, *await self._frames(thread, pause))[-_FRAMES_OF_A_LATE_FAILURE:]
-        strand.abandon(seen)
-        for sight in seen:
-            variables = await self._variables(thread, sight.frame)
-            followed = strand.at(sight) or strand.enter(sight, await self._outline(sight), variables)
-            followed.arrive_after_cut(sight.frame.line, variables)
-        if strand.calls:
-            self._note_error(strand, pause)
-            strand.finish(has_returned=False)
+        seen = self._seen_frames(thread_calls, *await self._frames(thread, pause))[
+            -_FRAMES_OF_A_LATE_FAILURE:
+        ]
+        thread_calls.abandon(seen)
+        for seen_frame in seen:
+            variables = await self._variables(thread, seen_frame.frame)
+            stepped = thread_calls.at(seen_frame) or thread_calls.enter(
+                seen_frame, await self._outline(seen_frame), variables
+            )
+            stepped.arrive_after_cut(seen_frame.frame.line, variables)
+        if thread_calls.calls:
+            self._note_error(thread_calls, pause)
+            thread_calls.finish(has_returned=False)
 
-    def _note_error(self, strand: Strand, pause: Pause) -> None:
-        strand.fail(clipped(pause.exception or pause.description or "an error", 2 * _LONGEST_VALUE))
+    def _note_error(self, thread_calls: ThreadCalls, pause: Pause) -> None:
+        thread_calls.fail(clipped(pause.exception or pause.description or "an error", 2 * _LONGEST_VALUE))
         # In some frameworks a failed test goes on, and returns like any other.
-        failures, call = self._builder.recording.failures, strand.calls[-1][1].call
+        failures, call = self._builder.recording.failures, thread_calls.calls[-1][1].call
         if pause.description == TEST_FAILED and call not in failures:
             failures.append(call)
 
-    async def _begin_statement(self, thread: Thread, strand: Strand, frame: StackFrame) -> None:
-        followed = strand.calls[-1][1]
+    async def _begin_statement(self, thread: Thread, thread_calls: ThreadCalls, frame: StackFrame) -> None:
+        stepped = thread_calls.calls[-1][1]
         self._builder.recording.lines += 1
-        if followed.is_waiting and thread.target.driver.steps_across_waits:
-            await self._await_return_of(*(each for _, each in strand.calls[-2:]))
-        if expression := followed.returned_expression:
-            followed.foreseen = await self._reader(thread, frame).foresee(expression)
+        if stepped.is_waiting and thread.target.driver.steps_across_waits:
+            await self._await_return_of(*(each for _, each in thread_calls.calls[-2:]))
+        if expression := stepped.returned_expression:
+            stepped.foreseen = await self._reader(thread, frame).foresee(expression)
 
-    async def _await_return_of(self, *calls: Followed) -> None:
-        """With more nets, for calls that a step will not come back to."""
-        if self.nets.widen(place for each in calls for place in each.landings):
-            await self._cast(self.nets.places)
+    async def _await_return_of(self, *calls: SteppedCall) -> None:
+        """With more entry breakpoints, for calls that a step will not come back to."""
+        if self.entries.widen(place for each in calls for place in each.resume_lines):
+            await self._set_entries(self.entries.places)
 
     async def _frames(self, thread: Thread, pause: Pause) -> tuple[list[StackFrame], int]:
         """The outermost first; and how many beneath them were not read."""
@@ -217,12 +226,14 @@ class Stepping:
         live = [each for each in page if each.id >= 0]
         return live[pause.hidden_frames :][::-1], depth - len(page) if len(live) == len(page) else 0
 
-    def _sights(self, strand: Strand, frames: list[StackFrame], floor: int) -> list[Sight]:
-        unread = [was.frame for was, _ in strand.calls if was.height < floor]
-        return sights(frames, list(self.nets.choose([*unread, *frames]))[len(unread) :], floor)
+    def _seen_frames(
+        self, thread_calls: ThreadCalls, frames: list[StackFrame], floor: int
+    ) -> list[SeenFrame]:
+        unread = [was.frame for was, _ in thread_calls.calls if was.height < floor]
+        return seen_frames(frames, list(self.entries.choose([*unread, *frames]))[len(unread) :], floor)
 
-    async def _outline(self, sight: Sight) -> Outline:
-        file = self._sources.name_of(sight.frame.path[:1000])[0]
+    async def _outline(self, seen_frame: SeenFrame) -> Outline:
+        file = self._sources.name_of(seen_frame.frame.path[:1000])[0]
         if file not in self._outlines:
             source = await self._sources.find(file)
             self._outlines[file] = await asyncio.to_thread(Outline, file, source.lines if source else [])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from broker.adapters.model import StackFrame
 from broker.recorder import names
 from broker.recorder.outlines import Outline
-from broker.recorder.stepped_call import Followed, Variables
+from broker.recorder.stepped_call import SteppedCall, Variables
 from broker.recording.model import RECEIVERS, Builder, Function, Named
 from broker.recording.statements import is_loop_head
 
@@ -18,7 +18,7 @@ _CLASS_BODY = re.compile(r"<(class|module):")
 
 
 @dataclass(frozen=True)
-class Sight:
+class SeenFrame:
     """A recorded frame, at one stop."""
 
     frame: StackFrame
@@ -27,13 +27,13 @@ class Sight:
     caller_line: int
     is_top: bool
 
-    def is_like(self, other: "Sight") -> bool:
+    def is_like(self, other: "SeenFrame") -> bool:
         return (self.frame.function, self.frame.path) == (other.frame.function, other.frame.path)
 
 
-def sights(frames: Sequence[StackFrame], chosen: Sequence[bool], floor: int) -> list[Sight]:
+def seen_frames(frames: Sequence[StackFrame], chosen: Sequence[bool], floor: int) -> list[SeenFrame]:
     """Both are the outermost first. `floor` is how many frames beneath them were not read."""
-    seen: list[Sight] = []
+    seen: list[SeenFrame] = []
     for index, frame in enumerate(frames):
         if not chosen[index] or _CLASS_BODY.match(frame.function):
             continue
@@ -45,31 +45,31 @@ def sights(frames: Sequence[StackFrame], chosen: Sequence[bool], floor: int) -> 
             )
         else:
             caller_line = frames[index - 1].line if index else 0
-            seen.append(Sight(replace(frame, function=name), floor + index, caller_line, is_top))
+            seen.append(SeenFrame(replace(frame, function=name), floor + index, caller_line, is_top))
     return seen
 
 
-class Strand:
+class ThreadCalls:
     def __init__(self, builder: Builder, name: str | None) -> None:
-        self.calls: list[tuple[Sight, Followed]] = []
+        self.calls: list[tuple[SeenFrame, SteppedCall]] = []
         self._builder = builder
         self._name = name
         # Async functions and generators, between their frames.
-        self._waiting: dict[Function, list[Followed]] = {}
+        self._waiting: dict[Function, list[SteppedCall]] = {}
 
-    def at(self, sight: Sight) -> Followed | None:
-        return next((each for was, each in reversed(self.calls) if was.height == sight.height), None)
+    def at(self, seen_frame: SeenFrame) -> SteppedCall | None:
+        return next((each for was, each in reversed(self.calls) if was.height == seen_frame.height), None)
 
-    def is_still_in_loop_head(self, top: Sight) -> bool:
+    def is_still_in_loop_head(self, top: SeenFrame) -> bool:
         """Then there is nothing to read: what the head changes is seen at the next statement."""
         if not self.calls:
             return False
-        was, followed = self.calls[-1]
+        was, stepped = self.calls[-1]
         is_same_call = was.is_like(top) and (was.height, was.caller_line) == (top.height, top.caller_line)
-        is_head = is_loop_head(followed.code) and "return" not in followed.code
-        return is_same_call and is_head and top.frame.line == followed.line and followed.error is None
+        is_head = is_loop_head(stepped.code) and "return" not in stepped.code
+        return is_same_call and is_head and top.frame.line == stepped.line and stepped.error is None
 
-    def unwind(self, seen: list[Sight], floor: int, results: list[Named], reason: str) -> None:
+    def unwind(self, seen: list[SeenFrame], floor: int, results: list[Named], reason: str) -> None:
         """End the calls whose frames have gone. `results` are of functions that have just returned."""
         by_height = {each.height: each for each in seen}
         now = [by_height.get(was.height) for was, _ in self.calls]
@@ -85,18 +85,18 @@ class Strand:
             self._end(results)
         # The same function may have been called again at once, by code that is not stepped through.
         if kept and (at := now[kept - 1]) and at.is_top:
-            was, followed = self.calls[-1]
+            was, stepped = self.calls[-1]
             is_from_elsewhere = 0 != at.caller_line != was.caller_line != 0
             # Ruby stops at a failure only after its frames have gone, as if they had returned.
             has_returned = reason != "exception" and self._result_of(was, results) is not None
             if (
                 is_from_elsewhere
                 or has_returned
-                or followed.is_over_at(at.frame.line, is_breakpoint=reason == "breakpoint")
+                or stepped.is_over_at(at.frame.line, is_breakpoint=reason == "breakpoint")
             ):
                 self._end(results)
 
-    def abandon(self, seen: list[Sight]) -> None:
+    def abandon(self, seen: list[SeenFrame]) -> None:
         """After a cut: keep only the calls that still seem to be there."""
         by_height = {each.height: each for each in seen}
         for index, (was, _) in enumerate(self.calls):
@@ -105,61 +105,61 @@ class Strand:
                 del self.calls[index:]
                 return
 
-    def enter(self, sight: Sight, outline: Outline, variables: Variables) -> Followed:
-        frame = sight.frame
+    def enter(self, seen_frame: SeenFrame, outline: Outline, variables: Variables) -> SteppedCall:
+        frame = seen_frame.frame
         is_first_in_file = all(was.frame.path != frame.path for was, _ in self.calls)
         name, line, parameters = outline.definition(frame.function, frame.line, is_first_in_file)
         function = self._builder.function(name, outline.file, line)
         waiting = self._waiting.get(function, [])
         able = (each for each in waiting if each.may_go_on_at(frame.line, variables))
-        if followed := max(able, key=lambda each: each.likeness(variables), default=None):
-            waiting.remove(followed)
-            followed.was_away, followed.result = True, None
+        if stepped := max(able, key=lambda each: each.likeness(variables), default=None):
+            waiting.remove(stepped)
+            stepped.was_away, stepped.result = True, None
         else:
             receivers = [each for each in variables.items() if each[0] in RECEIVERS]
             named = [(name, variables[name]) for name in names.names_in(parameters) if name in variables]
             call = self._builder.call(function, list(dict(receivers + named).items()))
-            followed = Followed(self._builder, call, outline, variables)
+            stepped = SteppedCall(self._builder, call, outline, variables)
             if self.calls:
                 self._builder.attach(call, self.calls[-1][1].call)
             else:
                 call.thread = self._name
         if self.calls:
             self.calls[-1][1].was_away = True
-        self.calls.append((sight, followed))
-        return followed
+        self.calls.append((seen_frame, stepped))
+        return stepped
 
     def fail(self, error: str) -> None:
         self._builder.raised(self.calls[-1][1].call, error)
-        for _, followed in self.calls:
-            followed.error = error
+        for _, stepped in self.calls:
+            stepped.error = error
 
     def recover(self) -> None:
-        for _, followed in self.calls:
-            followed.error = None
+        for _, stepped in self.calls:
+            stepped.error = None
 
     def finish(self, *, has_returned: bool) -> None:
         """The program has ended."""
         while self.calls:
-            followed = self.calls[-1][1]
-            if not (has_returned or followed.error is not None or followed.is_leaving):
+            stepped = self.calls[-1][1]
+            if not (has_returned or stepped.error is not None or stepped.is_leaving):
                 return
             self._end([])
 
     def _end(self, results: list[Named]) -> None:
-        was, followed = self.calls.pop()
+        was, stepped = self.calls.pop()
         if told := self._result_of(was, results):
             results.remove(told)
-            followed.result = told[1]
-        if followed.is_waiting and not told:
-            followed.call.outcome = "suspended"
-            self._waiting.setdefault(followed.call.function, []).append(followed)
+            stepped.result = told[1]
+        if stepped.is_waiting and not told:
+            stepped.call.outcome = "suspended"
+            self._waiting.setdefault(stepped.call.function, []).append(stepped)
             return
-        followed.end()
-        if followed.error is not None and self.calls:
-            self._builder.raised(self.calls[-1][1].call, followed.error)
+        stepped.end()
+        if stepped.error is not None and self.calls:
+            self._builder.raised(self.calls[-1][1].call, stepped.error)
 
-    def _result_of(self, sight: Sight, results: list[Named]) -> Named | None:
-        name = names.last_name(sight.frame.function)
-        is_block = _BLOCK.match(sight.frame.function)
+    def _result_of(self, seen_frame: SeenFrame, results: list[Named]) -> Named | None:
+        name = names.last_name(seen_frame.frame.function)
+        is_block = _BLOCK.match(seen_frame.frame.function)
         return next((each for each in results if names.last_name(each[0]) == name and not is_block), None)

@@ -156,7 +156,7 @@ class _Comparison:
                 yield from self._compare_steps(ours, one[0], theirs, other[0])
                 here, there = here + 1, there + 1
                 continue
-            sides = _parting(self._ours, ours, here), _parting(self._theirs, theirs, there)
+            sides = _detach_tasks(self._ours, ours, here), _detach_tasks(self._theirs, theirs, there)
             is_loop = sides[0].step is not None and is_loop_head(self._ours.code(ours, sides[0].step.line))
             yield _Difference("rounds" if is_loop else "path", *sides)
             mine, yours = self._rejoining(ours, here, theirs, there)
@@ -209,7 +209,7 @@ def _called(step: Step) -> str:
     return f"it made {len(names)} call{'s' * (len(names) != 1)}" + f": {listed}" * bool(names)
 
 
-def _parting(recording: Recording, call: Call, at: int) -> _Side:
+def _detach_tasks(recording: Recording, call: Call, at: int) -> _Side:
     """`at` is the first step that the two do not share."""
     following = call.steps[at] if at < len(call.steps) else None
     then = (

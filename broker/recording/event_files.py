@@ -17,17 +17,17 @@ _OVERFLOWED = (
 _MALFORMED = (ValueError, TypeError, LookupError, RecursionError, OverflowError)
 
 # One process's segments, by number.
-Tape = Mapping[int, bytes]
+EventLog = Mapping[int, bytes]
 
 
-def read_tapes(
-    tapes: Sequence[tuple[str, Tape]], name_of: Callable[[str], str]
+def read_event_files(
+    event_files: Sequence[tuple[str, EventLog]], name_of: Callable[[str], str]
 ) -> tuple[Recording, set[str]]:
     """Each has its pid, in the order that they began. Also returns the words of `record` that matched."""
     builder, matched = Builder(), set[str]()
-    for index, (process, tape) in enumerate(tapes):
+    for index, (process, event_log) in enumerate(event_files):
         reader = _Reader(builder, name_of, f"process {process}" if index else None)
-        reader.read(tape)
+        reader.read(event_log)
         matched |= reader.matched
     return builder.recording, matched
 
@@ -47,11 +47,11 @@ class _Reader:
         self._interrupted: set[Call] = set()
         self._lines = 0
 
-    def read(self, tape: Tape) -> None:
-        for number in sorted(tape):
-            if number - 1 not in tape:
+    def read(self, event_log: EventLog) -> None:
+        for number in sorted(event_log):
+            if number - 1 not in event_log:
                 self._interrupted = {each for each in self._calls.values() if not each.ended}
-            for event in _events(tape[number].partition(b"\0")[0]):
+            for event in _events(event_log[number].partition(b"\0")[0]):
                 try:
                     self._take(*event)
                 except _MALFORMED:
@@ -98,7 +98,7 @@ class _Reader:
             return
         if call is None:
             called = self._functions[function]
-            # With callers always the earlier, no tape can make a cycle of them.
+            # With callers always the earlier, no event log can make a cycle of them.
             if not 0 <= _number(parent) < _number(serial):
                 return
             number = self._earlier.get(called, 0) + _number(number)

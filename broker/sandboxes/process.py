@@ -56,15 +56,15 @@ class ProcessBackend:
 
     async def start(self, name: str, image: Image, verifier: str) -> Channel:
         try:
-            door = await asyncio.to_thread(self._launch, name, verifier)
-            return Channel.over(*await asyncio.open_unix_connection(door))
+            socket_path = await asyncio.to_thread(self._launch, name, verifier)
+            return Channel.over(*await asyncio.open_unix_connection(socket_path))
         except OSError as error:
             raise Unavailable(f"Cannot start a sandbox in {self._root}: {error}") from None
 
     async def reach(self, name: str) -> Channel | None:
         try:
-            door = self._root / name / "link"
-            return Channel.over(*await asyncio.open_unix_connection(door)) if self._is_ours() else None
+            socket_path = self._root / name / "link"
+            return Channel.over(*await asyncio.open_unix_connection(socket_path)) if self._is_ours() else None
         except (FileNotFoundError, ConnectionRefusedError):
             return None
         except OSError as error:
@@ -92,9 +92,9 @@ class ProcessBackend:
         folders = {"workspace": folder / "workspace", "home": folder / "home", "scratch": folder / "tmp"}
         for each in folders.values():
             each.mkdir()
-        door = folder / "link"
+        socket_path = folder / "link"
         with (
-            socket.create_server(str(door), family=socket.AF_UNIX) as listener,
+            socket.create_server(str(socket_path), family=socket.AF_UNIX) as listener,
             (folder / "pid").open("w") as pid_file,
         ):
             # The supervisor inherits the lock: while it is held, the pid is surely still its own.
@@ -110,7 +110,7 @@ class ProcessBackend:
                 start_new_session=True,
             )
             pid_file.write(str(supervisor.pid))
-        return door
+        return socket_path
 
     def _remove(self, name: str) -> None:
         folder = self._root / name

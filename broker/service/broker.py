@@ -17,7 +17,7 @@ from broker.breakpoints.saved import SavedBreakpoints
 from broker.cluster.leases import Leases
 from broker.cluster.reconciler import Reconciler
 from broker.environments.dependencies import Dependencies
-from broker.environments.jobs import Errands
+from broker.environments.jobs import NetworkJobs
 from broker.errors import BrokerError
 from broker.languages.base import Language
 from broker.provisioning.admission import Admission
@@ -26,7 +26,7 @@ from broker.provisioning.pool import Pool
 from broker.provisioning.prepared import Recipe
 from broker.recording.archive import Archive
 from broker.recording.library import Library
-from broker.sandboxes.fleet import Fleet
+from broker.sandboxes.in_use import Sandboxes
 from broker.service.audit_upkeep import audit_upkeep
 from broker.service.backends import open_backend
 from broker.service.installation import Installation
@@ -100,21 +100,24 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         parts.push_async_callback(audit.close)
         blobs = installation.blobs
         blobs.discard_drafts()
-        fleet = Fleet(backend, installation.keys, settings)
-        parts.push_async_callback(fleet.close)
-        errands = Errands(fleet, settings)
-        dependencies = Dependencies(errands, blobs, settings)
+        sandboxes = Sandboxes(backend, installation.keys, settings)
+        parts.push_async_callback(sandboxes.close)
+        jobs = NetworkJobs(sandboxes, settings)
+        dependencies = Dependencies(jobs, blobs, settings)
         parts.push_async_callback(dependencies.close)
         admission = Admission(settings.max_concurrent_starts or os.cpu_count() or 1)
-        pool = Pool(fleet, dependencies, admission, audit, settings)
+        pool = Pool(sandboxes, dependencies, admission, audit, settings)
         recordings = Library(Archive(installation.database, blobs, settings), audit)
-        sealer, replica = installation.keys.sealer("sessions"), f"{socket.gethostname()[:56]}-{fleet.mark}"
+        sealer, replica = (
+            installation.keys.sealer("sessions"),
+            f"{socket.gethostname()[:56]}-{sandboxes.mark}",
+        )
         facilities = Facilities(
             settings,
             audit,
-            fleet,
+            sandboxes,
             images,
-            errands,
+            jobs,
             dependencies,
             admission,
             pool,
@@ -123,7 +126,7 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
             replica,
         )
         uploads = Uploads(installation.database, blobs, settings)
-        repositories = Repositories(errands, images, uploads, installation.git_credentials, blobs)
+        repositories = Repositories(jobs, images, uploads, installation.git_credentials, blobs)
         catalog = Catalog(folders, uploads, repositories)
         records = SessionRecords(installation.database, replica)
         sessions, calls, chores = Sessions(facilities, records), Tasks(), Tasks()

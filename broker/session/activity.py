@@ -25,7 +25,7 @@ class Party:
 
 
 @dataclass(frozen=True)
-class Deed:
+class Action:
     # Rising, even from one broker to the next.
     number: int
     by: Party
@@ -33,28 +33,28 @@ class Deed:
     effect: Effect | None
 
 
-class Deeds:
+class ActivityLog:
     def __init__(self, owner: str, redactor: Redactor) -> None:
         self.last = 0
         self._redactor = redactor
-        self._kept: deque[Deed] = deque(maxlen=_MOST_KEPT)
+        self._kept: deque[Action] = deque(maxlen=_MOST_KEPT)
         self._told = {Party(owner, in_editor=False): 0}
 
     def add(self, by: Party, text: str, effect: Effect | None) -> None:
         self.last = max(self.last + 1, time.time_ns() // 1000)
-        self._kept.append(Deed(self.last, by, text, effect))
+        self._kept.append(Action(self.last, by, text, effect))
 
-    def of_others(self, party: Party, after: int) -> tuple[Deed, ...]:
+    def of_others(self, party: Party, after: int) -> tuple[Action, ...]:
         if after >= self.last:
             return ()
         return tuple(self._shown(each) for each in self._kept if each.number > after and each.by != party)
 
-    def tell(self, party: Party) -> tuple[Deed, ...]:
+    def tell(self, party: Party) -> tuple[Action, ...]:
         """Each only once. A guest is told nothing from before their first call."""
         after, self._told[party] = self._told.get(party, self.last), self.last
         return self.of_others(party, after)
 
-    def _shown(self, deed: Deed) -> Deed:
+    def _shown(self, action: Action) -> Action:
         """Masked before it is cut, since half a secret would not be recognised."""
-        text = " ".join(self._redactor.mask(deed.text, code=True).split())
-        return replace(deed, text=text[:_LONGEST_TEXT] + CUT * (len(text) > _LONGEST_TEXT))
+        text = " ".join(self._redactor.mask(action.text, code=True).split())
+        return replace(action, text=text[:_LONGEST_TEXT] + CUT * (len(text) > _LONGEST_TEXT))

@@ -120,7 +120,7 @@ class Sessions:
             return "and the session is closed"
         self._ending[session.id] = session.owner.name, reason
         session.run.end("exited", f"because {reason}")
-        letting_go = self._tasks.spawn(session.let_go(by))
+        letting_go = self._tasks.spawn(session.detach(by))
         self._tasks.spawn(session.close())
         try:
             await session.trail.ending(by, reason)

@@ -67,7 +67,7 @@ def _outline(caller: Caller, session: Session, run: Run, settings: Settings, det
     is_owner = caller.name == session.owner.name
     run.output_reported = output.next_cursor if is_owner else run.output_reported
     notes = list(run.notes)
-    if run.stop and run.stop.thread.target.gate.is_busy:
+    if run.stop and run.stop.thread.target.connection.is_busy:
         notes.append("an earlier expression is still running")
     if run.recorder and not recording:
         notes.append(run.recorder.status)
@@ -115,8 +115,8 @@ async def _paused(
             session.owner.automatic, stop, stop.thread, 0, run.sources, session.redactor
         )
         stop.watch = tuple([await _watch(owners, expression) for expression in run.launch.watch])
-        if stop.watch and run.keeper:  # or a crash just after the reply would take back what it showed
-            run.keeper.save()
+        if stop.watch and run.saver:  # or a crash just after the reply would take back what it showed
+            run.saver.save()
     source = await run.sources.around(top, top.line - 1, 3)
     if stop.exception:
         run.note_if_timed(

@@ -16,21 +16,21 @@ from broker.breakpoints.table import Breakpoints
 from broker.controller import snapshot
 from broker.controller.recovery import remember_plan, revive
 from broker.controller.run import Run
-from broker.environments.jobs import Sponsor
+from broker.environments.jobs import Requester
 from broker.errors import BrokerError, Forbidden, InvalidRequest, NotFound, Unavailable
 from broker.link.client import SUPERSEDED, Link, SupervisorError
 from broker.link.frames import TAKEN_OVER
-from broker.link.state_saver import Keeper
+from broker.link.state_saver import StateSaver
 from broker.plain import Plain, rebuilt
 from broker.program.output import OutputBuffer
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Launch, Plan, make_plan
-from broker.provisioning.provisioner import Ready, Workbench
+from broker.provisioning.provisioner import Provisioner, Ready
 from broker.recorder.recorder import Recorder
 from broker.recording.archive import Label
 from broker.redaction.redactor import Redactor
 from broker.sandboxes.spawned import Probe
-from broker.session.activity import Deeds
+from broker.session.activity import ActivityLog
 from broker.session.serving import ServerWatch
 from broker.sources import Sources
 from broker.syntax.files import parse
@@ -79,7 +79,7 @@ class Session:
         self.redactor = Redactor()
         self.trail = Trail(facilities.audit, id, self.redactor)
         self.breakpoints = Breakpoints()
-        self.deeds = Deeds(owner.name, self.redactor)
+        self.activity = ActivityLog(owner.name, self.redactor)
         # Held while inspecting or resuming, so that nothing read belongs to another stop.
         self.turn = asyncio.Lock()
         self.calls = 0
@@ -95,7 +95,7 @@ class Session:
         self._recoveries: list[float] = []
         self._has_left = False
         self._admission = facilities.admission
-        self._workbench = Workbench(facilities, self._on_sandbox_lost)
+        self._provisioner = Provisioner(facilities, self._on_sandbox_lost)
         self._tasks = Tasks()
         self._changed = asyncio.Event()
         self._starting: asyncio.Task[None] | None = None
@@ -109,7 +109,7 @@ class Session:
 
     @property
     def sandbox(self) -> str | None:
-        return self._workbench.name
+        return self._provisioner.name
 
     def remember(self) -> Plain:
         return {
@@ -124,7 +124,7 @@ class Session:
         self.run.number, self._recordings = memo["run"], memo["recordings"]
         self._first_breakpoints = [rebuilt(BreakpointSpec, each) for each in memo["first_breakpoints"]]
         self.breakpoints.recall(memo["breakpoints"])
-        self._workbench.name, self._lease = sandbox, lease
+        self._provisioner.name, self._lease = sandbox, lease
 
     def recover(self, cause: str) -> None:
         """Take the run up again from what its sandbox has kept."""
@@ -143,13 +143,13 @@ class Session:
                 pass
         self._has_left, run = True, self.run
         is_launching = run.state == "starting" and self._starting is not self._recovering
-        if run.keeper and run.program and run.state != "starting":
-            run.keeper.close()
+        if run.saver and run.program and run.state != "starting":
+            run.saver.close()
             with suppress(BrokerError, TimeoutError):
                 await within(_LEAVING_SECONDS, run.program.link.request("ping"))
         if self._starting:
             self._starting.cancel()
-        await (self._workbench.discard() if is_launching else self._workbench.release())
+        await (self._provisioner.discard() if is_launching else self._provisioner.release())
         run.end("failed", _LEFT)
         self._retired.append(run)
         await self._tasks.cancel()
@@ -208,7 +208,7 @@ class Session:
                 return replace(seen, wants_input=False) if was_owed else seen
         return Probe()
 
-    async def let_go(self, by: str | None) -> str:
+    async def detach(self, by: str | None) -> str:
         """Once the run has ended: does what cannot wait for `close`, and says how things stand."""
         return "and the session is closed"
 
@@ -217,7 +217,7 @@ class Session:
         self._retired.append(self.run)
         await self._tasks.cancel()
         await self._close_retired()
-        await self._workbench.discard()
+        await self._provisioner.discard()
 
     def _replace_run(self, number: int, launch: Launch) -> None:
         if self._starting:
@@ -238,33 +238,36 @@ class Session:
             self.trail,
             self._settings,
             self._changed.set,
-            self._keeper,
+            self._saver,
         )
 
-    def _keeper(self, run: Run, link: Link) -> Keeper:
+    def _saver(self, run: Run, link: Link) -> StateSaver:
         def state() -> Plain:
             return {
                 **snapshot.remember(run),
                 "plan": run.plan and remember_plan(run.plan),
                 "breakpoints": self.breakpoints.remember_run(),
                 "secrets": self.redactor.remember(),
-                "ways_out": self._workbench.remember_ways_out(),
+                "tunnels": self._provisioner.remember_ways_out(),
             }
 
         # A run that is starting cannot be taken up, and one that is being taken up is not yet whole.
-        return Keeper(
+        return StateSaver(
             link, self._facilities.sealer.within(self.id), lambda: {} if run.state == "starting" else state()
         )
 
     async def _recover(self, run: Run, cause: str) -> None:
-        sponsor, seal = Sponsor(self.owner, self.trail, run.progress), self._facilities.sealer.within(self.id)
+        requester, seal = (
+            Requester(self.owner, self.trail, run.progress),
+            self._facilities.sealer.within(self.id),
+        )
         what = "recorded" if run.launch.record else "started"
         failure: str | None = f"{cause} while it was being {what}. Call restart_debugging."
         async with self._preparing:
             await self._close_retired()
             try:
                 if self.sandbox and await revive(
-                    run, self._workbench, self.breakpoints, sponsor, seal, self._lease
+                    run, self._provisioner, self.breakpoints, requester, seal, self._lease
                 ):
                     failure = None
             except SupervisorError as refusal:
@@ -279,7 +282,7 @@ class Session:
                 log.error("a run could not be taken up", session=self.id, error=type(error).__name__)
                 failure = f"{cause}, and it could not be taken up again. Call restart_debugging."
             if failure:
-                await self._workbench.discard()
+                await self._provisioner.discard()
                 run.end("failed", failure)
         outcome: Outcome = "error" if failure else "ok"
         detail = {"why": cause, "state": run.state, "replica": self._facilities.replica}
@@ -306,26 +309,26 @@ class Session:
             run.end("failed", "the broker met an internal error; its log has the details")
 
     async def _prepare_and_launch(self, run: Run) -> None:
-        launch, sponsor = run.launch, Sponsor(self.owner, self.trail, run.progress)
-        snapshot = await launch.workspace.snapshot(sponsor, launch.named_files)
+        launch, requester = run.launch, Requester(self.owner, self.trail, run.progress)
+        snapshot = await launch.workspace.snapshot(requester, launch.named_files)
         plan = await asyncio.to_thread(make_plan, launch, snapshot, self._settings)
         for note in plan.notes:
             run.note(note)
-        image = await self._workbench.choose_image(plan, sponsor, run.note)
+        image = await self._provisioner.choose_image(plan, requester, run.note)
         if plan.project.has_own_image and not image.is_foreign:  # it was passed over
             plan = await asyncio.to_thread(make_plan, launch, snapshot, self._settings, may_have_image=False)
-        recipe = await self._workbench.install(plan, image, sponsor)
+        recipe = await self._provisioner.install(plan, image, requester)
         run.progress("waiting for other starts")
         async with self._admission.turn(self.owner.name):
-            ready = await self._workbench.prepare(plan, recipe, sponsor)
-            await self._launch(run, plan, ready, sponsor)
+            ready = await self._provisioner.prepare(plan, recipe, requester)
+            await self._launch(run, plan, ready, requester)
             await run.wait_while("starting")
         self.on_launched()
         await run.wait_while("running")
-        self._workbench.expect_next_run(self.owner.name, plan, ready)
+        self._provisioner.expect_next_run(self.owner.name, plan, ready)
 
-    async def _launch(self, run: Run, plan: Plan, ready: Ready, sponsor: Sponsor) -> None:
-        ready = await self._workbench.build(plan, ready, sponsor, run.output.append)
+    async def _launch(self, run: Run, plan: Plan, ready: Ready, requester: Requester) -> None:
+        ready = await self._provisioner.build(plan, ready, requester, run.output.append)
         run.output_mark = run.output_reported = run.output.total
         sources = Sources(ready.sandbox, plan.snapshot, plan.language, self.redactor)
         await self.breakpoints.begin_run(sources)

@@ -32,7 +32,7 @@ class Database:
         self._expresses: list[Express] = []
         self._locks: weakref.WeakValueDictionary[str, threading.RLock] = weakref.WeakValueDictionary()
         self._naming = threading.Lock()
-        # Its own, so that no request waits at the door for threads that uploads have taken.
+        # Its own, so that no request waits for threads that uploads have taken.
         self._glancing = ThreadPoolExecutor(_GLANCING_THREADS, "database")
         try:
             self._migrate(create)

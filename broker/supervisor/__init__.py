@@ -1,1 +1,1 @@
-"""A sandbox's only door. Runs inside it, on the standard library alone."""
+"""A sandbox's only way in. Runs inside it, on the standard library alone."""

@@ -28,13 +28,13 @@ def main() -> None:
         from broker.supervisor import pod
 
         pod.settle_in(folders.values())
-        supervisor.door.open_socket(_on_any_address(options["port"]), pod.ciphers(options["authority"]))
+        supervisor.listener.open_socket(_on_any_address(options["port"]), pod.ciphers(options["authority"]))
     elif "port" in options:
-        supervisor.door.open_socket(socket.create_server(("", options["port"])))
+        supervisor.listener.open_socket(socket.create_server(("", options["port"])))
     elif "listener_fd" in options:
-        supervisor.door.open_socket(socket.socket(fileno=options["listener_fd"]))
+        supervisor.listener.open_socket(socket.socket(fileno=options["listener_fd"]))
     else:
-        supervisor.door.open_stdio()
+        supervisor.listener.open_stdio()
     supervisor.run()
 
 

@@ -14,7 +14,7 @@ class Step(NamedTuple):
     """It travels as JSON, so bytes are written as Latin-1 text."""
 
     words: str
-    # A pattern for what ends the wait that follows. The peer's closing ends the whole farewell.
+    # A pattern for what ends the wait that follows. The peer's closing ends the whole detach message.
     answer: str | None
     seconds: float
     # Whether it is only for a peer that owes an answer to what it was last sent, and stays silent.

@@ -44,7 +44,7 @@ class _Connection:
         self.sink.write(self._cipher.encrypt(data) if self._cipher else data)
 
 
-class Door:
+class Listener:
     def __init__(self, loop: Loop, verifier: str, on_request: Callable[[Frame], None]) -> None:
         self._loop = loop
         self._verifier = verifier

@@ -16,10 +16,10 @@ from pathlib import Path
 from broker.link.frames import MAX_PAYLOAD_BYTES, Frame, Header
 from broker.supervisor import files, probes
 from broker.supervisor.detach import Step
-from broker.supervisor.listener import Door
+from broker.supervisor.listener import Listener
 from broker.supervisor.loop import Loop
 from broker.supervisor.processes import Processes, descendants, strangers
-from broker.supervisor.state_store import Keepsake
+from broker.supervisor.state_store import StateStore
 from broker.supervisor.streams import Stream
 from broker.supervisor.watch import Watch
 from broker.supervisor.workspace import Workspace
@@ -51,15 +51,15 @@ class Supervisor:
         self._streams: dict[str, Stream] = {}
         self._outputs: dict[str, Stream] = {}
         self._listeners: dict[str, socket.socket] = {}
-        self._keepsake = Keepsake(self._streams)
+        self._state_store = StateStore(self._streams)
         self._numbers = itertools.count(1)
         self._over_disk_limit = False
         self._stopping = False
         self._silence_seconds = config.silence_seconds
         self._depends_on_link = False
-        self._farewells: dict[str, list[Step]] = {}
+        self._detach_messages: dict[str, list[Step]] = {}
         self._all_confirmed = True
-        self.door = Door(self._loop, config.verifier, self._serve)
+        self.listener = Listener(self._loop, config.verifier, self._serve)
         self._operations: dict[str, Callable[[Header, bytes], Frame | None]] = {
             "hello": self._hello,
             "ping": lambda _, __: None,
@@ -78,8 +78,8 @@ class Supervisor:
             "spawn": self._spawn,
             "kill": lambda ask, _: self._kill_all(spare=ask.get("spare")),
             "depend": self._depend,
-            "farewell": self._keep_farewell,
-            "part": lambda _, __: Frame({"is_confirmed": self._part(*self._farewells)}),
+            "detach_message": self._update_detach_message,
+            "part": lambda _, __: Frame({"is_confirmed": self._part(*self._detach_messages)}),
             "strangers": lambda _, __: Frame({"processes": strangers()}),
             "listen": self._listen,
             "dial": self._dial,
@@ -91,9 +91,9 @@ class Supervisor:
             "ack": self._acknowledge,
             "keep": lambda _, __: None,
             "recall": lambda _, __: Frame(
-                {"streams": [*self._streams, *self._listeners]}, self._keepsake.memos()
+                {"streams": [*self._streams, *self._listeners]}, self._state_store.memos()
             ),
-            "journal": lambda _, __: self._keepsake.journal(),
+            "journal": lambda _, __: self._state_store.journal(),
             "replay": lambda ask, _: self._streams[ask["stream"]].replay(),
             "close": self._close,
         }
@@ -104,9 +104,9 @@ class Supervisor:
         try:
             while not self._stopping:
                 self._loop.run_once(_TICK_SECONDS)
-                if time.monotonic() - self.door.last_heard > self._silence_seconds:
+                if time.monotonic() - self.listener.last_heard > self._silence_seconds:
                     break
-                if self._depends_on_link and not self.door.has_broker:
+                if self._depends_on_link and not self.listener.has_broker:
                     break
                 if self._over_disk_limit:
                     self._over_disk_limit = False
@@ -116,22 +116,22 @@ class Supervisor:
 
     def _kill_all(self, cause: str | None = None, spare: int | None = None) -> None:
         # A debugger that is killed leaves its breakpoints in the program.
-        self._part(*self._farewells)
+        self._part(*self._detach_messages)
         self._processes.kill_all(cause, spare)
 
     def _depend(self, ask: Header, _: bytes) -> None:
         """From now on, no later broker is waited for."""
         self._silence_seconds, self._depends_on_link = ask["seconds"], True
 
-    def _keep_farewell(self, ask: Header, _: bytes) -> None:
-        self._farewells[ask["stream"]] = [Step(*each) for each in ask["steps"]]
+    def _update_detach_message(self, ask: Header, _: bytes) -> None:
+        self._detach_messages[ask["stream"]] = [Step(*each) for each in ask["steps"]]
 
     def _part(self, *names: str) -> bool:
-        """Returns whether every farewell so far was confirmed."""
+        """Returns whether every detach message so far was confirmed."""
         for name in names:
-            if (steps := self._farewells.pop(name, None)) and (stream := self._streams.get(name)):
-                self._all_confirmed &= stream.say_farewell(steps)
-                self.door.last_heard = time.monotonic()
+            if (steps := self._detach_messages.pop(name, None)) and (stream := self._streams.get(name)):
+                self._all_confirmed &= stream.send_detach_message(steps)
+                self.listener.last_heard = time.monotonic()
         return self._all_confirmed
 
     def _handle_signals(self) -> None:
@@ -166,7 +166,7 @@ class Supervisor:
     def _serve(self, request: Frame) -> None:
         try:
             if change := request.header.get("keep"):
-                self._keepsake.keep(change)
+                self._state_store.keep(change)
             reply = self._operations[request.header["op"]](*request) or Frame({})
         except OSError as error:
             kind = errno.errorcode.get(error.errno or 0, type(error).__name__)
@@ -174,7 +174,7 @@ class Supervisor:
         except (BufferError, LookupError, TypeError, ValueError) as error:
             reply = Frame({"error": str(error), "kind": type(error).__name__})
         if "id" in request.header:
-            self.door.send({**reply.header, "reply": request.header["id"]}, reply.payload)
+            self.listener.send({**reply.header, "reply": request.header["id"]}, reply.payload)
 
     def _hello(self, _: Header, __: bytes) -> Frame:
         folders = {name: str(getattr(self._config, name)) for name in ("workspace", "home", "scratch")}
@@ -222,10 +222,10 @@ class Supervisor:
         argv = [_fill(word, env) if word in ask.get("word_templates", []) else word for word in ask["argv"]]
         pid, output, stdin = self._processes.spawn(argv, ask["cwd"], env, ask.get("errors_to"), on_exit)
         if ask.get("errors_to"):
-            self._streams[name] = Stream(self._loop, self.door, name, output, stdin, self._drain_outputs)
+            self._streams[name] = Stream(self._loop, self.listener, name, output, stdin, self._drain_outputs)
         else:
             self._streams[name] = self._outputs[name] = Stream(
-                self._loop, self.door, name, output, stdin, None
+                self._loop, self.listener, name, output, stdin, None
             )
         return Frame({"pid": pid})
 
@@ -279,7 +279,7 @@ class Supervisor:
         if peer.family != socket.AF_UNIX:
             peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         ends = os.dup(peer.fileno()), peer.detach()
-        self._streams[name] = Stream(self._loop, self.door, name, *ends, self._drain_outputs)
+        self._streams[name] = Stream(self._loop, self.listener, name, *ends, self._drain_outputs)
 
     def _accept(self, listener_name: str, listener: socket.socket) -> None:
         try:
@@ -291,7 +291,7 @@ class Supervisor:
             return
         name = f"{listener_name}.{next(self._numbers)}"
         self._relay(name, peer)
-        self.door.send({"event": "accepted", "stream": listener_name, "connection": name})
+        self.listener.send({"event": "accepted", "stream": listener_name, "connection": name})
 
     def _drain_outputs(self) -> None:
         for output in self._outputs.values():

@@ -7,7 +7,7 @@ from broker.link.frames import JOURNAL_BYTES, Frame, Header
 from broker.supervisor.streams import Stream
 
 
-class Keepsake:
+class StateStore:
     def __init__(self, streams: Mapping[str, Stream]) -> None:
         self._streams = streams
         self._memos: dict[str, str] = {}

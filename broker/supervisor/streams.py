@@ -4,7 +4,7 @@ import os
 
 from broker.link.frames import WINDOW_BYTES, Header
 from broker.supervisor.detach import Step, say
-from broker.supervisor.listener import Door
+from broker.supervisor.listener import Listener
 from broker.supervisor.loop import Callback, Loop, Sink
 
 _CHUNK_BYTES = 64 * 1024
@@ -16,16 +16,22 @@ class Stream:
     """Keeps what the broker has not acknowledged, so that a new link can be given it again."""
 
     def __init__(
-        self, loop: Loop, door: Door, name: str, read_fd: int, write_fd: int, before_relay: Callback | None
+        self,
+        loop: Loop,
+        listener: Listener,
+        name: str,
+        read_fd: int,
+        write_fd: int,
+        before_relay: Callback | None,
     ) -> None:
         os.set_blocking(read_fd, False)
         self._loop = loop
-        self._door = door
+        self._listener = listener
         self._name = name
         self._read_fd: int | None = read_fd
         self._sink = Sink(loop, write_fd)
         self._before_relay = before_relay
-        self._epoch = door.epoch
+        self._epoch = listener.epoch
         self._acknowledged = 0
         self._unacknowledged = bytearray()
         self._events: list[Header] = []
@@ -62,7 +68,7 @@ class Stream:
 
     def replay(self) -> None:
         """A new link hears nothing of this stream until it asks, and then hears it all in order."""
-        self._epoch = self._door.epoch
+        self._epoch = self._listener.epoch
         self._send({"event": "data", "offset": self._acknowledged}, bytes(self._unacknowledged))
         for event in self._events:
             self._send(event)
@@ -72,7 +78,7 @@ class Stream:
         while len(self._unacknowledged) < 2 * WINDOW_BYTES and self._relay():
             pass
 
-    def say_farewell(self, steps: list[Step]) -> bool:
+    def send_detach_message(self, steps: list[Step]) -> bool:
         """It blocks, and what the peer says meanwhile is not relayed."""
         if self._read_fd is None or self._sink.closed:
             return True
@@ -115,8 +121,8 @@ class Stream:
         return True
 
     def _send(self, event: Header, data: bytes = b"") -> None:
-        if self._epoch == self._door.epoch:
-            self._door.send({**event, "stream": self._name}, data)
+        if self._epoch == self._listener.epoch:
+            self._listener.send({**event, "stream": self._name}, data)
 
     def _stop_reading(self) -> None:
         if self._read_fd is not None:

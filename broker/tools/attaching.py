@@ -90,7 +90,7 @@ def _attachment(request: requests.Attach) -> Attachment:
 
 
 def _require_free(call: Call, wanted: Attachment) -> None:
-    """A program has one debugger, and a second's farewell would undo the first's work."""
+    """A program has one debugger, and a second's detach message would undo the first's work."""
     for session in call.broker.sessions.all() if wanted.kind != "core_file" else ():
         other = session.run.launch.attachment
         if other and other.overlaps(wanted) and not session.run.is_over:

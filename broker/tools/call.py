@@ -75,7 +75,7 @@ class Call:
 
     def did(self, text: str, effect: Effect | None = None) -> None:
         """For the others in the session to be told."""
-        self.session.deeds.add(self.party, text, effect)
+        self.session.activity.add(self.party, text, effect)
 
     def did_to_breakpoints(self, verb: str, points: Sequence[BreakpointView]) -> None:
         if places := [f"{each.id} at {each.function or f'{each.file}:{each.line}'}" for each in points]:

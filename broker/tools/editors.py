@@ -18,14 +18,14 @@ from broker.errors import InvalidRequest, LimitExceeded, NotFound
 from broker.inspection.frames import Node, without_values
 from broker.program.target import Stop
 from broker.replies import BreakpointList, Evaluations, Reply, Variable
-from broker.session.activity import Deed
+from broker.session.activity import Action
 from broker.session.stacks import list_threads
 from broker.tools import execution, inspecting, requests, sharing, starting, watching
 from broker.tools.call import Call
 from broker.tools.inspecting import note_reading
 from broker.tools.registry import TOOLS, WATCHING, Tool, by_name, for_onlookers
 from broker.tools.requests import Index, Text
-from broker.tools.watching import AtStop, Picture
+from broker.tools.watching import AtStop, SessionView
 
 # Time for a mistake in a launch to be found, so that it is the launch that fails.
 _CHECK_SECONDS = 2
@@ -77,9 +77,9 @@ class Joined(Reply):
 
 
 @dataclass(frozen=True)
-class Scene:
-    picture: Picture
-    deeds: tuple[Deed, ...]
+class EditorView:
+    picture: SessionView
+    activity: tuple[Action, ...]
     told: int
     # What a stop report would note, such as a field of a configuration that was ignored.
     remarks: tuple[str, ...]
@@ -136,10 +136,10 @@ async def launch(call: Call, request: requests.Start) -> Joined:
     return _joined(call)
 
 
-async def follow(call: Call, request: Follow) -> Scene:
-    picture, deeds = await watching.watch(call, request), call.session.deeds
-    news = () if request.told is None else deeds.of_others(call.party, request.told)
-    return Scene(picture, news, max(deeds.last, request.told or 0), tuple(call.session.run.notes))
+async def follow(call: Call, request: Follow) -> EditorView:
+    picture, activity = await watching.watch(call, request), call.session.activity
+    news = () if request.told is None else activity.of_others(call.party, request.told)
+    return EditorView(picture, news, max(activity.last, request.told or 0), tuple(call.session.run.notes))
 
 
 async def move(call: Call, request: Move) -> Reply:

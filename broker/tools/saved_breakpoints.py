@@ -11,7 +11,7 @@ from broker.adapters.failures import AdapterGone
 from broker.audit.trail import Trail
 from broker.breakpoints.saved import ID_PREFIX, Saved
 from broker.breakpoints.spec import BreakpointSpec
-from broker.environments.jobs import Sponsor
+from broker.environments.jobs import Requester
 from broker.errors import InvalidRequest, NotFound
 from broker.replies import BreakpointView
 from broker.session.session import Session
@@ -158,9 +158,11 @@ def _view(spec: BreakpointSpec, text: str | None) -> BreakpointView:
 
 
 async def _snapshot(call: Call, workspace: Workspace, files: Sequence[str]) -> Snapshot:
-    sponsor = Sponsor(call.caller, Trail(call.broker.facilities.audit, None, call.redactor), lambda _: None)
+    requester = Requester(
+        call.caller, Trail(call.broker.facilities.audit, None, call.redactor), lambda _: None
+    )
     own = [each for each in files if languages.is_source_file(each) and not _INSTALLED.search(to_posix(each))]
-    return await workspace.snapshot(sponsor, own)
+    return await workspace.snapshot(requester, own)
 
 
 def _checked(spec: BreakpointSpec, snapshot: Snapshot, notes: list[str]) -> BreakpointSpec:

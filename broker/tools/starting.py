@@ -23,7 +23,7 @@ async def list_workspaces(call: Call, _: requests.Request) -> WorkspaceList:
         for name, language in languages.LANGUAGES.items()
     ]
     names = tuple(sorted(await asyncio.to_thread(call.broker.catalog.all, call.caller)))
-    return WorkspaceList(names, tuple(statuses), facilities.fleet.backend.description)
+    return WorkspaceList(names, tuple(statuses), facilities.sandboxes.backend.description)
 
 
 async def list_sessions(call: Call, _: requests.Request) -> SessionList:

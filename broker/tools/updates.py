@@ -19,15 +19,15 @@ def take_news(call: Call, *, says_where: bool = False) -> tuple[str, ...]:
     """`says_where` if the reply itself shows where the program is."""
     if call.entered is None or not call.takes_news:
         return ()
-    deeds = call.session.deeds.tell(call.party)
+    activity = call.session.activity.tell(call.party)
     notes = []
-    for (by, text), alike in groupby(deeds, lambda each: (each.by, each.text)):
+    for (by, text), alike in groupby(activity, lambda each: (each.by, each.text)):
         times = len(list(alike))
         notes.append(f"{by} {text}" + f" ({times} times)" * (times > 1))
     if len(notes) > _MOST_NOTES:
         notes[: 1 - _MOST_NOTES] = ["others did more before this; list_breakpoints shows what is set now"]
     stop = call.session.run.stop
-    if stop and not says_where and any(each.effect == "moves" for each in deeds):
+    if stop and not says_where and any(each.effect == "moves" for each in activity):
         where = f"at {stop.top[0].file}:{stop.top[0].line}" if stop.top else "elsewhere"
         notes.append(f"it is now paused {where}; get_status shows the stop")
     return tuple(notes)

@@ -55,7 +55,7 @@ class StopView:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Picture(Reply):
+class SessionView(Reply):
     # To be compared for equality only.
     revision: str
     run: int
@@ -69,7 +69,7 @@ class Picture(Reply):
     is_closed: bool
 
 
-async def watch(call: Call, request: Watch) -> Picture:
+async def watch(call: Call, request: Watch) -> SessionView:
     """Waits until something differs from `revision`, or the time is up."""
     session = call.session
     deadline = time.monotonic() + call.seconds(request.wait_seconds, call.broker.settings.wait_seconds)
@@ -84,7 +84,7 @@ async def watch(call: Call, request: Watch) -> Picture:
     if not _may_look(call):
         raise NotFound(f"Session {session.id} is no longer shared with you.")
     run = session.run
-    return Picture(
+    return SessionView(
         **call.heading,
         revision=_revision(call),
         run=run.number,
@@ -140,7 +140,7 @@ def _revision(call: Call) -> str:
     """Made from what is shown and not from a counter, so that it means the same to the next broker."""
     session = call.session
     rest = repr(
-        (session.run.detail, session.run.output.total, session.breakpoints.views(), session.deeds.last)
+        (session.run.detail, session.run.output.total, session.breakpoints.views(), session.activity.last)
     )
     # Keyed, since a condition may quote a secret.
     return f"{_whereabouts(call)}.{call.broker.facilities.audit.digest(rest)[:12]}"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from broker.auth.identity import Caller
-from broker.environments.jobs import Sponsor
+from broker.environments.jobs import Requester
 from broker.errors import InvalidRequest, NotFound, Unavailable
 from broker.workspaces.folders import Folders
 from broker.workspaces.paths import to_posix
@@ -32,8 +32,8 @@ class _Missing:
     name: str
     find: Callable[[], Workspace]
 
-    async def snapshot(self, sponsor: Sponsor, wanted: Sequence[str]) -> Snapshot:
-        return await (await asyncio.to_thread(self.find)).snapshot(sponsor, wanted)
+    async def snapshot(self, requester: Requester, wanted: Sequence[str]) -> Snapshot:
+        return await (await asyncio.to_thread(self.find)).snapshot(requester, wanted)
 
 
 def locator(workspace: Workspace) -> list[str | None]:

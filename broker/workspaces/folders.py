@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from broker.environments.jobs import Sponsor
+from broker.environments.jobs import Requester
 from broker.errors import InvalidRequest
 from broker.settings import Settings
 from broker.workspaces.left_out import notes
@@ -24,7 +24,7 @@ class Folder:
     path: Path
     limits: Limits
 
-    async def snapshot(self, sponsor: Sponsor, wanted: Sequence[str]) -> Snapshot:
+    async def snapshot(self, requester: Requester, wanted: Sequence[str]) -> Snapshot:
         def view(listing: Listing) -> Snapshot:
             told = notes(listing.left_out)
             root, empty = self.path, listing.empty_folders

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from broker.auth.credentials import GitCredentials, origin_of
 from broker.environments.images import Images
-from broker.environments.jobs import ErrandFailed, Errands, Sponsor
+from broker.environments.jobs import JobFailed, NetworkJobs, Requester
 from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.errors import InvalidRequest
 from broker.store.blobs import Blobs
@@ -49,15 +49,15 @@ class Repository:
         parts = urlsplit(self.url)
         return f"{parts.netloc}{parts.path.rstrip('/').removesuffix('.git')}@{self.ref}"
 
-    async def snapshot(self, sponsor: Sponsor, wanted: Sequence[str]) -> Snapshot:
-        return await self.source.clone(sponsor, self)
+    async def snapshot(self, requester: Requester, wanted: Sequence[str]) -> Snapshot:
+        return await self.source.clone(requester, self)
 
 
 class Repositories:
     def __init__(
-        self, errands: Errands, images: Images, uploads: Uploads, credentials: GitCredentials, blobs: Blobs
+        self, jobs: NetworkJobs, images: Images, uploads: Uploads, credentials: GitCredentials, blobs: Blobs
     ) -> None:
-        self._errands = errands
+        self._jobs = jobs
         self._images = images
         self._uploads = uploads
         self._credentials = credentials
@@ -71,9 +71,9 @@ class Repositories:
             raise InvalidRequest("`ref` is a branch, a tag or a commit, such as main or refs/pull/7/head.")
         return Repository(self, url, ref or "HEAD")
 
-    async def clone(self, sponsor: Sponsor, repository: Repository) -> Snapshot:
+    async def clone(self, requester: Requester, repository: Repository) -> Snapshot:
         """Fetched for every run, so that a restart sees what has been pushed."""
-        owner, origin = sponsor.caller.name, origin_of(repository.url)
+        owner, origin = requester.caller.name, origin_of(repository.url)
         env = {"URL": repository.url, "REF": repository.ref, "GIT_TERMINAL_PROMPT": "0"}
         env["GIT_ALLOW_PROTOCOL"] = "http:https"
         env["MAY_BE_ABBREVIATED"] = "yes" * bool(re.fullmatch(r"[0-9a-f]{4,40}", repository.ref))
@@ -81,26 +81,28 @@ class Repositories:
         if credential := await asyncio.to_thread(self._credentials.get, owner, origin):
             config[f"credential.{origin}.helper"] = _HELPER
             env |= {"GIT_USER": credential.username, "GIT_PASSWORD": credential.password}
-            sponsor.trail.redactor.notice_setting("password", credential.password)
+            requester.trail.redactor.notice_setting("password", credential.password)
         env["GIT_CONFIG_COUNT"] = str(len(config))
         for number, (key, value) in enumerate(config.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        image = await self._images.builtin(TOOLS_TOOLCHAIN, sponsor.progress)
+        image = await self._images.builtin(TOOLS_TOOLCHAIN, requester.progress)
         limits = self._uploads.limits
         most_bytes = 2 * limits.bytes
         with self._blobs.scratch() as scratch:
             async with (
-                sponsor.trail.attempt(sponsor.caller, "clone", None, url=repository.url, ref=repository.ref),
-                self._errands.open(sponsor, image, "cloning the repository") as errand,
+                requester.trail.attempt(
+                    requester.caller, "clone", None, url=repository.url, ref=repository.ref
+                ),
+                self._jobs.open(requester, image, "cloning the repository") as job,
             ):
                 try:
-                    await errand.run(_CLONE, errand.sandbox.workspace, env)
-                except ErrandFailed as failure:
+                    await job.run(_CLONE, job.sandbox.workspace, env)
+                except JobFailed as failure:
                     advice = (
                         f"If it is private, store a token with `debug-broker git-credential set {origin}`."
                     )
                     raise InvalidRequest(f"{failure}\nCheck the URL and `ref`. {advice}") from None
-                await errand.pack(["workspace"], scratch / "tar", most_bytes, "BROKER_MAX_WORKSPACE_BYTES")
+                await job.pack(["workspace"], scratch / "tar", most_bytes, "BROKER_MAX_WORKSPACE_BYTES")
             unpacked = await asyncio.to_thread(unpack, scratch / "tar", limits, most_bytes, is_clone=True)
             await asyncio.to_thread(self._uploads.adopt, owner, repository.name, *unpacked)
         return await self.last_clone(owner, repository)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, Protocol
 
-from broker.environments.jobs import Sponsor
+from broker.environments.jobs import Requester
 from broker.workspaces.listing import version_of
 from broker.workspaces.manifest import Manifest, resolve
 from broker.workspaces.text import decode
@@ -55,7 +55,7 @@ class Workspace(Protocol):
     @property
     def name(self) -> str: ...
 
-    async def snapshot(self, sponsor: Sponsor, wanted: Sequence[str]) -> Snapshot:
+    async def snapshot(self, requester: Requester, wanted: Sequence[str]) -> Snapshot:
         """`wanted` are files, as the caller named them, to take even if an ignore file excludes them."""
 
 

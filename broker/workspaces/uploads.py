@@ -22,7 +22,7 @@ from typing import IO, Any
 
 from sqlalchemy import delete, insert, select, update
 
-from broker.environments.jobs import Sponsor
+from broker.environments.jobs import Requester
 from broker.errors import InvalidRequest, LimitExceeded, NotFound, WrongState
 from broker.settings import Settings
 from broker.store.blobs import Blobs
@@ -56,7 +56,7 @@ class Upload:
     def shelf(self) -> str:
         return f"uploads/{self.id}"
 
-    async def snapshot(self, sponsor: Sponsor, wanted: Sequence[str]) -> Snapshot:
+    async def snapshot(self, requester: Requester, wanted: Sequence[str]) -> Snapshot:
         return await asyncio.to_thread(self.store.snapshot, self.owner, self.name)
 
 

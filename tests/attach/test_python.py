@@ -116,16 +116,16 @@ def test_no_end_of_the_broker_or_its_link_leaves_it_paused(own_broker, project, 
     assert "paused" not in hung
 
 
-def test_a_function_breakpoint_that_outlasted_the_warden_is_cleared(own_broker, project, python_service):
+def test_a_function_breakpoint_that_outlasted_the_proxy_is_cleared(own_broker, project, python_service):
     broker = own_broker(attach_addresses=python_service.debugger)
     with connect(broker, project) as agent:
         session = session_of(
             attach(agent, address=python_service.debugger, breakpoints=[{"function": "double"}])
         )
     children = {pid: Path(f"/proc/{pid}/cmdline").read_text() for pid in descendants(broker.process.pid)}
-    (warden,) = (pid for pid, words in children.items() if "warden.py" in words)
+    (proxy,) = (pid for pid, words in children.items() if "debug_proxy.py" in words)
     broker.process.send_signal(signal.SIGSTOP)
-    os.kill(warden, signal.SIGKILL)
+    os.kill(proxy, signal.SIGKILL)
     broker.kill()
     broker.start()
     eventually(lambda: records(broker, session, "detach"))

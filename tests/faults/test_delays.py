@@ -55,7 +55,7 @@ def slowed(tmp_path, projects):
 
 
 def test_a_session_that_is_still_ending_says_why_to_its_owner_alone(slowed, project, tmp_path):
-    broker = slowed(SLOW_TO_CLOSE_A_ROW.format(gate=str(tmp_path / "go")))
+    broker = slowed(SLOW_TO_CLOSE_A_ROW.format(connection=str(tmp_path / "go")))
     token = broker.cli("token", "create", "stranger").stdout.strip()
     with connect(broker, project) as agent, ThreadPoolExecutor() as pool:
         try:
@@ -73,7 +73,7 @@ def test_a_session_that_is_still_ending_says_why_to_its_owner_alone(slowed, proj
 
 
 def test_the_console_finds_a_session_that_is_still_ending(slowed, project, tmp_path):
-    broker = slowed(SLOW_TO_CLOSE_A_ROW.format(gate=str(tmp_path / "go")))
+    broker = slowed(SLOW_TO_CLOSE_A_ROW.format(connection=str(tmp_path / "go")))
     with connect(broker, project) as agent, ThreadPoolExecutor() as pool:
         try:
             session = session_of(agent.start("pass  # @here", "here"))

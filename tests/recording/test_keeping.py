@@ -11,7 +11,7 @@ from hypothesis import strategies as some
 
 from broker.errors import Unavailable
 from broker.recording.encoding import FORMAT, decode, encode
-from broker.recording.event_files import read_tapes
+from broker.recording.event_files import read_event_files
 from broker.recording.lines import call_lines
 from broker.recording.tree import call_tree
 from broker.redaction.redactor import MASK
@@ -165,7 +165,7 @@ _events = some.tuples(some.sampled_from("sfclxyruo?"), some.lists(_fields, max_s
 @given(some.lists(_events, max_size=40))
 def test_a_program_that_writes_its_own_tape_cannot_break_the_reader(events):
     begun = [["f", 1, "main", "main.py", 1, []], ["c", 1, 0, 1, 1, None, 0], ["c", 2, 1, 1, 2, None, 0]]
-    tape = "\n".join(map(json.dumps, begun + [[kind, *fields] for kind, fields in events]))
-    recording, _ = read_tapes([("1", {0: tape.encode()})], str)
+    event_log = "\n".join(map(json.dumps, begun + [[kind, *fields] for kind, fields in events]))
+    recording, _ = read_event_files([("1", {0: event_log.encode()})], str)
     recording = decode(encode(recording))
     assert call_tree(recording, None, 4000)[0].function.startswith("main")

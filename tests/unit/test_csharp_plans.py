@@ -3,19 +3,19 @@
 import pytest
 
 from broker.errors import InvalidRequest
-from broker.languages.base import EntryPoint, Project, Situation
+from broker.languages.base import EntryPoint, LaunchContext, Project
 from broker.languages.csharp import CSHARP
 from broker.languages.csharp.netcoredbg.names import function_name, metadata_name
 from broker.languages.detection import nearest_project
 from tests.languages.dotnet import csproj
 
 
-def situation(files, kind, path=None, name=None, command=()):
+def context(files, kind, path=None, name=None, command=()):
     folder = nearest_project(files, CSHARP, path or ".")
     project = Project(
         EntryPoint(kind, path, name, command), folder, files, files.get, False, None, False, None
     )
-    return Situation(project, (), folder, False, "/w", "/h", {}, ("python",), "/t/socket", "/w/App.dll")
+    return LaunchContext(project, (), folder, False, "/w", "/h", {}, ("python",), "/t/socket", "/w/App.dll")
 
 
 TESTS = {
@@ -43,7 +43,7 @@ def test_the_plan_for_each_test_framework(framework):
         "t/Cart.cs": TESTS[framework],
         "Directory.Packages.props": "<Project/>",
     }
-    planned = situation(files, "test", "t/Cart.cs", "CartTests::Adds")
+    planned = context(files, "test", "t/Cart.cs", "CartTests::Adds")
     install = CSHARP.install(planned.project)
     assert install.steps[-1] == 'dotnet restore "$WORKSPACE"/t/T.csproj'
     assert set(install.manifests) == {"t/T.csproj", "Directory.Packages.props"}
@@ -69,7 +69,7 @@ def test_the_plan_for_each_test_framework(framework):
 )
 def test_only_a_project_that_needs_packages_is_installed(text, is_needed):
     files = {"App/App.csproj": text, "Lib/Lib.csproj": csproj('<PackageReference Include="Made"/>')}
-    assert bool(CSHARP.install(situation(files, "program", "App/App.csproj").project)) is is_needed
+    assert bool(CSHARP.install(context(files, "program", "App/App.csproj").project)) is is_needed
 
 
 def test_a_solution_or_folder_means_its_one_program_and_else_lists_them():
@@ -80,15 +80,15 @@ def test_a_solution_or_folder_means_its_one_program_and_else_lists_them():
     }
     for path in ("All.sln", "."):
         assert "dotnet build /w/App/App.csproj" in "\n".join(
-            CSHARP.build(situation(files, "program", path)).steps
+            CSHARP.build(context(files, "program", path)).steps
         )
-    assert CSHARP.plan(situation(files, "test", ".")).program.argv[2] == "/w/All.sln"
+    assert CSHARP.plan(context(files, "test", ".")).program.argv[2] == "/w/All.sln"
     with pytest.raises(InvalidRequest, match=r"Name one: App/App\.csproj, Tool/Tool\.csproj"):
-        CSHARP.build(situation(files | {"Tool/Tool.csproj": csproj()}, "program", "."))
+        CSHARP.build(context(files | {"Tool/Tool.csproj": csproj()}, "program", "."))
     with pytest.raises(InvalidRequest, match="is in no project"):
-        CSHARP.build(situation({"a.cs": ""}, "test", "a.cs"))
+        CSHARP.build(context({"a.cs": ""}, "test", "a.cs"))
     with pytest.raises(InvalidRequest, match="is not a test's name"):
-        CSHARP.plan(situation(files, "test", ".", "a|b"))
+        CSHARP.plan(context(files, "test", ".", "a|b"))
 
 
 def test_the_dotnet_type_of_launch_json_names_a_project():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from broker.adapters.connection import Gate
+from broker.adapters.connection import AdapterConnection
 from broker.audit.log import AuditLog
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller, Role
@@ -40,9 +40,9 @@ async def test_an_unknown_or_unauthorised_request_is_never_sent(tmp_path, role, 
     settings = Settings(data_dir=tmp_path)
     trail = Trail(AuditLog(Installation.open(settings).chain), "s_1", Redactor())
     link = SilentLink()
-    gate = Gate(link, "1", PYTHON_DEBUGGER, trail, Tasks(), 1000, print, print)
+    connection = AdapterConnection(link, "1", PYTHON_DEBUGGER, trail, Tasks(), 1000, print, print)
     with pytest.raises(Forbidden):
-        await gate.request(Caller("someone", role), command, {"expression": "1"})
+        await connection.request(Caller("someone", role), command, {"expression": "1"})
     assert link.written == []
 
 

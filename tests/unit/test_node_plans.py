@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from broker.languages.base import EntryPoint, Project, Situation
+from broker.languages.base import EntryPoint, LaunchContext, Project
 from broker.languages.node import JAVASCRIPT
 
 
-def situation(entry, folder=".", **files):
+def context(entry, folder=".", **files):
     texts = {name: json.dumps(content) for name, content in files.items()}
     project = Project(entry, folder, texts, texts.get, False, None, False, None)
-    return Situation(project, (), folder, True, "/w", "/h", {}, ())
+    return LaunchContext(project, (), folder, True, "/w", "/h", {}, ())
 
 
 @pytest.mark.parametrize(("folder", "root"), [("packages/app", "."), ("examples/demo", "examples/demo")])
@@ -21,12 +21,12 @@ def test_only_a_member_is_installed_from_the_monorepos_root(folder, root):
         f"{folder}/package.json": {"dependencies": {"a": "1"}},
     }
     entry = EntryPoint("program", f"{folder}/main.js")
-    assert JAVASCRIPT.install(situation(entry, folder, **files).project).folder == root
+    assert JAVASCRIPT.install(context(entry, folder, **files).project).folder == root
 
 
 def test_a_test_keeps_the_scripts_configuration_and_a_load_error_is_no_missing_test():
     described = {"scripts": {"test": "jest --config config/jest.js"}, "devDependencies": {"jest": "30"}}
-    start = JAVASCRIPT.plan(situation(EntryPoint("test", "a.test.js"), **{"package.json": described}))
+    start = JAVASCRIPT.plan(context(EntryPoint("test", "a.test.js"), **{"package.json": described}))
     assert start.program.argv[:2] == ("jest", "--config=config/jest.js")
     assert start.failure("Test Suites: 1 failed, 1 total\nTests:       0 total\n") is None
 

@@ -86,7 +86,7 @@ class Frame(Expansion):
 
 
 async def _ping(call: Call, _: Request) -> str:
-    return f"OK {timestamp()}: programs run in {call.broker.facilities.fleet.backend.description}"
+    return f"OK {timestamp()}: programs run in {call.broker.facilities.sandboxes.backend.description}"
 
 
 async def _manual(_: Call, request: Manual) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 
 from broker.api.ide import arguments
-from broker.api.ide.editor import Seat
+from broker.api.ide.editor import Editor
 from broker.dap.answers import event
 from broker.dap.codec import Message
 from broker.errors import BrokerError, InvalidRequest
@@ -34,9 +34,9 @@ class _Wanted:
 
 
 class Margin:
-    def __init__(self, seat: Seat) -> None:
-        self._seat = seat
-        self._prefix = id_prefix(seat.caller.name)
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+        self._prefix = id_prefix(editor.caller.name)
         self._serials = itertools.count(1)
         self._own: dict[_Wanted, str] = {}
         # The files and lines at which the editor shows the others' breakpoints, by id.
@@ -59,10 +59,10 @@ class Margin:
 
     async def set_in_file(self, request: arguments.SetBreakpoints) -> Message:
         try:
-            file = self._seat.file_of(request.source)
+            file = self._editor.file_of(request.source)
         except InvalidRequest as error:
             return {"breakpoints": [_refused(error) for _ in request.breakpoints]}
-        places = [{"file": file, "line": self._seat.line_in(each.line)} for each in request.breakpoints]
+        places = [{"file": file, "line": self._editor.line_in(each.line)} for each in request.breakpoints]
         return await self._replace(file, places, request.breakpoints)
 
     async def set_on_functions(self, request: arguments.SetFunctionBreakpoints) -> Message:
@@ -129,10 +129,10 @@ class Margin:
         return {"breakpoints": [self._answer(each) if isinstance(each, str) else each for each in answers]}
 
     async def _keep(self, own: dict[_Wanted, str]) -> None:
-        if own != self._own and self._seat.session:
+        if own != self._own and self._editor.session:
             had_set, self.has_set = self.has_set, True
             try:
-                listing = await self._seat.ask("set_breakpoints", breakpoints=_as_requested(own))
+                listing = await self._editor.ask("set_breakpoints", breakpoints=_as_requested(own))
             except BrokerError as error:
                 self.has_set = had_set or error.code != "forbidden"
                 raise
@@ -149,13 +149,13 @@ class Margin:
     def _answer(self, id: str) -> Message:
         told: Message = {"id": self._numbers.setdefault(id, len(self._numbers) + 1)}
         if (view := self._views.get(id)) is None:
-            told |= _REMOVED if self._seat.session else _NOT_YET
+            told |= _REMOVED if self._editor.session else _NOT_YET
         elif view.error or not view.enabled:
             told |= {"verified": False, "message": view.error or "Another client disabled it."}
         else:
             told["verified"] = bool(view.function) or view.code is not None
             if view.file and (line := _place(view)[1]):
-                told |= {"source": self._seat.source(view.file), "line": self._seat.line_out(line)}
+                told |= {"source": self._editor.source(view.file), "line": self._editor.line_out(line)}
             if id not in self._own.values():
                 told["message"] = _described(view)
         self._told[id] = told

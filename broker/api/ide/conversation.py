@@ -16,7 +16,7 @@ import structlog
 
 from broker.api.ide import arguments
 from broker.api.ide.breakpoints import Margin
-from broker.api.ide.editor import Seat
+from broker.api.ide.editor import Editor
 from broker.api.ide.following import Follower
 from broker.api.ide.inspecting import Inspector
 from broker.dap.answers import CAPABILITIES, event, failure, remark, success
@@ -36,12 +36,12 @@ _SETS_BREAKPOINTS = ("setBreakpoints", "setFunctionBreakpoints")
 
 
 class Conversation:
-    def __init__(self, seat: Seat, tasks: Tasks) -> None:
-        self._seat = seat
+    def __init__(self, editor: Editor, tasks: Tasks) -> None:
+        self._editor = editor
         self._tasks = tasks
-        self._margin = margin = Margin(seat)
-        inspector = Inspector(seat)
-        self._follower = Follower(seat, margin, inspector)
+        self._margin = margin = Margin(editor)
+        inspector = Inspector(editor)
+        self._follower = Follower(editor, margin, inspector)
         # The launch request and what it asks for, from its arrival on.
         self._launch: tuple[Message, arguments.Launch] | None = None
         self._starting: asyncio.Task[Joined] | None = None
@@ -89,27 +89,27 @@ class Conversation:
             # VS Code answers `terminated` with a disconnect that asks to keep what is already over.
             self._ends_its_session = asked.terminate_debuggee or self._follower.has_ended
         await self._tasks.cancel()
-        await self._seat.send(*self._margin.withdraw())
+        await self._editor.send(*self._margin.withdraw())
         await asyncio.shield(self.leave())
-        await self._seat.send(success(request), event("terminated"))
+        await self._editor.send(success(request), event("terminated"))
 
     def leave(self) -> asyncio.Task[None]:
         """On a task of the broker's, since the connection's may be cancelled."""
-        self._leaving = self._leaving or self._seat.broker.calls.spawn(self._leave())
+        self._leaving = self._leaving or self._editor.broker.calls.spawn(self._leave())
         return self._leaving
 
     async def _leave(self) -> None:
-        seat = self._seat
+        editor = self._editor
         with suppress(BrokerError):
             if self._starting:
-                seat.session = (await self._starting).session
+                editor.session = (await self._starting).session
                 if self._ends_its_session:
-                    await seat.ask("stop_debugging")
+                    await editor.ask("stop_debugging")
                     return
-            await seat.settled()
+            await editor.settled()
             if self._margin.has_set:
-                await seat.ask("set_breakpoints", breakpoints=[])
-            await seat.ask("leave")
+                await editor.ask("set_breakpoints", breakpoints=[])
+            await editor.ask("leave")
 
     async def _respond(self, request: Message, handler: Handler) -> BrokerError | None:
         command, (kind, handle) = request["command"], handler
@@ -122,60 +122,60 @@ class Conversation:
             log.error("an editor's request failed", command=command, error=type(error).__name__)
             problem = BrokerError(f"{command} met an internal error, which the broker has logged.")
         else:
-            await self._seat.send(event("initialized") if command == "launch" else success(request, body))
+            await self._editor.send(event("initialized") if command == "launch" else success(request, body))
             return None
         is_shown = command in (*_MOVES, "pause", "attach", "launch")
-        await self._seat.send(failure(request, str(problem), is_shown=is_shown))
+        await self._editor.send(failure(request, str(problem), is_shown=is_shown))
         return problem
 
     async def _follow_up(self, command: str, problem: BrokerError | None) -> None:
         """The events that come after a response."""
-        seat = self._seat
+        editor = self._editor
         if command in _SETS_BREAKPOINTS:
             self._follower.look_again()
             await self._follower.restore_margin()
         elif command in _MOVES:
             self._follower.look_again()
-            if problem and seat.stop and not isinstance(problem, MovedOn):
+            if problem and editor.stop and not isinstance(problem, MovedOn):
                 # An editor takes the program to be running from the moment that it asks.
-                await seat.send(self._follower.stopped(seat.stop))
+                await editor.send(self._follower.stopped(editor.stop))
         elif command == "attach" and not problem:
-            await seat.send(event("initialized"))
+            await editor.send(event("initialized"))
         elif command == "configurationDone" and not problem:
             if self._launch:
                 await self._start(*self._launch)
-            if seat.session:
+            if editor.session:
                 self._tasks.spawn(self._follower.run(ends_with_the_program=bool(self._launch)))
 
     async def _refuse(self, request: Message) -> None:
         # No use case has this name: the attempt is counted and recorded, as that of any unknown tool is.
         with suppress(BrokerError):
-            await asyncio.shield(self._seat.begin("an unknown DAP request"))
-        await self._seat.send(failure(request, f"The broker does not serve {request['command'][:100]!r}."))
+            await asyncio.shield(self._editor.begin("an unknown DAP request"))
+        await self._editor.send(failure(request, f"The broker does not serve {request['command'][:100]!r}."))
 
     async def _initialize(self, editor: arguments.Initialize) -> Message:
         self._require_fresh()
-        self._seat.editor = editor
+        self._editor.editor = editor
         return CAPABILITIES
 
     async def _attach(self, request: arguments.Attach) -> None:
         self._require_fresh()
-        seat, session = self._seat, request.session
+        editor, session = self._editor, request.session
         if not session:
-            listed = await asyncio.shield(seat.begin("list_sessions"))
-            session = _newest(listed.sessions, request.workspace, seat.caller.name)
+            listed = await asyncio.shield(editor.begin("list_sessions"))
+            session = _newest(listed.sessions, request.workspace, editor.caller.name)
         try:
-            joined: Joined = await asyncio.shield(seat.begin("join", session=session))
+            joined: Joined = await asyncio.shield(editor.begin("join", session=session))
         except NotFound as error:
             raise NotFound(
                 str(error).removesuffix(" Call start_debugging.")
-                + f" Another user's has to be shared: `debug-broker share SESSION {seat.caller.name}`."
+                + f" Another user's has to be shared: `debug-broker share SESSION {editor.caller.name}`."
             ) from None
-        seat.session = joined.session
-        await seat.send(
+        editor.session = joined.session
+        await editor.send(
             remark(
                 f"Joined {joined.owner}'s session {joined.session}, {joined.target} in {joined.workspace}, "
-                f"as {seat.caller.name} ({seat.caller.role})."
+                f"as {editor.caller.name} ({editor.caller.role})."
             )
         )
 
@@ -184,27 +184,27 @@ class Conversation:
         self._launch = request, launch
 
     async def _configuration_done(self, _: arguments.Arguments) -> None:
-        if self._is_configured or not (self._seat.session or self._launch):
+        if self._is_configured or not (self._editor.session or self._launch):
             raise WrongState("configurationDone is sent once, after attach or launch.")
         self._is_configured = True
 
     async def _start(self, request: Message, launch: arguments.Launch) -> None:
-        seat, asked = self._seat, launch.model_dump()
+        editor, asked = self._editor, launch.model_dump()
         if launch.no_debug:
             self._margin.clear()
             asked |= {"exceptions": "none", "stop_on_entry": False}
         points = self._margin.own()
         self._margin.has_set = bool(points)
-        self._starting = seat.begin("start_debugging", **asked, breakpoints=points)
+        self._starting = editor.begin("start_debugging", **asked, breakpoints=points)
         try:
-            seat.session = (await asyncio.shield(self._starting)).session
+            editor.session = (await asyncio.shield(self._starting)).session
         except BrokerError as error:
-            await seat.send(failure(request, str(error), is_shown=True), event("terminated"))
+            await editor.send(failure(request, str(error), is_shown=True), event("terminated"))
             return
-        await seat.send(
+        await editor.send(
             success(request),
             event("capabilities", capabilities={"supportTerminateDebuggee": True}),
-            remark(f"Started session {seat.session}."),
+            remark(f"Started session {editor.session}."),
         )
 
     async def _no_filters(self, _: arguments.Arguments) -> None:
@@ -212,16 +212,16 @@ class Conversation:
 
     async def _move(self, action: str, request: arguments.OfThread) -> Message | None:
         thread = None if action == "continue" else request.thread_id
-        await self._seat.ask_at_stop("resume", action=action, thread=thread)
-        self._seat.stop = None
+        await self._editor.ask_at_stop("resume", action=action, thread=thread)
+        self._editor.stop = None
         return {"allThreadsContinued": True} if action == "continue" else None
 
     async def _pause(self, _: arguments.Arguments) -> None:
         """All threads stop, and the one that is named may be only the stand-in of a running program."""
-        await self._seat.ask("pause")
+        await self._editor.ask("pause")
 
     def _require_fresh(self) -> None:
-        if self._seat.session or self._launch:
+        if self._editor.session or self._launch:
             raise WrongState("This connection has its session. Open another connection for another.")
 
 

@@ -20,7 +20,7 @@ from broker.tools.watching import StopView
 from broker.workspaces.paths import to_posix
 
 
-class Seat:
+class Editor:
     def __init__(self, broker: Broker, caller: Caller, write: Callable[[str], Awaitable[None]]) -> None:
         self.broker = broker
         self.caller = caller

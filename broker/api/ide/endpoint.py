@@ -9,7 +9,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from broker.api.guard import caller_of
 from broker.api.ide.conversation import Conversation
-from broker.api.ide.editor import Seat
+from broker.api.ide.editor import Editor
 from broker.api.refusals import error_response
 from broker.dap.answers import is_request
 from broker.dap.codec import ProtocolError
@@ -40,7 +40,7 @@ def dap_endpoint(broker: Broker) -> ASGIApp:
 
         await socket.accept()
         tasks = Tasks()
-        conversation = Conversation(Seat(broker, caller_of(socket), write), tasks)
+        conversation = Conversation(Editor(broker, caller_of(socket), write), tasks)
         try:
             with suppress(WebSocketDisconnect, RuntimeError):
                 await _listen(socket, conversation, tasks)

@@ -3,13 +3,13 @@
 import asyncio
 
 from broker.api.ide.breakpoints import Margin
-from broker.api.ide.editor import Seat
+from broker.api.ide.editor import Editor
 from broker.api.ide.inspecting import Inspector
 from broker.dap.answers import event, remark
 from broker.dap.codec import Message
 from broker.errors import BrokerError, RateLimited, Unavailable
-from broker.tools.editors import Scene
-from broker.tools.watching import Picture, StopView
+from broker.tools.editors import EditorView
+from broker.tools.watching import SessionView, StopView
 
 _RETRY_SECONDS = 1
 # An editor that is further behind than this is given the end, so that a flood does not delay a stop.
@@ -18,13 +18,13 @@ _THE_AGENTS_STEP = " Call start_debugging."
 
 
 class Follower:
-    def __init__(self, seat: Seat, margin: Margin, inspector: Inspector) -> None:
+    def __init__(self, editor: Editor, margin: Margin, inspector: Inspector) -> None:
         # Held while events are sent, and by a request whose response must precede the events that it causes.
         self.turn = asyncio.Lock()
-        self._seat = seat
+        self._editor = editor
         self._margin = margin
         self._inspector = inspector
-        self._last: Picture | None = None
+        self._last: SessionView | None = None
         self._told: int | None = None
         self._cursor = 0
         self._remarks: set[str] = set()
@@ -43,7 +43,7 @@ class Follower:
                 has_failed = False
             except (RateLimited, Unavailable) as error:
                 if not has_failed:
-                    await self._seat.send(remark(f"{error} Trying again."))
+                    await self._editor.send(remark(f"{error} Trying again."))
                 has_failed = True
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
@@ -60,7 +60,7 @@ class Follower:
     async def restore_margin(self) -> None:
         """With the turn held: the others' breakpoints that the person has just cleared are put back."""
         if self._last and not self.has_ended:
-            await self._seat.send(*self._margin.changes())
+            await self._editor.send(*self._margin.changes())
 
     def stopped(self, stop: StopView) -> Message:
         body: Message = {"reason": stop.reason, "threadId": stop.thread, "allThreadsStopped": True}
@@ -70,60 +70,60 @@ class Follower:
             body["hitBreakpointIds"] = numbers
         return event("stopped", **body)
 
-    async def _next(self) -> Picture:
+    async def _next(self) -> SessionView:
         self._is_stale = False
         revision = self._last and self._last.revision
-        scene: Scene = await self._seat.ask("follow", revision=revision, told=self._told)
+        scene: EditorView = await self._editor.ask("follow", revision=revision, told=self._told)
         async with self.turn:
             if self._is_stale and not scene.picture.is_closed:
-                scene = await self._seat.ask("follow", told=self._told)
+                scene = await self._editor.ask("follow", told=self._told)
             await self._publish(scene)
         return scene.picture
 
-    async def _publish(self, scene: Scene) -> None:
-        seat, picture, last = self._seat, scene.picture, self._last
-        await seat.send(*(remark(f"{each.by} {each.text}") for each in scene.deeds))
+    async def _publish(self, scene: EditorView) -> None:
+        editor, picture, last = self._editor, scene.picture, self._last
+        await editor.send(*(remark(f"{each.by} {each.text}") for each in scene.activity))
         self._told = scene.told
-        if seat.stop and seat.stop.id != (picture.stop and picture.stop.id):
-            thread, seat.stop = seat.stop.thread, None
-            await seat.send(event("continued", threadId=thread, allThreadsContinued=True))
+        if editor.stop and editor.stop.id != (picture.stop and picture.stop.id):
+            thread, editor.stop = editor.stop.thread, None
+            await editor.send(event("continued", threadId=thread, allThreadsContinued=True))
         if last and last.run != picture.run:
             self._inspector.forget(threads=True)
             self._cursor, self._remarks, self._last, last = 0, set(), None, None
-        await seat.send(*(remark(each) for each in scene.remarks if each not in self._remarks))
+        await editor.send(*(remark(each) for each in scene.remarks if each not in self._remarks))
         self._remarks |= set(scene.remarks)
         if not picture.is_closed:
             await self._send_output(picture.output_bytes)
-        await seat.send(*self._margin.changes(picture.breakpoints))
-        if picture.stop and seat.stop is None:
-            seat.stop = picture.stop
+        await editor.send(*self._margin.changes(picture.breakpoints))
+        if picture.stop and editor.stop is None:
+            editor.stop = picture.stop
             self._inspector.forget()
-            await seat.send(self.stopped(picture.stop))
-        elif any(each.effect == "changes_values" for each in scene.deeds):
-            await seat.send(
-                *[event("invalidated", areas=["variables"])] * seat.editor.supports_invalidated_event
+            await editor.send(self.stopped(picture.stop))
+        elif any(each.effect == "changes_values" for each in scene.activity):
+            await editor.send(
+                *[event("invalidated", areas=["variables"])] * editor.editor.supports_invalidated_event
             )
         if not last or (last.state, last.detail) != (picture.state, picture.detail):
-            await seat.send(*_of_state(picture))
+            await editor.send(*_of_state(picture))
         self._last = picture
 
     async def _send_output(self, total: int) -> None:
         while self._cursor < total:
             cursor = max(self._cursor, total - _BACKLOG_BYTES)
-            output = (await self._seat.ask("look_at_output", cursor=cursor)).output
+            output = (await self._editor.ask("look_at_output", cursor=cursor)).output
             if output.next_cursor <= self._cursor:  # it has been restarted meanwhile
                 return
             if (skipped := output.cursor - self._cursor) > 0:
-                await self._seat.send(remark(f"[{skipped} bytes of output are not shown]"))
+                await self._editor.send(remark(f"[{skipped} bytes of output are not shown]"))
             self._cursor = output.next_cursor
-            await self._seat.send(event("output", category="stdout", output=output.text))
+            await self._editor.send(event("output", category="stdout", output=output.text))
 
     async def _end(self, *last_words: Message) -> None:
-        self._seat.stop, self.has_ended = None, True
-        await self._seat.send(*last_words, *self._margin.withdraw(), event("terminated"))
+        self._editor.stop, self.has_ended = None, True
+        await self._editor.send(*last_words, *self._margin.withdraw(), event("terminated"))
 
 
-def _of_state(picture: Picture) -> list[Message]:
+def _of_state(picture: SessionView) -> list[Message]:
     match picture.state:
         case "starting" if picture.detail:
             return [remark(f"Starting: {picture.detail}")]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from broker.api.ide import arguments
-from broker.api.ide.editor import Seat
+from broker.api.ide.editor import Editor
 from broker.dap.codec import Message
 from broker.errors import InvalidRequest, MovedOn, NotFound
 from broker.replies import Frame
@@ -48,8 +48,8 @@ T = TypeVar("T", _Frame, _Holder)
 
 
 class Inspector:
-    def __init__(self, seat: Seat) -> None:
-        self._seat = seat
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
         # Never given twice, so that a request that was meant for one stop cannot be answered from the next.
         self._numbers = itertools.count(1)
         self._numbered: dict[int, _Frame | _Holder] = {}
@@ -62,15 +62,15 @@ class Inspector:
 
     async def threads(self, _: arguments.Arguments) -> Message:
         """Those of the last stop: a running program is not stilled to list them. There is one to pause."""
-        if self._seat.stop:
+        if self._editor.stop:
             with suppress(MovedOn):
-                self._threads = dict((await self._seat.ask_at_stop("look_at_threads")).threads)
+                self._threads = dict((await self._editor.ask_at_stop("look_at_threads")).threads)
         known = self._threads or {1: "program"}
         return {"threads": [{"id": id, "name": name or f"thread {id}"} for id, name in known.items()]}
 
     async def stack_trace(self, request: arguments.StackTrace) -> Message:
-        stop = self._seat.require_stop().id
-        stacks = await self._seat.ask(
+        stop = self._editor.require_stop().id
+        stacks = await self._editor.ask(
             "look_at_stack", stop=stop, thread=request.thread_id, start=request.start_frame
         )
         (stack,) = stacks.threads
@@ -101,7 +101,7 @@ class Inspector:
         if request.filter == ("named" if holder.is_paged else "indexed"):
             return {"variables": []}
         start, count = holder.start + request.start, min(request.count or _PAGE, MOST_AT_ONCE)
-        page = await self._seat.ask(
+        page = await self._editor.ask(
             "look_inside",
             **vars(holder.at),
             scope=holder.scope,
@@ -124,13 +124,13 @@ class Inspector:
 
     async def evaluate(self, request: arguments.Evaluate) -> Message:
         """A hover never runs code, and a watch does only if it is more than a path."""
-        stop = self._seat.require_stop()
+        stop = self._editor.require_stop()
         at = self._known(_Frame, request.frame_id) if request.frame_id else _Frame(stop.id, stop.thread, 0)
         item = None if request.context == "repl" else await self._at_path(at, request.expression)
         if item is None and request.context == "hover":
             raise NotFound("That is not a stored variable. Evaluate it in the debug console.")
         has_path = item is not None
-        item = item or await self._seat.ask(
+        item = item or await self._editor.ask(
             "evaluate", **vars(at), expression=request.expression, is_watch=request.context != "repl"
         )
         value = self._value(_unless_failed(item), at, has_path=has_path)
@@ -143,14 +143,14 @@ class Inspector:
                 "That is not a variable of the program's. Assign to it in the debug console."
             )
         path = holder.paths[request.name]
-        done = await self._seat.ask("set_variable", **vars(holder.at), name=path, value=request.value)
+        done = await self._editor.ask("set_variable", **vars(holder.at), name=path, value=request.value)
         item = _unless_failed(Item(done.results[0], None))
         if item.variable.is_expandable:
             item = await self._at_path(holder.at, path) or item
         return self._value(item, holder.at, has_path=True)
 
     async def exception_info(self, _: arguments.OfThread) -> Message:
-        if not (text := self._seat.require_stop().exception):
+        if not (text := self._editor.require_stop().exception):
             raise NotFound("The program is not paused at an exception.")
         kind, _colon, rest = text.partition(": ")
         is_named = rest and "\n" not in kind
@@ -164,23 +164,23 @@ class Inspector:
         given = request.source
         if request.source_reference:
             given = arguments.Source.model_validate({"sourceReference": request.source_reference})
-        page = await self._seat.ask(
-            "look_at_source", file=self._seat.file_of(given), line=1, count=_WHOLE_FILE
+        page = await self._editor.ask(
+            "look_at_source", file=self._editor.file_of(given), line=1, count=_WHOLE_FILE
         )
         return {"content": "".join(f"{each.code}\n" for each in page.lines)}
 
     async def _at_path(self, at: _Frame, path: str) -> Item | None:
         if not 0 < len(path) <= _LONGEST_PATH:
             return None
-        return next(iter((await self._seat.ask("look_inside", **vars(at), path=path)).items), None)
+        return next(iter((await self._editor.ask("look_inside", **vars(at), path=path)).items), None)
 
     def _frame(self, frame: Frame, at: _Frame) -> Message:
         shown = {"id": self._number(at), "name": frame.function, "line": 0, "column": 0}
         if frame.file and frame.line > 0:
-            shown["source"] = self._seat.source(frame.file)
+            shown["source"] = self._editor.source(frame.file)
             shown |= {
-                "line": self._seat.line_out(frame.line),
-                "column": int(self._seat.editor.columns_start_at1),
+                "line": self._editor.line_out(frame.line),
+                "column": int(self._editor.editor.columns_start_at1),
             }
         return shown | ({"presentationHint": "subtle"} if frame.library else {})
 
@@ -193,7 +193,7 @@ class Inspector:
         if variable.type:
             shown["type"] = variable.type
         if item.handle:
-            is_paged = self._seat.editor.supports_variable_paging and variable.total_children > _PAGE
+            is_paged = self._editor.editor.supports_variable_paging and variable.total_children > _PAGE
             shown["variablesReference"] = self._number(
                 _Holder(at, handle=item.handle, name=variable.name, has_path=has_path, is_paged=is_paged)
             )

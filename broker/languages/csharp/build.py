@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable
 
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.languages.base import Build, Project, Situation, refuse
+from broker.languages.base import Build, LaunchContext, Project, refuse
 from broker.languages.csharp.projects import built_by_command, find_target, framework_option, inherited_files
 from broker.languages.csharp.toolchain import OFFLINE_SDK_ENV
 
@@ -26,14 +26,14 @@ _REFUSE_LIBRARY = (
 _MAKE_SOURCE = 'mkdir -p "$HOME/.nuget/packages"'
 
 
-def plan_build(situation: Situation) -> Build | None:
-    project = situation.project
+def plan_build(context: LaunchContext) -> Build | None:
+    project = context.project
     target = find_target(project)
-    source = situation.absolute(target.path)
+    source = context.absolute(target.path)
     if target.kind == "built":
         return None
     if target.kind == "file":
-        words = ["sh", f"{ADAPTER_FOLDER}/compile-file", source, f"{situation.home}/.build/{target.path}"]
+        words = ["sh", f"{ADAPTER_FOLDER}/compile-file", source, f"{context.home}/.build/{target.path}"]
         return Build((f'{shlex.join(words)} > "$BUILD_RESULT"',), OFFLINE_SDK_ENV)
     if target.kind == "command":
         return Build((_MAKE_SOURCE, *lift_sdk_pin(project, built_by_command(project))), OFFLINE_SDK_ENV)

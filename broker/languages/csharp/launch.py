@@ -5,7 +5,7 @@ import re
 from functools import partial
 
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.languages.base import Command, Situation, Start
+from broker.languages.base import Command, LaunchContext, Start
 from broker.languages.csharp.configurations import profile_environment
 from broker.languages.csharp.filters import choose_tests
 from broker.languages.csharp.projects import Target, find_target, framework_option
@@ -23,13 +23,13 @@ _SDK_ERROR = re.compile(
 )
 
 
-def plan_launch(situation: Situation) -> Start:
-    project = situation.project
+def plan_launch(context: LaunchContext) -> Start:
+    project = context.project
     target = find_target(project)
     env = {
         "DOTNET_STARTUP_HOOKS": f"{ADAPTER_FOLDER}/DebugBroker.dll",
         "DEBUG_BROKER_RELAY": "\n".join(
-            [*situation.runtime, f"{ADAPTER_FOLDER}/relay.py", situation.debug_socket]
+            [*context.runtime, f"{ADAPTER_FOLDER}/relay.py", context.debug_socket]
         ),
         # The image has one runtime, on which programs for older ones run too.
         "DOTNET_ROLL_FORWARD": "Major",
@@ -37,23 +37,23 @@ def plan_launch(situation: Situation) -> Start:
     if target.kind == "command":
         argv, env = project.entry.command, OFFLINE_SDK_ENV | env
     elif project.entry.kind == "test":
-        argv, env = _test(situation, target), OFFLINE_SDK_ENV | env
+        argv, env = _test(context, target), OFFLINE_SDK_ENV | env
     elif target.kind == "built":
-        argv = ("dotnet",) * target.path.endswith(".dll") + (situation.absolute(target.path),)
+        argv = ("dotnet",) * target.path.endswith(".dll") + (context.absolute(target.path),)
     else:
-        argv = ("dotnet", situation.built, *target.args)
+        argv = ("dotnet", context.built, *target.args)
         if target.kind == "project":
             env = profile_environment(project, posixpath.dirname(target.path)) | env
     # Symbols that were made elsewhere name the sources as they lay there.
     came_built = (project.entry.path or "").endswith(".dll") or target.kind == "built"
     sources = [each for each in project.files if each.endswith(".cs")] if came_built else []
     failure = partial(_failure, through_sdk=target.kind == "command" or project.entry.kind == "test")
-    return Start(Command((*argv, *situation.args), env), arguments={"sources": sources}, failure=failure)
+    return Start(Command((*argv, *context.args), env), arguments={"sources": sources}, failure=failure)
 
 
-def _test(situation: Situation, target: Target) -> tuple[str, ...]:
-    project = situation.project
-    argv = ["dotnet", "test", situation.absolute(target.path), "--logger", "console;verbosity=normal"]
+def _test(context: LaunchContext, target: Target) -> tuple[str, ...]:
+    project = context.project
+    argv = ["dotnet", "test", context.absolute(target.path), "--logger", "console;verbosity=normal"]
     if target.kind == "project":
         argv += ["--no-build", "--configuration", "Debug", *framework_option(project, target.path)]
     if chosen := choose_tests(project):

@@ -8,19 +8,33 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from broker.adapters.attaching import DISCONNECT, DISCONNECT_AND_END, InACore, Visiting, dap_steps
+from broker.adapters.attaching import (
+    DISCONNECT,
+    DISCONNECT_AND_END,
+    AttachedDriver,
+    CoreFileDriver,
+    dap_steps,
+)
 from broker.adapters.failures import AdapterRefused
 from broker.adapters.model import Ask, Binding, Pause, Place, Verdict
 from broker.dap.codec import Message
 from broker.environments.toolchains import ADAPTER_FOLDER, TOOLS_TOOLCHAIN
-from broker.languages.base import Approach, Command, Situation, Start, Way, debug_server, dial
+from broker.languages.base import (
+    AttachMethod,
+    AttachTarget,
+    Command,
+    LaunchContext,
+    Start,
+    debug_server,
+    dial,
+)
 from broker.languages.go.delve import DELVE
 from broker.languages.go.delve.driver import DelveDriver
-from broker.outbound.debug_server import Farewell
+from broker.outbound.debug_server import DetachMessage
 
 ARGUMENTS: Message = {"hideSystemGoroutines": True}
 # Until the server has said that it can let go, its connection is never closed: that could end the program.
-FAREWELL = Farewell(dap_steps(("continue", {"threadId": 1})), holds_on=True)
+DETACH_MESSAGE = DetachMessage(dap_steps(("continue", {"threadId": 1})), holds_on=True)
 
 _GREETING = dap_steps(
     ("initialize", {"adapterID": "go", "pathFormat": "path", "linesStartAt1": True, "columnsStartAt1": True}),
@@ -33,7 +47,7 @@ _HOLDS_ON = (
 )
 
 
-class AttachedDelve(Visiting, DelveDriver):
+class AttachedDelve(AttachedDriver, DelveDriver):
     async def prepare(self, ask: Ask) -> None:
         sources = (await self.command(ask, "sources")).splitlines()
         runtime = next((each for each in sources if f"/{each}".endswith("/runtime/proc.go")), "")
@@ -51,33 +65,33 @@ class AttachedDelve(Visiting, DelveDriver):
 class HeadlessDelve(AttachedDelve):
     """It keeps a client's breakpoints, and the program stopped, when that client leaves."""
 
-    _can_let_go = False
+    _can_detach = False
     _has_stepped = False
     _files: frozenset[str] = frozenset()
 
     def on_event(self, event: str, body: Message) -> None:
         if event == "capabilities" and body["capabilities"].get("supportTerminateDebuggee"):
-            self._can_let_go = True
-            self._leave_farewell()
+            self._can_detach = True
+            self._set_detach_message()
         super().on_event(event, body)
 
     async def prepare(self, ask: Ask) -> None:
         await super().prepare(ask)
-        if not self._can_let_go:
+        if not self._can_detach:
             self.host.note(_HOLDS_ON)
 
     async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
         self._files |= {path}
-        self._leave_farewell()
+        self._set_detach_message()
         return await super().set_breakpoints(ask, path, places)
 
     async def resume(self, ask: Ask, command: str, thread: int) -> None:
         if command != "continue" and not self._has_stepped:
             self._has_stepped = True
-            self._leave_farewell()
+            self._set_detach_message()
         await super().resume(ask, command, thread)
 
-    def _leave_farewell(self) -> None:
+    def _set_detach_message(self) -> None:
         none: Message = {"breakpoints": []}
         go_on: tuple[str, Message] = ("continue", {"threadId": 1})
         # A breakpoint goes by the path that the client gave, on any connection.
@@ -86,13 +100,13 @@ class HeadlessDelve(AttachedDelve):
         if self._has_stepped:  # an unfinished step would stop it later, and only a pause gives that up
             (pause,) = dap_steps(("pause", {"threadId": 1}), first=len(steps), seconds=2)
             steps += (pause._replace(answer='"event":"stopped"'), *dap_steps(go_on, first=len(steps) + 1))
-        if self._can_let_go:
-            self.remote.leave(Farewell(steps + dap_steps(DISCONNECT, first=len(steps)), _GREETING))
+        if self._can_detach:
+            self.remote.leave(DetachMessage(steps + dap_steps(DISCONNECT, first=len(steps)), _GREETING))
         else:
-            self.remote.leave(Farewell(steps, holds_on=True))
+            self.remote.leave(DetachMessage(steps, holds_on=True))
 
 
-class DelveCore(InACore, AttachedDelve):
+class DelveCore(CoreFileDriver, AttachedDelve):
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
         listed = (await ask("threads", {}))["threads"]
         current = next((int(each["id"]) for each in listed if each["name"].startswith("* ")), 0)
@@ -112,27 +126,27 @@ class DelveCore(InACore, AttachedDelve):
         return "panic"
 
 
-def _start_delve(approach: Approach, situation: Situation) -> Start:
+def _start_delve(target: AttachTarget, context: LaunchContext) -> Start:
     argv = (f"{ADAPTER_FOLDER}/dlv", "dap", "--check-go-version=false")
-    adapter = Command((*argv, f"--client-addr=unix:{situation.debug_socket}"), {"USER": "debug"})
-    if approach.core_file is None:
-        return Start(None, adapter, ARGUMENTS | {"mode": "local", "processId": approach.pid})
-    core = {"mode": "core", "program": approach.program, "coreFilePath": approach.core_file}
+    adapter = Command((*argv, f"--client-addr=unix:{context.debug_socket}"), {"USER": "debug"})
+    if target.core_file is None:
+        return Start(None, adapter, ARGUMENTS | {"mode": "local", "processId": target.pid})
+    core = {"mode": "core", "program": target.program, "coreFilePath": target.core_file}
     return Start(None, adapter, ARGUMENTS | core | {"stopOnEntry": True})
 
 
-_SIDECAR = Way(
-    replace(DELVE, start_request="attach", farewell=DISCONNECT_AND_END), AttachedDelve, _start_delve
+_SIDECAR = AttachMethod(
+    replace(DELVE, start_request="attach", detach_message=DISCONNECT_AND_END), AttachedDelve, _start_delve
 )
 ATTACH = {
-    "address": Way(
+    "address": AttachMethod(
         debug_server("Delve", DELVE.requests),
         HeadlessDelve,
         partial(dial, ARGUMENTS | {"mode": "remote"}),
         TOOLS_TOOLCHAIN,
-        FAREWELL,
+        DETACH_MESSAGE,
     ),
     "container": _SIDECAR,
     "pod": _SIDECAR,
-    "core_file": Way(DELVE, DelveCore, _start_delve),
+    "core_file": AttachMethod(DELVE, DelveCore, _start_delve),
 }

@@ -5,7 +5,7 @@ import re
 from collections import deque
 
 from broker.errors import InvalidRequest
-from broker.languages.base import Situation
+from broker.languages.base import LaunchContext
 from broker.languages.go.job import Job
 from broker.languages.go.sources import TEST_OPTIONS, TEST_SWITCHES, as_test_flag, without_timeout
 
@@ -17,9 +17,9 @@ _DROPPED_OPTIONS = {"covermode", "coverpkg", "coverprofile", "timeout", "vet"}
 _OPTIONS = _BUILD_OPTIONS | TEST_OPTIONS | _DROPPED_OPTIONS
 
 
-def job_for_command(situation: Situation) -> Job:
-    first, *rest = (*situation.project.entry.command, *situation.args)
-    folder = situation.absolute(situation.cwd)
+def job_for_command(context: LaunchContext) -> Job:
+    first, *rest = (*context.project.entry.command, *context.args)
+    folder = context.absolute(context.cwd)
     if posixpath.basename(first) != "go":
         binary = posixpath.normpath(posixpath.join(folder, first)) if "/" in first else first
         return Job("binary", folder, (binary,), tuple(without_timeout(rest)))

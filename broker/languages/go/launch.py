@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.languages.base import Build, Command, Situation, Start
+from broker.languages.base import Build, Command, LaunchContext, Start
 from broker.languages.go.commands import job_for_command
 from broker.languages.go.install import LOAD_FUNCTIONS
 from broker.languages.go.job import Job
@@ -17,8 +17,8 @@ _DEBUG_FLAGS = '"$gcflags" -trimpath=false'
 _NO_TESTS = "testing: warning: no tests to run"
 
 
-def plan_build(situation: Situation) -> Build:
-    job = _job(situation)
+def plan_build(context: LaunchContext) -> Build:
+    job = _job(context)
     flags, targets = f"{shlex.join(job.build_flags)} {_DEBUG_FLAGS}", shlex.join(job.targets)
     if job.kind == "binary":
         steps = [f"describe_binary {targets}"]
@@ -37,75 +37,75 @@ def plan_build(situation: Situation) -> Build:
     return Build((*start, *steps), {"GOPROXY": "off"})
 
 
-def plan_launch(situation: Situation) -> Start:
-    job = _job(situation)
-    first, *rest = situation.built.split("\n")
+def plan_launch(context: LaunchContext) -> Start:
+    job = _job(context)
+    first, *rest = context.built.split("\n")
     arguments: dict[str, Any] = {
         "mode": "exec",
         "program": first,
         "args": list(job.args),
-        "cwd": situation.absolute(situation.cwd),
+        "cwd": context.absolute(context.cwd),
         "followExec": True,
         "hideSystemGoroutines": True,
         # For the driver.
         "entryFunction": job.entry,
     }
     if job.kind == "binary":
-        arguments["substitutePath"] = _substitutions(situation, rest)
+        arguments["substitutePath"] = _substitutions(context, rest)
     elif job.kind == "tests":
-        arguments |= {"testFailure": first, **_run_tests(situation, job, rest)}
+        arguments |= {"testFailure": first, **_run_tests(context, job, rest)}
 
     def failure(output: str) -> str | None:
         if job.kind != "tests" or output.count(_NO_TESTS) < len(rest) // 2:
             return None
-        return f"no test matches {situation.project.entry.name or shlex.join(job.args)}"
+        return f"no test matches {context.project.entry.name or shlex.join(job.args)}"
 
     # A project's own image or binary may have an older Go than Delve vouches for.
     argv = (f"{ADAPTER_FOLDER}/dlv", "dap", "--check-go-version=false")
     # Where the image does not know the user, Delve would otherwise keep its settings in the workspace.
     env = {"USER": "debug"}
     return Start(
-        program=Command((*argv, f"--client-addr=unix:{situation.debug_socket}"), env),
+        program=Command((*argv, f"--client-addr=unix:{context.debug_socket}"), env),
         arguments=arguments,
         failure=failure,
     )
 
 
-def _job(situation: Situation) -> Job:
-    entry = situation.project.entry
+def _job(context: LaunchContext) -> Job:
+    entry = context.project.entry
     if entry.kind == "command":
-        return job_for_command(situation)
+        return job_for_command(context)
     if entry.kind == "module":
-        return Job("program", situation.absolute(situation.cwd), (entry.name or "",), situation.args)
-    return job_for_path(situation)
+        return Job("program", context.absolute(context.cwd), (entry.name or "",), context.args)
+    return job_for_path(context)
 
 
-def _run_tests(situation: Situation, job: Job, folders_and_binaries: list[str]) -> dict[str, Any]:
+def _run_tests(context: LaunchContext, job: Job, folders_and_binaries: list[str]) -> dict[str, Any]:
     folder, binary, *others = folders_and_binaries
     if others:
         args = [*folders_and_binaries, "--", *job.args]
         return {"program": f"{ADAPTER_FOLDER}/in_turn", "args": args, "entryFunction": None}
     # Tests find their data from the package's folder.
-    project = situation.project
-    is_chosen = project.entry.kind != "command" and situation.cwd not in (project.folder, ".")
+    project = context.project
+    is_chosen = project.entry.kind != "command" and context.cwd not in (project.folder, ".")
     return {"program": binary} if is_chosen else {"program": binary, "cwd": folder}
 
 
-def _substitutions(situation: Situation, sources: list[str]) -> list[dict[str, str]]:
+def _substitutions(context: LaunchContext, sources: list[str]) -> list[dict[str, str]]:
     """Where the workspace was when a binary was built: the folder that explains most of its files' paths."""
     standard = next((each.removesuffix("runtime/proc.go") for each in sources if _is_runtime(each)), "")
-    files = set(situation.project.files)
+    files = set(context.project.files)
     votes: Counter[tuple[str, str]] = Counter()
     for source in sources:
         parts = source.split("/")
         if source.startswith(standard) if standard else parts[0] and "." not in parts[0]:
             continue
         # Built with -trimpath, a file is named from its module and not from the workspace.
-        for base in {".", situation.project.folder}:
+        for base in {".", context.project.folder}:
             for cut in range(1, len(parts)):
                 if posixpath.normpath("/".join([base, *parts[cut:]])) in files:
                     votes["/".join(parts[:cut]), base] += len(parts) - cut
-    return [{"from": situation.absolute(base), "to": root} for (root, base), _ in votes.most_common(1)]
+    return [{"from": context.absolute(base), "to": root} for (root, base), _ in votes.most_common(1)]
 
 
 def _is_runtime(source: str) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from broker.errors import InvalidRequest
-from broker.languages.base import Project, Situation
+from broker.languages.base import LaunchContext, Project
 from broker.languages.go.job import Job
 
 _MAIN = re.compile(r"(?m)^func\s+main\s*\(")
@@ -22,23 +22,21 @@ TEST_SWITCHES = {"benchmem", "failfast", "fullpath", "short", "v"}
 TEST_OPTIONS = {"bench", "benchtime", "count", "cpu", "list", "parallel", "run", "shuffle", "skip"}
 
 
-def job_for_path(situation: Situation) -> Job:
-    project, entry = situation.project, situation.project.entry
+def job_for_path(context: LaunchContext) -> Job:
+    project, entry = context.project, context.project.entry
     path = entry.path or "."
     is_file = path in project.files
     if is_file and not path.endswith((".go", "go.mod", "go.work")):
-        return Job(
-            "binary", situation.workspace, (situation.absolute(path),), (*without_timeout(situation.args),)
-        )
+        return Job("binary", context.workspace, (context.absolute(path),), (*without_timeout(context.args),))
     folder = (posixpath.dirname(path) or ".") if is_file else path
     file = path if is_file and path.endswith(".go") else None
     if entry.kind == "test" or path.endswith("_test.go"):
-        return _tests(situation, folder, file)
-    return _program(situation, folder, file)
+        return _tests(context, folder, file)
+    return _program(context, folder, file)
 
 
-def _program(situation: Situation, folder: str, file: str | None) -> Job:
-    project = situation.project
+def _program(context: LaunchContext, folder: str, file: str | None) -> Job:
+    project = context.project
     sources = {path: text for path, text in _sources(project, folder).items() if not _is_test(path)}
     mains = [path for path, text in sources.items() if _MAIN.search(text) and not _is_ignored(text)]
     source = sources.get(file or "", "")
@@ -55,11 +53,11 @@ def _program(situation: Situation, folder: str, file: str | None) -> Job:
             raise InvalidRequest(f"{folder} has several programs. Name one: {', '.join(mains)}.")
         shared = [path for path, text in sources.items() if path not in mains and _is_plain_main(text)]
         targets = tuple(map(_name, dict.fromkeys([chosen or "", *shared])))
-    return Job("program", situation.absolute(folder), targets, situation.args, _tag_flags(source))
+    return Job("program", context.absolute(folder), targets, context.args, _tag_flags(source))
 
 
-def _tests(situation: Situation, folder: str, file: str | None) -> Job:
-    project, name = situation.project, situation.project.entry.name
+def _tests(context: LaunchContext, folder: str, file: str | None) -> Job:
+    project, name = context.project, context.project.entry.name
     sources = _sources(project, folder)
     source = sources[file] if file and _is_test(file) else ""
     targets: tuple[str, ...] = ("." if any(map(_is_test, sources)) else "./...",)
@@ -80,8 +78,8 @@ def _tests(situation: Situation, folder: str, file: str | None) -> Job:
         selection = [f"-test.run={any_in_file}/{_exactly(name)}"]
     else:
         selection = [f"-test.run={_exactly(name)}"]
-    args = (*selection, *map(as_test_flag, without_timeout(situation.args)))
-    return Job("tests", situation.absolute(folder), targets, args, _tag_flags(source), first)
+    args = (*selection, *map(as_test_flag, without_timeout(context.args)))
+    return Job("tests", context.absolute(folder), targets, args, _tag_flags(source), first)
 
 
 def without_timeout(words: Iterable[str]) -> Iterator[str]:

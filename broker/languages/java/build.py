@@ -8,7 +8,7 @@ import shlex
 from broker.environments.dependencies import Install
 from broker.environments.inputs import Interest
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.languages.base import Build, Project, Situation
+from broker.languages.base import Build, LaunchContext, Project
 from broker.languages.java.layout import Layout, inside, sources_in, survey, tool_of_command
 
 KOTLIN_VERSION = "2.2.21"
@@ -74,8 +74,8 @@ def install(project: Project) -> Install | None:
     )
 
 
-def build(situation: Situation) -> Build | None:
-    project = situation.project
+def build(context: LaunchContext) -> Build | None:
+    project = context.project
     layout = survey(project)
     steps = [_FUNCTIONS, "require_jdk"]
     if tool_of_command(project) or (layout.tool == "none" and not layout.sources):
@@ -85,7 +85,7 @@ def build(situation: Situation) -> Build | None:
     elif layout.tool == "gradle":
         command = _gradle(layout)
     else:
-        command = _compile(project, layout, situation.workspace)
+        command = _compile(project, layout, context.workspace)
     return Build((*steps, f"cd {_in_workspace(layout.root)}", shlex.join(("build_if_changed", *command))))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.errors import NotFound
-from broker.languages.base import Command, Situation, Start
+from broker.languages.base import Command, LaunchContext, Start
 from broker.languages.java.layout import Layout, is_prebuilt, survey, tool_of_command
 from broker.languages.java.sources import EXTENSIONS
 
@@ -19,13 +19,13 @@ _NOT_STARTED = re.compile(
 _MAVEN_TESTS = {"test", "integration-test", "verify", "package", "install", "surefire:test"}
 
 
-def plan(situation: Situation) -> Start:
-    project = situation.project
+def plan(context: LaunchContext) -> Start:
+    project = context.project
     layout = survey(project)
     # In a file, since the JVM echoes its options, and only a short line comes whole for the broker to drop.
     agent = f"-XX:VMOptionsFile={ADAPTER_FOLDER}/jdk{17 if project.has_own_image else 21}.options"
-    env = {"DEBUG_JAVA_SOCKET": situation.debug_socket}
-    options = f"${{JAVA_TOOL_OPTIONS:-}} -Duser.home={situation.home}"
+    env = {"DEBUG_JAVA_SOCKET": context.debug_socket}
+    options = f"${{JAVA_TOOL_OPTIONS:-}} -Duser.home={context.home}"
     argv = project.entry.command
     tool = tool_of_command(project)
     if tool == "gradle":
@@ -37,13 +37,13 @@ def plan(situation: Situation) -> Start:
     else:
         # In the environment, it reaches every JVM that this one starts.
         options += f" {agent}"
-        argv = (*argv, "-B") if tool else _java(situation, layout)
-    if situation.built:
-        env["CLASSPATH"] = situation.built + f":{ADAPTER_FOLDER}/tests.jar" * (project.entry.kind == "test")
-    entry = situation.absolute(layout.sources[0].path if layout.sources else project.folder)
+        argv = (*argv, "-B") if tool else _java(context, layout)
+    if context.built:
+        env["CLASSPATH"] = context.built + f":{ADAPTER_FOLDER}/tests.jar" * (project.entry.kind == "test")
+    entry = context.absolute(layout.sources[0].path if layout.sources else project.folder)
     return Start(
-        program=Command((*argv, *situation.args), env, {"JAVA_TOOL_OPTIONS": options}),
-        arguments={"workspace": situation.workspace, "entry": entry},
+        program=Command((*argv, *context.args), env, {"JAVA_TOOL_OPTIONS": options}),
+        arguments={"workspace": context.workspace, "entry": entry},
         failure=_why_not_started,
     )
 
@@ -65,18 +65,18 @@ def _has_goal(command: tuple[str, ...]) -> bool:
     return any(re.fullmatch(r"\w[\w.:-]*:[\w-]+", each) and each != "surefire:test" for each in command)
 
 
-def _java(situation: Situation, layout: Layout) -> tuple[str, ...]:
-    entry = situation.project.entry
+def _java(context: LaunchContext, layout: Layout) -> tuple[str, ...]:
+    entry = context.project.entry
     if entry.kind == "command":
         # Given a source file, `java` would compile it again, and without its variables' names.
         names = {posixpath.basename(each.path): each.main_class for each in layout.sources}
         return tuple(names.get(posixpath.basename(word), word) for word in entry.command)
-    if is_prebuilt(situation.project):
-        return ("java", "-jar", situation.absolute(entry.path or ""))
+    if is_prebuilt(context.project):
+        return ("java", "-jar", context.absolute(entry.path or ""))
     if entry.kind == "test":
         classes = [name for each in layout.sources for name in each.classes]
         return ("java", "-ea", _TEST_RUNNER, entry.name or "", *classes)
-    if entry.kind == "module" and not situation.built:
+    if entry.kind == "module" and not context.built:
         raise NotFound(
             f"No file in the workspace declares the class {entry.name}. Give its file as `program`."
         )

@@ -4,19 +4,19 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 
-from broker.adapters.attaching import DISCONNECT_AND_END, InACore, Mapped
+from broker.adapters.attaching import DISCONNECT_AND_END, CoreFileDriver, PathMappingDriver
 from broker.adapters.driver import START_SECONDS
 from broker.adapters.model import Ask
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.languages.base import Approach, Command, Situation, Start, Way
+from broker.languages.base import AttachMethod, AttachTarget, Command, LaunchContext, Start
 from broker.languages.native.driver import GDB, Gdb
-from broker.outbound.debug_server import Farewell
+from broker.outbound.debug_server import DetachMessage
 from broker.supervisor.detach import Step
 
 _STOP_REPLY = r"\$[TSWX][0-9a-f]{2}"
 # In gdb's remote protocol. A stub that owes an answer and stays silent has a running program, which must be
 # halted first. To one that is halted already, the same byte would send a SIGINT that ends it once detached.
-STUB_FAREWELL = Farewell(
+STUB_DETACH_MESSAGE = DetachMessage(
     (
         Step("", "#[0-9a-f]{2}", 1, only_if_owing=True),
         Step("\x03", _STOP_REPLY, 5, only_if_owing=True),
@@ -28,7 +28,7 @@ STUB_FAREWELL = Farewell(
 _NO_SYMBOLS = "the program has no debug information, so it has no lines or variables: build it with -g"
 
 
-class AttachedGdb(Mapped, Gdb):
+class AttachedGdb(PathMappingDriver, Gdb):
     async def start(self, ask: Ask, request: str) -> None:
         self._told = asyncio.ensure_future(ask(request, self.setup.arguments, START_SECONDS))
         await self._told
@@ -48,11 +48,11 @@ class AttachedGdb(Mapped, Gdb):
         return {int(each["id"]): str(each.get("name") or "unnamed") for each in listed}
 
 
-class GdbCore(InACore, AttachedGdb):
+class GdbCore(CoreFileDriver, AttachedGdb):
     pass
 
 
-def _start_gdb(visit: str, approach: Approach, _: Situation) -> Start:
+def _start_gdb(visit: str, target: AttachTarget, _: LaunchContext) -> Start:
     """As image/launch.c starts it."""
     runtime = f"{ADAPTER_FOLDER}/runtime"
     argv = (
@@ -62,15 +62,19 @@ def _start_gdb(visit: str, approach: Approach, _: Situation) -> Start:
     )  # fmt: skip
     env = {"PYTHONHOME": runtime, "PYTHONPATH": ADAPTER_FOLDER, "PYTHONSAFEPATH": "1", "DEBUG_VISIT": visit}
     env |= {"GCONV_PATH": f"{runtime}/lib/gconv", "LC_ALL": "C.UTF-8"}
-    target = {"processId": approach.pid, "port": approach.port, "coreFile": approach.core_file}
-    return Start(None, Command(argv, env), target | {"program": approach.program})
+    arguments = {"processId": target.pid, "port": target.port, "coreFile": target.core_file}
+    return Start(None, Command(argv, env), arguments | {"program": target.program})
 
 
 _GDB = replace(GDB, transport="stdio", start_request="attach")
-_SIDECAR = Way(replace(_GDB, farewell=DISCONNECT_AND_END), AttachedGdb, partial(_start_gdb, "process"))
+_SIDECAR = AttachMethod(
+    replace(_GDB, detach_message=DISCONNECT_AND_END), AttachedGdb, partial(_start_gdb, "process")
+)
 ATTACH = {
-    "address": Way(_GDB, AttachedGdb, partial(_start_gdb, "remote"), farewell=STUB_FAREWELL),
+    "address": AttachMethod(
+        _GDB, AttachedGdb, partial(_start_gdb, "remote"), detach_message=STUB_DETACH_MESSAGE
+    ),
     "container": _SIDECAR,
     "pod": _SIDECAR,
-    "core_file": Way(_GDB, GdbCore, partial(_start_gdb, "core")),
+    "core_file": AttachMethod(_GDB, GdbCore, partial(_start_gdb, "core")),
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.errors import InvalidRequest
-from broker.languages.base import Build, Command, Project, Situation, Standby, Start, Venue
+from broker.languages.base import BlankSandbox, Build, Command, LaunchContext, Project, Standby, Start
 from broker.languages.folders import upwards
 from broker.languages.node import package
 from broker.languages.node.install import SETTINGS, SPARE_TOOLS
@@ -31,35 +31,35 @@ if ! tsc --project tsconfig.json --sourceMap --inlineSourceMap false --noEmitOnE
 fi"""
 
 
-def plan_build(situation: Situation) -> Build | None:
-    project = situation.project
+def plan_build(context: LaunchContext) -> Build | None:
+    project = context.project
     entry, output = project.entry, package.output_folder(project)
     if output is None or entry.runs_tests:
         return None
-    steps = [] if project.has_own_build else [f'PATH={shlex.quote(_tools(situation))}:"$PATH"', _TSC]
+    steps = [] if project.has_own_build else [f'PATH={shlex.quote(_tools(context))}:"$PATH"', _TSC]
     if steps and "references" in package.read_tsconfig(project, project.path("tsconfig.json")):
         steps.insert(1, "tsc --build --sourceMap >/dev/null || true")  # what is wrong shows in the next step
     if entry.kind == "program" and entry.path and entry.path.endswith(TYPESCRIPT_FILES):
-        finder = ["node", f"{ADAPTER_FOLDER}/emitted.cjs", *map(situation.absolute, (entry.path, output))]
+        finder = ["node", f"{ADAPTER_FOLDER}/emitted.cjs", *map(context.absolute, (entry.path, output))]
         steps.append(f'{shlex.join(finder)} >"$BUILD_RESULT"')
     return Build(tuple(steps)) if steps else None
 
 
-def plan_launch(situation: Situation) -> Start:
-    project = situation.project
+def plan_launch(context: LaunchContext) -> Start:
+    project = context.project
     entry = project.entry
     options = f"--require {ADAPTER_FOLDER}/program/preload.cjs --inspect-publish-uid=http ${{NODE_OPTIONS:-}}"
     if entry.kind == "test" and "--experimental-vm-modules" in _test_script(project):
         options += " --experimental-vm-modules"
     program = Command(
-        (*_words(situation), *situation.args),
+        (*_words(context), *context.args),
         SETTINGS | {"NO_COLOR": "1"},
-        {"NODE_OPTIONS": options, "PATH": f"{_tools(situation)}:${{PATH}}:{SPARE_TOOLS}"},
+        {"NODE_OPTIONS": options, "PATH": f"{_tools(context)}:${{PATH}}:{SPARE_TOOLS}"},
     )
     return Start(
         program,
-        _server(situation),
-        {"cwd": situation.absolute(project.folder)},
+        _server(context),
+        {"cwd": context.absolute(project.folder)},
         _no_test(entry.name or entry.path) if entry.kind == "test" else lambda _: None,
         awaits_terminal=True,
     )
@@ -69,7 +69,7 @@ def choose_standby(_: Project | None) -> Standby:
     return Standby(_server, is_adapter=True)
 
 
-def _server(where: Situation | Venue) -> Command:
+def _server(where: LaunchContext | BlankSandbox) -> Command:
     argv = ("node", f"{ADAPTER_FOLDER}/adapter/main.cjs", where.debug_socket)
     # The project's options are for its own processes.
     return Command(argv, last_env={"NODE_OPTIONS": ""})
@@ -89,24 +89,24 @@ def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _tools(situation: Situation) -> str:
-    folders = upwards(situation.project.folder)
-    return ":".join(situation.absolute(f"{each}/node_modules/.bin") for each in folders)
+def _tools(context: LaunchContext) -> str:
+    folders = upwards(context.project.folder)
+    return ":".join(context.absolute(f"{each}/node_modules/.bin") for each in folders)
 
 
-def _words(situation: Situation) -> tuple[str, ...]:
-    project = situation.project
+def _words(context: LaunchContext) -> tuple[str, ...]:
+    project = context.project
     entry = project.entry
     if entry.kind == "command":
         return entry.command
     if entry.path is None:
         raise InvalidRequest("Node has no `module`. Give a `program`, or a `command` such as npm start.")
-    path = situation.absolute(entry.path)
+    path = context.absolute(entry.path)
     if entry.kind == "test":
         return _test(project, path)
     if posixpath.basename(path) == "package.json":
         return ("npm", "start")
-    return ("node", situation.built) if situation.built else ("node", *_loader(project, path), path)
+    return ("node", context.built) if context.built else ("node", *_loader(project, path), path)
 
 
 def _loader(project: Project, path: str) -> tuple[str, ...]:

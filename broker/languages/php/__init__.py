@@ -15,8 +15,8 @@ from broker.languages.base import (
     Build,
     Command,
     Language,
+    LaunchContext,
     Project,
-    Situation,
     Start,
     needs,
     no_test_ran,
@@ -70,34 +70,34 @@ def _plan_install(project: Project) -> Install | None:
     return Install(project.folder, (*setup, *steps), manifests, env=env, builds_project=True)
 
 
-def _plan_build(situation: Situation) -> Build | None:
-    project = situation.project
+def _plan_build(context: LaunchContext) -> Build | None:
+    project = context.project
     steps = [needs("php"), _FIND_XDEBUG] if project.has_own_image else []
     manifest = _manifest(project)
-    has_autoloader = situation.has_dependencies or project.has(f"{_folder(manifest, 'vendor')}/autoload.php")
+    has_autoloader = context.has_dependencies or project.has(f"{_folder(manifest, 'vendor')}/autoload.php")
     # A class map lists the project's classes, and so goes stale with an edit.
     if manifest and (not has_autoloader or re.search("classmap|optimize-autoloader", json.dumps(manifest))):
         steps.append(
             "if command -v composer >/dev/null; then composer dump-autoload --quiet --no-scripts; fi"
         )
     if project.entry.kind != "command" and project.entry.path in project.files:
-        steps.append(f"php -l {shlex.quote(situation.absolute(project.entry.path or ''))} >/dev/null")
+        steps.append(f"php -l {shlex.quote(context.absolute(project.entry.path or ''))} >/dev/null")
     return Build(tuple(steps), _COMPOSER_ENV | _UNTRACED) if steps else None
 
 
-def _plan_launch(situation: Situation) -> Start:
-    entry = situation.project.entry
+def _plan_launch(context: LaunchContext) -> Start:
+    entry = context.project.entry
     if entry.kind == "module":
         raise InvalidRequest("PHP has no modules to run. Give a `program`, a `test` or a `command`.")
     if entry.kind == "command":
         words = _command(entry.command)
     elif entry.kind == "test":
-        words = _phpunit(situation)
+        words = _phpunit(context)
     else:
-        words = ("php", posixpath.relpath(f"/{entry.path}", f"/{situation.cwd}"))
-    bridge = (*situation.runtime, f"{ADAPTER_FOLDER}/bridge.py", situation.debug_socket, situation.workspace)
+        words = ("php", posixpath.relpath(f"/{entry.path}", f"/{context.cwd}"))
+    bridge = (*context.runtime, f"{ADAPTER_FOLDER}/bridge.py", context.debug_socket, context.workspace)
     settings = ["${PHP_INI_SCAN_DIR:-}", f"{ADAPTER_FOLDER}/ini"] + [f"{ADAPTER_FOLDER}/lend"] * (
-        situation.built.strip() == "lend"
+        context.built.strip() == "lend"
     )
     env = {
         # An empty first entry stands for PHP's own folder.
@@ -107,10 +107,10 @@ def _plan_launch(situation: Situation) -> Start:
         "COMPOSER_ALLOW_XDEBUG": "1",
         "COMPOSER_DISABLE_XDEBUG_WARN": "1",
     }
-    program = Command((*bridge, *words, *situation.args), _COMPOSER_ENV, env)
+    program = Command((*bridge, *words, *context.args), _COMPOSER_ENV, env)
     if entry.kind != "test":
         return Start(program)
-    tests = situation.absolute(entry.path or ".")
+    tests = context.absolute(entry.path or ".")
     return Start(program, arguments={"tests": tests}, failure=partial(no_test_ran, _NO_TEST, entry))
 
 
@@ -121,27 +121,27 @@ def _command(words: tuple[str, ...]) -> tuple[str, ...]:
     return words
 
 
-def _phpunit(situation: Situation) -> tuple[str, ...]:
-    project = situation.project
+def _phpunit(context: LaunchContext) -> tuple[str, ...]:
+    project = context.project
     manifest = _manifest(project)
     own = f"{_folder(manifest, 'bin')}/phpunit"
     is_locked = '"name": "phpunit/phpunit"' in (project.read(project.path("composer.lock")) or "")
     if project.has(own) or (
-        situation.has_dependencies and (is_locked or "phpunit/phpunit" in _packages(manifest))
+        context.has_dependencies and (is_locked or "phpunit/phpunit" in _packages(manifest))
     ):
-        words = ["php", situation.absolute(project.path(own))]
+        words = ["php", context.absolute(project.path(own))]
     else:
         words = ["phpunit"]
         settings = "".join(project.read(project.path(each)) or "" for each in _PHPUNIT_FILES)
         if manifest and "bootstrap" not in settings:
             words += [
                 "--bootstrap",
-                situation.absolute(project.path(f"{_folder(manifest, 'vendor')}/autoload.php")),
+                context.absolute(project.path(f"{_folder(manifest, 'vendor')}/autoload.php")),
             ]
     if name := project.entry.name:
         owner = r"(^|\\)" if "::" in name else "::"
         words += ["--filter", f"/{owner}{_quote_pattern(name)}( with data set .*|[#@].*)?$/"]
-    return (*words, "--no-coverage", "--colors=never", situation.absolute(project.entry.path or "."))
+    return (*words, "--no-coverage", "--colors=never", context.absolute(project.entry.path or "."))
 
 
 def _quote_pattern(text: str) -> str:

@@ -5,13 +5,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from broker.adapters.attaching import DISCONNECT, Mapped, dap_steps
+from broker.adapters.attaching import DISCONNECT, PathMappingDriver, dap_steps
 from broker.adapters.failures import AdapterRefused
 from broker.adapters.model import Ask, Binding, Place, Value
 from broker.dap.codec import Message
 from broker.environments.toolchains import TOOLS_TOOLCHAIN
-from broker.languages.base import Approach, Command, Situation, Start, Way, debug_server, dial
-from broker.outbound.debug_server import Farewell
+from broker.languages.base import (
+    AttachMethod,
+    AttachTarget,
+    Command,
+    LaunchContext,
+    Start,
+    debug_server,
+    dial,
+)
+from broker.outbound.debug_server import DetachMessage
 
 ARGUMENTS: Message = {
     "justMyCode": False,
@@ -19,7 +27,7 @@ ARGUMENTS: Message = {
     "variablePresentation": {"special": "hide", "function": "hide", "class": "hide", "protected": "inline"},
 }
 # When a client leaves, it drops all breakpoints but those on functions, which would freeze the program.
-FAREWELL = Farewell(dap_steps(("setFunctionBreakpoints", {"breakpoints": []}), DISCONNECT))
+DETACH_MESSAGE = DetachMessage(dap_steps(("setFunctionBreakpoints", {"breakpoints": []}), DISCONNECT))
 _HELLO, _ATTACH = dap_steps(("initialize", {"adapterID": "debugpy"}), ("attach", ARGUMENTS), first=100)
 _GREETING = (_HELLO, _ATTACH._replace(answer='"event": ?"initialized"'))
 
@@ -35,7 +43,7 @@ _FALSE = re.compile(r"False|None|-?0(\.0|j)?|b?''|\[\]|\(\)|\{\}|(frozen)?set\(\
 _SIZED = ("list", "tuple", "dict", "set", "frozenset", "deque")
 
 
-class StockDebugpy(Mapped):
+class StockDebugpy(PathMappingDriver):
     takes_conditions = True
 
     async def prepare(self, ask: Ask) -> None:
@@ -46,7 +54,7 @@ class StockDebugpy(Mapped):
 
     async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
         """It goes by a function's own name, without its class or module."""
-        self.remote.leave(replace(FAREWELL, greeting=_GREETING if places else None))
+        self.remote.leave(replace(DETACH_MESSAGE, greeting=_GREETING if places else None))
         bare = [replace(each, function=(each.function or "").rpartition(".")[2]) for each in places]
         return await super().set_function_breakpoints(ask, bare)
 
@@ -79,21 +87,23 @@ class StockDebugpy(Mapped):
             raise AdapterRefused(str(error).strip().rpartition("\n")[2]) from None
 
 
-def _inject_debugpy(approach: Approach, situation: Situation) -> Start:
+def _inject_debugpy(target: AttachTarget, context: LaunchContext) -> Start:
     """debugpy has gdb load it into the process, from where it connects back."""
     # A child would wait for a debugger that has no way to it.
-    arguments = {"processId": approach.pid, "debugpyArgs": ["--configure-subProcess", "False"]}
+    arguments = {"processId": target.pid, "debugpyArgs": ["--configure-subProcess", "False"]}
     # By default it gives gdb 15 s, in which a busy machine may not have read Python's symbols.
     patience = {"DEBUGPY_PROCESS_SPAWN_TIMEOUT": "50"}
-    adapter = Command((situation.tools["python"], f"{situation.tools['debugpy']}/adapter"), patience)
+    adapter = Command((context.tools["python"], f"{context.tools['debugpy']}/adapter"), patience)
     return Start(None, adapter, ARGUMENTS | arguments)
 
 
 _DEBUGPY = debug_server("debugpy")
 ATTACH = {
-    "address": Way(_DEBUGPY, StockDebugpy, partial(dial, ARGUMENTS), TOOLS_TOOLCHAIN, FAREWELL),
-    "pid": Way(
-        replace(_DEBUGPY, transport="stdio", farewell=FAREWELL.steps),
+    "address": AttachMethod(
+        _DEBUGPY, StockDebugpy, partial(dial, ARGUMENTS), TOOLS_TOOLCHAIN, DETACH_MESSAGE
+    ),
+    "pid": AttachMethod(
+        replace(_DEBUGPY, transport="stdio", detach_message=DETACH_MESSAGE.steps),
         StockDebugpy,
         _inject_debugpy,
         TOOLS_TOOLCHAIN,

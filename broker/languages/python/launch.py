@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from broker.errors import InvalidRequest, NotFound
-from broker.languages.base import Command, Project, Situation, Standby, Start, Venue
+from broker.languages.base import BlankSandbox, Command, LaunchContext, Project, Standby, Start
 
 _PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml")
 _RUNNERS = (("uv", "run"), ("poetry", "run"), ("pipenv", "run"), ("pdm", "run"))
@@ -24,20 +24,20 @@ class _Target:
     path: tuple[str, ...] = ()
 
 
-def plan_launch(situation: Situation) -> Start:
-    target, tools = _target(situation), situation.tools
-    folders = (*target.path, *_source_folder(situation.project))
+def plan_launch(context: LaunchContext) -> Start:
+    target, tools = _target(context), context.tools
+    folders = (*target.path, *_source_folder(context.project))
     options = {
-        "socket": situation.debug_socket,
-        "workspace": situation.workspace,
-        "path": [situation.absolute(each) for each in folders],
+        "socket": context.debug_socket,
+        "workspace": context.workspace,
+        "path": [context.absolute(each) for each in folders],
     }
     argv = (
-        _interpreter(situation),
+        _interpreter(context),
         *target.interpreter_flags,
         *(f"{tools['debuggee']}/launch.py", *target.kind, json.dumps(options), "--file"),
         *target.words,
-        *situation.args,
+        *context.args,
     )
     return Start(Command(argv, _VARIABLES))
 
@@ -56,32 +56,32 @@ def choose_standby(project: Project | None) -> Standby | None:
     return Standby(_waiting_interpreter)
 
 
-def _waiting_interpreter(venue: Venue, *, pytest: bool = False) -> Command:
+def _waiting_interpreter(blank: BlankSandbox, *, pytest: bool = False) -> Command:
     options = {
-        "socket": venue.debug_socket,
-        "workspace": venue.workspace,
+        "socket": blank.debug_socket,
+        "workspace": blank.workspace,
         "pytest": pytest,
     }
-    launcher = f"{venue.tools['debuggee']}/launch.py"
-    return Command((_interpreter(venue), launcher, "--standby", json.dumps(options)), _VARIABLES)
+    launcher = f"{blank.tools['debuggee']}/launch.py"
+    return Command((_interpreter(blank), launcher, "--standby", json.dumps(options)), _VARIABLES)
 
 
-def _waiting_pytest(venue: Venue) -> Command:
-    return _waiting_interpreter(venue, pytest=True)
+def _waiting_pytest(blank: BlankSandbox) -> Command:
+    return _waiting_interpreter(blank, pytest=True)
 
 
-def _interpreter(where: Situation | Venue) -> str:
+def _interpreter(where: LaunchContext | BlankSandbox) -> str:
     return "python3" if where.has_dependencies else where.tools["python"]
 
 
-def _target(situation: Situation) -> _Target:
-    project = situation.project
+def _target(context: LaunchContext) -> _Target:
+    project = context.project
     entry = project.entry
     if entry.kind == "command":
         return _command(entry.command)
     if entry.kind == "module":
         return _Target(("--module",), (entry.name or "",))
-    path = posixpath.relpath(f"/{entry.path}", f"/{situation.cwd}")
+    path = posixpath.relpath(f"/{entry.path}", f"/{context.cwd}")
     if entry.kind == "program":
         if (
             entry.path not in project.files

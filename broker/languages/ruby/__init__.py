@@ -9,7 +9,7 @@ from typing import Any
 from broker.environments.dependencies import Install
 from broker.environments.toolchains import ADAPTER_FOLDER, Toolchain
 from broker.errors import InvalidRequest
-from broker.languages.base import Build, Command, Language, Project, Situation, Start, needs, no_test_ran
+from broker.languages.base import Build, Command, Language, LaunchContext, Project, Start, needs, no_test_ran
 from broker.languages.folders import at_or_above, prefix_of
 from broker.languages.ruby.attach import ATTACH
 from broker.languages.ruby.driver import RDBG
@@ -45,8 +45,8 @@ def _plan_install(project: Project) -> Install | None:
     return Install(project.folder, (*setup, *steps), manifests, env=env, path=(f"{_GEMS}/bin",))
 
 
-def _plan_build(situation: Situation) -> Build | None:
-    project = situation.project
+def _plan_build(context: LaunchContext) -> Build | None:
+    project = context.project
     steps = [needs("ruby")] if project.has_own_image else []
     if project.entry.kind != "command" and project.entry.path in project.files:
         path = posixpath.relpath(f"/{project.entry.path}", f"/{project.folder}")
@@ -54,19 +54,19 @@ def _plan_build(situation: Situation) -> Build | None:
     return Build(tuple(steps)) if steps else None
 
 
-def _plan_launch(situation: Situation) -> Start:
-    project = situation.project
+def _plan_launch(context: LaunchContext) -> Start:
+    project = context.project
     entry = project.entry
-    env = {"DEBUG_BROKER_SOCKET": situation.debug_socket, "DEBUG_BROKER_WORKSPACE": situation.workspace}
+    env = {"DEBUG_BROKER_SOCKET": context.debug_socket, "DEBUG_BROKER_WORKSPACE": context.workspace}
     options = f"${{RUBYOPT:-}} -r{ADAPTER_FOLDER}/start"
-    if situation.has_dependencies:
-        env |= _BUNDLER_ENV | {"GEM_HOME": f"{situation.home}/{_GEMS}"}
+    if context.has_dependencies:
+        env |= _BUNDLER_ENV | {"GEM_HOME": f"{context.home}/{_GEMS}"}
         if gemfile := _gemfile(project):
-            env["BUNDLE_GEMFILE"] = situation.absolute(gemfile)
-            env["BUNDLE_APP_CONFIG"] = situation.absolute(project.path(".bundle"))
+            env["BUNDLE_GEMFILE"] = context.absolute(gemfile)
+            env["BUNDLE_APP_CONFIG"] = context.absolute(project.path(".bundle"))
             # First, so that the debugger takes the project's versions of the gems that it shares with it.
             options = f"-rbundler/setup {options}"
-    program = Command((*_words(situation), *situation.args), env, {"RUBYOPT": options})
+    program = Command((*_words(context), *context.args), env, {"RUBYOPT": options})
     return (
         Start(program, failure=partial(no_test_ran, _NO_TEST, entry))
         if entry.kind == "test"
@@ -74,8 +74,8 @@ def _plan_launch(situation: Situation) -> Start:
     )
 
 
-def _words(situation: Situation) -> tuple[str, ...]:
-    project = situation.project
+def _words(context: LaunchContext) -> tuple[str, ...]:
+    project = context.project
     entry = project.entry
     if entry.kind == "module":
         raise InvalidRequest("Ruby has no modules to run. Give a `program`, a `test` or a `command`.")
@@ -85,8 +85,8 @@ def _words(situation: Situation) -> tuple[str, ...]:
         if words[:2] == ("bundle", "exec") and words[2:] and not project.has(".bundle/config"):
             words = words[2:]
         return ("ruby", _RUN_TESTS, "rspec", *words[1:]) if words[0] == "rspec" else words
-    path = posixpath.relpath(f"/{entry.path}", f"/{situation.cwd}")
-    library = f"-I{situation.absolute(project.path('lib'))}"
+    path = posixpath.relpath(f"/{entry.path}", f"/{context.cwd}")
+    library = f"-I{context.absolute(project.path('lib'))}"
     if entry.kind == "program":
         return ("ruby", library, "--", path)
     name = entry.name or ""
@@ -94,7 +94,7 @@ def _words(situation: Situation) -> tuple[str, ...]:
         if name.isdecimal():
             return ("ruby", _RUN_TESTS, "rspec", f"{path}:{name}")
         return ("ruby", _RUN_TESTS, "rspec", path, *(("--example", name) if name else ()))
-    helpers = [f"-I{situation.absolute(project.path(each))}" for each in ("test", "spec")]
+    helpers = [f"-I{context.absolute(project.path(each))}" for each in ("test", "spec")]
     selection = ("--name", _name_pattern(name)) if name else ()
     return ("ruby", library, *helpers, _RUN_TESTS, "minitest", path, *selection)
 

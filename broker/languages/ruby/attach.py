@@ -5,22 +5,23 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from broker.adapters.attaching import DISCONNECT, Mapped, dap_steps
+from broker.adapters.attaching import DISCONNECT, PathMappingDriver, dap_steps
 from broker.adapters.failures import AdapterRefused
 from broker.adapters.model import Ask, Binding, Place, Value, Verdict
 from broker.dap.codec import Message
 from broker.environments.toolchains import TOOLS_TOOLCHAIN
-from broker.languages.base import Way, debug_server, dial
-from broker.outbound.debug_server import Farewell
+from broker.languages.base import AttachMethod, debug_server, dial
+from broker.outbound.debug_server import DetachMessage
 from broker.tasks import within
 
 # With `nonstop` it would queue a `continue`, and spend that on the first stop.
 ARGUMENTS: Message = {"localfs": True, "nonstop": False}
 _GREETING = dap_steps(("initialize", {"adapterID": "rdbg"}), ("attach", ARGUMENTS), first=100)
-FAREWELL = Farewell(dap_steps(DISCONNECT), _GREETING)
+DETACH_MESSAGE = DetachMessage(dap_steps(DISCONNECT), _GREETING)
 # A step that ended with no client there would hold the program until the next one came.
-_AMID_A_STEP = Farewell(
-    (dap_steps(("pause", {}), first=1)[0]._replace(answer='"event":"stopped"'), *FAREWELL.steps), _GREETING
+_AMID_A_STEP = DetachMessage(
+    (dap_steps(("pause", {}), first=1)[0]._replace(answer='"event":"stopped"'), *DETACH_MESSAGE.steps),
+    _GREETING,
 )
 
 _STOP_SECONDS = 10
@@ -30,7 +31,7 @@ _LOADED = """[Dir.pwd, File.expand_path($0),
 _OWN = ("#class", "%self", "%ancestors")
 
 
-class StockRdbg(Mapped):
+class StockRdbg(PathMappingDriver):
     _first_stop: asyncio.Future[Message] | None = None
 
     async def prepare(self, ask: Ask) -> None:
@@ -52,7 +53,7 @@ class StockRdbg(Mapped):
 
     def on_event(self, event: str, body: Message) -> None:
         if event == "stopped":
-            self.remote.leave(FAREWELL)
+            self.remote.leave(DETACH_MESSAGE)
             if self._first_stop and not self._first_stop.done():
                 self._first_stop.set_result(body)
         super().on_event(event, body)
@@ -88,5 +89,7 @@ class StockRdbg(Mapped):
 
 
 ATTACH = {
-    "address": Way(debug_server("rdbg"), StockRdbg, partial(dial, ARGUMENTS), TOOLS_TOOLCHAIN, FAREWELL)
+    "address": AttachMethod(
+        debug_server("rdbg"), StockRdbg, partial(dial, ARGUMENTS), TOOLS_TOOLCHAIN, DETACH_MESSAGE
+    )
 }

@@ -11,7 +11,7 @@ from typing import Any
 from broker.environments.dependencies import Install
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.errors import InvalidRequest
-from broker.languages.base import Build, Command, Project, Situation, Start
+from broker.languages.base import Build, Command, LaunchContext, Project, Start
 from broker.languages.folders import at_or_above
 from broker.languages.native import launch
 
@@ -58,11 +58,11 @@ def _needs_fetching(manifest: str) -> bool:
     return any(not (isinstance(each, dict) and each.keys() & {"path", "workspace"}) for each in found)
 
 
-def _settings(situation: Situation) -> dict[str, str]:
+def _settings(context: LaunchContext) -> dict[str, str]:
     """The same for the build and for a cargo that is run, or that would build again."""
     return {
-        "CARGO_HOME": f"{situation.home}/.cargo",
-        "CARGO_TARGET_DIR": f"{situation.home}/.cache/target",
+        "CARGO_HOME": f"{context.home}/.cargo",
+        "CARGO_TARGET_DIR": f"{context.home}/.cache/target",
         "CARGO_NET_OFFLINE": "true",
         "RUSTC_WORKSPACE_WRAPPER": f"{ADAPTER_FOLDER}/compilers/debuggable-rustc",
         "RUST_TEST_NOCAPTURE": "1",
@@ -75,13 +75,13 @@ def _settings(situation: Situation) -> dict[str, str]:
     }
 
 
-def _cargo_words(situation: Situation) -> tuple[str, ...] | None:
+def _cargo_words(context: LaunchContext) -> tuple[str, ...] | None:
     """What follows `cargo`, if cargo itself is to run the programs."""
-    project = situation.project
+    project = context.project
     entry, path = project.entry, project.entry.path or "."
     if entry.kind == "test" and (path not in project.files or path.endswith("Cargo.toml")):
-        manifest = situation.absolute(project.path("Cargo.toml"))
-        return "test", "--manifest-path", manifest, "--", *filter(None, [entry.name]), *situation.args
+        manifest = context.absolute(project.path("Cargo.toml"))
+        return "test", "--manifest-path", manifest, "--", *filter(None, [entry.name]), *context.args
     if not entry.command or posixpath.basename(entry.command[0]) != "cargo":
         return None
     words = tuple(each for at, each in enumerate(entry.command[1:]) if at or not each.startswith("+"))
@@ -89,35 +89,33 @@ def _cargo_words(situation: Situation) -> tuple[str, ...] | None:
         raise InvalidRequest(
             f"`{shlex.join(entry.command)[:100]}` runs no program. Use cargo run or cargo test."
         )
-    is_separated = "--" in words or not situation.args
-    return *words, *["--"] * (not is_separated), *situation.args
+    is_separated = "--" in words or not context.args
+    return *words, *["--"] * (not is_separated), *context.args
 
 
 def _verb(words: tuple[str, ...]) -> str | None:
     return _VERBS.get(next((each for each in words if not each.startswith("-")), ""))
 
 
-def plan_build(situation: Situation) -> Build:
-    words = _cargo_words(situation)
+def plan_build(context: LaunchContext) -> Build:
+    words = _cargo_words(context)
     if words is None:
-        return launch.ask_builder(situation, "rust", _settings(situation))
+        return launch.ask_builder(context, "rust", _settings(context))
     own = list(words[: words.index("--")] if "--" in words else words)
     if _verb(words) == "test":
         own = [*(each for each in own if each != "--doc"), "--no-run"]
-    cwd = situation.absolute(situation.cwd)
-    return launch.ask_builder(
-        situation, "rust", _settings(situation), kind="cargo", path=cwd, name="", words=own
-    )
+    cwd = context.absolute(context.cwd)
+    return launch.ask_builder(context, "rust", _settings(context), kind="cargo", path=cwd, name="", words=own)
 
 
-def plan_launch(situation: Situation) -> Start:
-    words = _cargo_words(situation)
+def plan_launch(context: LaunchContext) -> Start:
+    words = _cargo_words(context)
     if words is None:
-        return launch.plan_launch(situation, _settings(situation))
-    runner = f"--config=target.'cfg(all())'.runner={json.dumps(launch.launcher(situation))}"
+        return launch.plan_launch(context, _settings(context))
+    runner = f"--config=target.'cfg(all())'.runner={json.dumps(launch.launcher(context))}"
     return Start(
-        Command(("cargo", runner, *words), _settings(situation)),
-        arguments={"home": situation.home},
+        Command(("cargo", runner, *words), _settings(context)),
+        arguments={"home": context.home},
         failure=lambda output: _no_test(words, output),
     )
 

@@ -51,7 +51,7 @@ def identity_of(allowed: Permit) -> str:
 
 
 async def _neighbour(facilities: Facilities, workspace: str, wanted: Attachment) -> Neighbour:
-    found = await facilities.fleet.backend.neighbour(wanted.name)
+    found = await facilities.sandboxes.backend.neighbour(wanted.name)
     # One answer for both, so that a caller cannot list what the operator has not offered.
     if found is None or found.labels.get(LABEL) not in ("true", workspace):
         raise Forbidden(

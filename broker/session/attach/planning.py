@@ -6,7 +6,7 @@ from dataclasses import replace
 from broker import languages
 from broker.breakpoints.spec import BreakpointSpec
 from broker.errors import InvalidRequest
-from broker.languages.base import EntryPoint, Language, Project, Way
+from broker.languages.base import AttachMethod, EntryPoint, Language, Project
 from broker.languages.detection import detect
 from broker.provisioning.attachment import Attachment
 from broker.provisioning.launch import Launch, Plan
@@ -37,9 +37,9 @@ def _language(program: str | None, snapshot: Snapshot, breakpoints: Sequence[Bre
     return detect(EntryPoint("program", "."), snapshot, ".")
 
 
-def way_to(wanted: Attachment, language: Language) -> Way:
-    if way := language.attach.get(wanted.kind):
-        return way
+def attach_method(wanted: Attachment, language: Language) -> AttachMethod:
+    if method := language.attach.get(wanted.kind):
+        return method
     able = ", ".join(name for name, other in languages.LANGUAGES.items() if wanted.kind in other.attach)
     advice = (
         f"`{wanted.kind}` is for {able}, and this seems to be {language.name}. If it is not, pass `language`."

@@ -1,8 +1,8 @@
 """A session whose program is somebody's running service, and must never be left stopped.
 
-However the session ends, the debugger is told to let go by a farewell that was left beforehand with whoever
-holds its connection: the supervisor for an adapter in the sandbox, a warden for a debug server. They say it
-when the broker asks, and just the same when it dies or falls silent.
+However the session ends, the debugger must detach. So a detach message is registered beforehand with whoever
+holds its connection: the supervisor for an adapter in the sandbox, a proxy process for a debug server. They
+send it when the broker asks, and also if the broker dies or falls silent.
 """
 
 import asyncio
@@ -15,12 +15,12 @@ from broker.adapters.attaching import Remote
 from broker.audit.chain import Entry, Outcome
 from broker.auth.identity import Caller
 from broker.controller.run import Run
-from broker.environments.jobs import Sponsor
+from broker.environments.jobs import Requester
 from broker.errors import BrokerError, InvalidRequest
-from broker.languages.base import Approach, Way
+from broker.languages.base import AttachMethod, AttachTarget
 from broker.link.client import Link
 from broker.outbound.allowlist import Server, allowed_server
-from broker.outbound.debug_server import Tether, say_again
+from broker.outbound.debug_server import DebugServer, say_again
 from broker.outbound.tunnel import Tunnel
 from broker.plain import Plain
 from broker.provisioning.facilities import Facilities
@@ -28,7 +28,7 @@ from broker.provisioning.launch import Launch, Plan
 from broker.provisioning.prepared import Recipe
 from broker.provisioning.provisioner import Ready
 from broker.session.attach.permissions import permit
-from broker.session.attach.planning import make_plan, way_to
+from broker.session.attach.planning import attach_method, make_plan
 from broker.session.attach.processes import choose
 from broker.session.session import Client, Session
 from broker.supervisor.detach import Step
@@ -49,19 +49,25 @@ class AttachedSession(Session):
         assert launch.attachment
         self.attachment = launch.attachment
         self._link: Link | None = None
-        self._tether: Tether | None = None
+        self._debug_server: DebugServer | None = None
         self._tunnel: Tunnel | None = None
         # From the row of one whose broker was lost: what clears its debug server over a new connection.
         self._rescue: list[Step] = []
         self._was_recalled = False
         self._ended_by: str | None = None
         # Not among the tasks that closing cancels.
-        self._parting = Tasks()
+        self._detach_tasks = Tasks()
         self._detaching: asyncio.Task[bool] | None = None
 
     def remember(self) -> Plain:
-        farewell = self._tether.farewell if self._tether and not self._detaching else None
-        steps = [*farewell.greeting, *farewell.steps] if farewell and farewell.greeting else []
+        detach_message = (
+            self._debug_server.detach_message if self._debug_server and not self._detaching else None
+        )
+        steps = (
+            [*detach_message.greeting, *detach_message.steps]
+            if detach_message and detach_message.greeting
+            else []
+        )
         return super().remember() | {"rescue": steps}
 
     def recall(self, memo: Plain, sandbox: str | None, lease: int) -> None:
@@ -83,7 +89,7 @@ class AttachedSession(Session):
         with suppress(TimeoutError):
             await within(seconds, self.run.wait_while(*unready))
 
-    async def let_go(self, by: str | None) -> str:
+    async def detach(self, by: str | None) -> str:
         self._ended_by = by
         if await self._detach():
             return f"(the session only); {self._outcome}"
@@ -114,11 +120,13 @@ class AttachedSession(Session):
 
     async def _prepare_and_launch(self, run: Run) -> None:
         launch, wanted = run.launch, self.attachment
-        sponsor = Sponsor(self.owner, self.trail, run.progress)
-        snapshot = await launch.workspace.snapshot(sponsor, launch.named_files)
+        requester = Requester(self.owner, self.trail, run.progress)
+        snapshot = await launch.workspace.snapshot(requester, launch.named_files)
         plan = await asyncio.to_thread(make_plan, launch, wanted, snapshot, self._first_breakpoints)
-        way = way_to(wanted, plan.language)
-        image = await self._facilities.images.builtin(way.toolchain or plan.language.toolchain, run.progress)
+        method = attach_method(wanted, plan.language)
+        image = await self._facilities.images.builtin(
+            method.toolchain or plan.language.toolchain, run.progress
+        )
         # Asked again, since building an image can take minutes.
         allowed = await permit(self._facilities, launch.workspace.name, wanted)
         about = {"target": str(wanted), "workspace": launch.workspace.name, "language": plan.language.name}
@@ -130,8 +138,8 @@ class AttachedSession(Session):
         async with self._admission.turn(self.owner.name):
             record = await self.trail.announce(self.owner, "attach", str(wanted), **about)
             try:
-                ready = await self._workbench.prepare(plan, Recipe(image), sponsor)
-                await self._attach(run, plan, ready, way, allowed if isinstance(allowed, Server) else None)
+                ready = await self._provisioner.prepare(plan, Recipe(image), requester)
+                await self._attach(run, plan, ready, method, allowed if isinstance(allowed, Server) else None)
                 await run.wait_while("starting")
             finally:
                 self.trail.conclude(
@@ -139,44 +147,46 @@ class AttachedSession(Session):
                 )
         self.on_launched()
 
-    async def _attach(self, run: Run, plan: Plan, ready: Ready, way: Way, server: Server | None) -> None:
+    async def _attach(
+        self, run: Run, plan: Plan, ready: Ready, method: AttachMethod, server: Server | None
+    ) -> None:
         if run.is_over:
             return
         link = self._link = ready.sandbox.link
         self._tasks.spawn(self._watch(run, link))
         await link.request("depend", seconds=self._settings.attach_silence_seconds)
-        approach = await self._approach(run, plan, ready, way, server)
+        target = await self._find_target(run, plan, ready, method, server)
         language = replace(
-            plan.language, adapter=way.adapter(approach.remote), plan=partial(way.start, approach)
+            plan.language, adapter=method.adapter(target.remote), plan=partial(method.start, target)
         )
-        sponsor = Sponsor(self.owner, self.trail, run.progress)
-        await self._launch(run, replace(plan, language=language), ready, sponsor)
+        requester = Requester(self.owner, self.trail, run.progress)
+        await self._launch(run, replace(plan, language=language), ready, requester)
 
-    async def _approach(
-        self, run: Run, plan: Plan, ready: Ready, way: Way, server: Server | None
-    ) -> Approach:
-        wanted, entry, place = self.attachment, plan.project.entry.path, ready.situation.absolute
-        approach = Approach(Remote(plan.snapshot.files, lambda _: None), program=entry and place(entry))
+    async def _find_target(
+        self, run: Run, plan: Plan, ready: Ready, method: AttachMethod, server: Server | None
+    ) -> AttachTarget:
+        wanted, entry, place = self.attachment, plan.project.entry.path, ready.context.absolute
+        target = AttachTarget(Remote(plan.snapshot.files, lambda _: None), program=entry and place(entry))
         if wanted.kind == "core_file":
-            return replace(approach, core_file=place(Paths(plan.snapshot).file(wanted.name).path))
+            return replace(target, core_file=place(Paths(plan.snapshot).file(wanted.name).path))
         if wanted.kind == "pid":
-            return replace(approach, pid=wanted.pid or 0)
+            return replace(target, pid=wanted.pid or 0)
         if server is None:
             seen = (await ready.sandbox.link.request("strangers")).header["processes"]
-            return replace(approach, pid=choose(wanted, {int(pid): str(name) for pid, name in seen}))
+            return replace(target, pid=choose(wanted, {int(pid): str(name) for pid, name in seen}))
         patience = self._settings.attach_silence_seconds
-        tether = self._tether = Tether(server, patience, partial(run.end, "failed"))
-        tether.leave(way.farewell)
-        self._tunnel = Tunnel(ready.sandbox.link, self._facilities.errands.policy, self.trail, self.owner)
-        port = await self._tunnel.open_to(server.name, tether.dial)
-        return replace(approach, remote=Remote(plan.snapshot.files, tether.leave), port=port)
+        debug_server = self._debug_server = DebugServer(server, patience, partial(run.end, "failed"))
+        debug_server.leave(method.detach_message)
+        self._tunnel = Tunnel(ready.sandbox.link, self._facilities.jobs.policy, self.trail, self.owner)
+        port = await self._tunnel.open_to(server.name, debug_server.dial)
+        return replace(target, remote=Remote(plan.snapshot.files, debug_server.leave), port=port)
 
     async def _watch(self, run: Run, link: Link) -> None:
         """Gives signs of life, and lets go of a program that was forgotten at a stop."""
         limit, moved, beats = self._settings.attach_pause_seconds, time.monotonic(), 0
         while not run.is_over:
-            if self._tether:
-                self._tether.beat()
+            if self._debug_server:
+                self._debug_server.beat()
             if (beats := beats + 1) % _BEATS_A_PING == 0:
                 link.beat()
             if run.state != "paused" or self.calls or self.attachment.kind == "core_file":
@@ -189,15 +199,15 @@ class AttachedSession(Session):
 
     async def _detach(self) -> bool:
         """Once the run has ended. Returns whether the debugger confirmed it."""
-        self._detaching = self._detaching or self._parting.spawn(self._part())
+        self._detaching = self._detaching or self._detach_tasks.spawn(self._part())
         return await asyncio.shield(self._detaching)
 
     async def _part(self) -> bool:
         if self._link is None and not self._was_recalled:
             return True
         is_confirmed = False
-        if self._tether and self._tunnel:
-            is_confirmed = await self._tether.cut()
+        if self._debug_server and self._tunnel:
+            is_confirmed = await self._debug_server.cut()
             await self._tunnel.close()
         elif self._link:
             with suppress(BrokerError):

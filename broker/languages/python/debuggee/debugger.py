@@ -130,7 +130,7 @@ class Debugger:
         if descriptor is not self.wire.descriptor:
             return
         self._is_detached |= descriptor.is_open  # then it was the broker that closed it
-        self.threads.let_go()
+        self.threads.detach()
         self._end_configuration()
         self.connect()
 

@@ -152,7 +152,7 @@ class Threads:
             else:
                 self._release(step)
 
-    def let_go(self) -> None:
+    def detach(self) -> None:
         """Nobody is left to resume them."""
         with self._lock:
             self._queued.clear()

@@ -40,7 +40,7 @@ class Call:
         self.is_suspended = self.is_failing = False
         # The last that was raised here.
         self.error: str | None = None
-        # The tape's segment in which it was last described.
+        # The event log's segment in which it was last described.
         self.segment: int | None = None
         # Snapshots: of its variables, and of the globals and class attributes that its statement names.
         self.known: dict[str, Any] = {}

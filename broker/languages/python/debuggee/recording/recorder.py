@@ -1,4 +1,4 @@
-"""Turns the interpreter's events into those of the tape.
+"""Turns the interpreter's events into those of the event log.
 
     ["s", lines so far]                                    begins a segment
     ["f", function, name, path, line, [words of `record` that chose it]]
@@ -23,9 +23,9 @@ from typing import Any
 
 from .. import values
 from .calls import Call
+from .event_log import EventLog
 from .selection import Function, Selection
 from .snapshots import NOTHING, Change, error_text, snapshot, text_of
-from .tape import Tape
 
 _CALLERS_SEARCHED = 200
 _LONGEST_RESTATEMENT = 16 * 1024
@@ -44,15 +44,15 @@ class Recorder:
         self.live: dict[int, Call] = {}
         self._inherited: dict[int, Call] = {}
         self._options = options
-        self._tape = Tape(options)
+        self._event_log = EventLog(options)
         self._lock = allocate_lock()
         self._serials = itertools.count(1)
         self._lines = 0
         self._has_overflowed = False
 
     def after_fork(self) -> None:
-        """The child has a tape of its own. A call of the parent's is on it only if it goes on there."""
-        self._tape, self._lock, self._lines = Tape(self._options), allocate_lock(), 0
+        """The child has an event log of its own. A call of the parent's is on it only if it goes on there."""
+        self._event_log, self._lock, self._lines = EventLog(self._options), allocate_lock(), 0
         self._inherited.update(self.live)
         self.live.clear()
         self.selection.count_afresh()
@@ -64,7 +64,7 @@ class Recorder:
             return False
         parent, is_import, is_explaining = self._caller(frame)
         is_brought = parent is not None and function.home in parent.brings
-        # What a package does as it is imported would fill the tape before the program began.
+        # What a package does as it is imported would fill the event log before the program began.
         if not (function.is_chosen or is_brought) or (is_import and function.home) or is_explaining:
             return False
         thread: Any = None if parent else threading._active.get(get_ident())  # type: ignore[attr-defined]
@@ -121,7 +121,7 @@ class Recorder:
 
     def overflowed(self) -> None:
         with self._lock:
-            self._has_overflowed = self._has_overflowed or self._tape.write('["o"]\n')
+            self._has_overflowed = self._has_overflowed or self._event_log.write('["o"]\n')
 
     def _end(self, call: Call, frame: FrameType, how: str, text: str) -> None:
         self.live.pop(id(frame), None)
@@ -146,23 +146,23 @@ class Recorder:
 
     def _write(self, call: Call, event: str) -> None:
         with self._lock:
-            tape = self._tape
-            if tape.write(event if call.segment == tape.number else self._described(call) + event):
+            event_log = self._event_log
+            if event_log.write(event if call.segment == event_log.number else self._described(call) + event):
                 return
             try:
-                tape.turn()
+                event_log.turn()
             except OSError:
                 self.is_on = False
                 return
-            tape.write(f'["s",{self._lines - event.startswith(_LINE)}]\n')
-            tape.write(self._described(call))
-            tape.write(event)
+            event_log.write(f'["s",{self._lines - event.startswith(_LINE)}]\n')
+            event_log.write(self._described(call))
+            event_log.write(event)
 
     def _described(self, innermost: Call) -> str:
         """With as many of its callers as this segment has not heard of."""
         events: list[str] = []
         call: Call | None = innermost
-        segment, size = self._tape.number, 0
+        segment, size = self._event_log.number, 0
         functions = ""
         while call and call.segment != segment and size < _LONGEST_RESTATEMENT:
             function, parent = call.function, call.parent

@@ -41,7 +41,7 @@ class Function:
         self.own_names = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
         self.statements: dict[int, Statement] = {}
         self.numbers: Iterator[int]
-        # The tape's segment in which it was last described.
+        # The event log's segment in which it was last described.
         self.segment: int | None = None
 
     def statement(self, line: int) -> Statement:

@@ -73,7 +73,7 @@ class Process(Visit):
 
 
 class Remote(Visit):
-    """The broker's warden holds the connection and detaches. Its process ids mean nothing here.
+    """The broker's proxy holds the connection and detaches. Its process ids mean nothing here.
 
     The protocol's non-stop mode is preferred. Without it, gdbserver halts a program by a SIGINT to a process
     group, which may hold other processes or not exist. A probe's or an emulator's stub has only that way.
@@ -84,7 +84,7 @@ class Remote(Visit):
     _is_held = False
 
     def enter(self, arguments: dict[str, Any]) -> str:
-        # So that the warden's plain `D` detaches, and it sees each breakpoint that is put in.
+        # So that the proxy's plain `D` detaches, and it sees each breakpoint that is put in.
         run("set remote multiprocess-feature-packet off")
         run("set remote software-breakpoint-packet on")
         run("set remotetimeout 10")

@@ -60,7 +60,7 @@ def test_the_page_is_public_and_under_a_strict_policy(broker):
         assert "frame-ancestors 'none'" in policy
         assert "unsafe" not in policy
     assert httpx2.get(broker.url, headers={"Host": "other.example"}).status_code == 403
-    assert httpx2.get(f"{broker.url}/console/door.py").status_code == 404
+    assert httpx2.get(f"{broker.url}/console/access.py").status_code == 404
 
 
 def test_it_takes_the_cookie_and_its_key_from_the_consoles_own_page(broker):

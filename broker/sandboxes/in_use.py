@@ -21,7 +21,7 @@ log = structlog.get_logger()
 _REMOVALS_AT_ONCE = 3
 
 
-class Fleet:
+class Sandboxes:
     def __init__(self, backend: Backend, keys: Keys, settings: Settings) -> None:
         self.backend = backend
         # In the names of the sandboxes that it makes, so that other replicas leave them alone.

@@ -13,7 +13,7 @@ from typing import Any
 from ..private import os, time
 
 
-class Tape:
+class EventLog:
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
         self._name = f"{options['folder']}/{time.time_ns()}-{os.getpid()}"
