@@ -22,6 +22,8 @@ settings.load_profile("seeded")
 NO_ENGINE = "no Docker engine answers, so the container tests were skipped"
 _numbers = itertools.count(1)
 _clusters = []
+# Those that have yet to run.
+_tests_on_pods = set()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -54,12 +56,14 @@ def _group_of(item):
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_teardown(item, nextitem):
     """An idle cluster would take CPU from the rest of the run."""
-    if nextitem and _group_of(item) == "kubernetes" != _group_of(nextitem):
+    _tests_on_pods.discard(item)
+    if nextitem and not _tests_on_pods:
         while _clusters:
             _clusters.pop().close()
 
 
 def pytest_collection_finish(session):
+    _tests_on_pods.update(item for item in session.items if _group_of(item) == "kubernetes")
     needing = [item for item in session.items if item.get_closest_marker("container")]
     if needing and not has_engine():
         if os.environ.get("CI") == "true":
