@@ -7,7 +7,7 @@ from broker.recording.archive import Label
 from broker.recording.model import Recording
 from broker.recording.rows import Row
 
-State = Literal["starting", "running", "paused", "exited", "failed"]
+Status = Literal["starting", "running", "paused", "exited", "failed"]
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class RecordingSummary:
 @dataclass(frozen=True, kw_only=True)
 class Reply:
     session: str
-    state: State
+    state: Status
     notes: tuple[str, ...] = ()
 
 
@@ -196,7 +196,7 @@ class SourcePage(Reply):
 @dataclass(frozen=True)
 class SessionSummary:
     session: str
-    state: State
+    state: Status
     workspace: str
     target: str
     idle_seconds: int

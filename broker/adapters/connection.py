@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from broker.adapters.base import Adapter
 from broker.adapters.failures import MALFORMED, AdapterGone, AdapterRefused, AdapterSlow
@@ -15,7 +16,6 @@ from broker.errors import BrokerError, Forbidden, WrongState
 from broker.link.client import Link
 from broker.link.frames import WINDOW_BYTES
 from broker.link.state_saver import StateSaver
-from broker.plain import Plain
 from broker.tasks import Tasks
 
 ANSWER_SECONDS = 10
@@ -24,8 +24,19 @@ _MOST_REVERSE_REQUESTS = 10_000
 # Of a longer message that is half read, the next broker skips the rest. To wait would stall the stream.
 _MOST_REPLAYED_BYTES = WINDOW_BYTES // 4
 # More than can have been sent since the state was last kept. Their answers must not be taken for new ones'.
-_UNREMEMBERED_REQUESTS = 100_000
+_UNSAVED_REQUESTS = 100_000
 _RECORDED_ARGUMENTS = ("threadId", "frameId", "variablesReference", "name")
+
+
+@dataclass(frozen=True)
+class ConnectionPosition:
+    """How far a connection has got, for the next link to go on from."""
+
+    last_seq: int
+    # The bytes that remain of a message that is too long to replay.
+    to_skip: int
+    # A request that runs the caller's code, and has not been answered.
+    running: int | None
 
 
 class AdapterConnection:
@@ -41,6 +52,7 @@ class AdapterConnection:
         on_closed: Callable[[str | None], None],
         on_request: Callable[[str, Message], Awaitable[Message]] | None = None,
         saver: StateSaver | None = None,
+        position: ConnectionPosition | None = None,
     ) -> None:
         self._link = link
         self._stream = stream
@@ -61,25 +73,21 @@ class AdapterConnection:
             link.set_detach_message(stream, adapter.detach_message)
         if saver:
             saver.follow(stream, lambda: self._client.decoder.place(_MOST_REPLAYED_BYTES)[0])
+        if position:
+            self._client.last_seq = position.last_seq + _UNSAVED_REQUESTS
+            self._client.decoder.to_skip = position.to_skip
+        # An expression that was under way is not sent again, but holds the thread until it answers.
+        if position and position.running and not position.to_skip:
+            self._running, self._unfinished = [position.running], self._client.expect(position.running)
 
-    def remember(self) -> Plain:
-        return {
-            "is_closed": self.is_closed,
-            "seq": self._client.last_seq,
-            "skip": self._client.decoder.place(_MOST_REPLAYED_BYTES)[1],
-            "running": [each for each in self._running if self._client.awaits(each)],
-        }
-
-    def recall(self, memo: Plain) -> None:
-        """An expression that was under way is not sent again, but holds the thread until it answers."""
-        self._client.last_seq = memo["seq"] + _UNREMEMBERED_REQUESTS
-        self._client.decoder.to_skip = memo["skip"]
-        self._running = [] if memo["skip"] else memo["running"][-1:]
-        for seq in self._running:
-            self._unfinished = self._client.expect(seq)
+    @property
+    def position(self) -> ConnectionPosition:
+        running = next(filter(self._client.awaits, reversed(self._running)), None)
+        to_skip = self._client.decoder.place(_MOST_REPLAYED_BYTES)[1]
+        return ConnectionPosition(self._client.last_seq, to_skip, running)
 
     async def settle(self, caller: Caller) -> None:
-        """Nobody waits for an expression that `recall` found, so it is interrupted if it goes on."""
+        """Nobody waits for an expression from before this link, so it is interrupted if it goes on."""
         if self._unfinished and not await _arrives(self._unfinished, _INTERRUPT_SECONDS):
             with suppress(BrokerError):
                 await self.request(caller, "cancel", {"requestId": self._running[-1]}, _INTERRUPT_SECONDS)

@@ -7,10 +7,21 @@ once the adapter is initialised `prepare`, the breakpoints, `catch` and `begin`.
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import Ask, Binding, Host, Pause, Place, Setup, StackFrame, Value, Verdict
+from broker.adapters.model import (
+    Ask,
+    Binding,
+    Host,
+    Pause,
+    Place,
+    Position,
+    Setup,
+    StackFrame,
+    Value,
+    Verdict,
+)
 from broker.adapters.reader import Reader
 from broker.dap.codec import Message
 
@@ -29,10 +40,6 @@ class Driver(Reader):
     counts_hits = False
     # Else it is a process apart, which may outlive the program or die before it.
     runs_in_program = False
-    # Whether a condition that has proved sound and false is better left to the adapter, for speed.
-    takes_conditions = False
-    # Whether a step that reaches a breakpoint is reported as a hit. Else the broker goes by the line.
-    names_every_hit = False
     # Else the broker pauses the program for as long as it takes to read them.
     reads_running_stacks = False
     # Whether a step runs on, past the place where an error is caught.
@@ -43,21 +50,22 @@ class Driver(Reader):
     steps_round_a_line = False
     # False for a connection that only announces others.
     can_stop = True
-    main_thread: int | None = None
     stack_seconds: float = 10
-    # The attributes, each a plain value, that the next broker needs. It reads again whatever is only cached.
-    remembered: ClassVar[tuple[str, ...]] = ()
+    # A dataclass of what the next broker needs to know. It reads again whatever is only cached.
+    state: Any = None
 
     def __init__(self, setup: Setup, host: Host) -> None:
         self.setup = setup
         self.host = host
 
-    def remember(self) -> Message:
-        return {name: getattr(self, name) for name in self.remembered}
+    @property
+    def main_thread(self) -> int | None:
+        return None
 
-    def recall(self, memo: Message) -> None:
-        for name in memo.keys() & set(self.remembered):
-            setattr(self, name, memo[name])
+    @property
+    def takes_conditions(self) -> bool:
+        """Whether a condition that has proved sound and false is better left to the adapter, for speed."""
+        return False
 
     async def greet(self, ask: Ask, adapter_id: str) -> None:
         offers = ("linesStartAt1", "columnsStartAt1", "supportsVariableType", "supportsVariablePaging")
@@ -121,6 +129,15 @@ class Driver(Reader):
             return Pause(thread, "step" if reason == "step" else "pause" if reason == "pause" else "entry")
         text = stopped.get("text") or stopped.get("description") or reason
         return Pause(thread, "exception", "exception", str(text))
+
+    def may_be_at_breakpoint(self, pause: Pause) -> bool:
+        """Whether the broker is to look for its breakpoints here. Most adapters name none after a step."""
+        return pause.reason in ("breakpoint", "step", "entry")
+
+    async def position(self, ask: Ask, thread: int) -> Position | None:
+        """With this, the broker finishes a step that a skipped stop has broken into."""
+        frames, depth = await self.stack(ask, thread, 0, 1)
+        return Position(depth, frames[0].path, frames[0].line) if frames else None
 
     async def frames_above_own_code(self, ask: Ask, thread: int) -> int | None:
         """How many frames lie on top of the first that is the project's. None if none is."""

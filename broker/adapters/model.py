@@ -49,6 +49,15 @@ class StackFrame:
 
 
 @dataclass(frozen=True)
+class Position:
+    """Where a thread is, as far as a step has to know."""
+
+    depth: int
+    path: str
+    line: int
+
+
+@dataclass(frozen=True)
 class Place:
     """A breakpoint as an adapter is given it. It has only the options that the driver says it takes."""
 
@@ -99,6 +108,8 @@ class Pause:
     # For a breakpoint that the program cannot be kept at: it is counted and logged, and the caller is told.
     is_brief: bool = False
     glance: Glance | None = None
+    # From a driver that `counts_hits`: the broker's own numbers of the breakpoints that stop the program.
+    hit_numbers: tuple[int, ...] = ()
 
 
 # A stop that is not for the caller: `pass` has the program go on, step and all; `ignore` does nothing.

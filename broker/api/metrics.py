@@ -6,7 +6,7 @@ from typing import get_args
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from broker.replies import State
+from broker.replies import Status
 from broker.service.broker import Broker
 
 
@@ -16,8 +16,8 @@ def metrics_routes(broker: Broker) -> APIRouter:
     @router.get("/metrics", include_in_schema=False)
     async def scrape() -> Response:
         metrics, pool = broker.metrics, broker.facilities.pool.status()
-        states = Counter(each.run.state for each in broker.sessions.all())
-        for state in get_args(State):
+        states = Counter(each.run.status for each in broker.sessions.all())
+        for state in get_args(Status):
             metrics.sessions.labels(state).set(states[state])
         metrics.pool_sandboxes.set(pool.sandboxes)
         metrics.pool_memory.set(pool.memory_bytes)

@@ -5,7 +5,6 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 
 from broker.errors import Forbidden
-from broker.plain import Plain, rebuilt
 
 
 class Role(StrEnum):
@@ -28,10 +27,6 @@ class Caller:
     is_onlooking: bool = False
     # The broker acts by itself in their name, as when it tests a condition. Its records say so too.
     is_automatic: bool = False
-
-    @classmethod
-    def of(cls, plain: Plain) -> "Caller":
-        return rebuilt(cls, plain, role=Role(plain["role"]))
 
     @property
     def automatic(self) -> "Caller":

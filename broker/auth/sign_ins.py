@@ -14,6 +14,7 @@ from broker.auth.identity import Caller
 from broker.auth.keys import Keys
 from broker.auth.tokens import Grant, digest_of
 from broker.errors import Unauthenticated
+from broker.serialising import load
 from broker.store.database import Database
 from broker.store.schema import sign_ins, timestamp
 
@@ -101,7 +102,7 @@ class SignIns:
         expires, issued = (
             content[name] and datetime.fromisoformat(content[name]) for name in ("expires", "issued")
         )
-        return Grant(Caller.of(content["caller"]), content["token"], expires, issued)
+        return Grant(load(Caller, content["caller"]), content["token"], expires, issued)
 
 
 def _link_digest(code: str) -> str:

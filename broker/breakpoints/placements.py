@@ -1,12 +1,11 @@
 """The session's breakpoints as one adapter connection holds them."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from broker.adapters.driver import Driver
 from broker.adapters.model import Ask, Binding, Pause, Place, StackFrame
 from broker.breakpoints.table import Breakpoint, Breakpoints, Group
-from broker.plain import Plain, rebuilt
 from broker.redaction.names import Hint, path_hint
 from broker.sources import Sources
 
@@ -16,53 +15,49 @@ _UNANSWERED = Binding(None, False)
 
 @dataclass
 class _Placed:
+    group: Group
     place: Place
     # An adapter takes one breakpoint for a line, where a caller may have several.
-    points: list[Breakpoint]
-    binding: Binding
+    numbers: list[int]
+    binding: Binding = _UNANSWERED
+
+
+@dataclass
+class PlacedBreakpoints:
+    all: list[_Placed] = field(default_factory=list)
+    # The numbers of the breakpoints whose conditions the adapter tests.
+    handed_over: set[int] = field(default_factory=set)
 
 
 class Placements:
-    def __init__(self, driver: Driver, breakpoints: Breakpoints, sources: Sources) -> None:
+    def __init__(
+        self, driver: Driver, breakpoints: Breakpoints, sources: Sources, placed: PlacedBreakpoints
+    ) -> None:
         self._driver = driver
         self._breakpoints = breakpoints
         self._sources = sources
-        self._placed: dict[Group, list[_Placed]] = {}
+        self._placed = placed
+        self.handed_over = placed.handed_over
         # An event about a breakpoint can overtake the response that names it.
         self._early: dict[int, Binding] = {}
-        # The numbers of the breakpoints whose conditions the adapter tests.
-        self.handed_over: set[int] = set()
-
-    def remember(self) -> Plain:
-        placed = [
-            [group, dict(vars(each.place)), [point.number for point in each.points], dict(vars(each.binding))]
-            for group, all in self._placed.items()
-            for each in all
-        ]
-        return {"placed": placed, "handed_over": sorted(self.handed_over)}
-
-    def recall(self, memo: Plain) -> None:
-        self.handed_over = set(memo["handed_over"])
-        for group, place, numbers, binding in memo["placed"]:
-            points = self._breakpoints.with_numbers(numbers)
-            placed = _Placed(rebuilt(Place, place), points, rebuilt(Binding, binding))
-            self._placed.setdefault(group, []).append(placed)
 
     def out_of_date(self) -> set[Group]:
-        """After `recall`: the groups that were being changed, or have been since."""
+        """For a run that is recovered: the groups that were being changed, or have been since."""
 
         def is_current(group: Group) -> bool:
-            placed = self._placed.get(group, [])
-            held = sorted(point.number for each in placed for point in each.points)
+            in_group = [placed for placed in self._placed.all if placed.group == group]
+            held = sorted(number for placed in in_group for number in placed.numbers)
             wanted = sorted(point.number for point in self._breakpoints.in_group(group))
-            return held == wanted and all(each.points and each.binding != _UNANSWERED for each in placed)
+            return held == wanted and all(placed.binding != _UNANSWERED for placed in in_group)
 
-        return {group for group in {*self._placed, *self._breakpoints.groups()} if not is_current(group)}
+        groups = {placed.group for placed in self._placed.all} | self._breakpoints.groups()
+        return {group for group in groups if not is_current(group)}
 
     async def send(self, ask: Ask, group: Group) -> None:
         placed = await self._gather(group)
         # Before the answer: the program may stop at one first.
-        self._placed[group] = placed + self._placed.get(group, [])
+        others = [earlier for earlier in self._placed.all if earlier.group != group]
+        self._placed.all = placed + self._placed.all
         places = [each.place for each in placed]
         try:
             if group is None:
@@ -70,12 +65,12 @@ class Placements:
             else:
                 bindings = await self._driver.set_breakpoints(ask, self._sources.in_sandbox(group), places)
         finally:
-            self._placed[group] = placed
+            self._placed.all = others + placed
         for each, binding in zip(placed, bindings, strict=False):
             self._bind(each, self._early.pop(binding.id, binding) if binding.id is not None else binding)
 
     def on_bound(self, binding: Binding) -> None:
-        known = [each for each in self._all() if each.binding.id == binding.id]
+        known = [each for each in self._placed.all if each.binding.id == binding.id]
         for each in known if binding.id is not None else ():
             self._bind(each, binding)
         if not known and binding.id is not None and len(self._early) < _MOST_EARLY_BINDINGS:
@@ -83,10 +78,10 @@ class Placements:
 
     def hit(self, pause: Pause, top: StackFrame) -> list[Breakpoint]:
         """Those that the program is at, by the adapter's word or else by the place."""
-        named = [each for each in self._all() if each.binding.id in pause.breakpoints]
+        named = [each for each in self._placed.all if each.binding.id in pause.breakpoints]
         here = [
             each
-            for each in self._all()
+            for each in self._placed.all
             if each.place.path == top.path and top.line == (each.binding.line or each.place.line)
         ]
         # Where two have been given one id, the place tells which it is.
@@ -94,21 +89,21 @@ class Placements:
         named = [each for each in named if each.binding.id not in ids_here]
         entered = [
             each
-            for each in self._placed.get(None, ())
-            if pause.reason == "breakpoint" and _last_name(each.place.function or "") in _names(top.function)
+            for each in self._placed.all
+            if each.group is None
+            and pause.reason == "breakpoint"
+            and _last_name(each.place.function or "") in _names(top.function)
         ]
-        numbers = {point.number for each in named + here or entered for point in each.points}
+        numbers = {number for each in named + here or entered for number in each.numbers}
         return self._breakpoints.with_numbers(numbers)
 
     def is_alone(self, point: Breakpoint) -> bool:
-        return any(each.points == [point] for each in self._all())
-
-    def _all(self) -> list[_Placed]:
-        return [each for group in self._placed.values() for each in group]
+        return any(each.numbers == [point.number] for each in self._placed.all)
 
     async def _gather(self, group: Group) -> list[_Placed]:
         by_place: dict[object, _Placed] = {}
-        for point in self._breakpoints.in_group(group):
+        points = {point.number: point for point in self._breakpoints.in_group(group)}
+        for point in points.values():
             spec, file = point.spec, group or point.spec.file
             place = Place(point.number, file and self._sources.in_sandbox(file), None, spec.function)
             if group and (line := point.line):
@@ -120,18 +115,18 @@ class Placements:
                 log = spec.log and with_secrets_named(spec.log)
                 place = replace(place, condition=spec.condition, hit_count=spec.hit_count, log=log)
             key = point.number if self._driver.counts_hits else place.line or place.function
-            by_place.setdefault(key, _Placed(place, [], _UNANSWERED)).points.append(point)
+            by_place.setdefault(key, _Placed(group, place, [])).numbers.append(point.number)
         for each in by_place.values():
-            if len(each.points) > 1:
-                self.handed_over -= {point.number for point in each.points}
+            if len(each.numbers) > 1:
+                self.handed_over.difference_update(each.numbers)
             elif each.place.number in self.handed_over:
-                each.place = replace(each.place, condition=each.points[0].spec.condition)
+                each.place = replace(each.place, condition=points[each.place.number].spec.condition)
         return list(by_place.values())
 
     def _bind(self, placed: _Placed, binding: Binding) -> None:
         line = (binding.line or placed.place.line) if binding.is_verified and placed.place.line else None
         placed.binding = replace(binding, line=line or placed.binding.line)
-        for point in placed.points:
+        for point in self._breakpoints.with_numbers(placed.numbers):
             point.bind(line, binding.error)
             if not self._driver.counts_hits:
                 self._breakpoints.saw_loaded({point.group} if binding.is_verified and point.group else set())

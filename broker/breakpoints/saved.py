@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select
 from broker.auth.keys import Keys
 from broker.breakpoints.spec import BreakpointSpec
 from broker.errors import LimitExceeded
-from broker.plain import rebuilt
+from broker.serialising import load
 from broker.store.database import Database
 from broker.store.schema import saved_breakpoints as table
 
@@ -72,7 +72,7 @@ class SavedBreakpoints:
             Saved(
                 row.workspace,
                 row.list,
-                rebuilt(BreakpointSpec, self._sealer.unseal(row.sealed, f"{owner} {row.number}")),
+                load(BreakpointSpec, self._sealer.unseal(row.sealed, f"{owner} {row.number}")),
             )
             for row in rows
         ]

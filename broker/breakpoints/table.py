@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field, replace
 from broker.breakpoints.spec import BreakpointSpec, locate
 from broker.dap.codec import Message
 from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound
-from broker.plain import Plain, rebuilt
 from broker.replies import BreakpointView
 from broker.sources import Source, Sources
 
@@ -15,7 +14,6 @@ from broker.sources import Source, Sources
 Group = str | None
 
 MOST_BREAKPOINTS = 200
-_OF_A_RUN = ("bound_line", "error", "is_undercounted")
 
 
 @dataclass
@@ -25,7 +23,9 @@ class _Tally:
 
 
 @dataclass
-class Breakpoint:
+class StoredBreakpoint:
+    """The part of a breakpoint that outlives a run."""
+
     id: str
     spec: BreakpointSpec
     # The adapter's name for it. A change takes a new number, and so starts its counts afresh.
@@ -33,12 +33,38 @@ class Breakpoint:
     is_placed: bool = True
     # The file and line that stand for a function, where the adapter cannot break on one.
     definition: tuple[str, int] | None = None
+
+
+@dataclass
+class _Result:
+    """What one run has made of a breakpoint."""
+
     bound_line: int | None = None
-    source: Source | None = field(default=None, repr=False, compare=False)
     error: str | None = None
+    # By process.
     tallies: dict[str, _Tally] = field(default_factory=dict)
     # Whether an adapter has tested its condition, and not said how often.
     is_undercounted: bool = False
+
+
+@dataclass(frozen=True)
+class StoredBreakpoints:
+    last_id: int = 0
+    points: tuple[StoredBreakpoint, ...] = ()
+
+
+@dataclass(frozen=True)
+class BreakpointResults:
+    last_number: int
+    until: StoredBreakpoint | None
+    loaded: set[str] | None
+    unwatched: str | None
+    by_number: dict[int, _Result]
+
+
+@dataclass
+class Breakpoint(_Result, StoredBreakpoint):
+    source: Source | None = field(default=None, repr=False, compare=False)
 
     @property
     def group(self) -> Group:
@@ -72,56 +98,41 @@ class Breakpoint:
 
 
 class Breakpoints:
-    def __init__(self) -> None:
-        self._by_id: dict[str, Breakpoint] = {}
+    def __init__(self, stored: StoredBreakpoints) -> None:
+        self._by_id = {point.id: Breakpoint(**vars(point)) for point in stored.points}
         self._until: Breakpoint | None = None
         # While a run is recorded, these stand in for all the others.
         self._stand_ins: list[Breakpoint] | None = None
-        self._last_id = self._last_number = 0
+        self._last_id = stored.last_id
+        self._last_number = max((point.number for point in stored.points), default=0)
         # The files that the run has loaded; None until a process has said.
         self._loaded: set[str] | None = None
         # Why some of the run went unseen, if any did.
         self.unwatched: str | None = None
         self._sources: Sources | None = None
 
-    def remember(self) -> Plain:
-        """What the caller has set."""
-        return {"last_id": self._last_id, "points": [_as_plain(each) for each in self._by_id.values()]}
+    @property
+    def stored(self) -> StoredBreakpoints:
+        return StoredBreakpoints(self._last_id, tuple(self._by_id.values()))
 
-    def recall(self, memo: Plain) -> None:
-        self._last_id = memo["last_id"]
-        self._by_id = {each["id"]: _from_plain(each) for each in memo["points"]}
-        self._last_number = max((each.number for each in self._by_id.values()), default=0)
+    @property
+    def results(self) -> BreakpointResults:
+        by_number: dict[int, _Result] = {point.number: point for point in self._by_id.values()}
+        return BreakpointResults(self._last_number, self._until, self._loaded, self.unwatched, by_number)
 
-    def remember_run(self) -> Plain:
-        """What this run has made of them."""
-        return {
-            "last_number": self._last_number,
-            "until": self._until and _as_plain(self._until),
-            "loaded": None if self._loaded is None else sorted(self._loaded),
-            "unwatched": self.unwatched,
-            "points": {
-                str(each.number): {
-                    **{name: getattr(each, name) for name in _OF_A_RUN},
-                    "tallies": {
-                        process: [tally.reached, tally.hits] for process, tally in each.tallies.items()
-                    },
-                }
-                for each in self._by_id.values()
-            },
-        }
+    @property
+    def numbers(self) -> frozenset[int]:
+        return frozenset(point.number for point in self._active())
 
-    async def recall_run(self, memo: Plain, sources: Sources) -> None:
-        self._sources, self._last_number = sources, max(self._last_number, memo["last_number"])
-        self._until = memo["until"] and _from_plain(memo["until"])
-        self._loaded = None if memo["loaded"] is None else set(memo["loaded"])
-        self.unwatched = memo.get("unwatched")
+    async def continue_run(self, results: BreakpointResults, sources: Sources) -> None:
+        """In place of `begin_run`, for a run that is recovered."""
+        self._sources, self._last_number = sources, max(self._last_number, results.last_number)
+        self._until = Breakpoint(**vars(results.until)) if results.until else None
+        self._loaded, self.unwatched = results.loaded, results.unwatched
         for point in list(self._by_id.values()):
             point.source = await sources.find(point.group) if point.group and point.is_placed else None
-            if found := memo["points"].get(str(point.number)):
-                point.tallies = {process: _Tally(*counts) for process, counts in found["tallies"].items()}
-                for name in _OF_A_RUN:
-                    setattr(point, name, found[name])
+            if result := results.by_number.get(point.number):
+                vars(point).update(vars(result))
 
     def groups(self) -> set[Group]:
         return {each.group for each in self._active()}
@@ -305,15 +316,6 @@ class Breakpoints:
         return NotFound(
             f"There is no breakpoint {name}. This session has: {', '.join(self._by_id) or 'none'}."
         )
-
-
-def _as_plain(point: Breakpoint) -> Plain:
-    kept = {name: getattr(point, name) for name in ("id", "number", "is_placed", "definition")}
-    return {**kept, "spec": dict(vars(point.spec))}
-
-
-def _from_plain(plain: Plain) -> Breakpoint:
-    return rebuilt(Breakpoint, plain, spec=rebuilt(BreakpointSpec, plain["spec"]))
 
 
 def _essence(spec: BreakpointSpec) -> BreakpointSpec:

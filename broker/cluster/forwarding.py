@@ -10,9 +10,9 @@ from contextlib import asynccontextmanager, closing, suppress
 
 from broker.auth.keys import Sealer
 from broker.errors import Unavailable
-from broker.plain import Plain
+from broker.serialising import Json
 
-Tell = Callable[[Plain], None]
+Tell = Callable[[Json], None]
 
 _CONNECT_SECONDS = 3
 # The other side says every second or two that it is still at work.
@@ -29,7 +29,7 @@ class Cut(Unavailable):
     """It was sent, and no answer came."""
 
 
-async def ask(address: str, sealer: Sealer, question: Plain, on_news: Tell) -> Plain:
+async def ask(address: str, sealer: Sealer, question: Json, on_news: Tell) -> Json:
     host, _, port = address.rpartition(":")
     writer = None
     try:
@@ -55,10 +55,10 @@ async def ask(address: str, sealer: Sealer, question: Plain, on_news: Tell) -> P
 
 @asynccontextmanager
 async def answering(
-    address: str, sealer: Sealer, answer: Callable[[Plain, Tell], Awaitable[Plain]]
+    address: str, sealer: Sealer, answer: Callable[[Json, Tell], Awaitable[Json]]
 ) -> AsyncIterator[None]:
     async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        def tell(news: Plain) -> None:
+        def tell(news: Json) -> None:
             if not writer.is_closing():
                 _write(writer, own.seal({"news": news}, "answer"))
 

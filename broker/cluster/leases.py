@@ -117,8 +117,7 @@ class Leases:
                 audit.record(entry)
         try:
             memo = self._facilities.sealer.unseal(handed.sealed or "", id)
-            launch = await asyncio.to_thread(record.launch_of, memo, self._catalog)
-            session = record.recall(handed, memo, launch, self._facilities)
+            session = await record.session_of(handed, memo, self._catalog, self._facilities)
         except (BrokerError, *MALFORMED) as error:
             log.warning("a session could not be taken up", session=id, error=type(error).__name__)
             return  # the reconciler closes its row

@@ -1,17 +1,19 @@
 """Decides whether a stop is for the caller. Conditions, hit counts and logpoints are served here."""
 
 import re
+from dataclasses import replace
 
 from broker.adapters.failures import AdapterRefused, AdapterSlow
 from broker.adapters.model import Pause, StackFrame
 from broker.auth.identity import Caller
 from broker.breakpoints.placements import with_secrets_named
 from broker.breakpoints.table import Breakpoint
-from broker.controller.motion import Motion
-from broker.dap.codec import Message
 from broker.inspection.frames import FrameReader
-from broker.program.target import Stop, Target, Thread
+from broker.program.stops import Thread
+from broker.program.target import Target
 from broker.redaction.redactor import Redactor
+from broker.run.effects import Examine
+from broker.run.state import Move, Stop, ThreadId
 
 _EXPRESSION_SECONDS = 5
 # A condition's mistakes show in its first rounds. After those, the adapter tests it faster than we can.
@@ -20,53 +22,46 @@ _LONGEST_LOGGED = 1000
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 
 
-async def examine(
-    caller: Caller, target: Target, event: Message, motion: Motion | None, redactor: Redactor
-) -> Stop | None:
+async def examine(caller: Caller, target: Target, effect: Examine, redactor: Redactor) -> Stop | None:
     """None for an event that is no stop at all."""
     ask, driver = target.asked_by(caller), target.driver
-    pause = await driver.explain(ask, event)
+    pause = await driver.explain(ask, effect.event)
     if not isinstance(pause, Pause):
-        passing = Stop(Thread(target, int(event.get("threadId", 0))), "pause", is_passing=True)
-        return passing if pause == "pass" else None
+        thread = ThreadId(target.key, int(effect.event.get("threadId", 0)))
+        return Stop(effect.stop_id, thread, "pause", skip_with="continue") if pause == "pass" else None
     stop = Stop(
-        Thread(target, pause.thread),
+        effect.stop_id,
+        ThreadId(target.key, pause.thread),
         pause.reason,
         pause.description,
         pause.exception,
-        pause.breakpoints if driver.counts_hits else (),
-        pause.hidden_frames,
-        pause.process,
+        pause.hit_numbers,
+        hidden_frames=pause.hidden_frames,
+        process=pause.process,
     )
-    if driver.counts_hits or pause.reason not in ("breakpoint", "step", "entry"):
-        return stop
-    if pause.reason == "step" and driver.names_every_hit:
+    if not driver.may_be_at_breakpoint(pause):
         return stop
     frames, depth = await driver.stack(ask, pause.thread, 0, 1)
-    if not frames or (pause.reason == "step" and _has_returned(motion, frames[0], depth)):
+    if not frames or (pause.reason == "step" and _has_returned(effect.move, frames[0], depth)):
         return stop
-    points = target.placements.hit(pause, frames[0])
-    target.is_being_tested = bool(points)
-    frame = FrameReader(caller, stop.thread, frames[0].id, redactor)
-    stop.breakpoint_numbers = tuple(
-        [each.number for each in points if await _stops(caller, target, each, frame, pause)]
-    )
-    if pause.is_brief and stop.breakpoint_numbers:
+    if points := target.placements.hit(pause, frames[0]):
+        target.begin_conditions()
+    frame = FrameReader(caller, Thread(target, pause.thread), frames[0].id, redactor)
+    hit = [point.number for point in points if await _stops(caller, target, point, frame, pause)]
+    if hit and not pause.is_brief:
+        return replace(stop, reason="breakpoint", breakpoints=tuple(hit))
+    if hit:
         target.note(f"during the step, other threads ran past {points[0].id}")
-        stop.breakpoint_numbers = ()
-    if stop.breakpoint_numbers:
-        stop.reason = "breakpoint"
     # One that was removed a moment ago is named by the adapter, and matches nothing.
     is_ours = bool(points or (pause.breakpoints and not pause.description))
-    stop.is_passing = pause.reason == "breakpoint" and is_ours and not stop.breakpoint_numbers
-    return stop
+    return replace(stop, skip_with="continue") if pause.reason == "breakpoint" and is_ours else stop
 
 
-def _has_returned(motion: Motion | None, top: StackFrame, depth: int) -> bool:
+def _has_returned(move: Move | None, top: StackFrame, depth: int) -> bool:
     """A step that comes back into the middle of a line has not reached that line's breakpoint again."""
-    if motion is None or motion.origin is None:
+    if move is None or move.origin is None:
         return False
-    return depth < motion.origin.depth or (motion.was_broken and top.line == motion.origin.line)
+    return depth < move.origin.depth or (move.was_interrupted and top.line == move.origin.line)
 
 
 async def _stops(caller: Caller, target: Target, point: Breakpoint, frame: FrameReader, pause: Pause) -> bool:

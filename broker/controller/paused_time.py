@@ -10,7 +10,7 @@ _ABOUT_TIME = re.compile(
 )
 
 
-class Pauses:
+class PausedTime:
     def __init__(self) -> None:
         self._seconds = 0.0
         self._began: float | None = None

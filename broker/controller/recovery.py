@@ -1,4 +1,4 @@
-"""Takes up a run in a sandbox that an earlier broker, or an earlier link, has left."""
+"""Goes on with a run in a sandbox that an earlier broker, or an earlier link, has left."""
 
 import asyncio
 import time
@@ -8,17 +8,21 @@ from dataclasses import replace
 from broker import languages
 from broker.adapters.driver import PROMPT_SECONDS
 from broker.adapters.failures import MALFORMED
+from broker.auth.identity import Caller
 from broker.breakpoints.table import Breakpoints
-from broker.controller import snapshot
-from broker.controller.run import Run
+from broker.controller.run import Run, Started
+from broker.controller.snapshot import FORMAT, REPLACED, PlanSnapshot, RunSnapshot
 from broker.environments.jobs import Requester
 from broker.errors import BrokerError, Unavailable
-from broker.languages.base import EntryPoint, Project
+from broker.languages.base import Project
 from broker.link.client import SupervisorError
 from broker.link.state_saver import SavedState, Seal, fetch_saved_state
-from broker.plain import Plain, rebuilt
+from broker.program.target import Target
 from broker.provisioning.launch import Launch, Plan
 from broker.provisioning.provisioner import Provisioner
+from broker.run import events
+from broker.run.state import Exited, Over, Paused
+from broker.serialising import load
 from broker.sources import Sources
 from broker.workspaces.repositories import Repository
 from broker.workspaces.snapshot import Snapshot
@@ -26,43 +30,76 @@ from broker.workspaces.snapshot import Snapshot
 _RETRY_SECONDS = 1
 
 
-def remember_plan(plan: Plan) -> Plain:
-    """What the workspace, which may have changed by then, had to say."""
-    launch = {name: getattr(plan.launch, name) for name in ("kind", "words", "args", "stop_on_entry")}
-    entry = dict(vars(plan.project.entry))
-    return {
-        "language": plan.language.name,
-        "launch": launch,
-        "entry": entry,
-        "folder": plan.project.folder,
-        "cwd": plan.cwd,
-    }
-
-
-async def revive(
+async def recover(
     run: Run, provisioner: Provisioner, breakpoints: Breakpoints, requester: Requester, seal: Seal, lease: int
 ) -> bool:
     """False if its sandbox holds no such run, since that had not got under way."""
-    kept = await _fetch(run, provisioner, seal, lease)
-    if not snapshot.can_be_recalled(kept, run.number):
+    stored = await _fetch(run, provisioner, seal, lease)
+    heading = stored.memos.get("run") or {}
+    if (heading.get("format"), heading.get("number")) != (FORMAT, run.number):
+        return False
+    saved = load(RunSnapshot, stored.memos)
+    if saved.run.state == Exited(REPLACED):
         return False
     redactor = requester.trail.redactor
-    redactor.recall(kept.memos["secrets"])
-    plan = _plan(run.launch, kept.memos["plan"], await _snapshot(run.launch, requester))
-    ready = await provisioner.take_up(plan, kept.memos["tunnels"], kept.streams, requester)
+    redactor.learn(saved.secrets)
+    plan = _plan(run.launch, saved.plan, await _snapshot(run.launch, requester))
+    ready = await provisioner.adopt(plan, saved.tunnels, stored.streams, requester)
     sources = Sources(ready.sandbox, plan.snapshot, plan.language, redactor)
-    await breakpoints.recall_run(kept.memos["breakpoints"], sources)
-    await run.take_up(plan, ready, sources, kept.memos["run"]["program"])
+    await breakpoints.continue_run(saved.breakpoints, sources)
+    started = run.connect(plan, ready, sources)
+    await started.program.prepare_again(saved.run.program)
     link = ready.sandbox.link
-    own = snapshot.recall(run, kept)
-    for stream in set(kept.streams) - set(own):
+    own = [stream for stream in _restore(run, started, saved, stored) if stream in stored.streams]
+    for stream in set(stored.streams) - set(own):
         link.close_stream(stream)
-    for stream in own:
+    for stream in dict.fromkeys(own):
         link.replay(stream)
     await link.request("ping")  # by its answer, all that happened meanwhile has arrived
-    if settling := run.catch_up():
+    run.dispatch(events.BreakpointsChanged(breakpoints.numbers))
+    if settling := [
+        started.connector.tasks.spawn(_settle(target, requester.caller)) for target in run.targets
+    ]:
         await asyncio.wait(settling, timeout=PROMPT_SECONDS)
     return True
+
+
+def _restore(run: Run, started: Started, saved: RunSnapshot, stored: SavedState) -> list[str]:
+    """Returns the run's streams, in the order that they are to be replayed. It must not wait."""
+    progress, program = saved.run, started.program
+    run.output.skip(stored.dropped_bytes)
+    program.show(stored.output)
+    run.output_mark, run.output_reported = progress.output_mark, progress.output_reported
+    run.notes += progress.notes
+    if isinstance(progress.state, Over) or run.is_over:
+        run.dispatch(events.Restored(progress.state))
+        return []
+    streams = program.adopt(progress.program)
+    run.targets.numbers = {thread: number for number, thread in enumerate(progress.threads, 1)}
+    started.connector.has_connected = True
+    for key, target in progress.targets.items():
+        started.connector.add(key, saved.setups[key], target)
+    run.dispatch(events.Restored(progress.state))
+    if run.stop and isinstance(progress.state, Paused):
+        run.stop.is_seen, run.stop.watch = progress.is_seen, progress.watch
+    for known in run.targets:
+        if known.key not in stored.streams:
+            known.connection.close()
+        elif not known.is_configured:
+            known.connection.close("the broker was away while it connected")
+    # Processes that connected while no broker was there are still waiting for one.
+    for stream in stored.streams:
+        if stream.startswith(f"{program.listener}.") and stream not in progress.targets:
+            program.accept(stream)
+    return [*streams, *run.targets.by_key, *run.exchanges.adopt(progress.requests, program.link)]
+
+
+async def _settle(target: Target, owner: Caller) -> None:
+    """Ends an expression that nobody waits for any more, and sends the breakpoints that have changed."""
+    with suppress(BrokerError):
+        await target.connection.settle(owner)
+        if target.driver.can_stop and not target.is_terminated:
+            await target.send_breakpoints(owner, target.placements.out_of_date())
 
 
 async def _fetch(run: Run, provisioner: Provisioner, seal: Seal, lease: int) -> SavedState:
@@ -90,8 +127,9 @@ async def _snapshot(launch: Launch, requester: Requester) -> Snapshot:
     return Snapshot(launch.workspace.name, {}, open, None)  # type: ignore[arg-type]
 
 
-def _plan(launch: Launch, memo: Plain, snapshot: Snapshot) -> Plan:
-    changes = {name: tuple(each) if isinstance(each, list) else each for name, each in memo["launch"].items()}
-    project = Project(rebuilt(EntryPoint, memo["entry"]), memo["folder"], snapshot.files, snapshot.read)
-    planned = replace(launch, **changes)  # type: ignore[arg-type]
-    return Plan(planned, snapshot, languages.named(memo["language"]), project, memo["cwd"])
+def _plan(launch: Launch, saved: PlanSnapshot, snapshot: Snapshot) -> Plan:
+    launch = replace(
+        launch, kind=saved.kind, words=saved.words, args=saved.args, stop_on_entry=saved.stop_on_entry
+    )
+    project = Project(saved.entry, saved.folder, snapshot.files, snapshot.read)
+    return Plan(launch, snapshot, languages.named(saved.language), project, saved.cwd)

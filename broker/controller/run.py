@@ -1,43 +1,52 @@
-"""One run of the program, from `starting` to `exited` or `failed`.
+"""One run of the program: the only owner of its state, and what callers use to drive it.
 
-    starting ─→ running ⇄ paused
-        └──────────┴────────┴─→ exited | failed
-
-Each connection to the adapter is a target. Events arrive on the link's task. Anything that must wait runs on
-a task that this run owns.
+`dispatch` never waits, so the state is never seen half changed, and a snapshot has always taken in every byte
+that was read from the sandbox. Whatever has to wait is an effect, on a task that this run owns.
 """
 
 import asyncio
-from collections.abc import Callable, Collection
-from contextlib import AbstractAsyncContextManager, suppress
-from functools import partial
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 
-from broker.adapters.connection import AdapterConnection
 from broker.adapters.driver import PROMPT_SECONDS
-from broker.adapters.failures import MALFORMED, AdapterGone
-from broker.adapters.model import Setup
+from broker.adapters.failures import AdapterGone
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.breakpoints.table import Breakpoints, Group
-from broker.controller.ending import Ending
-from broker.controller.motion import Motion
-from broker.controller.paused_time import Pauses
-from broker.controller.roster import Roster
-from broker.controller.steering import Steering
+from broker.controller.connector import Connector
+from broker.controller.effects import Performer
+from broker.controller.paused_time import PausedTime
+from broker.controller.targets import Targets
 from broker.dap.codec import Message
-from broker.errors import BrokerError, WrongState
+from broker.errors import WrongState
 from broker.link.client import Link
 from broker.link.state_saver import StateSaver
-from broker.plain import Plain
 from broker.program.http import Exchanges, HttpRequest
 from broker.program.output import OutputBuffer
 from broker.program.processes import Program
-from broker.program.target import Stop, Surroundings, Target, Thread
+from broker.program.stops import ShownStop, Thread
+from broker.program.target import Surroundings, Target
 from broker.provisioning.launch import Launch, Plan
 from broker.provisioning.provisioner import Ready
 from broker.recorder.recorder import Recorder
-from broker.replies import State
-from broker.sandboxes.sandbox import Sandbox
+from broker.replies import Status
+from broker.run import effects, events, machine
+from broker.run.state import (
+    Debugger,
+    Exited,
+    Failed,
+    Live,
+    Over,
+    Paused,
+    Reconnecting,
+    Running,
+    State,
+    TargetState,
+    detail_of,
+    status_of,
+)
 from broker.sandboxes.spawned import Exit
 from broker.settings import Settings
 from broker.sources import Sources
@@ -47,170 +56,190 @@ _DUMP_SECONDS = 0.3
 _MOST_NOTES = 10
 
 
+@dataclass(frozen=True)
+class SessionParts:
+    """What a session lends to each of its runs."""
+
+    owner: Caller
+    breakpoints: Breakpoints
+    trail: Trail
+    settings: Settings
+    # Called when there is something new to report.
+    on_change: Callable[[], None]
+    # It is to replace the run by one that goes on over a new link.
+    on_reconnect: Callable[[], None]
+    make_saver: Callable[["Run", Link], StateSaver]
+
+
+@dataclass(frozen=True)
+class Started:
+    """What a run has once its sandbox is ready."""
+
+    plan: Plan
+    sources: Sources
+    program: Program
+    connector: Connector
+    performer: Performer
+
+
 class Run:
-    def __init__(
-        self,
-        number: int,
-        launch: Launch,
-        owner: Caller,
-        breakpoints: Breakpoints,
-        output: OutputBuffer,
-        trail: Trail,
-        settings: Settings,
-        on_change: Callable[[], None],
-        saver_for: Callable[["Run", Link], StateSaver],
-    ) -> None:
+    def __init__(self, number: int, launch: Launch, session: SessionParts, state: State) -> None:
         self.number = number
-        self.saver: StateSaver | None = None
-        self._saver_for = saver_for
         self.launch = launch
-        self.output = output
-        self.state: State = "starting"
-        self.detail: str | None = "reading the workspace"
-        self.notes: list[str] = []
-        self.exit: Exit | None = None
-        self.plan: Plan | None = None
-        self.exchanges = Exchanges(trail.redactor, on_change)
-        self.program: Program | None = None
-        self.sources: Sources | None = None
+        self.state = state
+        self.started: Started | None = None
+        self.saver: StateSaver | None = None
         self.recorder: Recorder | None = None
-        self.roster = Roster()
-        self._pauses = Pauses()
+        self.targets = Targets()
+        self.notes: list[str] = []
+        self.output = OutputBuffer(session.settings.max_output_bytes, session.trail.redactor)
+        self.exchanges = Exchanges(session.trail.redactor, session.on_change)
         # Reports show the output since the program was last moved.
-        self.output_mark = 0
-        self.output_reported = 0
+        self.output_mark = self.output_reported = 0
         # Whether the launch's `stdin` is still on its way.
         self.owes_stdin = False
-        self._owner = owner
-        self._breakpoints = breakpoints
-        self._trail = trail
-        self._settings = settings
-        self._on_change = on_change
-        self._tasks = Tasks()
-        self._timers = Tasks()
-        self._sandbox: Sandbox | None = None
-        self.steering = Steering(owner, breakpoints, trail.redactor, self._tasks, self._on_steered)
-        self._recording: asyncio.Task[None] | None = None
-        self._ending: Ending | None = None
+        self._session = session
+        self._inbox: deque[events.Event] = deque()
         self._has_changed = asyncio.Event()
+        # It is kept past a resume, which may be refused.
+        self._shown: ShownStop | None = None
+        self._paused_time = PausedTime()
+        self._tasks, self._waits = Tasks(), Tasks()
+        self._storing_recording: asyncio.Task[None] | None = None
+
+    def dispatch(self, event: events.Event) -> list[asyncio.Task[None]]:
+        """Returns the requests that it has set off. An event that an effect causes at once waits its turn."""
+        self._inbox.append(event)
+        if len(self._inbox) > 1:
+            return []
+        requests = []
+        try:
+            while self._inbox:
+                before = self.state
+                self.state, to_do = machine.step(before, self._inbox[0])
+                self._notice_change(before)
+                requests += [task for effect in to_do if (task := self._perform(effect))]
+                self._inbox.popleft()
+        finally:
+            self._inbox.clear()
+        return requests
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.state)
+
+    @property
+    def detail(self) -> str | None:
+        return detail_of(self.state)
 
     @property
     def is_over(self) -> bool:
-        return self.state in ("exited", "failed")
+        return isinstance(self.state, Over)
+
+    @property
+    def is_launching(self) -> bool:
+        return self.status == "starting" and not isinstance(self.state, Reconnecting)
+
+    @property
+    def exit(self) -> Exit | None:
+        return self.state.exit if isinstance(self.state, Over) else None
+
+    @property
+    def stop(self) -> ShownStop | None:
+        return self._shown if isinstance(self.state, Paused) else None
 
     @property
     def waiting_stops(self) -> int:
-        return len(self.steering.queued)
+        return len(self.state.waiting) if isinstance(self.state, Running | Paused) else 0
 
     @property
-    def stop(self) -> Stop | None:
-        return None if self.is_over else self.steering.stop
+    def plan(self) -> Plan | None:
+        return self.started.plan if self.started else None
 
-    async def wait_while(self, *states: State) -> None:
-        while self.state in states:
-            self._has_changed.clear()
-            await self._has_changed.wait()
+    @property
+    def sources(self) -> Sources | None:
+        return self.started.sources if self.started else None
 
-    def progress(self, detail: str) -> None:
-        if self.state == "starting":
-            self.detail = detail
+    @property
+    def program(self) -> Program | None:
+        return self.started.program if self.started else None
+
+    def state_of(self, key: str) -> TargetState | None:
+        return self.state.processes.find(key) if isinstance(self.state, Live) else None
+
+    def is_main(self, target: Target) -> bool:
+        known = self.state_of(target.key)
+        return isinstance(self.state, Live) and known is not None and self.state.processes.is_main(known)
+
+    async def wait_while(self, *statuses: Status) -> None:
+        await self._wait_until(lambda: self.status not in statuses)
+
+    def progress(self, text: str) -> None:
+        self.dispatch(events.Progressed(text))
 
     def note(self, text: str) -> None:
         if len(self.notes) < _MOST_NOTES and text not in self.notes:
             self.notes.append(text)
 
     def note_if_timed(self, failure: str) -> None:
-        if warning := self._pauses.warning(failure):
+        if warning := self._paused_time.warning(failure):
             self.note(warning)
+
+    def mark_output(self) -> None:
+        self.output_mark = self.output_reported
+        self.exchanges.mark()
+
+    def connect(self, plan: Plan, ready: Ready, sources: Sources) -> Started:
+        """Ties the run to a link. `start` does this, and so does the recovery of a run."""
+        session, recorder = self._session, self.recorder
+        # A recording is too large to save at each of its steps.
+        self.saver = None if recorder else session.make_saver(self, ready.sandbox.link)
+        program = Program(
+            plan, ready, self.output, lambda *given: connector.accept(*given), self.dispatch, self.saver
+        )
+        around = Surroundings(
+            plan.language.adapter,
+            program,
+            session.breakpoints,
+            sources,
+            self.note,
+            self.dispatch,
+            self.state_of,
+        )
+        connector = Connector(
+            plan, session.owner, around, self.targets, session.trail, session.settings.max_dap_frame_bytes,
+            recorder, self.saver, self._tasks, self._waits, self._give_stdin,
+        )  # fmt: skip
+        performer = Performer(
+            session.owner, around, self.targets, session.trail.redactor, recorder, self._tasks, self._waits
+        )
+        self.started = Started(plan, sources, program, connector, performer)
+        return self.started
 
     async def start(self, plan: Plan, ready: Ready, sources: Sources, replica: str) -> None:
         self.progress("starting the program")
         self.owes_stdin = self.launch.stdin is not None
-        program = self._enter(plan, ready)
+        session, program, adapter = (
+            self._session,
+            self.connect(plan, ready, sources).program,
+            plan.language.adapter,
+        )
         if self.saver:
             self.saver.begin(self.output.kept, self.output.total)
         await program.prepare()
-        self.steering.stepping = self.recorder.stepping if self.recorder else None
-        self.plan, self.sources = plan, sources
         about: Message = {"workspace": plan.launch.workspace.name, "cwd": plan.cwd}
         about |= {"sandbox": ready.prepared.name, "warm": program.is_warm, "replica": replica}
-        about |= {"record": " ".join(plan.launch.record)} if self.recorder else {}
-        async with self._trail.attempt(self._owner, "start", plan.launch.for_the_record(), **about):
+        if self.recorder:
+            about["record"] = " ".join(plan.launch.record)
+        async with session.trail.attempt(session.owner, "start", plan.launch.for_the_record(), **about):
             if self.is_over:
                 return
+            debugger = Debugger(adapter.name, adapter.reports_exit, adapter.transport == "connects")
+            self.dispatch(events.Launched(debugger, session.settings.install_seconds))
             await program.spawn()
         if not self.is_over:
-            self._timers.spawn(program.connect())
-            assert self._ending
-            self._ending.expect_debugger(self._settings.install_seconds)
+            self._waits.spawn(program.connect())
             await self._give_stdin()
-
-    async def take_up(self, plan: Plan, ready: Ready, sources: Sources, program: Plain) -> None:
-        """In place of `start`, for one that was started earlier. `checkpoints.recall` follows."""
-        await self._enter(plan, ready).prepare_again(program)
-        self.plan, self.sources = plan, sources
-
-    def catch_up(self) -> list[asyncio.Task[None]]:
-        """Once it has been recalled: finish what was under way, and mend what changed meanwhile."""
-
-        async def settle(target: Target) -> None:
-            with suppress(BrokerError):
-                await target.connection.settle(self._owner)
-                if target.is_terminated:
-                    self._on_terminated(target)
-                elif target.driver.can_stop:
-                    await target.send_breakpoints(self._owner, target.placements.out_of_date())
-
-        self._check_for_end()
-        return [self._tasks.spawn(settle(each)) for each in self.roster]
-
-    def _enter(self, plan: Plan, ready: Ready) -> Program:
-        self._sandbox = ready.sandbox
-        # A recording is too large to keep at each of its steps.
-        self.saver = None if self.recorder else self._saver_for(self, ready.sandbox.link)
-        self.program = Program(plan, ready, self.output, self._on_connection, self._check_for_end, self.saver)
-        fail = partial(self.end, "failed")
-        self._ending = Ending(
-            self.program, plan.language.adapter, self.roster, self._timers, self.note, self._finish, fail
-        )
-        return self.program
-
-    async def _give_stdin(self) -> None:
-        if self.launch.stdin is not None and self.program and self.program.main:
-            with suppress(WrongState):  # it has already exited
-                await self.send_input(self._owner, self.launch.stdin, then_close=True)
-            self.owes_stdin = False
-
-    async def send_input(self, caller: Caller, text: str, *, then_close: bool) -> None:
-        if self.program is None or self.program.main is None:
-            raise WrongState("The program has not been started yet. Call get_status to wait for it.")
-        self.mark_output()
-        async with self._trail.attempt(caller, "input", None, text, close=then_close):
-            await self.program.main.write(text, then_close=then_close)
-
-    async def send_request(self, caller: Caller, request: HttpRequest) -> None:
-        assert self._sandbox
-        self.mark_output()
-        body, line = request.body.decode(), f"{request.method} {request.path}"
-        async with self._trail.attempt(caller, "http_request", line, body, port=request.port):
-            await self.exchanges.send(self._sandbox.link, request)
-        if self.saver:
-            self.saver.save()
-
-    async def dump_stacks(self, caller: Caller) -> None:
-        """The last resort, for a program so stuck in native code that its debugger cannot answer."""
-        assert self._sandbox and self.plan
-        name = self.plan.language.adapter.stack_dump_signal
-        if name is None:
-            self.note("native code is holding the program, so it cannot be paused")
-            return
-        self._trail.note(caller, "signal", name=name)
-        for target in self.roster:
-            await self._sandbox.link.request("signal", pid=target.pid, name=name)
-        await asyncio.sleep(_DUMP_SECONDS)
-        self.note(
-            "native code is holding the program, so it cannot be paused; it wrote its stacks to the output"
-        )
 
     async def resume(self, caller: Caller, command: str, count: int, thread: Thread | None) -> None:
         assert self.stop
@@ -218,215 +247,164 @@ class Run:
             raise WrongState(f"That thread is in {thread.target.title}, which is not the one that is paused.")
         self.mark_output()
         self.notes.clear()
-        await self.steering.resume(Motion(caller, command, thread or self.stop.thread, count - 1))
+        await self._request(
+            events.ResumeRequested(caller, command, (thread or self.stop.thread).key, count - 1)
+        )
 
     async def pause(self, caller: Caller, thread: Thread | None) -> None:
         if self.recorder and self.recorder.is_on:
             await self._end_recording(caller, self.recorder)
-        if target := thread.target if thread else next(iter(self.roster.stoppable), None):
-            await self.steering.pause(caller, target, thread.id if thread else None)
+        if target := thread.target if thread else next(iter(self.targets.stoppable), None):
+            await self._request(events.PauseRequested(caller, target.key, thread.id if thread else None))
 
-    async def recorded(self) -> None:
-        """Wait until a recording that has ended is stored."""
-        if self.recorder and (self.is_over or not self.recorder.is_on):
-            await self.recorder.settled()
-
-    async def reconfigure(self, groups: Collection[Group]) -> None:
-        """A recording has changed what the program stops at."""
-        await self.send_breakpoints(self._owner, groups)
-        for target in self.roster:
-            target.driver.setup = self._setup(
-                target.driver.setup.arguments, target is self.roster.earliest[0]
-            )
-            with suppress(AdapterGone):
-                await target.driver.catch(target.asked_by(self._owner))
-
-    async def _end_recording(self, caller: Caller, recorder: Recorder) -> None:
-        for target in self.roster:
-            with suppress(AdapterGone):
-                await target.driver.end_recording(target.asked_by(caller))
+    @asynccontextmanager
+    async def held(self, caller: Caller) -> AsyncIterator[None]:
+        """For the block, keeps still each running process whose adapter cannot read its stacks otherwise."""
+        targets = [] if self.status == "starting" else self.targets.stoppable
+        keys = tuple(target.key for target in targets if not target.driver.reads_running_stacks)
         try:
-            await recorder.end_early()
+            if pauses := self.dispatch(events.HoldRequested(caller.automatic, keys)):
+                await asyncio.wait(pauses)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(PROMPT_SECONDS):
+                    await self._wait_until(
+                        lambda: not any((known := self.state_of(key)) and known.hold for key in keys)
+                    )
+            yield
         finally:
-            self.steering.stepping = None
-            self._recording = self._recording or self._tasks.spawn(recorder.finish(exited_cleanly=None))
-
-    def held(self, caller: Caller) -> AbstractAsyncContextManager[None]:
-        """While the block reads their stacks, no process moves."""
-        return self.steering.held(caller, [] if self.state == "starting" else self.roster.stoppable)
+            self.dispatch(events.HoldReleased())
 
     async def send_breakpoints(self, caller: Caller, groups: Collection[Group]) -> None:
         async def send(target: Target) -> None:
             with suppress(AdapterGone):
                 await target.send_breakpoints(caller, groups)
 
+        if groups:
+            self.dispatch(events.BreakpointsChanged(self._session.breakpoints.numbers))
         # A parent that waits for its child may answer only when the child has ended.
-        foremost = self.stop.thread.target if self.stop else next(reversed(self.roster.connected), None)
-        others = [self._tasks.spawn(send(each)) for each in self.roster if each is not foremost]
+        foremost = self.stop.thread.target if self.stop else next(reversed(list(self.targets)), None)
+        others = [self._tasks.spawn(send(target)) for target in self.targets if target is not foremost]
         if foremost:
             await send(foremost)
         if others:
             await asyncio.wait(others, timeout=PROMPT_SECONDS)
 
-    def mark_output(self) -> None:
-        self.output_mark = self.output_reported
-        self.exchanges.mark()
+    async def reconfigure(self, groups: Collection[Group]) -> None:
+        """A recording has changed what the program stops at."""
+        await self.send_breakpoints(self._session.owner, groups)
+        if self.started:
+            await self.started.connector.set_exception_stops(list(self.targets))
 
-    def end(self, state: State, detail: str) -> None:
-        if self.is_over:
-            return
-        self.output.is_complete = True
-        self._change(state, detail)
-        if self.saver:  # first, or the next broker could take a program that was let go for the live run
+    async def send_input(self, caller: Caller, text: str, *, then_close: bool) -> None:
+        if self.program is None or self.program.main is None:
+            raise WrongState("The program has not been started yet. Call get_status to wait for it.")
+        self.mark_output()
+        async with self._session.trail.attempt(caller, "input", None, text, close=then_close):
+            await self.program.main.write(text, then_close=then_close)
+
+    async def send_request(self, caller: Caller, request: HttpRequest) -> None:
+        assert self.program
+        self.mark_output()
+        body, line = request.body.decode(), f"{request.method} {request.path}"
+        async with self._session.trail.attempt(caller, "http_request", line, body, port=request.port):
+            await self.exchanges.send(self.program.link, request)
+        if self.saver:
             self.saver.save()
-        for target in self.roster:
+
+    async def dump_stacks(self, caller: Caller) -> None:
+        """The last resort, for a program so stuck in native code that its debugger cannot answer."""
+        assert self.started
+        stuck = "native code is holding the program, so it cannot be paused"
+        if name := self.started.plan.language.adapter.stack_dump_signal:
+            self._session.trail.note(caller, "signal", name=name)
+            for target in self.targets:
+                await self.started.program.link.request("signal", pid=target.identity.pid, name=name)
+            await asyncio.sleep(_DUMP_SECONDS)
+            stuck += "; it wrote its stacks to the output"
+        self.note(stuck)
+
+    async def recorded(self) -> None:
+        """Waits until a recording that has ended is stored."""
+        if self.recorder and (self.is_over or not self.recorder.is_on):
+            await self.recorder.settled()
+
+    def end(self, outcome: Exited | Failed) -> None:
+        self.dispatch(events.Aborted(outcome))
+
+    async def close(self) -> None:
+        """Once it has ended: waits until its processes are dead and its records written."""
+        await self._tasks.drain()
+
+    def _notice_change(self, before: State) -> None:
+        state, was = self.state, status_of(before)
+        self._has_changed.set()
+        is_new_stop = isinstance(state, Paused) and (
+            self._shown is None or self._shown.info is not state.stop
+        )
+        if isinstance(state, Paused) and is_new_stop:
+            self._shown = ShownStop(state.stop, self.targets.thread(state.stop.thread))
+        if is_new_stop or self.status != was:
+            if self.saver and was == "starting":
+                self.saver.save_soon(0)  # until then, the next broker would take it for a launch that failed
+            self._paused_time.notice(is_paused=isinstance(state, Paused))
+            self._session.on_change()
+
+    def _perform(self, effect: effects.Effect) -> asyncio.Task[None] | None:
+        if isinstance(effect, effects.Release):
+            self._finish()
+        elif isinstance(effect, effects.Reconnect):
+            self._session.on_reconnect()
+        elif self.started:
+            return self.started.performer.perform(effect)
+        return None
+
+    async def _request(self, event: events.Event) -> None:
+        """The request goes on even if the caller leaves."""
+        for task in self.dispatch(event):
+            await asyncio.shield(task)
+
+    async def _wait_until(self, is_true: Callable[[], bool]) -> None:
+        while not is_true():
+            self._has_changed.clear()
+            await self._has_changed.wait()
+
+    async def _give_stdin(self) -> None:
+        if self.launch.stdin is not None and self.program and self.program.main:
+            with suppress(WrongState):  # it has already exited
+                await self.send_input(self._session.owner, self.launch.stdin, then_close=True)
+            self.owes_stdin = False
+
+    async def _end_recording(self, caller: Caller, recorder: Recorder) -> None:
+        for target in self.targets:
+            with suppress(AdapterGone):
+                await target.driver.end_recording(target.asked_by(caller))
+        try:
+            await recorder.end_early()
+        finally:
+            self._store_recording(exited_cleanly=None)
+
+    def _store_recording(self, *, exited_cleanly: bool | None) -> None:
+        if self.recorder and not self._storing_recording:
+            self._storing_recording = self._tasks.spawn(self.recorder.finish(exited_cleanly=exited_cleanly))
+
+    def _finish(self) -> None:
+        self.output.is_complete = True
+        if isinstance(self.state, Exited) and self.exit and self.exit.code != 0 and self.program:
+            self.note_if_timed(self.program.recent_output())
+        if self.saver:  # first, or the next broker could take a program that runs free for the live run
+            self.saver.save()
+        for target in self.targets:
             target.connection.close()
         self._tasks.spawn(self._release())
 
-    async def close(self) -> None:
-        """Once it has ended: wait until its processes are dead and its records written."""
-        await self._tasks.drain()
-
     async def _release(self) -> None:
-        if self._sandbox and self.plan and not self.saver:
-            self.saver = self._saver_for(self, self._sandbox.link)
+        if self.program and not self.saver:
+            self.saver = self._session.make_saver(self, self.program.link)
             self.saver.begin(self.output.kept, self.output.total)
         if self.saver:
             self.saver.close()
-        await self._timers.cancel()
+        await self._waits.cancel()
         await self.exchanges.close()
         if self.program:
             await self.program.release()
-        if self.recorder and not self._recording:
-            exited_cleanly = self.exit.code == 0 if self.exit else None
-            self._recording = self._tasks.spawn(self.recorder.finish(exited_cleanly=exited_cleanly))
-
-    def _change(self, state: State, detail: str | None = None) -> None:
-        if self.saver and self.state == "starting":
-            self.saver.save_soon(0)  # until then, the next broker would take it for a launch that failed
-        self.state, self.detail = state, detail
-        self._pauses.notice(is_paused=state == "paused")
-        self._has_changed.set()
-        self._on_change()
-
-    def _on_steered(self) -> None:
-        if not self.is_over:
-            self._change("paused" if self.stop else "running")
-
-    def _on_connection(self, stream: str, arguments: Message) -> None:
-        assert self._sandbox
-        if self.is_over:
-            self._sandbox.link.close_stream(stream)
-        else:
-            self._tasks.spawn(self._configure(self.add_target(stream, arguments)))
-
-    def add_target(self, stream: str, arguments: Message) -> Target:
-        assert self._sandbox and self.sources and self.plan and self.program
-        adapter = self.plan.language.adapter
-        connection = AdapterConnection(
-            self._sandbox.link,
-            stream,
-            adapter,
-            self._trail,
-            self._tasks,
-            self._settings.max_dap_frame_bytes,
-            on_event=lambda name, body: self._on_event(target, name, body),
-            on_closed=lambda problem: self._on_closed(target, problem),
-            on_request=self._on_request,
-            saver=self.saver,
-        )
-        around = Surroundings(
-            adapter,
-            self.program,
-            self._breakpoints,
-            self.sources,
-            self.note,
-            self._on_terminated,
-            self._on_event,
-        )
-        target = Target(stream, connection, self._setup(arguments, not self.roster.earliest), around)
-        self.roster.add(target)
-        return target
-
-    def _setup(self, arguments: Message, is_first_connection: bool) -> Setup:
-        assert self._sandbox and self.plan
-        setup = Setup(
-            workspace=self._sandbox.workspace,
-            exceptions=self.plan.launch.exceptions,
-            runs_tests=self.plan.project.entry.runs_tests,
-            stop_on_entry=self.plan.launch.stop_on_entry,
-            arguments=arguments,
-            is_first_connection=is_first_connection,
-        )
-        return self.recorder.adjust(setup) if self.recorder else setup
-
-    async def _on_request(self, command: str, arguments: Message) -> Message:
-        assert self.program
-        self._trail.note(self._owner, command, "ok")
-        if command == "startDebugging":
-            self._timers.spawn(self.program.connect(dict(arguments["configuration"])))
-            return {}
-        try:
-            started = await self.program.run_in_terminal(arguments)
-        except BrokerError as error:
-            self.end("failed", str(error))
-            raise
-        await self._give_stdin()
-        return started
-
-    async def _configure(self, target: Target) -> None:
-        try:
-            await target.configure(self._owner, self._tasks)
-        except AdapterGone:
-            return
-        except (BrokerError, TimeoutError, *MALFORMED) as error:
-            if not target.is_terminated:
-                target.connection.close(f"it could not be set up ({str(error)[:1000] or 'no answer'})")
-            return
-        if self.state == "starting" and target.driver.can_stop:
-            self._change("running")
-
-    def _on_event(self, target: Target, event: str, body: Message) -> None:
-        target.on_event(event, body)
-        if event == "stopped":
-            self.steering.on_stopped(target, body)
-
-    def _on_terminated(self, target: Target) -> None:
-        async def finish() -> None:
-            with suppress(BrokerError):
-                await target.driver.finish(target.asked_by(self._owner))
-            target.connection.close()
-
-        self._tasks.spawn(finish())
-
-    def _on_closed(self, target: Target, problem: str | None) -> None:
-        self.roster.connected.remove(target)
-        if self.is_over:
-            return
-        assert self._ending
-        is_vital = self.roster.is_vital(target)
-        if problem and (self.state == "starting" or is_vital):
-            self.end("failed", f"the debugger broke down: {problem}")
-            return
-        if problem:
-            self.note(f"{target.title} is no longer debugged: {problem}")
-        elif is_vital:
-            self._ending.on_vital_closed(target)
-        elif doing := self.steering.doing(target):
-            self.note(f"{target.title} ended while it was {doing}")
-        self.steering.forget(target)
-        self._check_for_end()
-
-    def _check_for_end(self) -> None:
-        if self._ending and not self.is_over:
-            self._ending.check()
-
-    def _finish(self, ended: Exit) -> None:
-        assert self.program
-        self.exit, failure = ended, self.program.why_it_failed()
-        if failure or (self.state == "starting" and not ended.signal and not self.roster.was_debugged):
-            self.end("failed", failure or f"the program exited {ended} before it could be debugged")
-        else:
-            if ended.code != 0:
-                self.note_if_timed(self.program.recent_output())
-            self.end("exited", str(ended))
+        self._store_recording(exited_cleanly=self.exit.code == 0 if self.exit else None)

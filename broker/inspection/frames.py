@@ -12,7 +12,7 @@ from broker.adapters.model import ScopeKind, Value
 from broker.auth.identity import Caller
 from broker.errors import InvalidRequest, NotFound
 from broker.inspection.previews import Previews, join
-from broker.program.target import Stop, Thread
+from broker.program.stops import ShownStop, Thread
 from broker.redaction.redactor import CUT, Redactor
 from broker.replies import Frame, Variable
 from broker.sources import Sources
@@ -37,9 +37,9 @@ class Node:
 
 
 async def read_stack(
-    caller: Caller, thread: Thread, sources: Sources, start: int, count: int, stop: Stop | None
+    caller: Caller, thread: Thread, sources: Sources, start: int, count: int, stop: ShownStop | None
 ) -> tuple[tuple[Frame, ...], int]:
-    hidden = stop.hidden_frames if stop and stop.thread == thread else 0
+    hidden = stop.info.hidden_frames if stop and stop.thread == thread else 0
     target = thread.target
     found, depth = await target.driver.stack(target.asked_by(caller), thread.id, start + hidden, count)
     frames = []
@@ -64,7 +64,7 @@ class FrameReader:
 
     @classmethod
     async def at(
-        cls, caller: Caller, stop: Stop, thread: Thread, index: int, sources: Sources, redactor: Redactor
+        cls, caller: Caller, stop: ShownStop, thread: Thread, index: int, sources: Sources, redactor: Redactor
     ) -> "FrameReader":
         if (thread, index) not in stop.frame_ids:
             frames, _ = await read_stack(caller, thread, sources, index, 1, stop)

@@ -17,6 +17,7 @@ WINDOW_BYTES = 512 * 1024
 # How much of a run's output the supervisor keeps for the next broker.
 JOURNAL_BYTES = 1024 * 1024
 # The refusal of a link whose epoch is too low.
+OTHER_VERSION = "The sandbox's image is of another version. Run `debug-broker images build`."
 TAKEN_OVER = "A newer broker has taken the sandbox over."
 
 _END, _ESCAPE = b"\xc0", b"\xdb"

@@ -10,7 +10,6 @@ import h11
 from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound
 from broker.link.client import Link
 from broker.link.duplex import Duplex
-from broker.plain import Plain
 from broker.program.output import OutputBuffer
 from broker.redaction.redactor import Redactor
 from broker.replies import HttpResponse
@@ -49,6 +48,14 @@ class HttpRequest:
             )
         except (h11.LocalProtocolError, UnicodeError) as error:
             raise InvalidRequest(f"That is not a valid HTTP request: {error}.") from None
+
+
+@dataclass(frozen=True)
+class OpenRequests:
+    # How many have been sent in all.
+    count: int
+    # The number, request line and stream of each that is unanswered.
+    waiting: list[tuple[int, str, str]]
 
 
 @dataclass
@@ -106,16 +113,15 @@ class Exchanges:
         self._kept.append(exchange)
         self._tasks.spawn(self._converse(exchange, duplex, connection, encoded))
 
-    def remember(self) -> Plain:
-        waiting = [
-            [each.number, each.request, each.stream] for each in self._kept if not each.body.is_complete
-        ]
-        return {"count": self._count, "waiting": waiting}
+    @property
+    def open_requests(self) -> OpenRequests:
+        unanswered = (exchange for exchange in self._kept if not exchange.body.is_complete)
+        return OpenRequests(self._count, [(each.number, each.request, each.stream) for each in unanswered])
 
-    def recall(self, memo: Plain, link: Link) -> list[str]:
+    def adopt(self, saved: OpenRequests, link: Link) -> list[str]:
         """The requests that were unanswered are still open in the sandbox. Returns their streams."""
-        self._count = memo["count"]
-        for number, request, stream in memo["waiting"]:
+        self._count = saved.count
+        for number, request, stream in saved.waiting:
             self._kept.append(
                 exchange := _Exchange(number, request, OutputBuffer(_BODY_BYTES, self._redactor), stream)
             )

@@ -1,12 +1,11 @@
-"""A run's processes, the connections to its adapter, and how it ended."""
+"""Starts a run's processes, and opens or accepts the connections to its adapter."""
 
 import asyncio
 import json
 import secrets
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from broker.adapters.failures import MALFORMED
 from broker.dap.codec import Message
@@ -15,19 +14,31 @@ from broker.languages.base import Command, Start
 from broker.link.client import SupervisorError
 from broker.link.frames import Header
 from broker.link.state_saver import StateSaver
-from broker.plain import Plain, rebuilt
 from broker.program.noise import NoiseFilter
 from broker.program.output import OutputBuffer
 from broker.provisioning.launch import Plan
 from broker.provisioning.prepared import Waiting
 from broker.provisioning.provisioner import Ready
-from broker.sandboxes.spawned import Exit, Probe, Process
+from broker.run import events
+from broker.sandboxes.spawned import Probe, Process
 
 _REDIAL_SECONDS = 0.01
 _LOG_BYTES = 1024 * 1024
 _LAST_WORDS = 600
 _RECENT_LINES = 200
 _RECENT_BYTES = 16_000
+
+
+@dataclass(frozen=True)
+class ProgramSnapshot:
+    socket: str
+    log: str
+    built: str
+    listener: str | None
+    # The stream and the pid of each.
+    main: tuple[str, int | None] | None
+    adapter: tuple[str, int | None] | None
+    failure: str | None
 
 
 class Program:
@@ -37,22 +48,21 @@ class Program:
         ready: Ready,
         output: OutputBuffer,
         on_connection: Callable[[str, Message], None],
-        on_change: Callable[[], None],
+        dispatch: Callable[[events.Event], object],
         saver: StateSaver | None,
     ) -> None:
         """`on_connection` is given the stream, and the arguments to start its debugging with."""
         self.output = output
         # The process whose stdin and output are the run's.
         self.main: Process | None = None
-        self.reported_exit: Exit | None = None
         self.failure: str | None = None
         self._saver = saver
         self._plan = plan
         self._ready = ready
-        self.link = ready.sandbox.link
+        self.link, self.workspace = ready.sandbox.link, ready.sandbox.workspace
         self._adapter = plan.language.adapter
         self._on_connection = on_connection
-        self._on_change = on_change
+        self._dispatch = dispatch
         self._start = Start(Command(()))
         self._socket = f"{ready.sandbox.scratch}/.debug-{secrets.token_hex(4)}"
         self._log = f"{ready.sandbox.scratch}/.debug-adapter.log"
@@ -63,19 +73,13 @@ class Program:
         self._printed_noise = NoiseFilter(self._adapter.noise)
 
     @property
-    def exit(self) -> Exit | None:
-        if self._adapter.reports_exit:
-            return self.reported_exit
-        return self.main.exit if self.main else None
-
-    @property
-    def output_has_ended(self) -> bool:
-        return self.main is None or self.main.output_has_ended
-
-    @property
-    def adapter_has_ended(self) -> bool:
-        serving = self._adapter_process or (self.main if self._adapter.reports_exit else None)
-        return serving is not None and serving.exit is not None
+    def snapshot(self) -> ProgramSnapshot:
+        main, adapter = (
+            (process.stream, process.pid) if process else None
+            for process in (self.main, self._adapter_process)
+        )
+        built = self._ready.context.built
+        return ProgramSnapshot(self._socket, self._log, built, self.listener, main, adapter, self.failure)
 
     @property
     def is_warm(self) -> bool:
@@ -97,50 +101,32 @@ class Program:
         context = replace(self._ready.context, debug_socket=self._socket)
         self._start = await asyncio.to_thread(self._plan.language.plan, context)
 
-    async def prepare_again(self, memo: Plain) -> None:
-        """For a run that is taken up. The plan is made again only for its way of telling a failure."""
-        self._socket, self._log = memo["socket"], memo["log"]
-        context = replace(self._ready.context, debug_socket=self._socket, built=memo["built"])
+    async def prepare_again(self, saved: ProgramSnapshot) -> None:
+        """For a run that is recovered. The plan is made again only for its way of telling a failure."""
+        self._socket, self._log, self.failure = saved.socket, saved.log, saved.failure
+        context = replace(self._ready.context, debug_socket=self._socket, built=saved.built)
         self._ready = replace(self._ready, context=context)
         with suppress(BrokerError, *MALFORMED):  # the workspace may no longer hold what it did
             self._start = await asyncio.to_thread(self._plan.language.plan, context)
 
-    def remember(self) -> Plain:
-        return {
-            "socket": self._socket,
-            "log": self._log,
-            "built": self._ready.context.built,
-            "listener": self.listener,
-            "processes": [each and [each.stream, each.pid] for each in (self.main, self._adapter_process)],
-            "reported_exit": self.reported_exit and dict(vars(self.reported_exit)),
-            "failure": self.failure,
-        }
-
-    def recall(self, memo: Plain) -> list[str]:
-        """Returns its streams, the output first."""
-
-        def process(known: list[Any], on_output: Callable[[bytes], None]) -> Process:
-            found = Process(self.link, on_output, self._on_change, known[0])
-            found.pid = known[1]
-            return found
-
-        main, adapter = memo["processes"]
-        self._adapter_process = adapter and process(adapter, lambda _: None)
-        if main:
-            self._set_main(process(main, self.show))
-        self.reported_exit = memo["reported_exit"] and rebuilt(Exit, memo["reported_exit"])
-        self.failure = memo["failure"]
-        self.listener = memo["listener"]
+    def adopt(self, saved: ProgramSnapshot) -> list[str]:
+        """Listens to the processes that an earlier link started. Returns their streams, output first."""
+        if saved.main:
+            self._set_main(Process(self.link, self.show, self._report, *saved.main))
+        if saved.adapter:
+            self._adapter_process = Process(self.link, lambda _: None, self._report, *saved.adapter)
+        self.listener = saved.listener
         if self.listener:
             self.link.receive(self.listener, lambda _: None, self._on_accepted)
-        return [each[0] for each in memo["processes"] if each] + [self.listener] * bool(self.listener)
+        streams = [process.stream for process in (self.main, self._adapter_process) if process]
+        return [*streams, self.listener] if self.listener else streams
 
     async def spawn(self) -> None:
         if self._standby and self._standby.standby.is_adapter:
             self._adapter_process = self._standby.process
-            self._adapter_process.redirect(lambda _: None, self._on_change)
+            self._adapter_process.redirect(lambda _: None, self._report)
         elif self._start.adapter:
-            self._adapter_process = Process(self.link, lambda _: None, self._on_change)
+            self._adapter_process = Process(self.link, lambda _: None, self._report)
             await self._spawn(self._adapter_process, self._start.adapter, {}, errors_to=self._log)
         if self._standby and not self._standby.standby.is_adapter:
             await self._hand_over(self._standby.process)
@@ -181,10 +167,6 @@ class Program:
     def recent_output(self) -> str:
         return self.output.tail(_RECENT_LINES, _RECENT_BYTES).text
 
-    def report_exit(self, ended: Exit) -> None:
-        self.reported_exit = self.reported_exit or ended
-        self._on_change()
-
     def why_it_failed(self) -> str | None:
         """Once it has exited."""
         return self.failure or self._start.failure(self.recent_output())
@@ -195,7 +177,7 @@ class Program:
         ended = f" {process.exit}" if process and process.exit else ""
         log = await self._ready.sandbox.read_file(self._log, _LOG_BYTES) if self._adapter_process else None
         said = (log or b"")[-_LAST_WORDS:].decode(errors="replace").strip()
-        return ended + f": {said}" * bool(said)
+        return f"{ended}: {said}" if said else ended
 
     async def release(self) -> None:
         if self.listener:
@@ -217,6 +199,21 @@ class Program:
         self.main = process
         if self._saver:
             self._saver.follow_output(process.stream)
+        self._report()
+
+    def _report(self) -> None:
+        """Tells the run all that is known of its processes. It ignores what it has heard before."""
+        main, reports_exit = self.main, self._adapter.reports_exit
+        if main:
+            self._dispatch(events.ProgramStarted(main.pid))
+            if main.output_has_ended:
+                self._dispatch(events.OutputEnded())
+            if main.exit and not reports_exit:
+                self._dispatch(events.ProgramExited(main.exit))
+        # An adapter that reports the exit code may itself be the main process, with the program as its child.
+        adapter = self._adapter_process or (main if reports_exit else None)
+        if adapter and adapter.exit:
+            self._dispatch(events.AdapterExited())
 
     async def _hand_over(self, standby: Process) -> None:
         if standby.exit or standby.has_printed:  # since it was taken
@@ -224,7 +221,7 @@ class Program:
             await self._spawn_main({})
             return
         self._set_main(standby)
-        standby.redirect(self.show, self._on_change)
+        standby.redirect(self.show, self._report)
         assert self._start.program
         context = self._ready.context
         order = json.dumps({"argv": self._start.program.argv, "cwd": context.absolute(context.cwd)})
@@ -236,8 +233,9 @@ class Program:
 
     async def _spawn_main(self, from_adapter: Mapping[str, str]) -> Process:
         assert self._start.program
-        self._set_main(main := Process(self.link, self.show, self._on_change))
+        self._set_main(main := Process(self.link, self.show, self._report))
         await self._spawn(main, self._start.program, from_adapter)
+        self._report()
         return main
 
     async def _spawn(

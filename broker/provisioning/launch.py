@@ -13,6 +13,7 @@ from broker.errors import InvalidRequest, NotFound
 from broker.languages.base import EntryKind, EntryPoint, Language, Project, Standby
 from broker.languages.detection import configured_language, detect, holds_tests, nearest_project
 from broker.provisioning.attachment import Attachment
+from broker.serialising import Unsaved
 from broker.settings import Settings
 from broker.workspaces.config import Devcontainer, ProjectConfig, read_config, read_devcontainer
 from broker.workspaces.launch_json import LaunchFile
@@ -23,13 +24,13 @@ from broker.workspaces.snapshot import Snapshot, Workspace
 
 @dataclass(frozen=True)
 class Launch:
-    workspace: Workspace
+    workspace: Unsaved[Workspace]
     # The name of one in launch.json. It supplies `kind` and `words`, unless they give it the open file.
     configuration: str | None
     kind: EntryKind
     # The program, module or test; or each word of the command.
     words: tuple[str, ...]
-    language: Language | None
+    language: Unsaved[Language | None]
     image: str | None
     args: tuple[str, ...]
     cwd: str | None
@@ -46,7 +47,7 @@ class Launch:
     # Whether a `program` that turns out to be a file of tests is run as tests.
     may_be_tests: bool = False
     # With one, nothing is launched.
-    attachment: Attachment | None = None
+    attachment: Unsaved[Attachment | None] = None
 
     @property
     def target(self) -> str:

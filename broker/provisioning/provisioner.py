@@ -14,7 +14,6 @@ from broker.errors import BrokerError, Forbidden, InvalidRequest, LimitExceeded
 from broker.languages.base import Build, LaunchContext
 from broker.link.client import SupervisorError
 from broker.outbound.tunnel import Tunnel
-from broker.plain import Plain
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Plan
 from broker.provisioning.prepared import PreparedSandbox, Recipe, Variables
@@ -41,6 +40,12 @@ class Ready:
     sandbox: Sandbox
     variables: Variables
     context: LaunchContext
+
+
+@dataclass(frozen=True)
+class OpenTunnels:
+    ports: dict[str, int]
+    listeners: list[str]
 
 
 class Provisioner:
@@ -157,17 +162,19 @@ class Provisioner:
         )
         return await self._prepared.sandbox()
 
-    async def take_up(self, plan: Plan, tunnels: Plain, streams: list[str], requester: Requester) -> Ready:
-        """The ways out open again on the same ports. What was connected through them is not."""
+    async def adopt(
+        self, plan: Plan, tunnels: OpenTunnels, streams: list[str], requester: Requester
+    ) -> Ready:
+        """The tunnels open again on the same ports. What was connected through them is not."""
         assert self._prepared
         settings, sandbox = self._facilities.settings, await self._prepared.sandbox()
         self._prepared.on_lost = self._on_lost
-        for listener in set(tunnels["listeners"]) & set(streams):
+        for listener in set(tunnels.listeners) & set(streams):
             sandbox.link.close_stream(listener)
         tunnel = self._tunnel = Tunnel(
             sandbox.link, self._facilities.jobs.policy, requester.trail, requester.caller
         )
-        self.tunnels = tunnels["ports"]
+        self.tunnels = tunnels.ports
         for name, inside in self.tunnels.items():
             if name in settings.services:
                 await tunnel.open_service(*_address(settings.services[name]), inside)
@@ -175,11 +182,9 @@ class Provisioner:
                 await tunnel.open_proxy(inside)
         return Ready(self._prepared, sandbox, Variables({}), _launch_context(plan, sandbox))
 
-    def remember_ways_out(self) -> Plain:
-        return {
-            "ports": dict(self.tunnels),
-            "listeners": list(self._tunnel.listeners) if self._tunnel else [],
-        }
+    @property
+    def open_tunnels(self) -> OpenTunnels:
+        return OpenTunnels(self.tunnels, list(self._tunnel.listeners) if self._tunnel else [])
 
     async def release(self) -> None:
         """Let go of the sandbox, and leave it running."""

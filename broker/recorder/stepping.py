@@ -15,7 +15,8 @@ from broker.adapters.model import TEST_FAILED, Pause, StackFrame, Value
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
 from broker.inspection.frames import FrameReader
-from broker.program.target import Stop, Target, Thread
+from broker.program.stops import Thread
+from broker.program.target import Target
 from broker.recorder.entry_breakpoints import EntryBreakpoints
 from broker.recorder.outlines import Outline
 from broker.recorder.stepped_call import SteppedCall
@@ -71,8 +72,8 @@ class SteppedRecording:
         for thread_calls in () if self.is_spent else self._threads.values():
             thread_calls.finish(has_returned=has_exited_cleanly)
 
-    async def take(self, target: Target, event: Message) -> Stop | None:
-        """Note a stop, and say how to go on from it."""
+    async def take(self, target: Target, event: Message) -> tuple[Thread, str] | None:
+        """Notes a stop. Returns its thread, and the request with which to go on."""
         began = self._stepped_at or time.monotonic()
         self.watchdog.rest()
         pause = await target.driver.explain(target.asked_by(self._owner), event)
@@ -97,7 +98,7 @@ class SteppedRecording:
         self._stepped_at = None if onward == "continue" else time.monotonic()
         if onward in ("stepIn", "next") and target.driver.steps_round_a_line:
             self.watchdog.watch(thread)
-        return Stop(thread, "pause", is_passing=True, onward=onward)
+        return thread, onward
 
     def _limit_reached(self) -> str | None:
         settings = self._settings

@@ -3,7 +3,7 @@
 import asyncio
 
 from broker.auth.identity import Caller
-from broker.program.target import Thread
+from broker.program.stops import Thread
 from broker.tasks import Tasks
 
 _PATIENCE_SECONDS = 1
@@ -34,5 +34,5 @@ class Watchdog:
 
     def _fire(self, thread: Thread) -> None:
         target, self.has_fired = thread.target, True
-        if not target.stopped_by:
+        if not target.is_stopped:
             self._tasks.spawn(target.driver.pause(target.asked_by(self._owner), thread.id))

@@ -25,6 +25,9 @@ _WORD_PART = re.compile(r"\w")
 _ESCAPE = re.compile(r"(\\[a-z0]|\\x\w\w|%\w\w|\[[\d;]*m|(^|\s)-[a-zA-Z])$")
 _LINE_BREAK = re.compile(r"\\r|\\n|[\r\n]")
 
+# Those that the caller gave, those that a variable held, and those in other text.
+Secrets = tuple[dict[str, bool], dict[str, bool], dict[str, bool]]
+
 
 class Redactor:
     """One per session. What it remembers is never written in the clear."""
@@ -46,11 +49,12 @@ class Redactor:
     def knows_secrets(self) -> bool:
         return bool(self._given or self._in_values or self._in_text)
 
-    def remember(self) -> list[dict[str, bool]]:
-        return [dict(self._given), dict(self._in_values), dict(self._in_text)]
+    @property
+    def secrets(self) -> Secrets:
+        return self._given, self._in_values, self._in_text
 
-    def recall(self, remembered: list[dict[str, bool]]) -> None:
-        for known, theirs in zip((self._given, self._in_values, self._in_text), remembered, strict=True):
+    def learn(self, secrets: Secrets) -> None:
+        for known, theirs in zip(self.secrets, secrets, strict=True):
             known.update(theirs)
             _forget_oldest(known)
 
@@ -60,7 +64,7 @@ class Redactor:
         return twin
 
     def learn_from(self, other: "Redactor") -> None:
-        self.recall(other.remember())
+        self.learn(other.secrets)
 
     def notice_value(self, path: str, value: str) -> None:
         """Remember the secrets in a variable's printed value."""

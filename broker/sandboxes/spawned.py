@@ -45,13 +45,14 @@ class Process:
         on_output: Callable[[bytes], None],
         on_change: Callable[[], None],
         stream: str | None = None,
+        pid: int | None = None,
     ) -> None:
         """With a `stream`, it is one that was spawned over an earlier link."""
         self._link = link
         self.stream = stream or link.new_stream()
         self._on_output = on_output
         self._on_change = on_change
-        self.pid: int | None = None
+        self.pid = pid
         self.exit: Exit | None = None
         self.output_has_ended = False
         self.has_printed = False

@@ -1,55 +1,64 @@
 """A session as its row in the database holds it: enough to start it again, even if its sandbox is gone."""
 
+import asyncio
 import time
-from dataclasses import fields
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from broker import languages
 from broker.auth.identity import Caller
-from broker.plain import Plain, rebuilt
 from broker.provisioning.attachment import Attachment
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Launch
+from broker.serialising import Json, dump, load
 from broker.session.attach.session import session_for
-from broker.session.session import Client, Session
+from broker.session.session import Client, History, Session
 from broker.store.sessions import Handed
 from broker.workspaces.catalog import Catalog, locator
 
-_AS_THEY_ARE = [
-    each.name for each in fields(Launch) if each.name not in ("workspace", "language", "attachment")
-]
+
+@dataclass(frozen=True, kw_only=True)
+class SessionRecord(History):
+    """Later releases read it, so a field may only be added, and with a default."""
+
+    owner: Caller
+    client: Client
+    # A `Launch`, less the three fields that follow.
+    launch: Json
+    workspace: tuple[Any, ...]
+    language: str | None
+    attachment: Attachment | None = None
+    guests: list[str]
+    saved_list: str | None
 
 
-def remember(session: Session) -> Plain:
+def record_of(session: Session) -> Json:
     launch = session.run.launch
-    return {
-        "owner": dict(vars(session.owner)),
-        "client": dict(vars(session.client)),
-        "launch": {name: getattr(launch, name) for name in _AS_THEY_ARE},
-        "workspace": locator(launch.workspace),
-        "language": launch.language and launch.language.name,
-        "attachment": launch.attachment and dict(vars(launch.attachment)),
-        "guests": sorted(session.guests),
-        "saved_list": session.saved_list,
-        **session.remember(),
-    }
-
-
-def launch_of(memo: Plain, catalog: Catalog) -> Launch:
-    """It blocks."""
-    workspace = catalog.find_again(Caller.of(memo["owner"]), *memo["workspace"])
-    language = memo["language"] and languages.named(memo["language"])
-    attachment = memo.get("attachment") and rebuilt(Attachment, memo["attachment"])
-    return rebuilt(Launch, memo["launch"], workspace=workspace, language=language, attachment=attachment)
-
-
-def recall(handed: Handed, memo: Plain, launch: Launch, facilities: Facilities) -> Session:
-    lease = handed.lease
-    session = session_for(
-        lease.session, Caller.of(memo["owner"]), rebuilt(Client, memo["client"]), launch, facilities
+    record = SessionRecord(
+        **vars(session.history),
+        owner=session.owner,
+        client=session.client,
+        launch=dump(launch),
+        workspace=tuple(locator(launch.workspace)),
+        language=launch.language.name if launch.language else None,
+        attachment=launch.attachment,
+        guests=sorted(session.guests),
+        saved_list=session.saved_list,
     )
-    session.guests, session.saved_list = set(memo["guests"]), memo["saved_list"]
+    dumped: Json = dump(record)
+    return dumped
+
+
+async def session_of(handed: Handed, dumped: Json, catalog: Catalog, facilities: Facilities) -> Session:
+    record, lease = load(SessionRecord, dumped), handed.lease
+    workspace = await asyncio.to_thread(catalog.find_again, record.owner, *record.workspace)
+    language = languages.named(record.language) if record.language else None
+    found = {"workspace": workspace, "language": language, "attachment": record.attachment}
+    launch = load(Launch, record.launch | found)
+    session = session_for(lease.session, record.owner, record.client, launch, facilities, record)
+    session.guests, session.saved_list = set(record.guests), record.saved_list
     age = datetime.now(UTC) - datetime.fromisoformat(handed.created)
     session.created = time.monotonic() - age.total_seconds()
-    session.recall(memo, lease.sandbox, lease.epoch)
+    session.adopt(lease.sandbox, lease.epoch)
     return session

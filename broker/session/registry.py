@@ -7,13 +7,14 @@ from contextlib import suppress
 
 from broker.auth.identity import Caller
 from broker.errors import InvalidRequest, LimitExceeded, NotFound, Unavailable
-from broker.plain import Plain
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Launch
 from broker.replies import SessionSummary
+from broker.run.state import Exited
+from broker.serialising import Json
 from broker.session.attach.session import session_for
-from broker.session.record import remember
-from broker.session.session import Client, Session
+from broker.session.record import record_of
+from broker.session.session import Client, History, Session
 from broker.store.sessions import HeldElsewhere, SessionRecords
 from broker.tasks import Tasks
 
@@ -34,7 +35,7 @@ class Sessions:
         # The owner of each that is ending, and why, until its row says so.
         self._ending: dict[str, tuple[str, str]] = {}
         # What each one's row holds. It has no entry until it has a row.
-        self._stored: dict[str, tuple[Plain, str | None]] = {}
+        self._stored: dict[str, tuple[Json, str | None]] = {}
         self._storing: dict[str, asyncio.Task[None]] = {}
         self._tasks = Tasks()
         self.is_closing = False
@@ -64,8 +65,8 @@ class Sessions:
             )
         id = "s_" + "".join(secrets.choice(_ID_ALPHABET) for _ in range(6))
         # Registered before the first wait, so that starts in a burst count against the limit.
-        session = self._open[id] = session_for(id, caller, client, launch, self._facilities)
-        memo = remember(session)
+        session = self._open[id] = session_for(id, caller, client, launch, self._facilities, History())
+        memo = record_of(session)
         sealed = self._facilities.sealer.seal(memo, id)
         try:
             await asyncio.to_thread(self._records.open, id, caller.name, launch.workspace.name, sealed)
@@ -79,7 +80,7 @@ class Sessions:
     def admit(self, session: Session) -> None:
         """One that has a row already."""
         self._open[session.id] = session
-        self._stored[session.id] = remember(session), session.sandbox
+        self._stored[session.id] = record_of(session), session.sandbox
         session.on_launched = lambda: self._store_soon(session)
         session.on_superseded = lambda: self.drop(session)
         session.on_expired = lambda reason: self._tasks.spawn(self.end(session, None, reason))
@@ -94,7 +95,7 @@ class Sessions:
         mine, shared = self.of(caller), self.shared_with(caller)
         if wanted is None:
             # A start that failed is soon followed by one that works, and should not get in its way.
-            candidates = [each for each in mine if each.run.state != "failed"] or mine or shared
+            candidates = [each for each in mine if each.run.status != "failed"] or mine or shared
             if prefer_live:
                 candidates = [each for each in candidates if not each.run.is_over] or candidates
             if len(candidates) > 1:
@@ -119,7 +120,7 @@ class Sessions:
         if not self._forget(session):
             return "and the session is closed"
         self._ending[session.id] = session.owner.name, reason
-        session.run.end("exited", f"because {reason}")
+        session.run.end(Exited(f"because {reason}"))
         letting_go = self._tasks.spawn(session.detach(by))
         self._tasks.spawn(session.close())
         try:
@@ -173,8 +174,8 @@ class Sessions:
             self._storing[session.id] = self._tasks.spawn(self._store(session))
         return self._storing.get(session.id)
 
-    def _change(self, session: Session) -> tuple[Plain, str | None] | None:
-        now = remember(session), session.sandbox
+    def _change(self, session: Session) -> tuple[Json, str | None] | None:
+        now = record_of(session), session.sandbox
         return now if self.holds(session) and self._stored.get(session.id, now) != now else None
 
     async def _store(self, session: Session) -> None:
@@ -195,13 +196,13 @@ def summary(session: Session, caller: Caller) -> SessionSummary:
     owner = None if session.owner.name == caller.name else session.owner.name
     age = round(time.monotonic() - session.created, 3)
     return SessionSummary(
-        session.id, session.run.state, launch.workspace.name, launch.target, idle, owner, age
+        session.id, session.run.status, launch.workspace.name, launch.target, idle, owner, age
     )
 
 
 def _listed(sessions: list[Session]) -> str:
     runs = {each.id: each.run for each in sessions[:_MOST_LISTED]}
     described = (
-        f"{id} ({run.state}, {run.launch.target} in {run.launch.workspace.name})" for id, run in runs.items()
+        f"{id} ({run.status}, {run.launch.target} in {run.launch.workspace.name})" for id, run in runs.items()
     )
     return ", ".join(described) + "."

@@ -7,7 +7,7 @@ from broker.auth.identity import Caller
 from broker.controller.run import Run
 from broker.errors import BrokerError
 from broker.inspection.frames import FrameReader, read_stack, without_values
-from broker.program.target import Stop
+from broker.program.stops import ShownStop
 from broker.recording import rows
 from broker.replies import Frame, Report, ThreadStack, Variable
 from broker.sandboxes.spawned import Probe
@@ -40,7 +40,7 @@ async def report(
                 except AdapterGone:
                     await session.wait(_SETTLE_SECONDS)
     run = session.run
-    if run.state != "running":
+    if run.status != "running":
         return _outline(caller, session, run, settings, run.detail)
     return replace(_outline(caller, session, run, settings, _waits_for(run, probe)), ports=probe.ports)
 
@@ -73,16 +73,16 @@ def _outline(caller: Caller, session: Session, run: Run, settings: Settings, det
         notes.append(run.recorder.status)
     if run.waiting_stops and not run.is_over:
         notes.append(f"{run.waiting_stops} more process(es) stopped too; `continue` shows the next")
-    breakpoints = session.breakpoints.views(run_is_over=run.state == "exited" and run.exit is not None)
+    breakpoints = session.breakpoints.views(run_is_over=run.status == "exited" and run.exit is not None)
     return Report(
         session=session.id,
-        state=run.state,
+        state=run.status,
         notes=tuple(notes),
         detail=detail,
         exit_code=run.exit.code if run.exit else None,
         signal=run.exit.signal if run.exit else None,
         responses=run.exchanges.report(
-            settings.max_reply_bytes // (3 if run.state == "running" else 10), as_seen=is_owner
+            settings.max_reply_bytes // (3 if run.status == "running" else 10), as_seen=is_owner
         ),
         output=output if output.text else None,
         breakpoints=tuple(each for each in breakpoints if each.error or each.never_hit),
@@ -91,7 +91,7 @@ def _outline(caller: Caller, session: Session, run: Run, settings: Settings, det
 
 
 async def _paused(
-    caller: Caller, session: Session, run: Run, stop: Stop, settings: Settings, in_full: bool
+    caller: Caller, session: Session, run: Run, stop: ShownStop, settings: Settings, in_full: bool
 ) -> Report:
     assert run.sources
     stop.is_seen |= caller.name == session.owner.name
@@ -104,7 +104,7 @@ async def _paused(
     reader = await FrameReader.at(caller, stop, stop.thread, 0, run.sources, session.redactor)
     nodes, total_locals = await reader.scope("locals", 0, _LOCALS_READ)
     variables = _with_changes(session, stop, top, total_frames, [node.variable for node in nodes])
-    only_changed = stop.reason == "step" and stop.continues_frame and not in_full
+    only_changed = stop.info.reason == "step" and stop.continues_frame and not in_full
     if only_changed:
         earlier = stop.earlier_locals or {}
         variables = [each for each in variables if earlier.get(each.name) != each.value]
@@ -118,12 +118,12 @@ async def _paused(
         if stop.watch and run.saver:  # or a crash just after the reply would take back what it showed
             run.saver.save()
     source = await run.sources.around(top, top.line - 1, 3)
-    if stop.exception:
+    if stop.info.exception:
         run.note_if_timed(
-            " ".join([stop.exception, *(each.code for each in source if each.line == top.line)])
+            " ".join([stop.info.exception, *(each.code for each in source if each.line == top.line)])
         )
     stacks: tuple[ThreadStack, ...] = ()
-    if stop.reason == "pause":
+    if stop.info.reason == "pause":
         async with run.held(caller):
             threads = await list_threads(caller, run)
             stacks = await read_stacks(caller, run, threads) if len(threads) > 1 else ()
@@ -133,7 +133,7 @@ async def _paused(
         state="paused",
         location=top,
         thread=_which_thread(run, stop),
-        exception=stop.exception and stop.exception.replace(run.sources.in_sandbox(""), ""),
+        exception=stop.info.exception and stop.info.exception.replace(run.sources.in_sandbox(""), ""),
         source=source,
         locals=tuple(map(without_values, variables) if caller.is_strict else variables),
         total_locals=total_locals,
@@ -145,25 +145,25 @@ async def _paused(
     )
 
 
-def why_stopped(session: Session, stop: Stop) -> str:
+def why_stopped(session: Session, stop: ShownStop) -> str:
     reasons = [
         point.id if session.breakpoints.is_until(point)
         else f"breakpoint {point.id}, hit {point.hits}" if point.hits or not point.error
         else f"breakpoint {point.id}, whose condition failed"
-        for point in session.breakpoints.with_numbers(stop.breakpoint_numbers)
+        for point in session.breakpoints.with_numbers(stop.info.breakpoints)
     ]  # fmt: skip
-    return stop.detail or "; ".join(reasons) or stop.description or stop.reason
+    return stop.detail or "; ".join(reasons) or stop.info.description or stop.info.reason
 
 
-def _which_thread(run: Run, stop: Stop) -> str | None:
-    number = run.roster.thread_number(stop.thread)
-    if stop.process or not run.roster.is_main(stop.thread.target):
-        return f"thread {number} of {(stop.process or stop.thread.target.title)[:200]}"
+def _which_thread(run: Run, stop: ShownStop) -> str | None:
+    number = run.targets.thread_number(stop.thread)
+    if stop.info.process or not run.is_main(stop.thread.target):
+        return f"thread {number} of {(stop.info.process or stop.thread.target.title)[:200]}"
     return f"thread {number}" if number > 1 else None
 
 
 def _with_changes(
-    session: Session, stop: Stop, top: Frame, depth: int, variables: list[Variable]
+    session: Session, stop: ShownStop, top: Frame, depth: int, variables: list[Variable]
 ) -> list[Variable]:
     seen = session.seen_frames
     key = (stop.thread, depth, top.file, top.function)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import structlog
 
@@ -12,27 +13,29 @@ from broker.audit.chain import Entry, Outcome
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.breakpoints.spec import BreakpointSpec
-from broker.breakpoints.table import Breakpoints
-from broker.controller import snapshot
-from broker.controller.recovery import remember_plan, revive
-from broker.controller.run import Run
+from broker.breakpoints.table import Breakpoints, StoredBreakpoints
+from broker.controller import recovery
+from broker.controller.run import Run, SessionParts
+from broker.controller.snapshot import REPLACED, take_snapshot
 from broker.environments.jobs import Requester
 from broker.errors import BrokerError, Forbidden, InvalidRequest, NotFound, Unavailable
 from broker.link.client import SUPERSEDED, Link, SupervisorError
-from broker.link.frames import TAKEN_OVER
+from broker.link.frames import OTHER_VERSION, TAKEN_OVER
 from broker.link.state_saver import StateSaver
-from broker.plain import Plain, rebuilt
-from broker.program.output import OutputBuffer
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Launch, Plan, make_plan
 from broker.provisioning.provisioner import Provisioner, Ready
 from broker.recorder.recorder import Recorder
 from broker.recording.archive import Label
 from broker.redaction.redactor import Redactor
+from broker.run.events import LinkLost
+from broker.run.state import Exited, Failed, Preparing, Reconnecting, State
 from broker.sandboxes.spawned import Probe
+from broker.serialising import Json, dump
 from broker.session.activity import ActivityLog
 from broker.session.serving import ServerWatch
 from broker.sources import Sources
+from broker.supervisor.detach import Step
 from broker.syntax.files import parse
 from broker.tasks import Tasks, within
 
@@ -42,6 +45,12 @@ _FIRST_PROBE_SECONDS = 0.05
 _LAST_PROBE_SECONDS = 0.25
 _MOST_RECOVERIES_A_MINUTE = 10
 _LEAVING_SECONDS = 3
+_UPGRADED = (
+    "the broker was upgraded, and cannot go on with a run that the earlier release began. "
+    "Its breakpoints are kept: call restart_debugging."
+)
+_REJECTIONS = (InvalidRequest, NotFound, Forbidden)
+_PREPARING = Preparing("reading the workspace")
 _LEFT = "the broker is stopping, or another has taken over. The session is kept: call get_status in a moment"
 
 
@@ -54,6 +63,19 @@ class Client:
     folder: str | None = None
 
 
+@dataclass(frozen=True)
+class History:
+    """What a session has done so far, as its row in the database holds it."""
+
+    run: int = 1
+    recordings: int = 0
+    breakpoints: StoredBreakpoints = StoredBreakpoints()  # noqa: RUF009
+    # Those of its first start, until that has placed them.
+    first_breakpoints: tuple[BreakpointSpec, ...] = ()
+    # For an attached session: what clears its debug server over a new connection, if the broker is lost.
+    rescue: tuple[Step, ...] = ()
+
+
 # A person in an editor, through the DAP endpoint.
 EDITOR = Client(dialect="dap")
 
@@ -62,7 +84,13 @@ class Session:
     outlives_broker = True
 
     def __init__(
-        self, id: str, owner: Caller, client: Client, launch: Launch, facilities: Facilities
+        self,
+        id: str,
+        owner: Caller,
+        client: Client,
+        launch: Launch,
+        facilities: Facilities,
+        history: History,
     ) -> None:
         self.id = id
         self.owner = owner
@@ -78,7 +106,7 @@ class Session:
         self.on_expired: Callable[[str], object] = lambda _: None
         self.redactor = Redactor()
         self.trail = Trail(facilities.audit, id, self.redactor)
-        self.breakpoints = Breakpoints()
+        self.breakpoints = Breakpoints(history.breakpoints)
         self.activity = ActivityLog(owner.name, self.redactor)
         # Held while inspecting or resuming, so that nothing read belongs to another stop.
         self.turn = asyncio.Lock()
@@ -90,7 +118,7 @@ class Session:
         self.seen_frames: dict[tuple[object, ...], dict[str, str]] = {}
         self._facilities = facilities
         self._settings = facilities.settings
-        self._recordings = self._lease = 0
+        self._recordings, self._lease = history.recordings, 0
         self._recovering: asyncio.Task[None] | None = None
         self._recoveries: list[float] = []
         self._has_left = False
@@ -101,8 +129,8 @@ class Session:
         self._starting: asyncio.Task[None] | None = None
         self._preparing = asyncio.Lock()
         self._retired: list[Run] = []
-        self._first_breakpoints: Sequence[BreakpointSpec] = ()
-        self.run = self._new_run(1, launch)
+        self._first_breakpoints: Sequence[BreakpointSpec] = history.first_breakpoints
+        self.run = self._new_run(history.run, launch, _PREPARING)
         for name, value in launch.env.items():
             self.redactor.notice_setting(name, value or "")
         self.redactor.notice_setting("", " ".join([*launch.words, *launch.args]))
@@ -111,25 +139,19 @@ class Session:
     def sandbox(self) -> str | None:
         return self._provisioner.name
 
-    def remember(self) -> Plain:
-        return {
-            "run": self.run.number,
-            "recordings": self._recordings,
-            "breakpoints": self.breakpoints.remember(),
-            "first_breakpoints": [dict(vars(each)) for each in self._first_breakpoints],
-        }
+    @property
+    def history(self) -> History:
+        return History(
+            self.run.number, self._recordings, self.breakpoints.stored, tuple(self._first_breakpoints)
+        )
 
-    def recall(self, memo: Plain, sandbox: str | None, lease: int) -> None:
-        """`recover` follows."""
-        self.run.number, self._recordings = memo["run"], memo["recordings"]
-        self._first_breakpoints = [rebuilt(BreakpointSpec, each) for each in memo["first_breakpoints"]]
-        self.breakpoints.recall(memo["breakpoints"])
+    def adopt(self, sandbox: str | None, lease: int) -> None:
+        """For one that another broker had. `recover` follows."""
         self._provisioner.name, self._lease = sandbox, lease
 
     def recover(self, cause: str) -> None:
-        """Take the run up again from what its sandbox has kept."""
-        self._replace_run(self.run.number, self.run.launch)
-        self.run.progress("reconnecting to its sandbox")
+        """Goes on with the run, from what its sandbox has saved."""
+        self._replace_run(self.run.number, self.run.launch, Reconnecting())
         self._starting = self._recovering = self._tasks.spawn(self._recover(self.run, cause))
 
     async def recovered(self) -> None:
@@ -142,15 +164,15 @@ class Session:
             async with asyncio.timeout(_LEAVING_SECONDS), self.turn:
                 pass
         self._has_left, run = True, self.run
-        is_launching = run.state == "starting" and self._starting is not self._recovering
-        if run.saver and run.program and run.state != "starting":
+        is_launching = run.is_launching
+        if run.saver and run.program and run.status != "starting":
             run.saver.close()
             with suppress(BrokerError, TimeoutError):
                 await within(_LEAVING_SECONDS, run.program.link.request("ping"))
         if self._starting:
             self._starting.cancel()
         await (self._provisioner.discard() if is_launching else self._provisioner.release())
-        run.end("failed", _LEFT)
+        run.end(Failed(_LEFT))
         self._retired.append(run)
         await self._tasks.cancel()
         await self._close_retired()
@@ -161,14 +183,14 @@ class Session:
 
     def restart(self, launch: Launch) -> None:
         """Whatever the last start is still doing, such as an install that hangs, is given up."""
-        self._replace_run(self.run.number + 1, launch)
+        self._replace_run(self.run.number + 1, launch, _PREPARING)
         self._starting = self._tasks.spawn(self._start(self.run, is_first=False))
 
     async def wait(self, seconds: float, *, unless_idle: bool = False) -> Probe:
         """Wait for a stop, a response or the end; with `unless_idle`, also for a need of input."""
         deadline = time.monotonic() + seconds
         interval, watch = _FIRST_PROBE_SECONDS, ServerWatch()
-        while self.run.state in ("starting", "running") and (left := deadline - time.monotonic()) > 0:
+        while self.run.status in ("starting", "running") and (left := deadline - time.monotonic()) > 0:
             if self.run.exchanges.has_news:
                 break
             self._changed.clear()
@@ -201,7 +223,7 @@ class Session:
 
     async def probe(self) -> Probe:
         run = self.run
-        if run.state == "running" and run.program:
+        if run.status == "running" and run.program:
             was_owed = run.owes_stdin
             with suppress(BrokerError):
                 seen = await run.program.probe()
@@ -219,42 +241,37 @@ class Session:
         await self._close_retired()
         await self._provisioner.discard()
 
-    def _replace_run(self, number: int, launch: Launch) -> None:
+    def _replace_run(self, number: int, launch: Launch, state: State) -> None:
         if self._starting:
             self._starting.cancel()
         self._retired.append(self.run)
-        self.run.end("exited", snapshot.REPLACED)
-        self.run = self._new_run(number, launch)
+        self.run.end(Exited(REPLACED))
+        self.run = self._new_run(number, launch, state)
         self.seen_frames.clear()
 
-    def _new_run(self, number: int, launch: Launch) -> Run:
-        output = OutputBuffer(self._settings.max_output_bytes, self.redactor)
-        return Run(
-            number,
-            launch,
+    def _new_run(self, number: int, launch: Launch, state: State) -> Run:
+        on_reconnect = partial(self.recover, "the link to its sandbox broke")
+        parts = SessionParts(
             self.owner,
             self.breakpoints,
-            output,
             self.trail,
             self._settings,
             self._changed.set,
+            on_reconnect,
             self._saver,
         )
+        return Run(number, launch, parts, state)
 
     def _saver(self, run: Run, link: Link) -> StateSaver:
-        def state() -> Plain:
-            return {
-                **snapshot.remember(run),
-                "plan": run.plan and remember_plan(run.plan),
-                "breakpoints": self.breakpoints.remember_run(),
-                "secrets": self.redactor.remember(),
-                "tunnels": self._provisioner.remember_ways_out(),
-            }
+        def state() -> Json:
+            # A run that is starting cannot be recovered, and one that is being recovered is not yet whole.
+            if run.status == "starting":
+                return {}
+            tunnels = self._provisioner.open_tunnels
+            dumped: Json = dump(take_snapshot(run, self.breakpoints.results, self.redactor.secrets, tunnels))
+            return dumped
 
-        # A run that is starting cannot be taken up, and one that is being taken up is not yet whole.
-        return StateSaver(
-            link, self._facilities.sealer.within(self.id), lambda: {} if run.state == "starting" else state()
-        )
+        return StateSaver(link, self._facilities.sealer.within(self.id), state)
 
     async def _recover(self, run: Run, cause: str) -> None:
         requester, seal = (
@@ -266,7 +283,7 @@ class Session:
         async with self._preparing:
             await self._close_retired()
             try:
-                if self.sandbox and await revive(
+                if self.sandbox and await recovery.recover(
                     run, self._provisioner, self.breakpoints, requester, seal, self._lease
                 ):
                     failure = None
@@ -275,6 +292,8 @@ class Session:
                     self.on_superseded()
                     return
                 failure = f"{cause}, and its sandbox refused the new link: {refusal} Call restart_debugging."
+                if str(refusal) == OTHER_VERSION:
+                    failure = _UPGRADED
             except BrokerError as error:
                 failure = f"the sandbox is gone: {str(error).rstrip('.')}. restart_debugging makes a new one."
             except Exception as error:
@@ -283,9 +302,9 @@ class Session:
                 failure = f"{cause}, and it could not be taken up again. Call restart_debugging."
             if failure:
                 await self._provisioner.discard()
-                run.end("failed", failure)
+                run.end(Failed(failure))
         outcome: Outcome = "error" if failure else "ok"
-        detail = {"why": cause, "state": run.state, "replica": self._facilities.replica}
+        detail = {"why": cause, "state": run.status, "replica": self._facilities.replica}
         await self._facilities.audit.record_now(Entry(None, self.id, "recover", outcome, detail=detail))
         self.on_launched()
 
@@ -301,12 +320,12 @@ class Session:
                 if not run.is_over:
                     await self._prepare_and_launch(run)
         except BrokerError as error:
-            if is_first and run.sources is None and isinstance(error, InvalidRequest | NotFound | Forbidden):
+            if is_first and isinstance(run.state, Preparing) and isinstance(error, _REJECTIONS):
                 self.rejection = error
-            run.end("failed", str(error))
+            run.end(Failed(str(error)))
         except Exception:
             log.exception("a run could not start", session=self.id)
-            run.end("failed", "the broker met an internal error; its log has the details")
+            run.end(Failed("the broker met an internal error; its log has the details"))
 
     async def _prepare_and_launch(self, run: Run) -> None:
         launch, requester = run.launch, Requester(self.owner, self.trail, run.progress)
@@ -371,7 +390,7 @@ class Session:
         )
         if reason == SUPERSEDED:
             self.on_superseded()
-        elif is_flapping or (self._starting is not self._recovering and self.run.state == "starting"):
-            self.run.end("failed", f"the sandbox is gone: {reason}. restart_debugging makes a new one.")
-        elif not self.run.is_over and not self._has_left:
-            self.recover("the link to its sandbox broke")
+        elif is_flapping:
+            self.run.end(Failed(f"the sandbox is gone: {reason}. restart_debugging makes a new one."))
+        elif not self._has_left:
+            self.run.dispatch(LinkLost(reason))

@@ -7,7 +7,7 @@ from broker.adapters.failures import AdapterGone, AdapterRefused
 from broker.auth.identity import Caller
 from broker.controller.run import Run
 from broker.inspection.frames import read_stack
-from broker.program.target import Thread
+from broker.program.stops import Thread
 from broker.replies import ThreadStack
 
 _FRAMES_OF_ONE_THREAD = 200
@@ -18,8 +18,8 @@ _MOST_THREADS = 1000
 async def list_threads(caller: Caller, run: Run) -> dict[Thread, str]:
     """Call it, and `read_stacks`, with the run `held`."""
     names = {}
-    for target in run.roster:
-        if target.driver.reads_running_stacks or target.stopped_by:
+    for target in run.targets:
+        if target.driver.reads_running_stacks or target.is_stopped:
             with suppress(AdapterGone):
                 for number, name in (await target.driver.threads(target.asked_by(caller))).items():
                     names[Thread(target, number)] = name[:100]
@@ -36,8 +36,8 @@ async def read_stacks(
     for thread, name in list(threads.items())[:_MOST_THREADS]:
         with suppress(AdapterGone, AdapterRefused):
             frames, depth = await read_stack(caller, thread, run.sources, start, count, run.stop)
-            process = thread.target.title if len(run.roster.stoppable) > 1 else None
-            stack = ThreadStack(run.roster.thread_number(thread), name, process, frames, depth)
+            process = thread.target.title if len(run.targets.stoppable) > 1 else None
+            stack = ThreadStack(run.targets.thread_number(thread), name, process, frames, depth)
             groups.setdefault((frames, depth), []).append(stack)
     return tuple(
         replace(first, alike=tuple(each.thread for each in rest)) for first, *rest in groups.values()

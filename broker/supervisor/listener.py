@@ -8,7 +8,16 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from broker.link.frames import TAKEN_OVER, VERSION, WINDOW_BYTES, Decoder, Frame, Header, encode
+from broker.link.frames import (
+    OTHER_VERSION,
+    TAKEN_OVER,
+    VERSION,
+    WINDOW_BYTES,
+    Decoder,
+    Frame,
+    Header,
+    encode,
+)
 from broker.supervisor.loop import Loop, Sink
 
 if TYPE_CHECKING:
@@ -110,7 +119,7 @@ class Listener:
         if not hmac.compare_digest(proof, self._verifier):
             refusal = "The sandbox belongs to another broker."
         elif hello.get("version") != VERSION:
-            refusal = "The sandbox's image is of another version. Run `debug-broker images build`."
+            refusal = OTHER_VERSION
         elif not isinstance(epoch, int) or epoch <= self.epoch:
             refusal = TAKEN_OVER
         else:

@@ -53,7 +53,7 @@ async def attach_with(call: Call, request: requests.Attach, saved_list: str | No
     session.start([each.spec() for each in request.breakpoints])
     await session.attached(call.seconds(None, broker.settings.wait_seconds))
     report = await call.wait_and_report(0, has_moved=False)
-    if session.run.state == "failed":  # no restart could mend it
+    if session.run.status == "failed":  # no restart could mend it
         await broker.sessions.end(session, call.caller.name, "it could not attach")
         raise session.rejection or WrongState(f"Could not attach to {wanted}: {session.run.detail}")
     return report

@@ -41,7 +41,7 @@ async def remove_breakpoints(call: Call, request: requests.RemoveBreakpoints) ->
 
 
 async def list_breakpoints(call: Call, _: requests.SessionRequest) -> BreakpointList:
-    for target in call.session.run.roster:
+    for target in call.session.run.targets:
         with suppress(AdapterGone):
             await target.refresh_counts(call.caller)
     return _listing(call, run_is_over=call.session.run.exit is not None)

@@ -9,9 +9,9 @@ from typing import TypedDict
 from broker.auth.identity import Caller
 from broker.errors import Forbidden, MovedOn, NotFound, Unavailable, WrongState
 from broker.inspection.frames import FrameReader
-from broker.program.target import Stop
+from broker.program.stops import ShownStop
 from broker.redaction.redactor import Redactor
-from broker.replies import BreakpointView, Report, State
+from broker.replies import BreakpointView, Report, Status
 from broker.service.broker import Broker
 from broker.session.activity import Effect, Party
 from broker.session.reports import report
@@ -30,7 +30,7 @@ _NEXT_STEPS = {
 
 class Heading(TypedDict):
     session: str
-    state: State
+    state: Status
 
 
 class Call:
@@ -50,7 +50,7 @@ class Call:
 
     @property
     def heading(self) -> Heading:
-        return {"session": self.session.id, "state": self.session.run.state}
+        return {"session": self.session.id, "state": self.session.run.status}
 
     @property
     def doing(self) -> str:
@@ -58,7 +58,7 @@ class Call:
         if self.entered is None:
             return self.doing_elsewhere
         run = self.entered.run
-        return masked(f"{self.entered.id} {run.state}" + f": {run.detail}" * bool(run.detail), self.redactor)
+        return masked(f"{self.entered.id} {run.status}" + f": {run.detail}" * bool(run.detail), self.redactor)
 
     @property
     def redactor(self) -> Redactor:
@@ -106,13 +106,13 @@ class Call:
         return await report(self.caller, self.session, settings, probe=probe, in_full=not has_moved)
 
     def not_now(self, need: str) -> WrongState:
-        state, detail = self.session.run.state, self.session.run.detail
+        state, detail = self.session.run.status, self.session.run.detail
         why = f"\nnote: it is {detail}" if state == "starting" and detail else ""
         return WrongState(f"{self.session.id} {state}: this needs {need}. {_NEXT_STEPS.get(state, '')}{why}")
 
-    def require_stop(self, expected: str | None) -> Stop:
+    def require_stop(self, expected: str | None) -> ShownStop:
         stop = self.session.run.stop
-        if expected and (stop is None or stop.id != expected):
+        if expected and (stop is None or stop.info.id != expected):
             raise MovedOn("The program has moved on from that stop, so nothing was done.")
         if stop is None:
             raise self.not_now("a paused program")
@@ -121,7 +121,7 @@ class Call:
     async def sources(self) -> Sources:
         """The sandbox's files, once they have been copied there."""
         deadline = time.monotonic() + self.broker.settings.wait_seconds
-        while self.session.run.state == "starting" and not self.session.run.sources:
+        while self.session.run.status == "starting" and not self.session.run.sources:
             if time.monotonic() > deadline:
                 break
             await self.session.wait(0.05)
@@ -139,7 +139,7 @@ class Call:
             raise
 
     @asynccontextmanager
-    async def paused(self) -> AsyncIterator[Stop]:
+    async def paused(self) -> AsyncIterator[ShownStop]:
         """Holds the session's turn, at the stop that the caller expects, if it names one."""
         async with self.session.turn:
             try:
@@ -157,7 +157,7 @@ class Call:
             run = session.run
             assert run.sources
             stop.is_seen |= self.caller.name == session.owner.name and self.takes_news
-            thread = run.roster.find_thread(request.thread) or stop.thread
+            thread = run.targets.find_thread(request.thread) or stop.thread
             yield await FrameReader.at(
                 self.caller, stop, thread, request.frame, run.sources, session.redactor
             )

@@ -24,7 +24,7 @@ async def enter(call: Call, among: list[Session] | None = None, *, stop_seconds:
         raise NotFound("There is no debug session. Call start_debugging.")
     call.enter(candidates[-1])
     await call.session.recovered()
-    if call.session.run.state == "starting":
+    if call.session.run.status == "starting":
         await call.session.wait(call.seconds(None, call.broker.settings.wait_seconds), unless_idle=True)
     if stop_seconds:
         await call.session.wait(call.seconds(None, stop_seconds))

@@ -16,7 +16,7 @@ from pydantic import Field
 from broker.breakpoints.table import MOST_BREAKPOINTS
 from broker.errors import InvalidRequest, LimitExceeded, NotFound
 from broker.inspection.frames import Node, without_values
-from broker.program.target import Stop
+from broker.program.stops import ShownStop
 from broker.replies import BreakpointList, Evaluations, Reply, Variable
 from broker.session.activity import Action
 from broker.session.stacks import list_threads
@@ -129,7 +129,7 @@ async def launch(call: Call, request: requests.Start) -> Joined:
         await _keep_breakpoints(call, request.breakpoints)
         session.start([])
         deadline = time.monotonic() + _CHECK_SECONDS
-        while session.run.state == "starting" and (left := deadline - time.monotonic()) > 0:
+        while session.run.status == "starting" and (left := deadline - time.monotonic()) > 0:
             await session.next_change(left)
         if session.rejection:
             raise session.rejection
@@ -150,9 +150,9 @@ async def move(call: Call, request: Move) -> Reply:
 
 
 async def pause(call: Call, request: requests.Pause) -> Reply:
-    if call.session.run.state == "running":
+    if call.session.run.status == "running":
         await execution.interrupt(call, request.thread)
-    elif call.session.run.state != "paused":
+    elif call.session.run.status != "paused":
         raise call.not_now("a running program")
     return Reply(**call.heading)
 
@@ -172,9 +172,9 @@ async def look_at_threads(call: Call, request: watching.LookAtStack) -> ThreadNa
     async with call.session.turn:
         run, stop = call.session.run, call.require_stop(request.stop)
         names = {stop.thread: ""} | await list_threads(call.caller, run)
-    where = {each: f" in {each.target.title}" * (len(run.roster.stoppable) > 1) for each in names}
+    where = {each: f" in {each.target.title}" * (len(run.targets.stoppable) > 1) for each in names}
     return ThreadNames(
-        tuple((run.roster.thread_number(each), name + where[each]) for each, name in names.items())
+        tuple((run.targets.thread_number(each), name + where[each]) for each, name in names.items())
     )
 
 
@@ -248,7 +248,7 @@ async def _keep_breakpoints(call: Call, points: list[requests.BreakpointRequest]
     await session.run.send_breakpoints(call.caller, groups)
 
 
-def _item(stop: Stop, node: Node) -> Item:
+def _item(stop: ShownStop, node: Node) -> Item:
     if not (node.value and node.value.reference):
         return Item(node.variable, None)
     if len(stop.opened) >= _MOST_HANDLES:

@@ -23,7 +23,7 @@ _PAUSE_SECONDS = 5
 
 async def status(call: Call, request: requests.Status) -> Report:
     # It takes up the wait of the call that started the run, which ends when a server listens.
-    return await call.wait_and_report(request.wait_seconds, has_moved=call.session.run.state == "starting")
+    return await call.wait_and_report(request.wait_seconds, has_moved=call.session.run.status == "starting")
 
 
 async def resume(call: Call, request: requests.Resume) -> Report:
@@ -43,13 +43,13 @@ async def move(call: Call, request: requests.Resume) -> bool:
         run = session.run
         if call.expected_stop:
             call.require_stop(call.expected_stop)
-        if run.state == "paused" or request.until:
+        if run.status == "paused" or request.until:
             groups = await session.breakpoints.run_until(request.until, await call.sources())
             await run.send_breakpoints(call.caller, groups)
-        was_paused = run.state == "paused"
+        was_paused = run.status == "paused"
         if was_paused:
             await run.resume(
-                call.caller, COMMANDS[request.action], request.count, run.roster.find_thread(request.thread)
+                call.caller, COMMANDS[request.action], request.count, run.targets.find_thread(request.thread)
             )
             call.did(_DONE[request.action], "moves")
     return was_paused
@@ -57,14 +57,14 @@ async def move(call: Call, request: requests.Resume) -> bool:
 
 async def interrupt(call: Call, thread: int | None) -> None:
     run = call.session.run
-    found = run.roster.find_thread(thread)
+    found = run.targets.find_thread(thread)
     call.did("paused it", "moves")  # first, since the stop ends the wait of whoever is to be told
     await run.pause(call.caller, found)
 
 
 async def pause(call: Call, request: requests.Pause) -> Report:
     run = call.session.run
-    if run.state != "running":
+    if run.status != "running":
         return await call.wait_and_report(0, has_moved=False)
     try:
         await interrupt(call, request.thread)
@@ -83,10 +83,10 @@ async def send_input(call: Call, request: requests.Input) -> Report:
             f"The broker has no way to the input or the ports of {attachment}. Reach it as its users do, "
             "in the background, and call get_status."
         )
-    if call.session.run.state == "starting":
+    if call.session.run.status == "starting":
         await call.session.wait(call.broker.settings.wait_seconds, unless_idle=True)
     run = call.session.run
-    if run.state not in ("running", "paused") or run.program is None:
+    if run.status not in ("running", "paused") or run.program is None:
         raise call.not_now("a program that is running or paused")
     if is_http:
         http = _http_request(request, (await run.program.probe()).ports)

@@ -28,9 +28,9 @@ async def get_stack(call: Call, request: requests.Stack) -> Stacks:
     call.session.trail.note(call.caller, "read_stack", "ok")
     async with call.session.turn, call.session.run.held(call.caller):
         run = call.session.run
-        if run.state not in ("running", "paused") or run.sources is None or not run.roster.connected:
+        if run.status not in ("running", "paused") or run.sources is None or not run.targets.by_key:
             raise call.not_now("a program that is running or paused")
-        chosen = run.roster.find_thread(request.thread) or (run.stop.thread if run.stop else None)
+        chosen = run.targets.find_thread(request.thread) or (run.stop.thread if run.stop else None)
         try:
             threads = await list_threads(call.caller, run)
             if not threads:
@@ -40,7 +40,7 @@ async def get_stack(call: Call, request: requests.Stack) -> Stacks:
             dumped = run.output.tail(
                 _OUTPUT_LINES, call.broker.settings.max_reply_bytes // 2, run.output_mark
             )
-            raise AdapterSlow(f"{call.session.id} {run.state}: {run.notes[-1]}\n{dumped.text}") from None
+            raise AdapterSlow(f"{call.session.id} {run.status}: {run.notes[-1]}\n{dumped.text}") from None
         wanted = {chosen: threads.get(chosen, "")} if chosen and not request.all_threads else threads
         stacks = await read_stacks(call.caller, run, wanted, request.start)
     if not stacks:

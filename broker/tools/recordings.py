@@ -22,7 +22,7 @@ from broker.recording.rows import Row, note, without_values
 from broker.recording.sightings import sightings
 from broker.recording.tree import call_tree, list_calls
 from broker.recording.unwatched import partly_watched
-from broker.replies import RecordingPage, RecordingSummary, State
+from broker.replies import RecordingPage, RecordingSummary, Status
 from broker.store.schema import sessions as stored
 from broker.tools import requests
 from broker.tools.call import Call
@@ -161,7 +161,7 @@ def workspaces_of(call: Call, labels: list[Label]) -> dict[str, str]:
         return {row.id: row.workspace for row in connection.execute(query)}
 
 
-async def _enter(call: Call, label: Label) -> State:
+async def _enter(call: Call, label: Label) -> Status:
     sessions = [*call.broker.sessions.of(call.caller), *call.broker.sessions.shared_with(call.caller)]
     session = next((each for each in sessions if each.id == label.session), None)
     if session is None:
@@ -169,7 +169,7 @@ async def _enter(call: Call, label: Label) -> State:
         return "exited"
     call.enter(session)
     await session.run.recorded()
-    return session.run.state
+    return session.run.status
 
 
 async def _find(call: Call, labels: list[Label], given: str | None) -> Label:

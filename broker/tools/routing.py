@@ -14,8 +14,8 @@ from broker import errors
 from broker.auth.identity import Caller
 from broker.cluster import forwarding
 from broker.errors import BrokerError, Unavailable
-from broker.plain import Plain, rebuilt
 from broker.replies import SessionList, SessionSummary
+from broker.serialising import Json, load
 from broker.service.broker import Broker
 from broker.session.registry import NoSession, summary
 from broker.session.session import Client
@@ -38,12 +38,12 @@ def begin_call(call: Call, name: str, arguments: object, tools: Tools = TOOLS) -
 
 @asynccontextmanager
 async def serving_replicas(broker: Broker, dialects: Mapping[str | None, Tools]) -> AsyncIterator[None]:
-    async def answer(question: Plain, tell: forwarding.Tell) -> Plain:
+    async def answer(question: Json, tell: forwarding.Tell) -> Json:
         structlog.contextvars.bind_contextvars(**question["logged"])
-        caller = Caller.of(question["caller"])
+        caller = load(Caller, question["caller"])
         if "tool" not in question:
             return {"shared": [vars(summary(each, caller)) for each in broker.sessions.shared_with(caller)]}
-        call = Call(broker, caller, rebuilt(Client, question["client"]))
+        call = Call(broker, caller, load(Client, question["client"]))
         try:
             broker.sessions.require_serving()
             if await _lease_elsewhere(call, question["named"]):
@@ -69,7 +69,7 @@ async def serving_replicas(broker: Broker, dialects: Mapping[str | None, Tools])
         yield
 
 
-async def _route(call: Call, tools: Tools, tool: Tool, arguments: Plain) -> Any:
+async def _route(call: Call, tools: Tools, tool: Tool, arguments: Json) -> Any:
     named = arguments.get("session")
     named = named.partition(":")[0][:32] if isinstance(named, str) and named.isprintable() else None
     try:
@@ -89,7 +89,7 @@ async def _route(call: Call, tools: Tools, tool: Tool, arguments: Plain) -> Any:
     return result
 
 
-async def _run_where_held(call: Call, tools: Tools, tool: Tool, arguments: Plain, named: str | None) -> Any:
+async def _run_where_held(call: Call, tools: Tools, tool: Tool, arguments: Json, named: str | None) -> Any:
     leases = call.broker.leases
     for tries in range(1, _MOST_TRIES + 1):
         try:
@@ -118,7 +118,7 @@ async def _lease_elsewhere(call: Call, named: str | None) -> Lease | None:
         return lease if lease and lease.replica != leases.records.replica else None
 
 
-async def _forward(call: Call, address: str | None, tool: Tool, arguments: Plain, named: str | None) -> Any:
+async def _forward(call: Call, address: str | None, tool: Tool, arguments: Json, named: str | None) -> Any:
     if address is None:
         raise Unavailable(
             "Another broker on this database has your sessions. Give each a BROKER_REPLICA_ADDRESS."
@@ -137,18 +137,18 @@ async def _forward(call: Call, address: str | None, tool: Tool, arguments: Plain
 
 
 async def _shared_elsewhere(call: Call) -> list[SessionSummary]:
-    async def at(address: str) -> list[Plain]:
+    async def at(address: str) -> list[Json]:
         with suppress(Unavailable):
             return list((await _ask(call, address, {}))["shared"])
         return []
 
     others = (await call.broker.leases.others()).values()
     answers = await asyncio.gather(*(at(each.address) for each in others if each.address))
-    return [rebuilt(SessionSummary, each) for answer in answers for each in answer]
+    return [load(SessionSummary, each) for answer in answers for each in answer]
 
 
-async def _ask(call: Call, address: str, question: Plain) -> Plain:
-    def on_news(news: Plain) -> None:
+async def _ask(call: Call, address: str, question: Json) -> Json:
+    def on_news(news: Json) -> None:
         call.doing_elsewhere = news["doing"]
 
     asked = {**question, "caller": vars(call.caller), "logged": structlog.contextvars.get_contextvars()}

@@ -50,7 +50,7 @@ async def saved(call: Call) -> list[Saved]:
 async def listing(call: Call, wanted: Choice) -> SavedList:
     points = [each for each in await saved(call) if wanted(each)]
     for session in _followers(call, points):
-        for target in session.run.roster:
+        for target in session.run.targets:
             with suppress(AdapterGone):
                 await target.refresh_counts(call.caller)
     return SavedList(None, _views(call, points))

@@ -103,7 +103,7 @@ async def look_at_stack(call: Call, request: LookAtStack) -> Stacks:
     async with call.paused() as stop:
         run = call.session.run
         threads = await list_threads(call.caller, run)
-        chosen = run.roster.find_thread(request.thread) or stop.thread
+        chosen = run.targets.find_thread(request.thread) or stop.thread
         wanted = threads if request.all_threads else {chosen: threads.get(chosen, "")}
         stacks = await read_stacks(call.caller, run, wanted, request.start)
         if not stacks:
@@ -133,7 +133,7 @@ def _whereabouts(call: Call) -> str:
     """The part of a revision whose change is told at once."""
     run = call.session.run
     is_closed = not call.broker.sessions.holds(call.session)
-    return f"{run.number}-{run.stop.id if run.stop else run.state}" + "-closed" * is_closed
+    return f"{run.number}-{run.stop.info.id if run.stop else run.status}" + "-closed" * is_closed
 
 
 def _revision(call: Call) -> str:
@@ -165,10 +165,10 @@ def _stop_view(session: Session) -> StopView | None:
     if (stop := run.stop) is None or run.sources is None:
         return None
     return StopView(
-        id=stop.id,
-        reason=stop.reason,
-        thread=run.roster.thread_number(stop.thread),
+        id=stop.info.id,
+        reason=stop.info.reason,
+        thread=run.targets.thread_number(stop.thread),
         place=stop.top[0] if stop.top else None,
-        exception=stop.exception and stop.exception.replace(run.sources.in_sandbox(""), ""),
-        breakpoints=tuple(each.id for each in session.breakpoints.with_numbers(stop.breakpoint_numbers)),
+        exception=stop.info.exception and stop.info.exception.replace(run.sources.in_sandbox(""), ""),
+        breakpoints=tuple(each.id for each in session.breakpoints.with_numbers(stop.info.breakpoints)),
     )

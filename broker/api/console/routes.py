@@ -15,8 +15,8 @@ from broker.api.peers import Peers
 from broker.api.rest import arguments_of
 from broker.clients.choices import Dialect
 from broker.errors import BrokerError, InvalidRequest, NotFound
-from broker.plain import Plain
 from broker.replies import SessionList, SourcePage
+from broker.serialising import Json
 from broker.service.broker import Broker
 from broker.tools.browsing import Statements
 from broker.tools.call import Call
@@ -35,7 +35,7 @@ def looking_routes(broker: Broker) -> APIRouter:
         tools = TOOLS if name == "list_sessions" else WATCHING
         return begin_call(Call(broker, caller_of(request)), name, arguments, tools)
 
-    async def picture(request: Request, session: str) -> Plain | None:
+    async def picture(request: Request, session: str) -> Json | None:
         """None if it is slow to come, so that one busy session does not hold up the list."""
         try:
             async with asyncio.timeout(_GLANCE_SECONDS):

@@ -20,7 +20,7 @@ _FALSY = {"false", "null", "undefined", "0", "-0", "0n", "NaN", "''"}
 class NodeDriver(Driver):
     """A frame with a negative id is suspended, and V8 cannot show what it holds."""
 
-    takes_conditions = names_every_hit = True
+    takes_conditions = True
     loses_steps_to_errors = steps_across_waits = True
 
     def __init__(self, setup: Setup, host: Host) -> None:
@@ -63,6 +63,10 @@ class NodeDriver(Driver):
         assert isinstance(pause, Pause)
         description = str(stopped["description"]) if stopped.get("description") else None
         return replace(pause, description=description, hidden_frames=int(stopped.get("hiddenFrames", 0)))
+
+    def may_be_at_breakpoint(self, pause: Pause) -> bool:
+        """A step that reaches a breakpoint is reported as a hit."""
+        return pause.reason in ("breakpoint", "entry")
 
     async def pause(self, ask: Ask, thread: int | None) -> None:
         await super().pause(ask, _THREAD)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from broker.adapters.base import Adapter
 from broker.adapters.driver import PROMPT_SECONDS, Driver
-from broker.adapters.model import Ask, Binding, Pause, Place, ScopeKind, StackFrame, Value, Verdict
+from broker.adapters.model import Ask, Binding, Pause, Place, Position, ScopeKind, StackFrame, Value, Verdict
 from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 from broker.dap.codec import Message
 
@@ -64,8 +64,16 @@ class PythonDriver(PagedDriver):
             pause,
             description=str(description) if description else None,
             exception=str(text) if text else None,
-            breakpoints=tuple(stopped.get("hitBreakpointIds") or ()),
+            hit_numbers=tuple(map(int, stopped.get("hitBreakpointIds") or ())),
         )
+
+    def may_be_at_breakpoint(self, pause: Pause) -> bool:
+        """The program has tested its breakpoints itself."""
+        return False
+
+    async def position(self, ask: Ask, thread: int) -> Position | None:
+        """No stop is skipped, so no step has to be finished."""
+        return None
 
     async def resume(self, ask: Ask, command: str, thread: int) -> None:
         self._told = None

@@ -22,16 +22,15 @@ from broker.link.client import Link
 from broker.outbound.allowlist import Server, allowed_server
 from broker.outbound.debug_server import DebugServer, say_again
 from broker.outbound.tunnel import Tunnel
-from broker.plain import Plain
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Launch, Plan
 from broker.provisioning.prepared import Recipe
 from broker.provisioning.provisioner import Ready
+from broker.run.state import Exited, Failed
 from broker.session.attach.permissions import permit
 from broker.session.attach.planning import attach_method, make_plan
 from broker.session.attach.processes import choose
-from broker.session.session import Client, Session
-from broker.supervisor.detach import Step
+from broker.session.session import Client, History, Session
 from broker.tasks import Tasks, within
 from broker.workspaces.paths import Paths
 
@@ -43,36 +42,30 @@ class AttachedSession(Session):
     outlives_broker = False
 
     def __init__(
-        self, id: str, owner: Caller, client: Client, launch: Launch, facilities: Facilities
+        self, id: str, owner: Caller, client: Client, launch: Launch, facilities: Facilities, history: History
     ) -> None:
-        super().__init__(id, owner, client, launch, facilities)
+        super().__init__(id, owner, client, launch, facilities, history)
         assert launch.attachment
         self.attachment = launch.attachment
         self._link: Link | None = None
         self._debug_server: DebugServer | None = None
         self._tunnel: Tunnel | None = None
-        # From the row of one whose broker was lost: what clears its debug server over a new connection.
-        self._rescue: list[Step] = []
-        self._was_recalled = False
+        self._rescue = list(history.rescue)
+        self._was_adopted = False
         self._ended_by: str | None = None
         # Not among the tasks that closing cancels.
         self._detach_tasks = Tasks()
         self._detaching: asyncio.Task[bool] | None = None
 
-    def remember(self) -> Plain:
-        detach_message = (
-            self._debug_server.detach_message if self._debug_server and not self._detaching else None
-        )
-        steps = (
-            [*detach_message.greeting, *detach_message.steps]
-            if detach_message and detach_message.greeting
-            else []
-        )
-        return super().remember() | {"rescue": steps}
+    @property
+    def history(self) -> History:
+        message = self._debug_server.detach_message if self._debug_server and not self._detaching else None
+        steps = (*message.greeting, *message.steps) if message and message.greeting else ()
+        return replace(super().history, rescue=steps)
 
-    def recall(self, memo: Plain, sandbox: str | None, lease: int) -> None:
+    def adopt(self, sandbox: str | None, lease: int) -> None:
         """Its sandbox is left to the reconciler."""
-        self._rescue, self._was_recalled = [Step(*each) for each in memo["rescue"]], True
+        self._was_adopted = True
 
     def recover(self, cause: str) -> None:
         self.on_expired(f"{cause}, so {self._outcome}")
@@ -96,7 +89,7 @@ class AttachedSession(Session):
         return "(the session only), but its debugger did not confirm the detach: check the program"
 
     async def leave(self) -> None:
-        self.run.end("exited", f"because another broker took over, so {self._outcome}")
+        self.run.end(Exited(f"because another broker took over, so {self._outcome}"))
         await self.close()
 
     async def close(self) -> None:
@@ -143,7 +136,7 @@ class AttachedSession(Session):
                 await run.wait_while("starting")
             finally:
                 self.trail.conclude(
-                    self.owner, record, "ok" if run.state in ("running", "paused") else "error"
+                    self.owner, record, "ok" if run.status in ("running", "paused") else "error"
                 )
         self.on_launched()
 
@@ -175,7 +168,9 @@ class AttachedSession(Session):
             seen = (await ready.sandbox.link.request("strangers")).header["processes"]
             return replace(target, pid=choose(wanted, {int(pid): str(name) for pid, name in seen}))
         patience = self._settings.attach_silence_seconds
-        debug_server = self._debug_server = DebugServer(server, patience, partial(run.end, "failed"))
+        debug_server = self._debug_server = DebugServer(
+            server, patience, lambda reason: run.end(Failed(reason))
+        )
         debug_server.leave(method.detach_message)
         self._tunnel = Tunnel(ready.sandbox.link, self._facilities.jobs.policy, self.trail, self.owner)
         port = await self._tunnel.open_to(server.name, debug_server.dial)
@@ -189,7 +184,7 @@ class AttachedSession(Session):
                 self._debug_server.beat()
             if (beats := beats + 1) % _BEATS_A_PING == 0:
                 link.beat()
-            if run.state != "paused" or self.calls or self.attachment.kind == "core_file":
+            if run.status != "paused" or self.calls or self.attachment.kind == "core_file":
                 moved = time.monotonic()
             elif time.monotonic() - max(moved, self.last_used) > limit:
                 self.recover(f"it was paused for {limit:g} s with no call (BROKER_ATTACH_PAUSE_SECONDS)")
@@ -203,7 +198,7 @@ class AttachedSession(Session):
         return await asyncio.shield(self._detaching)
 
     async def _part(self) -> bool:
-        if self._link is None and not self._was_recalled:
+        if self._link is None and not self._was_adopted:
             return True
         is_confirmed = False
         if self._debug_server and self._tunnel:
@@ -225,5 +220,7 @@ class AttachedSession(Session):
         return is_confirmed
 
 
-def session_for(id: str, owner: Caller, client: Client, launch: Launch, facilities: Facilities) -> Session:
-    return (AttachedSession if launch.attachment else Session)(id, owner, client, launch, facilities)
+def session_for(
+    id: str, owner: Caller, client: Client, launch: Launch, facilities: Facilities, history: History
+) -> Session:
+    return (AttachedSession if launch.attachment else Session)(id, owner, client, launch, facilities, history)

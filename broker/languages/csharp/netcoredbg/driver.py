@@ -21,7 +21,7 @@ from broker.adapters.model import (
     Verdict,
 )
 from broker.dap.codec import Message
-from broker.languages.csharp.netcoredbg.expressions import Expressions
+from broker.languages.csharp.netcoredbg.expressions import Expressions, NetcoredbgState
 from broker.languages.csharp.netcoredbg.names import function_name
 from broker.languages.csharp.netcoredbg.stacks import NO_FRAME, live_frames, trace_frames
 from broker.languages.csharp.netcoredbg.values import insist
@@ -43,19 +43,27 @@ _UNREADABLE = {
 class NetcoredbgDriver(Expressions, Driver):
     # `Debug.WriteLine` and its kin. The console is the program's own.
     output_categories = ("stdout",)
-    remembered = ("main_thread", "takes_conditions")
 
     def __init__(self, setup: Setup, host: Host) -> None:
         Expressions.__init__(self)
         Driver.__init__(self, setup, host)
+        self.state = NetcoredbgState()
         self._sources = frozenset(setup.arguments.get("sources", ()))
         # For this stop, the frames to show in place of a thread's own.
         self._traces: dict[int, list[StackFrame]] = {}
 
+    @property
+    def main_thread(self) -> int | None:
+        return self.state.pid
+
+    @property
+    def takes_conditions(self) -> bool:
+        return not self.state.has_rewritten
+
     def on_event(self, event: str, body: Message) -> None:
         # The relay sends this, before the adapter says anything.
         if event == "process":
-            self.main_thread = int(body["systemProcessId"])
+            self.state.pid = int(body["systemProcessId"])
         # For a process that is not its child, the adapter's exit code is always 0.
         if event != "exited":
             super().on_event(event, body)

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from broker.adapters.failures import AdapterRefused
 from broker.adapters.model import Ask, Value
@@ -23,13 +23,20 @@ _LIMITS = (
 )
 
 
+@dataclass
+class NetcoredbgState:
+    pid: int | None = None
+    # Whether an expression has needed the driver's help. The adapter alone could not test that.
+    has_rewritten: bool = False
+
+
 class Expressions(StoredState):
-    takes_conditions = True
+    state: NetcoredbgState
 
     async def evaluate(self, ask: Ask, frame: int, expression: str, timeout: float) -> Value:
         expression = expression.strip().rstrip(";")
         if _COMPARED_BY_NAME.search(expression) or ".Length" in expression:
-            self.takes_conditions = False  # this may be one, and the adapter alone could not test it
+            self.state.has_rewritten = True
         if assignment := _split(expression, _ASSIGNMENT):
             path, operator, value = assignment
             value = value if operator == "=" else f"{path} {operator[0]} ({value})"

@@ -32,39 +32,13 @@ class DelveDriver(DelveReader):
     takes_conditions = True
     loses_steps_to_errors = True
     main_thread = 1
-    remembered = (
-        "_pid", "_has_children", "_wants_pause", "_is_continuing", "_stepping", "_is_leaving_library",
-        "has_called",
-    )  # fmt: skip
 
     def __init__(self, setup: Setup, host: Host) -> None:
         super().__init__(setup, host)
         self._goroutines = Goroutines(self)
         self._panics = Panics(self, self._goroutines)
-        self._pid: int | None = None
         self._filters: tuple[str, ...] | None = None
-        self._has_children = False
-        self._wants_pause = False
         self._pauses_retried = 0
-        self._is_continuing = True
-        # The goroutine whose step Delve is still waiting to end.
-        self._stepping: int | None = None
-        self._is_leaving_library = False
-        # Of goroutines that reach breakpoints together Delve reports one, and would take the rest past.
-        self._unreported: list[tuple[int, Point]] = []
-
-    def remember(self) -> Message:
-        unreported = [[thread, point.id] for thread, point in self._unreported]
-        own = {"points": self.points.remember(), "unreported": unreported, "panicked": self._panics.shown}
-        return super().remember() | own
-
-    def recall(self, memo: Message) -> None:
-        super().recall(memo)
-        self.points.recall(memo["points"])
-        self._panics.shown = memo.get("panicked")
-        self._unreported = [
-            (thread, point) for thread, id in memo["unreported"] if (point := self.points.with_id(id))
-        ]
 
     async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
         return await self.points.place(ask, path, places)
@@ -75,7 +49,9 @@ class DelveDriver(DelveReader):
         return bindings
 
     def _note_unwatched_functions(self) -> None:
-        if self._has_children and any(each.place.function for each in self.points.with_purposes("caller")):
+        if self.state.has_children and any(
+            each.place.function for each in self.points.with_purposes("caller")
+        ):
             self.host.unwatched("function breakpoints hold only in the first of the run's processes")
 
     async def catch(self, ask: Ask) -> None:
@@ -97,12 +73,12 @@ class DelveDriver(DelveReader):
             self.host.note("these tests have no one entry to stop on; name one, or set a breakpoint")
 
     def on_event(self, event: str, body: Message) -> None:
-        if event == "process" and self._pid is not None:
-            self._has_children = True
+        if event == "process" and self.state.pid is not None:
+            self.state.has_children = True
             self._note_unwatched_functions()
             return
         if event == "process":
-            self._pid = int(body["systemProcessId"])
+            self.state.pid = int(body["systemProcessId"])
         elif event == "breakpoint":
             self.points.on_bound(body["breakpoint"])
         elif event == "exited" and self._may_be_a_childs_exit and int(body["exitCode"]) >= 0:
@@ -115,27 +91,27 @@ class DelveDriver(DelveReader):
     @property
     def _may_be_a_childs_exit(self) -> bool:
         """The program that runs several packages' tests in turn always ends last."""
-        return self._has_children and not str(self.setup.arguments.get("program")).endswith("/in_turn")
+        return self.state.has_children and not str(self.setup.arguments.get("program")).endswith("/in_turn")
 
     async def threads(self, ask: Ask) -> dict[int, str]:
         return {number: f"goroutine {number}" for number in await self._goroutines.listed(ask)}
 
     async def pause(self, ask: Ask, thread: int | None) -> None:
-        self._wants_pause = True
+        self.state.wants_pause = True
         await super().pause(ask, thread)
 
     async def resume(self, ask: Ask, command: str, thread: int) -> None:
-        if command != "continue" and self._stepping not in (None, thread):
+        if command != "continue" and self.state.stepping not in (None, thread):
             raise AdapterRefused(_UNFINISHED_STEP)
         await self.points.mute(ask, False)
-        has_called, self.has_called = self.has_called, False
-        self._is_continuing, self._is_leaving_library = command == "continue", False
-        while self._unreported and not has_called:
-            other, point = self._unreported.pop(0)
+        has_called, self.state.has_called = self.state.has_called, False
+        self.state.is_continuing, self.state.is_leaving_library = command == "continue", False
+        while self.state.unreported and not has_called:
+            other, point = self.state.unreported.pop(0)
             if self.points.with_id(point.id):
                 self.host.stopped({"reason": _UNREPORTED, "threadId": other, "hitBreakpointIds": [point.id]})
                 return
-        await self._move(ask, command if self._stepping is None else "continue", thread)
+        await self._move(ask, command if self.state.stepping is None else "continue", thread)
         if has_called and command == "continue":
             # After a call, Delve passes over children's breakpoints until it next halts, as this makes it.
             with suppress(AdapterRefused):
@@ -143,21 +119,21 @@ class DelveDriver(DelveReader):
 
     async def _move(self, ask: Ask, command: str, thread: int) -> None:
         if command != "continue":
-            self._stepping = thread
+            self.state.stepping = thread
         await ask(command, {"threadId": thread})
 
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
         reason, thread = stopped["reason"], int(stopped.get("threadId", 0))
         if reason != _UNREPORTED:
             self.forget_stop()
-            if reason in ("step", "pause", "exception") or thread == self._stepping:
-                self._stepping = None
+            if reason in ("step", "pause", "exception") or thread == self.state.stepping:
+                self.state.stepping = None
             reported = 0 if reason == "pause" else thread
             # Looking takes a third of a recorded step's time.
             is_hurried = reason == "step" and self.setup.recording is not None
-            self._unreported = [] if is_hurried else await self._goroutines.at_breakpoints(ask, reported)
+            self.state.unreported = [] if is_hurried else await self._goroutines.at_breakpoints(ask, reported)
         verdict = await self._verdict(ask, thread, stopped)
-        if isinstance(verdict, Pause) and self._has_children:
+        if isinstance(verdict, Pause) and self.state.has_children:
             return replace(verdict, process=await self._child_process(ask))
         return verdict
 
@@ -195,23 +171,29 @@ class DelveDriver(DelveReader):
                 if not self.is_true(await self.evaluate(ask, top.id, condition, _CONDITION_SECONDS)):
                     return "pass"
         # Delve cannot begin a step before it has ended the last, so one that can end is left to.
-        is_brief = self._stepping is not None and not await self._goroutines.is_blocked(ask, self._stepping)
+        is_brief = self.state.stepping is not None and not await self._goroutines.is_blocked(
+            ask, self.state.stepping
+        )
         return Pause(thread, "breakpoint", breakpoints=(point.id or 0,), is_brief=is_brief)
 
     async def _stepped(self, ask: Ask, thread: int) -> Verdict:
         """A step never ends in the standard library."""
-        if self._is_continuing:  # the end of one that the caller has given up
+        if self.state.is_continuing:  # the end of one that the caller has given up
             return "pass"
         frames, depth = await self.stack(ask, thread, 0, FRAMES_SEARCHED)
         above = await self._goroutines.above_program(ask, thread, frames)
         if above == 0:
-            return "pass" if self._is_leaving_library else Pause(thread, "step", glance=Glance(frames, depth))
-        self._is_leaving_library = True
+            return (
+                "pass"
+                if self.state.is_leaving_library
+                else Pause(thread, "step", glance=Glance(frames, depth))
+            )
+        self.state.is_leaving_library = True
         await self._move(ask, "stepOut" if above else "continue", thread)
         return "ignore"
 
     async def _paused(self, ask: Ask, thread: int) -> Verdict:
-        was_wanted, self._wants_pause = self._wants_pause, False
+        was_wanted, self.state.wants_pause = self.state.wants_pause, False
         if not was_wanted:  # Delve halted to take a new breakpoint just as another was reached
             return "pass"
         thread = await self._goroutines.most_telling(ask, thread)
@@ -221,7 +203,7 @@ class DelveDriver(DelveReader):
         is_in_signal = any(
             re.search(r"^runtime\.(sigtramp|cgoSigtramp|sigreturn)", each) for each in functions
         )
-        if is_in_signal and self._pauses_retried < _MOST_PAUSES_RETRIED and not self._unreported:
+        if is_in_signal and self._pauses_retried < _MOST_PAUSES_RETRIED and not self.state.unreported:
             self._pauses_retried += 1
             await self._move(ask, "continue", thread)
             await asyncio.sleep(_SIGNAL_SECONDS)
@@ -234,4 +216,6 @@ class DelveDriver(DelveReader):
 
     async def _child_process(self, ask: Ask) -> str | None:
         current = re.search(r"(?m)^\*\t(\d+)\t(?:\S*/)?(.*)", await self.command(ask, "target list"))
-        return f"process {current[1]} ({current[2]})" if current and int(current[1]) != self._pid else None
+        return (
+            f"process {current[1]} ({current[2]})" if current and int(current[1]) != self.state.pid else None
+        )

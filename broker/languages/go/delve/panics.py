@@ -33,8 +33,6 @@ class Panics:
         self._examined = 0
         # By a function's name and address, whether it may call `recover`.
         self._verdicts: dict[tuple[str, int], bool] = {}
-        # The goroutine whose fatal panic has had its stop.
-        self.shown: int | None = None
         # Whether the last panic had no deferred functions of the program's to run.
         self._was_plain = False
 
@@ -57,14 +55,14 @@ class Panics:
             # With none to run, Delve's stop is as good, and has the message that `Error` gives.
             if not deferred or any(deferred):
                 return "pass"
-            description, self.shown = "uncaught panic", thread
+            description, self._reader.state.panicked = "uncaught panic", thread
         text = await errors.panic_message(self._reader, ask, frames[0].id, "e")
         return Pause(thread, "exception", description, f"panic: {text}", hidden_frames=hidden)
 
     async def ended(self, ask: Ask, thread: int, stopped: Message) -> Verdict:
         """At Delve's own stop, for a panic or a fatal error."""
         is_panic = stopped.get("description") == "panic"
-        if is_panic and thread == self.shown:
+        if is_panic and thread == self._reader.state.panicked:
             return "pass"
         if is_panic and not self._was_plain and self._reader.setup.exceptions != "raised":
             self._reader.host.note(_LATE)

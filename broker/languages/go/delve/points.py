@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from broker.adapters.model import Ask, Binding, Place, StackFrame
 from broker.dap.codec import Message
-from broker.plain import rebuilt
 
 Purpose = Literal["caller", "entry", "panic", "failure"]
 
@@ -23,29 +22,15 @@ class Point:
     site: tuple[str, int] | None = None
 
 
+@dataclass
 class Points:
-    def __init__(self) -> None:
-        # By file, and the functions under None.
-        self._groups: dict[str | None, list[Point]] = {}
-        # Expressions that call a function, which Delve's own conditions cannot.
-        self.calling: set[str] = set()
-        self.is_muted = False
-        self._sites: dict[str, tuple[str, int] | None] = {}
-
-    def remember(self) -> Message:
-        points = [
-            [path, {**vars(each), "place": dict(vars(each.place))}]
-            for path, group in self._groups.items()
-            for each in group
-        ]
-        return {"points": points, "calling": sorted(self.calling), "is_muted": self.is_muted}
-
-    def recall(self, memo: Message) -> None:
-        self.calling, self.is_muted = set(memo["calling"]), memo["is_muted"]
-        for path, each in memo["points"]:
-            self._groups.setdefault(path, []).append(
-                rebuilt(Point, each, place=rebuilt(Place, each["place"]))
-            )
+    # By file, and those on functions under "".
+    groups: dict[str, list[Point]] = field(default_factory=dict)
+    # Expressions that call a function, which Delve's own conditions cannot.
+    calling: set[str] = field(default_factory=set)
+    is_muted: bool = False
+    # By a function's name, where its breakpoint binds.
+    sites: dict[str, tuple[str, int] | None] = field(default_factory=dict)
 
     def with_id(self, id: int | None) -> Point | None:
         return next((each for each in self._all() if id is not None and each.id == id), None)
@@ -63,8 +48,8 @@ class Points:
     async def place(self, ask: Ask, path: str | None, places: Sequence[Place]) -> list[Binding]:
         """Replaces the caller's in one file, or those on functions."""
         points = [Point("caller", each) for each in places]
-        self._groups[path] = points + [
-            each for each in self._groups.get(path, ()) if each.purpose != "caller"
+        self.groups[path or ""] = points + [
+            each for each in self.groups.get(path or "", ()) if each.purpose != "caller"
         ]
         answers = (await self.send(ask, path))[: len(points)]
         has_unbound = any(each.site is None for each in points)
@@ -78,32 +63,32 @@ class Points:
         ]
 
     async def add(self, ask: Ask, purpose: Purpose, place: Place) -> None:
-        self._groups.setdefault(place.path, []).append(Point(purpose, place))
+        self.groups.setdefault(place.path or "", []).append(Point(purpose, place))
         await self.send(ask, place.path)
 
     async def add_for_all_processes(self, ask: Ask, purpose: Purpose, function: str) -> None:
         """By its line, since a breakpoint on a function holds only in the first process."""
-        if function not in self._sites:
+        if function not in self.sites:
             await self.add(ask, purpose, Place(0, None, None, function))
-            finder = self._groups[None][-1]
+            finder = self.groups[""][-1]
             await self.remove(ask, finder)
-            self._sites[function] = finder.site
-        if site := self._sites[function]:
+            self.sites[function] = finder.site
+        if site := self.sites[function]:
             await self.add(ask, purpose, Place(0, *site, None))
 
     async def remove(self, ask: Ask, point: Point) -> None:
-        self._groups[point.place.path].remove(point)
+        self.groups[point.place.path or ""].remove(point)
         await self.send(ask, point.place.path)
 
     async def mute(self, ask: Ask, is_muted: bool) -> None:
         """A call that meets a breakpoint is abandoned half done."""
         if is_muted != self.is_muted:
             self.is_muted = is_muted
-            for path in [path for path, points in self._groups.items() if points]:
+            for path in [path or None for path, points in self.groups.items() if points]:
                 await self.send(ask, path)
 
     async def send(self, ask: Ask, path: str | None) -> list[Message]:
-        points = list(self._groups.get(path, ()))
+        points = list(self.groups.get(path or "", ()))
         wanted = {"breakpoints": [self._described(each.place) for each in points]}
         if path is None:
             answer = await ask("setFunctionBreakpoints", wanted)
@@ -122,7 +107,7 @@ class Points:
         return where | {"condition": place.condition} if is_testable else where
 
     def _all(self) -> list[Point]:
-        return [each for group in self._groups.values() for each in group]
+        return [each for group in self.groups.values() for each in group]
 
 
 def _bind(point: Point, described: Message) -> None:

@@ -12,6 +12,7 @@ from broker.adapters.reader import CHILDREN_SEARCHED
 from broker.dap.codec import Message
 from broker.errors import Forbidden, NotFound
 from broker.languages.go.delve.points import Points
+from broker.languages.go.delve.state import DelveState
 from broker.languages.go.delve.values import MAP, RESULTS, WRAPPER, convert, entries, with_shadows_numbered
 
 _READ_SECONDS = 10
@@ -36,11 +37,13 @@ class _Position:
 class DelveReader(Driver):
     def __init__(self, setup: Setup, host: Host) -> None:
         super().__init__(setup, host)
-        self.points = Points()
-        # Whether a call has been made since the program last stopped. Every goroutine runs during one.
-        self.has_called = False
+        self.state: DelveState = DelveState()
         self._positions: dict[int, _Position] = {}
         self._depths: dict[int, int] = {}
+
+    @property
+    def points(self) -> Points:
+        return self.state.points
 
     def forget_stop(self) -> None:
         self._positions.clear()
@@ -197,7 +200,7 @@ class DelveReader(Driver):
             expression = await self._from_the_top(ask, frame, expression)
             frame = (await self.stack(ask, position.thread, 0, 1))[0][0].id
         await self.points.mute(ask, True)
-        self.has_called = True
+        self.state.has_called = True
         try:
             answer = await ask("evaluate", {"expression": f"call {expression}", "frameId": frame}, timeout)
         except AdapterRefused as error:

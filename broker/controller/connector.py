@@ -1,0 +1,114 @@
+"""Makes a target of each connection to the adapter, does its handshake, and serves its requests."""
+
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+from broker.adapters.connection import AdapterConnection
+from broker.adapters.failures import MALFORMED, AdapterGone
+from broker.adapters.model import Setup
+from broker.audit.trail import Trail
+from broker.auth.identity import Caller
+from broker.controller.targets import Targets
+from broker.dap.codec import Message
+from broker.errors import BrokerError
+from broker.link.state_saver import StateSaver
+from broker.program.stops import Thread
+from broker.program.target import Surroundings, Target, TargetSetup, TargetSnapshot
+from broker.provisioning.launch import Plan
+from broker.recorder.recorder import Recorder
+from broker.run import events
+from broker.run.state import Failed, TargetState
+from broker.tasks import Tasks
+
+
+@dataclass
+class Connector:
+    plan: Plan
+    owner: Caller
+    around: Surroundings
+    targets: Targets
+    trail: Trail
+    max_frame_bytes: int
+    recorder: Recorder | None
+    saver: StateSaver | None
+    # Awaited when the run ends.
+    tasks: Tasks
+    # Cancelled when the run ends.
+    waits: Tasks
+    on_program_started: Callable[[], Awaitable[None]]
+    has_connected: bool = False
+
+    def accept(self, stream: str, arguments: Message) -> None:
+        target = self.add(stream, TargetSetup(arguments, is_first=not self.has_connected))
+        driver = target.driver
+        if target.setup.is_first and driver.main_thread is not None:
+            self.targets.thread_number(Thread(target, driver.main_thread))
+        self.around.dispatch(events.Connected(TargetState(stream, driver.can_stop, driver.runs_in_program)))
+        self.tasks.spawn(self._configure(target))
+
+    def add(self, stream: str, setup: TargetSetup, saved: TargetSnapshot | None = None) -> Target:
+        def on_closed(problem: str | None) -> None:
+            del self.targets.by_key[stream]
+            self.around.dispatch(events.Closed(stream, problem))
+
+        connection = AdapterConnection(
+            self.around.program.link,
+            stream,
+            self.around.adapter,
+            self.trail,
+            self.tasks,
+            self.max_frame_bytes,
+            on_event=lambda name, body: target.on_event(name, body),
+            on_closed=on_closed,
+            on_request=self._serve,
+            saver=self.saver,
+            position=saved.position if saved else None,
+        )
+        target = Target(stream, connection, setup, self._driver_setup(setup), self.around, saved)
+        self.targets.by_key[stream], self.has_connected = target, True
+        return target
+
+    async def set_exception_stops(self, targets: Collection[Target]) -> None:
+        """Again, since a recording has changed which errors the program is to stop at."""
+        for target in targets:
+            target.driver.setup = self._driver_setup(target.setup)
+            with suppress(AdapterGone):
+                await target.driver.catch(target.asked_by(self.owner))
+
+    def _driver_setup(self, own: TargetSetup) -> Setup:
+        setup = Setup(
+            workspace=self.around.program.workspace,
+            exceptions=self.plan.launch.exceptions,
+            runs_tests=self.plan.project.entry.runs_tests,
+            stop_on_entry=self.plan.launch.stop_on_entry,
+            arguments=own.arguments,
+            is_first_connection=own.is_first,
+        )
+        return self.recorder.adjust(setup) if self.recorder else setup
+
+    async def _configure(self, target: Target) -> None:
+        try:
+            await target.configure(self.owner, self.tasks)
+        except AdapterGone:
+            return
+        except (BrokerError, TimeoutError, *MALFORMED) as error:
+            if not target.is_terminated:
+                target.connection.close(f"it could not be set up ({str(error)[:1000] or 'no answer'})")
+            return
+        self.around.dispatch(events.Configured(target.key))
+
+    async def _serve(self, command: str, arguments: Message) -> Message:
+        """An adapter's own request: `startDebugging` or `runInTerminal`."""
+        program = self.around.program
+        self.trail.note(self.owner, command, "ok")
+        if command == "startDebugging":
+            self.waits.spawn(program.connect(dict(arguments["configuration"])))
+            return {}
+        try:
+            started = await program.run_in_terminal(arguments)
+        except BrokerError as error:
+            self.around.dispatch(events.Aborted(Failed(str(error))))
+            raise
+        await self.on_program_started()
+        return started

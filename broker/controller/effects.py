@@ -1,0 +1,146 @@
+"""Performs the machine's effects on a live program, and tells the machine what came of each."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from broker.adapters.failures import MALFORMED, AdapterGone, AdapterRefused, AdapterSlow
+from broker.auth.identity import Caller
+from broker.controller.examine import examine
+from broker.controller.targets import Targets
+from broker.errors import BrokerError
+from broker.program.target import Surroundings, Target
+from broker.recorder.recorder import Recorder
+from broker.redaction.redactor import Redactor
+from broker.run import effects, events
+from broker.run.state import Failed, PauseRequest, Stop, ThreadId
+from broker.run.stops import is_obsolete
+from broker.tasks import Tasks
+
+
+@dataclass
+class Performer:
+    owner: Caller
+    around: Surroundings
+    targets: Targets
+    redactor: Redactor
+    recorder: Recorder | None
+    # Awaited when the run ends.
+    tasks: Tasks
+    # Cancelled when the run ends.
+    waits: Tasks
+    _timers: dict[object, asyncio.Task[None]] = field(default_factory=dict, init=False)
+
+    def perform(self, effect: effects.Effect) -> asyncio.Task[None] | None:
+        """It never waits. Returns the task of a request that a caller may want the error of."""
+        by_key, program = self.targets.by_key, self.around.program
+        match effect:
+            case effects.Examine(key) if target := by_key.get(key):
+                self.tasks.spawn(self._examine(target, effect))
+            case effects.Resume(stop) if target := by_key.get(stop.thread.target):
+                return self.tasks.spawn(self._resume(target, effect))
+            case effects.ReadPosition(stop) if target := by_key.get(stop.thread.target):
+                self.tasks.spawn(self._read_position(target, effect))
+            case effects.SendPause(request) if target := by_key.get(request.target):
+                return self.tasks.spawn(self._pause(target, request))
+            case effects.Disconnect(key) if target := by_key.get(key):
+                self.tasks.spawn(self._disconnect(target))
+            case effects.Refuse(key) if target := by_key.get(key):
+                target.connection.close()
+            case effects.Timer(purpose, _, about):
+                if earlier := self._timers.get(name := (purpose, about and about.key)):
+                    earlier.cancel()
+                self._timers[name] = self.waits.spawn(self._wait(effect))
+            case effects.Note(text):
+                self.around.note(text)
+            case effects.MarkUnwatched(reason):
+                self.around.breakpoints.unwatched = reason
+            case effects.ReadFailure():
+                self.around.dispatch(events.FailureRead(program.why_it_failed()))
+            case effects.ReportDeadAdapter(name):
+                self.waits.spawn(self._report_dead_adapter(name))
+        return None
+
+    async def _examine(self, target: Target, effect: effects.Examine) -> None:
+        try:
+            stop = await self._explain(target, effect)
+        except AdapterGone:
+            return
+        except (BrokerError, *MALFORMED) as error:
+            thread = effect.event.get("threadId")
+            where = ThreadId(target.key, thread if isinstance(thread, int) else 0)
+            # A pause can find a program with no stack to read yet. If it was only a hold, it must not last.
+            reason = "pause" if effect.event.get("reason") == "pause" else "exception"
+            stop = Stop(effect.stop_id, where, reason, f"its debugger could not say why: {str(error)[:300]}")
+        if stop and stop.breakpoints:
+            table = self.around.breakpoints
+            is_until = any(map(table.is_until, table.with_numbers(stop.breakpoints)))
+            stop = replace(stop, is_until=is_until, is_obsolete=is_obsolete(stop.breakpoints, table.numbers))
+        self.around.dispatch(events.Examined(target.key, effect.stop_id, stop))
+
+    async def _explain(self, target: Target, effect: effects.Examine) -> Stop | None:
+        if not (self.recorder and self.recorder.stepping):
+            return await examine(self.owner.automatic, target, effect, self.redactor)
+        taken = await self.recorder.stepping.take(target, effect.event)
+        if taken is None:
+            return None
+        thread, onward = taken
+        # The recording may have been ended meanwhile.
+        skip_with = onward if self.recorder.stepping else "continue"
+        return Stop(effect.stop_id, thread.key, "pause", skip_with=skip_with)
+
+    async def _resume(self, target: Target, effect: effects.Resume) -> None:
+        ask, dispatch = target.asked_by(effect.caller or self.owner.automatic), self.around.dispatch
+        try:
+            if effect.caller and effect.command != "continue":
+                dispatch(events.StepBegan(target.key, await target.driver.position(ask, effect.thread.id)))
+            await target.driver.resume(ask, effect.command, effect.thread.id)
+        except AdapterGone:
+            return
+        except (BrokerError, *MALFORMED) as error:
+            dispatch(events.ResumeFailed(effect.stop, effect.caller is None, _how(error), str(error)))
+            raise
+        dispatch(events.Resumed(target.key))
+
+    async def _read_position(self, target: Target, effect: effects.ReadPosition) -> None:
+        try:
+            position = await target.driver.position(
+                target.asked_by(effect.move.caller), effect.move.thread.id
+            )
+        except AdapterGone:
+            return
+        except (BrokerError, *MALFORMED) as error:
+            self.around.dispatch(events.ResumeFailed(effect.stop, True, "other", str(error)))
+        else:
+            self.around.dispatch(events.PositionRead(effect.stop, position))
+
+    async def _pause(self, target: Target, request: PauseRequest) -> None:
+        with suppress(AdapterGone, AdapterRefused):
+            await target.driver.pause(target.asked_by(request.caller), request.thread)
+
+    async def _disconnect(self, target: Target) -> None:
+        with suppress(BrokerError):
+            await target.driver.finish(target.asked_by(self.owner))
+        target.connection.close()
+
+    async def _wait(self, timer: effects.Timer) -> None:
+        await asyncio.sleep(timer.seconds)
+        program, is_busy = self.around.program, False
+        if timer.purpose in ("connect", "drain"):
+            with suppress(BrokerError):
+                is_busy = (await program.probe()).is_busy
+        del self._timers[timer.purpose, timer.target and timer.target.key]
+        self.around.dispatch(events.TimedOut(timer, is_busy, program.output.total))
+
+    async def _report_dead_adapter(self, name: str) -> None:
+        last_words = ""
+        with suppress(BrokerError):
+            last_words = await self.around.program.last_words()
+        self.around.dispatch(events.Aborted(Failed(f"its debugger, {name}, ended{last_words}")))
+
+
+def _how(error: Exception) -> Literal["refused", "unanswered", "other"]:
+    if isinstance(error, AdapterSlow):
+        return "unanswered"
+    return "refused" if isinstance(error, AdapterRefused) else "other"

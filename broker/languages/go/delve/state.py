@@ -1,0 +1,23 @@
+"""What the driver has to know of Delve, and the next broker too."""
+
+from dataclasses import dataclass, field
+
+from broker.languages.go.delve.points import Point, Points
+
+
+@dataclass
+class DelveState:
+    points: Points = field(default_factory=Points)
+    pid: int | None = None
+    has_children: bool = False
+    wants_pause: bool = False
+    is_continuing: bool = True
+    # The goroutine whose step Delve is still waiting to end.
+    stepping: int | None = None
+    is_leaving_library: bool = False
+    # Whether a call has been made since the program last stopped. Every goroutine runs during one.
+    has_called: bool = False
+    # Of goroutines that reach breakpoints together Delve reports one, and would take the rest past.
+    unreported: list[tuple[int, Point]] = field(default_factory=list)
+    # The goroutine whose fatal panic has had its stop.
+    panicked: int | None = None
