@@ -148,6 +148,21 @@ def test_jest_stops_on_the_very_line_at_every_launch(agent, project, jest):
         assert headline(reply) == "exited with code 0", reply
 
 
+def test_a_step_out_of_vitests_loader_ends_in_the_module_that_still_has_lines(agent, project):
+    write_package(project, vitest="3.2.4")
+    project.write("export const LIMIT = 10;", "rates.js")
+    project.write("export * from './rates.js'; // @last", "index.js")
+    source = """
+        import { test } from 'vitest';
+        import { LIMIT } from './index.js';
+        test('limit', () => LIMIT); // @after
+    """
+    project.write(source, "main.test.js")
+    agent.start(None, "last", test="main.test.js")
+    assert "resolveUrl" in headline(resume(agent, "step_into"))
+    assert is_at(resume(agent, "step_out"), project, "after")
+
+
 def test_compiled_code_with_no_map_is_not_taken_for_its_source(agent, project):
     source = """
         require.extensions['.txt'] = (module, file) =>

@@ -121,6 +121,9 @@ class Stepping {
     }
     if (extra < 0 && step.awaiters.length && (await this.#isOnTheWayToAwaiter(stop))) return 'resume';
     const place = await stop.placeOf(0);
+    // A step that came back from a library may leave the project's outermost call, too, without ending in it.
+    if (!place && stop.frames[0].returnValue && stop.scriptOf(0).isOwn && !step.awaiters.length)
+      step.awaiters = await awaitersOf(stop, 0);
     if (!place || HELPERS.test(place.file)) return this.#leaveUnseenCode(stop);
     if (extra !== 0 || stop.frames[0].returnValue || place.line !== step.place?.line) return undefined;
     const isGuard = stop.pause.hitBreakpoints?.some((id) => this.#guard.ids.includes(id));
