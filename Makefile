@@ -50,7 +50,7 @@ kills: .venv/dev
 # The property tests, on new random input, this many times each. The suites run them seeded, 200 times.
 EXAMPLES ?= 20000
 fuzz: .venv/dev
-	EXAMPLES=$(EXAMPLES) $(PYTEST) -q --timeout 0 --hypothesis-profile fuzz -m hypothesis tests/unit tests/bad_input
+	EXAMPLES=$(EXAMPLES) $(PYTEST) -q --timeout 0 --hypothesis-profile fuzz -m hypothesis tests/unit tests/run tests/bad_input
 	EXAMPLES=$(EXAMPLES) $(BIN)/pytest -q --timeout 0 --hypothesis-profile fuzz tests/bad_input/test_rest.py
 	EXAMPLES=$(EXAMPLES) $(PYTEST) -q -m "not container" tests/projects/test_copy.py -k random
 
