@@ -121,6 +121,11 @@ def _apply_to_target(state: Stoppable, target: TargetState, event: events.StopEv
         case Moving(), events.TargetStopped(_, stop_id, body):
             examine = Examine(key, stop_id, body, _move_in(state, key))
             return _set_activity(state, key, Examining(stop_id, body)), [examine]
+        # Its driver goes on by itself. A pause that crossed with this stop was dropped, and is sent again.
+        case Examining(_, body), events.TargetMoved() if body.get("reason") != "pause":
+            if isinstance(state, Running) and state.pause and state.pause.target == key:
+                state = replace(state, pause=replace(state.pause, is_sent=False))
+            return _set_activity(state, key, Moving()), []
         case Examining() | Stopped(kind="skipping" | "resuming"), events.TargetMoved():
             return _set_activity(state, key, Moving()), []
         case Examining() as examining, events.ConditionsBegun():

@@ -103,7 +103,7 @@ class Simulation:
     def halt(self, key, cause):
         """The adapter reports a stop, which has yet to be examined."""
         self.stopped.add(key)
-        self.send(events.TargetStopped(key, f"s{next(self._ids)}", {"threadId": 1, "cause": cause}))
+        self.send(events.TargetStopped(key, f"s{next(self._ids)}", {"threadId": 1, "reason": cause}))
 
     def stop(self, key, cause="breakpoint"):
         self.halt(key, cause)
@@ -131,7 +131,7 @@ class Simulation:
         self.pending.remove(effect)
         match effect:
             case effects.Examine(key, stop_id, event) if key in self.open:
-                stop = Stop(stop_id, ThreadId(key, 1), **CAUSES[event["cause"]])
+                stop = Stop(stop_id, ThreadId(key, 1), **CAUSES[event["reason"]])
                 self.send(events.Examined(key, stop_id, stop))
             case effects.Resume(_, ThreadId(key), command, caller) if key in self.open:
                 assert key in self.stopped, "a moving program was told to move"

@@ -87,6 +87,8 @@ class AnyOrder(RuleBasedStateMachine):
         examine = self.run.take(effects.Examine)
         self.run.move(examine.target)
         self.run.send(events.Examined(examine.target, examine.stop_id, None))
+        if examine.event["reason"] == "pause":  # Delve's does so to find a better moment
+            self.run.halt(examine.target, "pause")
 
     @precondition(lambda self: self.requests(effects.Resume))
     @rule(how=st.sampled_from(["refused", "unanswered", "other"]))
@@ -199,7 +201,7 @@ def test_an_exit_gives_one_outcome_in_every_order(debugger, doing):
         "exit": lambda run: run.exit(),
         "output": lambda run: run.send(events.OutputEnded()),
         "close": lambda run: run.close("main"),
-        "late stop": lambda run: run.send(events.TargetStopped("main", "late", {"cause": "breakpoint"})),
+        "late stop": lambda run: run.send(events.TargetStopped("main", "late", {"reason": "breakpoint"})),
         "lost link": lambda run: run.lose_link(),
     }
     for order in itertools.permutations(endings):

@@ -55,6 +55,15 @@ def test_a_pause_that_just_misses_a_logpoint_is_sent_once_the_program_moves(run)
     assert run.settle().shown.reason == "pause"
 
 
+def test_a_pause_that_crosses_with_a_stop_of_the_drivers_own_is_sent_again(run):
+    run.send(events.PauseRequested(ANN, "main"))
+    run.halt("main", "step")
+    run.answer(run.pending[-2])
+    run.take(effects.Examine)
+    run.move("main")
+    assert run.settle().shown.reason == "pause"
+
+
 def test_a_look_at_the_stack_that_finds_none_lets_the_program_go_on(run):
     run.send(events.HoldRequested(ANN, ("main",)))
     run.answer(run.pending[-1])
