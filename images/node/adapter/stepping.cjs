@@ -47,7 +47,20 @@ async function callerOf(stop, index) {
 
 // For the project's outermost frame: its async callers that awaited. The nearest may have ended, or have no more lines.
 async function awaitersOf(stop, index) {
-  const callers = (await stop.hasOwnCaller(index)) ? [] : await stop.asyncCallers();
+  return awaitersAmong(stop, (await stop.hasOwnCaller(index)) ? [] : await stop.asyncCallers());
+}
+
+// For a library's frame: the project's calls that are about to wait for it, and then theirs.
+async function ownAwaitersOf(stop, index) {
+  if (stop.scriptOf(index).isOwn) return [];
+  const own = [];
+  while (++index < stop.frames.length) {
+    if (stop.scriptOf(index).isOwn && (await stop.placeOf(index))) own.push(stop.frames[index].location);
+  }
+  return awaitersAmong(stop, [...own, ...(await stop.asyncCallers())]);
+}
+
+function awaitersAmong(stop, callers) {
   return callers.flatMap(({ scriptId, lineNumber, columnNumber }, position) => {
     const location = { scriptId, lineNumber, columnNumber };
     const script = stop.scriptAt(location);
@@ -89,6 +102,7 @@ class Stepping {
       at: keyOf(location),
       caller: await callerOf(stop, index),
       awaiters: await awaitersOf(stop, index),
+      ownAwaiters: await ownAwaitersOf(stop, index),
       hidden: 0,
       wasBroken: false,
     };
@@ -121,9 +135,6 @@ class Stepping {
     }
     if (extra < 0 && step.awaiters.length && (await this.#isOnTheWayToAwaiter(stop))) return 'resume';
     const place = await stop.placeOf(0);
-    // A step that came back from a library may leave the project's outermost call, too, without ending in it.
-    if (!place && stop.frames[0].returnValue && stop.scriptOf(0).isOwn && !step.awaiters.length)
-      step.awaiters = await awaitersOf(stop, 0);
     if (!place || HELPERS.test(place.file)) return this.#leaveUnseenCode(stop);
     if (extra !== 0 || stop.frames[0].returnValue || place.line !== step.place?.line) return undefined;
     const isGuard = stop.pause.hitBreakpoints?.some((id) => this.#guard.ids.includes(id));
@@ -164,6 +175,11 @@ class Stepping {
   #leaveUnseenCode(stop) {
     const step = this.#step;
     step.wasBroken = true;
+    // The project's calls now wait, and V8 can lose its way back to them through a library's promises.
+    if (step.method !== 'stepInto' && step.ownAwaiters.length && stop.firstFrame((script) => script.isOwn) < 0) {
+      step.awaiters = step.ownAwaiters;
+      return 'resume';
+    }
     if (!stop.scriptOf(0).isInternal && ++step.hidden < MOST_HIDDEN_STEPS)
       return step.method === 'stepInto' ? 'stepInto' : 'stepOver';
     if (stop.frames.some((_, index) => index > 0 && !stop.scriptOf(index).isInternal)) return 'stepOut';
