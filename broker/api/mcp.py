@@ -50,8 +50,11 @@ class McpEndpoint:
         folder = unquote(request.headers.get("broker-folder", ""))[:4096]
         call = Call(self._broker, caller, Client(dialect.name, folder or None))
         task, began = begin_call(call, name, arguments, dialect.tools), time.monotonic()
-        while not (await asyncio.wait([task], timeout=_PROGRESS_SECONDS))[0]:
-            await on_progress(round(time.monotonic() - began, 1), clip(call.doing, 300))
+        try:
+            while not (await asyncio.wait([task], timeout=_PROGRESS_SECONDS))[0]:
+                await on_progress(round(time.monotonic() - began, 1), clip(call.doing, 300))
+        finally:
+            call.cancel()  # if it is still under way, the client has given it up
         try:
             result = task.result()
         except BrokerError as error:

@@ -70,6 +70,7 @@ def http_manager(server: Server[Any], max_request_bytes: int) -> StreamableHTTPS
         stateless=True,
         # A stream costs more than a reply, and the calls that send progress are not the SDK's to answer.
         json_response=True,
+        json_cancel_on_disconnect=True,
         # The guard checks Host and Origin, for this route and all the others.
         security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         max_request_body_size=max_request_bytes,

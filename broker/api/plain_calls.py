@@ -3,8 +3,10 @@
 Every step would pay for those. Any other request, and a call with anything unusual about it, is the SDK's.
 """
 
+import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 import pydantic_core
@@ -74,13 +76,45 @@ def with_plain_calls(sdk: ASGIApp, answer: Answer, server_info: Json) -> ASGIApp
         params = call["params"]
         may_stream = "text/event-stream" in headers["accept"]
         reply = _Reply(send, params.get("_meta", {}).get("progressToken") if may_stream else None)
-        text, is_error = await answer(request, params["name"], params.get("arguments", {}), reply.progress)
+        try:
+            async with _until_disconnect(receive):
+                text, is_error = await answer(
+                    request, params["name"], params.get("arguments", {}), reply.progress
+                )
+        except _Disconnected:
+            return
         result: Json = {"content": [{"type": "text", "text": text}], "isError": is_error}
         if is_modern:
             result |= {"resultType": "complete", "_meta": {SERVER_INFO_META_KEY: server_info}}
         await reply.finish(call["id"], result)
 
     return serve
+
+
+class _Disconnected(Exception):
+    pass
+
+
+@asynccontextmanager
+async def _until_disconnect(receive: Receive) -> AsyncIterator[None]:
+    """Over HTTP, a client cancels a request by closing its connection."""
+
+    async def watch() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        deadline.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as deadline:
+            watching = asyncio.create_task(watch())
+            try:
+                yield
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        if deadline.expired():
+            raise _Disconnected from None
+        raise
 
 
 def _is_json(headers: dict[str, str]) -> bool:

@@ -12,7 +12,8 @@ from broker.auth.keys import Sealer
 from broker.errors import Unavailable
 from broker.serialising import Json
 
-Tell = Callable[[Json], None]
+# Sends a progress message. Returns whether the asker is still there.
+Tell = Callable[[Json], bool]
 
 _CONNECT_SECONDS = 3
 # The other side says every second or two that it is still at work.
@@ -29,7 +30,7 @@ class Cut(Unavailable):
     """It was sent, and no answer came."""
 
 
-async def ask(address: str, sealer: Sealer, question: Json, on_news: Tell) -> Json:
+async def ask(address: str, sealer: Sealer, question: Json, on_news: Callable[[Json], None]) -> Json:
     host, _, port = address.rpartition(":")
     writer = None
     try:
@@ -58,9 +59,11 @@ async def answering(
     address: str, sealer: Sealer, answer: Callable[[Json, Tell], Awaitable[Json]]
 ) -> AsyncIterator[None]:
     async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        def tell(news: Json) -> None:
-            if not writer.is_closing():
-                _write(writer, own.seal({"news": news}, "answer"))
+        def tell(news: Json) -> bool:
+            if writer.is_closing() or reader.at_eof():
+                return False
+            _write(writer, own.seal({"news": news}, "answer"))
+            return True
 
         with closing(writer), suppress(OSError, EOFError, ValueError):
             writer.write(challenge := secrets.token_bytes(_CHALLENGE_BYTES))

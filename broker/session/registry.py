@@ -81,7 +81,7 @@ class Sessions:
         """One that has a row already."""
         self._open[session.id] = session
         self._stored[session.id] = record_of(session), session.sandbox
-        session.on_launched = lambda: self._store_soon(session)
+        session.on_launched = lambda: self.store_soon(session)
         session.on_superseded = lambda: self.drop(session)
         session.on_expired = lambda reason: self._tasks.spawn(self.end(session, None, reason))
 
@@ -112,7 +112,7 @@ class Sessions:
 
     async def store(self, session: Session) -> None:
         """Brings its row up to date, if the database allows. A caller who is then answered can rely on it."""
-        if storing := self._store_soon(session):
+        if storing := self.store_soon(session):
             await asyncio.wait([storing])
 
     async def end(self, session: Session, by: str | None, reason: str) -> str:
@@ -169,7 +169,7 @@ class Sessions:
         self._stored.pop(session.id, None)
         return True
 
-    def _store_soon(self, session: Session) -> asyncio.Task[None] | None:
+    def store_soon(self, session: Session) -> asyncio.Task[None] | None:
         if session.id not in self._storing and self._change(session):
             self._storing[session.id] = self._tasks.spawn(self._store(session))
         return self._storing.get(session.id)

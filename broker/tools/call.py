@@ -1,10 +1,11 @@
 """One call to a use case: who makes it, and the session that it is about."""
 
+import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from broker.auth.identity import Caller
 from broker.errors import Forbidden, MovedOn, NotFound, Unavailable, WrongState
@@ -42,6 +43,8 @@ class Call:
         self.entered: Session | None = None
         # The id of the stop that the caller has in mind, if they have said.
         self.expected_stop: str | None = None
+        self._is_cancelled = False
+        self._waiting: asyncio.Task[Any] | None = None
 
     @property
     def session(self) -> Session:
@@ -73,6 +76,26 @@ class Call:
         """Whether its reply is where the caller learns what has happened. An editor learns by following."""
         return not self.caller.is_onlooking and self.client != EDITOR
 
+    def cancel(self) -> None:
+        """It ends at its next wait. What it has begun, such as a resume, goes on and is recorded."""
+        self._is_cancelled = True
+        if self._waiting:
+            self._waiting.cancel()
+
+    @contextmanager
+    def cancellable(self) -> Iterator[None]:
+        """For a wait that can be given up at any point."""
+        self.require_wanted()
+        self._waiting = asyncio.current_task()
+        try:
+            yield
+        finally:
+            self._waiting = None
+
+    def require_wanted(self) -> None:
+        if self._is_cancelled:
+            raise asyncio.CancelledError
+
     def did(self, text: str, effect: Effect | None = None) -> None:
         """For the others in the session to be told."""
         self.session.activity.add(self.party, text, effect)
@@ -100,9 +123,10 @@ class Call:
 
     async def wait_and_report(self, wait_seconds: float | None, *, has_moved: bool = True) -> Report:
         settings = self.broker.settings
-        probe = await self.session.wait(
-            self.seconds(wait_seconds, settings.wait_seconds), unless_idle=has_moved
-        )
+        with self.cancellable():
+            probe = await self.session.wait(
+                self.seconds(wait_seconds, settings.wait_seconds), unless_idle=has_moved
+            )
         return await report(self.caller, self.session, settings, probe=probe, in_full=not has_moved)
 
     def not_now(self, need: str) -> WrongState:

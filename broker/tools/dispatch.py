@@ -41,7 +41,7 @@ STARTS = frozenset({"start_debugging", "restart_debugging", "debug_launch", "att
 
 
 def begin_call(call: Call, name: str, arguments: object, tools: Tools = TOOLS) -> asyncio.Task[Any]:
-    """The broker owns the task, so that it runs to its end even if the caller goes away."""
+    """The broker owns the task, so a caller who goes away leaves nothing half done. See `Call.cancel`."""
     return call.broker.calls.spawn(_run(call, tools, name, arguments))
 
 
@@ -94,6 +94,10 @@ async def _answer(call: Call, tools: Tools, name: str, arguments: object) -> Any
         if call.entered:
             await call.broker.sessions.store(call.entered)
         return masked(with_news(call, result), call.redactor)
+    except asyncio.CancelledError:
+        if call.entered:  # it may have set breakpoints before its wait
+            call.broker.sessions.store_soon(call.entered)
+        raise
     except BrokerError as error:
         if not (is_over_limit or isinstance(error, RateLimited)) or limits.may_record_refusal(user):
             await _record_refusal(call, name if name in tools else "unknown_tool", request, error)

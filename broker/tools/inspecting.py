@@ -98,6 +98,7 @@ async def evaluate(call: Call, request: requests.Evaluate, children: int = 0) ->
         printed_from = output.total
         deadline = time.monotonic() + settings.max_wait_seconds
         for expression in request.expressions:
+            call.require_wanted()
             try:
                 if results and time.monotonic() + timeout > deadline + 1:
                     raise WrongState("this call is out of time; ask for it in another")

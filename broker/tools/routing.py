@@ -51,7 +51,10 @@ async def serving_replicas(broker: Broker, dialects: Mapping[str | None, Tools])
             tools = dialects[call.client.dialect]
             task = dispatch.begin_call(call, question["tool"], question["arguments"], tools)
             while not (await asyncio.wait([task], timeout=_NEWS_SECONDS))[0]:
-                tell({"doing": call.doing})
+                if not tell({"doing": call.doing}):
+                    call.cancel()
+            if task.cancelled():
+                return {}
             kind: type = type(result := task.result())
             return {"kind": kind.__name__, "result": _adapter(kind).dump_python(result, mode="json")}
         except BrokerError as error:
@@ -152,7 +155,8 @@ async def _ask(call: Call, address: str, question: Json) -> Json:
         call.doing_elsewhere = news["doing"]
 
     asked = {**question, "caller": vars(call.caller), "logged": structlog.contextvars.get_contextvars()}
-    return await forwarding.ask(address, call.broker.facilities.sealer.within("replicas"), asked, on_news)
+    with call.cancellable():
+        return await forwarding.ask(address, call.broker.facilities.sealer.within("replicas"), asked, on_news)
 
 
 @cache

@@ -16,7 +16,7 @@ import os, time
 from broker.store.sessions import SessionRecords
 
 def close(*arguments, close=SessionRecords.close):
-    while not os.path.exists({gate!r}):
+    while not os.path.exists({flag!r}):
         time.sleep(0.01)
     close(*arguments)
 
@@ -35,9 +35,9 @@ Run.send_input = send_input
 """
 
 IMPATIENT_TO_CONNECT = """
-from broker.controller import ending
+from broker.run import processes
 
-ending._CONNECT_SECONDS = 3
+processes._MOST_IDLE_SECONDS = 3
 """
 
 
@@ -55,7 +55,7 @@ def slowed(tmp_path, projects):
 
 
 def test_a_session_that_is_still_ending_says_why_to_its_owner_alone(slowed, project, tmp_path):
-    broker = slowed(SLOW_TO_CLOSE_A_ROW.format(connection=str(tmp_path / "go")))
+    broker = slowed(SLOW_TO_CLOSE_A_ROW.format(flag=str(tmp_path / "go")))
     token = broker.cli("token", "create", "stranger").stdout.strip()
     with connect(broker, project) as agent, ThreadPoolExecutor() as pool:
         try:
@@ -73,7 +73,7 @@ def test_a_session_that_is_still_ending_says_why_to_its_owner_alone(slowed, proj
 
 
 def test_the_console_finds_a_session_that_is_still_ending(slowed, project, tmp_path):
-    broker = slowed(SLOW_TO_CLOSE_A_ROW.format(connection=str(tmp_path / "go")))
+    broker = slowed(SLOW_TO_CLOSE_A_ROW.format(flag=str(tmp_path / "go")))
     with connect(broker, project) as agent, ThreadPoolExecutor() as pool:
         try:
             session = session_of(agent.start("pass  # @here", "here"))

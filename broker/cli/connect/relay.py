@@ -117,7 +117,11 @@ class Relay:
 
     def _send(self, client: Client, request: Json, waited: float = 0) -> Json:
         path = "/".join(filter(None, ["/mcp", self._dialect]))
-        with client.open("POST", path, json.dumps(request).encode(), self._headers(request)) as response:
+        sent = request
+        # Progress makes the reply a stream, which can be closed if the client cancels the call.
+        if request["method"] == "tools/call" and _meta(request).get("progressToken") is None:
+            sent = request | {"params": _params(request) | {"_meta": _meta(request) | {"progressToken": 0}}}
+        with client.open("POST", path, json.dumps(sent).encode(), self._headers(request)) as response:
             if response.headers.get_content_type() != "text/event-stream":
                 body = response.read()
                 with suppress(ValueError):
@@ -127,7 +131,10 @@ class Relay:
             for message in _events(response):
                 if "method" not in message:
                     return message
-                self._progress(request, message["params"], waited)
+                if request["id"] not in self._awaited:
+                    return {}
+                if sent is request:
+                    self._progress(request, message["params"], waited)
         raise Unreached(_LOST, was_sent=True)
 
     def _progress(self, request: Json, params: Json, waited: float) -> None:
