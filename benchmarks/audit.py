@@ -101,11 +101,11 @@ if __name__ == "__main__":
     sizes = sorted(map(int, sys.argv[1:])) or SIZES
     with tempfile.TemporaryDirectory() as folder:
         # The made-up records must never reach a real broker's database.
-        for name in [each for each in os.environ if each.upper().startswith("BROKER_")]:
+        for name in [name for name in os.environ if name.upper().startswith("BROKER_")]:
             del os.environ[name]
         os.environ["BROKER_DATA_DIR"] = folder
         columns = [measure(size, Path(folder)) for size in sizes]
     print("| |", " | ".join(f"{size:,} records" for size in sizes), "|")
     print("|---" * (len(sizes) + 1) + "|")
     for row in columns[0]:
-        print(f"| `{row}` |", " | ".join(each[row] for each in columns), "|")
+        print(f"| `{row}` |", " | ".join(column[row] for column in columns), "|")

@@ -28,9 +28,9 @@ def milliseconds(action: Callable[[], object]) -> float:
 def usage(cluster: Cluster, namespace: str) -> tuple[float, float, float]:
     """The working set of its Pods in MiB, the CPU seconds that they have used, and when that was read."""
     summary = json.loads(cluster.kubectl("get", "--raw", "/api/v1/nodes/node/proxy/stats/summary").stdout)
-    pods = [each for each in summary["pods"] if each["podRef"]["namespace"] == namespace]
-    memory = sum(each["memory"]["workingSetBytes"] for each in pods) / 2**20
-    return memory, sum(each["cpu"]["usageCoreNanoSeconds"] for each in pods) / 1e9, time.monotonic()
+    pods = [pod for pod in summary["pods"] if pod["podRef"]["namespace"] == namespace]
+    memory = sum(pod["memory"]["workingSetBytes"] for pod in pods) / 2**20
+    return memory, sum(pod["cpu"]["usageCoreNanoSeconds"] for pod in pods) / 1e9, time.monotonic()
 
 
 def start(agent: Agent) -> None:

@@ -46,7 +46,7 @@ class Reading:
             )
             readings.append(cls(resident_bytes(pids) / 2**20, *counts, len(pids)))
             time.sleep(0.5)
-        return min(readings, key=lambda each: (each.processes, each.descriptors))
+        return min(readings, key=lambda reading: (reading.processes, reading.descriptors))
 
 
 async def debug_once(client: ThinHttp, sample: Sample, project: Project) -> None:
@@ -88,7 +88,7 @@ async def one_round(
             seconds.append(time.monotonic() - began)
         client.close()
 
-    await asyncio.gather(*(agent(tokens[each % len(tokens)]) for each in range(at_once)))
+    await asyncio.gather(*(agent(tokens[number % len(tokens)]) for number in range(at_once)))
     return seconds
 
 
@@ -98,7 +98,7 @@ def soak(broker: ComposeBroker, work: list[tuple[Sample, Project]], sessions: in
     with docker.from_env().api as api:
         container = api.inspect_container(broker.container)["State"]["Pid"]
     broker.cli("images", "build", *LANGUAGES)
-    tokens = [broker.cli("token", "create", f"user{each}").stdout.strip() for each in range(USERS)]
+    tokens = [broker.cli("token", "create", f"user{number}").stdout.strip() for number in range(USERS)]
     print(
         "| Sessions | Seconds | A session, median s | Broker, MiB | Descriptors | Threads |\n"
         + "|---" * 6
@@ -112,7 +112,7 @@ def soak(broker: ComposeBroker, work: list[tuple[Sample, Project]], sessions: in
         readings.append(now := Reading.of(container))
         cells = f"{number * size:,} | {time.monotonic() - began:.0f} | {statistics.median(seconds):.0f}"
         print(f"| {cells} | {now.mebibytes:.0f} | {now.descriptors} | {now.threads} |", flush=True)
-    recorded = Counter(each["action"] for each in broker.audit() if each["session"])
+    recorded = Counter(record["action"] for record in broker.audit() if record["session"])
     print(broker.cli("audit", "verify").stdout, end="")
     logged = [
         json.loads(line)
@@ -126,7 +126,7 @@ def soak(broker: ComposeBroker, work: list[tuple[Sample, Project]], sessions: in
         "its memory grew": last.mebibytes > first.mebibytes * MOST_GROWTH,
         "its descriptors grew": last.descriptors > first.descriptors * MOST_GROWTH,
         "its processes grew": last.processes > first.processes,
-        "it logged errors": [each for each in logged if each.get("level") == "error"],
+        "it logged errors": [line for line in logged if line.get("level") == "error"],
         "starts or stops are not on the record": not recorded["start"] == recorded["stop"] == size * ROUNDS,
         "things were left": docker_things(label),
     }
@@ -140,7 +140,10 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         projects = Path(folder, "projects")
-        work = [(Sample(each), Sample(each).copy_to(Project(projects / each))) for each in LANGUAGES]
+        work = [
+            (Sample(language), Sample(language).copy_to(Project(projects / language)))
+            for language in LANGUAGES
+        ]
         broker = ComposeBroker(Path(folder), projects)
         try:
             problems = soak(broker.start(), work, options.sessions, options.at_once)

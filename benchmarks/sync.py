@@ -57,7 +57,7 @@ def measure(files: int, scratch: Path, *, in_git: bool) -> str:
         finally:
             broker.terminate()
     kind = "repository" if in_git else "plain folder"
-    seconds, memory = (statistics.median(each) for each in zip(*again, strict=True))
+    seconds, memory = (statistics.median(column) for column in zip(*again, strict=True))
     return (
         f"| {files:,} | {kind} | {first:.1f} s | {seconds:.2f} s | {memory} MiB | {int(peak) // 1024} MiB |"
     )

@@ -107,7 +107,7 @@ class RecordingSummary:
 
     @classmethod
     def of(cls, label: Label, recording: Recording, rows: list[Row]) -> "RecordingSummary":
-        calls = sum(each.calls for each in recording.functions)
+        calls = sum(function.calls for function in recording.functions)
         return cls(str(label), recording.lines, calls, tuple(recording.notes), tuple(rows))
 
 

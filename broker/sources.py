@@ -58,7 +58,7 @@ class Source:
         lines = ["".join(line.split()) for line in self.lines]
         found = [number for number, line in enumerate(lines, 1) if wanted in line]
         whole = [number for number in found if lines[number - 1] == wanted]
-        return whole or [each for each in found if not lines[each - 1].startswith(("#", "//"))] or found
+        return whole or [number for number in found if not lines[number - 1].startswith(("#", "//"))] or found
 
     def code(self, number: int) -> str:
         line = self.lines[number - 1] if 0 < number <= len(self.lines) else ""
@@ -122,15 +122,20 @@ class Sources:
         named = file and [(file, "\n".join((await self.read(file)).lines))]
 
         def search() -> list[tuple[str, int]]:
-            own = (each for each in self._snapshot.files if each.endswith(self._language.source_extensions))
+            own = (file for file in self._snapshot.files if file.endswith(self._language.source_extensions))
             texts = named or ((path, self._snapshot.read(path) or "") for path in own)
             holding = ((path, text) for path, text in texts if all(word in text for word in (*owners, name)))
             parsed = parse({path: Source.of(path, text).lines for path, text in holding})
             candidates = [
-                (path, each) for path in parsed for each in parsed[path].functions if each.name == name
+                (path, function)
+                for path in parsed
+                for function in parsed[path].functions
+                if function.name == name
             ]
-            owned = [(path, each) for path, each in candidates if set(owners).issubset(each.owners)]
-            return list(dict.fromkeys((path, each.body) for path, each in owned or candidates))
+            owned = [
+                (path, function) for path, function in candidates if set(owners).issubset(function.owners)
+            ]
+            return list(dict.fromkeys((path, function.body) for path, function in owned or candidates))
 
         found = await asyncio.to_thread(search)
         if len(found) == 1:
@@ -176,7 +181,7 @@ class Sources:
             for start, end in ((at - _BEFORE_COLUMN, at), (at, at + _AFTER_COLUMN))
         )
         shown = SourceLine(frame.line, f"…{before}▸{after}… (column {frame.column} of {len(text)})")
-        return tuple(shown if each.line == frame.line else each for each in lines)
+        return tuple(shown if line.line == frame.line else line for line in lines)
 
     async def read(self, file: str) -> Source:
         source = await self.find(file)

@@ -19,7 +19,8 @@ def repository_of(path: Path) -> Path | None:
     real = Path(os.path.realpath(path))
     marks = (".git", ".hg", ".jj", ".svn")
     return next(
-        (each for each in (real, *real.parents) if any(os.path.lexists(each / mark) for mark in marks)), None
+        (parent for parent in (real, *real.parents) if any(os.path.lexists(parent / mark) for mark in marks)),
+        None,
     )
 
 

@@ -14,7 +14,7 @@ _NOTICE = "<!-- Written by `make docs`. Change the code, not this file. -->"
 
 def _type(schema: dict[str, Any]) -> str:
     if "enum" in schema:
-        return ", ".join(f"`{each}`" for each in schema["enum"])
+        return ", ".join(f"`{choice}`" for choice in schema["enum"])
     if schema["type"] == "array":
         return "list of " + {"object": "[breakpoints](#a-breakpoint)"}.get(schema["items"]["type"], "strings")
     return str(schema["type"])
@@ -22,10 +22,10 @@ def _type(schema: dict[str, Any]) -> str:
 
 def _arguments(schema: dict[str, Any]) -> list[str]:
     rows = []
-    for name, each in schema["properties"].items():
-        default = f"`{json.dumps(each['default'])}`" if "default" in each else ""
+    for name, value in schema["properties"].items():
+        default = f"`{json.dumps(value['default'])}`" if "default" in value else ""
         need = "required" if name in schema.get("required", []) else default
-        rows.append(f"| `{name}` | {_type(each)} | {need} | {each.get('description', '')} |")
+        rows.append(f"| `{name}` | {_type(value)} | {need} | {value.get('description', '')} |")
     return ["| Argument | Type | Default | |", "|---|---|---|---|", *rows] if rows else ["No arguments."]
 
 

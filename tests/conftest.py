@@ -172,5 +172,5 @@ def own_broker(tmp_path, projects):
         return made[-1].start()
 
     yield make
-    for each in made:
-        each.stop()
+    for started in made:
+        started.stop()

@@ -58,7 +58,7 @@ async def python(workspace: Path) -> str:
         async with products.ours(workspace, backend=backend) as ours:
             what = {"workspace": workspace.name, "program": "work.py"}
             paces = [await pace(ours, word, args=[*work], **what) for *work, word in _WORK.values()]
-            columns.append([f"{round(each, -3):,.0f}" for each in paces])
+            columns.append([f"{round(rate, -3):,.0f}" for rate in paces])
     own = "Python {}.{}, process backend".format(*sys.version_info)
     return table(("Lines a second", "Python 3.13", own), *zip(_WORK, *columns, strict=True))
 
@@ -74,7 +74,7 @@ async def memory(workspace: Path) -> str:
             program = int(re.findall(r"peak (\d+)", reply)[0])
             status = await asyncio.to_thread(Path(f"/proc/{ours.broker.process.pid}/status").read_text)
             broker = int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
-            stored = sum(each.stat().st_size for each in ours.broker.data.rglob("*.json.gz"))
+            stored = sum(path.stat().st_size for path in ours.broker.data.rglob("*.json.gz"))
         title = f"{lines:,}" + ", not recorded" * (not words)
         rows.append((title, f"{seconds:.1f}", program // 1024, broker // 1024, stored // 1024))
     return table(("Lines", "Seconds", "Program's peak, MiB", "Broker's peak, MiB", "Stored, KiB"), *rows)

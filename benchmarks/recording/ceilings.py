@@ -23,7 +23,7 @@ def lines_a_second(connection: Connection, count: int) -> float:
         if top["line"] != line:
             lines, line = lines + 1, top["line"]
             scopes = connection.ask("scopes", frameId=top["id"])["scopes"]
-            own = [each for each in scopes if each["name"].startswith(("Local", "Block"))]
+            own = [scope for scope in scopes if scope["name"].startswith(("Local", "Block"))]
             assert "sum" in str(connection.open_all(own))
         connection.ask("stepIn", threadId=thread)
     return count / (time.perf_counter() - began)

@@ -59,7 +59,9 @@ class Connection:
             self._unread += self._decoder.feed(data)
 
     def open_all(self, parents: list[Message]) -> list[Message]:
-        asked = [self.send("variables", variablesReference=each["variablesReference"]) for each in parents]
+        asked = [
+            self.send("variables", variablesReference=parent["variablesReference"]) for parent in parents
+        ]
         return [self.take(request_seq=seq)["body"] for seq in asked]
 
     def greet(self) -> None:
@@ -165,8 +167,8 @@ class Bare:
         self._thread = self._connection.take(event="stopped")["body"]["threadId"]
         self._frame = ask("stackTrace", threadId=self._thread)["stackFrames"][0]["id"]
         scopes = ask("scopes", frameId=self._frame)["scopes"]
-        local = [each for each in scopes if each["name"].startswith(("Local", "Block"))]
-        found = [each for answer in self._connection.open_all(local) for each in answer["variables"]]
+        local = [scope for scope in scopes if scope["name"].startswith(("Local", "Block"))]
+        found = [variable for answer in self._connection.open_all(local) for variable in answer["variables"]]
         # js-debug shows too little of a list to tell whether it has changed, so the broker opens it.
-        lists = [each for each in found if each.get("type") == "Array"]
+        lists = [item for item in found if item.get("type") == "Array"]
         return str([found, self._connection.open_all(lists)])

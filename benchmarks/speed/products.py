@@ -105,7 +105,10 @@ class Ours(Product):
         """The broker, and each of its containers with the engine's own process for it."""
         label = f"{DEPLOYMENT_LABEL}={Keys.load(DataFolder(self.broker.data)).deployment}"
         with closing(docker.from_env()) as engine:
-            firsts = [each.attrs["State"]["Pid"] for each in engine.containers.list(filters={"label": label})]
+            firsts = [
+                container.attrs["State"]["Pid"]
+                for container in engine.containers.list(filters={"label": label})
+            ]
         return processes.family_megabytes([self.broker.process.pid, *map(dict(parents()).get, firsts)])
 
     async def _at_stop(self, reply: str) -> str:

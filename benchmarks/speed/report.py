@@ -41,7 +41,7 @@ def comparison(title: str, rows: Sequence[Row]) -> str:
     ]
     heading = (title, "debug-broker", "mcp-debugger", "Ratio", "Bare adapter")
     columns = 5 if any(row.bare for row in rows) else 4
-    return table(*(each[:columns] for each in (heading, *cells)))
+    return table(*(cell[:columns] for cell in (heading, *cells)))
 
 
 def chart(rows: Sequence[Row]) -> str:

@@ -99,8 +99,8 @@ async def crowd(product: Ours) -> tuple[Times, int, float]:
         await times.take("during", product.step(session))
     reached, seconds = starting.result()
     await steps("among")
-    for each in (session, *reached):
-        await product.close(each)
+    for text in (session, *reached):
+        await product.close(text)
     return times, len(reached), seconds
 
 

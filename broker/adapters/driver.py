@@ -80,14 +80,14 @@ class Driver(Reader):
         """For one that must learn the program's paths before it can place a breakpoint."""
 
     async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
-        points = [{"line": each.line, **_condition(each)} for each in places]
+        points = [{"line": place.line, **_condition(place)} for place in places]
         answer = await ask("setBreakpoints", {"source": {"path": path}, "breakpoints": points})
-        return [self.binding(each) for each in answer["breakpoints"]]
+        return [self.binding(described) for described in answer["breakpoints"]]
 
     async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
-        points = [{"name": each.function, **_condition(each)} for each in places]
+        points = [{"name": place.function, **_condition(place)} for place in places]
         answer = await ask("setFunctionBreakpoints", {"breakpoints": points})
-        return [self.binding(each) for each in answer["breakpoints"]]
+        return [self.binding(described) for described in answer["breakpoints"]]
 
     def binding(self, described: Message) -> Binding:
         is_verified = bool(described.get("verified"))
@@ -142,7 +142,7 @@ class Driver(Reader):
     async def frames_above_own_code(self, ask: Ask, thread: int) -> int | None:
         """How many frames lie on top of the first that is the project's. None if none is."""
         frames, _ = await self.stack(ask, thread, 0, FRAMES_SEARCHED)
-        return next((index for index, each in enumerate(frames) if self.host.is_own(each.path)), None)
+        return next((index for index, frame in enumerate(frames) if self.host.is_own(frame.path)), None)
 
     async def resume(self, ask: Ask, command: str, thread: int) -> None:
         """`command` is continue, next, stepIn or stepOut."""
@@ -156,14 +156,14 @@ class Driver(Reader):
 
     async def threads(self, ask: Ask) -> dict[int, str]:
         answer = await ask("threads", {}, PROMPT_SECONDS)
-        return {int(each["id"]): str(each["name"]) for each in answer["threads"]}
+        return {int(thread["id"]): str(thread["name"]) for thread in answer["threads"]}
 
     async def stack(self, ask: Ask, thread: int, start: int, count: int) -> tuple[list[StackFrame], int]:
         """A page of frames, and the true depth."""
         answer = await ask(
             "stackTrace", {"threadId": thread, "startFrame": start, "levels": count}, self.stack_seconds
         )
-        frames = [self.frame(each) for each in answer["stackFrames"][:count]]
+        frames = [self.frame(frame) for frame in answer["stackFrames"][:count]]
         return frames, int(answer.get("totalFrames") or start + len(frames))
 
     def frame(self, described: Message) -> StackFrame:

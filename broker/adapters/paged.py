@@ -32,10 +32,12 @@ class PagedDriver(Driver):
         await ask(request, self.start_arguments)
 
     async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
-        wanted = [{"name": each.function, "path": each.path, "condition": each.condition} for each in places]
-        points = [{name: value for name, value in each.items() if value} for each in wanted]
+        wanted = [
+            {"name": place.function, "path": place.path, "condition": place.condition} for place in places
+        ]
+        points = [{name: value for name, value in item.items() if value} for item in wanted]
         answer = await ask("setFunctionBreakpoints", {"breakpoints": points})
-        return [self.binding(each) for each in answer["breakpoints"]]
+        return [self.binding(described) for described in answer["breakpoints"]]
 
     def binding(self, described: Message) -> Binding:
         error = str(described["message"]) if described.get("reason") == "failed" else None
@@ -59,7 +61,7 @@ class PagedDriver(Driver):
         return replace(pause, description=description, hidden_frames=hidden or 0, glance=glance)
 
     def _glance(self, told: Message) -> Glance:
-        frames = [self.frame(each) for each in told["stackFrames"]]
+        frames = [self.frame(frame) for frame in told["stackFrames"]]
         return Glance(frames, int(told["totalFrames"]), self.values(told["locals"]))
 
     def value(self, described: Message) -> Value:
@@ -96,4 +98,6 @@ class PagedDriver(Driver):
 
     async def _scope(self, ask: Ask, frame: int, kind: ScopeKind) -> Value:
         scopes = (await ask("scopes", {"frameId": frame}))["scopes"]
-        return self.value(next({**each, "value": ""} for each in scopes if each["presentationHint"] == kind))
+        return self.value(
+            next({**scope, "value": ""} for scope in scopes if scope["presentationHint"] == kind)
+        )

@@ -29,7 +29,7 @@ class Reader:
         )
 
     def values(self, described: Iterable[Message]) -> list[Value]:
-        return [value for each in described if (value := self.value(each))]
+        return [value for variable in described if (value := self.value(variable))]
 
     def scope_kind(self, scope: Message) -> ScopeKind | None:
         if scope.get("presentationHint") == "registers":
@@ -94,5 +94,5 @@ def _named(values: list[Value], name: str) -> Value | None:
     def bare(name: str) -> str:
         return name.strip("[]").strip("\"'").lstrip("$@:")
 
-    exact = (each for each in values if each.name == name)
-    return next(exact, None) or next((each for each in values if bare(each.name) == bare(name)), None)
+    exact = (value for value in values if value.name == name)
+    return next(exact, None) or next((value for value in values if bare(value.name) == bare(name)), None)

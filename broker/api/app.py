@@ -40,7 +40,7 @@ class Application:
 
     def __init__(self, broker: Broker) -> None:
         self._endpoints = [McpEndpoint(broker, dialect) for dialect in (NATIVE, *DIALECTS.values())]
-        mcp_routes = {path: app for each in self._endpoints for path, app in each.routes().items()}
+        mcp_routes = {path: app for endpoint in self._endpoints for path, app in endpoint.routes().items()}
         self._oauth = ResourceServer(broker.settings, mcp_routes)
         self._cutoffs = Cutoffs(broker.installation.tokens)
         self.plain_routes = mcp_routes | self._oauth.routes() | {DAP_PATH: dap_endpoint(broker)}
@@ -62,8 +62,8 @@ class Application:
             running.push_async_callback(chores.cancel)
             running.push_async_callback(self._oauth.close)
             chores.spawn(self._cutoffs.sweep())
-            for each in self._endpoints:
-                await running.enter_async_context(each.manager.run())
+            for endpoint in self._endpoints:
+                await running.enter_async_context(endpoint.manager.run())
             yield
 
 

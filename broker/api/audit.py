@@ -77,4 +77,6 @@ def _parameters(request: Request) -> dict[str, str]:
 
 def _documented(model: type[BaseModel]) -> dict[str, Any]:
     fields = model.model_json_schema()["properties"]
-    return {"parameters": [{"name": name, "in": "query", "schema": each} for name, each in fields.items()]}
+    return {
+        "parameters": [{"name": name, "in": "query", "schema": member} for name, member in fields.items()]
+    }

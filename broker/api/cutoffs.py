@@ -109,8 +109,8 @@ class Cutoffs:
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
             revoked: dict[str, str] = {}
-            if digests := {each.grant.digest for each in self._open}:
+            if digests := {request.grant.digest for request in self._open}:
                 with suppress(Unavailable):  # "could not ask" never means "revoked"
                     revoked = await asyncio.to_thread(self._tokens.revocations, digests)
-            for each in self._open:
-                each.judge(revoked.get(each.grant.digest))
+            for request in self._open:
+                request.judge(revoked.get(request.grant.digest))

@@ -14,7 +14,7 @@ _NO_IPV6 = (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT, errno.EPROTONOSUPPORT)
 @contextmanager
 def listening(host: str, port: int) -> Iterator[list[socket.socket]]:
     with ExitStack() as opened:
-        yield [opened.enter_context(each) for each in _listen_or_explain(host, port)]
+        yield [opened.enter_context(listener) for listener in _listen_or_explain(host, port)]
 
 
 def url_of(listener: socket.socket, scheme: str = "http") -> str:

@@ -16,7 +16,7 @@ def metrics_routes(broker: Broker) -> APIRouter:
     @router.get("/metrics", include_in_schema=False)
     async def scrape() -> Response:
         metrics, pool = broker.metrics, broker.facilities.pool.status()
-        states = Counter(each.run.status for each in broker.sessions.all())
+        states = Counter(session.run.status for session in broker.sessions.all())
         for state in get_args(Status):
             metrics.sessions.labels(state).set(states[state])
         metrics.pool_sandboxes.set(pool.sandboxes)

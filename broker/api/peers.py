@@ -16,7 +16,7 @@ Address = IPv4Address | IPv6Address
 
 class Peers:
     def __init__(self, settings: Settings) -> None:
-        self._allowed = {_hostname(each) or each for each in settings.allowed_hosts}
+        self._allowed = {_hostname(host) or host for host in settings.allowed_hosts}
         self._proxies = settings.trusted_proxies
         self._is_sandbox = settings.is_sandbox_address
         self._needs_https = (settings.public_url or "").startswith("https:")
@@ -66,7 +66,7 @@ class Peers:
         return scope["scheme"] == "https" or (self._needs_https and not is_loopback(host or ""))
 
     def _is_proxy(self, address: Address | None) -> bool:
-        return address is not None and any(address in each for each in self._proxies)
+        return address is not None and any(address in proxy for proxy in self._proxies)
 
 
 def network_of(address: Address | None) -> str:

@@ -133,7 +133,7 @@ def _parse_call(body: bytes) -> Json | None:
     match message:
         case {"jsonrpc": "2.0", "method": "tools/call", "id": number, "params": {"name": str(), **rest}}:
             is_usual = rest.keys() <= {"arguments", "_meta"} and all(
-                type(each) is dict for each in rest.values()
+                type(value) is dict for value in rest.values()
             )
             return message if is_usual and type(number) in (int, str) and len(message) == 4 else None
     return None

@@ -31,6 +31,6 @@ def _flatten(schema: Schema, definitions: Schema) -> Schema:
         flat["items"] = _flatten(schema["items"], definitions)
     if schema["type"] == "object":
         flat["properties"] = {
-            name: _flatten(each, definitions) for name, each in schema["properties"].items()
+            name: _flatten(value, definitions) for name, value in schema["properties"].items()
         }
     return flat

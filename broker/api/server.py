@@ -28,7 +28,7 @@ log = structlog.get_logger()
 
 _SHUTDOWN_SECONDS = 3
 _IDLE_CHECK_SECONDS = 10
-_TOOLS_BY_DIALECT = {each.name: each.tools for each in DIALECTS.values()} | {
+_TOOLS_BY_DIALECT = {dialect.name: dialect.tools for dialect in DIALECTS.values()} | {
     None: {**TOOLS, **SHARING, **WATCHING},
     EDITOR.dialect: EDITING,
 }

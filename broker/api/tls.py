@@ -41,7 +41,9 @@ class Certificate:
 
     def _versions(self) -> list[tuple[int, int, int]]:
         try:
-            return [(each.st_ino, each.st_mtime_ns, each.st_size) for each in map(Path.stat, self._files)]
+            return [
+                (result.st_ino, result.st_mtime_ns, result.st_size) for result in map(Path.stat, self._files)
+            ]
         except OSError:
             return []
 

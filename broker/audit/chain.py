@@ -162,7 +162,7 @@ class Chain:
         """`saved` are heads that it once had. Only they show that an older copy was put in its place."""
         start = reached = _START
         problem = None
-        saved_seqs = {each.seq for each in saved}
+        saved_seqs = {head.seq for head in saved}
         try:
             with self._database.reading() as connection:
                 start = reached = self.start(connection)
@@ -250,7 +250,7 @@ def _rows(connection: Connection, start: Head, most: int | None = None) -> Resul
 
 
 def _compare(found: Head, saved: Sequence[Head]) -> None:
-    if any(each.seq == found.seq and each != found for each in saved):
+    if any(head.seq == found.seq and head != found for head in saved):
         raise Broken(
             f"record {found.seq} is not the one in the saved head: the log was rolled back to some "
             "earlier record and written on, or that head is another log's"

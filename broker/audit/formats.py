@@ -33,7 +33,7 @@ class Format:
 
 
 def _json_lines(records: Iterable[Record]) -> bytes:
-    return "".join(json.dumps(each, default=repr) + "\n" for each in records).encode()
+    return "".join(json.dumps(record, default=repr) + "\n" for record in records).encode()
 
 
 def _csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
@@ -43,7 +43,7 @@ def _csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
 
 
 def _csv(records: Iterable[Record]) -> bytes:
-    return _csv_lines([each["seq"], *(_cell(each[name]) for name in _COLUMNS[1:])] for each in records)
+    return _csv_lines([record["seq"], *(_cell(record[name]) for name in _COLUMNS[1:])] for record in records)
 
 
 def _cell(value: object) -> str:

@@ -79,5 +79,5 @@ class Trail:
 
     def _masked(self, value: Any) -> Any:
         if isinstance(value, list | tuple):
-            return [self._masked(each) for each in value]
+            return [self._masked(item) for item in value]
         return self.redactor.mask(value) if isinstance(value, str) else value

@@ -33,7 +33,9 @@ class Caller:
         return replace(self, is_automatic=True)
 
     def may_use(self, workspace: str) -> bool:
-        return self.workspaces is None or any(fnmatchcase(workspace, each) for each in self.workspaces)
+        return self.workspaces is None or any(
+            fnmatchcase(workspace, candidate) for candidate in self.workspaces
+        )
 
     def require_workspace(self, workspace: str) -> None:
         if not self.may_use(workspace):

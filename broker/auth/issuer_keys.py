@@ -63,7 +63,7 @@ class IssuerKeys:
     def _usable(self, key_id: str | None) -> list[Json]:
         if self._age > self._settings.oidc_keys_seconds + _GRACE_SECONDS:
             return []
-        return [each for each in self._keys if key_id in (None, each.get("kid"))]
+        return [key for key in self._keys if key_id in (None, key.get("kid"))]
 
     def _fetch_if_due(self) -> None:
         if not self._fetching and time.monotonic() - self._tried >= self._settings.oidc_refetch_seconds:
@@ -94,7 +94,7 @@ class IssuerKeys:
             keys = (await _get(http, url)).get("keys")
         if not isinstance(keys, list):
             raise ValueError(f"{url} lists no `keys`")
-        return [each for each in keys if isinstance(each, dict) and each.get("use", "sig") == "sig"]
+        return [key for key in keys if isinstance(key, dict) and key.get("use", "sig") == "sig"]
 
     async def _discover(self, http: httpx2.AsyncClient) -> Json:
         """OpenID Connect's document, or else that of a plain OAuth server (RFC 8414)."""

@@ -75,7 +75,7 @@ class SignIns:
     def _add(self, digest: str, grant: Grant, seconds: float) -> datetime:
         until, owner = datetime.now(UTC) + timedelta(seconds=seconds), grant.caller.name
         moments = {"until": until, "expires": grant.expires, "issued": grant.issued}
-        content = {name: each and each.isoformat() for name, each in moments.items()}
+        content = {name: moment and moment.isoformat() for name, moment in moments.items()}
         sealed = self._sealer.seal({**content, "caller": vars(grant.caller), "token": grant.digest}, digest)
         newest = (
             select(sign_ins.c.digest)

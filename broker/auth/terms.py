@@ -24,7 +24,10 @@ class Terms:
             raise InvalidRequest("That expiry has passed. Give a later one, such as 30d.")
         if self.workspaces is not None and (
             len(self.workspaces) > _MOST_PATTERNS
-            or not all(0 < len(each) <= _LONGEST_PATTERN and each.isprintable() for each in self.workspaces)
+            or not all(
+                0 < len(workspace) <= _LONGEST_PATTERN and workspace.isprintable()
+                for workspace in self.workspaces
+            )
         ):
             raise InvalidRequest(
                 f"A token takes up to {_MOST_PATTERNS} workspaces, each a name or a pattern such as shop-*, "

@@ -58,7 +58,7 @@ class Placements:
         # Before the answer: the program may stop at one first.
         others = [earlier for earlier in self._placed.all if earlier.group != group]
         self._placed.all = placed + self._placed.all
-        places = [each.place for each in placed]
+        places = [candidate.place for candidate in placed]
         try:
             if group is None:
                 bindings = await self._driver.set_function_breakpoints(ask, places)
@@ -66,39 +66,39 @@ class Placements:
                 bindings = await self._driver.set_breakpoints(ask, self._sources.in_sandbox(group), places)
         finally:
             self._placed.all = others + placed
-        for each, binding in zip(placed, bindings, strict=False):
-            self._bind(each, self._early.pop(binding.id, binding) if binding.id is not None else binding)
+        for entry, binding in zip(placed, bindings, strict=False):
+            self._bind(entry, self._early.pop(binding.id, binding) if binding.id is not None else binding)
 
     def on_bound(self, binding: Binding) -> None:
-        known = [each for each in self._placed.all if each.binding.id == binding.id]
-        for each in known if binding.id is not None else ():
-            self._bind(each, binding)
+        known = [placed for placed in self._placed.all if placed.binding.id == binding.id]
+        for placed in known if binding.id is not None else ():
+            self._bind(placed, binding)
         if not known and binding.id is not None and len(self._early) < _MOST_EARLY_BINDINGS:
             self._early[binding.id] = binding
 
     def hit(self, pause: Pause, top: StackFrame) -> list[Breakpoint]:
         """Those that the program is at, by the adapter's word or else by the place."""
-        named = [each for each in self._placed.all if each.binding.id in pause.breakpoints]
+        named = [placed for placed in self._placed.all if placed.binding.id in pause.breakpoints]
         here = [
-            each
-            for each in self._placed.all
-            if each.place.path == top.path and top.line == (each.binding.line or each.place.line)
+            placed
+            for placed in self._placed.all
+            if placed.place.path == top.path and top.line == (placed.binding.line or placed.place.line)
         ]
         # Where two have been given one id, the place tells which it is.
-        ids_here = {each.binding.id for each in here}
-        named = [each for each in named if each.binding.id not in ids_here]
+        ids_here = {placed.binding.id for placed in here}
+        named = [placed for placed in named if placed.binding.id not in ids_here]
         entered = [
-            each
-            for each in self._placed.all
-            if each.group is None
+            placed
+            for placed in self._placed.all
+            if placed.group is None
             and pause.reason == "breakpoint"
-            and _last_name(each.place.function or "") in _names(top.function)
+            and _last_name(placed.place.function or "") in _names(top.function)
         ]
-        numbers = {number for each in named + here or entered for number in each.numbers}
+        numbers = {number for placed in named + here or entered for number in placed.numbers}
         return self._breakpoints.with_numbers(numbers)
 
     def is_alone(self, point: Breakpoint) -> bool:
-        return any(each.numbers == [point.number] for each in self._placed.all)
+        return any(placed.numbers == [point.number] for placed in self._placed.all)
 
     async def _gather(self, group: Group) -> list[_Placed]:
         by_place: dict[object, _Placed] = {}
@@ -116,11 +116,11 @@ class Placements:
                 place = replace(place, condition=spec.condition, hit_count=spec.hit_count, log=log)
             key = point.number if self._driver.counts_hits else place.line or place.function
             by_place.setdefault(key, _Placed(group, place, [])).numbers.append(point.number)
-        for each in by_place.values():
-            if len(each.numbers) > 1:
-                self.handed_over.difference_update(each.numbers)
-            elif each.place.number in self.handed_over:
-                each.place = replace(each.place, condition=points[each.place.number].spec.condition)
+        for placed in by_place.values():
+            if len(placed.numbers) > 1:
+                self.handed_over.difference_update(placed.numbers)
+            elif placed.place.number in self.handed_over:
+                placed.place = replace(placed.place, condition=points[placed.place.number].spec.condition)
         return list(by_place.values())
 
     def _bind(self, placed: _Placed, binding: Binding) -> None:

@@ -49,21 +49,23 @@ class SavedBreakpoints:
     ) -> tuple[list[Saved], list[Saved]]:
         """Returns those that were put, with their ids, and those that were dropped. A place keeps its id."""
         with self._database.writing() as connection:
-            before = {each.place: each for each in self._read(connection, owner)}
-            last = max((each.number for each in before.values()), default=0)
+            before = {entry.place: entry for entry in self._read(connection, owner)}
+            last = max((entry.number for entry in before.values()), default=0)
             written = {}
-            for place, each in {each.place: each for each in put}.items():
+            for place, value in {entry.place: entry for entry in put}.items():
                 last += place not in before
                 id = before[place].spec.id if place in before else f"{ID_PREFIX}{last}"
-                written[place] = replace(each, spec=replace(each.spec, id=id))
-            dropped = {place: each for place, each in before.items() if place not in written and drop(each)}
-            _check_room([each for place, each in (before | written).items() if place not in dropped], put)
-            numbers = [each.number for each in (written | dropped).values()]
+                written[place] = replace(value, spec=replace(value.spec, id=id))
+            dropped = {
+                place: entry for place, entry in before.items() if place not in written and drop(entry)
+            }
+            _check_room([entry for place, entry in (before | written).items() if place not in dropped], put)
+            numbers = [entry.number for entry in (written | dropped).values()]
             connection.execute(delete(table).where(table.c.owner == owner, table.c.number.in_(numbers)))
-            for each in written.values():
-                sealed = self._sealer.seal(asdict(each.spec), f"{owner} {each.number}")
-                row = {"workspace": each.workspace, "list": each.list, "sealed": sealed}
-                connection.execute(insert(table), {"owner": owner, "number": each.number, **row})
+            for entry in written.values():
+                sealed = self._sealer.seal(asdict(entry.spec), f"{owner} {entry.number}")
+                row = {"workspace": entry.workspace, "list": entry.list, "sealed": sealed}
+                connection.execute(insert(table), {"owner": owner, "number": entry.number, **row})
         return list(written.values()), list(dropped.values())
 
     def _read(self, connection: Connection, owner: str) -> list[Saved]:
@@ -79,8 +81,10 @@ class SavedBreakpoints:
 
 
 def _check_room(kept: list[Saved], put: Sequence[Saved]) -> None:
-    lists = [(each.workspace, each.list) for each in kept]
-    is_full = any(lists.count(key) > _MOST_IN_A_LIST for key in {(each.workspace, each.list) for each in put})
+    lists = [(entry.workspace, entry.list) for entry in kept]
+    is_full = any(
+        lists.count(key) > _MOST_IN_A_LIST for key in {(entry.workspace, entry.list) for entry in put}
+    )
     if is_full or len(kept) > _MOST_A_USER:
         raise LimitExceeded(
             f"You may save {_MOST_IN_A_LIST} breakpoints for a program, and {_MOST_A_USER} in all. "

@@ -135,7 +135,7 @@ class Breakpoints:
                 vars(point).update(vars(result))
 
     def groups(self) -> set[Group]:
-        return {each.group for each in self._active()}
+        return {point.group for point in self._active()}
 
     async def put(
         self, specs: Sequence[BreakpointSpec], sources: Sources
@@ -144,7 +144,7 @@ class Breakpoints:
         notes: list[str] = []
         placed = [await locate(self._merged(spec), sources, notes) for spec in specs]
         definitions = [await _definition(spec, sources) for spec in placed]
-        new = [each for each in placed if not self._same_as(each)]
+        new = [spec for spec in placed if not self._same_as(spec)]
         if len(self._by_id) + len(new) > MOST_BREAKPOINTS:
             raise LimitExceeded(f"A session holds {MOST_BREAKPOINTS} breakpoints. Remove some first.")
         ids, groups = [], set()
@@ -162,7 +162,7 @@ class Breakpoints:
     async def follow(self, specs: Sequence[BreakpointSpec], prefix: str) -> set[Group]:
         """Make these the ones whose ids begin with `prefix`. One with no place is kept, with why."""
         wanted = {spec.id: spec for spec in specs if spec.id}
-        groups = self.remove(each for each in self._by_id if each.startswith(prefix) and each not in wanted)
+        groups = self.remove(name for name in self._by_id if name.startswith(prefix) and name not in wanted)
         for id, spec in wanted.items():
             old = self._by_id.get(id)
             if old is None or old.spec != spec:
@@ -176,7 +176,7 @@ class Breakpoints:
         wanted = set(self._by_id if ids is None else ids)
         if unknown := sorted(wanted - set(self._by_id)):
             raise self._unknown(unknown[0])
-        return {self._by_id.pop(each).group for each in wanted}
+        return {self._by_id.pop(item).group for item in wanted}
 
     async def run_until(self, place: str | None, sources: Sources, name: str = "until") -> set[Group]:
         """Set the one breakpoint that lasts until the next resume."""
@@ -188,20 +188,20 @@ class Breakpoints:
             spec = await locate(BreakpointSpec(file=file, line=int(line)), sources, [])
             new = Breakpoint(name, spec, self._new_number())
         self._until = new
-        return {each.group for each in (old, new) if each}
+        return {point.group for point in (old, new) if point}
 
     def set_aside_for(self, places: Sequence[tuple[str, int]] | None) -> set[Group]:
         """Have only these files and lines stop the program, or with None the caller's again."""
         before = self.groups()
         specs = [BreakpointSpec(file=file, line=line) for file, line in places or ()]
         self._stand_ins = (
-            None if places is None else [Breakpoint("", each, self._new_number()) for each in specs]
+            None if places is None else [Breakpoint("", spec, self._new_number()) for spec in specs]
         )
         return before | self.groups()
 
     @property
     def are_set_aside(self) -> bool:
-        return self._stand_ins is not None and any(each.is_active for each in self._by_id.values())
+        return self._stand_ins is not None and any(point.is_active for point in self._by_id.values())
 
     async def begin_run(self, sources: Sources) -> None:
         """The files may have been edited: find each place again, and keep those that are lost."""
@@ -212,13 +212,13 @@ class Breakpoints:
             await _place_again(point, sources)
 
     def in_group(self, group: Group) -> list[Breakpoint]:
-        return [each for each in self._active() if each.group == group]
+        return [point for point in self._active() if point.group == group]
 
     def saw_loaded(self, files: set[str]) -> None:
-        self._loaded = (self._loaded or set()) | (files & {each.group for each in self._by_id.values()})
+        self._loaded = (self._loaded or set()) | (files & {point.group for point in self._by_id.values()})
 
     def count(self, process: str, tally: Message, sources: Sources) -> None:
-        by_number = {each.number: each for each in self._by_id.values()}
+        by_number = {point.number: point for point in self._by_id.values()}
         for counts in tally["breakpoints"]:
             if point := by_number.get(counts["id"]):
                 point.tallies[process] = _Tally(int(counts["reached"]), int(counts["hits"]))
@@ -227,7 +227,7 @@ class Breakpoints:
             self.saw_loaded({sources.name_of(path)[0] for path in tally["loaded"]})
 
     def with_numbers(self, numbers: Iterable[int]) -> list[Breakpoint]:
-        return [each for each in self._active() if each.number in numbers]
+        return [point for point in self._active() if point.number in numbers]
 
     def is_until(self, point: Breakpoint) -> bool:
         return point is self._until
@@ -256,7 +256,7 @@ class Breakpoints:
         reached = sum(tally.reached for tally in point.tallies.values())
         wanted, most = (
             point.spec.hit_count or 1,
-            max((each.hits for each in point.tallies.values()), default=0),
+            max((tally.hits for tally in point.tallies.values()), default=0),
         )
         if point.is_active and most < wanted <= point.hits:
             return f"each process counts for itself, and none had more than {most} of the {wanted} hits"
@@ -280,7 +280,7 @@ class Breakpoints:
     def _active(self) -> list[Breakpoint]:
         if self._stand_ins is not None:
             return self._stand_ins
-        return [each for each in (*self._by_id.values(), self._until) if each and each.is_active]
+        return [point for point in (*self._by_id.values(), self._until) if point and point.is_active]
 
     def _merged(self, spec: BreakpointSpec) -> BreakpointSpec:
         given = {name: value for name, value in asdict(spec).items() if value is not None}
@@ -300,11 +300,11 @@ class Breakpoints:
         """A client may send a call again; that must not double its breakpoints."""
         if spec.id:
             return self._by_id.get(spec.id)
-        return next((each for each in self._by_id.values() if _essence(each.spec) == _essence(spec)), None)
+        return next((point for point in self._by_id.values() if _essence(point.spec) == _essence(spec)), None)
 
     def _new_id(self) -> str:
         self._last_id = next(
-            each for each in itertools.count(self._last_id + 1) if f"b{each}" not in self._by_id
+            number for number in itertools.count(self._last_id + 1) if f"b{number}" not in self._by_id
         )
         return f"b{self._last_id}"
 

@@ -124,7 +124,7 @@ def verify(
     """Check the hash chain. Exits 1, naming the first bad record, if it is broken."""
     from broker.audit.chain import Head
 
-    saved = [Head.parse(each) for each in head or ()]
+    saved = [Head.parse(part) for part in head or ()]
     if remote:
         verdict = Client.configured().json("GET", f"audit/verify?{_encoded({'head': head or []})}")
     else:
@@ -203,10 +203,10 @@ def _write(piece: bytes) -> None:
 
 def _line(record: dict[str, Any]) -> str:
     detail = json.dumps(record["detail"], ensure_ascii=False, default=repr) if record["detail"] else ""
-    said = "  ".join(str(each) for each in (record["expression"], detail) if each)
+    said = "  ".join(str(part) for part in (record["expression"], detail) if part)
     said = said if len(said) <= _LONGEST_SHOWN else said[:_LONGEST_SHOWN] + "…"
     widths = {"time": 24, "user": 12, "session": 8, "action": 16, "outcome": 7}
     cells = [f"{record[name] or '-'!s:{width}}" for name, width in widths.items()]
     line = "  ".join([f"{record['seq']:>7}", *cells, said]).rstrip()
     # A caller's text must not pass for another record, or drive the terminal.
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+    return "".join(part if part.isprintable() else ascii(part)[1:-1] for part in line)

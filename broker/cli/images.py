@@ -63,7 +63,7 @@ def build(
         # In a cluster, every sandbox takes its supervisor from Python's image.
         toolchains = dict.fromkeys([TOOLS_TOOLCHAIN, *chosen] if registry else chosen)
         steps = [partial(build_broker, registry)] if registry and with_broker else []
-        for step in (*steps, *(partial(build_sandbox, each) for each in toolchains)):
+        for step in (*steps, *(partial(build_sandbox, toolchain) for toolchain in toolchains)):
             try:
                 print(await step(), flush=True)
             except Unavailable as error:  # the others may still be had

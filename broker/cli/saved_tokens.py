@@ -47,7 +47,7 @@ def _read() -> dict[str, str]:
         raise InvalidRequest(f"Cannot read {location()}: {error.strerror}. Check its owner.") from None
     except ValueError:
         tokens = None
-    if not isinstance(tokens, dict) or not all(isinstance(each, str) for each in tokens.values()):
+    if not isinstance(tokens, dict) or not all(isinstance(token, str) for token in tokens.values()):
         raise InvalidRequest(f"{location()} is damaged. Delete it, and run `debug-broker setup` again.")
     return tokens
 

@@ -56,10 +56,10 @@ def list_tokens(
     if remote:
         found = Client.configured().json("GET", "tokens")["tokens"]
     else:
-        found = [asdict(each) for each in installation().tokens.all()]
-    for each in found:
-        status = f"revoked {each['revoked']}" if each["revoked"] else each["status"]
-        print(json.dumps(each) if as_json else _line(each, f"created {each['created']}", status))
+        found = [asdict(info) for info in installation().tokens.all()]
+    for token in found:
+        status = f"revoked {token['revoked']}" if token["revoked"] else token["status"]
+        print(json.dumps(token) if as_json else _line(token, f"created {token['created']}", status))
 
 
 @app.command()

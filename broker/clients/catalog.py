@@ -109,8 +109,8 @@ def known() -> list[AgentClient]:
             "vscode",
             "VS Code",
             [
-                Home(each / "mcp.json", each, home / ".copilot/skills")
-                for each in _editors("Code", "Code - Insiders")
+                Home(editor / "mcp.json", editor, home / ".copilot/skills")
+                for editor in _editors("Code", "Code - Insiders")
             ],
             program="code",
             project_file=".vscode/mcp.json",
@@ -188,7 +188,7 @@ def named(names: Sequence[str]) -> list[AgentClient]:
     wanted = dict.fromkeys(_ALIASES.get(name.lower(), name.lower()) for name in names)
     for name in wanted:
         if name not in by_name:
-            guess = "".join(f" Did you mean {each}?" for each in get_close_matches(name, by_name, 1))
+            guess = "".join(f" Did you mean {match}?" for match in get_close_matches(name, by_name, 1))
             raise InvalidRequest(
                 f"There is no client called {name!r}.{guess} The clients are {', '.join(by_name)}. "
                 "For any other, use what `debug-broker setup --print` prints."
@@ -236,6 +236,6 @@ def _gemini() -> Home:
 def _copilot() -> Home:
     folder = _moved("COPILOT_HOME", Path.home() / ".copilot")
     # VS Code's skills are kept there too.
-    is_shared = [each.name for each in folder.glob("*")] == ["skills"]
+    is_shared = [path.name for path in folder.glob("*")] == ["skills"]
     file = folder / "mcp-config.json"
     return Home(file, file if is_shared else folder, folder / "skills")

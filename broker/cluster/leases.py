@@ -70,7 +70,7 @@ class Leases:
 
     async def others(self) -> dict[str, Replica]:
         found = await asyncio.to_thread(self._replicas.all) if self._database.is_shared else {}
-        return {id: each for id, each in found.items() if id != self.records.replica}
+        return {id: replica for id, replica in found.items() if id != self.records.replica}
 
     async def take(self, owner: str, holder: str | None) -> None:
         """Safe even if the holder is alive: the sandbox then shuts it out."""
@@ -81,9 +81,9 @@ class Leases:
 
     async def spared(self, sandboxes: set[str]) -> set[str]:
         """Those that a session has, or that a living replica made and may be using."""
-        held = {each.sandbox for each in await asyncio.to_thread(self.records.leases)}
+        held = {lease.sandbox for lease in await asyncio.to_thread(self.records.leases)}
         marks = {id.rpartition("-")[2] for id in await self.others()}
-        return {each for each in sandboxes if each in held or each.rpartition("-")[2] in marks}
+        return {sandbox for sandbox in sandboxes if sandbox in held or sandbox.rpartition("-")[2] in marks}
 
     async def _beat(self) -> None:
         await asyncio.to_thread(self._replicas.beat, self.records.replica, self._settings.replica_address)
@@ -101,16 +101,18 @@ class Leases:
         here = self._sessions.all()
         leases = await asyncio.to_thread(self.records.leases)
         living = {self.records.replica, *await self.others()}
-        holders = {each.session: each.replica for each in leases}
+        holders = {lease.session: lease.replica for lease in leases}
         for session in here:
             if holders.get(session.id, self.records.replica) != self.records.replica:
                 self._sessions.drop(session)
-        for owner, holder in {(each.owner, each.replica) for each in leases if each.replica not in living}:
+        for owner, holder in {
+            (lease.owner, lease.replica) for lease in leases if lease.replica not in living
+        }:
             await self.take(owner, holder)
 
     async def _admit(self, handed: Handed) -> None:
         id, audit = handed.lease.session, self._facilities.audit
-        if stale := next((each for each in self._sessions.all() if each.id == id), None):
+        if stale := next((session for session in self._sessions.all() if session.id == id), None):
             self._sessions.drop(stale)
         with suppress(Unavailable):
             for entry in await asyncio.to_thread(unknown_outcomes, self._database, id):

@@ -29,7 +29,9 @@ def _breakpoint_code(arguments: Message) -> str | None:
 
 def _filter_code(arguments: Message) -> str | None:
     return (
-        "\n".join(each["condition"] for each in arguments.get("filterOptions", ()) if "condition" in each)
+        "\n".join(
+            option["condition"] for option in arguments.get("filterOptions", ()) if "condition" in option
+        )
         or None
     )
 

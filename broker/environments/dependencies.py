@@ -70,7 +70,7 @@ class Installed:
 
 def search_path(sandbox: Sandbox, folders: Sequence[str]) -> dict[str, str]:
     """PATH, with those folders of the sandbox's home in front."""
-    return {"PATH": ":".join([*(f"{sandbox.home}/{each}" for each in folders), sandbox.path])}
+    return {"PATH": ":".join([*(f"{sandbox.home}/{folder}" for folder in folders), sandbox.path])}
 
 
 class Dependencies:
@@ -110,7 +110,7 @@ class Dependencies:
         room = self._settings.dependency_cache_bytes
         oldest = time.time() - self._settings.dependency_cache_seconds
         evicted = []
-        for rank, blob in enumerate(sorted(self._blobs.inventory(_SHELF), key=lambda each: -each.used)):
+        for rank, blob in enumerate(sorted(self._blobs.inventory(_SHELF), key=lambda info: -info.used)):
             room -= blob.size
             if (blob.used < oldest or (room < 0 and rank)) and self._blobs.delete_unused(_SHELF, blob):
                 evicted.append(blob.name)

@@ -119,7 +119,7 @@ class DockerImages:
 
     def _tag(self, toolchain: Toolchain) -> str:
         """Named after its content, so that an upgraded broker never meets an old supervisor or adapter."""
-        archives = [self._releases.identity(each) for each in toolchain.archives]
+        archives = [self._releases.identity(archive) for archive in toolchain.archives]
         content = repr([self._settings.base_image, files_digest(toolchain), archives])
         return f"debug-broker-{toolchain.name}:{digest(content.encode())}"
 
@@ -138,7 +138,7 @@ class DockerImages:
         @asynccontextmanager
         async def context(tell: Progress) -> AsyncIterator[IO[bytes]]:
             with ExitStack() as scratch:
-                fetched = {each.name: scratch.enter_context(self._scratch_file()) for each in archives}
+                fetched = {archive.name: scratch.enter_context(self._scratch_file()) for archive in archives}
                 for archive in archives:
                     tell(f"{title}, which happens once (fetching {archive.name})")
                     architecture = (await self._engine.call(lambda api: api.version()))["Arch"]

@@ -112,4 +112,4 @@ def _names_by_folder(workspace: Files) -> dict[str, set[str]]:
             held.setdefault(path + slash, set()).add(name)
             if is_known:
                 break
-    return {f"{each}/": set() for each in workspace.empty_folders} | held
+    return {f"{folder}/": set() for folder in workspace.empty_folders} | held

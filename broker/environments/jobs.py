@@ -61,7 +61,7 @@ class NetworkJob:
             self.sandbox.link, ["/bin/sh", "-ec", script], cwd, {**self.env, **env}, on_output
         )
         if ended.code != 0:
-            lines = [*_lines(tail), *(f"(the broker: {each})" for each in self.tunnel.problems)]
+            lines = [*_lines(tail), *(f"(the broker: {problem})" for problem in self.tunnel.problems)]
             raise JobFailed(f"{self.title} ended {ended}:" + "".join(f"\n  {line}" for line in lines))
 
     async def pack(self, folders: Sequence[str], archive: Path, most_bytes: int, setting: str) -> None:

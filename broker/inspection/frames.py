@@ -43,11 +43,11 @@ async def read_stack(
     target = thread.target
     found, depth = await target.driver.stack(target.asked_by(caller), thread.id, start + hidden, count)
     frames = []
-    for index, each in enumerate(found, start):
-        file, is_library = sources.name_of(each.path[:1000])
-        frames.append(Frame(index, each.function[:200], file, each.line, is_library, each.column))
+    for index, frame in enumerate(found, start):
+        file, is_library = sources.name_of(frame.path[:1000])
+        frames.append(Frame(index, frame.function[:200], file, frame.line, is_library, frame.column))
         if stop:
-            stop.frame_ids[thread, index] = each.id
+            stop.frame_ids[thread, index] = frame.id
     return tuple(frames), depth - hidden
 
 
@@ -79,7 +79,7 @@ class FrameReader:
         return await self.nodes(page[:count]), total
 
     async def nodes(self, variables: list[Value]) -> list[Node]:
-        return [await self._node(each.name[:200], each) for each in variables]
+        return [await self._node(variable.name[:200], variable) for variable in variables]
 
     async def find(self, path: str, scopes: tuple[ScopeKind, ...]) -> Node:
         """Walks stored fields, keys and indexes, so that nothing is run."""
@@ -125,8 +125,8 @@ class FrameReader:
             page, total = await self._driver.children(self._ask, value, first, size)
             inside = (*node.ancestors, value.identity)
             node.children = [
-                await self._node(join(node.variable.name, each.name[:200]), each, inside)
-                for each in page[:size]
+                await self._node(join(node.variable.name, item.name[:200]), item, inside)
+                for item in page[:size]
             ]
             node.variable = replace(node.variable, first_child=first, total_children=total)
             budget -= len(node.children)
@@ -144,7 +144,7 @@ class FrameReader:
 
     async def foresee(self, expression: str) -> str | None:
         values = await self._driver.foresee(self._ask, self._frame, expression)
-        texts = [(await self._node("", each)).variable.value or "" for each in values]
+        texts = [(await self._node("", value)).variable.value or "" for value in values]
         return f"({', '.join(texts)})" if len(texts) > 1 else next(iter(texts), None)
 
     async def is_true(self, condition: str, timeout: float) -> bool:

@@ -58,7 +58,7 @@ class Previews:
         children, total = page or ([], None)
         is_keyed = bool(children) and children[0].name.startswith("[")
         is_list = value.is_indexed if not children else is_keyed and children[0].name == "[0]"
-        is_list = is_list and all(each.name == f"[{index}]" for index, each in enumerate(children))
+        is_list = is_list and all(child.name == f"[{index}]" for index, child in enumerate(children))
         # JavaScript writes an object of no class as it would a map.
         is_record = value.type == "Object"
         parts: list[str] = []

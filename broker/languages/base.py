@@ -216,8 +216,8 @@ class Language:
     @property
     def source_extensions(self) -> tuple[str, ...]:
         """Of its source files, and those of the languages whose functions it calls."""
-        own = {each for each in self.extensions if grammar_for(f"file{each}")}
-        return tuple(own.union(*(each for each in _KIN if each & own)))
+        own = {extension for extension in self.extensions if grammar_for(f"file{extension}")}
+        return tuple(own.union(*(family for family in _KIN if family & own)))
 
 
 def debug_server(name: str, requests: frozenset[str] = COMMON_REQUESTS) -> Adapter:

@@ -27,16 +27,22 @@ def holds_tests(path: str, snapshot: Snapshot) -> bool:
 
 def detect(entry: EntryPoint, snapshot: Snapshot, cwd: str) -> Language:
     path = entry.path or cwd
-    named = [each for each in LANGUAGES.values() if path.endswith(each.extensions) and path in snapshot.files]
+    named = [
+        language
+        for language in LANGUAGES.values()
+        if path.endswith(language.extensions) and path in snapshot.files
+    ]
     if entry.command and (running := _run_by(entry.command[0])):
-        return next((each for each in running if each in named), None) or _likeliest(running, snapshot, cwd)
+        return next((language for language in running if language in named), None) or _likeliest(
+            running, snapshot, cwd
+        )
     if named:
         return _likeliest(named, snapshot, posixpath.dirname(path) or ".")
     if path in snapshot.files and (told := _by_content(snapshot.read(path) or "")):
         return told
     if path in snapshot.files and entry.kind != "command":
         name = posixpath.basename(path)
-        marked = [each for each in LANGUAGES.values() if _is_manifest(name, each)]
+        marked = [language for language in LANGUAGES.values() if _is_manifest(name, language)]
         if marked:
             return _likeliest(marked, snapshot, posixpath.dirname(path) or ".")
         if "." in name.lstrip("."):
@@ -54,8 +60,12 @@ def detect(entry: EntryPoint, snapshot: Snapshot, cwd: str) -> Language:
 
 def configured_language(type: str, words: tuple[str, ...], snapshot: Snapshot, cwd: str) -> Language:
     """Several languages can share a launch.json `type`: what it runs decides, or else the project."""
-    fitting = [each for each in LANGUAGES.values() if type in each.configuration_types]
-    told = [each for each in fitting if words[-1].endswith(each.extensions) or each in _run_by(words[0])]
+    fitting = [language for language in LANGUAGES.values() if type in language.configuration_types]
+    told = [
+        language
+        for language in fitting
+        if words[-1].endswith(language.extensions) or language in _run_by(words[0])
+    ]
     return told[0] if told else _likeliest(fitting, snapshot, cwd)
 
 
@@ -64,15 +74,15 @@ def nearest_project(files: Collection[str], language: Language, path: str) -> st
 
 
 def _marked_folder(files: Collection[str], language: Language, path: str) -> str | None:
-    patterns = [each for each in language.manifests if "*" in each]
+    patterns = [manifest for manifest in language.manifests if "*" in manifest]
     marked = {
-        posixpath.dirname(each)
-        for each in (files if patterns else ())
-        if any(fnmatchcase(each.rpartition("/")[2], pattern) for pattern in patterns)
+        posixpath.dirname(file)
+        for file in (files if patterns else ())
+        if any(fnmatchcase(file.rpartition("/")[2], pattern) for pattern in patterns)
     }
     folder = "" if path == "." else path
     while True:
-        has_manifest = any(posixpath.join(folder, each) in files for each in language.manifests)
+        has_manifest = any(posixpath.join(folder, manifest) in files for manifest in language.manifests)
         if (has_manifest or folder in marked) and posixpath.basename(folder) not in language.not_projects:
             return folder or "."
         if not folder:
@@ -81,12 +91,16 @@ def _marked_folder(files: Collection[str], language: Language, path: str) -> str
 
 
 def _is_manifest(name: str, language: Language) -> bool:
-    return any(fnmatchcase(name, each) for each in language.manifests)
+    return any(fnmatchcase(name, manifest) for manifest in language.manifests)
 
 
 def _run_by(command: str) -> list[Language]:
     name = posixpath.basename(command)
-    return [each for each in LANGUAGES.values() if any(fnmatchcase(name, word) for word in each.commands)]
+    return [
+        language
+        for language in LANGUAGES.values()
+        if any(fnmatchcase(name, word) for word in language.commands)
+    ]
 
 
 def _by_content(text: str) -> Language | None:
@@ -106,6 +120,6 @@ def _likeliest(candidates: list[Language], snapshot: Snapshot, folder: str) -> L
 def _rank(language: Language, snapshot: Snapshot, folder: str) -> tuple[bool, int, int]:
     """Whether it has source in the folder, how near its manifest is, and how much source."""
     prefix = prefix_of(folder)
-    count = sum(each.endswith(language.extensions) and each.startswith(prefix) for each in snapshot.files)
+    count = sum(file.endswith(language.extensions) and file.startswith(prefix) for file in snapshot.files)
     marked = _marked_folder(snapshot.files, language, folder) if count else None
     return count > 0, -1 if marked is None else len(marked.removeprefix(".")), count

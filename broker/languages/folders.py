@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 def upwards(folder: str) -> list[str]:
     """It, and then each that holds it."""
     start = PurePosixPath(folder)
-    return [str(each) for each in (start, *start.parents)]
+    return [str(parent) for parent in (start, *start.parents)]
 
 
 def prefix_of(folder: str) -> str:
@@ -17,4 +17,9 @@ def prefix_of(folder: str) -> str:
 
 def at_or_above(files: Collection[str], folder: str, names: Sequence[str]) -> list[str]:
     """The files of those names that are in the folder, or in one above it."""
-    return [path for each in upwards(folder) for name in names if (path := prefix_of(each) + name) in files]
+    return [
+        path
+        for candidate in upwards(folder)
+        for name in names
+        if (path := prefix_of(candidate) + name) in files
+    ]

@@ -38,7 +38,7 @@ class SavedState:
 async def fetch_saved_state(link: Link, seal: Seal) -> SavedState:
     listing, journal = await link.request("recall"), await link.request("journal")
     memos = {key: seal.unseal(sealed, key) for key, sealed in json.loads(listing.payload).items()}
-    streams = [str(each) for each in listing.header["streams"]]
+    streams = [str(stream) for stream in listing.header["streams"]]
     return SavedState(memos, streams, journal.payload[:JOURNAL_BYTES], max(int(journal.header["dropped"]), 0))
 
 

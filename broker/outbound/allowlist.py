@@ -37,7 +37,7 @@ async def allowed_server(settings: Settings, workspace: str, given: str) -> Serv
     patterns = _hosts(settings, workspace, port)
     # Before the name is looked up: a DNS query can carry data out too.
     is_named = host in patterns or _is_in_a_range(host, patterns)
-    if not is_named and not any(fnmatchcase(host, each) for each in patterns):
+    if not is_named and not any(fnmatchcase(host, pattern) for pattern in patterns):
         listed = f" At that port it lists {', '.join(patterns)}." * bool(patterns)
         raise Forbidden(
             f"BROKER_ATTACH_ADDRESSES does not list {given} for the workspace {workspace}.{listed}"
@@ -48,7 +48,7 @@ async def allowed_server(settings: Settings, workspace: str, given: str) -> Serv
         raise NotFound(
             f"The broker cannot resolve {host}: {error}. Check the name, or give an address."
         ) from None
-    addresses = sorted({ip_address(each[4][0]) for each in answers}, key=lambda each: each.version)
+    addresses = sorted({ip_address(answer[4][0]) for answer in answers}, key=lambda address: address.version)
     for address in addresses:
         try:
             if check_never_allowed(settings, address).is_loopback and not is_named:
@@ -71,8 +71,8 @@ def _hosts(settings: Settings, workspace: str, port: int) -> list[str]:
 
 
 def _is_in_a_range(host: str, ranges: list[str]) -> bool:
-    for each in ranges:
+    for span in ranges:
         with suppress(ValueError):
-            if ip_address(host) in ip_network(each, strict=False):
+            if ip_address(host) in ip_network(span, strict=False):
                 return True
     return False

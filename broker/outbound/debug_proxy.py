@@ -31,8 +31,8 @@ class _Proxy:
         self._unread = b""
         self.orders: dict[str, Any] = {"steps": [], "holds_on": False, "is_for_a_stub": False}
         self.is_owing = False
-        for each in (broker, server):
-            each.settimeout(patience)
+        for end in (broker, server):
+            end.settimeout(patience)
 
     def relay(self) -> None:
         woken, wake = os.pipe()
@@ -84,12 +84,12 @@ def main() -> None:
     from broker.outbound.stub_breakpoints import StubBreakpoints
     from broker.supervisor.detach import Step, say
 
-    broker, server = (socket.socket(fileno=int(each)) for each in sys.argv[1:3])
+    broker, server = (socket.socket(fileno=int(word)) for word in sys.argv[1:3])
     breakpoints = StubBreakpoints()
     proxy = _Proxy(broker, server, float(sys.argv[3]), breakpoints.note)
     proxy.relay()
     broker.close()
-    steps = [Step(*each) for each in proxy.orders["steps"]]
+    steps = [Step(*step) for step in proxy.orders["steps"]]
     steps[-1:-1] = breakpoints.removals()
     is_confirmed = say(server.fileno(), server.fileno(), steps, is_owing=proxy.is_owing)
     with suppress(OSError):

@@ -69,7 +69,7 @@ class DebugServer:
                 proxy.stdin.write(line.encode() + b"\n")
 
     async def _through_a_proxy(self) -> socket.socket:
-        if self._is_cut or sum(each.returncode is None for each in self._proxies) >= _MOST_CONNECTIONS:
+        if self._is_cut or sum(proxy.returncode is None for proxy in self._proxies) >= _MOST_CONNECTIONS:
             raise Unavailable(f"No more connections are made to {self.server.name}.")
         with await asyncio.to_thread(connect, self.server) as far:
             ours, theirs = socket.socketpair()

@@ -15,7 +15,7 @@ Address = IPv4Address | IPv6Address
 _WEB_PORTS = {"http": 80, "https": 443}
 # Cloud metadata services that are not link-local.
 _METADATA = {
-    ip_address(each) for each in ("100.100.100.200", "168.63.129.16", "fd00:ec2::254", "fd20:ce::254")
+    ip_address(address) for address in ("100.100.100.200", "168.63.129.16", "fd00:ec2::254", "fd20:ce::254")
 }
 _NAT64 = ip_network("64:ff9b::/96")
 
@@ -25,8 +25,8 @@ class Policy:
         self._settings = settings
         mirrors = map(urlsplit, settings.mirrors.values())
         self._named = [
-            *(each.lower() for each in settings.outbound_private),
-            *(f"{each.hostname}:{each.port or _WEB_PORTS[each.scheme]}" for each in mirrors),
+            *(network.lower() for network in settings.outbound_private),
+            *(f"{mirror.hostname}:{mirror.port or _WEB_PORTS[mirror.scheme]}" for mirror in mirrors),
         ]
 
     def check_destination(self, host: str, port: int) -> None:
@@ -44,7 +44,7 @@ class Policy:
             return
         if address.is_loopback:
             raise Forbidden("it is the broker's own loopback, and BROKER_OUTBOUND_PRIVATE does not name it")
-        is_in_cluster = any(address in each for each in self._settings.kubernetes_cluster_ranges)
+        is_in_cluster = any(address in span for span in self._settings.kubernetes_cluster_ranges)
         is_public = address.is_global and not is_in_cluster
         if not (is_public or self._settings.is_personal or self._names_private(host, address)):
             raise Forbidden("it is a private address, and BROKER_OUTBOUND_PRIVATE does not name it")

@@ -30,8 +30,8 @@ class StubBreakpoints:
         self._tail = text[end:][-_LONGEST_CHANGE:]
 
     def removals(self) -> list[Step]:
-        packets = (b"z" + each for each in sorted(self._inserted))
+        packets = (b"z" + place for place in sorted(self._inserted))
         return [
-            Step(f"+${each.decode()}#{sum(each) % 256:02x}", r"\$(OK|E[^#]*|)#", _ANSWER_SECONDS)
-            for each in packets
+            Step(f"+${packet.decode()}#{sum(packet) % 256:02x}", r"\$(OK|E[^#]*|)#", _ANSWER_SECONDS)
+            for packet in packets
         ]

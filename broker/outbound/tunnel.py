@@ -100,7 +100,9 @@ class Tunnel:
         self._policy.check_destination(host, port)
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
         # Dialled by the address that was checked, so that a second look-up cannot change it.
-        *first, last = addresses = sorted({ip_address(each[4][0]) for each in found}, key=lambda a: a.version)
+        *first, last = addresses = sorted(
+            {ip_address(answer[4][0]) for answer in found}, key=lambda a: a.version
+        )
         for address in addresses:
             self._policy.check_address(host, port, address)
         for address in first:

@@ -82,15 +82,15 @@ class Exchanges:
 
     @property
     def is_waiting(self) -> bool:
-        return any(not each.is_due for each in self._kept)
+        return any(not exchange.is_due for exchange in self._kept)
 
     @property
     def has_news(self) -> bool:
-        return any(each.is_due and not each.is_reported for each in self._kept)
+        return any(exchange.is_due and not exchange.is_reported for exchange in self._kept)
 
     async def send(self, link: Link, request: HttpRequest) -> None:
         if len(self._kept) >= _MOST_KEPT:
-            finished = next((each for each in self._kept if each.body.is_complete), None)
+            finished = next((exchange for exchange in self._kept if exchange.body.is_complete), None)
             if finished is None:
                 raise LimitExceeded(
                     f"{_MOST_KEPT} requests are still unanswered. Resume, or restart_debugging."
@@ -116,7 +116,9 @@ class Exchanges:
     @property
     def open_requests(self) -> OpenRequests:
         unanswered = (exchange for exchange in self._kept if not exchange.body.is_complete)
-        return OpenRequests(self._count, [(each.number, each.request, each.stream) for each in unanswered])
+        return OpenRequests(
+            self._count, [(exchange.number, exchange.request, exchange.stream) for exchange in unanswered]
+        )
 
     def adopt(self, saved: OpenRequests, link: Link) -> list[str]:
         """The requests that were unanswered are still open in the sandbox. Returns their streams."""
@@ -128,35 +130,35 @@ class Exchanges:
             connection = h11.Connection(h11.CLIENT)
             HttpRequest(0, request.partition(" ")[0], "/", (), b"").encode(connection)
             self._tasks.spawn(self._converse(exchange, Duplex(link, stream), connection, b""))
-        return [each.stream for each in self._kept]
+        return [exchange.stream for exchange in self._kept]
 
     def mark(self) -> None:
         """The caller has moved on from the responses that it has seen."""
-        for each in self._kept:
-            each.is_stale = each.is_reported
+        for exchange in self._kept:
+            exchange.is_stale = exchange.is_reported
 
     def report(self, room: int, *, as_seen: bool) -> tuple[HttpResponse, ...]:
-        shown = [each for each in self._kept if not each.is_stale]
+        shown = [exchange for exchange in self._kept if not exchange.is_stale]
         in_full = shown[-_MOST_SHOWN_IN_FULL:]
-        for each in self._kept if as_seen else ():
-            each.is_reported = each.is_due
+        for exchange in self._kept if as_seen else ():
+            exchange.is_reported = exchange.is_due
         return tuple(
             HttpResponse(
-                each.number,
-                each.request,
-                each.status,
-                tuple(each.headers) if each in in_full else (),
-                each.body.page(0, room // len(in_full) if each in in_full else 0),
-                each.body.is_complete,
-                each.error,
+                exchange.number,
+                exchange.request,
+                exchange.status,
+                tuple(exchange.headers) if exchange in in_full else (),
+                exchange.body.page(0, room // len(in_full) if exchange in in_full else 0),
+                exchange.body.is_complete,
+                exchange.error,
             )
-            for each in shown
+            for exchange in shown
         )
 
     def body(self, number: int) -> OutputBuffer:
-        for each in self._kept:
-            if each.number == number:
-                return each.body
+        for exchange in self._kept:
+            if exchange.number == number:
+                return exchange.body
         raise NotFound(f"There is no response {number}. The last {_MOST_KEPT} of this run are kept.")
 
     async def close(self) -> None:

@@ -59,11 +59,11 @@ class Launch:
         if self.attachment:
             return self.attachment.files
         files = [word.partition("::")[0] for word in self.words]
-        named = [each for each in files if languages.is_source_file(each)]
+        named = [file for file in files if languages.is_source_file(file)]
         if self.kind == "program" or (files and self.kind == "command" and "/" in files[0]):
             named = [*files[:1], *named]
         # An assembly comes with its symbols, its settings and the others that it needs.
-        return named + [posixpath.dirname(each) for each in named if each.endswith(".dll") and "/" in each]
+        return named + [posixpath.dirname(file) for file in named if file.endswith(".dll") and "/" in file]
 
     def for_the_record(self) -> str:
         if self.attachment:
@@ -160,7 +160,7 @@ def _apply_configuration(
         "test": chosen.test,
         "module": chosen.module,
     }
-    kind: EntryKind = "command" if chosen.command else next(each for each in named if named[each])
+    kind: EntryKind = "command" if chosen.command else next(file for file in named if named[file])
     words = chosen.command or (named[kind] or "",)
     configured = replace(
         launch,
@@ -201,7 +201,7 @@ def _find_entry(launch: Launch, paths: Paths, cwd: str) -> tuple[EntryPoint, lis
     if launch.kind == "module":
         return EntryPoint("module", None, launch.words[0]), []
     if launch.kind == "command":
-        files = (paths.exact(posixpath.join(cwd, each)) for each in launch.named_files)
+        files = (paths.exact(posixpath.join(cwd, file)) for file in launch.named_files)
         return EntryPoint("command", next(filter(None, files), None), command=launch.words), []
     given, _, name = launch.words[0].partition("::") if launch.kind == "test" else (launch.words[0], "", "")
     path, notes = paths.exact(given) or paths.exact(f"{cwd}/{given}"), []

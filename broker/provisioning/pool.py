@@ -83,7 +83,7 @@ class Pool:
 
     def status(self) -> PoolStatus:
         spares = [size for shelf in self._shelves.values() for size in shelf.spares.values() if size]
-        runs = [each.size for each in self._next_runs.values() if each.size]
+        runs = [run.size for run in self._next_runs.values() if run.size]
         is_filling = self._is_working or self._has_work.is_set()
         return PoolStatus(len(spares), len(runs), sum(spares) + sum(runs), is_filling)
 
@@ -128,7 +128,7 @@ class Pool:
     def forget_run(self, prepared: PreparedSandbox) -> None:
         """The run has begun, or its sandbox is going."""
         self._next_runs = {
-            owner: each for owner, each in self._next_runs.items() if each.prepared is not prepared
+            owner: run for owner, run in self._next_runs.items() if run.prepared is not prepared
         }
 
     async def run(self) -> None:
@@ -152,19 +152,19 @@ class Pool:
         """One thing at a time, and only while few starts need the CPUs."""
         while True:
             await self._evict()
-            runs = [each for each in self._next_runs.values() if each.prepare]
-            short = [each for each in self._shelves.values() if len(each.spares) < each.wanted]
+            runs = [run for run in self._next_runs.values() if run.prepare]
+            short = [shelf for shelf in self._shelves.values() if len(shelf.spares) < shelf.wanted]
             if not runs and not short:
                 return
             self._is_working = True
-            due = [each for each in runs if each.used + _NEXT_RUN_SECONDS < time.monotonic()]
+            due = [run for run in runs if run.used + _NEXT_RUN_SECONDS < time.monotonic()]
             if not self._admission.is_quiet or not (due or short):
                 self._has_work.set()
                 return
             if due:
                 await self._prepare_run(due[0])
             else:
-                await self._stock(min(short, key=lambda each: (len(each.spares), -each.used)))
+                await self._stock(min(short, key=lambda shelf: (len(shelf.spares), -shelf.used)))
 
     async def _prepare_run(self, run: _NextRun) -> None:
         prepare, run.prepare = run.prepare, None
@@ -201,12 +201,12 @@ class Pool:
         for shelf in list(self._shelves.values()):
             if shelf.used < oldest:
                 self._clear(shelf)
-            for prepared in [each for each in shelf.spares if each.is_lost]:
+            for prepared in [spare for spare in shelf.spares if spare.is_lost]:
                 self._remove(shelf, prepared)
         while self.status().memory_bytes > self._settings.pool_memory_bytes:
-            holders: list[_Shelf | _NextRun] = [each for each in self._shelves.values() if each.spares]
-            holders += [each for each in self._next_runs.values() if each.size]
-            least_used = min(holders, key=lambda each: each.used)
+            holders: list[_Shelf | _NextRun] = [shelf for shelf in self._shelves.values() if shelf.spares]
+            holders += [run for run in self._next_runs.values() if run.size]
+            least_used = min(holders, key=lambda holder: holder.used)
             if isinstance(least_used, _Shelf):
                 self._remove(least_used, next(iter(least_used.spares)))
                 least_used.wanted = len(least_used.spares)

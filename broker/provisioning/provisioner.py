@@ -264,7 +264,7 @@ class Provisioner:
         settings = self._facilities.settings
         patterns = settings.allowed_images
         if not _is_allowed(
-            None if patterns is None else any(fnmatchcase(name, each) for each in patterns), settings
+            None if patterns is None else any(fnmatchcase(name, pattern) for pattern in patterns), settings
         ):
             allowed = ", ".join(patterns or []) or "none"
             raise Forbidden(
@@ -302,7 +302,7 @@ def _address(service: str) -> tuple[str, int]:
 def _launch_context(plan: Plan, sandbox: Sandbox) -> LaunchContext:
     def rooted(words: tuple[str, ...]) -> tuple[str, ...]:
         is_template = plan.launch.args_are_templates
-        return tuple(each.replace(ROOT, sandbox.workspace) for each in words) if is_template else words
+        return tuple(word.replace(ROOT, sandbox.workspace) for word in words) if is_template else words
 
     entry = plan.project.entry
     return LaunchContext(

@@ -34,11 +34,11 @@ class EntryBreakpoints:
         self._packages = [name for name, found in named.items() if not found and name not in scope.paths]
         # A library is reached only by stepping in from the workspace.
         self._takes_workspace |= bool(self._packages) or any(
-            each not in plan.snapshot.files and each.startswith("/") for each in scope.paths.values()
+            path not in plan.snapshot.files and path.startswith("/") for path in scope.paths.values()
         )
         places = [place for found in named.values() for place in found]
-        for path, parsed in self._parse([each for each in self._files() if self._words_for_file(each)]):
-            places += [(path, each.body) for each in parsed.functions]
+        for path, parsed in self._parse([file for file in self._files() if self._words_for_file(file)]):
+            places += [(path, function.body) for function in parsed.functions]
             is_script = path == plan.project.entry.path and plan.language.is_entered_by_breakpoint
             if is_script and parsed.first_statement:
                 places.append((path, parsed.first_statement))
@@ -81,8 +81,8 @@ class EntryBreakpoints:
 
     def _judge(self, function: str, path: str) -> tuple[bool, bool, bool]:
         file, is_library = self._sources.name_of(path)
-        named = [each for each in self._scope.names if _is_named(function, each)]
-        in_package = [each for each in self._packages if is_library and _is_in_package(file, each)]
+        named = [name for name in self._scope.names if _is_named(function, name)]
+        in_package = [package for package in self._packages if is_library and _is_in_package(file, package)]
         words = [*self._words_for_file(file), *in_package, *named]
         self.matched.update(words)
         return bool(words), bool(named), not is_library
@@ -101,15 +101,15 @@ class EntryBreakpoints:
     def _definitions(self, name: str) -> Iterator[tuple[str, int]]:
         last = names.last_name(name)
         for path, parsed in self._parse(self._files(), holding=last):
-            yield from ((path, each.body) for each in parsed.functions if each.name == last)
+            yield from ((path, function.body) for function in parsed.functions if function.name == last)
 
     def _files(self) -> list[str]:
         """Those nearest the entry first."""
         project = self._plan.project
         entry = (project.entry.path or project.folder).split("/")
-        files = [each for each in project.files if each.endswith(self._plan.language.source_extensions)]
-        files = [each for each in files if not self._sources.name_of(self._sources.in_sandbox(each))[1]]
-        return sorted(files, key=lambda each: -len(posixpath.commonprefix([entry, each.split("/")])))[
+        files = [file for file in project.files if file.endswith(self._plan.language.source_extensions)]
+        files = [file for file in files if not self._sources.name_of(self._sources.in_sandbox(file))[1]]
+        return sorted(files, key=lambda file: -len(posixpath.commonprefix([entry, file.split("/")])))[
             :_MOST_FILES
         ]
 

@@ -42,9 +42,9 @@ class InProcessRecording:
             "tail": segments - segments // 4,
             "workspace": scope.takes_workspace,
             "paths": {
-                word: posixpath.normpath(sources.in_sandbox(each)) for word, each in scope.paths.items()
+                word: posixpath.normpath(sources.in_sandbox(path)) for word, path in scope.paths.items()
             },
-            "names": [re.sub(r"::|#", ".", each).removesuffix("()") for each in scope.names],
+            "names": [re.sub(r"::|#", ".", name).removesuffix("()") for name in scope.names],
         }
         self._words = dict(zip(self.options["names"], scope.names, strict=True))
 
@@ -58,7 +58,7 @@ class InProcessRecording:
         )
         limit = f"{self._most_bytes} bytes (BROKER_MAX_RECORDING_BYTES)"
         if any(
-            len(event_files[each]) <= max(numbers) for each, numbers in written.items() if each in event_files
+            len(event_files[file]) <= max(numbers) for file, numbers in written.items() if file in event_files
         ):
             kept = sum(len(call.steps) for call in recording.calls)
             recording.notes.append(
@@ -67,7 +67,7 @@ class InProcessRecording:
             )
         if left_out := len(written) - len(event_files):
             recording.notes.append(f"the recording was cut: {left_out} processes did not fit in {limit}")
-        return recording, matched | {self._words[each] for each in matched if each in self._words}
+        return recording, matched | {self._words[word] for word in matched if word in self._words}
 
     async def discard(self) -> None:
         with suppress(BrokerError):
@@ -83,9 +83,9 @@ class InProcessRecording:
     async def _read(self, written: dict[Process, list[int]]) -> dict[Process, dict[int, bytes]]:
         """The processes share the room evenly, and each gives up its middle first."""
         queues = [
-            [(each, number) for number in _ends_first(written[each])] for each in _ends_first(list(written))
+            [(file, number) for number in _ends_first(written[file])] for file in _ends_first(list(written))
         ]
-        turns = (each for turn in itertools.zip_longest(*queues) for each in turn if each)
+        turns = (file for turn in itertools.zip_longest(*queues) for file in turn if file)
         event_files: dict[Process, dict[int, bytes]] = defaultdict(dict)
         room = self._most_bytes
         for (began, pid), number in itertools.islice(turns, _MOST_SEGMENTS_READ + room // _SEGMENT_BYTES):
@@ -97,4 +97,4 @@ class InProcessRecording:
 
 
 def _ends_first(items: list[T]) -> list[T]:
-    return [each for pair in zip(items[::-1], items, strict=True) for each in pair][: len(items)]
+    return [file for pair in zip(items[::-1], items, strict=True) for file in pair][: len(items)]

@@ -27,7 +27,7 @@ class Outline:
         """It parses the file, and so blocks."""
         self.file = file
         self._parsed = parse({file: lines}, {file: range(1, len(lines) + 1)})[file]
-        self._by_head = {each.head: each for each in reversed(self._parsed.functions)}
+        self._by_head = {function.head: function for function in reversed(self._parsed.functions)}
         self._line = cache(self._parsed.line)
         self.definition = cache(self._definition)
 
@@ -62,11 +62,17 @@ class Outline:
 
     def _definition(self, function: str, line: int, is_first_in_file: bool) -> Definition:
         lines, name = self._parsed.lines, names.last_name(function)
-        around = [each for each in reversed(self._parsed.functions) if each.head <= line <= each.last]
+        around = [
+            function
+            for function in reversed(self._parsed.functions)
+            if function.head <= line <= function.last
+        ]
         is_unindented = 0 < line <= len(lines) and not lines[line - 1][:1].isspace()
         is_outside = bool(lines) and (not around or (is_unindented and is_first_in_file))
         # JavaScript gives a file's own code no name.
         if _TOP_LEVEL.fullmatch(function) or (function == "<anonymous>" and is_outside):
             return Definition(MODULE, 1)
-        found = next((each for each in around if name and each.name == name), next(iter(around), None))
+        found = next(
+            (function for function in around if name and function.name == name), next(iter(around), None)
+        )
         return Definition(function[:200], *((found.head, found.parameters) if found else (1, "")))

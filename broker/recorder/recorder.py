@@ -146,14 +146,14 @@ class Recorder:
     async def _assemble(self) -> Recording:
         async with self._library.assembling:
             recording, matched = await self._capture.collect()
-            if unmatched := [each for each in self._scope.words if each not in matched]:
+            if unmatched := [word for word in self._scope.words if word not in matched]:
                 recording.notes.append(
                     f"no function, file or package that ran matched {', '.join(unmatched)}"
                     + " before the cut" * is_cut(recording)
                 )
             if isinstance(self._capture, SteppedRecording):
                 recording.notes += self._capture.entries.notes
-            files = list(dict.fromkeys(each.file for each in recording.functions))[:_MOST_FILES]
+            files = list(dict.fromkeys(function.file for function in recording.functions))[:_MOST_FILES]
             texts = {}
             for file in files:
                 with suppress(BrokerError):

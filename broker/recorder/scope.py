@@ -28,7 +28,7 @@ class Scope:
 
 async def resolve(words: Sequence[str], plan: Plan, sources: Sources) -> Scope:
     paths, names = {}, []
-    for word in (each for each in words if each != EVERYTHING):
+    for word in (word for word in words if word != EVERYTHING):
         if word.endswith(plan.language.extensions) or (languages.is_source_file(word) and "/" in word):
             paths[word] = (await sources.locate(word)).path
             continue

@@ -77,7 +77,7 @@ class SteppedCall:
     @property
     def resume_lines(self) -> list[tuple[str, int]]:
         lines = self._outline.resume_lines(self.call.function.line, self.line)
-        return [(self._outline.file, each) for each in lines]
+        return [(self._outline.file, line) for line in lines]
 
     @property
     def may_catch(self) -> bool:
@@ -214,7 +214,7 @@ class SteppedCall:
 
     def _loop_head(self, line: int) -> int | None:
         above = range(line - 1, max(line - 1 - _LOOP_HEAD_REACH, 0), -1)
-        return next((each for each in above if is_loop_head(self._outline.statement(each))), None)
+        return next((number for number in above if is_loop_head(self._outline.statement(number))), None)
 
     def _evident(self) -> str | None:
         """Where the debugger does not tell a result, the `return` may: a constant, a variable, or a call."""

@@ -116,7 +116,7 @@ class SteppedRecording:
             f"the recording was cut: stepping stopped after {limit}, and of the rest only a failure is kept; "
             "a narrower `record` reaches further"
         )
-        for _, stepped in (each for thread_calls in self._threads.values() for each in thread_calls.calls):
+        for _, stepped in (call for thread_calls in self._threads.values() for call in thread_calls.calls):
             self._builder.ended(stepped.call, "cut", None)
             stepped.error = None
         await self._set_entries([])
@@ -151,7 +151,7 @@ class SteppedRecording:
             if "uncaught" in (pause.description or "") or pause.description == "fatal error":
                 return "continue"
             if thread.target.driver.loses_steps_to_errors:
-                catchers = [each for _, each in thread_calls.calls if each.may_catch]
+                catchers = [call for _, call in thread_calls.calls if call.may_catch]
                 await self._await_return_of(*catchers[-_CALLS_AWAITED:])
             return "stepIn"
         if top and pause.reason == "pause" and self.watchdog.has_fired and stepped.stalls_again():
@@ -207,13 +207,13 @@ class SteppedRecording:
         stepped = thread_calls.calls[-1][1]
         self._builder.recording.lines += 1
         if stepped.is_waiting and thread.target.driver.steps_across_waits:
-            await self._await_return_of(*(each for _, each in thread_calls.calls[-2:]))
+            await self._await_return_of(*(call for _, call in thread_calls.calls[-2:]))
         if expression := stepped.returned_expression:
             stepped.foreseen = await self._reader(thread, frame).foresee(expression)
 
     async def _await_return_of(self, *calls: SteppedCall) -> None:
         """With more entry breakpoints, for calls that a step will not come back to."""
-        if self.entries.widen(place for each in calls for place in each.resume_lines):
+        if self.entries.widen(place for call in calls for place in call.resume_lines):
             await self._set_entries(self.entries.places)
 
     async def _frames(self, thread: Thread, pause: Pause) -> tuple[list[StackFrame], int]:
@@ -224,7 +224,7 @@ class SteppedRecording:
         else:
             page, depth = await target.driver.stack(target.asked_by(self._owner), thread.id, 0, count)
         # The callers of an async function, which have no frames, come last.
-        live = [each for each in page if each.id >= 0]
+        live = [item for item in page if item.id >= 0]
         return live[pause.hidden_frames :][::-1], depth - len(page) if len(live) == len(page) else 0
 
     def _seen_frames(
@@ -254,4 +254,4 @@ class SteppedRecording:
                 nodes = await reader.nodes(given[:_LOCALS_READ])
         except AdapterRefused:
             return {}
-        return {each.variable.name: clipped(each.variable.value or "", _LONGEST_VALUE) for each in nodes}
+        return {node.variable.name: clipped(node.variable.value or "", _LONGEST_VALUE) for node in nodes}

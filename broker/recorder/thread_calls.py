@@ -58,7 +58,7 @@ class ThreadCalls:
         self._waiting: dict[Function, list[SteppedCall]] = {}
 
     def at(self, seen_frame: SeenFrame) -> SteppedCall | None:
-        return next((each for was, each in reversed(self.calls) if was.height == seen_frame.height), None)
+        return next((call for was, call in reversed(self.calls) if was.height == seen_frame.height), None)
 
     def is_still_in_loop_head(self, top: SeenFrame) -> bool:
         """Then there is nothing to read: what the head changes is seen at the next statement."""
@@ -71,16 +71,16 @@ class ThreadCalls:
 
     def unwind(self, seen: list[SeenFrame], floor: int, results: list[Named], reason: str) -> None:
         """End the calls whose frames have gone. `results` are of functions that have just returned."""
-        by_height = {each.height: each for each in seen}
+        by_height = {frame.height: frame for frame in seen}
         now = [by_height.get(was.height) for was, _ in self.calls]
         lives = [
             was.height < floor or (at and at.is_like(was))
             for (was, _), at in zip(self.calls, now, strict=True)
         ]
-        kept = next((index for index, each in enumerate(lives) if not each), len(lives))
+        kept = next((index for index, live in enumerate(lives) if not live), len(lives))
         while len(self.calls) > kept:
             # In Go only a deferred function can recover, and the call that deferred it then returns.
-            if self.calls[-1][1].defers and any(each.is_top and self.at(each) for each in seen):
+            if self.calls[-1][1].defers and any(frame.is_top and self.at(frame) for frame in seen):
                 self.recover()
             self._end(results)
         # The same function may have been called again at once, by code that is not stepped through.
@@ -98,7 +98,7 @@ class ThreadCalls:
 
     def abandon(self, seen: list[SeenFrame]) -> None:
         """After a cut: keep only the calls that still seem to be there."""
-        by_height = {each.height: each for each in seen}
+        by_height = {frame.height: frame for frame in seen}
         for index, (was, _) in enumerate(self.calls):
             at = by_height.get(was.height)
             if not (at and at.is_like(was) and at.caller_line == was.caller_line):
@@ -111,12 +111,12 @@ class ThreadCalls:
         name, line, parameters = outline.definition(frame.function, frame.line, is_first_in_file)
         function = self._builder.function(name, outline.file, line)
         waiting = self._waiting.get(function, [])
-        able = (each for each in waiting if each.may_go_on_at(frame.line, variables))
-        if stepped := max(able, key=lambda each: each.likeness(variables), default=None):
+        able = (call for call in waiting if call.may_go_on_at(frame.line, variables))
+        if stepped := max(able, key=lambda call: call.likeness(variables), default=None):
             waiting.remove(stepped)
             stepped.was_away, stepped.result = True, None
         else:
-            receivers = [each for each in variables.items() if each[0] in RECEIVERS]
+            receivers = [item for item in variables.items() if item[0] in RECEIVERS]
             named = [(name, variables[name]) for name in names.names_in(parameters) if name in variables]
             call = self._builder.call(function, list(dict(receivers + named).items()))
             stepped = SteppedCall(self._builder, call, outline, variables)
@@ -162,4 +162,6 @@ class ThreadCalls:
     def _result_of(self, seen_frame: SeenFrame, results: list[Named]) -> Named | None:
         name = names.last_name(seen_frame.frame.function)
         is_block = _BLOCK.match(seen_frame.frame.function)
-        return next((each for each in results if names.last_name(each[0]) == name and not is_block), None)
+        return next(
+            (result for result in results if names.last_name(result[0]) == name and not is_block), None
+        )

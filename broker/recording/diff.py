@@ -54,7 +54,7 @@ def diff(
     found = comparison.differences([tops] if tops else comparison.paired(ours.roots, theirs.roots))
     if not comparison.compared:
         return [note(f"it and {other} have no function in common; give both the same `record`")]
-    found.sort(key=lambda each: each.kind == "incidental")
+    found.sort(key=lambda difference: difference.kind == "incidental")
     is_partial = comparison.met_cut or any(map(is_cut, (ours, theirs)))
     but = ", as far as both were recorded" * is_partial
     but += "; of long values, only the start is compared" * comparison.met_long_value
@@ -69,10 +69,12 @@ def diff(
             *_rows(theirs, difference.theirs, f"in {other}"),
         ]
 
-    firsts = {kind: next((each for each in found if each.kind == kind), None) for kind in _TITLES}
+    firsts = {
+        kind: next((difference for difference in found if difference.kind == kind), None) for kind in _TITLES
+    }
     is_only_incidental = found[0].kind == "incidental"
-    wanted = [each for kind, each in firsts.items() if is_only_incidental or kind != "incidental"]
-    chosen = [each for each in found if each in wanted] if start is None else found[start:]
+    wanted = [first for kind, first in firsts.items() if is_only_incidental or kind != "incidental"]
+    chosen = [difference for difference in found if difference in wanted] if start is None else found[start:]
     rows: list[Row] = []
     if is_only_incidental and start is None:
         rows.append(note(f"no difference from {other} in {comparison.compared} calls but such as this{but}"))
@@ -125,12 +127,12 @@ class _Comparison:
     def paired(self, ours: list[Call], theirs: list[Call]) -> list[Pair]:
         """Calls of the same function, in order. Two different tests are opened to find them."""
         for _ in range(_MOST_OPENED):
-            shared = {_key(each) for each in ours} & {_key(each) for each in theirs}
-            strangers = [each for each in ours + theirs if _key(each) not in shared and each.beneath]
+            shared = {_key(item) for item in ours} & {_key(item) for item in theirs}
+            strangers = [item for item in ours + theirs if _key(item) not in shared and item.beneath]
             if not strangers:
                 break
             ours, theirs = (
-                [inner for each in side for inner in ([each] if _key(each) in shared else each.callees)]
+                [inner for call in side for inner in ([call] if _key(call) in shared else call.callees)]
                 for side in (ours, theirs)
             )
         waiting = defaultdict(list)
@@ -140,14 +142,14 @@ class _Comparison:
 
     def _compare(self, ours: Call, theirs: Call) -> Iterator[_Difference | Pair]:
         self.compared += 1
-        changed = (each.text for step in ours.steps for each in step.changes)
+        changed = (change.text for step in ours.steps for change in step.changes)
         texts = itertools.chain((text for _, text in ours.arguments + _ending(ours)), changed)
-        self.met_long_value = self.met_long_value or any(CUT in each for each in texts)
+        self.met_long_value = self.met_long_value or any(CUT in text for text in texts)
         yield from _unlike(_Side(ours, None, ours.arguments), _Side(theirs, None, theirs.arguments))
         here = there = 0
         while here < len(ours.steps) or there < len(theirs.steps):
             one, other = ours.steps[here : here + 1], theirs.steps[there : there + 1]
-            if any(each.follows_cut for each in one + other) or (
+            if any(step.follows_cut for step in one + other) or (
                 not (one and other) and "cut" in (ours.outcome, theirs.outcome)
             ):
                 self.met_cut = True
@@ -166,7 +168,7 @@ class _Comparison:
             )
             here, there = mine, yours
         if ours.steps and theirs.steps:
-            yield from _unlike(*(_Side(each, each.steps[-1], _ending(each)) for each in (ours, theirs)))
+            yield from _unlike(*(_Side(call, call.steps[-1], _ending(call)) for call in (ours, theirs)))
 
     def _compare_steps(
         self, ours: Call, one: Step, theirs: Call, other: Step
@@ -184,7 +186,7 @@ class _Comparison:
         yours: dict[str, int] = {}
         for ahead in range(max(len(ours.steps) - here, len(theirs.steps) - there)):
             sides = ((mine, self._ours, ours, here + ahead), (yours, self._theirs, theirs, there + ahead))
-            for seen, recording, call, at in (each for each in sides if each[3] < len(each[2].steps)):
+            for seen, recording, call, at in (side for side in sides if side[3] < len(side[2].steps)):
                 seen.setdefault(code := recording.code(call, call.steps[at].line), at)
                 if code in mine and code in yours and (mine[code], yours[code]) != (here, there):
                     return mine[code], yours[code]
@@ -204,7 +206,7 @@ def _key(call: Call) -> tuple[str, str]:
 
 
 def _called(step: Step) -> str:
-    names = [name_of(each) for each in step.callees if each.function.name != MODULE]
+    names = [name_of(callee) for callee in step.callees if callee.function.name != MODULE]
     listed = ", ".join(names if len(names) <= 4 else [*names[:2], "…", names[-1]])
     return f"it made {len(names)} call{'s' * (len(names) != 1)}" + f": {listed}" * bool(names)
 
@@ -221,7 +223,7 @@ def _detach_tasks(recording: Recording, call: Call, at: int) -> _Side:
 
 
 def _effects(step: Step) -> list[Named]:
-    return [(each.path, each.text) for each in step.changes] + [("raised", step.error or "")] * bool(
+    return [(change.path, change.text) for change in step.changes] + [("raised", step.error or "")] * bool(
         step.error
     )
 
@@ -233,8 +235,8 @@ def _ending(call: Call) -> list[Named]:
 def _unlike(ours: _Side, theirs: _Side) -> Iterator[_Difference]:
     one, other = dict(ours.values), dict(theirs.values)
     differing = [(name, one.get(name, "(no change)"), other.get(name, "(no change)")) for name in one | other]
-    differing = [each for each in differing if each[1] != each[2] and _sorted(each[1]) != _sorted(each[2])]
-    real = [each for each in differing if len({_sorted(without_incidentals(text)) for text in each[1:]}) > 1]
+    differing = [pair for pair in differing if pair[1] != pair[2] and _sorted(pair[1]) != _sorted(pair[2])]
+    real = [pair for pair in differing if len({_sorted(without_incidentals(text)) for text in pair[1:]}) > 1]
     if shown := real or differing:
         yield _Difference(
             "value" if real else "incidental",

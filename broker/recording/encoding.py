@@ -11,8 +11,8 @@ FORMAT = 1
 
 
 def encode(recording: Recording) -> bytes:
-    functions = {each: index for index, each in enumerate(recording.functions)}
-    calls = {each: index for index, each in enumerate(recording.calls)}
+    functions = {function: index for index, function in enumerate(recording.functions)}
+    calls = {call: index for index, call in enumerate(recording.calls)}
 
     def step(each: Step) -> list[Any]:
         return [
@@ -33,9 +33,11 @@ def encode(recording: Recording) -> bytes:
         "lines": recording.lines,
         "notes": recording.notes,
         "source": recording.source,
-        "functions": [[each.name, each.file, each.line, each.calls] for each in recording.functions],
+        "functions": [
+            [function.name, function.file, function.line, function.calls] for function in recording.functions
+        ],
         "calls": list(map(call, recording.calls)),
-        "failures": [calls[each] for each in recording.failures],
+        "failures": [calls[failure] for failure in recording.failures],
     }
     return gzip.compress(json.dumps(document, separators=(",", ":")).encode(), compresslevel=3)
 
@@ -54,14 +56,14 @@ def decode(stored: bytes) -> Recording:
 
 
 def _recording(document: dict[str, Any]) -> Recording:
-    functions = [Function(*each) for each in document["functions"]]
+    functions = [Function(*function) for function in document["functions"]]
     calls = [
         Call(functions[function], number, order, list(map(tuple, arguments)), thread, None, [], *ending)
         for function, number, order, arguments, thread, *ending, _ in document["calls"]
     ]
     for call, (*_, steps) in zip(calls, document["calls"], strict=True):
         for order, line, follows_cut, error, changes, callees in steps:
-            made = [Change(*each) for each in changes]
+            made = [Change(*change) for change in changes]
             call.steps.append(Step(order, line, follows_cut, error, made, [calls[at] for at in callees]))
             for callee in call.steps[-1].callees:
                 callee.parent = call

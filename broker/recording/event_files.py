@@ -39,7 +39,7 @@ class _Reader:
         self._name_of = name_of
         self._process = process
         # Calls are numbered on from those of earlier processes.
-        self._earlier = {each: each.calls for each in builder.recording.functions}
+        self._earlier = {function: function.calls for function in builder.recording.functions}
         self._functions: dict[int, Function] = {}
         self._calls: dict[int, Call] = {}
         self._orphans: dict[int, list[Call]] = {}
@@ -50,7 +50,7 @@ class _Reader:
     def read(self, event_log: EventLog) -> None:
         for number in sorted(event_log):
             if number - 1 not in event_log:
-                self._interrupted = {each for each in self._calls.values() if not each.ended}
+                self._interrupted = {call for call in self._calls.values() if not call.ended}
             for event in _events(event_log[number].partition(b"\0")[0]):
                 try:
                     self._take(*event)

@@ -6,7 +6,7 @@ from broker.recording.model import Call, Recording
 
 
 def failures(recording: Recording) -> Iterator[Call]:
-    yield from (each for each in recording.calls if _has_failed_a_subtest(recording, each))
+    yield from (call for call in recording.calls if _has_failed_a_subtest(recording, call))
     for call in recording.roots:
         if call.outcome == "unfinished" or (call.outcome == "raised" and not _is_clean_exit(call)):
             while inner := _cause(call):
@@ -17,9 +17,9 @@ def failures(recording: Recording) -> Iterator[Call]:
 def _has_failed_a_subtest(recording: Recording, call: Call) -> bool:
     """Such a test goes on, and returns."""
     has_failed = "test" in call.function.name and any(
-        each.error and each.error.startswith("AssertionError") for each in call.steps
+        step.error and step.error.startswith("AssertionError") for step in call.steps
     )
-    return has_failed and any("subtest" in recording.code(call, each.line).lower() for each in call.steps)
+    return has_failed and any("subtest" in recording.code(call, step.line).lower() for step in call.steps)
 
 
 def _is_clean_exit(call: Call) -> bool:
@@ -30,9 +30,13 @@ def _cause(call: Call) -> Call | None:
     """The callee that the call's error came from, or that it was still in."""
     if call.outcome == "unfinished":
         callees = call.steps[-1].callees if call.steps else []
-        return next((each for each in reversed(callees) if each.outcome == "unfinished"), None)
-    same = (each for each in reversed(call.callees) if (each.outcome, each.result) == ("raised", call.result))
+        return next((callee for callee in reversed(callees) if callee.outcome == "unfinished"), None)
+    same = (
+        callee
+        for callee in reversed(call.callees)
+        if (callee.outcome, callee.result) == ("raised", call.result)
+    )
     # A test runner that the program calls exits because of an error that it has caught.
     is_exit = (call.result or "").startswith("SystemExit") and call.steps
-    tests = (each for each in (call.steps[-1].callees if is_exit else ()) if each.outcome == "raised")
+    tests = (callee for callee in (call.steps[-1].callees if is_exit else ()) if callee.outcome == "raised")
     return next(same, None) or next(tests, None)

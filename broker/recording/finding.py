@@ -14,20 +14,23 @@ def find_function(recording: Recording, given: str) -> Function:
     functions, given = recording.functions, given.strip().removesuffix("()")
     wanted = _words(given)
     found = (
-        [each for each in functions if each.label == given]
-        or [each for each in functions if each.name == given]
-        or [each for each in functions if wanted and _words(each.name)[-len(wanted) :] == wanted]
+        [function for function in functions if function.label == given]
+        or [function for function in functions if function.name == given]
+        or [function for function in functions if wanted and _words(function.name)[-len(wanted) :] == wanted]
         or [
-            each
-            for each in functions
-            if wanted and _words(f"{each.file.rpartition('.')[0]}.{each.name}")[-len(wanted) :] == wanted
+            function
+            for function in functions
+            if wanted
+            and _words(f"{function.file.rpartition('.')[0]}.{function.name}")[-len(wanted) :] == wanted
         ]
     )
     if len(found) == 1:
         return found[0]
     if found:
-        raise InvalidRequest(f"{given} could be {_listed([each.label for each in found])}. Name one of them.")
-    labels = [each.label for each in functions]
+        raise InvalidRequest(
+            f"{given} could be {_listed([function.label for function in found])}. Name one of them."
+        )
+    labels = [function.label for function in functions]
     nearest = difflib.get_close_matches(given[:200], labels[:2000], _MOST_LISTED, cutoff=0.2) or labels
     raise NotFound(
         f"No call of {given[:200]} is in the recording. "
@@ -37,7 +40,7 @@ def find_function(recording: Recording, given: str) -> Function:
 
 def calls_of(recording: Recording, function: Function) -> list[Call]:
     return sorted(
-        (each for each in recording.calls if each.function is function), key=lambda each: each.number
+        (call for call in recording.calls if call.function is function), key=lambda call: call.number
     )
 
 
@@ -49,12 +52,12 @@ def find_call(recording: Recording, function: Function | None, number: int | Non
         return recording.failures[0] if recording.failures else recording.roots[-1]
     calls = calls_of(recording, function)
     if number is None:
-        failed = (each for failure in recording.failures for each in reversed(failure.lineage()))
+        failed = (call for failure in recording.failures for call in reversed(failure.lineage()))
         number = next(
-            (each.number for each in failed if each.function is function), calls[0].number if calls else 1
+            (call.number for call in failed if call.function is function), calls[0].number if calls else 1
         )
     number += (function.calls + 1) * (number < 0)
-    if found := next((each for each in calls if each.number == number), None):
+    if found := next((call for call in calls if call.number == number), None):
         return found
     if not 1 <= number <= function.calls:
         raise NotFound(f"{function.label} has calls 1 to {function.calls}; -1 is the last.")

@@ -18,15 +18,15 @@ def history(
     wanted = steps_of(variable)
     if not wanted:
         raise InvalidRequest("`variable` is a name or a path, such as total or order.items[3].")
-    seen = [each for each in sightings(calls) if each.how in ("passed", "set")]
+    seen = [sighting for sighting in sightings(calls) if sighting.how in ("passed", "set")]
     found = list(_without_echoes(_matching(seen, wanted)))
-    unwatched = partly_watched(each for each in seen if steps_of(each.path)[:1] == wanted[:1])
+    unwatched = partly_watched(sighting for sighting in seen if steps_of(sighting.path)[:1] == wanted[:1])
     if not found and unwatched:
         raise NotFound(
             f"Whether {variable} was set is not known: {unwatched}. Use a breakpoint or a logpoint."
         )
     if not found:
-        names = sorted({each.path for each in seen})
+        names = sorted({sighting.path for sighting in seen})
         nearest = difflib.get_close_matches(variable, names[:2000], 8, cutoff=0.3)
         raise NotFound(
             f"Nothing called {variable} was set or passed in what was recorded. "
@@ -45,7 +45,7 @@ def history(
         )
 
     rows = paged(len(found), row_at, start, room if start is not None else room // 2, "values")
-    if len(wanted) > 1 and any(steps_of(each.path)[:1] != wanted[:1] for each in found):
+    if len(wanted) > 1 and any(steps_of(sighting.path)[:1] != wanted[:1] for sighting in found):
         rows.append(note(f"rows that do not name {wanted[0]} may be of other objects with such a field"))
     return [*rows, note(unwatched)] if unwatched else rows
 
@@ -54,26 +54,32 @@ def _matching(seen: list[Sighting], wanted: tuple[str, ...]) -> Iterator[Sightin
     steps_in = cache(steps_of)
     # An object goes by other names in other calls, and a field may be named without it.
     field = wanted[1:] if len(wanted) > 1 and not wanted[1].isdecimal() else wanted
-    is_variable = len(wanted) == 1 and any(steps_in(each.path)[:1] == wanted for each in seen)
+    is_variable = len(wanted) == 1 and any(steps_in(sighting.path)[:1] == wanted for sighting in seen)
     # But where the name itself is a variable, its changes are seen under it.
-    owners = {each.call for each in seen if steps_in(each.path)[:1] == wanted[:1]} if len(wanted) > 1 else ()
-    for each in seen:
-        steps = steps_in(each.path)
+    owners = (
+        {sighting.call for sighting in seen if steps_in(sighting.path)[:1] == wanted[:1]}
+        if len(wanted) > 1
+        else ()
+    )
+    for sighting in seen:
+        steps = steps_in(sighting.path)
         if steps[: len(wanted)] == wanted:
-            yield each
+            yield sighting
         elif steps == wanted[: len(steps)]:
-            if (text := inside(each.text, wanted[len(steps) :])) is not None:
-                yield each._replace(path=each.path + _spelled(each.text, wanted[len(steps) :]), text=text)
-        elif each.how != "set" or each.call in owners or (is_variable and steps[0] not in RECEIVERS):
+            if (text := inside(sighting.text, wanted[len(steps) :])) is not None:
+                yield sighting._replace(
+                    path=sighting.path + _spelled(sighting.text, wanted[len(steps) :]), text=text
+                )
+        elif sighting.how != "set" or sighting.call in owners or (is_variable and steps[0] not in RECEIVERS):
             continue
         elif any(steps[at : at + len(field)] == field for at in range(1, len(steps))):
-            yield each
+            yield sighting
 
 
 def _spelled(text: str, steps: tuple[str, ...]) -> str:
     path = ""
     for step in steps:
-        label, text = next(each for each in parts(text) if steps_of("_" + each[0])[-1:] == (step,))
+        label, text = next(part for part in parts(text) if steps_of("_" + part[0])[-1:] == (step,))
         path += label
     return path
 
@@ -81,10 +87,10 @@ def _spelled(text: str, steps: tuple[str, ...]) -> str:
 def _without_echoes(found: Iterator[Sighting]) -> Iterator[Sighting]:
     """A callee's change is seen again by its callers, and a value again by each call that is passed it."""
     last = None
-    for each in found:
-        if last is None or not _is_echo(each, last):
-            yield each
-            last = each
+    for sighting in found:
+        if last is None or not _is_echo(sighting, last):
+            yield sighting
+            last = sighting
 
 
 def _is_echo(each: Sighting, last: Sighting) -> bool:

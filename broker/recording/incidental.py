@@ -24,7 +24,7 @@ def without_incidentals(text: str) -> str:
 
 
 def _unless_recent(found: re.Match[str]) -> str:
-    year, month = (int(each) for each in found.groups() if each)
+    year, month = (int(group) for group in found.groups() if group)
     is_valid = year > 0 and 1 <= month <= 12
     return "*" if is_valid and _is_recent(datetime(year, month, 15, tzinfo=UTC).timestamp()) else found[0]
 

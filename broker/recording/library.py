@@ -37,7 +37,7 @@ class Library:
 
     async def of(self, owner: str) -> list[Label]:
         """The oldest first."""
-        live = [each for each in self._live if each.owner == owner]
+        live = [label for label in self._live if label.owner == owner]
         return list(dict.fromkeys([*await asyncio.to_thread(self._archive.of, owner), *live]))
 
     async def open(self, label: Label) -> Recording:
@@ -55,6 +55,6 @@ class Library:
         self._note_deleted(await asyncio.to_thread(self._archive.expire), "it expired")
 
     def _note_deleted(self, labels: list[Label], why: str) -> None:
-        for each in labels:
-            detail = {"recording": each.number, "owner": each.owner, "why": why}
-            self._audit.record(Entry(None, each.session, "delete_recording", "ok", detail=detail))
+        for label in labels:
+            detail = {"recording": label.number, "owner": label.owner, "why": why}
+            self._audit.record(Entry(None, label.session, "delete_recording", "ok", detail=detail))

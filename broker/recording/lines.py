@@ -17,14 +17,14 @@ _MOST_CALLEES = 6
 
 def call_lines(recording: Recording, call: Call, start: int | None, room: int) -> list[Row]:
     top = heading(call)
-    room -= sum(each.size for each in top)
+    room -= sum(row.size for row in top)
     if start is not None:
         return top + _page(recording, call, range(start, len(call.steps)), room)
     for kept in _ROUNDS_KEPT:
         outline = list(_folded(call.steps, 0, len(call.steps), kept, 0))
-        rows = fitting((row for each in outline for row in _rows(recording, call, each)), 2 * room)
+        rows = fitting((row for entry in outline for row in _rows(recording, call, entry)), 2 * room)
         # Well short of a whole reply, so long as folding more can make it so.
-        if sum(each.size for each in rows) <= (room if kept == _ROUNDS_KEPT[-1] else room // 2):
+        if sum(row.size for row in rows) <= (room if kept == _ROUNDS_KEPT[-1] else room // 2):
             return top + rows
     last = _page(recording, call, outline[::-1], room // 2, is_backwards=True)
     return top + _page(recording, call, outline, room // 2) + last
@@ -50,7 +50,7 @@ def _page(
     groups: list[list[Row]] = []
     for entry in outline:
         rows = _rows(recording, call, entry)
-        room -= sum(each.size for each in rows)
+        room -= sum(row.size for row in rows)
         if room < 0 and groups and isinstance(entry, int):
             groups += [] if is_backwards else [[note(f"more of its {len(call.steps)} lines: start={entry}")]]
             break
@@ -64,13 +64,13 @@ def _rows(recording: Recording, call: Call, entry: int | str) -> list[Row]:
     if isinstance(entry, str):
         return [note(entry)]
     step = call.steps[entry]
-    changes = bindings((each.path, each.text) for each in step.changes)
+    changes = bindings((change.path, change.text) for change in step.changes)
     error = step.error and step.error[:240]
     line = Row("line", line=step.line, code=recording.code(call, step.line), values=changes, error=error)
     callees = fold(step.callees)
     if len(callees) > _MOST_CALLEES:
         callees = [*callees[:3], "more calls: the view `calls`, with this function and call", *callees[-2:]]
-    rows = [note(each, 1) if isinstance(each, str) else call_row(each, 1) for each in callees]
+    rows = [note(callee, 1) if isinstance(callee, str) else call_row(callee, 1) for callee in callees]
     return [note("lines were cut from the recording here")] * step.follows_cut + [line, *rows]
 
 
@@ -81,7 +81,7 @@ def _folded(steps: list[Step], first: int, end: int, kept: int, depth: int) -> I
         visits[steps[index].line].append(index)
     at = first
     while at < end:
-        heads = [each for each in visits.pop(steps[at].line, ()) if each >= at]
+        heads = [number for number in visits.pop(steps[at].line, ()) if number >= at]
         rounds = list(pairwise(heads)) if depth < _DEEPEST_LOOP else []
         if not rounds:
             yield at
@@ -93,7 +93,7 @@ def _folded(steps: list[Step], first: int, end: int, kept: int, depth: int) -> I
                 yield begin
                 yield from _folded(steps, begin + 1, following, kept, depth + 1)
             elif index == kept:
-                has_cut = any(each.follows_cut for each in steps[begin : hidden[-1][1]])
+                has_cut = any(step.follows_cut for step in steps[begin : hidden[-1][1]])
                 more = ", and others that were cut from the recording" * has_cut
                 yield f"{len(hidden)} more rounds from line {steps[begin].line}{more}: start={begin}"
         at = heads[-1]

@@ -93,7 +93,7 @@ class Recording:
 
     @property
     def roots(self) -> list[Call]:
-        return [each for each in self.calls if each.parent is None]
+        return [call for call in self.calls if call.parent is None]
 
     def code(self, call: Call, line: int) -> str:
         return self.source.get(call.function.file, {}).get(line, "")
@@ -101,11 +101,11 @@ class Recording:
     def index(self) -> None:
         """Fill in what follows from the rest."""
         for call in reversed(list(walk(self.roots))):
-            call.beneath = sum(each.beneath + 1 for each in call.callees)
+            call.beneath = sum(callee.beneath + 1 for callee in call.callees)
         for function in self.functions:
             function.label = function.file if function.name == MODULE else function.name
         for qualify in (_with_basename, _with_path):
-            uses = Counter(each.label for each in self.functions)
+            uses = Counter(function.label for function in self.functions)
             for function in self.functions:
                 function.label = qualify(function) if uses[function.label] > 1 else function.label
 

@@ -25,7 +25,7 @@ def origin(
         if found := list(_holding(seen, is_wanted, hint)):
             break
     if not found and len(plain(value)) > 2:
-        found = [each for each in seen if plain(value) in each.text]
+        found = [sighting for sighting in seen if plain(value) in sighting.text]
         remarks = [note("no value was just that; these have it in their text")]
     if not found:
         but = f", but {unwatched}" if (unwatched := partly_watched(seen)) else ""
@@ -49,7 +49,7 @@ def origin(
     # A common value is seen far more often than is worth reading.
     rows = paged(len(found), row_at, None, room // 2, "places")
     # Its first time within another value may be chance, so its first time by itself is explained too.
-    alone = next((at for at, each in enumerate(found) if is_wanted(each.text)), 0)
+    alone = next((at for at, sighting in enumerate(found) if is_wanted(sighting.text)), 0)
     for at in sorted({0, alone}, reverse=True):
         call, step = site(found[at])
         if at < len(rows) and rows[at] == row_at(at) and step and (used := used_by(recording, call, step)):
@@ -72,9 +72,11 @@ def _holding(seen: list[Sighting], is_wanted: Callable[[str], bool], hint: str) 
     """Within another value, it counts only the first time for each place in the code."""
     is_it, has_it = cache(is_wanted), cache(lambda text: holds(text, is_wanted))
     places = set()
-    for each in (each for each in seen if hint in each.text):
-        if is_it(each.text):
-            yield each
-        elif (place := (each.call.function, each.how, each.path)) not in places and has_it(each.text):
+    for sighting in (candidate for candidate in seen if hint in candidate.text):
+        if is_it(sighting.text):
+            yield sighting
+        elif (place := (sighting.call.function, sighting.how, sighting.path)) not in places and has_it(
+            sighting.text
+        ):
             places.add(place)
-            yield each
+            yield sighting

@@ -35,7 +35,7 @@ def parts(text: str) -> tuple[Named, ...]:
     if found[1] == "(" and len(pieces) == 1 and pieces[0][:1] in "[{" and not text.startswith("("):
         return parts(pieces[0])  # such as deque([1, 2])
     children = []
-    for index, piece in enumerate(each for each in pieces if each and each != CUT):
+    for index, piece in enumerate(piece for piece in pieces if piece and piece != CUT):
         label = _LABEL.match(piece)
         if label is None:
             children.append((f"[{index}]", piece))
@@ -74,9 +74,9 @@ def narrowed(path: str, old: str, new: str) -> list[Named]:
     if not changed or is_small or not before.keys() <= after.keys() or len(changed) > _MOST_PARTS:
         return [(path, new)]
     return [
-        each
+        change
         for label in changed
-        for each in (
+        for change in (
             narrowed(path + label, before[label], after[label])
             if label in before
             else [(path + label, after[label])]

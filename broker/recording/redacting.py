@@ -43,14 +43,15 @@ def _rewrite(recording: Recording, mask: Callable[[str, str], str]) -> None:
     for call in recording.calls:
         # What `read_password` returns is as secret as a variable of that name.
         name = call.function.name
-        call.arguments = [(each, mask(each, text)) for each, text in call.arguments]
+        call.arguments = [(pair, mask(pair, text)) for pair, text in call.arguments]
         call.result = call.result and mask(name if call.outcome == "returned" else "", call.result)
         call.thread = call.thread and mask("", call.thread)
         for step in call.steps:
             step.error = step.error and mask("", step.error)
             step.changes = [
-                each._replace(
-                    path=path(each.path), text=mask(name if each.path == YIELD else each.path, each.text)
+                change._replace(
+                    path=path(change.path),
+                    text=mask(name if change.path == YIELD else change.path, change.text),
                 )
-                for each in step.changes
+                for change in step.changes
             ]

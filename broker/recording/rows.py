@@ -38,7 +38,7 @@ class Row:
     def size(self) -> int:
         """In bytes, at least that of its text."""
         texts = (self.function, self.file, self.code, self.result, self.error, self.note)
-        named = (f"{each.name} = {each.value}, " for each in self.values)
+        named = (f"{value.name} = {value.value}, " for value in self.values)
         return len("".join([*filter(None, texts), *named]).encode(errors="replace")) + 2 * self.depth + 28
 
 
@@ -64,7 +64,9 @@ def call_row(call: Call, depth: int = 0, *, is_brief: bool = True, remark: str |
     arguments = call.arguments
     if is_brief:
         arguments = [
-            each for each in arguments if each[0] not in RECEIVERS or len(each[1]) <= _SMALL_RECEIVER
+            argument
+            for argument in arguments
+            if argument[0] not in RECEIVERS or len(argument[1]) <= _SMALL_RECEIVER
         ]
     result = call.result and clipped(call.result, 100 if is_brief and call.outcome == "returned" else 240)
     return Row(
@@ -118,6 +120,6 @@ def paged(total: int, row_at: Callable[[int], Row], start: int | None, room: int
 
 def without_values(rows: Iterable[Row]) -> list[Row]:
     return [
-        replace(row, values=tuple(Binding(each.name, None) for each in row.values), result=None)
+        replace(row, values=tuple(Binding(value.name, None) for value in row.values), result=None)
         for row in rows
     ]

@@ -27,14 +27,14 @@ class Sighting(NamedTuple):
 def sightings(calls: Iterable[Call]) -> list[Sighting]:
     found: list[Sighting] = []
     for call in calls:
-        found += [Sighting(call.order, "passed", call, None, *each) for each in call.arguments]
+        found += [Sighting(call.order, "passed", call, None, *argument) for argument in call.arguments]
         for step in call.steps:
             for order, path, text in step.changes:
                 found.append(Sighting(order, "yielded" if path == YIELD else "set", call, step, path, text))
         if call.outcome == "returned" and call.result is not None:
             last = call.steps[-1] if call.steps else None
             found.append(Sighting(call.ended, "returned", call, last, "", call.result))
-    return sorted(found, key=lambda each: each.order)
+    return sorted(found, key=lambda sighting: sighting.order)
 
 
 def site(sighting: Sighting) -> tuple[Call, Step | None]:
@@ -53,7 +53,7 @@ def used_by(recording: Recording, call: Call, step: Step) -> list[Named]:
             held.clear()
         for _, path, text in earlier.changes if earlier is not step else ():
             steps = steps_of(path)
-            held = {each: was for each, was in held.items() if each[: len(steps)] != steps} | {steps: text}
+            held = {pair: was for pair, was in held.items() if pair[: len(steps)] != steps} | {steps: text}
     used: dict[str, str] = {}
     code = without_literals(call.function.file, recording.code(call, step.line))
     for path in _PATH.findall(_TARGET.sub("", code)):
@@ -68,6 +68,6 @@ def _held_at(held: dict[tuple[str, ...], str], steps: tuple[str, ...]) -> str | 
     for length in range(len(steps), 0, -1):
         if (whole := held.get(steps[:length])) is not None:
             text = inside(whole, steps[length:])
-            later = [each for each in held if len(each) > len(steps) and each[: len(steps)] == steps]
+            later = [pair for pair in held if len(pair) > len(steps) and pair[: len(steps)] == steps]
             return text and text + f" (before {len(later)} of its parts changed)" * bool(later)
     return None

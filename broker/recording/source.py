@@ -12,13 +12,13 @@ _WHERE_PACKAGES_ARE = re.compile(r"\A/.*/(\w+-packages|node_modules|pkg/mod|gems
 
 def add_source(recording: Recording, texts: Mapping[str, Sequence[str]]) -> None:
     """A dependency's file is named from its package on: that is short, and the same in every sandbox."""
-    endings = {each.file: _WHERE_PACKAGES_ARE.sub("", each.file) for each in recording.functions}
+    endings = {function.file: _WHERE_PACKAGES_ARE.sub("", function.file) for function in recording.functions}
     uses = Counter(endings.values())
     names = {file: ending if uses[ending] == 1 else file for file, ending in endings.items()}
     ran: dict[str, set[int]] = {}
     for call in recording.calls:
         ran.setdefault(call.function.file, set()).update(
-            [call.function.line], (each.line for each in call.steps)
+            [call.function.line], (step.line for step in call.steps)
         )
     for file, parsed in parse({file: texts.get(file, ()) for file in ran}, ran).items():
         recording.source.setdefault(names[file], {}).update(

@@ -40,19 +40,19 @@ def fold(calls: Sequence[Call], kept: frozenset[Call] = frozenset()) -> list[Ent
         groups[None if call.function.name == MODULE else call.function].append(call)
     shown, folds = set(kept), {}
     for function, group in groups.items():
-        raising = [each for each in group if each.outcome == "raised"][:1]
+        raising = [call for call in group if call.outcome == "raised"][:1]
         shown.update(group if len(group) <= _MOST_REPEATS + 1 else [*group[:2], group[-1], *raising])
-        if hidden := [each for each in group if each not in shown]:
+        if hidden := [call for call in group if call not in shown]:
             folds[hidden[0]] = f"{len(hidden)} more " + (
                 f"calls of {function.label}" if function else "imports"
             )
     entries: list[Entry] = [
-        each if each in shown else folds[each] for each in calls if each in shown or each in folds
+        call if call in shown else folds[call] for call in calls if call in shown or call in folds
     ]
     if len(entries) <= _WIDEST:
         return entries
     middle = entries[_WIDEST // 2 : -_WIDEST // 2]
-    vital = [each for each in middle if each in kept]
+    vital = [call for call in middle if call in kept]
     return [*entries[: _WIDEST // 2], "more calls of other functions", *vital, *entries[-_WIDEST // 2 :]]
 
 
@@ -65,9 +65,9 @@ class _Tree:
         self._open: dict[Call | None, list[Entry]] = {}
         self._depths: dict[Call | None, int] = {None: -1}
         self._abridged: set[Call | None] = set()
-        paths = [each.lineage() for each in recording.failures]
+        paths = [failure.lineage() for failure in recording.failures]
         paths = [path[path.index(top) :] if top else path for path in paths if not top or top in path]
-        self._on_the_way = frozenset(each for path in paths[:_FAILURES_OPENED] for each in path)
+        self._on_the_way = frozenset(part for path in paths[:_FAILURES_OPENED] for part in path)
         if not self._try_to_open(None):
             self._show(None, fold(self._callees(None), self._on_the_way)[-2:] if not paths else [paths[0][0]])
             self._open[None].append("other calls are left out: start=0 lists them")
@@ -76,12 +76,12 @@ class _Tree:
         self._open_the_rest()
 
     def rows(self) -> list[Row]:
-        rows, pending = [], [(each, 0) for each in reversed(self._open[None])]
+        rows, pending = [], [(child, 0) for child in reversed(self._open[None])]
         while pending:
             entry, depth = pending.pop()
             rows.append(self._row(entry, depth))
             if isinstance(entry, Call):
-                pending += [(each, depth + 1) for each in reversed(self._open.get(entry, []))]
+                pending += [(child, depth + 1) for child in reversed(self._open.get(entry, []))]
         return rows
 
     def _row(self, entry: Entry, depth: int) -> Row:
@@ -90,7 +90,7 @@ class _Tree:
         is_closed = entry.beneath and entry not in self._open and self._callees(entry)
         remarks = [f"+{entry.beneath} call{'s' * (entry.beneath > 1)}"] if is_closed else []
         if entry in self._failures and entry.steps:
-            step = next((each for each in reversed(entry.steps) if each.error), None)
+            step = next((step for step in reversed(entry.steps) if step.error), None)
             step = step if step and entry.outcome != "unfinished" else entry.steps[-1]
             error = " ".join((step.error or "")[:200].split())
             failed = f"failed with {error} " if error and entry.outcome != "raised" else ""
@@ -99,24 +99,24 @@ class _Tree:
 
     def _callees(self, call: Call | None) -> list[Call]:
         calls = call.callees if call else self._roots
-        return [each for each in calls if not self._is_idle_import(each)]
+        return [call for call in calls if not self._is_idle_import(call)]
 
     def _is_idle_import(self, call: Call) -> bool:
         is_import = (
             call.function.name == MODULE and call is not self._roots[-1] and call not in self._on_the_way
         )
-        return is_import and all(each.function.name == MODULE for each in walk([call]))
+        return is_import and all(node.function.name == MODULE for node in walk([call]))
 
     def _cost(self, call: Call | None, entries: list[Entry]) -> int:
         depth = self._depths[call] + 1
-        return sum(self._row(each, depth).size for each in entries) - sum(
-            self._row(each, depth).size for each in self._open.get(call, [])
+        return sum(self._row(entry, depth).size for entry in entries) - sum(
+            self._row(child, depth).size for child in self._open.get(call, [])
         )
 
     def _show(self, call: Call | None, entries: list[Entry]) -> None:
         self._room -= self._cost(call, entries)
         self._open[call] = entries
-        self._depths.update((each, self._depths[call] + 1) for each in entries if isinstance(each, Call))
+        self._depths.update((entry, self._depths[call] + 1) for entry in entries if isinstance(entry, Call))
 
     def _try_to_open(self, call: Call | None) -> bool:
         entries = fold(self._callees(call), self._on_the_way)
@@ -149,7 +149,7 @@ class _Tree:
 
         def offer(entries: list[Entry], rank: int) -> None:
             # The last first: what a test checks, or a program prints, comes after its setting up.
-            for call in (each for each in reversed(entries) if isinstance(each, Call) and each.beneath):
+            for call in (entry for entry in reversed(entries) if isinstance(entry, Call) and entry.beneath):
                 is_import = call.function.name == MODULE and call is not self._roots[-1]
                 penalty = _DEEPEST if is_import else _REPEAT_PENALTY * (call.function in seen)
                 seen.add(call.function)

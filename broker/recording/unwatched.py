@@ -17,12 +17,14 @@ _MOST_NAMED = 5
 
 
 def is_cut(recording: Recording) -> bool:
-    return any(each.startswith("the recording ") or each.endswith(" so far") for each in recording.notes)
+    return any(note.startswith("the recording ") or note.endswith(" so far") for note in recording.notes)
 
 
 def partly_watched(seen: Iterable[Sighting]) -> str | None:
     """A sentence on the variables that were too large to watch whole, if there are any."""
-    names = list(dict.fromkeys(re.split(r"[.\[]|->", each.path)[0] for each in seen if _is_partial(each)))
+    names = list(
+        dict.fromkeys(re.split(r"[.\[]|->", sighting.path)[0] for sighting in seen if _is_partial(sighting))
+    )
     if not names:
         return None
     listed = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)

@@ -90,7 +90,7 @@ class Redactor:
         """Only the secrets that it remembers, and a string that one of them was put together from."""
         content = string_content(text)
         part = text[slice(*content)] if content else ""
-        if content and len(part) >= _SHORTEST_PART and any(part in each for each in self._known):
+        if content and len(part) >= _SHORTEST_PART and any(part in known for known in self._known):
             return _replace(text, [content])
         return _replace(text, self._known_spans(text))
 

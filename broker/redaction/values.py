@@ -27,7 +27,7 @@ def looks_generated(value: str) -> bool:
         or not (_ENCODED.fullmatch(value) or _ENCODED_IN_PARTS.fullmatch(value))
     ):
         return False
-    numbers = [each for each in re.findall(r"[0-9]+", value) if each not in _BITS]
+    numbers = [found for found in re.findall(r"[0-9]+", value) if found not in _BITS]
     words = _CASED_WORD.findall(value)
     if not words or (_PATH.match(value) and len(numbers) < 4):
         return False
@@ -36,8 +36,8 @@ def looks_generated(value: str) -> bool:
         and sum(map(len, words)) < 2.5 * len(words)
         and not (value.islower() or value.isupper())
     )
-    has_no_word = any(len(each) > _LONGEST_WORD for each in words)
-    return len(numbers) > 1 or any(len(each) > 2 for each in numbers) or is_scrambled or has_no_word
+    has_no_word = any(len(word) > _LONGEST_WORD for word in words)
+    return len(numbers) > 1 or any(len(number) > 2 for number in numbers) or is_scrambled or has_no_word
 
 
 def looks_like_password(value: str) -> bool:

@@ -134,7 +134,9 @@ def _check_for_end(state: Live, effects: list[Effect]) -> Transition:
     if isinstance(state, Draining):
         return state, [*effects, ReadFailure()] if _is_drained(state) else effects
     if known.exit is None:
-        is_adapter_lost = known.adapter_has_exited and not any(each.is_terminated for each in known.targets)
+        is_adapter_lost = known.adapter_has_exited and not any(
+            target.is_terminated for target in known.targets
+        )
         return state, [*effects, _AWAIT_EXIT] if is_adapter_lost else effects
     if known.survivors and not known.exit.signal:
         return state, [*effects, _AWAIT_CHILDREN]

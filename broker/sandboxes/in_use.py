@@ -66,7 +66,7 @@ class Sandboxes:
     async def _greet(self, name: str, on_lost: Callable[[str], None], lease: int) -> tuple[Sandbox, int]:
         link = self._links[name] = Link(await asyncio.shield(self._starts[name]), on_lost, lease)
         greeting = await link.greet(self._keys.sign("link", name), self._settings.sandbox_silence_seconds)
-        places = (str(greeting[each]) for each in ("workspace", "home", "scratch", "path"))
+        places = (str(greeting[key]) for key in ("workspace", "home", "scratch", "path"))
         return Sandbox(link, self.backend.tools, self.backend.supervisor, *places), greeting["uid"]
 
     def discard_soon(self, name: str) -> None:

@@ -90,8 +90,8 @@ class ProcessBackend:
                 raise PermissionError("the folder belongs to another user; remove it or set TMPDIR")
             folder.mkdir()
         folders = {"workspace": folder / "workspace", "home": folder / "home", "scratch": folder / "tmp"}
-        for each in folders.values():
-            each.mkdir()
+        for path in folders.values():
+            path.mkdir()
         socket_path = folder / "link"
         with (
             socket.create_server(str(socket_path), family=socket.AF_UNIX) as listener,

@@ -36,7 +36,7 @@ class Sandbox:
 
     async def find_under_home(self, ending: str) -> list[str]:
         """A few of the files whose paths end so. Dependencies are installed there."""
-        return [str(each) for each in (await self.link.request("find", ending=ending)).header["paths"][:5]]
+        return [str(path) for path in (await self.link.request("find", ending=ending)).header["paths"][:5]]
 
     async def write_scratch(self, name: str, chunks: Iterable[bytes]) -> str:
         """Returns the file's path."""
@@ -68,7 +68,7 @@ class Sandbox:
         """Remove what programs have made. Returns what they changed or removed; None if it cannot be done."""
         try:
             reply = await self.link.request("reset_files", keeps_built=keeps_built)
-            return [str(each) for each in json.loads(reply.payload)]
+            return [str(load) for load in json.loads(reply.payload)]
         except (SupervisorError, ValueError, TypeError):
             return None
 

@@ -66,7 +66,7 @@ class Auditing:
     async def verify(self, saved: Sequence[str] = ()) -> Verdict:
         async with self._trail.recording_refusal(self._caller, "audit_verify"):
             self._caller.require(Role.ADMIN, "audit_verify")
-            heads = [Head.parse(each) for each in saved]
+            heads = [Head.parse(head) for head in saved]
             async with self._audit.verifying:
                 verdict = await asyncio.to_thread(self._chain.verify, heads)
             outcome: Outcome = "error" if verdict.problem else "ok"
@@ -77,4 +77,8 @@ class Auditing:
 def _asked(query: Query) -> dict[str, Any]:
     """Nested, since a query has fields that a record has too. What is searched for may be a secret."""
     fields, mask = query.model_dump(exclude_defaults=True), Redactor().mask
-    return {"query": {name: mask(each) if isinstance(each, str) else each for name, each in fields.items()}}
+    return {
+        "query": {
+            name: mask(member) if isinstance(member, str) else member for name, member in fields.items()
+        }
+    }

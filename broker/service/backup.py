@@ -60,7 +60,7 @@ def back_up(installation: Installation, settings: Settings, output: IO[bytes], *
             gzip.GzipFile("", "wb", compresslevel=3, fileobj=output) as packed,
             tarfile.open(fileobj=packed, mode="w|") as archive,
         ):
-            for file in sorted(draft.path.rglob("*"), key=lambda each: each.name != LABEL):
+            for file in sorted(draft.path.rglob("*"), key=lambda path: path.name != LABEL):
                 if file.is_file():
                     _add(archive, file, file.relative_to(draft.path).as_posix())
     return verdict

@@ -77,7 +77,7 @@ class Workspaces:
             proposal = parse_body(Proposal, file.read_bytes())
             root = proposal.root and posixpath.normpath(to_posix(proposal.root))
             same_name = next(
-                (each for each in self._uploads.of(self._caller.name) if each.name == name), None
+                (upload for upload in self._uploads.of(self._caller.name) if upload.name == name), None
             )
             if same_name and same_name.root not in (None, root) and not proposal.take_over:
                 raise NameTaken(

@@ -47,7 +47,9 @@ class ActivityLog:
     def of_others(self, party: Party, after: int) -> tuple[Action, ...]:
         if after >= self.last:
             return ()
-        return tuple(self._shown(each) for each in self._kept if each.number > after and each.by != party)
+        return tuple(
+            self._shown(action) for action in self._kept if action.number > after and action.by != party
+        )
 
     def tell(self, party: Party) -> tuple[Action, ...]:
         """Each only once. A guest is told nothing from before their first call."""

@@ -50,15 +50,15 @@ class Sessions:
         return self._open.get(session.id) is session
 
     def of(self, caller: Caller) -> list[Session]:
-        return [each for each in self._usable(caller) if each.owner.name == caller.name]
+        return [session for session in self._usable(caller) if session.owner.name == caller.name]
 
     def shared_with(self, caller: Caller) -> list[Session]:
-        return [each for each in self._usable(caller) if caller.name in each.guests]
+        return [session for session in self._usable(caller) if caller.name in session.guests]
 
     async def create(self, caller: Caller, client: Client, launch: Launch) -> Session:
         self.require_serving()
         limit = self._facilities.settings.max_sessions_per_user
-        if len(mine := [each for each in self.all() if each.owner.name == caller.name]) >= limit:
+        if len(mine := [session for session in self.all() if session.owner.name == caller.name]) >= limit:
             raise LimitExceeded(
                 f"You have {limit} sessions, the most allowed (BROKER_MAX_SESSIONS_PER_USER). "
                 f"End one with stop_debugging: {_listed(mine)}"
@@ -95,15 +95,17 @@ class Sessions:
         mine, shared = self.of(caller), self.shared_with(caller)
         if wanted is None:
             # A start that failed is soon followed by one that works, and should not get in its way.
-            candidates = [each for each in mine if each.run.status != "failed"] or mine or shared
+            candidates = [session for session in mine if session.run.status != "failed"] or mine or shared
             if prefer_live:
-                candidates = [each for each in candidates if not each.run.is_over] or candidates
+                candidates = [
+                    candidate for candidate in candidates if not candidate.run.is_over
+                ] or candidates
             if len(candidates) > 1:
                 raise InvalidRequest(f"Say which `session`: {_listed(mine or shared)}")
             if not candidates:
                 raise NoSession("You have no session. Call start_debugging.")
             return candidates[0]
-        if session := next((each for each in (*mine, *shared) if each.id == wanted), None):
+        if session := next((session for session in (*mine, *shared) if session.id == wanted), None):
             return session
         if reason := await self._end_reason(wanted, caller.name):
             raise NotFound(f"Session {wanted} has ended: {reason}. Call start_debugging.")
@@ -138,7 +140,7 @@ class Sessions:
 
     async def close(self) -> None:
         self.is_closing = True
-        await asyncio.gather(*(self.end(each, None, "the broker was stopped") for each in self.all()))
+        await asyncio.gather(*(self.end(session, None, "the broker was stopped") for session in self.all()))
         await self._tasks.drain()
 
     async def hand_over(self) -> None:
@@ -160,7 +162,9 @@ class Sessions:
         return reason if whose == owner else await asyncio.to_thread(self._records.end_reason, session, owner)
 
     def _usable(self, caller: Caller) -> list[Session]:
-        return [each for each in self._open.values() if caller.may_use(each.run.launch.workspace.name)]
+        return [
+            session for session in self._open.values() if caller.may_use(session.run.launch.workspace.name)
+        ]
 
     def _forget(self, session: Session) -> bool:
         if not self.holds(session):
@@ -201,7 +205,7 @@ def summary(session: Session, caller: Caller) -> SessionSummary:
 
 
 def _listed(sessions: list[Session]) -> str:
-    runs = {each.id: each.run for each in sessions[:_MOST_LISTED]}
+    runs = {session.id: session.run for session in sessions[:_MOST_LISTED]}
     described = (
         f"{id} ({run.status}, {run.launch.target} in {run.launch.workspace.name})" for id, run in runs.items()
     )

@@ -85,7 +85,7 @@ def _outline(caller: Caller, session: Session, run: Run, settings: Settings, det
             settings.max_reply_bytes // (3 if run.status == "running" else 10), as_seen=is_owner
         ),
         output=output if output.text else None,
-        breakpoints=tuple(each for each in breakpoints if each.error or each.never_hit),
+        breakpoints=tuple(point for point in breakpoints if point.error or point.never_hit),
         recording=recording,
     )
 
@@ -107,10 +107,12 @@ async def _paused(
     only_changed = stop.info.reason == "step" and stop.continues_frame and not in_full
     if only_changed:
         earlier = stop.earlier_locals or {}
-        variables = [each for each in variables if earlier.get(each.name) != each.value]
+        variables = [variable for variable in variables if earlier.get(variable.name) != variable.value]
     if stop.watch is None:
         # What a broker that takes over in the meantime is to show, and not evaluate a second time.
-        stop.watch = tuple(Variable(each, error="the broker was interrupted") for each in run.launch.watch)
+        stop.watch = tuple(
+            Variable(watched, error="the broker was interrupted") for watched in run.launch.watch
+        )
         owners = await FrameReader.at(
             session.owner.automatic, stop, stop.thread, 0, run.sources, session.redactor
         )
@@ -120,7 +122,7 @@ async def _paused(
     source = await run.sources.around(top, top.line - 1, 3)
     if stop.info.exception:
         run.note_if_timed(
-            " ".join([stop.info.exception, *(each.code for each in source if each.line == top.line)])
+            " ".join([stop.info.exception, *(line.code for line in source if line.line == top.line)])
         )
     stacks: tuple[ThreadStack, ...] = ()
     if stop.info.reason == "pause":
@@ -173,15 +175,15 @@ def _with_changes(
         stop.continues_frame = key in seen and isinstance(last_depth, int) and depth <= last_depth
         stop.earlier_locals = seen.get(key, {})
     seen.pop(key, None)
-    seen[key] = {each.name: each.value or "" for each in variables}
+    seen[key] = {variable.name: variable.value or "" for variable in variables}
     if len(seen) > _FRAMES_REMEMBERED:
         del seen[next(iter(seen))]
     earlier = stop.earlier_locals
     return [
-        replace(each, previous=earlier[each.name])
-        if earlier.get(each.name, each.value) != each.value
-        else each
-        for each in variables
+        replace(variable, previous=earlier[variable.name])
+        if earlier.get(variable.name, variable.value) != variable.value
+        else variable
+        for variable in variables
     ]
 
 

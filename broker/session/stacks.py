@@ -40,5 +40,5 @@ async def read_stacks(
             stack = ThreadStack(run.targets.thread_number(thread), name, process, frames, depth)
             groups.setdefault((frames, depth), []).append(stack)
     return tuple(
-        replace(first, alike=tuple(each.thread for each in rest)) for first, *rest in groups.values()
+        replace(first, alike=tuple(stack.thread for stack in rest)) for first, *rest in groups.values()
     )

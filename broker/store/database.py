@@ -81,8 +81,8 @@ class Database:
 
     def close(self) -> None:
         self._glancing.shutdown(wait=False)
-        for each in self._expresses:
-            each.close()
+        for express in self._expresses:
+            express.close()
         self._dbms.engine.dispose()
 
     @contextmanager

@@ -198,7 +198,9 @@ class Postgres:
             asyncio.get_running_loop()
             if not self._has_warned:
                 self._has_warned = True
-                where = [f"{each.filename}:{each.lineno}" for each in traceback.extract_stack(limit=12)]
+                where = [
+                    f"{summary.filename}:{summary.lineno}" for summary in traceback.extract_stack(limit=12)
+                ]
                 log.warning("the event loop waited for the database, which holds up every call", where=where)
 
 

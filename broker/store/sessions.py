@@ -45,7 +45,7 @@ class SessionRecords:
 
     def open(self, session: str, owner: str, workspace: str, sealed: str) -> None:
         with self._database.writing() as connection:
-            if any(each.replica != self.replica for each in _leases(connection, owner)):
+            if any(lease.replica != self.replica for lease in _leases(connection, owner)):
                 raise HeldElsewhere("Another replica has your other sessions. Call again.")
             row = {"id": session, "owner": owner, "workspace": workspace, "created": timestamp()}
             connection.execute(
@@ -82,7 +82,7 @@ class SessionRecords:
                     change = update(sessions).where(sessions.c.id == row.id)
                     connection.execute(change.values(replica=self.replica, epoch=lease.epoch))
                     taken.append(Handed(lease, row.created, row.sealed))
-        return sorted(taken, key=lambda each: each.created)
+        return sorted(taken, key=lambda entry: entry.created)
 
     def end_reason(self, session: str, owner: str) -> str | None:
         query = select(sessions.c.end_reason).where(sessions.c.id == session, sessions.c.owner == owner)

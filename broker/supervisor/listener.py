@@ -85,7 +85,7 @@ class Listener:
             return
         if peer.family != socket.AF_UNIX:
             peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        strangers = [each for each in self._connections if each is not self._broker]
+        strangers = [connection for connection in self._connections if connection is not self._broker]
         if len(strangers) >= _MOST_STRANGERS:
             self._drop(strangers[0])
         self._add(os.dup(peer.fileno()), peer.detach(), ciphers() if ciphers else None)

@@ -20,7 +20,7 @@ def settle_in(folders: Iterable[Path]) -> None:
         folder.mkdir(exist_ok=True)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # With these, a program's libraries would take it to be a member of the cluster.
-    for name in [each for each in os.environ if each.startswith(("KUBERNETES_SERVICE_", "KUBERNETES_PORT"))]:
+    for name in [name for name in os.environ if name.startswith(("KUBERNETES_SERVICE_", "KUBERNETES_PORT"))]:
         del os.environ[name]
 
 

@@ -130,7 +130,7 @@ def strangers() -> list[tuple[int, str]]:
         with suppress(OSError):
             words = Path(f"/proc/{pid}/cmdline").read_bytes().decode(errors="replace").split("\0")
             # With no words it has ended. Another sidecar's supervisor is no more the container's than this.
-            if words[0] and not any(each.endswith("/broker/supervisor/__main__.py") for each in words):
+            if words[0] and not any(word.endswith("/broker/supervisor/__main__.py") for word in words):
                 found.append((pid, os.path.basename(words[0])[:100]))
     return found
 

@@ -124,7 +124,7 @@ class Supervisor:
         self._silence_seconds, self._depends_on_link = ask["seconds"], True
 
     def _update_detach_message(self, ask: Header, _: bytes) -> None:
-        self._detach_messages[ask["stream"]] = [Step(*each) for each in ask["steps"]]
+        self._detach_messages[ask["stream"]] = [Step(*step) for step in ask["steps"]]
 
     def _part(self, *names: str) -> bool:
         """Returns whether every detach message so far was confirmed."""
@@ -207,8 +207,8 @@ class Supervisor:
         def on_exit(event: Header) -> None:
             if stream := self._streams.get(name):
                 # Its debugger's last messages too: the broker reads none after the exit.
-                for each in self._streams.values():
-                    each.drain()
+                for other in self._streams.values():
+                    other.drain()
                 stream.announce(event)
 
         name = ask["stream"]

@@ -27,8 +27,8 @@ class Workspace:
         self._built: dict[str, Stamp] = {}
 
     def write(self, entries: list[Header], payload: bytes) -> None:
-        files.write_files(self._root, [each for each in entries if each["path"][-1] != "/"], payload)
-        for name in (each["path"] for each in entries):
+        files.write_files(self._root, [entry for entry in entries if entry["path"][-1] != "/"], payload)
+        for name in (entry["path"] for entry in entries):
             if name[-1] == "/":
                 files.make_folder(self._root, name)
             self.sources[name] = self._stamp(name)
@@ -73,7 +73,7 @@ class Workspace:
         """Removes the folders of the path that are empty, unless they are recorded."""
         with suppress(OSError):
             while name := name.rpartition("/")[0]:
-                if any(f"{name}/" in each for each in (self.sources, self._installed, self._built)):
+                if any(f"{name}/" in origin for origin in (self.sources, self._installed, self._built)):
                     return
                 files.inside(self._root, name).rmdir()
 

@@ -10,6 +10,6 @@ for file, lines, wanted in json.load(sys.stdin):
     answer: list[object] = [[], None, []]
     if grammar := grammar_for(file):
         tree = Tree(grammar, lines)
-        answer = [tree.functions(), tree.first_statement(), [tree.describe(each) for each in wanted]]
+        answer = [tree.functions(), tree.first_statement(), [tree.describe(item) for item in wanted]]
     sys.stdout.write(json.dumps(answer) + "\n")
     sys.stdout.flush()

@@ -70,7 +70,7 @@ def parse(
             functions, first_statement, described = json.loads(answer)
             by_number = dict(zip(numbers, map(Line._make, described), strict=False))
             parsed[file] = ParsedFile(
-                lines, [Function(*each) for each in functions], first_statement, by_number
+                lines, [Function(*function) for function in functions], first_statement, by_number
             )
         questions = questions[len(answers) + 1 :]  # less the one that it failed on
     return parsed

@@ -38,17 +38,20 @@ def describe(node: Node, source: bytes) -> Function | None:
     name = declarator.child_by_field_name("declarator") if declarator else _name(node)
     holders = [
         name,
-        *(_name(each) or _assigned_name(each) for each in islice(ancestors(node.parent), _DEEPEST_OWNER)),
+        *(
+            _name(ancestor) or _assigned_name(ancestor)
+            for ancestor in islice(ancestors(node.parent), _DEEPEST_OWNER)
+        ),
     ]
     owners = frozenset(
-        text(part) for each in holders if each for part in descendants(each) if not part.children
+        text(part) for holder in holders if holder for part in descendants(holder) if not part.children
     )
     while name and (inner := name.child_by_field_name("name") or name.child_by_field_name("property")):
         name = inner
     fields = (
-        (declarator or node).child_by_field_name(each) for each in ("receiver", "parameters", "parameter")
+        (declarator or node).child_by_field_name(name) for name in ("receiver", "parameters", "parameter")
     )
-    listed = [*fields, *(each for each in node.children if each.type in _PARAMETERS)]
+    listed = [*fields, *(child for child in node.children if child.type in _PARAMETERS)]
     return Function(
         name=text(name).strip("'\""),
         owners=sorted(owners),
@@ -70,12 +73,16 @@ def _first_statement(function: Node) -> int | None:
         "do_block",
     ):
         own = [
-            each for each in function.named_children if each.type not in _PARAMETERS and not is_comment(each)
+            child
+            for child in function.named_children
+            if child.type not in _PARAMETERS and not is_comment(child)
         ]
         return own[0].start_point[0] if own and function.type == "lambda_literal" else function.end_point[0]
-    body = body or next((each for each in function.named_children if each.type in _BLOCKS), None)
+    body = body or next((child for child in function.named_children if child.type in _BLOCKS), None)
     while body and body.type in _LISTS:
-        inside = [each for each in body.named_children if not is_comment(each) and each.type not in _HOISTED]
+        inside = [
+            child for child in body.named_children if not is_comment(child) and child.type not in _HOISTED
+        ]
         if not inside:
             return body.end_point[0]
         body = inside[0]

@@ -22,7 +22,7 @@ class Grammar:
 
     @cached_property
     def function_query(self) -> Query:
-        return Query(self.language, " ".join(f"({each}) @function" for each in self.functions.split()))
+        return Query(self.language, " ".join(f"({word}) @function" for word in self.functions.split()))
 
     def parse(self, source: bytes) -> Node:
         return Parser(self.language).parse(source).root_node

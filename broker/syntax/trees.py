@@ -40,16 +40,16 @@ _RUN_NOTHING = (
 class Tree:
     def __init__(self, grammar: Grammar, lines: Sequence[str]) -> None:
         self._grammar = grammar
-        self._lines = [each.encode(errors="replace") for each in lines]
+        self._lines = [line.encode(errors="replace") for line in lines]
         self._source = b"\n".join([*self._lines, b""])
-        self._offsets = [0, *accumulate(len(each) + 1 for each in self._lines)]
+        self._offsets = [0, *accumulate(len(line) + 1 for line in self._lines)]
         self._root = grammar.parse(self._source)
         self._begins_statement = cache(self._judge)
 
     def functions(self) -> list[Function]:
         nodes = QueryCursor(self._grammar.function_query).captures(self._root).get("function", [])
-        in_order = sorted(nodes, key=lambda each: each.start_byte)
-        return [found for each in in_order if (found := describe(each, self._source))]
+        in_order = sorted(nodes, key=lambda node: node.start_byte)
+        return [found for node in in_order if (found := describe(node, self._source))]
 
     def first_statement(self) -> int | None:
         for node in self._root.named_children:
@@ -68,24 +68,24 @@ class Tree:
     def _text(self, first: int) -> str:
         """On one line, and so with a comment only at its end."""
         below = range(first + 1, min(first + _MOST_LINES, len(self._lines) + 1))
-        following = takewhile(lambda each: not self._begins_statement(each), below)
+        following = takewhile(lambda number: not self._begins_statement(number), below)
         *others, last = [first, *filter(self._first_token, following)]
         parts = [*map(self._without_comment, others), self._lines[last - 1]]
-        return " ".join(each.strip()[:_LONGEST_PART].decode(errors="replace") for each in parts)
+        return " ".join(part.strip()[:_LONGEST_PART].decode(errors="replace") for part in parts)
 
     def _is_in_finally(self, line: int) -> bool:
         code, function_types = self._without_comment(line).rstrip(), self._grammar.functions.split()
         around = ancestors(self._token_at(line, len(code) - 1) if code else None)
         return any(
-            each.type in _FINALLY for each in takewhile(lambda one: one.type not in function_types, around)
+            node.type in _FINALLY for node in takewhile(lambda one: one.type not in function_types, around)
         )
 
     def _returned_expression(self, line: int) -> str | None:
         for node in self._beginning_at(line):
             if node.is_named and node.type in _RETURNS:
-                parts = [each for each in node.named_children if not is_comment(each)]
+                parts = [child for child in node.named_children if not is_comment(child)]
                 text = self._source[parts[0].start_byte : parts[-1].end_byte] if parts else b""
-                return " ".join(each.strip() for each in text.decode(errors="replace").split("\n"))
+                return " ".join(line.strip() for line in text.decode(errors="replace").split("\n"))
         return None
 
     def _judge(self, line: int) -> bool:
@@ -102,7 +102,7 @@ class Tree:
         """The nodes that begin with the line's first token."""
         token = self._first_token(line)
         if token and token.start_point[0] + 1 == line:
-            yield from takewhile(lambda each: each.start_byte == token.start_byte, ancestors(token))
+            yield from takewhile(lambda ancestor: ancestor.start_byte == token.start_byte, ancestors(token))
 
     def _first_token(self, line: int) -> Node | None:
         """None for a blank line or a comment."""
@@ -127,4 +127,4 @@ class Tree:
 
 def _comment_around(token: Node | None) -> Node | None:
     """Rust's have parts."""
-    return next((each for each in (token and token.parent, token) if each and is_comment(each)), None)
+    return next((node for node in (token and token.parent, token) if node and is_comment(node)), None)

@@ -50,7 +50,7 @@ async def attach_with(call: Call, request: requests.Attach, saved_list: str | No
     assert isinstance(session, AttachedSession)
     if saved_list is not None:
         await saved_breakpoints.follow(call, saved_list)
-    session.start([each.spec() for each in request.breakpoints])
+    session.start([breakpoint_request.spec() for breakpoint_request in request.breakpoints])
     await session.attached(call.seconds(None, broker.settings.wait_seconds))
     report = await call.wait_and_report(0, has_moved=False)
     if session.run.status == "failed":  # no restart could mend it

@@ -17,7 +17,7 @@ async def set_breakpoints(call: Call, request: requests.SetBreakpoints) -> Break
     # The broker may be the one to test a guest's condition, and it does so in the owner's name.
     code = "\n".join(request.code()) if call.caller.name != session.owner.name else ""
     async with session.trail.attempt(call.caller, "set_breakpoints", code) if code else nullcontext():
-        specs = [each.spec() for each in request.breakpoints]
+        specs = [breakpoint_request.spec() for breakpoint_request in request.breakpoints]
         ids, groups, notes = await session.breakpoints.put(specs, sources)
     session.trail.note(call.caller, "set_breakpoints", "ok", ids=ids)
     await session.run.send_breakpoints(call.caller, groups)
@@ -51,5 +51,5 @@ def _listing(
     call: Call, only: Collection[str] | None = None, notes: Sequence[str] = (), run_is_over: bool = False
 ) -> BreakpointList:
     views = call.session.breakpoints.views(run_is_over=run_is_over)
-    shown = tuple(each for each in views if only is None or each.id in only)
+    shown = tuple(view for view in views if only is None or view.id in only)
     return BreakpointList(**call.heading, breakpoints=shown, notes=tuple(notes))

@@ -89,7 +89,7 @@ class Statements:
 async def look_at_recordings(call: Call, _: QueryRecording) -> RecordingList:
     """A `session` only says which replica to ask."""
     labels = await recordings.readable(call)
-    ids = {each.session for each in labels}
+    ids = {label.session for label in labels}
 
     def read() -> RecordingList:
         with call.broker.installation.database.reading() as connection:
@@ -99,16 +99,16 @@ async def look_at_recordings(call: Call, _: QueryRecording) -> RecordingList:
         workspaces = recordings.workspaces_of(call, labels)
         listed = [
             Listed(
-                str(each),
-                each.session,
-                workspaces.get(each.session, ""),
-                ran.get(each.session),
-                None if each.owner == call.caller.name else each.owner,
-                *kept.get((each.session, each.number), (None, None)),
+                str(label),
+                label.session,
+                workspaces.get(label.session, ""),
+                ran.get(label.session),
+                None if label.owner == call.caller.name else label.owner,
+                *kept.get((label.session, label.number), (None, None)),
             )
-            for each in labels
+            for label in labels
         ]
-        return RecordingList(tuple(sorted(listed, key=lambda each: each.created or "~", reverse=True)))
+        return RecordingList(tuple(sorted(listed, key=lambda item: item.created or "~", reverse=True)))
 
     return await asyncio.to_thread(read)
 
@@ -121,9 +121,10 @@ async def look_at_calls(call: Call, request: QueryRecording) -> Branches:
         calls = _chosen(recording, request).callees if request.function else recording.roots
         start = request.start or 0
         page = tuple(
-            Branch(_shown(call, call_row(each)), each.beneath) for each in calls[start : start + _PAGE]
+            Branch(_shown(call, call_row(candidate)), candidate.beneath)
+            for candidate in calls[start : start + _PAGE]
         )
-        count = sum(each.calls for each in recording.functions)
+        count = sum(function.calls for function in recording.functions)
         return Branches(str(label), recording.lines, count, tuple(recording.notes), page, start, len(calls))
 
     return await asyncio.to_thread(read)
@@ -135,24 +136,24 @@ async def look_at_lines(call: Call, request: QueryRecording) -> Statements:
 
     def statement(one: RecordedCall, step: Step) -> Statement:
         changes = bindings(
-            ((each.path, each.text) for each in step.changes), _LONGEST_VALUE, 4 * _LONGEST_VALUE
+            ((change.path, change.text) for change in step.changes), _LONGEST_VALUE, 4 * _LONGEST_VALUE
         )
         error = step.error and step.error[:_LONGEST_VALUE]
         row = Row("line", line=step.line, code=recording.code(one, step.line), values=changes, error=error)
-        callees = tuple(_shown(call, call_row(each)) for each in step.callees[:_MOST_CALLEES])
+        callees = tuple(_shown(call, call_row(callee)) for callee in step.callees[:_MOST_CALLEES])
         return Statement(_shown(call, row), callees, len(step.callees), step.follows_cut)
 
     def read() -> Statements:
         one, start = _chosen(recording, request), request.start or 0
         path = tuple(
             Turn(
-                each.function.label,
-                each.number,
-                (each.parent.callees if each.parent else recording.roots).index(each),
+                call.function.label,
+                call.number,
+                (call.parent.callees if call.parent else recording.roots).index(call),
             )
-            for each in one.lineage()
+            for call in one.lineage()
         )
-        page = tuple(statement(one, each) for each in one.steps[start : start + _PAGE])
+        page = tuple(statement(one, step) for step in one.steps[start : start + _PAGE])
         return Statements(_shown(call, heading(one)[0]), path, page, start, len(one.steps))
 
     return await asyncio.to_thread(read)

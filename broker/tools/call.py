@@ -101,7 +101,7 @@ class Call:
         self.session.activity.add(self.party, text, effect)
 
     def did_to_breakpoints(self, verb: str, points: Sequence[BreakpointView]) -> None:
-        if places := [f"{each.id} at {each.function or f'{each.file}:{each.line}'}" for each in points]:
+        if places := [f"{point.id} at {point.function or f'{point.file}:{point.line}'}" for point in points]:
             self.did(f"{verb} breakpoint{'s' * (len(places) > 1)} {', '.join(places)}")
 
     def enter(self, session: Session) -> None:

@@ -14,7 +14,7 @@ from broker.workspaces.snapshot import Workspace
 
 def sessions(call: Call) -> list[Session]:
     """Oldest first."""
-    return [each for each in call.broker.sessions.of(call.caller) if each.client == call.client]
+    return [session for session in call.broker.sessions.of(call.caller) if session.client == call.client]
 
 
 async def enter(call: Call, among: list[Session] | None = None, *, stop_seconds: float = 0) -> None:
@@ -53,16 +53,17 @@ async def launch(call: Call, request: requests.Start, saved_list: str = "", *, a
     asked = await asyncio.to_thread(starting.launch_of, call, request)
     asked = replace(asked, may_be_tests=not asked.configuration)
     earlier = [
-        each
-        for each in sessions(call)
+        session
+        for session in sessions(call)
         if alone
-        or (each.run.launch.workspace.name, each.run.launch.target) == (asked.workspace.name, asked.target)
+        or (session.run.launch.workspace.name, session.run.launch.target)
+        == (asked.workspace.name, asked.target)
     ]
     await starting.open_session(call, asked)
     await saved_breakpoints.follow(call, saved_list)
     report = await starting.first_run(call, request)
-    for each in earlier:
-        await call.broker.sessions.end(each, call.caller.name, f"{call.session.id} took its place")
+    for session in earlier:
+        await call.broker.sessions.end(session, call.caller.name, f"{call.session.id} took its place")
     return report
 
 
@@ -70,8 +71,8 @@ async def attach(call: Call, request: requests.Attach, saved_list: str | None) -
     """It takes the place of the current session, which these callers could no longer reach."""
     earlier = sessions(call)
     report = await attaching.attach_with(call, request, saved_list)
-    for each in earlier:
-        await call.broker.sessions.end(each, call.caller.name, f"{call.session.id} took its place")
+    for session in earlier:
+        await call.broker.sessions.end(session, call.caller.name, f"{call.session.id} took its place")
     return report
 
 
@@ -86,6 +87,6 @@ async def resume(call: Call, request: requests.Resume) -> Report:
 
 async def in_view(call: Call) -> saved_breakpoints.Choice:
     """An agent that says where it works is not shown the breakpoints of the user's other projects."""
-    names = {each.run.launch.workspace.name for each in sessions(call)}
+    names = {session.run.launch.workspace.name for session in sessions(call)}
     own = await asyncio.to_thread(call.broker.catalog.holding, call.caller, call.client.folder or "")
-    return lambda each: not each.list and (own is None or each.workspace in {own.name, *names})
+    return lambda entry: not entry.list and (own is None or entry.workspace in {own.name, *names})

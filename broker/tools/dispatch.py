@@ -144,8 +144,10 @@ def _parse(tool: Tool, arguments: object) -> Request:
         return tool.request_type.model_validate(arguments)
     except ValidationError as error:
         # An unknown name first: it often explains a missing one.
-        problems = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        raise InvalidRequest(" ".join(_explain(tool, each) for each in problems[:_MOST_PROBLEMS])) from None
+        problems = sorted(error.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        raise InvalidRequest(
+            " ".join(_explain(tool, problem) for problem in problems[:_MOST_PROBLEMS])
+        ) from None
 
 
 def _explain(tool: Tool, problem: ErrorDetails) -> str:
@@ -154,7 +156,7 @@ def _explain(tool: Tool, problem: ErrorDetails) -> str:
         fields = tool.request_type.model_fields
         if len(problem["loc"]) > 1:  # within an item of a list
             fields = get_args(fields[str(problem["loc"][0])].annotation)[0].model_fields
-        valid = [each.alias or name for name, each in fields.items()]
+        valid = [member.alias or name for name, member in fields.items()]
         return f"{tool.name} has no argument `{where}`. {_nearest(str(problem['loc'][-1]), valid)}"
     if problem["type"] == "missing":
         return f"{tool.name} needs `{where}`."

@@ -159,12 +159,12 @@ async def pause(call: Call, request: requests.Pause) -> Reply:
 
 async def set_own_breakpoints(call: Call, request: OwnBreakpoints) -> BreakpointList:
     """These become all that the caller's editor has in the session. Nobody else's are touched."""
-    before = {each.id: each for each in call.session.breakpoints.views()}
+    before = {view.id: view for view in call.session.breakpoints.views()}
     await _keep_breakpoints(call, request.breakpoints)
     views = call.session.breakpoints.views()
-    now = {each.id: each for each in views}
-    call.did_to_breakpoints("removed", [each for id, each in before.items() if id not in now])
-    call.did_to_breakpoints("set", [each for id, each in now.items() if id not in before])
+    now = {view.id: view for view in views}
+    call.did_to_breakpoints("removed", [point for id, point in before.items() if id not in now])
+    call.did_to_breakpoints("set", [point for id, point in now.items() if id not in before])
     return BreakpointList(**call.heading, breakpoints=views)
 
 
@@ -172,9 +172,9 @@ async def look_at_threads(call: Call, request: watching.LookAtStack) -> ThreadNa
     async with call.session.turn:
         run, stop = call.session.run, call.require_stop(request.stop)
         names = {stop.thread: ""} | await list_threads(call.caller, run)
-    where = {each: f" in {each.target.title}" * (len(run.targets.stoppable) > 1) for each in names}
+    where = {name: f" in {name.target.title}" * (len(run.targets.stoppable) > 1) for name in names}
     return ThreadNames(
-        tuple((run.targets.thread_number(each), name + where[each]) for each, name in names.items())
+        tuple((run.targets.thread_number(thread), name + where[thread]) for thread, name in names.items())
     )
 
 
@@ -189,7 +189,7 @@ async def look_inside(call: Call, request: LookInside) -> Items:
         if request.scope:
             nodes, total = await frame.scope(request.scope, request.start, request.count)
             if call.caller.is_strict:
-                nodes = [replace(each, variable=without_values(each.variable)) for each in nodes]
+                nodes = [replace(node, variable=without_values(node.variable)) for node in nodes]
         elif request.path:
             try:
                 nodes, total = [await frame.find(request.path, ("locals", "globals"))], 1
@@ -201,7 +201,7 @@ async def look_inside(call: Call, request: LookInside) -> Items:
             nodes, total = parent.children, parent.variable.total_children
         else:
             raise NotFound("That value is no longer known. Open it again from its scope.")
-        return Items(tuple(_item(stop, each) for each in nodes), total)
+        return Items(tuple(_item(stop, node) for node in nodes), total)
 
 
 async def evaluate(call: Call, request: Evaluate) -> Item:
@@ -229,22 +229,22 @@ def _joined(call: Call) -> Joined:
 async def _keep_breakpoints(call: Call, points: list[requests.BreakpointRequest]) -> None:
     """One with no place is kept, with why: an editor sends all that it has, and wants an answer for each."""
     session, prefix = call.session, id_prefix(call.caller.name)
-    if not all((each.id or "").startswith(prefix) for each in points):
+    if not all((point.id or "").startswith(prefix) for point in points):
         raise InvalidRequest(f"The id of each of your editor's breakpoints begins with {prefix}.")
-    present = [each.id for each in session.breakpoints.views()]
-    if len(points) + sum(not each.startswith(prefix) for each in present) > MOST_BREAKPOINTS:
+    present = [view.id for view in session.breakpoints.views()]
+    if len(points) + sum(not party.startswith(prefix) for party in present) > MOST_BREAKPOINTS:
         raise LimitExceeded(f"A session holds {MOST_BREAKPOINTS} breakpoints. Remove some first.")
-    ids = [each.id for each in points]
-    if going := [each for each in present if each.startswith(prefix) and each not in ids]:
+    ids = [point.id for point in points]
+    if going := [party for party in present if party.startswith(prefix) and party not in ids]:
         session.trail.note(call.caller, "remove_breakpoints", "ok", ids=going)
     # The broker may be the one to test a condition, and it does so in the owner's name.
-    if code := "\n".join(text for each in points for text in each.code()):
+    if code := "\n".join(text for point in points for text in point.code()):
         async with session.trail.attempt(call.caller, "set_breakpoints", code, ids=ids):
-            groups = await session.breakpoints.follow([each.spec() for each in points], prefix)
+            groups = await session.breakpoints.follow([point.spec() for point in points], prefix)
     else:
         if ids:
             session.trail.note(call.caller, "set_breakpoints", "ok", ids=ids)
-        groups = await session.breakpoints.follow([each.spec() for each in points], prefix)
+        groups = await session.breakpoints.follow([point.spec() for point in points], prefix)
     await session.run.send_breakpoints(call.caller, groups)
 
 

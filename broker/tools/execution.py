@@ -113,7 +113,7 @@ def _http_request(request: requests.Input, listening: tuple[int, ...]) -> HttpRe
         )
     if url:
         path = url.path + f"?{url.query}" * bool(url.query)
-    if not all(":" in each for each in request.headers):
+    if not all(":" in header for header in request.headers):
         raise InvalidRequest("Each of `headers` is of the form `Name: value`.")
     return HttpRequest(
         port=port,
@@ -121,7 +121,7 @@ def _http_request(request: requests.Input, listening: tuple[int, ...]) -> HttpRe
         path=quote("/" + path.removeprefix("/"), safe=string.punctuation, errors="replace"),
         headers=[
             (name.strip(), value.strip())
-            for name, _, value in (each.partition(":") for each in request.headers)
+            for name, _, value in (header.partition(":") for header in request.headers)
         ],
         body=(request.body or "").encode(errors="replace"),
     )

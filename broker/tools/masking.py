@@ -24,14 +24,14 @@ def _mask(thing: Any, field: str, redactor: Redactor) -> Any:
         text = printable(thing)
         return text if field in _NAMES or not text else redactor.mask(text, code=field in _CODE)
     if isinstance(thing, tuple):
-        return tuple(_mask(each, field, redactor) for each in thing)
+        return tuple(_mask(item, field, redactor) for item in thing)
     if not is_dataclass(thing) or isinstance(thing, type):
         return thing
     changes = {}
-    for each in fields(thing):
-        value = getattr(thing, each.name)
-        if isinstance(thing, Variable) and each.name in ("value", "previous") and value:
-            changes[each.name] = redactor.mask_value(thing.name, printable(value))
+    for member in fields(thing):
+        value = getattr(thing, member.name)
+        if isinstance(thing, Variable) and member.name in ("value", "previous") and value:
+            changes[member.name] = redactor.mask_value(thing.name, printable(value))
         elif value:
-            changes[each.name] = _mask(value, each.name, redactor)
+            changes[member.name] = _mask(value, member.name, redactor)
     return replace(thing, **changes)

@@ -42,7 +42,7 @@ async def read_source(
     count = min(request.count, most_lines)
     first = request.line or (max(current - count // 2, 1) if current and not request.file else 1)
     if request.text:
-        later = [each for each in source.holding(request.text) if each >= (request.line or 1)]
+        later = [number for number in source.holding(request.text) if number >= (request.line or 1)]
         if not later:
             raise NotFound(f"No line of {match.path}, from {request.line or 1} on, holds that `text`.")
         first = later[0]

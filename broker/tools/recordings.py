@@ -106,7 +106,9 @@ def _answer(recording: Recording, view: str, request: requests.QueryRecording, r
     if view == "call":
         assert one
         remarks = [note(unwatched)] if (unwatched := partly_watched(sightings([one]))) else []
-        return call_lines(recording, one, request.start, room - sum(each.size for each in remarks)) + remarks
+        return (
+            call_lines(recording, one, request.start, room - sum(remark.size for remark in remarks)) + remarks
+        )
     if view == "calls":
         if function and not one:
             return list_calls(calls_of(recording, function), request.start, room)
@@ -119,7 +121,7 @@ def _answer(recording: Recording, view: str, request: requests.QueryRecording, r
     if view == "history":
         return history(recording, calls, request.variable or "", request.start, room)
     beneath = (
-        list(dict.fromkeys(walk(each for each in calls if one or not _is_recursive(each))))
+        list(dict.fromkeys(walk(call for call in calls if one or not _is_recursive(call))))
         if function
         else calls
     )
@@ -136,8 +138,12 @@ def _compare(
     tops = None
     if request.function or request.call:
         mine, yours = (
-            find_call(each, find_function(each, request.function) if request.function else None, request.call)
-            for each in (ours, theirs)
+            find_call(
+                recording,
+                find_function(recording, request.function) if request.function else None,
+                request.call,
+            )
+            for recording in (ours, theirs)
         )
         tops = mine, yours
     return diff(ours, theirs, tops, other, request.start, room)
@@ -146,24 +152,26 @@ def _compare(
 async def readable(call: Call) -> list[Label]:
     """Those of open sessions that are shared with the caller, and then their own, within their scope."""
     library, shared = call.broker.facilities.recordings, call.broker.sessions.shared_with(call.caller)
-    theirs = [each for one in shared for each in await library.of(one.owner.name) if each.session == one.id]
+    theirs = [
+        label for one in shared for label in await library.of(one.owner.name) if label.session == one.id
+    ]
     own = await library.of(call.caller.name)
     if call.caller.workspaces is not None:  # an earlier token of this name may have had a wider one
         places = await asyncio.to_thread(workspaces_of, call, own)
-        own = [each for each in own if call.caller.may_use(places.get(each.session, ""))]
+        own = [label for label in own if call.caller.may_use(places.get(label.session, ""))]
     return [*theirs, *own]
 
 
 def workspaces_of(call: Call, labels: list[Label]) -> dict[str, str]:
     """By session. It blocks."""
-    query = select(*stored.c["id", "workspace"]).where(stored.c.id.in_({each.session for each in labels}))
+    query = select(*stored.c["id", "workspace"]).where(stored.c.id.in_({label.session for label in labels}))
     with call.broker.installation.database.asking() as connection:
         return {row.id: row.workspace for row in connection.execute(query)}
 
 
 async def _enter(call: Call, label: Label) -> Status:
     sessions = [*call.broker.sessions.of(call.caller), *call.broker.sessions.shared_with(call.caller)]
-    session = next((each for each in sessions if each.id == label.session), None)
+    session = next((session for session in sessions if session.id == label.session), None)
     if session is None:
         await call.broker.facilities.recordings.settled(label)
         return "exited"
@@ -176,8 +184,8 @@ async def _find(call: Call, labels: list[Label], given: str | None) -> Label:
     """Another user's looks exactly like one that never existed."""
     if given:
         return _named(labels, given)
-    recorded = {each.session for each in labels}
-    open_ones = [each.id for each in call.broker.sessions.of(call.caller) if each.id in recorded]
+    recorded = {label.session for label in labels}
+    open_ones = [session.id for session in call.broker.sessions.of(call.caller) if session.id in recorded]
     if len(open_ones) > 1:
         raise InvalidRequest(f"Say which `session`: {', '.join(open_ones[:_MOST_LISTED])}.")
     if not labels:
@@ -186,7 +194,7 @@ async def _find(call: Call, labels: list[Label], given: str | None) -> Label:
 
 
 def _named(labels: list[Label], given: str) -> Label:
-    if found := [each for each in labels if given in (each.session, str(each))]:
+    if found := [label for label in labels if given in (label.session, str(label))]:
         return found[-1]
     latest = ", ".join(map(str, labels[::-1][:_MOST_LISTED]))
     raise NotFound(
@@ -198,9 +206,13 @@ def _named(labels: list[Label], given: str) -> Label:
 def _find_other(labels: list[Label], label: Label, given: str | None) -> Label:
     if given and given not in ("previous", label.session):
         return _named(labels, f"{label.session}:{given}" if given.isdecimal() else given)
-    earlier = [each for each in labels if each.session == label.session and each.number < label.number]
+    earlier = [
+        candidate
+        for candidate in labels
+        if candidate.session == label.session and candidate.number < label.number
+    ]
     if not earlier:
-        others = ", ".join(str(each) for each in labels[::-1][:_MOST_LISTED] if each != label)
+        others = ", ".join(str(candidate) for candidate in labels[::-1][:_MOST_LISTED] if candidate != label)
         raise InvalidRequest(
             f"{label} is its session's first recording. "
             + (f"Give `other`: one of {others}." if others else "Record another run to compare it with.")

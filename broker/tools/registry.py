@@ -138,7 +138,7 @@ SHARING = by_name(
 
 
 def for_onlookers(*use_cases: Callable[[Call, Any], Awaitable[Any]]) -> list[Tool]:
-    return [Tool(each.__name__, each, "", read_only=True, is_onlooking=True) for each in use_cases]
+    return [Tool(case.__name__, case, "", read_only=True, is_onlooking=True) for case in use_cases]
 
 
 # These serve editors and the web console.

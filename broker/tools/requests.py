@@ -21,7 +21,7 @@ def as_list(value: object) -> object:
 def _as_expressions(value: object) -> object:
     """Here `[1, 2]` is more likely one expression than a list of two."""
     items = as_list(value)
-    are_texts = isinstance(items, list) and items and all(isinstance(each, str) for each in items)
+    are_texts = isinstance(items, list) and items and all(isinstance(item, str) for item in items)
     return [value] if isinstance(value, str) and not are_texts else items
 
 
@@ -39,7 +39,11 @@ def _as_arguments(value: object) -> object:
 
 
 def _as_headers(value: object) -> object:
-    return [f"{name}: {each}" for name, each in value.items()] if isinstance(value, dict) else as_list(value)
+    return (
+        [f"{name}: {candidate}" for name, candidate in value.items()]
+        if isinstance(value, dict)
+        else as_list(value)
+    )
 
 
 def _singular(value: object) -> object:
@@ -61,7 +65,7 @@ def _as_printed(value: object) -> object:
 def _as_assignments(value: object) -> object:
     if not isinstance(value, dict):
         return as_list(value)
-    return [f"-{name}" if each is None else f"{name}={each}" for name, each in value.items()]
+    return [f"-{name}" if candidate is None else f"{name}={candidate}" for name, candidate in value.items()]
 
 
 Text = Annotated[str, Field(max_length=4096)]
@@ -82,7 +86,7 @@ class Request(BaseModel):
             return given
         if None not in given.values():
             return given
-        known = {each.alias or name for name, each in cls.model_fields.items()}
+        known = {member.alias or name for name, member in cls.model_fields.items()}
         return {name: value for name, value in given.items() if value is not None or name not in known}
 
     def code(self) -> list[str]:
@@ -122,7 +126,7 @@ class BreakpointRequest(Request):
         return given
 
     def code(self) -> list[str]:
-        return [each for each in (self.condition, self.log) if each]
+        return [code for code in (self.condition, self.log) if code]
 
     def spec(self) -> BreakpointSpec:
         return BreakpointSpec(**self.model_dump())
@@ -163,7 +167,7 @@ class Start(Waiting):
     )
 
     def code(self) -> list[str]:
-        return [*self.watch, *(code for each in self.breakpoints for code in each.code())]
+        return [*self.watch, *(code for request in self.breakpoints for code in request.code())]
 
 
 class Attach(Request):
@@ -183,7 +187,7 @@ class Attach(Request):
             include={"address", "container", "pod", "core_file", "pid"}, exclude_none=True
         )
         named = [f"{kind} {name}" for kind, name in target.items()]
-        return [*named, *(code for each in self.breakpoints for code in each.code())]
+        return [*named, *(code for request in self.breakpoints for code in request.code())]
 
 
 class Restart(Waiting, SessionRequest):
@@ -223,7 +227,7 @@ class SetBreakpoints(SessionRequest):
     breakpoints: BreakpointRequests = Field(min_length=1)
 
     def code(self) -> list[str]:
-        return [code for each in self.breakpoints for code in each.code()]
+        return [code for request in self.breakpoints for code in request.code()]
 
 
 class RemoveBreakpoints(SessionRequest):

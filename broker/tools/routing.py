@@ -42,7 +42,9 @@ async def serving_replicas(broker: Broker, dialects: Mapping[str | None, Tools])
         structlog.contextvars.bind_contextvars(**question["logged"])
         caller = load(Caller, question["caller"])
         if "tool" not in question:
-            return {"shared": [vars(summary(each, caller)) for each in broker.sessions.shared_with(caller)]}
+            return {
+                "shared": [vars(summary(session, caller)) for session in broker.sessions.shared_with(caller)]
+            }
         call = Call(broker, caller, load(Client, question["client"]))
         try:
             broker.sessions.require_serving()
@@ -86,8 +88,10 @@ async def _route(call: Call, tools: Tools, tool: Tool, arguments: Json) -> Any:
             call, tools, tool, {**arguments, "session": shared[0].session}, shared[0].session
         )
     if isinstance(result, SessionList) and not any(arguments.values()):  # a narrowed list stays so
-        here = [summary(each, call.caller) for each in call.broker.sessions.shared_with(call.caller)]
-        found = {each.session: each for each in (*result.sessions, *here, *await _shared_elsewhere(call))}
+        here = [summary(session, call.caller) for session in call.broker.sessions.shared_with(call.caller)]
+        found = {
+            session.session: session for session in (*result.sessions, *here, *await _shared_elsewhere(call))
+        }
         return replace(result, sessions=tuple(found.values()))
     return result
 
@@ -135,7 +139,7 @@ async def _forward(call: Call, address: str | None, tool: Tool, arguments: Json,
         error = kind.__new__(kind, answer["message"])
         vars(error).update(answer["more"])
         raise error
-    kinds = {each.__name__: each for each in get_args(tool.result_type) or [tool.result_type]}
+    kinds = {option.__name__: option for option in get_args(tool.result_type) or [tool.result_type]}
     return _adapter(kinds[answer["kind"]]).validate_python(answer["result"])
 
 
@@ -146,8 +150,8 @@ async def _shared_elsewhere(call: Call) -> list[SessionSummary]:
         return []
 
     others = (await call.broker.leases.others()).values()
-    answers = await asyncio.gather(*(at(each.address) for each in others if each.address))
-    return [load(SessionSummary, each) for answer in answers for each in answer]
+    answers = await asyncio.gather(*(at(other.address) for other in others if other.address))
+    return [load(SessionSummary, dumped) for answer in answers for dumped in answer]
 
 
 async def _ask(call: Call, address: str, question: Json) -> Json:

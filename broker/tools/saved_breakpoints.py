@@ -48,7 +48,7 @@ async def saved(call: Call) -> list[Saved]:
 
 
 async def listing(call: Call, wanted: Choice) -> SavedList:
-    points = [each for each in await saved(call) if wanted(each)]
+    points = [entry for entry in await saved(call) if wanted(entry)]
     for session in _followers(call, points):
         for target in session.run.targets:
             with suppress(AdapterGone):
@@ -60,14 +60,14 @@ async def save(
     call: Call, workspace: Workspace, list_name: str, specs: Sequence[BreakpointSpec], *, alone: bool = False
 ) -> SavedList:
     """All of them, or none. If `alone`, they replace the list."""
-    snapshot = await _snapshot(call, workspace, [each.file or "" for each in specs])
+    snapshot = await _snapshot(call, workspace, [spec.file or "" for spec in specs])
     notes: list[str] = []
     # An upload's files may be in the database, so they are read in a thread.
-    checked = await asyncio.to_thread(lambda: [_checked(each, snapshot, notes) for each in specs])
-    put = [Saved(workspace.name, list_name, each) for each in checked]
+    checked = await asyncio.to_thread(lambda: [_checked(spec, snapshot, notes) for spec in specs])
+    put = [Saved(workspace.name, list_name, spec) for spec in checked]
     key = workspace.name, list_name
-    written, _ = await _change(call, put, lambda each: alone and (each.workspace, each.list) == key)
-    texts = await asyncio.to_thread(lambda: {each.file: snapshot.read(each.file or "") for each in checked})
+    written, _ = await _change(call, put, lambda entry: alone and (entry.workspace, entry.list) == key)
+    texts = await asyncio.to_thread(lambda: {spec.file: snapshot.read(spec.file or "") for spec in checked})
     return SavedList("saved", _views(call, written, texts), tuple(notes))
 
 
@@ -84,13 +84,13 @@ async def remove(call: Call, unwanted: Choice) -> SavedList:
 async def at(call: Call, workspace: Workspace, file: str, line: int) -> list[Saved]:
     """By the names that were saved, since the file may be gone."""
     given = "/" + to_posix(file)
-    here = [each for each in await saved(call) if (each.workspace, each.list) == (workspace.name, "")]
+    here = [entry for entry in await saved(call) if (entry.workspace, entry.list) == (workspace.name, "")]
     try:
         name = Paths(await _snapshot(call, workspace, [file])).file(file).path
     except NotFound:
-        endings = [each.spec.file or "" for each in here if given.endswith(f"/{each.spec.file}")]
+        endings = [entry.spec.file or "" for entry in here if given.endswith(f"/{entry.spec.file}")]
         name = max(endings, key=len, default="")
-    return [each for each in here if (each.spec.file, each.spec.line) == (name, line)]
+    return [entry for entry in here if (entry.spec.file, entry.spec.line) == (name, line)]
 
 
 async def follow(call: Call, saved_list: str) -> None:
@@ -102,7 +102,7 @@ async def follow(call: Call, saved_list: str) -> None:
 
 async def catch_up(call: Call, session: Session) -> None:
     key = session.run.launch.workspace.name, session.saved_list or ""
-    specs = [each.spec for each in await saved(call) if (each.workspace, each.list) == key]
+    specs = [entry.spec for entry in await saved(call) if (entry.workspace, entry.list) == key]
     await session.run.send_breakpoints(call.caller, await session.breakpoints.follow(specs, ID_PREFIX))
 
 
@@ -111,7 +111,7 @@ async def _change(call: Call, put: Sequence[Saved], drop: Choice) -> tuple[list[
     audit.require_room()
     store = call.broker.saved_breakpoints
     written, dropped = await asyncio.to_thread(store.change, call.caller.name, put, drop)
-    ids = {"ids": [each.spec.id for each in written], "removed": [each.spec.id for each in dropped]}
+    ids = {"ids": [entry.spec.id for entry in written], "removed": [entry.spec.id for entry in dropped]}
     Trail(audit, None, call.redactor).note(call.caller, "save_breakpoints", "ok", **ids)
     for session in _followers(call, [*written, *dropped]):
         await catch_up(call, session)
@@ -119,24 +119,26 @@ async def _change(call: Call, put: Sequence[Saved], drop: Choice) -> tuple[list[
 
 
 def _followers(call: Call, points: Sequence[Saved]) -> list[Session]:
-    keys = {(each.workspace, each.list) for each in points}
+    keys = {(point.workspace, point.list) for point in points}
     sessions = call.broker.sessions.of(call.caller)
-    return [each for each in sessions if (each.run.launch.workspace.name, each.saved_list) in keys]
+    return [
+        session for session in sessions if (session.run.launch.workspace.name, session.saved_list) in keys
+    ]
 
 
 def _views(
     call: Call, points: Sequence[Saved], texts: Mapping[str | None, str | None] = {}
 ) -> tuple[SavedView, ...]:
-    running = [each for each in _followers(call, points) if each.run.sources]
+    running = [follower for follower in _followers(call, points) if follower.run.sources]
     live = {view.id: view for session in running for view in session.breakpoints.views()}
     return tuple(
         SavedView(
-            each.workspace,
-            each.list,
-            live.get(each.spec.id or "") or _view(each.spec, texts.get(each.spec.file)),
-            each.spec.id in live,
+            point.workspace,
+            point.list,
+            live.get(point.spec.id or "") or _view(point.spec, texts.get(point.spec.file)),
+            point.spec.id in live,
         )
-        for each in points
+        for point in points
     )
 
 
@@ -161,7 +163,7 @@ async def _snapshot(call: Call, workspace: Workspace, files: Sequence[str]) -> S
     requester = Requester(
         call.caller, Trail(call.broker.facilities.audit, None, call.redactor), lambda _: None
     )
-    own = [each for each in files if languages.is_source_file(each) and not _INSTALLED.search(to_posix(each))]
+    own = [file for file in files if languages.is_source_file(file) and not _INSTALLED.search(to_posix(file))]
     return await workspace.snapshot(requester, own)
 
 

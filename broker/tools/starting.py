@@ -29,8 +29,8 @@ async def list_workspaces(call: Call, _: requests.Request) -> WorkspaceList:
 async def list_sessions(call: Call, _: requests.Request) -> SessionList:
     sessions = call.broker.sessions
     found = [*sessions.of(call.caller), *sessions.shared_with(call.caller)]
-    await asyncio.gather(*(each.recovered() for each in found))
-    return SessionList(tuple(summary(each, call.caller) for each in found))
+    await asyncio.gather(*(session.recovered() for session in found))
+    return SessionList(tuple(summary(session, call.caller) for session in found))
 
 
 async def start(call: Call, request: requests.Start) -> Report:
@@ -46,7 +46,7 @@ async def first_run(call: Call, request: requests.Start) -> Report:
     session = call.session
     async with call.starting():
         sharing.admit(call, request.share)
-        session.start([each.spec() for each in request.breakpoints])
+        session.start([breakpoint_request.spec() for breakpoint_request in request.breakpoints])
     report = await call.wait_and_report(request.wait_seconds)
     if session.rejection:
         async with call.starting():
@@ -120,11 +120,11 @@ def _checked(words: list[str]) -> tuple[str, ...]:
 
 def _environment(assignments: tuple[str, ...]) -> dict[str, str | None]:
     env: dict[str, str | None] = {}
-    for number, each in enumerate(assignments):
-        if re.fullmatch(r"-[^=\s]+", each):
-            env[each[1:]] = None
-        elif re.match(r"[^=\s]+=", each):
-            name, _, env[name] = each.partition("=")
+    for number, assignment in enumerate(assignments):
+        if re.fullmatch(r"-[^=\s]+", assignment):
+            env[assignment[1:]] = None
+        elif re.match(r"[^=\s]+=", assignment):
+            name, _, env[name] = assignment.partition("=")
         else:
             raise InvalidRequest(f"`env[{number}]` is not of the form NAME=value.")
     return env

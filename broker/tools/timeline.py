@@ -164,7 +164,7 @@ def _read(
         if is_cut := len(rows) == _MOST_RECORDS:
             earlier = newest.where(audit.c.action == "start", audit.c.seq < rows[-1].seq)
             rows += connection.execute(earlier.limit(1))
-    places = {each.id: _place(each) for each in points}
+    places = {point.id: _place(point) for point in points}
     return Timeline(revision, tuple(_moments(rows[::-1], places)), is_cut)
 
 
@@ -195,7 +195,7 @@ def _moment(
         kind, title, subject = "refusal", "Tried", row.action
     elif isinstance(subject, list):
         title += " breakpoints" if len(subject) > 1 else " breakpoint"
-        subject = ", ".join(f"{each} {places.get(each, '')}".strip() for each in subject)
+        subject = ", ".join(f"{part} {places.get(part, '')}".strip() for part in subject)
     elif row.action == "remove_breakpoints":
         title, subject = "Removed all breakpoints", None
     elif row.action == "stop" and subject:
@@ -205,7 +205,7 @@ def _moment(
     elif row.action == "start" and "record" in detail:
         title, subject = "Started, recording", detail["record"]
     elif row.action == "query_recording":
-        subject = " ".join(str(detail[each]) for each in ("view", "function", "variable") if each in detail)
+        subject = " ".join(str(detail[key]) for key in ("view", "function", "variable") if key in detail)
     # Those commands are the broker's own, and long.
     code = None if row.action in ("install", "build") else row.expression
     if code and len(code) > _LONGEST_CODE:

@@ -21,13 +21,13 @@ def take_news(call: Call, *, says_where: bool = False) -> tuple[str, ...]:
         return ()
     activity = call.session.activity.tell(call.party)
     notes = []
-    for (by, text), alike in groupby(activity, lambda each: (each.by, each.text)):
+    for (by, text), alike in groupby(activity, lambda action: (action.by, action.text)):
         times = len(list(alike))
         notes.append(f"{by} {text}" + f" ({times} times)" * (times > 1))
     if len(notes) > _MOST_NOTES:
         notes[: 1 - _MOST_NOTES] = ["others did more before this; list_breakpoints shows what is set now"]
     stop = call.session.run.stop
-    if stop and not says_where and any(each.effect == "moves" for each in activity):
+    if stop and not says_where and any(action.effect == "moves" for action in activity):
         where = f"at {stop.top[0].file}:{stop.top[0].line}" if stop.top else "elsewhere"
         notes.append(f"it is now paused {where}; get_status shows the stop")
     return tuple(notes)

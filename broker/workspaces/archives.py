@@ -141,7 +141,7 @@ class _Unpacking:
 
     def _meet_git(self, name: str, member: tarfile.TarInfo, tar: tarfile.TarFile) -> None:
         parts = name.split("/")
-        top = "".join(f"{each}/" for each in parts[: parts.index(".git")])
+        top = "".join(f"{part}/" for part in parts[: parts.index(".git")])
         if self._is_clone or _is_made_by_tools(top):
             return
         # Without a HEAD, or a file that points to one, git would take it for no repository.
@@ -183,13 +183,13 @@ class _Unpacking:
         found = set()
         for top in self._tops if self._committed is None else ():
             with suppress(GitFailed):  # the listing says so
-                found |= {top + each for each in self._git.tracked(top) if _is_made_by_tools(each)}
+                found |= {top + file for file in self._git.tracked(top) if _is_made_by_tools(file)}
         return found
 
     def _repository(self, root: Path, prefix: str) -> Repository | None:
         top = self._base + prefix
         if self._committed is not None:
-            inside = [each.removeprefix(top) for each in self._committed if each.startswith(top)]
+            inside = [file.removeprefix(top) for file in self._committed if file.startswith(top)]
             return Repository(None, prefix, inside, ())
         return self._git.repository(root / prefix, top, prefix) if top in self._tops else None
 

@@ -49,9 +49,9 @@ class Catalog:
 
     def all(self, caller: Caller) -> dict[str, Workspace]:
         """A user's upload hides a folder of the same name."""
-        uploads = {each.name: each for each in self.uploads.of(caller.name)}
+        uploads = {upload.name: upload for upload in self.uploads.of(caller.name)}
         offered: dict[str, Workspace] = {**self.folders.all(), **uploads}
-        return {name: each for name, each in offered.items() if caller.may_use(name)}
+        return {name: workspace for name, workspace in offered.items() if caller.may_use(name)}
 
     def find(
         self, caller: Caller, wanted: str | None, ref: str | None = None, near: Sequence[str] = ()
@@ -71,7 +71,11 @@ class Catalog:
             )
         if wanted in (None, ".") and len(offered) == 1:
             return next(iter(offered.values()))
-        held = (self.holding(caller, each) for each in (near if wanted in (None, ".") else [wanted]) if each)
+        held = (
+            self.holding(caller, candidate)
+            for candidate in (near if wanted in (None, ".") else [wanted])
+            if candidate
+        )
         if found := offered.get(wanted or "") or next(filter(None, held), None):
             return found
         names = ", ".join(sorted(offered)[:_MOST_LISTED]) + (", …" if len(offered) > _MOST_LISTED else "")
@@ -89,14 +93,16 @@ class Catalog:
         path = posixpath.normpath(to_posix(given).replace("\0", ""))
         if not path.startswith("/"):
             return None
-        uploads = [each for each in self.uploads.of(caller.name) if caller.may_use(each.name)]
+        uploads = [upload for upload in self.uploads.of(caller.name) if caller.may_use(upload.name)]
         rooted = [
-            each for each in uploads if each.root and f"{path}/".startswith(f"{each.root.rstrip('/')}/")
+            upload
+            for upload in uploads
+            if upload.root and f"{path}/".startswith(f"{upload.root.rstrip('/')}/")
         ]
         if rooted:
-            return max(rooted, key=lambda each: len(each.root or ""))
+            return max(rooted, key=lambda upload: len(upload.root or ""))
         # A tar file does not say where it came from, but its name is likely its folder's.
-        by_name = {each.name: each for each in uploads if each.root is None}
+        by_name = {upload.name: upload for upload in uploads if upload.root is None}
         named = next((by_name[part] for part in reversed(path.split("/")) if part in by_name), None)
         folder = self.folders.holding(path)
         return folder if folder and caller.may_use(folder.name) else named

@@ -55,7 +55,7 @@ def read_config(snapshot: Snapshot) -> ProjectConfig:
         if problem["type"] != "extra_forbidden":
             raise InvalidRequest(f"{CONFIG_FILE}, `{key}`: {problem['msg']}.") from None
         keys = list(ProjectConfig.model_fields)
-        advice = "".join(f"Did you mean `{each}`? " for each in difflib.get_close_matches(key, keys, 1))
+        advice = "".join(f"Did you mean `{match}`? " for match in difflib.get_close_matches(key, keys, 1))
         raise InvalidRequest(
             f"{CONFIG_FILE} has no key `{key}`. {advice}It takes: {', '.join(keys)}."
         ) from None
@@ -63,7 +63,7 @@ def read_config(snapshot: Snapshot) -> ProjectConfig:
 
 def read_devcontainer(snapshot: Snapshot) -> Devcontainer:
     """Only its image, environment and user: the rest would let a repository mount or run things."""
-    path = next((each for each in _DEVCONTAINER_FILES if each in snapshot.files), None)
+    path = next((file for file in _DEVCONTAINER_FILES if file in snapshot.files), None)
     if path is None:
         return Devcontainer()
     try:

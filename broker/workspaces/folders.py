@@ -31,7 +31,7 @@ class Folder:
             return Snapshot(self.name, listing.files, self._open, str(root), root, empty, told)
 
         paths = Paths(view(Listing({})))
-        own = [path for each in wanted if (path := paths.relative(each) or self._below_name(each))]
+        own = [path for item in wanted if (path := paths.relative(item) or self._below_name(item))]
         return view(await asyncio.to_thread(scan, self.path, self.limits, own))
 
     def _below_name(self, given: str) -> str | None:
@@ -67,8 +67,8 @@ class Folders:
         """The one that a POSIX path on the caller's machine lies in."""
         offered = self.all()
         real = Path(os.path.realpath(path))
-        if containing := [each for each in offered.values() if real.is_relative_to(each.path)]:
-            return max(containing, key=lambda each: len(each.path.parts))
+        if containing := [folder for folder in offered.values() if real.is_relative_to(folder.path)]:
+            return max(containing, key=lambda folder: len(folder.path.parts))
         # The caller's path means nothing here, but one of its folders has the workspace's name.
         parts = os.path.normpath(path).split("/")
         for index in reversed(range(len(parts))):
@@ -81,7 +81,7 @@ class Folders:
         if self._projects is None or not self._projects.is_dir():
             return []
         root = self._projects.resolve()
-        folders = [each for each in root.iterdir() if each.is_dir() and not each.name.startswith(".")]
+        folders = [path for path in root.iterdir() if path.is_dir() and not path.name.startswith(".")]
         if not folders or is_project(root):
             return [(self._projects_name or root.name, root)]
-        return [(each.name, each) for each in folders if not each.is_symlink()]
+        return [(folder.name, folder) for folder in folders if not folder.is_symlink()]

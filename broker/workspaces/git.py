@@ -35,7 +35,7 @@ class Git:
         try:
             done = subprocess.run(
                 ["git", *_OPTIONS, *self.options, *places, *words, "-z"],
-                input=b"".join(os.fsencode(each) + b"\0" for each in given),
+                input=b"".join(os.fsencode(entry) + b"\0" for entry in given),
                 env=env | _ENVIRONMENT,
                 capture_output=True,
                 timeout=_SECONDS,
@@ -63,12 +63,12 @@ class Repository:
         if self._git is None:
             return set()
         # With "./", no name is taken for pathspec magic.
-        asked = {f"./{each.removeprefix(self._prefix)}": each for each in folders}
+        asked = {f"./{folder.removeprefix(self._prefix)}": folder for folder in folders}
         try:
             found = self._git.ask("check-ignore", "--no-index", "--stdin", given=asked, codes=(0, 1))
         except GitFailed:
             return set(folders)
-        return {asked[each] for each in found if each in asked}
+        return {asked[entry] for entry in found if entry in asked}
 
     def _add(self, path: str, is_tracked: bool) -> None:
         ending = ""
@@ -84,15 +84,15 @@ class Repository:
 def find_repository(root: Path, prefix: str) -> Repository | None:
     """That of the folder `prefix`. The workspace's root may also lie deeper in one."""
     folder = root / prefix
-    top = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+    top = next((parent for parent in (folder, *folder.parents) if os.path.lexists(parent / ".git")), None)
     if top is None:
         return None
     git = Git(_git_dir(top), top, folder)
     listed = git.ask("ls-files", "-t", "--cached", "--others", "--exclude-standard")
     if not listed and top != folder:  # it is ignored as a whole, and so no part of that repository
         return None
-    tracked = (each[2:] for each in listed if each[0] != "?")
-    return Repository(git, prefix, tracked, (each[2:] for each in listed if each[0] == "?"))
+    tracked = (item[2:] for item in listed if item[0] != "?")
+    return Repository(git, prefix, tracked, (item[2:] for item in listed if item[0] == "?"))
 
 
 def linked_git_dir(git_file: bytes) -> str:
@@ -113,4 +113,4 @@ def _git_dir(top: Path) -> Path:
         raise GitFailed from None
     parts = named.split("/")
     moved = (above.joinpath(*parts[start:]) for start in range(1, len(parts) - 2) for above in top.parents)
-    return next((each for each in moved if os.path.isfile(each / "commondir")), own)
+    return next((path for path in moved if os.path.isfile(path / "commondir")), own)

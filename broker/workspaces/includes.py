@@ -20,7 +20,7 @@ class Pattern(NamedTuple):
 
 
 def globs(texts: Iterable[str]) -> frozenset[Pattern]:
-    return frozenset(each for text in texts for each in _forms(Pattern(_parts(text), text)))
+    return frozenset(form for text in texts for form in _forms(Pattern(_parts(text), text)))
 
 
 def exact_paths(paths: Iterable[str]) -> frozenset[Pattern]:
@@ -47,7 +47,7 @@ def configured_includes(root: Path) -> list[str]:
         import tomllib  # slow to load, and most projects have no such file
 
         listed = tomllib.loads(decode((root / CONFIG_FILE).read_bytes()))["include"]
-        return [each for each in ([listed] if isinstance(listed, str) else listed) if isinstance(each, str)]
+        return [item for item in ([listed] if isinstance(listed, str) else listed) if isinstance(item, str)]
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return []
 
@@ -58,8 +58,12 @@ def env_files(root: Path) -> set[str]:
 
     try:
         launch = editor_json.parse(decode((root / LAUNCH_FILE).read_bytes()), LAUNCH_FILE)
-        named = [each["envFile"] for each in launch["configurations"] if "envFile" in each]
-        return {"/".join(_parts(each.removeprefix("${workspaceFolder}"))) for each in named}
+        named = [
+            configuration["envFile"]
+            for configuration in launch["configurations"]
+            if "envFile" in configuration
+        ]
+        return {"/".join(_parts(file.removeprefix("${workspaceFolder}"))) for file in named}
     except (InvalidRequest, OSError, LookupError, TypeError, AttributeError):
         return set()
 

@@ -62,14 +62,14 @@ class LaunchFile:
         self._adapt = adapt
         parsed = editor_json.parse(snapshot.read(LAUNCH_FILE) or "", LAUNCH_FILE)
         self._configurations = _objects(parsed.get("configurations"))
-        self._inputs = {str(each.get("id")): each.get("default") for each in _objects(parsed.get("inputs"))}
+        self._inputs = {str(item.get("id")): item.get("default") for item in _objects(parsed.get("inputs"))}
 
     def named(self, name: str, file: str | None) -> Configuration:
         """`file` is what an editor would have open."""
-        for each in self._configurations:
-            if each.get("name") == name:
-                return self._import(each, file)
-        names = ", ".join(repr(each.get("name")) for each in self._configurations)
+        for configuration in self._configurations:
+            if configuration.get("name") == name:
+                return self._import(configuration, file)
+        names = ", ".join(repr(configuration.get("name")) for configuration in self._configurations)
         if not names:
             raise NotFound(f"The workspace has no configurations in {LAUNCH_FILE}. Give a `program` instead.")
         raise NotFound(f"{LAUNCH_FILE} has no configuration {name!r}. It has: {names}.")
@@ -77,18 +77,20 @@ class LaunchFile:
     def fitting(self, file: str, types: tuple[str, ...]) -> Configuration | None:
         """The first that runs this very file, or else the first that runs whichever is open."""
         launches = [
-            each
-            for each in self._configurations
-            if each.get("type") in types and each.get("request") == "launch" and "purpose" not in each
+            configuration
+            for configuration in self._configurations
+            if configuration.get("type") in types
+            and configuration.get("request") == "launch"
+            and "purpose" not in configuration
         ]
         programs = [
-            (_relative(re.sub(r"^\$\{workspace\w+\}", ".", str(each.get("program")))), each)
-            for each in launches
+            (_relative(re.sub(r"^\$\{workspace\w+\}", ".", str(launch.get("program")))), launch)
+            for launch in launches
         ]
         for wanted in (file, "${file}"):
-            for program, each in programs:
+            for program, candidate in programs:
                 if program == wanted:
-                    return self._import(each, file)
+                    return self._import(candidate, file)
         return None
 
     def _import(self, given: dict[str, Any], file: str | None) -> Configuration:
@@ -122,7 +124,7 @@ class LaunchFile:
             test=fields.test and _relative(expand(fields.test)),
             command=tuple(map(expand, command)),
             # An editor would ask for these; here they come from the call's `args`.
-            args=tuple(expand(each) for each in words if each != "${command:pickArgs}"),
+            args=tuple(expand(word) for word in words if word != "${command:pickArgs}"),
             cwd=fields.cwd and _relative(expand(fields.cwd)),
             env=env,
             stop_on_entry=fields.stop_on_entry,
@@ -165,11 +167,11 @@ class LaunchFile:
                 f"its envFile {path} is missing; if git ignores it, list it under `include` in {CONFIG_FILE}"
             )
         lines = list(parse_stream(io.StringIO(text or "", newline=None)))
-        if bad := next((each.original for each in lines if each.error), None):
+        if bad := next((line.original for line in lines if line.error), None):
             # Blank lines are counted with the statement that follows them.
             number = bad.line + bad.string[: -len(bad.string.lstrip())].count("\n")
             notes.append(f"passed over {path}, line {number}: it is not of the form NAME=value")
-        return {each.key: each.value for each in lines if each.key and each.value is not None}
+        return {line.key: line.value for line in lines if line.key and line.value is not None}
 
 
 def _words(given: list[str] | str) -> list[str]:
@@ -177,7 +179,7 @@ def _words(given: list[str] | str) -> list[str]:
 
 
 def _objects(items: object) -> list[dict[str, Any]]:
-    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
 def _relative(path: str) -> str:

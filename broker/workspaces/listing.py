@@ -77,7 +77,7 @@ class _Scan:
 
     def run(self, include: Sequence[str], wanted: Sequence[str]) -> Listing:
         patterns = includes.globs(include) | includes.exact_paths(wanted)
-        self._matched = {each.text for each in patterns if not each.parts}
+        self._matched = {pattern.text for pattern in patterns if not pattern.parts}
         top = self._with_repository(_Folder("", patterns, is_included=bool(self._matched)))
         self._pending.append(top)
         while self._pending or self._undecided:
@@ -90,7 +90,7 @@ class _Scan:
                 self._enter(folder, is_ignored=path in ignored)
         if top.repository is None and not self._left_out.get("."):
             self._add_env_files()
-        self._left_out |= {each: "include" for each in include if each not in self._matched}
+        self._left_out |= {pattern: "include" for pattern in include if pattern not in self._matched}
         filled = parents_of([*self._files, *self._folders])
         self._check_links(filled | self._folders | {"."})
         empty = tuple(sorted(self._folders - filled))
@@ -124,7 +124,7 @@ class _Scan:
             self._folders.add(prefix[:-1])
         listed = folder.repository.names.get(prefix, {}) if folder.repository else {}
         # Git's own spelling too: on macOS and Windows, the folder's may differ in case or accents.
-        for name in names.union(each.removesuffix("/") for each in listed) - _NEVER_ENTERED:
+        for name in names.union(item.removesuffix("/") for item in listed) - _NEVER_ENTERED:
             try:
                 status = os.lstat(place + name)
             except (FileNotFoundError, NotADirectoryError):  # deleted, or an editor's temporary file
@@ -153,9 +153,9 @@ class _Scan:
     def _advance(self, folder: _Folder, name: str) -> tuple[frozenset[Pattern], set[str | None]]:
         """The patterns that go on past the name, and the texts of those that end at it."""
         patterns = includes.advance(folder.patterns, name)
-        ended = {each.text for each in patterns if not each.parts}
+        ended = {pattern.text for pattern in patterns if not pattern.parts}
         self._matched |= ended
-        return frozenset(each for each in patterns if each.parts), ended
+        return frozenset(pattern for pattern in patterns if pattern.parts), ended
 
     def _takes_file(self, folder: _Folder, name: str, is_listed: bool, is_tracked: bool) -> bool:
         if (folder.patterns and self._advance(folder, name)[1]) or folder.is_included:

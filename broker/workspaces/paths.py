@@ -89,7 +89,7 @@ class Paths:
         parts = posixpath.normpath(to_posix(given)).strip("/").split("/")
         relative = self.relative(given)
         endings = [relative] if relative else ["/".join(parts[start:]) for start in range(len(parts))]
-        if found := next((each for each in endings if each in folders), None):
+        if found := next((ending for ending in endings if ending in folders), None):
             return found
         if parts[-1] == self._name:
             return "."
@@ -112,7 +112,7 @@ class Paths:
         for path in self._manifest:
             by_name.setdefault(_fold(posixpath.basename(path)), []).append(path)
         close = difflib.get_close_matches(_fold(name), by_name, _MOST_SUGGESTED, cutoff=0.7)
-        likely = [path for each in close for path in sorted(by_name[each])]
+        likely = [path for candidate in close for path in sorted(by_name[candidate])]
         advice = f"Did you mean {_listed(likely)}?" if likely else "Give it relative to the workspace's root."
         return (
             advice if self._folder else f"{advice} If it is new, sync or push it; if ignored, see `include`."

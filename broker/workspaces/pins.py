@@ -34,7 +34,7 @@ class Pins:
 
     def own(self, upload: str) -> dict[str, Snapshot]:
         with self._changing:
-            return {revision: each for each, (id, revision) in self._live.items() if id == upload}
+            return {revision: snapshot for snapshot, (id, revision) in self._live.items() if id == upload}
 
     def of_others(self, upload: str) -> set[str]:
         if not self._database.is_shared:

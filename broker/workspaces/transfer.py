@@ -17,7 +17,7 @@ _Batch = tuple[list[Header], bytes]
 
 def entries_of(snapshot: Snapshot, less: Collection[str] = ()) -> Manifest:
     """What a sandbox is to be sent. An empty folder's path ends in a slash."""
-    entries = snapshot.files | {f"{each}/": _FOLDER for each in snapshot.empty_folders}
+    entries = snapshot.files | {f"{folder}/": _FOLDER for folder in snapshot.empty_folders}
     for path in less:
         entries.pop(path, None)
     return entries

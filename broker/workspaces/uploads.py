@@ -84,7 +84,7 @@ class Uploads:
         self._expected = lru_cache(maxsize=2)(self._digests_and_sizes)
 
     def of(self, owner: str) -> list[Upload]:
-        return [each for each in self._rows(table.c.owner == owner) if each.revision]
+        return [row for row in self._rows(table.c.owner == owner) if row.revision]
 
     def snapshot(self, owner: str, name: str) -> Snapshot:
         with self._lock(owner):
@@ -125,7 +125,7 @@ class Uploads:
             for path in removed:
                 proposal.files.pop(path, None)
             total = check(proposal, changed, self.limits)
-            needed = {entry.version: entry.size for each in (files, changed) for entry in each.values()}
+            needed = {entry.version: entry.size for listing in (files, changed) for entry in listing.values()}
             self._check_quota(owner, upload, sum(needed.values()))
             upload = upload or self._create(owner, name)
             # Named after the change, which is small, and not after the result, which is not.
@@ -241,15 +241,15 @@ class Uploads:
             )
 
     def _check_quota(self, owner: str, upload: Upload | None, needed: int) -> None:
-        others = [each for each in self._rows(table.c.owner == owner) if not upload or each.id != upload.id]
+        others = [row for row in self._rows(table.c.owner == owner) if not upload or row.id != upload.id]
         settings = self._settings
         if upload is None and len(others) >= settings.max_uploads_per_user:
             limit = f"{settings.max_uploads_per_user} workspaces (BROKER_MAX_UPLOADS_PER_USER)"
-        elif needed + sum(each.bytes for each in others) > settings.max_upload_bytes_per_user:
+        elif needed + sum(other.bytes for other in others) > settings.max_upload_bytes_per_user:
             limit = f"{settings.max_upload_bytes_per_user} bytes (BROKER_MAX_UPLOAD_BYTES_PER_USER)"
         else:
             return
-        names = ", ".join(sorted(each.name for each in others)) or "none"
+        names = ", ".join(sorted(other.name for other in others)) or "none"
         raise LimitExceeded(
             f"You may keep {limit} here. Free one with `debug-broker sync --delete --name NAME`: {names}."
         )
@@ -273,7 +273,7 @@ class Uploads:
         return listing
 
     def _digests_and_sizes(self, shelf: str, revision: str) -> set[tuple[str, int]]:
-        return {(each.version, each.size) for each in self._manifest(shelf, revision).files.values()}
+        return {(file.version, file.size) for file in self._manifest(shelf, revision).files.values()}
 
     def _remember(self, revision: str, listing: Listing) -> None:
         self._recent = dict([*self._recent.items(), (revision, listing)][-_MANIFESTS_IN_MEMORY:])
@@ -282,7 +282,7 @@ class Uploads:
         unneeded = self._blobs.names(upload.shelf) - needed
         if not unneeded:
             return
-        pinned = {revision: each.files for revision, each in self._pins.own(upload.id).items()}
+        pinned = {revision: snapshot.files for revision, snapshot in self._pins.own(upload.id).items()}
         for revision in self._pins.of_others(upload.id) - pinned.keys():
             with suppress(FileNotFoundError):
                 pinned[revision] = self._manifest(upload.shelf, revision).files

@@ -83,17 +83,17 @@ def run_container():
 
     with closing(docker.from_env()) as engine:
         yield run
-        for each in made:
-            each.remove(force=True, v=True)
+        for container in made:
+            container.remove(force=True, v=True)
 
 
 @pytest.fixture
 def serve_in_container(run_container):
     def serve(image, command, **options):
-        ports = {f"{each}/tcp": ("127.0.0.1", None) for each in (SERVICE_PORT, DEBUG_PORT)}
+        ports = {f"{port}/tcp": ("127.0.0.1", None) for port in (SERVICE_PORT, DEBUG_PORT)}
         container = run_container(image, command, ports=ports, environment={"HOME": "/tmp"}, **options)
         container.reload()
-        service_port, debug_port = (int(container.ports[each][0]["HostPort"]) for each in ports)
+        service_port, debug_port = (int(container.ports[port][0]["HostPort"]) for port in ports)
         service = Service(service_port)
         service.container, service.debugger = container, f"127.0.0.1:{debug_port}"
         eventually(lambda: service.is_up() or container.reload() or container.status != "running", 300)

@@ -46,7 +46,7 @@ class Service:
     def assert_free(self, answer=None):
         """The request that was held is answered, and later ones meet no breakpoint."""
         assert answer is None or answer.result(90) == 42
-        assert [self.ask(each) for each in (2, 3)] == [4, 6]
+        assert [self.ask(number) for number in (2, 3)] == [4, 6]
 
 
 class HostProcess:
@@ -88,9 +88,11 @@ def attach(agent, **arguments):
 
 
 def records(broker, session, action):
-    found = [each for each in broker.audit() if (each["session"], each["action"]) == (session, action)]
+    found = [
+        record for record in broker.audit() if (record["session"], record["action"]) == (session, action)
+    ]
     # The adapter's own `attach` request is recorded too, with no target.
-    return [each for each in found if action != "attach" or "target" in each["detail"]]
+    return [record for record in found if action != "attach" or "target" in record["detail"]]
 
 
 def in_deployed(project, name, script):

@@ -64,7 +64,7 @@ def test_a_delve_that_would_kill_its_program_is_held_on_to(visitor, project, ima
     container = run_container(image_of("go"), command, ports=ports, environment={"HOME": "/tmp"})
     eventually(lambda: b"listening" in container.logs(), 300)
     container.reload()
-    service_port, debug_port = (int(container.ports[each][0]["HostPort"]) for each in ports)
+    service_port, debug_port = (int(container.ports[port][0]["HostPort"]) for port in ports)
     service = Service(service_port)
     assert "start Delve with --accept-multiclient" in attach(visitor, address=f"127.0.0.1:{debug_port}")
     eventually(service.is_up)

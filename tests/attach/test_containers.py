@@ -49,7 +49,7 @@ def test_a_c_service_is_debugged_and_left_serving(visitor, permissive_broker, pr
     (attached,) = records(permissive_broker, session_of(reply), "attach")
     assert attached["detail"]["id"] == c_service.container.id
     evaluated = records(permissive_broker, session_of(reply), "evaluate")
-    assert "number + 1" in [each["expression"] for each in evaluated]
+    assert "number + 1" in [record["expression"] for record in evaluated]
 
 
 def test_a_killed_broker_leaves_no_breakpoint_and_no_call_under_way(own_broker, project, c_service):

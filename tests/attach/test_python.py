@@ -70,7 +70,7 @@ def test_a_server_is_debugged_and_left_serving(own_broker, backend, project, pyt
     assert attached["detail"]["target"] == detached["detail"]["target"] == f"address {service.debugger}"
     assert (attached["user"], detached["user"], detached["outcome"]) == ("admin", "admin", "ok")
     assert records(broker, session, "connect")[0]["detail"]["to"] == service.debugger
-    assert "number + 1" in [each["expression"] for each in records(broker, session, "evaluate")]
+    assert "number + 1" in [record["expression"] for record in records(broker, session, "evaluate")]
 
 
 @pytest.mark.parametrize("setting", ["attach_pause_seconds", "session_idle_seconds"])

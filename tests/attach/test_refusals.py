@@ -54,5 +54,5 @@ def test_only_what_is_listed_is_dialled(own_broker, project, listener, python_se
             assert "nothing answers the broker" in refusal(silent)
             assert agent.rest("list_sessions").json()["sessions"] == []
     python_service.assert_free()
-    denied = [each["expression"] for each in broker.audit() if each["outcome"] == "refused"]
+    denied = [record["expression"] for record in broker.audit() if record["outcome"] == "refused"]
     assert f"address {python_service.debugger}" in denied

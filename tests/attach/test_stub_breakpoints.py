@@ -11,4 +11,4 @@ def test_those_still_in_are_taken_out_however_the_stream_is_cut(size):
     breakpoints = StubBreakpoints()
     for start in range(0, len(SENT), size):
         breakpoints.note(SENT[start : start + size])
-    assert [each.words for each in breakpoints.removals()] == ["+$z0,7f00aa,1#f2", "+$z1,8000,2#fd"]
+    assert [removal.words for removal in breakpoints.removals()] == ["+$z0,7f00aa,1#f2", "+$z1,8000,2#fd"]

@@ -69,11 +69,11 @@ def test_one_sign_in_too_many_ends_the_oldest(broker):
     browsers = [signed_in(broker, token) for _ in range(50)]
     assert whoami(broker, browsers[0]) == 200
     browsers.append(signed_in(broker, token))
-    assert [whoami(broker, browsers[each]) for each in (0, 1, 50)] == [401, 200, 200]
+    assert [whoami(broker, browsers[number]) for number in (0, 1, 50)] == [401, 200, 200]
 
 
 def test_the_guests_of_a_session(broker, agent):
-    session = session_of(agent.start(PAUSES, "here", share=[f"guest{each}" for each in range(50)]))
+    session = session_of(agent.start(PAUSES, "here", share=[f"guest{number}" for number in range(50)]))
     shares = f"/api/v1/sessions/{session}/shares"
     assert "shared with 50 users. Remove one" in broker.ask("PUT", f"{shares}/late", broker.token).text
     broker.ask("DELETE", f"{shares}/guest0", broker.token)
@@ -108,7 +108,7 @@ def test_the_saved_breakpoints_of_a_program_and_of_a_user(broker, project):
     with connect(broker, project, broker.new_user()[1], path="/mcp/dotnet") as agent:
         reply, is_refused = save("first.py", 201)
         assert is_refused and "200" in reply
-        assert not any(save(f"main{each}.py", 200)[1] for each in range(10))
+        assert not any(save(f"main{number}.py", 200)[1] for number in range(10))
         assert "2000 in all. Remove some first" in save("last.py", 1)[0]
 
 

@@ -25,8 +25,8 @@ def limited(own_broker):
 
 def just_past(field):
     """For each bound of an argument, the nearest value beyond it."""
-    for each in field.metadata:
-        match each:
+    for bound in field.metadata:
+        match bound:
             case annotated_types.MaxLen(most):
                 is_list = "list[" in str(field.annotation)
                 yield (["main.py:1"] if is_list else "x") * (most + 1)
@@ -37,7 +37,7 @@ def just_past(field):
 
 
 def test_every_limit_among_the_settings_is_named_in_a_test():
-    tests = "".join(each.read_text() for each in (ROOT / "tests").rglob("*.py")).lower()
+    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("*.py")).lower()
     limits = [name for name in Settings.model_fields if re.search(r"^max_|_(seconds|bytes|days|size)$", name)]
     assert [name for name in limits if name not in tests] == []
 
@@ -76,7 +76,7 @@ def test_a_reply_and_the_output(limited, project):
         agent.value("print('cde', end='')")
         replies.append(agent.call("read_output", cursor=0))
         assert "aé" not in replies[-1] and "dropped" in replies[-1]
-        assert max(len(each.encode()) for each in replies) <= 2000
+        assert max(len(reply.encode()) for reply in replies) <= 2000
 
 
 @pytest.mark.slow
@@ -116,7 +116,7 @@ def test_cached_dependencies_expire(limited, project):
     broker = limited(dependency_cache_seconds=1, reconcile_seconds=0.2)
     with connect(broker, project) as agent:
         agent.start("pass")
-    assert "install" in [each["action"] for each in broker.audit()]
+    assert "install" in [record["action"] for record in broker.audit()]
     eventually(lambda: not list((broker.data / "blobs/dependencies").iterdir()))
 
 

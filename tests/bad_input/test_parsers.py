@@ -40,7 +40,7 @@ FIELDS = [
     "runtimeExecutable", "runtimeArgs", "mainClass", "script", "environment", "cargo", "projectPath",
     "buildFlags", "vmArgs", "purpose", "request", "type", "name", "value",
 ]  # fmt: skip
-TYPES = sorted({each for language in languages.LANGUAGES.values() for each in language.configuration_types})
+TYPES = sorted({kind for language in languages.LANGUAGES.values() for kind in language.configuration_types})
 
 
 def texts(pieces):
@@ -57,7 +57,7 @@ def documents(keys, leaves):
 
 paths = texts([*PATH_PIECES, *FILES, "app"])
 words = st.sampled_from(FILES) | texts(
-    [*PATH_PIECES, *FILES, *"'\"=", *(f"${{{each}}}" for each in VARIABLES)]
+    [*PATH_PIECES, *FILES, *"'\"=", *(f"${{{variable}}}" for variable in VARIABLES)]
 )
 values = documents(FIELDS, st.none() | st.booleans() | st.integers() | words)
 
@@ -89,7 +89,7 @@ def assert_sound(plan):
             *(name for name, _ in plan.env_templates),
             *(value for _, value in plan.env_templates if value is not None),  # which unsets it
         ]
-        assert all(isinstance(each, str) for each in told)
+        assert all(isinstance(event, str) for event in told)
 
 
 @given(paths)

@@ -29,13 +29,13 @@ def test_no_request_is_a_server_error_and_each_reply_is_as_described(own_broker,
     headers = {"Authorization": f"Bearer {token}"}
     schema = schemathesis.openapi.from_url(f"{broker.url}/openapi.json", headers=headers)
     schema.config.generation.update(with_security_parameters=False)
-    operations = [each.ok() for each in schema.get_all_operations()]
-    assert {f"POST /api/v1/tools/{name}" for name in TOOLS} < {each.label for each in operations}
+    operations = [operation.ok() for operation in schema.get_all_operations()]
+    assert {f"POST /api/v1/tools/{name}" for name in TOOLS} < {operation.label for operation in operations}
     failures = {}
     with connect(broker.cap_memory(), project, token) as agent:
         for operation in operations:
             sessions = agent.rest("list_sessions").json()["sessions"]
-            if [each["state"] for each in sessions] != ["paused"]:
+            if [session["state"] for session in sessions] != ["paused"]:
                 agent.stop_all()
                 agent.start("order = {'items': [1, 2]}\npass  # @here", "here")
             try:

@@ -28,4 +28,4 @@ def entry_of(machine, client):
 def holds_in_order(whole, part):
     """Whether `whole` is `part` with only insertions."""
     remaining = iter(whole)
-    return all(each in remaining for each in part)
+    return all(char in remaining for char in part)

@@ -88,9 +88,9 @@ def test_clients_that_start_together_share_one_broker_which_goes_when_unused(pro
 
     threads = [threading.Thread(target=ask) for _ in range(3)]
     for step in (threading.Thread.start, threading.Thread.join):
-        for each in threads:
-            step(each)
-    assert [each.splitlines()[-1] for each in replies] == ["  shop"] * 3
+        for thread in threads:
+            step(thread)
+    assert [reply.splitlines()[-1] for reply in replies] == ["  shop"] * 3
     with on_stdio(project.root, env) as agent:
         eventually(lambda: not data.is_served())
         assert "n = 41" in start(agent)
@@ -174,7 +174,9 @@ def test_two_folders_of_one_name_keep_apart(own_broker, project, home):
         for agent, folder in ((first, project), (second, twin)):
             agent.call("add_breakpoint", fileFullPath=folder.full(), line=2)
             agent.call("start_debugging", fileFullPath=folder.full(), workingDirectory=str(folder.root))
-        assert [each.call("evaluate_expression", expression="n").split()[-1] for each in (first, second)] == [
+        assert [
+            relay.call("evaluate_expression", expression="n").split()[-1] for relay in (first, second)
+        ] == [
             "41",
             "7",
         ]
@@ -197,9 +199,9 @@ def test_the_home_folder_is_never_synced_but_a_named_project_is(own_broker, proj
 
 def test_a_project_that_is_gone_or_was_refused_spares_the_others(own_broker, project, home):
     gone, large = (Project(home / "code" / name) for name in ("gone", "large"))
-    for each in (gone, large):
-        each.write(PROGRAM)
-        each.write("", "pyproject.toml")
+    for folder in (gone, large):
+        folder.write(PROGRAM)
+        folder.write("", "pyproject.toml")
     large.write("x" * 2000, "data.txt")
     with on_stdio(project.root, remote(own_broker(max_workspace_bytes=1000), home)) as agent:
         start(agent, program=gone.full())
@@ -235,5 +237,5 @@ def test_bad_lines_get_errors_and_only_json_reaches_stdout(process_broker, proje
         capture_output=True, text=True, check=True,
     )  # fmt: skip
     replies = [json.loads(line) for line in done.stdout.splitlines()]
-    assert sorted(each["error"]["code"] for each in replies if "error" in each) == [-32700, -32601, -32600]
-    assert [each["id"] for each in replies if "result" in each] == ["a"]
+    assert sorted(reply["error"]["code"] for reply in replies if "error" in reply) == [-32700, -32601, -32600]
+    assert [reply["id"] for reply in replies if "result" in reply] == ["a"]

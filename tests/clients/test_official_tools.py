@@ -71,18 +71,18 @@ INAPPLICABLE = {
 @pytest.mark.parametrize(
     ("path", "version", "scenario"),
     [
-        *(("/mcp", version, each) for version, names in SCENARIOS.items() for each in names),
-        *((f"/mcp/{each}", NEWEST, "tools-list") for each in ("debugmcp", "dotnet", "intellij")),
+        *(("/mcp", version, name) for version, names in SCENARIOS.items() for name in names),
+        *((f"/mcp/{dialect}", NEWEST, "tools-list") for dialect in ("debugmcp", "dotnet", "intellij")),
     ],
 )
 def test_conformance(run, process_broker, tmp_path, path, version, scenario):
     with with_token(process_broker) as url:
         options = ["--url", url + path, "--spec-version", version, "--scenario", scenario, "-o", tmp_path]
         done = run("conformance", "server", *options)
-    checks = [each for file in tmp_path.glob("*/checks.json") for each in json.loads(file.read_text())]
-    assert any(each["status"] == "SUCCESS" for each in checks), done.stdout + done.stderr
-    troubled = [each for each in checks if each["status"] in ("FAILURE", "WARNING")]
-    assert [each for each in troubled if each["id"] not in INAPPLICABLE] == []
+    checks = [load for file in tmp_path.glob("*/checks.json") for load in json.loads(file.read_text())]
+    assert any(check["status"] == "SUCCESS" for check in checks), done.stdout + done.stderr
+    troubled = [check for check in checks if check["status"] in ("FAILURE", "WARNING")]
+    assert [check for check in troubled if check["id"] not in INAPPLICABLE] == []
 
 
 @pytest.fixture
@@ -113,8 +113,8 @@ def inspect(run, own_broker):
 def test_the_inspector_debugs_the_example(inspect, path, era):
     def call(tool, **arguments):
         pairs = [
-            f"{name}={each if isinstance(each, str) else json.dumps(each)}"
-            for name, each in arguments.items()
+            f"{name}={argument if isinstance(argument, str) else json.dumps(argument)}"
+            for name, argument in arguments.items()
         ]
         result, _ = inspect(path, era, "tools/call", "--tool-name", tool, "--tool-arg", *pairs)
         return result["content"][0]["text"]

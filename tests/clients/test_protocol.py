@@ -28,9 +28,9 @@ def check_schema(schema, depth=0):
     assert schema.get("default", "") is not None
     assert set(schema.get("required", ())) <= schema.get("properties", {}).keys()
     assert depth == 0 or schema.get("properties", True)
-    for name, each in schema.get("properties", {}).items():
+    for name, value in schema.get("properties", {}).items():
         assert re.fullmatch(r"[A-Za-z_]\w{0,63}", name)
-        check_schema(each, depth + 1)
+        check_schema(value, depth + 1)
     if "items" in schema:
         check_schema(schema["items"], depth + 1)
 
@@ -103,7 +103,9 @@ def test_a_legacy_stream_is_its_owners_and_does_not_hold_up_a_shutdown(own_broke
     with httpx2.stream("GET", f"{broker.url}/mcp/intellij/sse", headers=mine, timeout=60) as stream:
         events = (line.removeprefix("data: ") for line in stream.iter_lines() if line.startswith("data: "))
         url = broker.url + next(events)
-        assert [httpx2.post(url, json=ping, headers=each).status_code for each in ({}, theirs, mine)] == [
+        assert [
+            httpx2.post(url, json=ping, headers=headers).status_code for headers in ({}, theirs, mine)
+        ] == [
             401,
             404,
             202,

@@ -80,7 +80,9 @@ def test_clients_answer_to_their_longer_names(machine):
     ],
 )
 def test_the_users_own_file(machine, monkeypatch, client, variables, platform, expected):
-    machine.export(BROKER_TOKEN=TOKEN, **{name: machine.root / each for name, each in variables.items()})
+    machine.export(
+        BROKER_TOKEN=TOKEN, **{name: machine.root / variable for name, variable in variables.items()}
+    )
     monkeypatch.setattr(sys, "platform", platform)
     machine.setup(client, "--user")
     assert list(settings_in(machine.root / expected)[FILES[client][1]]) == ["debug-broker"]
@@ -105,9 +107,9 @@ def test_the_home_folder_is_not_taken_for_a_project(machine, monkeypatch):
 def test_each_installation_of_a_client_is_registered(machine, client, other):
     files = [machine.write(path, "") for path in (machine.file(client), other)]
     machine.setup(client)
-    assert [list(settings_in(each)["mcpServers"]) for each in files] == [["debug-broker"]] * 2
+    assert [list(settings_in(file)["mcpServers"]) for file in files] == [["debug-broker"]] * 2
     machine.setup(client, "--remove")
-    assert [settings_in(each) for each in files] == [{"mcpServers": {}}] * 2
+    assert [settings_in(file) for file in files] == [{"mcpServers": {}}] * 2
 
 
 def test_a_shared_file_names_the_command_and_a_private_one_its_path(machine):

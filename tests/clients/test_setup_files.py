@@ -80,7 +80,7 @@ def test_a_file_gains_the_entry_and_is_whole_again_after_removal(machine, client
     assert written.count(b"\r\n") == (written.count(b"\n") if "crlf" in shape else 0)
     assert TOKEN.encode() not in written
     assert TOKEN not in said and "their-secret" not in said
-    assert [each.read_bytes() for each in machine.backups()] == [original]
+    assert [backup.read_bytes() for backup in machine.backups()] == [original]
 
     settled = machine.snapshot()
     assert "up to date" in machine.setup(client, "--via", via)
@@ -218,7 +218,7 @@ def test_unusual_layouts_keep_their_meaning(machine, client, content, via):
     def others():
         settings = settings_in(file)
         servers = settings.pop(FILES[client][1], None) or {}
-        return settings, {name: each for name, each in servers.items() if name != "debug-broker"}
+        return settings, {name: server for name, server in servers.items() if name != "debug-broker"}
 
     machine.export(BROKER_TOKEN=TOKEN, BROKER_DATA_DIR=machine.root / "data")
     file = machine.write(machine.file(client), content)
@@ -282,13 +282,13 @@ def test_a_read_only_file_is_left_alone(machine):
 
 def test_a_full_disk_leaves_the_file_as_it_was(machine, monkeypatch):
     def full_after_the_backup(descriptor):
-        if any(each.name == "settings.json" for each in machine.backups()):
+        if any(backup.name == "settings.json" for backup in machine.backups()):
             raise OSError(28, "No space left on device")
 
     file = machine.write(machine.file("gemini"), "{}")
     monkeypatch.setattr(os, "fsync", full_after_the_backup)
     assert "No space left" in machine.fails("gemini")
-    assert {each.name: each.read_text() for each in file.parent.iterdir()} == {"settings.json": "{}"}
+    assert {path.name: path.read_text() for path in file.parent.iterdir()} == {"settings.json": "{}"}
 
 
 def test_nothing_is_replaced_if_it_cannot_be_backed_up(machine):

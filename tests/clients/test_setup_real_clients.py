@@ -59,7 +59,7 @@ def gemini(run, tmp_path):
 
 
 def status(listing):
-    (line,) = [each for each in listing.splitlines() if "debug-broker:" in each]
+    (line,) = [line for line in listing.splitlines() if "debug-broker:" in line]
     return line.split()[-1]
 
 

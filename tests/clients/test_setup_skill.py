@@ -54,7 +54,7 @@ def test_an_old_or_edited_copy_is_backed_up_and_replaced(machine):
     machine.write(f"{SHARED}/references/retired.md", "From an older version.")
     machine.setup("codex")
     assert files_in(page.parent) == files_in(ROOT / "skills/debug-live")
-    assert {edited, "From an older version."} <= {each.read_text() for each in machine.backups()}
+    assert {edited, "From an older version."} <= {backup.read_text() for backup in machine.backups()}
 
 
 def test_a_copy_with_the_users_notes_is_current_and_is_backed_up_on_removal(machine):
@@ -63,7 +63,7 @@ def test_a_copy_with_the_users_notes_is_current_and_is_backed_up_on_removal(mach
     assert "Nothing was changed" in machine.setup("codex")
     machine.setup("--remove")
     assert not (machine.root / SHARED).exists()
-    assert "Mine." in [each.read_text() for each in machine.backups()]
+    assert "Mine." in [backup.read_text() for backup in machine.backups()]
 
 
 def test_skill_folders_that_are_one_by_a_link_get_one_copy(machine):

@@ -65,8 +65,8 @@ def vocabulary():
         for name, field in getattr(annotation, "model_fields", {}).items():
             yield name
             yield from words(field.annotation)
-        for each in get_args(annotation):
-            yield from [each] if isinstance(each, str) else words(each)
+        for option in get_args(annotation):
+            yield from [option] if isinstance(option, str) else words(option)
 
     return {*TOOLS, *STATES, *(word for tool in TOOLS.values() for word in words(tool.request_type))}
 
@@ -78,7 +78,7 @@ def test_it_is_a_valid_agent_skill_of_a_size_that_clients_load():
 
 def test_it_links_to_each_reference_and_to_nothing_else():
     linked = re.findall(r"\]\((.*?)\)", (SKILL / "SKILL.md").read_text())
-    assert sorted(SKILL / each for each in linked) == sorted((SKILL / "references").iterdir())
+    assert sorted(SKILL / link for link in linked) == sorted((SKILL / "references").iterdir())
 
 
 @each_page

@@ -56,7 +56,7 @@ def visit(browser, broker, agent):
     def open_page(token=None, place=None, refused=(), **options):
         def on_message(message):
             text = f"{message.text} {message.location['url']}"
-            is_meant = any(f"responded with a status of {each} " in text for each in refused)
+            is_meant = any(f"responded with a status of {refusal} " in text for refusal in refused)
             if message.type in ("error", "warning") and not is_meant and not _RACES.match(text):
                 troubles.append(text)
 

@@ -107,9 +107,9 @@ def test_a_link_is_no_token_and_ends_with_the_token_that_made_it(broker):
     assert broker.ask("POST", f"{API}/sign-in", unused).status_code == 401
 
     records = broker.audit()
-    done = [each["action"] for each in records if each["user"] == name and each["outcome"] == "ok"]
+    done = [record["action"] for record in records if record["user"] == name and record["outcome"] == "ok"]
     assert done == ["sign_in_link", "sign_in_link", "sign_in"]
-    stored = b"".join(each.read_bytes() for each in broker.data.glob("broker.db*")) + broker.log.read_bytes()
+    stored = b"".join(path.read_bytes() for path in broker.data.glob("broker.db*")) + broker.log.read_bytes()
     for secret in (token, used, unused, headers["X-Console-Key"], headers["Cookie"].partition("=")[2]):
         assert secret.encode() not in stored
 
@@ -138,11 +138,11 @@ def test_a_stranger_sees_nothing_and_a_guests_reading_is_on_the_record(broker, a
 
     agent.stop_all()
     assert httpx2.get(f"{broker.url}{API}/sessions/{paused}", headers=guests).status_code == 404
-    theirs = [each for each in broker.audit() if each["user"] == guest and each["session"]]
+    theirs = [record for record in broker.audit() if record["user"] == guest and record["session"]]
     assert {"read_variables", "read_source", "read_output", "query_recording"} <= {
         t["action"] for t in theirs
     }
-    assert all(each["detail"]["onlooking"] for each in theirs)
+    assert all(item["detail"]["onlooking"] for item in theirs)
 
 
 def test_a_narrower_token_of_the_same_name_loses_what_is_out_of_its_scope(broker, project):
@@ -176,13 +176,17 @@ def test_the_timeline_leaves_out_what_the_broker_and_the_page_did_by_themselves(
         agent.settled(agent.call("restart_debugging", record=["f"], wait_seconds=50))
         agent.stop_all()
     ended = httpx2.get(f"{broker.url}{API}/sessions/{session}", headers=headers).json()["ended"]
-    moments = [each for each in ended["timeline"]["moments"] if each["kind"] not in ("run", "tree", "end")]
-    assert [(each["title"], each["code"]) for each in moments] == [
+    moments = [
+        moment for moment in ended["timeline"]["moments"] if moment["kind"] not in ("run", "tree", "end")
+    ]
+    assert [(moment["title"], moment["code"]) for moment in moments] == [
         ("Read the stack", None),
         ("Evaluated", "n * 2"),
     ]
-    records = [each for each in broker.audit() if each["session"] == session and each["action"] == "evaluate"]
-    assert sum("n == 3" in each["expression"] and each["detail"]["automatic"] for each in records) == 3
+    records = [
+        record for record in broker.audit() if record["session"] == session and record["action"] == "evaluate"
+    ]
+    assert sum("n == 3" in record["expression"] and record["detail"]["automatic"] for record in records) == 3
 
 
 @pytest.mark.container
@@ -196,11 +200,11 @@ def test_one_replica_honours_anothers_sign_in_and_shows_its_sessions(own_broker,
     eventually(lambda: "Started" in look(other, headers, "look_at_timeline", session=paused).text)
     for session, reads in ((paused, READS), (recorded, RECORDING_READS | {"look_at_recordings": {}})):
         for name, arguments in reads.items():
-            here, there = (look(each, headers, name, session=session, **arguments) for each in (one, other))
+            here, there = (look(tab, headers, name, session=session, **arguments) for tab in (one, other))
             assert (here.status_code, there.status_code) == (200, 200), there.text
             assert here.json() | {"revision": 0} == there.json() | {"revision": 0}
     listed = httpx2.get(f"{other.url}{API}/sessions", headers=headers).json()["sessions"]
-    assert [each["session"] for each in listed] == [paused, recorded]
+    assert [item["session"] for item in listed] == [paused, recorded]
     assert httpx2.post(f"{one.url}{API}/sign-out", headers=headers).status_code == 204
     assert whoami(other, headers) == 401
 
@@ -213,6 +217,6 @@ def test_a_look_that_a_restart_cuts_short_has_been_overtaken_and_is_no_outage(br
     os.kill(int(agent.value("__import__('os').getpid()")), signal.SIGSTOP)
     with ThreadPoolExecutor() as pool:
         looking = pool.submit(look, broker, headers, name, session=session, stop=stop)
-        eventually(lambda: any(each["detail"].get("onlooking") for each in broker.audit(session=session)))
+        eventually(lambda: any(record["detail"].get("onlooking") for record in broker.audit(session=session)))
         agent.call("restart_debugging")
     assert looking.result().status_code == 409

@@ -21,7 +21,7 @@ def drop(page, name, times):
 
 
 def forgive_drops(page):
-    page.troubles[:] = [each for each in page.troubles if "net::ERR_FAILED" not in str(each)]
+    page.troubles[:] = [trouble for trouble in page.troubles if "net::ERR_FAILED" not in str(trouble)]
 
 
 @pytest.mark.parametrize("name", ["main.js", "tree.js", "theme.js", "base.css"])

@@ -13,8 +13,8 @@ from tests.support.agent import connect, session_of
 def test_a_link_signs_in_once_and_leaves_no_secret_behind(visit, broker):
     link = broker.cli("console", "--no-open").stdout.strip()
     page, late = visit(), visit(refused=[401])
-    for each in (page, late):
-        each.goto(link)
+    for tab in (page, late):
+        tab.goto(link)
     page.get_by_role("button", name="Continue").click()
     expect(page.get_by_role("banner")).to_contain_text("admin")
     assert page.url == f"{broker.url}/#/sessions"
@@ -86,7 +86,7 @@ def test_the_audit_log_is_searched_exported_and_verified(visit, broker, agent):
         with page.expect_download() as download:
             page.get_by_role("button", name=f"Export {label}").click()
         records = list(read(download.value.path().read_text("utf-8-sig").splitlines()))
-        assert [each["expression"] for each in records] == [f"x + {number}" for number in range(230, 240)]
+        assert [record["expression"] for record in records] == [f"x + {number}" for number in range(230, 240)]
 
     stranger = visit(broker.new_user()[1], f"audit?session={session}")
     expect(stranger.get_by_role("heading", name="No records match")).to_be_visible()

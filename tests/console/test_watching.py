@@ -119,7 +119,7 @@ def test_the_last_thousand_lines_of_output_are_shown(visit, agent):
     session = session_of(agent.start("print(*range(1001), sep='\\n')\npass  # @here", "here"))
     output = pane(visit(agent.token, f"sessions/{session}"), "Output")
     expect(output).to_contain_text("came before this")
-    assert output.locator("pre").inner_text().split() == [str(each) for each in range(1, 1001)]
+    assert output.locator("pre").inner_text().split() == [str(number) for number in range(1, 1001)]
 
 
 def test_markup_is_text_on_every_page(visit, agent, project):
@@ -137,8 +137,8 @@ def test_markup_is_text_on_every_page(visit, agent, project):
     page = visit(agent.token)
 
     def is_text(*places):
-        for each in places:
-            expect(each).to_contain_text(MARKUP)
+        for place in places:
+            expect(place).to_contain_text(MARKUP)
         expect(page.locator("main :is(img, script, b)")).to_have_count(0)
 
     page.get_by_role("link", name=file).click()
@@ -299,7 +299,9 @@ def test_the_page_waits_out_an_outage(visit, agent):
     expect(page.get_by_text("answered 502. Trying again")).to_be_visible()
     agent.call("resume", action="step_over")
     # The wait that was already open tells of the step, and what the page then asks is refused.
-    page.wait_for_event("response", lambda each: each.status == 502 and each.url.endswith("/watch"))
+    page.wait_for_event(
+        "response", lambda response: response.status == 502 and response.url.endswith("/watch")
+    )
     page.unroute_all()
     expect(current_line(page)).to_contain_text("input()")
     expect(item(page, "^total .*7141")).to_be_visible()

@@ -233,9 +233,11 @@ def test_an_endless_evaluate_is_interrupted(agent, broker):
         assert "No result in 0.3 s. It was interrupted and no longer runs." in reply
     assert agent.value("box") == "'small'"
     assert "inner = 'b'" in agent.call("resume")
-    records = [each for each in broker.audit() if each["session"] == session]
-    (sent,) = (each for each in records if each["expression"] == "while True: pass")
-    assert [each["outcome"] for each in records if each["detail"].get("of") == sent["seq"]] == ["timeout"]
+    records = [record for record in broker.audit() if record["session"] == session]
+    (sent,) = (record for record in records if record["expression"] == "while True: pass")
+    assert [record["outcome"] for record in records if record["detail"].get("of") == sent["seq"]] == [
+        "timeout"
+    ]
 
 
 @pytest.mark.slow

@@ -333,7 +333,7 @@ def test_waiting_trio_tasks_are_listed(agent, project):
     project.write("trio==0.31.0", "requirements.txt")
     agent.start(source, "deadlock")
     stacks = agent.rest("get_stack", all_threads=True).json()["threads"]
-    (stuck,) = (each for each in stacks if each["name"] == "task __main__.take")
+    (stuck,) = (stack for stack in stacks if stack["name"] == "task __main__.take")
     assert len(stuck["alike"]) == 1
     assert (stuck["frames"][-1]["function"], stuck["frames"][-1]["line"]) == ("take", project.line("stuck"))
 

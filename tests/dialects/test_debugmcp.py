@@ -126,7 +126,7 @@ def test_no_value_is_shown_unless_it_is_named(agent, project):
         agent.call("get_variables_values", variableNames=["items", "item", "nothing"]),
         agent.call("evaluate_expression", expression="items[0]"),
     ]
-    assert not any("oolong" in each for each in replies)
+    assert not any("oolong" in reply for reply in replies)
     assert "  items[1]: Item" in replies[2] and "  item.name: str" in replies[2]
     assert "not found: nothing" in replies[2]
     assert "items[0].price: int" in replies[3]
@@ -245,6 +245,8 @@ def test_saved_breakpoints_survive_a_restart_and_are_the_users_own(own_broker, p
         assert project.place("add") in headline(start(agent))
         assert agent.call("evaluate_expression", expression="subtotal").endswith("= 8")
     assert (
-        eventually(lambda: [each for each in broker.audit() if each["expression"] == "subtotal"])[0]["user"]
+        eventually(lambda: [record for record in broker.audit() if record["expression"] == "subtotal"])[0][
+            "user"
+        ]
         == "admin"
     )

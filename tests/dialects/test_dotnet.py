@@ -23,7 +23,7 @@ def launch(agent, target, marker, **more):
 
 def frame(agent, **arguments):
     document = json.loads(agent.call("debug_variables", format="json", **arguments))
-    return {each["name"]: each for each in document["scopes"][0]["variables"]}
+    return {variable["name"]: variable for variable in document["scopes"][0]["variables"]}
 
 
 def test_the_names_are_that_servers(agent):
@@ -57,7 +57,7 @@ def test_the_usual_workflow(agent, project, target):
     assert "    items[1].name = 'sencha'" in agent.call("debug_variables")
     assert "fee = Decimal('1.50')" in agent.call("debug_variables", frame_index=1, fast=True)
     context = agent.call("debug_stop_context")
-    assert all(each in context for each in ("breakpoint bp-1", "#1 <module>", "item.price = 4"))
+    assert all(text in context for text in ("breakpoint bp-1", "#1 <module>", "item.price = 4"))
     assert project.place("scale") in headline(agent.call("debug_step_into"))
     assert project.place("add") in headline(agent.call("debug_step_out"))
     assert "subtotal = 8" in agent.call("debug_step_over")
@@ -83,7 +83,7 @@ def test_variables_as_json_open_by_reference(agent, target):
         return json.loads(text)["variables"]
 
     (first,) = children(items, max_children=1, indexed_variables=2)
-    assert [(each["name"], each["value"]) for each in children(first)] == [
+    assert [(child["name"], child["value"]) for child in children(first)] == [
         ("name", "'oolong'"),
         ("price", "4"),
     ]
@@ -110,7 +110,7 @@ def test_a_large_frame_is_still_json_and_keeps_its_secrets(agent, project, targe
     assert json.loads(text)["partial"] is True
     settings = frame(agent)["settings"]
     opened = agent.call("debug_variable_children", variables_reference=settings["variablesReference"])
-    assert [each["value"] for each in json.loads(opened)["variables"]][1] == "'a \"b\"'"
+    assert [variable["value"] for variable in json.loads(opened)["variables"]][1] == "'a \"b\"'"
     assert "hunter2" not in text + opened
 
 

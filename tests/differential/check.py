@@ -104,9 +104,9 @@ class _Trial:
         if place[0] in self._watched and place not in self.plain.ran:
             return f"it stopped at {place}, which never ran"
         code = next(
-            (each["code"] for each in before["source"] if each["line"] == before["location"]["line"]), ""
+            (line["code"] for line in before["source"] if line["line"] == before["location"]["line"]), ""
         )
-        is_whole = all(len(each["stack"]) + 1 >= each["total_frames"] for each in (before, after))
+        is_whole = all(len(report["stack"]) + 1 >= report["total_frames"] for report in (before, after))
         if not _has_callers(before) or _SUSPENDS.search(code) or not is_whole:
             return None
         is_from_library = before["location"]["library"]
@@ -161,14 +161,14 @@ def _place(frame):
 
 def _stack(report):
     """The project's own frames, innermost first. A caller that has begun to await is still the same call."""
-    frames = [each for each in (report["location"], *report["stack"]) if not each["library"]]
-    return [(each["file"], _NOT_LIVE.sub("", each["function"]), each["line"]) for each in frames]
+    frames = [frame for frame in (report["location"], *report["stack"]) if not frame["library"]]
+    return [(frame["file"], _NOT_LIVE.sub("", frame["function"]), frame["line"]) for frame in frames]
 
 
 def _has_callers(report):
     """Node also lists the calls that only scheduled this one. They have returned, so no step goes there."""
-    frames = [each for each in (report["location"], *report["stack"]) if not each["library"]]
-    return sum(not each["function"].startswith("earlier ") for each in frames) > 1
+    frames = [frame for frame in (report["location"], *report["stack"]) if not frame["library"]]
+    return sum(not frame["function"].startswith("earlier ") for frame in frames) > 1
 
 
 def _may_follow(old, action, new, is_from_library):

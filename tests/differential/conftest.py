@@ -14,6 +14,6 @@ def busy_cores():
     spin = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(100_000))"
     spinners = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(count)]
     yield
-    for each in spinners:
-        each.kill()
-        each.wait()
+    for spinner in spinners:
+        spinner.kill()
+        spinner.wait()

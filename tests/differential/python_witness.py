@@ -35,7 +35,7 @@ def count_statements():
         tree = ast.parse(file.read_bytes())
         nodes = list(ast.walk(tree))
         sharers = collections.Counter(
-            each.lineno for each in nodes if isinstance(each, (ast.stmt, ast.Lambda))
+            node.lineno for node in nodes if isinstance(node, (ast.stmt, ast.Lambda))
         )
         for node in nodes:
             for field in ("body", "orelse", "finalbody"):
@@ -70,5 +70,5 @@ def in_a_fork(observe):
 report, folder, module = sys.argv[1:4]
 del sys.argv[1:4]
 sys.path[0], sys.dont_write_bytecode = os.getcwd(), True
-files = {each for each in Path(folder).rglob("*.py") if "tests" not in each.parts}
+files = {path for path in Path(folder).rglob("*.py") if "tests" not in path.parts}
 Path(report).write_text(json.dumps({"ran": in_a_fork(lines_that_run), "counts": in_a_fork(count_statements)}))

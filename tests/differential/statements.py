@@ -35,7 +35,7 @@ class Statement:
 
 
 def grammar(name, blocks, simple, nested):
-    return Grammar(name, *(frozenset(each.split()) for each in (blocks, simple, nested)))
+    return Grammar(name, *(frozenset(kinds.split()) for kinds in (blocks, simple, nested)))
 
 
 def statements(language, path):
@@ -85,7 +85,7 @@ def add_counters(root, chosen, counter):
     numbered = []
     for file, found in chosen.items():
         source = (root / file).read_bytes()
-        for statement in sorted(found, key=lambda each: -each.node.start_byte):
+        for statement in sorted(found, key=lambda node: -node.node.start_byte):
             at = statement.node.start_byte
             source = source[:at] + counter.format(len(numbered)).encode() + source[at:]
             numbered.append((file, statement))

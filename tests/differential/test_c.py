@@ -47,7 +47,7 @@ def observe(shell, folder):
         for described in json.loads(gzip.decompress(report.read_bytes()))["files"]:
             file = str((folder / described["file"]).resolve().relative_to(folder.resolve()))
             hits = {line["line_number"]: line["count"] for line in described["lines"]}
-            simple = {each.line for each in statements(C, folder / file) if each.is_countable}
+            simple = {statement.line for statement in statements(C, folder / file) if statement.is_countable}
             counts |= {(file, line): count for line, count in hits.items() if line in simple}
             # gcov gives no count for some lines that have code, such as a brace.
             length = (folder / file).read_bytes().count(b"\n") + 1

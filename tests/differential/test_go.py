@@ -33,7 +33,7 @@ def observe(shell, folder):
     """Go orders a map's keys at random, so only the counts that several runs agree on are kept."""
     profile = "go test -count=1 -vet=off -covermode=count -coverprofile=$run.out . >/dev/null"
     plain = shell(folder, f"for run in 1 2 3 4 5; do {profile}; done; go test -c -vet=off -o t; ./t -test.v")
-    runs = [tally(folder, counted(folder, each.read_text())) for each in sorted(folder.glob("?.out"))]
+    runs = [tally(folder, counted(folder, path.read_text())) for path in sorted(folder.glob("?.out"))]
     steady = set.intersection(*(set(counts.items()) for counts, _ in runs))
     return Plain(plain.returncode, plain.stdout, dict(steady), set.union(*(ran for _, ran in runs)))
 

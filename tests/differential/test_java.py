@@ -55,7 +55,9 @@ def fetch(shell, artifact, folder):
 def observe(shell, folder):
     plain = shell(folder, RUN, check=False)
     chosen = {
-        str(file.relative_to(folder)): [each for each in statements(JAVA, file) if has_code(each.node)]
+        str(file.relative_to(folder)): [
+            statement for statement in statements(JAVA, file) if has_code(statement.node)
+        ]
         for file in sorted((folder / "src").rglob("*.java"))
     }
     numbered = add_counters(folder, chosen, "witness.Counter.hit({}); ")
@@ -68,7 +70,7 @@ def observe(shell, folder):
 def has_code(node):
     """Nothing may come before a call of another constructor, and a bare declaration compiles to nothing."""
     if node.type == "local_variable_declaration":
-        return all(each.child_by_field_name("value") for each in node.children_by_field_name("declarator"))
+        return all(child.child_by_field_name("value") for child in node.children_by_field_name("declarator"))
     return node.type not in ("explicit_constructor_invocation", "switch_label")
 
 

@@ -107,7 +107,7 @@ def fetch(package, folder):
         unpack(Path(downloads, packed).read_bytes(), folder, "--gzip", "--strip-components=1")
     described = json.loads((folder / "package.json").read_text())
     kept = {key: described[key] for key in ("name", "version", "type", "main") if key in described}
-    needs = dict(each.rsplit("@", 1) for each in package.needs.split())
+    needs = dict(word.rsplit("@", 1) for word in package.needs.split())
     (folder / "package.json").write_text(json.dumps(kept | {"devDependencies": needs} | package.settings))
     for name, text in package.files.items():
         (folder / name).write_text(text)

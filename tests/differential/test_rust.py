@@ -53,7 +53,9 @@ def fetch(shell, crate, folder):
 def observe(shell, folder):
     plain = shell(folder, RUN)
     chosen = {
-        str(file.relative_to(folder)): [each for each in statements(RUST, file) if has_code(each.node)]
+        str(file.relative_to(folder)): [
+            statement for statement in statements(RUST, file) if has_code(statement.node)
+        ]
         for file in sorted((folder / "src").rglob("*.rs"))
     }
     numbered = add_counters(folder, chosen, "crate::witness::hit({}); ")
@@ -73,8 +75,8 @@ def has_code(node):
     if node.prev_named_sibling and node.prev_named_sibling.type == "attribute_item":
         return False
     while node := node.parent:
-        modifiers = [each.text for each in node.children if each.type == "function_modifiers"]
-        if node.type in ("const_item", "static_item") or any(b"const" in each for each in modifiers):
+        modifiers = [child.text for child in node.children if child.type == "function_modifiers"]
+        if node.type in ("const_item", "static_item") or any(b"const" in modifier for modifier in modifiers):
             return False
     return True
 

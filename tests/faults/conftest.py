@@ -45,8 +45,8 @@ def assert_clean_end(broker):
     assert "Traceback" not in broker.log.read_text() and "a tool failed" not in broker.log.read_text()
     broker.cli("audit", "verify")
     records = broker.audit()
-    concluded = {each["detail"].get("of") for each in records}
-    assert [each for each in records if each["action"] in ("evaluate", "start", "install")]
-    for each in records:
-        if each["action"] in ("evaluate", "start", "install") and each["outcome"] == "sent":
-            assert each["seq"] in concluded, each
+    concluded = {record["detail"].get("of") for record in records}
+    assert [record for record in records if record["action"] in ("evaluate", "start", "install")]
+    for record in records:
+        if record["action"] in ("evaluate", "start", "install") and record["outcome"] == "sent":
+            assert record["seq"] in concluded, record

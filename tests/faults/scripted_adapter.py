@@ -58,7 +58,7 @@ def behave(peer):
 
 
 def main(fault):
-    (options,) = [json.loads(each) for each in sys.orig_argv if each.startswith("{")]
+    (options,) = [json.loads(word) for word in sys.orig_argv if word.startswith("{")]
     peer = socket.socket(socket.AF_UNIX)
     peer.connect(options["socket"])
     if fault != "mute":

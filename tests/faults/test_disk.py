@@ -64,6 +64,8 @@ def test_nothing_runs_unrecorded_and_all_works_when_there_is_room(broker, sparin
         assert agent.value(f"ran == list(range({count}))") == "True"
         assert "late" not in agent.call("list_workspaces")
     tried = [
-        each["outcome"] for each in broker.audit() if (each["expression"] or "").startswith("ran.append")
+        record["outcome"]
+        for record in broker.audit()
+        if (record["expression"] or "").startswith("ran.append")
     ]
     assert tried == ["sent"] * count + ["refused"]

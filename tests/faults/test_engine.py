@@ -39,9 +39,9 @@ class Switch:
         self._server.shutdown()
         self._server.server_close()
         self.path.unlink()
-        for each in list(self._open):
+        for connection in list(self._open):
             with suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
+                connection.shutdown(socket.SHUT_RDWR)
 
     @contextmanager
     def outage(self):
@@ -118,7 +118,7 @@ def test_a_container_that_a_killed_broker_never_started_is_removed(broker, switc
         agent.start(PAUSES, "here", wait_seconds=0)
         eventually(switch.held_a_start.is_set)
     broker.kill()
-    (name,) = (each[1:] for each in broker.leftovers() if each.startswith("/"))
+    (name,) = (leftover[1:] for leftover in broker.leftovers() if leftover.startswith("/"))
     assert engine.containers.get(name).status == "created"
     if remover == "cleanup":
         broker.cli("cleanup")
@@ -140,7 +140,9 @@ class HeldBuild:
 
     def steps(self, **options):
         return [
-            each["Id"] for each in self._engine.api.containers(**options) if self._package in each["Command"]
+            container["Id"]
+            for container in self._engine.api.containers(**options)
+            if self._package in container["Command"]
         ]
 
     def let_finish(self):

@@ -72,10 +72,10 @@ def test_a_sandbox_is_removed_amid_an_expression(own_broker, python_image, engin
         assert "failed: the sandbox is gone" in agent.fails("get_status")
         assert headline(agent.call("restart_debugging", wait_seconds=50)) == headline(paused)
     (sent,) = (
-        each
-        for each in broker.audit()
-        if each["action"] == "evaluate" and each["outcome"] == "sent" and "begun" in each["expression"]
+        record
+        for record in broker.audit()
+        if record["action"] == "evaluate" and record["outcome"] == "sent" and "begun" in record["expression"]
     )
-    assert [each["outcome"] for each in broker.audit() if each["detail"].get("of") == sent["seq"]] == [
+    assert [record["outcome"] for record in broker.audit() if record["detail"].get("of") == sent["seq"]] == [
         "unknown"
     ]

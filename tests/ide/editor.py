@@ -50,8 +50,8 @@ class Editor:
 
     def _read(self, messages):
         with suppress(ConnectionClosed, OSError, ValueError):
-            for each in messages:
-                self._arriving.put(each)
+            for message in messages:
+                self._arriving.put(message)
         self._arriving.put(None)
 
     def _hear(self):
@@ -79,7 +79,7 @@ class Editor:
         return seq
 
     def response(self, seq):
-        return self._until(lambda: (each for each in self.heard if each.get("request_seq") == seq))
+        return self._until(lambda: (heard for heard in self.heard if heard.get("request_seq") == seq))
 
     def ask(self, command, /, **arguments):
         response = self.response(self.send(command, **arguments))
@@ -93,20 +93,24 @@ class Editor:
 
     def event(self, name, holding=""):
         found = self._until(
-            lambda: (each for each in self.events if each["event"] == name and holding in json.dumps(each))
+            lambda: (
+                event for event in self.events if event["event"] == name and holding in json.dumps(event)
+            )
         )
         self.events.remove(found)
         return found["body"]
 
     def output(self, category):
-        bodies = [each["body"] for each in self.heard if each.get("event") == "output"]
-        return "".join(each["output"] for each in bodies if each["category"] == category)
+        bodies = [heard["body"] for heard in self.heard if heard.get("event") == "output"]
+        return "".join(body["output"] for body in bodies if body["category"] == category)
 
     def begin(self, request, breakpoints=(), editor=None, **arguments):
         """The handshake of attach or launch. Returns that request's response."""
         self.ask("initialize", adapterID="debug-broker", **editor or {})
         seq = self.send(request, **arguments)
-        self._until(lambda: (each for each in self.heard if each.get("event") or each["request_seq"] == seq))
+        self._until(
+            lambda: (heard for heard in self.heard if heard.get("event") or heard["request_seq"] == seq)
+        )
         if self.heard[-1].get("success", True):
             self.event("initialized")
             self.first_breakpoints = [self.set(path, *points) for path, points in dict(breakpoints).items()]
@@ -125,7 +129,7 @@ class Editor:
         return self
 
     def set(self, path, *points):
-        points = [{"line": each} if isinstance(each, int) else each for each in points]
+        points = [{"line": point} if isinstance(point, int) else point for point in points]
         return self.ask("setBreakpoints", source={"path": path}, breakpoints=points)["breakpoints"]
 
     def stop(self):
@@ -144,7 +148,7 @@ class Editor:
 
     def inside(self, holder, **arguments):
         found = self.ask("variables", variablesReference=holder["variablesReference"], **arguments)
-        return {each["name"]: each for each in found["variables"]}
+        return {variable["name"]: variable for variable in found["variables"]}
 
     def locals(self, frame=0):
         return self.inside(self.scope(frame))
@@ -168,7 +172,7 @@ def on_websocket(broker, token=None):
 
 def _framed(write, read):
     decoder = Decoder(2**26)
-    messages = (each for chunk in iter(read, b"") for each in decoder.feed(chunk))
+    messages = (decoded for chunk in iter(read, b"") for decoded in decoder.feed(chunk))
     return Editor(lambda message: write(encode(message)), messages)
 
 

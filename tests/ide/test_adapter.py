@@ -34,7 +34,7 @@ def test_a_client_that_is_not_ours_shares_a_session_with_an_agent(agent, broker,
     launcher = tmp_path / "debug-broker"
     launcher.write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
     launcher.chmod(0o755)
-    lines = [str(project.line(each)) for each in ("first", "print", "return")]
+    lines = [str(project.line(marker)) for marker in ("first", "print", "return")]
     with subprocess.Popen(
         [installed.node, Path(__file__).with_name("client.js"), launcher, copy / "main.py", *lines],
         env=environment(broker, tmp_path, token) | {"NODE_PATH": str(installed.bin.parent)},
@@ -63,8 +63,8 @@ def test_a_client_that_is_not_ours_shares_a_session_with_an_agent(agent, broker,
     }
 
     def recorded():
-        records = [each for each in broker.audit() if each["session"] == session]
-        return {(each["user"], each["action"], each["expression"]) for each in records}
+        records = [record for record in broker.audit() if record["session"] == session]
+        return {(record["user"], record["action"], record["expression"]) for record in records}
 
     assert expected <= eventually(lambda: (name, "leave", None) in (found := recorded()) and found)
 
@@ -113,7 +113,7 @@ def test_an_editor_launches_its_own_folder(broker, tmp_path):
         editor.launch(program="main.py", breakpoints={local.full(): [2]}).stop()
         assert editor.evaluate("edited")["result"] == "1"
         editor.ask("disconnect", terminateDebuggee=False)
-    assert [each["state"] for each in sessions()] == ["paused"]
+    assert [session["state"] for session in sessions()] == ["paused"]
     broker.stop_sessions(token)
 
     with on_stdio(local.root, env) as editor:
@@ -181,8 +181,8 @@ def test_the_port_lets_in_only_those_with_its_key(agent, broker, project, tmp_pa
 )
 def test_only_a_file_of_the_workspace_is_opened_locally(tmp_path, name):
     (tmp_path / "shop").mkdir()
-    for each in ("outside.py", "shop/here.py"):
-        (tmp_path / each).touch()
+    for file in ("outside.py", "shop/here.py"):
+        (tmp_path / file).touch()
     source = {"name": "x", "path": name.format(tmp=tmp_path), "sourceReference": 1}
     frame = {"source": dict(source)}
     LocalCopy(tmp_path / "shop").outbound({"body": {"stackFrames": [frame]}})

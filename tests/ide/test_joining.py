@@ -20,7 +20,7 @@ def editor(broker):
 
 
 def ids(agent):
-    return [each["id"] for each in agent.rest("list_breakpoints").json()["breakpoints"]]
+    return [point["id"] for point in agent.rest("list_breakpoints").json()["breakpoints"]]
 
 
 def test_it_sees_the_stop_and_all_that_is_there(agent, editor, project):
@@ -31,13 +31,13 @@ def test_it_sees_the_stop_and_all_that_is_there(agent, editor, project):
     assert (announced["reason"], announced["breakpoint"]["line"]) == ("new", project.line("add"))
     assert editor.stopped["hitBreakpointIds"] == [announced["breakpoint"]["id"]]
     assert editor.ask("threads") == {"threads": [{"id": 1, "name": "MainThread"}]}
-    assert [each["name"] for each in editor.frames] == ["total", "main", "<module>"]
+    assert [frame["name"] for frame in editor.frames] == ["total", "main", "<module>"]
     page = editor.ask("stackTrace", threadId=1, startFrame=1, levels=1)
-    assert ([each["name"] for each in page["stackFrames"]], page["totalFrames"]) == (["main"], 3)
+    assert ([frame["name"] for frame in page["stackFrames"]], page["totalFrames"]) == (["main"], 3)
     assert editor.output("stdout") == "loading\n"
 
     jam = editor.inside(editor.locals(frame=1)["items"])["[1]"]
-    (price,) = (each for name, each in editor.inside(jam).items() if "price" in name)
+    (price,) = (value for name, value in editor.inside(jam).items() if "price" in name)
     assert (price["value"], price["type"]) == ("5", "int")
     in_main = {"frameId": editor.frames[1]["id"], "context": "hover"}
     assert editor.ask("evaluate", expression=price["evaluateName"], **in_main)["result"] == "5"
@@ -57,8 +57,8 @@ def test_each_side_is_told_what_the_other_did(agent, editor, project):
     editor.attach(editor={"supportsInvalidatedEvent": True}).stop()
     editor.move("next")
     assert editor.move("next")["line"] == project.line("add")
-    order = [each.get("command") or each["event"] for each in editor.heard]
-    assert [each for each in order if each in ("next", "stopped")] == ["stopped", *["next", "stopped"] * 2]
+    order = [message.get("command") or message["event"] for message in editor.heard]
+    assert [item for item in order if item in ("next", "stopped")] == ["stopped", *["next", "stopped"] * 2]
     scope = editor.scope()
     editor.inside(scope)
     changed = editor.ask(
@@ -172,7 +172,7 @@ def test_it_pauses_a_running_program_and_keeps_up_with_a_flood(agent, editor):
     editor.ask("pause", threadId=thread["id"])
     editor.stop()
     assert editor.stopped["reason"] == "pause"
-    assert [each["name"] for each in editor.ask("threads")["threads"]] == ["MainThread", "napper"]
+    assert [thread["name"] for thread in editor.ask("threads")["threads"]] == ["MainThread", "napper"]
     assert "in an editor, paused it" in agent.call("get_status")
 
 
@@ -274,9 +274,13 @@ def test_an_observer_looks_and_is_refused_the_rest(agent, broker, project):
     with on_websocket(broker, token) as editor:
         assert lacking in editor.begin("launch", workspace=project.name, program="main.py")["message"]
     assert (ids(agent), agent.value("len(items)")) == (["b1"], "2")
-    refusals = [each for each in broker.audit() if (each["user"], each["outcome"]) == (name, "refused")]
-    assert {"resume", "pause", "set_breakpoints", "start_debugging"} < {each["action"] for each in refusals}
-    assert "items.clear()" in [each["expression"] for each in refusals]
+    refusals = [
+        record for record in broker.audit() if (record["user"], record["outcome"]) == (name, "refused")
+    ]
+    assert {"resume", "pause", "set_breakpoints", "start_debugging"} < {
+        refusal["action"] for refusal in refusals
+    }
+    assert "items.clear()" in [refusal["expression"] for refusal in refusals]
 
 
 def test_a_strict_token_is_shown_a_value_only_by_name(agent, broker):
@@ -284,7 +288,7 @@ def test_a_strict_token_is_shown_a_value_only_by_name(agent, broker):
     agent.start(CART, "print", share=[name])
     with on_websocket(broker, token) as editor:
         editor.attach().stop()
-        assert {each["value"] for each in editor.locals().values()} == {
+        assert {variable["value"] for variable in editor.locals().values()} == {
             "<hidden: hover over it, or watch it>"
         }
         assert editor.evaluate("subtotal", "hover")["result"] == "9"

@@ -56,7 +56,7 @@ async def test_an_onlooker_follows_a_session_and_leaves_it_as_it_was(tmp_path, p
         assert (stop.place.file, stop.place.line) == ("main.py", project.line("count"))
         assert (paused.run, paused.detail, paused.output_bytes) == (1, "breakpoint b1, hit 1", 7)
         (stack,) = (await ask("look_at_stack", stop=stop.id)).threads
-        assert [each.function for each in stack.frames] == ["main", "<module>"]
+        assert [frame.function for frame in stack.frames] == ["main", "<module>"]
         (password,) = (await ask("look_at_variables", stop=stop.id)).variables
         assert "redacted" in password.value
         assert (await ask("look_at_output", cursor=0)).output.text == "before\n"

@@ -68,7 +68,7 @@ class Cluster:
         run("docker", "tag", names[0], broker := f"{REGISTRY}/debug-broker:{self.tag}")
         run("docker", "rmi", names[0])
         self.load(broker, *names[1:])
-        return {"broker": broker} | {re.search(r"broker-(\w+):", each)[1]: each for each in names[1:]}
+        return {"broker": broker} | {re.search(r"broker-(\w+):", name)[1]: name for name in names[1:]}
 
     def close(self):
         made, self._made = self._made, []
@@ -193,7 +193,7 @@ class Release(Broker):
 
     def replicas(self):
         pods = self.get("pods", "-l", "app.kubernetes.io/component=broker")["items"]
-        return [each["metadata"]["name"] for each in pods]
+        return [pod["metadata"]["name"] for pod in pods]
 
     def url_of_replica(self, pod):
         self.kubectl("label", "pod", pod, f"replica={pod}")
@@ -207,9 +207,9 @@ class Release(Broker):
     def pod_of(self, session):
         name = self.starts(session)[-1]["sandbox"]
         (pod,) = [
-            each
-            for each in self.sandboxes()
-            if each["metadata"]["annotations"].get("debug-broker.sandbox") == name
+            sandbox
+            for sandbox in self.sandboxes()
+            if sandbox["metadata"]["annotations"].get("debug-broker.sandbox") == name
         ]
         return pod
 

@@ -37,5 +37,9 @@ def test_a_pod_is_debugged_and_left_serving(agent, broker, project, cluster, clu
     def status():
         return cluster.get(*home, "pod", "doubler")["status"]
 
-    eventually(lambda: all("terminated" in each["state"] for each in status()["ephemeralContainerStatuses"]))
+    eventually(
+        lambda: all(
+            "terminated" in candidate["state"] for candidate in status()["ephemeralContainerStatuses"]
+        )
+    )
     assert status()["containerStatuses"][0]["restartCount"] == 0

@@ -47,11 +47,11 @@ def template(helm, values, release="one", **options):
 
 
 def rendered(helm, values, release="one"):
-    return [each for each in yaml.safe_load_all(template(helm, values, release).stdout) if each]
+    return [document for document in yaml.safe_load_all(template(helm, values, release).stdout) if document]
 
 
 def only(kind, manifests):
-    (found,) = [each for each in manifests if each["kind"] == kind]
+    (found,) = [manifest for manifest in manifests if manifest["kind"] == kind]
     return found
 
 
@@ -68,7 +68,7 @@ def test_it_is_of_this_version_and_knows_every_toolchain():
         "properties"
     ]
     assert set(sandboxes["images"]["propertyNames"]["enum"]) == {
-        each.toolchain.name for each in LANGUAGES.values()
+        language.toolchain.name for language in LANGUAGES.values()
     }
 
 
@@ -78,7 +78,9 @@ def test_the_api_server_accepts_every_option_under_the_longest_name(helm, cluste
     # A dry run makes no namespace, and this cluster has no Prometheus operator.
     cluster.kubectl("create", "-f", "-", stdin=json.dumps(only("Namespace", manifests)))
     cluster.also_remove(f"namespace/{only('Namespace', manifests)['metadata']['name']}")
-    known = [each for each in manifests if each["kind"] not in ("ServiceMonitor", "Namespace", "Pod")]
+    known = [
+        manifest for manifest in manifests if manifest["kind"] not in ("ServiceMonitor", "Namespace", "Pod")
+    ]
     cluster.kubectl("create", "--dry-run=server", "-f", "-", stdin=yaml.safe_dump_all(known))
     assert only("Ingress", manifests)["spec"]["tls"] == [{"hosts": ["debug.example"], "secretName": "edge"}]
     (scraped,) = only("ServiceMonitor", manifests)["spec"]["endpoints"]
@@ -91,8 +93,8 @@ def test_the_api_server_accepts_every_option_under_the_longest_name(helm, cluste
 def test_the_broker_understands_every_variable(helm):
     deployment = only("Deployment", rendered(helm, EVERYTHING))
     env = {
-        each["name"]: each.get("value")
-        for each in deployment["spec"]["template"]["spec"]["containers"][0]["env"]
+        name["name"]: name.get("value")
+        for name in deployment["spec"]["template"]["spec"]["containers"][0]["env"]
     }
     settings = Settings(
         **{name[7:].lower(): value for name, value in env.items() if name.startswith("BROKER_")}
@@ -109,7 +111,8 @@ def test_the_broker_understands_every_variable(helm):
 def test_the_sandboxes_policy_lets_in_the_broker_alone_and_lets_out_nothing(helm):
     manifests = rendered(helm, {"sandboxes": {"namespace": "boxes"}})
     policy = only(
-        "NetworkPolicy", [each for each in manifests if each["metadata"].get("namespace") == "boxes"]
+        "NetworkPolicy",
+        [manifest for manifest in manifests if manifest["metadata"].get("namespace") == "boxes"],
     )["spec"]
     assert (policy["podSelector"], policy["policyTypes"], policy.get("egress")) == (
         {},
@@ -127,9 +130,9 @@ def test_the_sandboxes_policy_lets_in_the_broker_alone_and_lets_out_nothing(helm
 def test_only_replicas_may_call_the_port_that_replicas_listen_on(helm):
     manifests = rendered(helm, EVERYTHING)
     replicas = [{"podSelector": only("Deployment", manifests)["spec"]["selector"]}]
-    policies = [each["spec"] for each in manifests if each["kind"] == "NetworkPolicy"]
+    policies = [manifest["spec"] for manifest in manifests if manifest["kind"] == "NetworkPolicy"]
     for direction, peers in (("ingress", "from"), ("egress", "to")):
-        rules = [rule for each in policies for rule in each.get(direction, [])]
+        rules = [rule for policy in policies for rule in policy.get(direction, [])]
         assert [rule[peers] for rule in rules if {"port": 7439} in rule["ports"]] == [replicas]
 
 

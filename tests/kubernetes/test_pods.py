@@ -34,7 +34,7 @@ def debug_to_the_end(agent, reply):
 
 def test_python_starts_in_a_warm_pod_that_goes_with_its_secret(agent, broker, cluster):
     assert broker.filled_pool()["sandboxes"] >= 1
-    waiting = {each["metadata"]["uid"] for each in broker.sandboxes()}
+    waiting = {sandbox["metadata"]["uid"] for sandbox in broker.sandboxes()}
     reply = agent.start(PYTHON, "here")
     pod = broker.pod_of(session_of(reply))["metadata"]
     assert pod["uid"] in waiting
@@ -137,10 +137,10 @@ def test_dependencies_come_from_an_index_in_the_cluster_once(
     )
     project.write("madea", "requirements.txt")
     replies = [agent.start("import madea\nprint('version', madea.VERSION)") for _ in range(2)]
-    assert all("version 1.5" in each for each in replies)
-    records = [each for each in broker.audit() if each["session"] in map(session_of, replies)]
-    assert [each["action"] for each in records].count("install") == 1
-    assert {each["detail"]["to"] for each in records if each["action"] == "connect"} == {address}
+    assert all("version 1.5" in reply for reply in replies)
+    records = [record for record in broker.audit() if record["session"] in map(session_of, replies)]
+    assert [record["action"] for record in records].count("install") == 1
+    assert {record["detail"]["to"] for record in records if record["action"] == "connect"} == {address}
 
 
 def test_what_a_cluster_cannot_supply_is_said(agent, broker, project):
@@ -184,7 +184,9 @@ def test_a_pod_that_fits_no_node_gives_the_schedulers_reason(
             agent.stop_all()
     finally:
         outside.stop()
-    eventually(lambda: not [each for each in broker.sandboxes() if "pool" in each["spec"]["nodeSelector"]])
+    eventually(
+        lambda: not [sandbox for sandbox in broker.sandboxes() if "pool" in sandbox["spec"]["nodeSelector"]]
+    )
 
 
 def test_doctor_tries_a_pod_and_cleanup_spares_those_in_use(agent, broker):

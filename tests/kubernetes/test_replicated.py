@@ -44,8 +44,8 @@ def test_a_session_outlives_its_replica_and_an_upgrade_but_not_an_uninstall(team
         assert agent.value("n") == str(count)
 
     def owners():
-        records = [each for each in team.audit() if each["session"] == session]
-        return [each["detail"]["replica"] for each in records if each["action"] in ("start", "recover")]
+        records = [record for record in team.audit() if record["session"] == session]
+        return [record["detail"]["replica"] for record in records if record["action"] in ("start", "recover")]
 
     project.write(COUNTING)
     urls = {pod: team.url_of_replica(pod) for pod in team.replicas()}

@@ -44,6 +44,6 @@ def with_scripted_adapter(folder):
     content = gzip.compress(packed.getvalue(), mtime=0)
     (folder / "netcoredbg.tar.gz").write_bytes(content)
     (folder / "netcoredbg.tar.gz.sha256").write_text(hashlib.sha256(content).hexdigest())
-    for each in archives().glob("dotnet-sdk.tar.gz*"):
-        (folder / each.name).symlink_to(each)
+    for path in archives().glob("dotnet-sdk.tar.gz*"):
+        (folder / path.name).symlink_to(path)
     return folder

@@ -84,7 +84,7 @@ class Suite:
         self.agent.stop_all()
         file = f"main.test.{self.runner.extension}"
         entry = ["mocha", "--require", "ts-node/register", file] if self.runner.entry == "command" else file
-        points = [self.project.at(each) if isinstance(each, str) else each for each in breakpoints]
+        points = [self.project.at(point) if isinstance(point, str) else point for point in breakpoints]
         return self.agent.start(breakpoints=points, **{self.runner.entry: entry}, **arguments)
 
     def resume(self, action="continue"):

@@ -144,10 +144,10 @@ class Adapter:
                 variable("Static members", "", "", 8, 1),
             ],
             3: [variable("_items", "{int[4]}", "int[]", 4, 4), variable("_size", 3), variable("_version", 3)],
-            4: [variable(f"[{index}]", each) for index, each in enumerate([*PRICES, 0])],
+            4: [variable(f"[{index}]", price) for index, price in enumerate([*PRICES, 0])],
         }[variablesReference]  # fmt: skip
         page = children[start:][:count]
-        self.getter_runs += any(each["name"] == "Size" for each in page)
+        self.getter_runs += any(item["name"] == "Size" for item in page)
         return {"variables": page}
 
     def on_evaluate(self, expression, **_):
@@ -157,7 +157,7 @@ class Adapter:
         known = {
             'DebugBroker.Members.Of("Cart")': variable("", '"Prices Owner Size()"', "string"),
             "Cart.GetterRuns": variable("", self.getter_runs),
-            **({each["name"]: each for each in self.locals()} if expression.isidentifier() else {}),
+            **({local["name"]: local for local in self.locals()} if expression.isidentifier() else {}),
         }
         if expression not in known:
             raise Refused(f"error: The name '{expression}' does not exist in the current context")

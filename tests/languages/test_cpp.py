@@ -197,6 +197,6 @@ def test_the_standard_library_and_a_deadlock(agent, project):
 
     agent.call("resume", wait_seconds=0)
     waits = (project.place("locks"), project.place("joins"))
-    eventually(lambda: all(each in agent.call("get_stack", all_threads=True) for each in waits))
+    eventually(lambda: all(wait in agent.call("get_stack", all_threads=True) for wait in waits))
     reply = agent.call("pause", session=session_of(reply))
     assert project.place("locks") in reply and project.place("joins") in reply

@@ -85,7 +85,7 @@ def past(agent, broker, project):
         reply = ended(agent, reply)
         if broker.is_real:
             assert f"paused at {project.place(marker)} in " in headline(reply), reply
-            assert all(each in reply for each in shown), reply
+            assert all(text in reply for text in shown), reply
             reply = ended(agent, agent.call("resume", session=session_of(reply), wait_seconds=50))
         return reply
 
@@ -94,7 +94,7 @@ def past(agent, broker, project):
 
 def installs(broker, reply):
     return sum(
-        each["action"] == "install" and each["session"] == session_of(reply) for each in broker.audit()
+        record["action"] == "install" and record["session"] == session_of(reply) for record in broker.audit()
     )
 
 
@@ -142,9 +142,9 @@ def test_the_dotnet_dialects_workflow(broker, project):
         assert f"{project.place('add')} in Program.Total (breakpoint bp-" in reply
         assert f"#1 Program.Main {project.place('call')}" in agent.call("debug_stack_trace")
         (scope,) = json.loads(agent.call("debug_variables", fast=True, format="json"))["scopes"]
-        (cart,) = (each for each in scope["variables"] if each["name"] == "cart")
+        (cart,) = (variable for variable in scope["variables"] if variable["name"] == "cart")
         opened = agent.call("debug_variable_children", variables_reference=cart["variablesReference"])
-        shown = {each["name"]: each["value"] for each in json.loads(opened)["variables"]}
+        shown = {variable["name"]: variable["value"] for variable in json.loads(opened)["variables"]}
         assert shown == {"Prices": "[4, 3, 2]", "Owner": '"Ada"'}
         assert "total = 4" in agent.call("debug_continue")
         agent.call("debug_clear_breakpoints", **target)
@@ -408,7 +408,7 @@ def test_values_are_readable_and_expressions_that_netcoredbg_lacks_work(agent, p
         "cup.Size += 4": "5",
         "stock[kind] = 9": "9",
     }
-    assert {each: agent.value(each) for each in results} == results
+    assert {result: agent.value(result) for result in results} == results
     assert "cannot pass the enum Kind.Tea" in agent.fails("evaluate", expressions=["stock[Kind.Tea]"])
     assert "ArgumentOutOfRangeException: " in agent.fails("evaluate", expressions=["empty[0]"])
     assert "  5 9" in agent.call("resume", wait_seconds=50)

@@ -91,7 +91,7 @@ def test_values_read_as_in_other_languages(agent):
         "queue = chan int 0/2",
     ):
         assert f"  {line}" in reply.splitlines(), reply
-    assert all(each in reply for each in ('"n": 1', '"list": [4, 5]', '"none": nil'))
+    assert all(text in reply for text in ('"n": 1', '"list": [4, 5]', '"none": nil'))
     found = agent.call("get_variables", names=['mixed["list"][1]', "byNumber[5]", "pin.Y", "limit"])
     assert re.findall(r"(?m) = (.*)$", found) == ["5", '"five"', "2", "12"]
     assert "limit = 12" in agent.call("get_variables", scope="global")
@@ -191,10 +191,10 @@ def test_a_deadlock_shows_where_each_goroutine_waits(agent, project):
     # With one goroutine asleep on a timer, Go does not notice.
     agent.call("restart_debugging", args=["hang"], wait_seconds=0)
     waits = (project.place("lock"), project.place("receive"))
-    eventually(lambda: all(each in agent.attempt("get_stack", all_threads=True)[0] for each in waits), 50)
+    eventually(lambda: all(wait in agent.attempt("get_stack", all_threads=True)[0] for wait in waits), 50)
     reply = agent.call("pause")
     assert headline(reply).endswith("in main.deadlock (pause, inside sync.(*Mutex).Lock)")
-    assert all(each in reply for each in waits), reply
+    assert all(wait in reply for wait in waits), reply
 
 
 # As when a pause comes before Go has made its first goroutine.

@@ -22,7 +22,9 @@ def image(broker):
 
 
 def module(name, *requirements):
-    return f"module example.com/{name}\n\ngo 1.24\n" + "".join(f"require {each}\n" for each in requirements)
+    return f"module example.com/{name}\n\ngo 1.24\n" + "".join(
+        f"require {requirement}\n" for requirement in requirements
+    )
 
 
 def main(*statements, imports=()):
@@ -78,7 +80,7 @@ def test_vendored_modules_need_no_install(agent, broker, project):
     reply = agent.start(None, "brew", program="main.go")
     assert project.place("brew") in headline(reply)
     assert "install" not in [
-        each["action"] for each in broker.audit() if each["session"] == session_of(reply)
+        record["action"] for record in broker.audit() if record["session"] == session_of(reply)
     ]
 
 
@@ -239,7 +241,8 @@ def test_launch_json(agent, tested):
         "core": {"mode": "core", "program": "cmd"},
     }
     listed = [
-        {"name": name, "type": "go", "request": "launch", **each} for name, each in configurations.items()
+        {"name": name, "type": "go", "request": "launch", **configuration}
+        for name, configuration in configurations.items()
     ]
     tested.write(json.dumps({"configurations": listed}), ".vscode/launch.json")
 
@@ -289,7 +292,7 @@ def test_modules_come_from_the_mirror_once(own_broker, project, tmp_path):
     served = {"zip": packed.getvalue(), "mod": module("tea").encode(), "info": b'{"Version": "v1.0.0"}'}
     sums = {"v1.0.0": checksum(files), "v1.0.0/go.mod": checksum({"go.mod": module("tea")})}
     project.write(module("shop", "example.com/tea v1.0.0"), "go.mod")
-    project.write("".join(f"example.com/tea {name} {each}\n" for name, each in sums.items()), "go.sum")
+    project.write("".join(f"example.com/tea {name} {value}\n" for name, value in sums.items()), "go.sum")
     project.write(USES_TEA, "main.go")
 
     def answer(request):

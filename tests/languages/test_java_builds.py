@@ -58,9 +58,9 @@ def pom(name, *parts):
 def needs(*coordinates):
     listed = "".join(
         "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>".format(
-            *each.split(":")
+            *coordinate.split(":")
         )
-        for each in coordinates
+        for coordinate in coordinates
     )
     return f"<dependencies>{listed}</dependencies>"
 
@@ -70,9 +70,9 @@ def parent(name):
 
 
 def fetch(folder, *artifacts):
-    for each in artifacts:
+    for artifact in artifacts:
         goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"
-        command = ["mvn", "-B", "-q", goal, f"-Dartifact={each}", f"-DoutputDirectory={folder}"]
+        command = ["mvn", "-B", "-q", goal, f"-Dartifact={artifact}", f"-DoutputDirectory={folder}"]
         subprocess.run(command, cwd=folder, check=True)
 
 
@@ -114,7 +114,7 @@ def repository(own_broker, tmp_path, python_image):
 
 
 def test_a_maven_module_is_built_with_the_modules_that_it_needs(agent, project):
-    release = "".join(f"<maven.compiler.{each}>17</maven.compiler.{each}>" for each in ("source", "target"))
+    release = "".join(f"<maven.compiler.{key}>17</maven.compiler.{key}>" for key in ("source", "target"))
     modules = "<packaging>pom</packaging><modules><module>prices</module><module>apps/till</module></modules>"
     project.write(pom("shop", modules, f"<properties>{release}</properties>"), "pom.xml")
     project.write(pom("prices", parent("shop")), "prices/pom.xml")
@@ -147,7 +147,7 @@ def test_a_published_maven_project_stops_in_its_own_code(agent, project, tmp_pat
     (tmp_path / "commons-csv-1.11.0.pom").rename(project.root / "pom.xml")
     for kind, name in (("main", "sources"), ("test", "test-sources")):
         with zipfile.ZipFile(tmp_path / f"commons-csv-1.11.0-{name}.jar") as jar:
-            sources = [each for each in jar.namelist() if each.endswith(".java")]
+            sources = [member for member in jar.namelist() if member.endswith(".java")]
             jar.extractall(project.root / f"src/{kind}/java", sources)
     reply = agent.start(
         test="src/test/java/org/apache/commons/csv/CSVPrinterTest.java::testQuoteAll",
@@ -182,7 +182,7 @@ def gradle_release():
             else:
                 zipped.writestr(member.name, tar.extractfile(member).read())
     with zipfile.ZipFile(release) as zipped:
-        (holder,) = (each for each in zipped.namelist() if "gradle-wrapper-main" in each)
+        (holder,) = (member for member in zipped.namelist() if "gradle-wrapper-main" in member)
         with zipfile.ZipFile(zipped.open(holder)) as jar:
             return release.getvalue(), jar.read("gradle-wrapper.jar")
 

@@ -292,7 +292,7 @@ def test_a_deadlock_shows_where_every_await_and_thread_waits(agent, project):
     eventually(lambda: "stuck" in agent.call("read_output"), 300)
     eventually(lambda: project.place("worker") in agent.call("get_stack", all_threads=True))
     for reply in (agent.call("get_stack", all_threads=True), agent.call("pause")):
-        assert all(project.place(each) in reply for each in ("first", "second", "worker")), reply
+        assert all(project.place(marker) in reply for marker in ("first", "second", "worker")), reply
 
 
 def test_launch_json_with_a_runtime_and_its_arguments(agent, project):

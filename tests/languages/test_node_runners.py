@@ -151,7 +151,7 @@ def test_imported_names_evaluate(cart):
     assert re.findall(r"(?m)^  (\w+) = ", reply) == ["item", "items", "sum"], reply
     expressions = {"fee(3)": "6", "rates.LIMIT + OPENING": "10", "({ MOST })": "{MOST: 10}"}
     expressions["[5].map((MOST) => MOST)"] = "[5]"
-    assert {each: cart.agent.value(each) for each in expressions} == expressions
+    assert {expression: cart.agent.value(expression) for expression in expressions} == expressions
     listed = cart.agent.call("get_variables", scope="global")
     assert shows(listed, "MOST = 10", "OPENING = 0", "plan = {name: 'standard'}")
     assert not re.search(r"(?m)^\s*(_|\w+_1|import_)", listed), listed

@@ -365,9 +365,9 @@ def test_dependencies_come_from_the_mirror(tmp_path, projects, project):
                 project.write(json.dumps({"require": {"made/absent": "^1"}}), "composer.json")
                 assert "made/absent" in agent.fails_to_start(program="main.php")
                 agent.stop_all()
-            assert {each["detail"]["to"] for each in mirrored.audit() if each["action"] == "connect"} == {
-                server.address
-            }
+            assert {
+                record["detail"]["to"] for record in mirrored.audit() if record["action"] == "connect"
+            } == {server.address}
         finally:
             mirrored.stop()
 

@@ -37,7 +37,7 @@ def calls(reply, function):
     return [((len(indent) - len(found[0][0])) // 2, int(n), int(result)) for indent, n, result in found]
 
 
-@pytest.mark.parametrize("program", sorted(each.name for each in TANGLES.iterdir()))
+@pytest.mark.parametrize("program", sorted(path.name for path in TANGLES.iterdir()))
 def test_recursion_callbacks_changes_in_place_and_a_caught_error(agent, program):
     reply = record(agent, program, (TANGLES / program).read_text())
     assert headline(reply) == "exited with code 0" and reply.endswith("24 4 true")
@@ -257,7 +257,7 @@ def test_one_slow_step_cuts_nothing(tmp_path, projects, project, python_image):
 
 
 def test_only_the_first_sixty_locals_are_watched(agent):
-    names = " = ".join(f"v{each:02}" for each in range(1, 62))
+    names = " = ".join(f"v{number:02}" for number in range(1, 62))
     record(agent, "main.rb", f"def work\n  {names} = 0\n  v60 = 6\n  v61 = 7\n  nil\nend\nwork")
     assert changes(ask(agent, function="work#1"))[1:] == ["v60 = 6"]
 

@@ -124,7 +124,7 @@ def test_threads_that_stop_together_are_shown_in_turn(agent):
         end.each(&:join)
     """
     replies = [ruby(agent, source, "work"), resume(agent), resume(agent)]
-    assert sorted(re.search(r"n = (\d)", each)[1] for each in replies) == ["0", "1", "2"]
+    assert sorted(re.search(r"n = (\d)", reply)[1] for reply in replies) == ["0", "1", "2"]
     assert headline(resume(agent)) == "exited with code 0"
 
 

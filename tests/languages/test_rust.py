@@ -149,7 +149,7 @@ def test_a_lone_file_its_values_a_panic_in_a_thread_and_a_deadlock(agent, projec
     assert "panic: called `Option::unwrap()` on a `None` value" in reply
     agent.call("resume", wait_seconds=0)
     waits = (project.place("locks"), project.place("joins"))
-    eventually(lambda: all(each in agent.call("get_stack", all_threads=True) for each in waits))
+    eventually(lambda: all(wait in agent.call("get_stack", all_threads=True) for wait in waits))
     reply = agent.call("pause")
     assert project.place("locks") in reply and project.place("joins") in reply
 

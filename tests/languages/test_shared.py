@@ -30,7 +30,7 @@ class Bench:
     def run(self, mode, *breakpoints, **arguments):
         self.call("remove_breakpoints", all=True)
         if breakpoints:
-            points = [self.at(each) if isinstance(each, str) else each for each in breakpoints]
+            points = [self.at(point) if isinstance(point, str) else point for point in breakpoints]
             self.call("set_breakpoints", breakpoints=points)
         reply = self.attempt("restart_debugging", args=[mode], **{"wait_seconds": 50, **arguments})
         return reply if arguments else self.agent.settled(reply)
@@ -75,9 +75,9 @@ def bench(broker, projects, sample):
 def fresh(bench):
     """For a test that needs a session of its own."""
     yield bench.agent
-    for each in bench.agent.rest("list_sessions").json()["sessions"]:
-        if each["session"] != bench.session:
-            bench.agent.call("stop_debugging", session=each["session"])
+    for session in bench.agent.rest("list_sessions").json()["sessions"]:
+        if session["session"] != bench.session:
+            bench.agent.call("stop_debugging", session=session["session"])
 
 
 def has(reply, name, value):
@@ -104,7 +104,7 @@ def test_an_editor_joins(bench, broker):
         editor.attach(session=bench.session, breakpoints={add["file"]: [point]}).stop()
         top = editor.move("continue")
         assert (top["source"]["path"], top["line"]) == (add["file"], add["line"])
-        assert editor.thread in [each["id"] for each in editor.ask("threads")["threads"]]
+        assert editor.thread in [thread["id"] for thread in editor.ask("threads")["threads"]]
         scope = editor.scope()
         found = editor.inside(scope)
         assert editor.evaluate(bench.sample.expression("arithmetic"))["result"] == "11"
@@ -332,7 +332,7 @@ def test_recording(bench, fresh):
         return fresh.call("query_recording", session=session, **question).splitlines()[1:]
 
     def changes(rows, name):
-        return [int(each) for each in re.findall(rf"⇒ \$?{name} = (\d+)", "\n".join(rows))]
+        return [int(found) for found in re.findall(rf"⇒ \$?{name} = (\d+)", "\n".join(rows))]
 
     reply = fresh.start(None, "add", program=bench.sample.program, args=["cart"], record=["*"])
     session = session_of(reply)
@@ -340,15 +340,17 @@ def test_recording(bench, fresh):
     assert re.search(r"(?i)total#1\(.*\) → 21\n", reply), reply
 
     call = ask(view="call", function=re.search(r"(?i)(\S*total)#1", reply)[1])
-    lines = [int(found[1]) for each in call if (found := re.match(r" *(\d+) ", each))]
-    body = [bench.at(each)["line"] for each in ("first", *["call", "add"] * 3, "return")]
-    assert [each for each in lines if each in body] == body and bench.at("never")["line"] not in lines, call
+    lines = [int(found[1]) for line in call if (found := re.match(r" *(\d+) ", line))]
+    body = [bench.at(marker)["line"] for marker in ("first", *["call", "add"] * 3, "return")]
+    assert [line for line in lines if line in body] == body and bench.at("never")["line"] not in lines, call
     assert changes(call, "cost") == [8, 3, 10] and changes(call, "subtotal") == [0, 8, 11, 21], call
-    assert len([each for each in call if re.match(r"(?i)  \S*price#\d\(.*(tea|jam|bun)", each)]) == 3, call
+    assert len([line for line in call if re.match(r"(?i)  \S*price#\d\(.*(tea|jam|bun)", line)]) == 3, call
 
     history = ask(view="history", variable="subtotal")
     assert changes(history, "subtotal") == [0, 8, 11, 21], history
-    assert [each.split()[1] for each in history] == [bench.place(each) for each in ("first", *["add"] * 3)]
+    assert [item.split()[1] for item in history] == [
+        bench.place(marker) for marker in ("first", *["add"] * 3)
+    ]
 
     reply = fresh.settled(fresh.call("restart_debugging", session=session, args=["crash"], wait_seconds=50))
     assert re.search(rf"(?i)explode#1\(\) raised .*out of tea.*\[at {bench.place('raise')}\]", reply), reply

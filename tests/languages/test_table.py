@@ -40,15 +40,15 @@ def cell(sample, gap):
 
 def test_every_language_has_a_sample_and_every_test_a_row():
     # Kotlin has Java's adapter, and the docs claim for it only what test_kotlin.py shows.
-    assert {each.language for each in all_samples()} == LANGUAGES.keys() - {"kotlin"}
+    assert {sample.language for sample in all_samples()} == LANGUAGES.keys() - {"kotlin"}
     listed = sorted(f"test_{name}" for tests, _ in ROWS.values() for name in tests.split())
     assert listed == sorted(name for name in vars(test_shared) if name.startswith("test_"))
-    assert {gap for each in all_samples() for gap in each.gaps} <= {gap for _, gap in ROWS.values()}
+    assert {gap for sample in all_samples() for gap in sample.gaps} <= {gap for _, gap in ROWS.values()}
 
 
 def test_the_table_is_current():
     samples = all_samples()
-    rows = [["", *(each.language for each in samples)], ["---"] * (len(samples) + 1)]
-    rows += [[title, *(cell(each, gap) for each in samples)] for title, (_, gap) in ROWS.items()]
+    rows = [["", *(sample.language for sample in samples)], ["---"] * (len(samples) + 1)]
+    rows += [[title, *(cell(sample, gap) for sample in samples)] for title, (_, gap) in ROWS.items()]
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     assert table in (ROOT / "docs/languages.md").read_text(), f"it should read:\n{table}"

@@ -92,10 +92,10 @@ def test_a_stop_is_in_the_right_twin_on_the_right_line_and_a_step_ends_in_its_ca
 
     reply = agent.start(program=program.main, breakpoints=[{"file": wanted, "text": " found"}])
     assert f"paused at {wanted}:{line} in " in headline(reply), reply
-    assert "found" in next(each for each in reply.split("\n") if each.startswith(">")), reply
+    assert "found" in next(line for line in reply.split("\n") if line.startswith(">")), reply
     assert "wanted = 2" in reply
     # A step out ends in the call's line or on the next one, and never in the next call.
     reply = agent.call("resume", action="step_out", wait_seconds=50)
-    assert any(f"{program.main}:{each} in " in headline(reply) for each in (call, call + 1)), reply
+    assert any(f"{program.main}:{number} in " in headline(reply) for number in (call, call + 1)), reply
     assert "wanted = 3" in agent.call("resume", wait_seconds=50)
     assert headline(agent.call("resume", wait_seconds=50)) == "exited with code 0"

@@ -100,7 +100,7 @@ def test_the_port_answers_while_sandboxes_come_and_go_and_cleanup_follows_a_cras
     with ThreadPoolExecutor(4) as pool, connect(composed) as agent:
         knocking = pool.submit(knock)
         try:
-            assert all("(test failed)" in each for each in pool.map(come_and_go, range(6)))
+            assert all("(test failed)" in result for result in pool.map(come_and_go, range(6)))
             agent.call("start_debugging", workspace="shop", program="main.py", stop_on_entry=True)
         finally:
             done.set()

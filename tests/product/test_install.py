@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 
 def run(*command, **options):
-    done = subprocess.run([str(each) for each in command], capture_output=True, text=True, **options)
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -22,8 +22,8 @@ def demo_after_installing(source, checkout, tmp_path, **environment):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     run(tmp_path / "venv/bin/pip", "install", "-c", ROOT / "requirements.txt", source)
     static = "broker/api/console/static/*"
-    shipped = {each.name for each in (tmp_path / "venv").glob(f"lib/*/site-packages/{static}")}
-    assert shipped == {each.name for each in checkout.glob(static)} > {"index.html"}
+    shipped = {path.name for path in (tmp_path / "venv").glob(f"lib/*/site-packages/{static}")}
+    assert shipped == {path.name for path in checkout.glob(static)} > {"index.html"}
     shutil.rmtree(checkout)
     output = run(
         tmp_path / "venv/bin/debug-broker", "demo", cwd=tmp_path, env=clean_environment() | environment

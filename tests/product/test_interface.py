@@ -83,7 +83,7 @@ def test_a_mistake_gets_the_next_step(agent, tool, arguments, advice):
         ({"program": "main.py", "watch": ["x" * 16385]}, "BROKER_MAX_EXPRESSION_BYTES"),
         ({"program": "main.py", "breakpoints": [{"line": 1}]}, "A breakpoint is {file, line}"),
     ],
-    ids=lambda each: each if isinstance(each, str) else "",
+    ids=lambda case: case if isinstance(case, str) else "",
 )
 def test_a_bad_start_leaves_no_session(agent, project, arguments, advice):
     project.write("pass")
@@ -98,7 +98,9 @@ def test_rest_gives_typed_results_and_describes_them(agent, broker, project):
         "start_debugging", program=str(project.root / "main.py"), breakpoints=["main.py:2"]
     ).json()
     assert (started["state"], started["location"]["line"]) == ("paused", 2)
-    assert [(each["name"], each["value"], each["type"]) for each in started["locals"]] == [("n", "41", "int")]
+    assert [(variable["name"], variable["value"], variable["type"]) for variable in started["locals"]] == [
+        ("n", "41", "int")
+    ]
     failed = agent.rest("evaluate", expressions=["m"])
     assert (failed.status_code, failed.json()["results"][0]["error"][:9]) == (422, "NameError")
     assert agent.rest("evaluate").json()["error"]["code"] == "invalid_request"
@@ -159,7 +161,7 @@ def test_the_migrations_make_the_schema(tmp_path):
 
 def test_the_image_and_the_package_pin_the_same_debugpy():
     dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    (pin,) = (each for each in dependencies if each.startswith("debugpy"))
+    (pin,) = (dependency for dependency in dependencies if dependency.startswith("debugpy"))
     assert pin in (ROOT / "broker/languages/python/image/requirements.txt").read_text().split()
 
 

@@ -41,7 +41,7 @@ def test_the_commands_work_and_the_transcript_is_real(checkout):
             for block in blocks(""):
                 for tool, arguments, shown in re.findall(r"(?ms)^> (\w+) (.*?\})\n(.*?)(?=^> |\Z)", block):
                     reply = agent.settled(agent.call(tool, **json.loads(arguments)))
-                    parts = [each.strip() for each in re.split(r"\n|…|\bs_\w{6}", shown)]
+                    parts = [part.strip() for part in re.split(r"\n|…|\bs_\w{6}", shown)]
                     assert re.search(".*".join(map(re.escape, filter(None, parts))), reply, re.DOTALL), reply
                 agent.stop_all()
     finally:
@@ -52,7 +52,7 @@ def test_the_commands_work_and_the_transcript_is_real(checkout):
 
 def anchors(page):
     headings = re.findall(r"(?m)^#+ (.*)$", re.sub(r"(?ms)^```.*?^```$", "", page.read_text()))
-    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -64,4 +64,4 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [each.name for each in ROOT.glob("docs/*.md") if f"(docs/{each.name})" not in README] == []
+    assert [path.name for path in ROOT.glob("docs/*.md") if f"(docs/{path.name})" not in README] == []

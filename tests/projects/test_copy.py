@@ -61,7 +61,7 @@ class RandomRepository:
         action = chance.choice(
             ["write"] * 6 + ["rules", "rules", "add", "add", "folder", "link", "mode", "remove", "swap"]
         )
-        if folder.resolve() != folder or any(each.is_file() for each in (folder, *folder.parents)):
+        if folder.resolve() != folder or any(parent.is_file() for parent in (folder, *folder.parents)):
             return
         folder.mkdir(parents=True, exist_ok=True)
         if action == "rules":
@@ -85,7 +85,7 @@ class RandomRepository:
         tracked = git(self.root, "ls-files", "-z").split("\0")
         others = git(self.root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
         found, entered = {}, [self.root]
-        for name in {*tracked, *(each for each in others if not each.endswith((".env", ".key")))} - {
+        for name in {*tracked, *(other for other in others if not other.endswith((".env", ".key")))} - {
             "main.py"
         }:
             path = self.root / name
@@ -93,9 +93,9 @@ class RandomRepository:
                 found[name] = f"->{os.readlink(path)}"
             elif path.is_file():
                 found[name] = path.read_text() + "*" * os.access(path, os.X_OK)
-        holders = {each for name in tracked for each in (self.root / name, *(self.root / name).parents)}
+        holders = {parent for name in tracked for parent in (self.root / name, *(self.root / name).parents)}
         for above in entered:
-            for path in (each for each in above.iterdir() if each.is_dir() and not each.is_symlink()):
+            for path in (path for path in above.iterdir() if path.is_dir() and not path.is_symlink()):
                 name = str(path.relative_to(self.root))
                 if name == ".git":
                     continue
@@ -158,7 +158,7 @@ def test_what_is_not_copied_is_named_and_never_stored(agent, broker, project, tm
     for said in ("does not track it: .env.", "nothing that can be copied: tpyo.", "was not copied: shared."):
         assert said in reply and said in str(answer or reply)
     stored = b"".join(path.read_bytes() for path in broker.data.glob("blobs/uploads/*/*"))
-    assert not [each for each in marks.values() if each.encode() in stored]
+    assert not [mark for mark in marks.values() if mark.encode() in stored]
     project.write('include = [".env"]', CONFIG)
     send()
     assert "'.env'" in agent.call("restart_debugging")
@@ -227,4 +227,4 @@ def test_a_program_that_spoils_what_was_installed_or_built_gets_them_back(agent,
     """
     replies = [agent.start(source, args=["installed"])]
     replies += [agent.call("restart_debugging", args=[name], wait_seconds=50) for name in ("built", "other")]
-    assert [each.endswith("['one'] ['two']") for each in replies] == [True] * 3
+    assert [reply.endswith("['one'] ['two']") for reply in replies] == [True] * 3

@@ -34,7 +34,9 @@ def broker(request, tmp_path_factory, projects, index, authority):
 
 
 def installs(broker, *sessions):
-    return [each for each in broker.audit() if each["action"] == "install" and each["session"] in sessions]
+    return [
+        record for record in broker.audit() if record["action"] == "install" and record["session"] in sessions
+    ]
 
 
 def test_they_are_installed_once_and_again_when_the_manifest_changes(agent, broker, project, index):
@@ -45,13 +47,13 @@ def test_they_are_installed_once_and_again_when_the_manifest_changes(agent, brok
         replies = list(pool.map(lambda _: agent.start(), range(2)))
     asked = len(index.seen)
     replies.append(agent.start(SHOW + "\nprint('edited')"))
-    assert all("version 1.0" in each for each in replies)
+    assert all("version 1.0" in reply for reply in replies)
     assert len(installs(broker, *map(session_of, replies))) == 1
     assert len(index.seen) == asked
 
     (project.root / "requirements/common.txt").write_text("madea==2.0\r\n")
     assert "version 2.0" in agent.call("restart_debugging", session=session_of(replies[0]), wait_seconds=50)
-    connections = [each["detail"]["to"] for each in broker.audit() if each["action"] == "connect"]
+    connections = [record["detail"]["to"] for record in broker.audit() if record["action"] == "connect"]
     assert set(connections) == {index.address}
 
 

@@ -38,11 +38,11 @@ def restart(agent, broker):
 
 
 def test_unrelated_projects_with_the_same_command_share_nothing(agent, project, twin):
-    for each in (project, twin):
-        each.write('install = ["make config"]', CONFIG)
-        each.write("config:\n\tls *.owner > config.txt", "Makefile")
-        each.write("", f"{each.name}.owner")
-        each.write("print(open('config.txt').read())")
+    for copy in (project, twin):
+        copy.write('install = ["make config"]', CONFIG)
+        copy.write("config:\n\tls *.owner > config.txt", "Makefile")
+        copy.write("", f"{copy.name}.owner")
+        copy.write("print(open('config.txt').read())")
     assert agent.start().endswith(f"{project.name}.owner")
     assert agent.start(workspace=twin.name).endswith(f"{twin.name}.owner")
 
@@ -114,11 +114,11 @@ def test_a_wheel_that_is_rebuilt_under_its_old_name_is_installed_again(agent, pr
 @pytest.mark.slow
 @pytest.mark.parametrize("broker", [pytest.param("attach", marks=pytest.mark.container)], indirect=True)
 def test_each_checkout_runs_its_own_extension_which_an_edit_rebuilds(agent, project, twin, restart):
-    for each, answer in ((project, "1"), (twin, "2")):
+    for copy, answer in ((project, "1"), (twin, "2")):
         setup = "setup(name='fast', version='1', py_modules=[], ext_modules=[Extension('fast', ['fast.c'])])"
-        each.write(f"from setuptools import *\n{setup}", "setup.py")
-        each.write(EXTENSION.replace("ANSWER", answer), "fast.c")
-        each.write("import fast\nprint(fast.answer())")
+        copy.write(f"from setuptools import *\n{setup}", "setup.py")
+        copy.write(EXTENSION.replace("ANSWER", answer), "fast.c")
+        copy.write("import fast\nprint(fast.answer())")
     assert agent.start(workspace=twin.name).endswith("  2")
     agent.stop_all()
     assert agent.start().endswith("  1")

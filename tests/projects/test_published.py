@@ -73,7 +73,7 @@ def test_a_published_project_stops_inside_its_own_test(
         assert "1 passed" in agent.call("resume")
         agent.call("stop_debugging")
         sessions.append(session_of(reply))
-    actions = {(each["session"], each["action"]) for each in broker.audit()}
+    actions = {(record["session"], record["action"]) for record in broker.audit()}
     assert {(sessions[0], "install"), (sessions[0], "connect")} <= actions
     assert not {(sessions[1], "install"), (sessions[1], "connect")} & actions
 
@@ -159,7 +159,7 @@ def test_django_runserver_talks_to_postgresql_as_a_named_service(own_broker, pro
             assert "answer = 55" in agent.call("send_input", path="/total?to=10")
             assert '{"total": 55}' in agent.call("resume")
             assert "listens on: 8000." in agent.fails("send_input", port=port, path="/")
-        assert f"127.0.0.1:{port}" in [each["detail"].get("to") for each in broker.audit()]
+        assert f"127.0.0.1:{port}" in [record["detail"].get("to") for record in broker.audit()]
 
 
 def test_under_compose_with_no_settings_a_published_bug_is_found_in_one_call(network_broker, project):

@@ -157,7 +157,9 @@ def test_a_tar_with_a_path_that_leaves_the_root_is_refused_whole(agent, broker, 
     assert api(
         broker, "PUT", "workspaces/guarded", content=tar_of(("top/main.py", b"print('old')"))
     ).is_success
-    members = [(placed(name), each if each == b"x" else (each[0], placed(each[1]))) for name, each in members]
+    members = [
+        (placed(name), entry if entry == b"x" else (entry[0], placed(entry[1]))) for name, entry in members
+    ]
     assert (
         api(
             broker, "PUT", "workspaces/guarded", content=tar_of(("main.py", b"print('new')"), *members)

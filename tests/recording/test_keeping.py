@@ -91,7 +91,7 @@ def test_it_is_its_owners_alone_and_on_the_record(agent, broker, project):
     ask(agent, variable="twice")
     token = broker.cli("token", "create", "onlooker", "--role", "admin").stdout.strip()
     with connect(broker, project, token) as other:
-        refusals = [other.fails("query_recording", session=each) for each in (session, "s_absent")]
+        refusals = [other.fails("query_recording", session=name) for name in (session, "s_absent")]
         assert refusals[0].replace(session, "s_absent") == refusals[1]
         record(other, DOUBLES)
         assert "There is no recording of" in other.fails("query_recording", other=session)
@@ -99,9 +99,9 @@ def test_it_is_its_owners_alone_and_on_the_record(agent, broker, project):
 
     def details(action):
         return [
-            each["detail"]
-            for each in broker.audit()
-            if (each["session"], each["action"]) == (session, action)
+            entry["detail"]
+            for entry in broker.audit()
+            if (entry["session"], entry["action"]) == (session, action)
         ]
 
     assert details("start")[0]["record"] == "*"
@@ -122,7 +122,7 @@ def test_the_oldest_makes_room_and_the_rest_expire(own_broker, project):
         assert "has expired" in agent.fails("query_recording", session=session)
         eventually(lambda: not files_of(broker))
     broker.stop()
-    reasons = [each["detail"]["why"] for each in broker.audit() if each["action"] == "delete_recording"]
+    reasons = [entry["detail"]["why"] for entry in broker.audit() if entry["action"] == "delete_recording"]
     assert reasons == ["its owner has too many", "it expired", "it expired"]
 
 
@@ -144,8 +144,8 @@ def test_every_format_opens_whole(version):
         2,
         "ZeroDivisionError: division by zero",
     )
-    assert [(each.code, each.values[0].value) for each in rows[1:2]] == [("count = len(people)", "0")]
-    assert [each.thread for each in recording.roots] == [None, "thread helper"]
+    assert [(row.code, row.values[0].value) for row in rows[1:2]] == [("count = len(people)", "0")]
+    assert [root.thread for root in recording.roots] == [None, "thread helper"]
     if version == FORMAT:
         assert json.loads(gzip.decompress(encode(recording))) == json.loads(document)
 

@@ -60,7 +60,7 @@ def test_a_call_keeps_the_first_and_last_rounds_of_a_long_loop(agent, ledger):
     assert reply.startswith(
         "settle#1(account=Account(balance=0), amounts=range(1, 301), limit=298) → 45145.0"
     )
-    rounds = [int(each) for each in re.findall(r"⇒ amount = (\d+)", reply)]
+    rounds = [int(found) for found in re.findall(r"⇒ amount = (\d+)", reply)]
     assert rounds[:2] == [1, 2] and rounds[-2:] == [299, 300] and len(rounds) <= 10
     assert "\n  fee#300(amount=300, limit=298) → 2.5\n" in reply
     assert re.findall(r"⇒ charge = (\S+)", reply) == ["0", "2.5"]
@@ -126,7 +126,8 @@ def test_diff_of_a_failing_test_against_a_passing_one(agent, project):
     """
     project.write(source, "test_it.py")
     passing, failing = (
-        session_of(agent.start(test=f"test_it.py::test_{each}", record=["*"])) for each in ("plain", "padded")
+        session_of(agent.start(test=f"test_it.py::test_{variant}", record=["*"]))
+        for variant in ("plain", "padded")
     )
     agent.call("stop_debugging", session=passing)
     reply = ask(agent, session=failing, other=passing)
@@ -146,7 +147,7 @@ def test_diff_of_a_failing_test_against_a_passing_one(agent, project):
         ({"value": "'absent'"}, "add that package to `record`"),
         ({"other": "s_absent"}, "There is no recording of s_absent"),
     ],
-    ids=lambda each: each if isinstance(each, str) else "",
+    ids=lambda case: case if isinstance(case, str) else "",
 )
 def test_a_mistake_gets_the_next_step(agent, ledger, question, advice):
     assert advice in agent.fails("query_recording", **question)
@@ -155,4 +156,6 @@ def test_a_mistake_gets_the_next_step(agent, ledger, question, advice):
 def test_rest_gives_the_rows_as_data(agent, project, ledger):
     rows = agent.rest("query_recording", function="fee#300").json()["recording"]["rows"]
     assert (rows[0]["kind"], rows[0]["call"], rows[0]["result"]) == ("call", 300, "2.5")
-    assert [each["line"] for each in rows[1:]] == [project.at(each)["line"] for each in ("branch", "dear")]
+    assert [row["line"] for row in rows[1:]] == [
+        project.at(variant)["line"] for variant in ("branch", "dear")
+    ]

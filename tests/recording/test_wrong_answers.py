@@ -16,14 +16,14 @@ class Inquiry:
         assert "raised AssertionError" in self.replies[0]
 
     def ask(self, **question):
-        assert all(each in "".join(self.replies) for each in question.values()), self.replies
+        assert all(value in "".join(self.replies) for value in question.values()), self.replies
         self.replies.append(self.agent.call("query_recording", **question))
         assert len(self.replies) <= 3 and len("".join(self.replies).encode()) <= 8000
         return self.replies[-1]
 
 
 def row(reply, *parts):
-    return any(all(each in line for each in parts) for line in reply.splitlines())
+    return any(all(part in line for part in parts) for line in reply.splitlines())
 
 
 def test_aliasing(agent, project):

@@ -108,7 +108,7 @@ class Simulation:
     def stop(self, key, cause="breakpoint"):
         self.halt(key, cause)
         self.answer(
-            next(each for each in self.pending if isinstance(each, effects.Examine) and each.target == key)
+            next(item for item in self.pending if isinstance(item, effects.Examine) and item.target == key)
         )
 
     def resume(self, command="continue", repeats=0):
@@ -122,7 +122,7 @@ class Simulation:
         self.send(events.ProgramExited(exit))
 
     def time_out(self, purpose, **seen):
-        timer = next(each for each in self.pending if getattr(each, "purpose", None) == purpose)
+        timer = next(item for item in self.pending if getattr(item, "purpose", None) == purpose)
         self.pending.remove(timer)
         self.send(events.TimedOut(timer, **seen))
 
@@ -155,7 +155,7 @@ class Simulation:
     def settle(self, with_timers=False):
         """Answers everything, and all that this leads to."""
         for _ in range(1000):
-            due = [each for each in self.pending if with_timers or not isinstance(each, effects.Timer)]
+            due = [item for item in self.pending if with_timers or not isinstance(item, effects.Timer)]
             if not due:
                 return self
             self.answer(due[0])

@@ -12,7 +12,7 @@ container = pytest.mark.container
 
 
 @pytest.fixture(
-    params=["process", *(pytest.param(each, marks=container) for each in ("attach", "network", "kubernetes"))]
+    params=["process", *(pytest.param(name, marks=container) for name in ("attach", "network", "kubernetes"))]
 )
 def broker(request):
     return request.getfixturevalue(f"{request.param}_broker")

@@ -119,7 +119,7 @@ def test_it_is_hardened_and_sees_nothing_of_the_broker(agent, broker, engine, pr
         assert agent.value(f"os.path.exists('{path}')") == "False"
     described = container_of(engine, broker, session).attrs
     assert {mount["Type"] for mount in described["Mounts"]} == {"volume"}
-    assert not [each for each in described["Config"]["Env"] if "BROKER" in each]
+    assert not [name for name in described["Config"]["Env"] if "BROKER" in name]
     assert described["HostConfig"]["LogConfig"]["Type"] == "none"
     agent.call("evaluate", expressions=["os.kill(1, 15)", "os.kill(1, 9)"])
     assert agent.value("1 + 1") == "2"

@@ -116,8 +116,8 @@ def test_a_burst_starts_up_to_the_quota_and_leaks_nothing(own_broker, project, b
         replies = list(
             pool.map(lambda _: agent.attempt("start_debugging", **arguments, wait_seconds=50)[0], range(40))
         )
-        assert sum(" paused at " in each for each in replies) == 6
-        assert sum("BROKER_MAX_SESSIONS_PER_USER" in each for each in replies) == 34
+        assert sum(" paused at " in reply for reply in replies) == 6
+        assert sum("BROKER_MAX_SESSIONS_PER_USER" in reply for reply in replies) == 34
         agent.stop_all()
         agent.call("start_debugging", **arguments, wait_seconds=0)
         agent.call("stop_debugging")

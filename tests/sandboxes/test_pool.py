@@ -50,8 +50,8 @@ def test_it_fills_as_an_image_is_used_and_each_sandbox_serves_one_session(own_br
             agent.call("stop_debugging")
             broker.filled_pool()
             starts += broker.starts(session_of(reply))
-    assert [each["warm"] for each in starts] == [False, True, True, True]
-    assert len({each["sandbox"] for each in starts}) == 4
+    assert [start["warm"] for start in starts] == [False, True, True, True]
+    assert len({start["sandbox"] for start in starts}) == 4
     assert broker.filled_pool()["sandboxes"] == 2
 
 
@@ -68,7 +68,7 @@ def test_a_size_of_zero_prepares_nothing(own_broker, project):
         session = session_of(agent.start(PAUSES, "here"))
         assert broker.filled_pool()["memory_bytes"] == 0
         agent.call("restart_debugging")
-    assert [each["warm"] for each in broker.starts(session)] == [False, False]
+    assert [start["warm"] for start in broker.starts(session)] == [False, False]
 
 
 def test_the_next_run_is_prepared_while_the_program_is_paused(own_broker, project, backend):
@@ -90,11 +90,11 @@ def test_a_projects_dependencies_are_kept_ready_for_its_owner_alone(own_broker, 
     source = "import madea\nassert madea.VERSION == 1.5\npass  # @here"
     colleague = broker.cli("token", "create", "colleague").stdout.strip()
     with connect(broker, project) as agent, connect(broker, project, colleague) as other:
-        starts = [run(each, broker, source) for each in (agent, other, agent, other)]
-    assert [each["warm"] for each in starts] == [False, False, True, True]
-    prepared = [each for each in broker.audit() if each["action"] == "prepare_sandbox"]
-    owners = {each["detail"]["sandbox"]: each["user"] for each in prepared}
-    assert [owners[each["sandbox"]] for each in starts[2:]] == ["admin", "colleague"]
+        starts = [run(user, broker, source) for user in (agent, other, agent, other)]
+    assert [start["warm"] for start in starts] == [False, False, True, True]
+    prepared = [record for record in broker.audit() if record["action"] == "prepare_sandbox"]
+    owners = {record["detail"]["sandbox"]: record["user"] for record in prepared}
+    assert [owners[start["sandbox"]] for start in starts[2:]] == ["admin", "colleague"]
 
 
 def test_it_stays_within_its_memory(own_broker, project, backend):
@@ -116,7 +116,7 @@ def test_a_waiting_sandbox_that_was_killed_is_not_handed_out(own_broker, project
     with connect(broker, project) as agent, closing(docker.from_env()) as engine:
         used = run(agent, broker)["sandbox"]
         listed = engine.containers.list(filters={"label": label}, ignore_removed=True)
-        (waiting,) = [each for each in listed if each.labels["debug-broker.sandbox"] != used]
+        (waiting,) = [item for item in listed if item.labels["debug-broker.sandbox"] != used]
         waiting.kill()
         assert project.place("here") in headline(agent.start(PAUSES, "here"))
 

@@ -35,7 +35,7 @@ def test_a_revoked_token_gets_401_and_the_refusal_is_recorded(broker):
     broker.cli("token", "revoke", "leaver")
     assert [post(broker, path, token).status_code for path in PATHS] == [401] * len(PATHS)
     eventually(
-        lambda: "unauthenticated" in [each["detail"].get("why") for each in broker.audit(user="leaver")]
+        lambda: "unauthenticated" in [record["detail"].get("why") for record in broker.audit(user="leaver")]
     )
 
 

@@ -69,7 +69,7 @@ def test_each_request_that_runs_code_is_on_disk_before_the_adapter_has_it(agent,
             for key in ("expression", "value", "condition", "logMessage")
             if key in part
         ):
-            assert code in [each for each in on_disk if each][-1]
+            assert code in [record for record in on_disk if record][-1]
             checked.append(code)
     assert {"x_watched", "'one'", "y = 'two'", "'three'", "n != 'four'", "{'five'}", "'six'"} <= set(checked)
 
@@ -79,12 +79,12 @@ def test_a_record_names_who_did_what_and_keeps_no_result(agent, broker):
     agent.value("word")
     agent.call("get_stack")
     agent.call("stop_debugging")
-    records = [each for each in broker.audit() if each["session"] == session]
-    (sent,) = (each for each in records if each["action"] == "evaluate")
-    (outcome,) = (each for each in records if each["detail"].get("of") == sent["seq"])
+    records = [record for record in broker.audit() if record["session"] == session]
+    (sent,) = (record for record in records if record["action"] == "evaluate")
+    (outcome,) = (record for record in records if record["detail"].get("of") == sent["seq"])
     assert (sent["user"], sent["expression"], sent["outcome"]) == ("admin", "word", "sent")
     assert (outcome["outcome"], outcome["detail"]["type"], outcome["detail"]["size"]) == ("ok", "str", 12)
-    assert {"start", "stackTrace", "variables", "stop"} <= {each["action"] for each in records}
+    assert {"start", "stackTrace", "variables", "stop"} <= {record["action"] for record in records}
     assert "plainvalue" not in json.dumps(records)
 
 
@@ -115,7 +115,7 @@ def test_with_an_unwritable_log_evaluate_is_refused_and_stop_still_works(
         other.rollback()
     sql(broker, "DROP TRIGGER IF EXISTS broken")
     eventually(lambda: httpx2.get(f"{broker.url}/readyz").status_code == 200)
-    kept = [(each["action"], each["outcome"]) for each in broker.audit()]
+    kept = [(record["action"], record["outcome"]) for record in broker.audit()]
     assert kept.count(("evaluate", "sent")) == 1
     assert {("evaluate", "refused"), ("stop", "ok")} <= set(kept)
     broker.cli("audit", "verify")

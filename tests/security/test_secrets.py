@@ -49,7 +49,7 @@ def test_secrets_are_masked_and_their_neighbours_are_readable(agent):
     reply = agent.start(PROGRAM, "here")
     assert not leaks(reply)
     for name in NAMES:
-        (line,) = (each for each in reply.splitlines() if each.startswith(f"  {name} = "))
+        (line,) = (line for line in reply.splitlines() if line.startswith(f"  {name} = "))
         assert MASK in line
     assert f"account = Account(user='ada', password='{MASK}')" in reply
     assert f"STRIPE_SECRET_KEY = {MASK}" in reply

@@ -41,9 +41,9 @@ def test_an_observer_reads_and_changes_nothing(agent, broker, project, tokens):
         assert "nobody" in broker.cli("share", session, "watcher", "--remove").stdout
         assert "There is no session" in watcher.fails("get_status", session=session)
     by_watcher = {
-        each["action"]
-        for each in broker.audit()
-        if each["user"] == "watcher" and each["outcome"] != "refused"
+        record["action"]
+        for record in broker.audit()
+        if record["user"] == "watcher" and record["outcome"] != "refused"
     }
     assert "variables" in by_watcher and "evaluate" not in by_watcher
 
@@ -58,7 +58,7 @@ def test_a_developer_steers_under_their_own_name_and_cannot_end_or_pass_it_on(ag
         assert "n = 1" in partner.call("resume", action="step_over")
         assert partner.value("n + 100") == "101"
         partner.call("set_breakpoints", breakpoints=[agent.project.at("first", condition="n > 77")])
-        assert ("partner", "n > 77") in [(each["user"], each["expression"]) for each in broker.audit()]
+        assert ("partner", "n > 77") in [(record["user"], record["expression"]) for record in broker.audit()]
         for tool in ("stop_debugging", "restart_debugging"):
             assert "Only admin, whose session it is" in partner.fails(tool)
         assert "There is no session" in stranger.fails("get_status", session=session)
@@ -67,7 +67,7 @@ def test_a_developer_steers_under_their_own_name_and_cannot_end_or_pass_it_on(ag
         headers={"Authorization": f"Bearer {tokens['partner']}"},
     )
     assert passing_on.status_code == 403
-    assert [each["user"] for each in broker.audit() if each["expression"] == "n + 100"] == ["partner"]
+    assert [record["user"] for record in broker.audit() if record["expression"] == "n + 100"] == ["partner"]
 
 
 def test_a_guest_reads_that_sessions_recording_and_no_other(agent, broker, tokens):

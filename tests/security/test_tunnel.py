@@ -98,11 +98,13 @@ def test_the_tunnel_reaches_what_is_named_and_nothing_else(own_broker, project, 
         assert (named.seen, unnamed.seen) == (["/a?b", "/up"], [])
     broker.stop()
     records = broker.audit()
-    outcomes = {each["detail"].get("of"): each for each in records}
+    outcomes = {record["detail"].get("of"): record for record in records}
     connections = [
-        (each["detail"]["to"], outcomes[each["seq"]]) for each in records if each["action"] == "connect"
+        (record["detail"]["to"], outcomes[record["seq"]])
+        for record in records
+        if record["action"] == "connect"
     ]
-    assert [(to, each["outcome"]) for to, each in connections[1:3]] == [
+    assert [(to, record["outcome"]) for to, record in connections[1:3]] == [
         (named.address, "ok"),
         (unnamed.address, "refused"),
     ]

@@ -11,7 +11,7 @@ on_postgres = pytest.mark.parametrize(
 
 def at_once(*jobs):
     with ThreadPoolExecutor(len(jobs)) as threads:
-        return [each.result() for each in [threads.submit(job) for job in jobs]]
+        return [future.result() for future in [threads.submit(job) for job in jobs]]
 
 
 def entry(expression=None, **fields):

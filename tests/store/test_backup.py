@@ -58,7 +58,7 @@ def taken(store, settings, with_key=True):
 
 def members(content):
     with tarfile.open(fileobj=io.BytesIO(content)) as archive:
-        return {each.name: archive.extractfile(each).read() for each in archive}
+        return {member.name: archive.extractfile(member).read() for member in archive}
 
 
 def packed(files):
@@ -71,7 +71,7 @@ def packed(files):
 
 def kept(folder):
     return {
-        each: each.read_bytes() for each in folder.rglob("*") if each.is_file() and each.suffix != ".lock"
+        path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"
     }
 
 
@@ -83,7 +83,7 @@ def test_all_that_was_stored_comes_back_and_open_sessions_are_ended(store, setti
     (store.folder.blobs / "dependencies/cached").touch()
     new = tmp_path / "new"
     restore(Settings(data_dir=new), io.BytesIO(taken(store, settings)))
-    assert all(each.stat().st_mode & 0o077 == 0 for each in (new, *kept(new)))
+    assert all(path.stat().st_mode & 0o077 == 0 for path in (new, *kept(new)))
     assert_whole(restored := opened(data_dir=new), token)
     assert restored.first_token() == store.first_token()
     with pytest.raises(BrokerError, match="link has been used"):
@@ -91,7 +91,11 @@ def test_all_that_was_stored_comes_back_and_open_sessions_are_ended(store, setti
     assert restored.blobs.names("dependencies") == set()
     assert "restored" in SessionRecords(restored.database, "here").end_reason("s_1", "ann")
     assert restored.chain.verify([head]).problem is None
-    assert [each["action"] for each in restored.chain.export()][head.seq :] == ["backup", "restore", "stop"]
+    assert [record["action"] for record in restored.chain.export()][head.seq :] == [
+        "backup",
+        "restore",
+        "stop",
+    ]
     assert not list(tmp_path.glob("*/.backup-draft"))
 
 

@@ -53,7 +53,7 @@ def test_a_reader_finishes_though_its_blob_is_replaced_and_deleted(opened):
 def test_of_writers_of_one_name_one_wins_whole(opened):
     stores = [opened().blobs for _ in range(4)]
     contents = [bytes([number]) * (CHUNK_BYTES + 1) for number in range(4)]
-    at_once(*(partial(put, blobs, "name", each) for blobs, each in zip(stores, contents, strict=True)))
+    at_once(*(partial(put, blobs, "name", content) for blobs, content in zip(stores, contents, strict=True)))
     assert get(stores[0], "name") in contents
 
 
@@ -65,7 +65,7 @@ def test_what_was_used_since_the_inventory_is_not_evicted(opened):
         assert other.touch("shelf", "name")
     assert not one.delete_unused("shelf", seen)
     (seen,) = one.inventory("shelf")
-    assert [each.delete_unused("shelf", seen) for each in (one, other)] == [True, False]
+    assert [replica.delete_unused("shelf", seen) for replica in (one, other)] == [True, False]
 
 
 @on_postgres

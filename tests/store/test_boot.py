@@ -17,11 +17,11 @@ def test_replicas_that_boot_at_once_migrate_and_make_the_first_token_once(
     replica_settings, tmp_path_factory, projects
 ):
     replicas = [HostBroker(tmp_path_factory.mktemp("boot"), projects, **replica_settings) for _ in range(3)]
-    shown = at_once(*(lambda each=each: each.cli("token", "show").stdout for each in replicas))
+    shown = at_once(*(lambda replica=replica: replica.cli("token", "show").stdout for replica in replicas))
     assert set(shown) == {replica_settings["first_token_file"].read_text()}
     fresh = HostBroker(tmp_path_factory.mktemp("boot"), projects, **replica_settings)
     assert fresh.cli("audit", "verify").stdout.startswith("OK: 1 records")
-    assert not [file for each in replicas for file in each.data.iterdir() if file.suffix != ".lock"]
+    assert not [file for replica in replicas for file in replica.data.iterdir() if file.suffix != ".lock"]
 
 
 @pytest.mark.container

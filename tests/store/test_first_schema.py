@@ -43,8 +43,8 @@ def old_postgres(settings, rows):
     config.set_main_option("script_location", str(ROOT / "broker/store/migrations"))
     with engine.begin() as config.attributes["connection"]:
         command.upgrade(config, "1")
-        for name, each in rows.items():
-            config.attributes["connection"].execute(insert(table(name, *map(column, each[0]))), each)
+        for name, row in rows.items():
+            config.attributes["connection"].execute(insert(table(name, *map(column, row[0]))), row)
     engine.dispose()
 
 
@@ -60,7 +60,7 @@ def test_a_database_of_the_first_schema_opens_whole(settings, opened, old_rows):
             found = connection.execute(select(*metadata.tables[name].c[tuple(rows[0])]))
             assert set(map(tuple, found)) == {tuple(row.values()) for row in rows}
     callers = [store.tokens.authenticate(f"token-of-{name}") for name in ("admin", "ann", "bob", "eve")]
-    assert [each and each.role for each in callers] == [Role.ADMIN, Role.DEVELOPER, Role.OBSERVER, None]
+    assert [caller and caller.role for caller in callers] == [Role.ADMIN, Role.DEVELOPER, Role.OBSERVER, None]
     assert callers[1].may_use("any")
     assert SessionRecords(store.database, "new").end_reason("s_jdzhs8", "ann") == "it was stopped"
     old = store.chain.verify()

@@ -11,7 +11,7 @@ from tests.store.common import entry, on_postgres
 
 def written(store):
     assert store.chain.verify().problem is None
-    return [(each["expression"], each["outcome"]) for each in store.chain.export()][1:]
+    return [(record["expression"], record["outcome"]) for record in store.chain.export()][1:]
 
 
 @pytest.mark.parametrize("took_effect", [True, False])

@@ -21,13 +21,13 @@ def replicas(postgres, tmp_path_factory, projects):
         own = {"reconcile_seconds": 3600, "pool_size": 0, "mirrors": f"python={index.url}/simple"}
         both = [HostBroker(tmp_path_factory.mktemp("replica"), projects, **shared, **own) for _ in range(2)]
         try:
-            yield at_once(*(each.start for each in both))
+            yield at_once(*(replica.start for replica in both))
         finally:
             for each in both:
                 each.stop()
-    for each in both:
-        assert postgres.PASSWORD not in each.log.read_text()
-        assert "the event loop waited" not in each.log.read_text()
+    for replica in both:
+        assert postgres.PASSWORD not in replica.log.read_text()
+        assert "the event loop waited" not in replica.log.read_text()
 
 
 @pytest.mark.smoke
@@ -47,8 +47,10 @@ def test_what_is_made_through_one_is_used_through_the_other(replicas, tmp_path, 
         agent.stop_all()
     with connect(other, local, token, path="/mcp/debugmcp") as agent:
         assert "return 2 * n" in agent.call("add_breakpoint", fileFullPath=local.full(), line=3)
-    assert [each["session"] for each in other.audit() if each["action"] == "install"] == [session]
-    assert not [file for each in replicas for file in (each.data / "blobs").rglob("*") if file.is_file()]
+    assert [record["session"] for record in other.audit() if record["action"] == "install"] == [session]
+    assert not [
+        file for replica in replicas for file in (replica.data / "blobs").rglob("*") if file.is_file()
+    ]
     other.cli("token", "revoke", "ann")
     assert (
         httpx2.get(f"{one.url}/api/v1/pool", headers={"Authorization": f"Bearer {token}"}).status_code == 401
@@ -70,9 +72,11 @@ def test_the_chain_verifies_after_both_write_at_once(replicas, project):
 
     at_once(lambda: work(replicas[0], "one"), lambda: work(replicas[1], "other"))
     assert replicas[0].cli("audit", "verify").stdout.startswith("OK")
-    sent = [each["expression"] for each in replicas[1].audit() if each["action"] == "evaluate"]
+    sent = [record["expression"] for record in replicas[1].audit() if record["action"] == "evaluate"]
     for name in ("one", "other"):
-        assert [each for each in sent if name in each] == [f"'{name}', {number}" for number in range(25)]
+        assert [record for record in sent if name in record] == [
+            f"'{name}', {number}" for number in range(25)
+        ]
 
 
 def test_calls_fail_clearly_while_postgresql_is_away_and_work_when_it_returns(replicas, project, postgres):
@@ -90,7 +94,7 @@ def test_calls_fail_clearly_while_postgresql_is_away_and_work_when_it_returns(re
         assert agent.value("runs", session=session) == "['before']"
         agent.call("stop_debugging", session=session)
     records = broker.audit()
-    (sent,) = (each for each in records if each["expression"] == "runs.append('before')")
-    assert [each["outcome"] for each in records if each["detail"].get("of") == sent["seq"]] == ["ok"]
-    assert [each["detail"].get("why") for each in records].count("unavailable") == 1
+    (sent,) = (record for record in records if record["expression"] == "runs.append('before')")
+    assert [record["outcome"] for record in records if record["detail"].get("of") == sent["seq"]] == ["ok"]
+    assert [record["detail"].get("why") for record in records].count("unavailable") == 1
     replicas[1].cli("audit", "verify")

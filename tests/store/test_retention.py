@@ -54,17 +54,17 @@ def drain(store):
 
 def streamed(*stores):
     with capture_logs() as lines:
-        at_once(*(lambda each=each: drain(each) for each in stores))
+        at_once(*(lambda replica=replica: drain(replica) for replica in stores))
     return [line["record"] for line in lines]
 
 
 def test_pruning_takes_the_oldest_says_so_and_the_rest_verify(log):
-    assert [each.seq for each in Retention(log.database, log.chain).due(CUTOFF)] == [0, 20]
+    assert [replica.seq for replica in Retention(log.database, log.chain).due(CUTOFF)] == [0, 20]
     assert (prune(log), prune(log), first_row(log)) == (20, 0, 21)
     verdict = log.chain.verify()
     assert (verdict.problem, verdict.pruned, verdict.records) == (None, 20, 6)
     said = search(log.database, Search(action="audit_prune", order="asc")).records
-    assert [(each["detail"]["first"], each["detail"]["last"]) for each in said] == [(1, 8), (9, 16), (17, 20)]
+    assert [(each["detail"]["first"], each["detail"]["last"]) for replica in said] == [(1, 8), (9, 16), (17, 20)]
 
 
 def test_the_log_verifies_wherever_pruning_is_cut_short(log):
@@ -80,7 +80,7 @@ def test_the_log_verifies_wherever_pruning_is_cut_short(log):
 
 def test_replicas_prune_each_record_once_while_another_writes(log, opened):
     *counts, _ = at_once(
-        *(lambda each=each: prune(each) for each in (log, opened(), opened())),
+        *(lambda replica=replica: prune(replica) for replica in (log, opened(), opened())),
         lambda: [log.chain.append([entry(time=NEW)]) for _ in range(10)],
     )
     verdict = log.chain.verify()
@@ -133,7 +133,7 @@ def test_a_saved_head_shows_a_tail_that_was_cut_with_its_marker(log):
 
 
 def test_a_saved_head_that_was_pruned_is_not_called_good(log):
-    heads = {each["seq"]: Head(each["seq"], each["hash"]) for each in log.chain.export()}
+    heads = {each["seq"]: Head(each["seq"], each["hash"]) for replica in log.chain.export()}
     prune(log)
     assert log.chain.verify([heads[20], heads[23]]).problem is None
     with pytest.raises(WrongState, match="Give a later head"):
@@ -149,7 +149,7 @@ def test_the_stream_goes_on_where_it_stopped_and_pruning_waits_for_it(log, opene
         assert stream.send_some()
     assert [line["record"] for line in lines] == records[:8]
     assert prune(log, stream) == 8
-    assert [each["seq"] for each in streamed(opened())] == list(range(9, 25))
+    assert [each["seq"] for replica in streamed(opened())] == list(range(9, 25))
     assert streamed(log) == []
 
 
@@ -166,7 +166,7 @@ def test_without_the_key_the_stream_cannot_be_made_to_skip(log):
     sql(log, f"INSERT INTO audit VALUES (999, '{NEW}', NULL, NULL, 'forged', NULL, 'ok', '{{}}', '')")
     for seq in (25, 26):
         log.chain.append([entry()])
-        assert [each["seq"] for each in streamed(log)] == [seq]
+        assert [each["seq"] for replica in streamed(log)] == [seq]
 
 
 @pytest.mark.slow
@@ -191,7 +191,7 @@ def test_a_broker_streams_and_prunes_as_it_is_set_to(tmp_path, projects):
     finally:
         broker.stop()
     assert logged() == broker.audit()
-    assert [each["action"] for each in logged()[2:]] == ["token_create", "audit_search"]
+    assert [each["action"] for replica in logged()[2:]] == ["token_create", "audit_search"]
 
     by_hand = HostBroker(tmp_path / "copy", projects)
     shutil.copytree(broker.data, by_hand.data)

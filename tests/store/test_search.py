@@ -21,7 +21,7 @@ def ago(**span):
 
 def found(store, viewer=None, **given):
     page = search(store.database, parse_query(Search, {"order": "asc", **given}), viewer)
-    return [each["seq"] for each in page.records]
+    return [record["seq"] for record in page.records]
 
 
 def test_each_condition_narrows_a_search(store):
@@ -69,12 +69,12 @@ def test_pages_and_exports_miss_and_repeat_nothing_across_windows(store, monkeyp
             while not seen or place:
                 page = search(store.database, Search(user="bob", order=order, limit=limit, **{cursor: place}))
                 assert page.records
-                seen, place = seen + [each["seq"] for each in page.records], page.next
+                seen, place = seen + [record["seq"] for record in page.records], page.next
             assert seen == expected
     export = batches(store.database, Export(), size=3)
     first = next(export)
     store.chain.append([entry("too late")])
-    assert [each["seq"] for batch in (first, *export) for each in batch] == list(range(1, 62))
+    assert [record["seq"] for batch in (first, *export) for record in batch] == list(range(1, 62))
 
 
 def test_each_viewer_sees_what_their_role_and_scope_allow(store):
@@ -119,11 +119,13 @@ def test_csv_cells_stay_text():
     plain = ["a = 1", 'say("a, b")\r\nx', "größe → 大", "e", "may", "1 + n", "x1", "[1, 2]"]
     record = {"seq": 7, "time": ago(), "session": None, "action": "a", "outcome": "ok", "hash": "0a" * 32}
     record["detail"] = {"file": "é\ud800"}
-    records = [{**record, "user": each, "expression": each} for each in (*formulas, *converted, *plain)]
+    records = [
+        {**record, "user": formula, "expression": formula} for formula in (*formulas, *converted, *plain)
+    ]
     file = FORMATS["csv"].opening + FORMATS["csv"].encode(records)
     assert file.startswith(b"\xef\xbb\xbf")
     rows = list(csv.DictReader(io.StringIO(file.decode("utf-8-sig"), newline="")))
-    expected = [f"'{each}" for each in (*formulas, *converted)] + plain
+    expected = [f"'{formula}" for formula in (*formulas, *converted)] + plain
     assert [row["expression"] for row in rows] == [row["user"] for row in rows] == expected
     assert [rows[0][name] for name in ("seq", "time", "session", "hash")] == [
         "7",

@@ -24,7 +24,7 @@ def pair(opened, settings):
 
     def make(kind, **changes):
         stores = [opened() for _ in range(2 if settings.database_url else 1)]
-        made = [kind(each.database, each.blobs, settings.model_copy(update=changes)) for each in stores]
+        made = [kind(store.database, store.blobs, settings.model_copy(update=changes)) for store in stores]
         return made[0], made[-1]
 
     return make
@@ -89,7 +89,7 @@ def test_syncs_at_once_leave_whole_workspaces(pair, store):
             assert adopt(uploads, store, f"{name} {number}").revision
             assert uploads.snapshot("ann", "shop").read("main.py")
 
-    at_once(*(partial(work, each, name) for name, each in enumerate(pair(Uploads) * 2)))
+    at_once(*(partial(work, replica, name) for name, replica in enumerate(pair(Uploads) * 2)))
 
 
 def test_a_quota_holds_against_requests_at_once(pair):
@@ -100,7 +100,7 @@ def test_a_quota_holds_against_requests_at_once(pair):
             return False
 
     replicas = pair(Uploads, max_uploads_per_user=2) * 3
-    assert sum(at_once(*(partial(is_taken, each, name) for name, each in enumerate(replicas)))) == 2
+    assert sum(at_once(*(partial(is_taken, replica, name) for name, replica in enumerate(replicas)))) == 2
 
 
 def test_files_that_come_for_a_deleted_upload_are_not_kept(pair, store):
@@ -129,8 +129,8 @@ def test_a_recording_is_deleted_once_and_no_replica_goes_on_showing_it(pair, sto
     assert other.of("ann") == labels[1:]
     with pytest.raises(NotFound):
         other.open(labels[0])
-    expired = at_once(*(each.expire for each in pair(Archive, recording_seconds=0)))
-    assert sorted(each.number for some in expired for each in some) == [2, 3, 4]
+    expired = at_once(*(replica.expire for replica in pair(Archive, recording_seconds=0)))
+    assert sorted(item.number for some in expired for item in some) == [2, 3, 4]
     assert store.blobs.names("recordings") == set()
 
 

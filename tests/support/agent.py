@@ -117,8 +117,8 @@ class Agent:
         return httpx2.post(url, json=arguments, headers=headers, timeout=90, verify=TRUST)
 
     def stop_all(self):
-        for each in self.rest("list_sessions").json()["sessions"]:
-            self.call("stop_debugging", session=each["session"])
+        for session in self.rest("list_sessions").json()["sessions"]:
+            self.call("stop_debugging", session=session["session"])
 
 
 def session_of(reply):

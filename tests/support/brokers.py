@@ -66,9 +66,9 @@ def docker_things(label):
     api, filters = docker.from_env().api, {"label": label}
     with api:
         return [
-            *(each["Names"][0] for each in api.containers(all=True, filters=filters)),
-            *(each["Name"] for each in api.networks(filters=filters)),
-            *(each["Name"] for each in api.volumes(filters=filters)["Volumes"] or []),
+            *(container["Names"][0] for container in api.containers(all=True, filters=filters)),
+            *(network["Name"] for network in api.networks(filters=filters)),
+            *(volume["Name"] for volume in api.volumes(filters=filters)["Volumes"] or []),
         ]
 
 
@@ -91,7 +91,7 @@ class Broker:
 
     def starts(self, session):
         """What the audit log says of each of the session's runs."""
-        return [each["detail"] for each in self.audit(session=session, action="start")]
+        return [record["detail"] for record in self.audit(session=session, action="start")]
 
     def filled_pool(self):
         def status():

@@ -34,14 +34,14 @@ def main():
         # Most of the others share Python's first layer, and Rust shares C's.
         usual("python")
         steps = [
-            partial(usual, *each.split()) for each in ("go", "c rust", "java", "javascript", "php", "ruby")
+            partial(usual, *group.split()) for group in ("go", "c rust", "java", "javascript", "php", "ruby")
         ]
         steps += [
             partial(build, folder, with_scripted_adapter(Path(folder)), "csharp"),
             postgres_image,
             build_broker,
         ]
-        for step in [pool.submit(each) for each in steps]:
+        for step in [pool.submit(step) for step in steps]:
             step.result()
 
 

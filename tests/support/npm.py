@@ -21,7 +21,7 @@ class Installed:
 
 def install(*packages):
     """Each is `name@version`. No install script is run."""
-    assert all(each.rpartition("@")[2][:1].isdigit() for each in packages), f"pin each of {packages}"
+    assert all(package.rpartition("@")[2][:1].isdigit() for package in packages), f"pin each of {packages}"
     node = _node()
 
     def fill(folder):

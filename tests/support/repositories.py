@@ -6,7 +6,7 @@ import subprocess
 
 def git(folder, *arguments, stdin=None, check=True):
     options = ["user.name=test", "user.email=test@example.invalid", "protocol.file.allow=always"]
-    command = ["git", *(word for each in options for word in ("-c", each)), *map(str, arguments)]
+    command = ["git", *(word for option in options for word in ("-c", option)), *map(str, arguments)]
     done = subprocess.run(command, cwd=folder, input=stdin, capture_output=True, text=True)
     assert not check or done.returncode == 0, done.stderr
     return done.stdout

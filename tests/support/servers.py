@@ -88,7 +88,7 @@ def package_index(request):
         return (
             200,
             {"Content-Type": "text/html"},
-            "".join(f'<a href="{each}">{each}</a>' for each in files).encode(),
+            "".join(f'<a href="{file}">{file}</a>' for file in files).encode(),
         )
     version = request.path.split("-")[1]
     wheel, info = io.BytesIO(), f"{name}-{version}.dist-info"

@@ -43,7 +43,7 @@ class Client:
             headers={"Authorization": f"Bearer {broker.token}"},
             timeout=90,
         )
-        self.names = (f"c{number}e{each}" for each in itertools.count())
+        self.names = (f"c{number}e{candidate}" for candidate in itertools.count())
         # One keeps restarting, so that some kills fall within a launch.
         self.restarts = number == 0
         self.answered = []
@@ -107,18 +107,18 @@ def test_nothing_is_lost_doubled_or_left_behind(backend_broker, project):
     project.write(PROGRAM)
     clients = [Client(broker, project, number) for number in range(4)]
     with ThreadPoolExecutor(len(clients)) as pool:
-        running = [pool.submit(each.run, done) for each in clients]
+        running = [pool.submit(client.run, done) for client in clients]
         try:
             for _ in range(KILLS):
                 time.sleep(moments.uniform(0, 1.5))
-                if any(each.done() for each in running):
+                if any(process.done() for process in running):
                     break
                 broker.kill()
                 broker.start()
         finally:
             done.set()
-        for each in running:
-            each.result()
+        for process in running:
+            process.result()
 
     ran = Counter()
     for client in clients:
@@ -129,17 +129,17 @@ def test_nothing_is_lost_doubled_or_left_behind(backend_broker, project):
         rounds = int(client.value("n"))
         printed = client.call("read_output", tail=200)["output"]["text"].split()[1::2]
         last = int(printed[-1]) if printed else 0
-        assert rounds - 1 <= last and printed == [str(each) for each in range(1, last + 1)][-200:]
+        assert rounds - 1 <= last and printed == [str(number) for number in range(1, last + 1)][-200:]
         client.call("stop_debugging")
     assert set(ran.values()) == {1}
 
     broker.stop()
     assert broker.leftovers() == []
     records = broker.audit()
-    sent = {each["expression"]: each["seq"] for each in records if each["action"] == "evaluate"}
-    outcomes = Counter(each["detail"]["of"] for each in records if each["action"] == "outcome")
+    sent = {record["expression"]: record["seq"] for record in records if record["action"] == "evaluate"}
+    outcomes = Counter(record["detail"]["of"] for record in records if record["action"] == "outcome")
     assert all(f"effect({name!r})" in sent for name in ran)
     assert all(outcomes[seq] == 1 for seq in sent.values())
-    assert any(each["action"] == "recover" for each in records)
+    assert any(record["action"] == "recover" for record in records)
     broker.cli("audit", "verify")
     assert '"level": "error"' not in broker.log.read_text()

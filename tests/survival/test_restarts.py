@@ -50,7 +50,7 @@ def bounce(broker):
     broker.start()
 
 
-@pytest.mark.parametrize("by", [signal.SIGKILL, signal.SIGTERM], ids=lambda each: each.name)
+@pytest.mark.parametrize("by", [signal.SIGKILL, signal.SIGTERM], ids=lambda number: number.name)
 @pytest.mark.smoke
 def test_a_paused_program_is_as_it_was(backend_broker, project, by):
     broker = backend_broker
@@ -75,7 +75,7 @@ def test_a_paused_program_is_as_it_was(backend_broker, project, by):
         agent.stop_all()
     stored = "".join(sqlite3.connect(broker.data / "broker.db").iterdump()) + broker.log.read_text()
     assert "hunter2" not in stored and "0123456789" not in stored
-    assert [each["outcome"] for each in broker.audit() if each["action"] == "recover"] == ["ok", "ok"]
+    assert [record["outcome"] for record in broker.audit() if record["action"] == "recover"] == ["ok", "ok"]
     broker.stop()
     assert broker.leftovers() == []
 
@@ -126,8 +126,10 @@ def test_an_evaluate_in_flight_is_unknown_and_not_sent_again(broker, agent, tmp_
     assert eventually(
         lambda: not (reply := agent.attempt("evaluate", expressions="runs"))[1] and reply[0]
     ).endswith("[1]")
-    (sent,) = (each["seq"] for each in broker.audit() if each["expression"] == code)
-    assert [each["outcome"] for each in broker.audit() if each["detail"].get("of") == sent] == ["unknown"]
+    (sent,) = (record["seq"] for record in broker.audit() if record["expression"] == code)
+    assert [record["outcome"] for record in broker.audit() if record["detail"].get("of") == sent] == [
+        "unknown"
+    ]
 
 
 def test_an_edited_audit_record_does_not_keep_a_session_from_coming_back(broker, agent):
@@ -277,13 +279,15 @@ def test_a_finished_recording_comes_back_and_an_unfinished_one_says_so(broker, a
 def test_a_link_that_breaks_is_made_again(broker, project, agent):
     """The supervisor's socket is put behind a relay, which the test can then cut."""
     session = session_of(agent.start(LOOP, "add"))
-    (folder,) = (each for each in broker.leftovers() if each.name == broker.starts(session)[0]["sandbox"])
+    (folder,) = (
+        leftover for leftover in broker.leftovers() if leftover.name == broker.starts(session)[0]["sandbox"]
+    )
     with Relay(folder / "link") as relay:
         bounce(broker)
         for hit in (2, 3):
             agent.call("get_status")
             relay.cut()
-            eventually(lambda hit=hit: sum(each["action"] == "recover" for each in broker.audit()) == hit)
+            eventually(lambda hit=hit: sum(record["action"] == "recover" for record in broker.audit()) == hit)
             assert f"hit {hit})" in headline(agent.call("resume"))
         assert agent.call("read_output").count("begun") == 1
         agent.stop_all()

@@ -30,7 +30,7 @@ def pair(own_broker, replica_settings, project):
             )
             for _ in range(2)
         ]
-        return *brokers, *(clients.enter_context(connect(each, project)) for each in brokers)
+        return *brokers, *(clients.enter_context(connect(broker, project)) for broker in brokers)
 
     with ExitStack() as clients:
         yield start
@@ -42,13 +42,13 @@ def step(agent):
 
 
 def recoveries(broker):
-    return [each["outcome"] for each in broker.audit() if each["action"] == "recover"]
+    return [record["outcome"] for record in broker.audit() if record["action"] == "recover"]
 
 
 def test_the_other_replica_forwards_every_kind_of_call(pair, project):
     one, other, here, there = pair()
     session = session_of(here.start(COUNTING, "here"))
-    assert [step(each) for each in (there, here, there)] == [1, 2, 3]
+    assert [step(replica) for replica in (there, here, there)] == [1, 2, 3]
     for tool in ("get_status", "get_stack", "get_variables", "list_breakpoints", "read_source"):
         assert there.call(tool) == here.call(tool)
         assert there.rest(tool).json() == here.rest(tool).json()
@@ -81,7 +81,7 @@ def test_the_other_replica_forwards_every_kind_of_call(pair, project):
     assert recoveries(one) == []
 
 
-@pytest.mark.parametrize("by", [signal.SIGKILL, signal.SIGTERM], ids=lambda each: each.name)
+@pytest.mark.parametrize("by", [signal.SIGKILL, signal.SIGTERM], ids=lambda number: number.name)
 def test_a_call_takes_over_from_a_replica_that_has_gone(pair, backend, by):
     one, other, here, there = pair(backend)
     here.start(COUNTING, "here")
@@ -107,7 +107,7 @@ def test_a_replica_that_was_only_frozen_is_shut_out(pair):
     finally:
         one.process.send_signal(signal.SIGCONT)
     eventually(lambda: "n = 1" in here.attempt("get_status")[0])
-    assert [step(each) for each in (here, there, here)] == [2, 3, 4]
+    assert [step(replica) for replica in (here, there, here)] == [2, 3, 4]
     other.cli("audit", "verify")
 
 
@@ -121,8 +121,10 @@ def test_a_forwarded_expression_that_is_cut_off_is_not_sent_again(pair, tmp_path
         one.kill()
     assert "may or may not have run" in cut.result()
     eventually(lambda: there.attempt("evaluate", expressions=["runs"])[0].endswith("runs = [1]"))
-    (sent,) = (each["seq"] for each in other.audit() if each["expression"] == code)
-    assert [each["outcome"] for each in other.audit() if each["detail"].get("of") == sent] == ["unknown"]
+    (sent,) = (record["seq"] for record in other.audit() if record["expression"] == code)
+    assert [record["outcome"] for record in other.audit() if record["detail"].get("of") == sent] == [
+        "unknown"
+    ]
 
 
 def test_the_replicas_port_answers_nobody_without_the_key(pair):

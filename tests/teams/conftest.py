@@ -35,8 +35,8 @@ class TeamBroker(HostBroker):
         return name, made.json()["token"]
 
     def stop_sessions(self, token):
-        for each in self.tool("list_sessions", token).json()["sessions"]:
-            assert self.tool("stop_debugging", token, session=each["session"]).status_code == 200
+        for session in self.tool("list_sessions", token).json()["sessions"]:
+            assert self.tool("stop_debugging", token, session=session["session"]).status_code == 200
 
     def stop(self):
         self.http.close()

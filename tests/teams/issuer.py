@@ -42,7 +42,7 @@ class Issuer:
             document = {"issuer": self.url, "jwks_uri": f"{self.url}/keys", **self.metadata}
         elif request.path == "/realm/keys":
             self.key_fetches += 1
-            document = {"keys": [_published(kid, *each) for kid, each in self.keys.items()]}
+            document = {"keys": [_published(kid, *key) for kid, key in self.keys.items()]}
         else:
             return 404, {}, b""
         return 200, {"Content-Type": "application/json"}, json.dumps(document).encode()

@@ -48,7 +48,7 @@ def test_an_export_is_a_file_and_is_on_the_record(broker, ann):
     def outcomes():
         """The first export may be concluded after the second was announced."""
         later = page(broker, token, action="outcome", after=announced["seq"])["records"]
-        return [each for each in later if each["detail"]["of"] == announced["seq"]]
+        return [record for record in later if record["detail"]["of"] == announced["seq"]]
 
     (end,) = eventually(outcomes)
     assert (end["outcome"], end["detail"]) == ("ok", {"of": announced["seq"], "records": 3})

@@ -56,10 +56,10 @@ def test_the_command_line_manages_tokens_in_the_folder_and_over_rest(broker):
     listed = broker.cli("token", "list").stdout
     assert "active  expires 2999-01-01T00:00:00.000Z  workspaces a,b-*  strict" in listed
     remote = broker.cli("token", "list", "--remote", "--json").stdout.splitlines()
-    assert {each["name"]: each["status"] for each in map(json.loads, remote)}["faraway"] == "revoked"
+    assert {record["name"]: record["status"] for record in map(json.loads, remote)}["faraway"] == "revoked"
     assert token not in listed + "".join(remote) + broker.log.read_text()
-    changes = [each for each in broker.audit() if each["detail"].get("name") in ("nearby", "faraway")]
-    assert [(each["user"], each["action"]) for each in changes] == [
+    changes = [record for record in broker.audit() if record["detail"].get("name") in ("nearby", "faraway")]
+    assert [(change["user"], change["action"]) for change in changes] == [
         (None, "token_create"), ("admin", "token_create"), ("admin", "token_revoke"),
     ]  # fmt: skip
     assert changes[1]["detail"]["workspaces"] == ["a", "b-*"]
@@ -132,7 +132,7 @@ def test_a_limited_admin_hands_out_and_takes_over_no_more_than_they_have(broker)
     assert [revoke(broker, token, name).status_code for name in (outsider, "oidc:ada")] == [403, 403]
     revoke(broker, broker.token, outsider)
     assert create(broker, token, name=outsider).status_code == 403
-    theirs = {(each["action"], each["outcome"]) for each in broker.audit() if each["user"] == lead}
+    theirs = {(record["action"], record["outcome"]) for record in broker.audit() if record["user"] == lead}
     assert theirs == {
         (action, end) for action in ("token_create", "token_revoke") for end in ("ok", "refused")
     }
@@ -187,7 +187,7 @@ def test_revocation_by_another_process_ends_streams_waits_and_uploads(broker, pr
         wait_for_open_requests(broker, 5)
         broker.cli("token", "revoke", name)
         revoked.set()
-        assert [each.result().status_code for each in cut] == [401] * 3
+        assert [request.result().status_code for request in cut] == [401] * 3
         assert "has been revoked" in cut[0].result().text
         assert b'"result"' not in progress.read()
         assert "event: message" not in list(legacy)

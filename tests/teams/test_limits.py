@@ -51,7 +51,9 @@ def test_a_user_over_the_rate_is_told_when_to_retry_and_can_still_stop(broker, p
         assert "the session is closed" in agent.call("stop_debugging")
         for _ in range(50):
             assert "You have no session" in agent.fails("stop_debugging")
-    refused = [each for each in broker.audit() if each["user"] == name and each["outcome"] == "refused"]
+    refused = [
+        record for record in broker.audit() if record["user"] == name and record["outcome"] == "refused"
+    ]
     assert refused[0]["detail"]["why"] == "rate_limited"
     assert len(refused) < 50
     eventually(lambda: broker.tool("list_sessions", token).status_code == 200)
@@ -75,20 +77,20 @@ def test_bad_tokens_are_throttled_by_address_and_good_ones_pass(broker):
     assert broker.whoami(broker.token, "192.0.2.9").status_code == 200
     assert broker.whoami(None, "192.0.2.9").status_code == 401
     assert broker.whoami("dbk_wrong", "192.0.2.10").status_code == 401
-    one_network = [broker.whoami("dbk_wrong", f"2001:db8::{each}").status_code for each in range(1, 20)]
+    one_network = [broker.whoami("dbk_wrong", f"2001:db8::{number}").status_code for number in range(1, 20)]
     assert 429 in one_network
 
 
 def test_strangers_cannot_fill_the_audit_log(broker):
     def peers():
         broker.tool("no_such_tool", broker.token)  # its refusal is written at once, with all before it
-        return [each["detail"] for each in broker.audit() if each["action"] == "request"]
+        return [record["detail"] for record in broker.audit() if record["action"] == "request"]
 
     for _ in range(150):
         broker.whoami(None, "192.0.2.20")
     broker.whoami(None, "192.0.2.21")
     recorded = peers()
-    assert sum(each["peer"] == "192.0.2.20" for each in recorded) == 100
+    assert sum(record["peer"] == "192.0.2.20" for record in recorded) == 100
     assert (recorded[-1]["peer"], recorded[-1]["unrecorded_before"]) == ("192.0.2.21", 50)
     for number in range(700):
         broker.whoami("dbk_wrong", f"2001:db8:{number:x}::1")

@@ -39,9 +39,9 @@ asyncio.run(main())
 def scrape(broker, token):
     families = text_string_to_metric_families(broker.ask("GET", "/metrics", token).text)
     return {
-        (each.name, *(value for _, value in sorted(each.labels.items()))): each.value
+        (sample.name, *(value for _, value in sorted(sample.labels.items()))): sample.value
         for family in families
-        for each in family.samples
+        for sample in family.samples
     }
 
 
@@ -73,7 +73,7 @@ def test_a_caller_cannot_make_up_label_values(broker):
     broker.ask("DELETE", "/api/v1/workspaces/made-up", token)
     labels = {label for key in scrape(broker, token) for label in key}
     assert {"unknown_tool", "other", "/api/v1/workspaces/{name:path}"} <= labels
-    assert not [each for each in labels if "made-up" in each or each in (name, "PROPFIND")]
+    assert not [label for label in labels if "made-up" in label or label in (name, "PROPFIND")]
 
 
 def test_a_request_id_is_taken_or_made_and_is_in_every_log_line(broker):
@@ -82,20 +82,22 @@ def test_a_request_id_is_taken_or_made_and_is_in_every_log_line(broker):
         return broker.ask("GET", "/api/v1/whoami", token, headers).headers["X-Request-Id"]
 
     def lines():
-        return [json.loads(each) for each in broker.log.read_text().split("\n")[:-1]]
+        return [json.loads(line) for line in broker.log.read_text().split("\n")[:-1]]
 
     assert id_of(None, "trace-7") == "trace-7"
     made = [id_of(broker.token, given) for given in ("", 'a "b"', "x" * 129)]
     assert len(set(made)) == 3
-    assert all(re.fullmatch("[0-9a-f]{16}", each) for each in made)
-    (last,) = eventually(lambda: [each for each in lines() if each["request_id"] == made[-1]])
+    assert all(re.fullmatch("[0-9a-f]{16}", line) for line in made)
+    (last,) = eventually(lambda: [line for line in lines() if line["request_id"] == made[-1]])
     assert (last["user"], last["status"], last["peer"]) == ("admin", 200, "192.0.2.30")
-    traced = [each["event"] for each in lines() if each["request_id"] == "trace-7"]
+    traced = [line["event"] for line in lines() if line["request_id"] == "trace-7"]
     assert traced == ["turned a request away", "request"]
     assert lines()[0]["request_id"] is None
 
 
 def test_what_a_request_leaves_running_logs_under_its_id():
     done = subprocess.run([sys.executable, "-c", SPAWNS_A_TASK], capture_output=True, text=True, check=True)
-    logged = sorted((each["request_id"], each["event"]) for each in map(json.loads, done.stderr.splitlines()))
+    logged = sorted(
+        (message["request_id"], message["event"]) for message in map(json.loads, done.stderr.splitlines())
+    )
     assert logged == [(id, event) for id in "ab" for event in ("from a library", "task failed")]

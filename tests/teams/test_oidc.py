@@ -36,7 +36,7 @@ def test_a_good_token_debugs_under_its_own_name(broker, issuer, project):
         agent.start("x = 41\npass  # @here", "here")
         assert agent.value("x + 1") == "42"
         agent.stop_all()
-    assert ("oidc:ada", "x + 1") in [(each["user"], each["expression"]) for each in broker.audit()]
+    assert ("oidc:ada", "x + 1") in [(record["user"], record["expression"]) for record in broker.audit()]
     assert broker.whoami(issuer.token("ec", aud=["other", broker.url])).json()["name"] == "oidc:ada"
 
 
@@ -47,7 +47,7 @@ def test_a_client_without_a_token_is_led_to_the_issuer(broker, issuer, path):
     assert "error=" not in refused.headers["WWW-Authenticate"]
     found = broker.http.get(extract_resource_metadata_from_www_auth(refused))
     metadata = ProtectedResourceMetadata.model_validate_json(found.content)
-    assert [str(each) for each in metadata.authorization_servers] == [issuer.url]
+    assert [str(server) for server in metadata.authorization_servers] == [issuer.url]
     assert found.json()["resource"] == broker.url + path * path.startswith("/mcp")
     assert broker.whoami(issuer.token(aud=found.json()["resource"])).status_code == 200
 
@@ -79,7 +79,7 @@ def test_a_token_that_the_issuer_did_not_sign_is_refused(broker, issuer):
     claims, rsa = issuer.claims(), issuer.keys["rsa"][1]
     assert "not signed with RS256 or ES256" in refusal(broker, jwt.encode(claims, None, "none"))
     assert "not signed with" in refusal(broker, jwt.encode(claims, rsa, "PS256", {"kid": "rsa"}))
-    signed = ".".join(encoded(json.dumps(each).encode()) for each in ({"alg": "HS256", "kid": "rsa"}, claims))
+    signed = ".".join(encoded(json.dumps(part).encode()) for part in ({"alg": "HS256", "kid": "rsa"}, claims))
     public = rsa.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
     with_public_key = f"{signed}.{encoded(hmac.digest(public, signed.encode(), 'sha256'))}"
     assert "not signed with" in refusal(broker, with_public_key)
@@ -106,9 +106,9 @@ def test_an_issuers_user_is_never_a_tokens(broker, issuer):
     assert broker.ask("POST", "/api/v1/tokens", broker.token, json={"name": "oidc:ada"}).status_code == 400
     claimed = ["a" * 59, "a" * 60, "a" * 61, "a b", "a/b", "a_b", "é", "\ud800", "\ud801"]
     claimed.append(user_name("a b").removeprefix("oidc:"))
-    names = {user_name(each) for each in claimed}
+    names = {user_name(claim) for claim in claimed}
     assert len(names) == len(claimed)
-    assert all(len(each.encode()) <= 64 for each in names)
+    assert all(len(name.encode()) <= 64 for name in names)
 
 
 def test_revoking_a_user_ends_the_tokens_issued_so_far(broker, issuer):
@@ -157,10 +157,10 @@ def verifier(url, **changes):
 
 async def test_unknown_keys_cause_one_fetch_however_many_they_are(own_issuer):
     oidc, key = verifier(own_issuer.url, oidc_refetch_seconds=3600), new_key("ES256")
-    forged = [jwt.encode(own_issuer.claims(), key, "ES256", {"kid": str(each)}) for each in range(20)]
+    forged = [jwt.encode(own_issuer.claims(), key, "ES256", {"kid": str(number)}) for number in range(20)]
     for _ in range(2):
         results = await asyncio.gather(*map(oidc.grant, forged), return_exceptions=True)
-        assert {type(each) for each in results} == {Unauthenticated}
+        assert {type(result) for result in results} == {Unauthenticated}
     assert (await oidc.grant(own_issuer.token())).caller.role == "observer"
     assert own_issuer.key_fetches == 1
 

@@ -14,7 +14,7 @@ from tests.support.agent import connect
 
 RANKS = ANYONE, OBSERVER, DEVELOPER, ADMIN = "anyone", "observer", "developer", "admin"
 ENDPOINTS = ["/mcp", "/mcp/debugmcp", "/mcp/dotnet", "/mcp/intellij"]
-MCP_PATHS = [path for each in ENDPOINTS for path in (each, f"{each}/sse")]
+MCP_PATHS = [path for endpoint in ENDPOINTS for path in (endpoint, f"{endpoint}/sse")]
 METADATA = "/.well-known/oauth-protected-resource"
 
 # The least role, and what those who have it are answered. Each `{parameter}` is sent as `nothing`,
@@ -97,7 +97,7 @@ ARGUMENTS = {
 }
 POINTS = {"set_breakpoints": ["x.py:1"], "debug_set_breakpoints": [{"file_path": "x.cs", "line": 1}]}
 
-SERVED = {each.path: each.tools for each in (NATIVE, *DIALECTS.values())}
+SERVED = {dialect.path: dialect.tools for dialect in (NATIVE, *DIALECTS.values())}
 
 
 def rows(endpoint):
@@ -107,7 +107,11 @@ def rows(endpoint):
 def arguments(endpoint, name):
     fields = SERVED[endpoint][name].request_type.model_fields
     known = ARGUMENTS | {"breakpoints": POINTS.get(name)}
-    return {each.alias or key: known[each.alias or key] for key, each in fields.items() if each.is_required()}
+    return {
+        member.alias or key: known[member.alias or key]
+        for key, member in fields.items()
+        if member.is_required()
+    }
 
 
 def suffices(rank, least):

@@ -37,8 +37,8 @@ async def test_a_start_that_is_given_up_frees_its_place():
     starts["a"].cancel()
     await settle()
     assert admitted == ["a", "b", "d"]
-    for each in starts.values():
-        each.cancel()
+    for task in starts.values():
+        task.cancel()
     await settle()
     assert admission.is_quiet
 

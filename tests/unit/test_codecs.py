@@ -43,7 +43,7 @@ def test_dap_garbage_gives_objects_or_a_protocol_error(noise, body, positions):
         messages = fed_in_pieces(dap.Decoder(1 << 20), data, positions)
     except dap.ProtocolError:
         return
-    assert all(isinstance(each, dict) for each in messages)
+    assert all(isinstance(message, dict) for message in messages)
 
 
 @pytest.mark.parametrize(

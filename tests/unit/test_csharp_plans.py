@@ -111,5 +111,5 @@ def test_the_compilers_names_are_tidied():
         "Shop.Cart.<>c.<Total>b__2_0()": "Shop.Cart.Total.<lambda>",
         "Program.<>c__DisplayClass0_0.<<<Main>$>b__0>d.MoveNext()": "Program.Main.<lambda>",
     }
-    assert {each: function_name(each) for each in names} == names
+    assert {name: function_name(name) for name in names} == names
     assert metadata_name("A.Map<B.List<int[,]>, int>.Entry?") == "A.Map`2.Entry"

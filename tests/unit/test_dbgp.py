@@ -119,7 +119,7 @@ function helper() { return 1; }
 
 def caught(line):
     return [
-        [(sorted(each.classes), each.rethrows_at) for each in clauses]
+        [(sorted(clause.classes), clause.rethrows_at) for clause in clauses]
         for clauses in Outline(SOURCE).catches_at(line)
     ]
 

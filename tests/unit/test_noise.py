@@ -9,7 +9,7 @@ ANNOUNCEMENT = b"NOTE: Picked up JDK_JAVA_OPTIONS: -ea"
 
 def shown(adapter, *reads):
     noise = NoiseFilter(adapter and adapter.noise)
-    return [noise.strip(each) for each in reads]
+    return [noise.strip(read) for read in reads]
 
 
 @pytest.mark.parametrize(

@@ -148,8 +148,8 @@ async def test_a_search_of_the_output_cannot_spell_out_a_secret(line):
 )
 async def test_a_search_of_the_output_finds_the_lines_that_match(lines, pattern, last):
     output = OutputBuffer(1000, Redactor())
-    output.append("".join(f"{each}\n" for each in lines).encode())
-    matching = [each for each in lines if re.search(pattern, each)]
+    output.append("".join(f"{line}\n" for line in lines).encode())
+    matching = [line for line in lines if re.search(pattern, line)]
     assert (await output.grep(pattern, 0, last, 1000)).text.splitlines() == matching[-(last or 0) :]
 
 
@@ -223,8 +223,8 @@ def test_a_doubtful_name_leaves_ordinary_text(name, value):
     [
         *((name, SECRET) for name in ("token", "vendor_key", "github_token", "tokens[0]")),
         *(
-            ("token", each)
-            for each in ("abc123def456", "tok_12345678", "kQzRwXpLmNbVcTyH", "9f86d081884c7d65")
+            ("token", secret)
+            for secret in ("abc123def456", "tok_12345678", "kQzRwXpLmNbVcTyH", "9f86d081884c7d65")
         ),
         ("token", "123456789:AAHmadeUpMadeUpMadeUp-x"),
         ("pwd", "hunter2"),

@@ -74,8 +74,8 @@ async def test_a_local_archive_carries_its_own_checksum(tmp_path):
 
 
 def test_every_release_comes_over_tls_for_both_architectures():
-    archives = [each for language in LANGUAGES.values() for each in language.toolchain.archives]
+    archives = [archive for language in LANGUAGES.values() for archive in language.toolchain.archives]
     assert archives
     for archive in archives:
         assert archive.downloads.keys() in ({"any"}, {"amd64", "arm64"})
-        assert all(each.url.startswith("https://") for each in archive.downloads.values())
+        assert all(download.url.startswith("https://") for download in archive.downloads.values())

@@ -138,7 +138,7 @@ def test_each_function_is_found_with_its_first_statement(file):
         for at, line in enumerate(found.lines, 1)
         if line.strip()[1:].count(" @")
     }
-    assert {(each.name or "_", each.body) for each in found.functions} == marked
+    assert {(function.name or "_", function.body) for function in found.functions} == marked
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,7 @@ def test_each_function_is_found_with_its_first_statement(file):
         ),
         ("a.unknown", "one(\ntwo)", {1: "one(", 2: "two)"}),
     ],
-    ids=lambda each: each if isinstance(each, str) and each.startswith("a.") else "",
+    ids=lambda case: case if isinstance(case, str) and case.startswith("a.") else "",
 )
 def test_a_statement_has_all_its_lines_and_none_of_its_block(file, source, statements):
     found = parsed(file, source)
@@ -231,7 +231,7 @@ def test_strings_and_comments_are_told_from_code(file, statement, words):
     ],
 )
 def test_a_definition_is_told_from_a_call(source, defines):
-    assert ("find" in [each.name for each in parsed("a.ts", source).functions]) == defines
+    assert ("find" in [function.name for function in parsed("a.ts", source).functions]) == defines
 
 
 def test_a_scripts_first_statement_follows_its_declarations():
@@ -246,7 +246,9 @@ def test_damaged_source_is_still_answered_for(file, data):
     start, end = sorted(data.draw(st.integers(0, len(source))) for _ in range(2))
     lines = (source[:start] + data.draw(st.text(max_size=5)) + source[end:]).split("\n")
     tree = Tree(grammar_for(file), lines)
-    assert all(each.head <= each.last and each.body <= each.last for each in tree.functions())
+    assert all(
+        function.head <= function.last and function.body <= function.last for function in tree.functions()
+    )
     for number in range(len(lines) + 2):
         line = tree.describe(number)
         assert line.first_line <= number
@@ -256,4 +258,4 @@ def test_damaged_source_is_still_answered_for(file, data):
 def test_a_file_that_ends_the_parser_costs_no_other_file_its_functions():
     files = {"bad.js": [None], "good.js": ["function good() {}"]}
     found = parse(files)
-    assert [[each.name for each in found[file].functions] for file in files] == [[], ["good"]]
+    assert [[function.name for function in found[file].functions] for file in files] == [[], ["good"]]

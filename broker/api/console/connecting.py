@@ -36,7 +36,7 @@ class ClientSetups:
 def client_setups(url: str, dialect: Dialect) -> ClientSetups:
     servers = {"mcpServers": {NAME: entry_with_token(url, dialect, "YOUR_TOKEN")}}
     other = ClientSetup("other", "Another client", None, None, json.dumps(servers, indent=2))
-    known = (_setup(each, url, dialect) for each in catalog.known())
+    known = (_setup(client, url, dialect) for client in catalog.known())
     return ClientSetups(url, TOKEN_VARIABLE, tuple(Dialect), (*known, other))
 
 

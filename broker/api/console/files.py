@@ -15,9 +15,9 @@ def file_routes() -> APIRouter:
     router = APIRouter(include_in_schema=False)
     # Read once, so that no request names a path, and an upgrade on disk does not mix two versions.
     files = {
-        each.name: (each.read_bytes(), _TYPES[each.suffix])
-        for each in Path(__file__).with_name("static").iterdir()
-        if each.suffix in _TYPES
+        path.name: (path.read_bytes(), _TYPES[path.suffix])
+        for path in Path(__file__).with_name("static").iterdir()
+        if path.suffix in _TYPES
     }
 
     @router.get(FILES + "/{name}")

@@ -28,7 +28,7 @@ class Highlighter:
 
     async def lines(self, file: str, pieces: Sequence[Sequence[str]]) -> list[Line]:
         """A line of tokens for each line given. Each piece is lexed from a fresh state."""
-        question = json.dumps([file, ["\n".join(each) for each in pieces]]).encode()
+        question = json.dumps([file, ["\n".join(piece) for piece in pieces]]).encode()
         key = hashlib.sha256(question).digest()
         if (lexed := self._cache.pop(key, None)) is None:
             async with self._turn:

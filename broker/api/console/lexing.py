@@ -48,7 +48,7 @@ def _main() -> None:
     except ClassNotFound:
         json.dump([], sys.stdout)
     else:
-        json.dump([_lines(lexer, each) for each in pieces], sys.stdout)
+        json.dump([_lines(lexer, piece) for piece in pieces], sys.stdout)
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def looking_routes(broker: Broker) -> APIRouter:
     @router.get("/sessions")
     async def list_sessions(request: Request) -> JSONResponse:
         found: SessionList = await asyncio.shield(begin(request, "list_sessions", {}))
-        pictures = await asyncio.gather(*(picture(request, each.session) for each in found.sessions))
+        pictures = await asyncio.gather(*(picture(request, session.session) for session in found.sessions))
         listed = [
             {**asdict(one), "picture": seen} for one, seen in zip(found.sessions, pictures, strict=True)
         ]
@@ -55,7 +55,7 @@ def looking_routes(broker: Broker) -> APIRouter:
     @router.get("/sessions/{session}")
     async def get_session(session: str, request: Request) -> JSONResponse:
         found: SessionList = await asyncio.shield(begin(request, "list_sessions", {}))
-        if live := next((each for each in found.sessions if each.session == session), None):
+        if live := next((candidate for candidate in found.sessions if candidate.session == session), None):
             return JSONResponse({"live": asdict(live)})
         if session.isprintable() and (
             ended := await ended_session(Call(broker, caller_of(request)), session)
@@ -71,9 +71,9 @@ def looking_routes(broker: Broker) -> APIRouter:
         # After the masking, so that a secret cannot escape it by being cut into tokens.
         tokens = None
         if isinstance(result, SourcePage):
-            tokens = await highlighter.lines(result.file, [[each.code for each in result.lines]])
+            tokens = await highlighter.lines(result.file, [[line.code for line in result.lines]])
         elif isinstance(result, Statements):
-            pieces = [[each.row.code or ""] for each in result.statements]
+            pieces = [[statement.row.code or ""] for statement in result.statements]
             tokens = await highlighter.lines(result.heading.file or "", pieces)
         return JSONResponse(asdict(result) | ({} if tokens is None else {"tokens": tokens}))
 

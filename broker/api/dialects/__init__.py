@@ -19,4 +19,4 @@ NATIVE = Dialect(
     ),
 )
 
-DIALECTS = {str(each.name): each for each in (DEBUGMCP, DOTNET, INTELLIJ)}
+DIALECTS = {str(dialect.name): dialect for dialect in (DEBUGMCP, DOTNET, INTELLIJ)}

@@ -65,7 +65,7 @@ class Names(InScope):
     @classmethod
     def _are_named(cls, given: list[str]) -> list[str]:
         names = list(dict.fromkeys(filter(None, map(str.strip, given))))
-        if not 1 <= len(names) <= 50 or any("*" in each or each.lower() == "all" for each in names):
+        if not 1 <= len(names) <= 50 or any("*" in name or name.lower() == "all" for name in names):
             raise ValueError("give 1 to 50 names, and no wildcard; list_variable_names shows what there is")
         return names
 
@@ -145,11 +145,11 @@ async def _get_values(call: Call, request: Names) -> Variables:
         names=request.variable_names, scope=request.scope, depth=1, count=_MOST_CHILDREN
     )
     found = await inspecting.get_variables(call, asked)
-    unknown = [each.name for each in found.variables if each.error is not None]
+    unknown = [variable.name for variable in found.variables if variable.error is not None]
     if len(unknown) == len(found.variables):
         return found
     # Some that are not there do not make a failure of those that are.
-    known = tuple(each for each in found.variables if each.error is None)
+    known = tuple(variable for variable in found.variables if variable.error is None)
     notes = (f"not found: {', '.join(unknown)}; list_variable_names shows what there is",) * bool(unknown)
     return _withheld(replace(found, variables=known, notes=notes))
 
@@ -167,11 +167,11 @@ def _withheld(found: Variables) -> Variables:
     """Of a value with children, only their names and types: its preview would give theirs away."""
     shown: list[Variable] = []
     room = _MOST_CHILDREN
-    for each in found.variables:
-        if each.children or (each.is_expandable and not room):
-            each = without_values(replace(each, children=each.children[:room]))
-            room -= len(each.children)
-        shown.append(each)
+    for variable in found.variables:
+        if variable.children or (variable.is_expandable and not room):
+            variable = without_values(replace(variable, children=variable.children[:room]))
+            room -= len(variable.children)
+        shown.append(variable)
     note = "children are given by name and type; to see one's value, ask for it by its path"
     return replace(found, variables=tuple(shown), notes=found.notes + (note,) * (room < _MOST_CHILDREN))
 

@@ -59,7 +59,7 @@ class SetBreakpoints(OfTarget):
     breakpoints: Annotated[list[Breakpoint], BeforeValidator(as_list), Field(max_length=200)]
 
     def code(self) -> list[str]:
-        return [each.condition for each in self.breakpoints if each.condition]
+        return [point.condition for point in self.breakpoints if point.condition]
 
 
 class Launch(OfTarget):
@@ -91,14 +91,14 @@ async def _ping(call: Call, _: Request) -> str:
 
 async def _manual(_: Call, request: Manual) -> str:
     if not (name := (request.tool or "").strip()):
-        return "\n".join([_WORKFLOW, *(f"{each.name}: {each.description}" for each in DOTNET.tools.values())])
+        return "\n".join([_WORKFLOW, *(f"{tool.name}: {tool.description}" for tool in DOTNET.tools.values())])
     if name not in DOTNET.tools:
         raise NotFound(f"There is no tool {name!r}. Leave `tool` out for the list.")
     schema = input_schema(DOTNET.tools[name])
     required = schema.get("required", ())
     arguments = [
-        f"  {key} ({each['type']}{', required' * (key in required)}) {each.get('description', '')}"
-        for key, each in schema["properties"].items()
+        f"  {key} ({value['type']}{', required' * (key in required)}) {value.get('description', '')}"
+        for key, value in schema["properties"].items()
     ]
     return "\n".join([f"{name}: {DOTNET.tools[name].description}", *map(str.rstrip, arguments), _WORKFLOW])
 
@@ -109,8 +109,10 @@ async def _workspace(call: Call, request: InWorkspace) -> Workspace:
 
 async def _set_breakpoints(call: Call, request: SetBreakpoints) -> SavedList:
     specs = [
-        BreakpointSpec(file=request.within(each.file_path), line=each.line, condition=each.condition or None)
-        for each in request.breakpoints
+        BreakpointSpec(
+            file=request.within(point.file_path), line=point.line, condition=point.condition or None
+        )
+        for point in request.breakpoints
     ]
     return await saved_breakpoints.save(
         call, await _workspace(call, request), request.target, specs, alone=True
@@ -127,7 +129,7 @@ async def _clear_breakpoints(call: Call, request: InWorkspace) -> SavedList:
 
 async def _chosen(call: Call, request: InWorkspace) -> saved_breakpoints.Choice:
     name = (await _workspace(call, request)).name
-    return lambda each: each.workspace == name and bool(each.list) and request.target in ("", each.list)
+    return lambda entry: entry.workspace == name and bool(entry.list) and request.target in ("", entry.list)
 
 
 async def _launch(call: Call, request: Launch) -> Report:
@@ -135,7 +137,7 @@ async def _launch(call: Call, request: Launch) -> Report:
     start = requests.Start(workspace=name, program=request.target, args=request.program_args)
     report = await current_session.launch(call, start, request.target)
     lists = {
-        each.list for each in await saved_breakpoints.saved(call) if each.workspace == name and each.list
+        entry.list for entry in await saved_breakpoints.saved(call) if entry.workspace == name and entry.list
     }
     if lists and request.target not in lists:
         note = f"no breakpoints are saved for this target_path, but some are for {', '.join(sorted(lists))}"

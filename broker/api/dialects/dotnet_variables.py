@@ -124,7 +124,7 @@ def _fitted(tree: Tree, limit: int) -> str:
     count = len(tree.branches)
     cuts = [(depth, count) for depth in range(tree.limits[1] if tree.limits else 0, -1, -1)]
     for depth, shown in (*cuts, *((0, fewer) for fewer in reversed(range(count)))):
-        nodes = [_node(each, tree.name, depth) for each in tree.branches[:shown]]
+        nodes = [_node(branch, tree.name, depth) for branch in tree.branches[:shown]]
         is_partial = shown < tree.total or (depth, shown) != cuts[0]
         note = f"{shown} of {tree.total} variables, to depth {depth}" if is_partial else None
         document: dict[str, Any] = {"partial": is_partial, "note": note, "variables": nodes}
@@ -149,5 +149,5 @@ def _node(branch: Branch, parent: str, depth: int) -> dict[str, Any]:
     if branch.reference and variable.total_children:
         node["totalChildren"] = variable.total_children
     if depth and branch.branches:
-        node["children"] = [_node(each, variable.name, depth - 1) for each in branch.branches]
+        node["children"] = [_node(candidate, variable.name, depth - 1) for candidate in branch.branches]
     return node

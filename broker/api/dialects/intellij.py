@@ -111,14 +111,16 @@ async def _sessions(call: Call, request: InProject, wanted: str | None = None) -
     project = (await _project(call, request)).name if request.project else None
     sessions = call.broker.sessions
     found = [
-        each
-        for each in (*sessions.shared_with(call.caller), *sessions.of(call.caller))
-        if project in (None, each.run.launch.workspace.name)
+        session
+        for session in (*sessions.shared_with(call.caller), *sessions.of(call.caller))
+        if project in (None, session.run.launch.workspace.name)
     ]
     if wanted:
-        named = [each for each in found if wanted in (each.id, each.run.launch.target)]
+        named = [session for session in found if wanted in (session.id, session.run.launch.target)]
         return named or [await call.broker.sessions.find(call.caller, wanted)]
-    return sorted(found, key=lambda each: (each.client.folder == call.client.folder, not each.run.is_over))
+    return sorted(
+        found, key=lambda session: (session.client.folder == call.client.folder, not session.run.is_over)
+    )
 
 
 async def _enter(call: Call, request: InSession) -> None:
@@ -127,9 +129,9 @@ async def _enter(call: Call, request: InSession) -> None:
 
 def _join(call: Call, workspace: str) -> None:
     """A session that was started without the saved breakpoints takes them up when they are changed here."""
-    for each in call.broker.sessions.of(call.caller):
-        if each.run.launch.workspace.name == workspace and each.saved_list is None:
-            each.saved_list = ""
+    for session in call.broker.sessions.of(call.caller):
+        if session.run.launch.workspace.name == workspace and session.saved_list is None:
+            session.saved_list = ""
 
 
 async def _set_breakpoint(call: Call, request: SetBreakpoint) -> SavedList:
@@ -141,7 +143,9 @@ async def _set_breakpoint(call: Call, request: SetBreakpoint) -> SavedList:
 
 async def _find_breakpoint(call: Call, request: OneBreakpoint) -> list[Saved]:
     if request.id:
-        found = [each for each in await saved_breakpoints.saved(call) if each.spec.id == request.id.strip()]
+        found = [
+            entry for entry in await saved_breakpoints.saved(call) if entry.spec.id == request.id.strip()
+        ]
     elif request.file and request.line is not None:
         found = await saved_breakpoints.at(
             call, await _project(call, request, request.file), request.file, request.line
@@ -161,7 +165,7 @@ async def _toggle_breakpoint(call: Call, request: Toggle) -> SavedList:
     found = await _find_breakpoint(call, request)
     enabled = found[0].spec.enabled is False if request.enabled is None else request.enabled
     changed = await saved_breakpoints.update(
-        call, [replace(each, spec=replace(each.spec, enabled=enabled)) for each in found]
+        call, [replace(entry, spec=replace(entry.spec, enabled=enabled)) for entry in found]
     )
     return replace(changed, verb="enabled" if enabled else None)
 
@@ -170,11 +174,11 @@ async def _list_breakpoints(call: Call, request: InProject) -> SavedList:
     if not request.project:
         return await saved_breakpoints.listing(call, await current_session.in_view(call))
     key = (await _project(call, request)).name, ""
-    return await saved_breakpoints.listing(call, lambda each: (each.workspace, each.list) == key)
+    return await saved_breakpoints.listing(call, lambda entry: (entry.workspace, entry.list) == key)
 
 
 async def _list_sessions(call: Call, request: InProject) -> SessionList:
-    return SessionList(tuple(summary(each, call.caller) for each in await _sessions(call, request)))
+    return SessionList(tuple(summary(session, call.caller) for session in await _sessions(call, request)))
 
 
 async def _status(call: Call, request: InSession) -> Status:

@@ -55,34 +55,34 @@ class Margin:
         self._own.clear()
 
     def numbers(self, ids: Iterable[str]) -> list[int]:
-        return [self._numbers[each] for each in ids if each in self._told]
+        return [self._numbers[id] for id in ids if id in self._told]
 
     async def set_in_file(self, request: arguments.SetBreakpoints) -> Message:
         try:
             file = self._editor.file_of(request.source)
         except InvalidRequest as error:
             return {"breakpoints": [_refused(error) for _ in request.breakpoints]}
-        places = [{"file": file, "line": self._editor.line_in(each.line)} for each in request.breakpoints]
+        places = [{"file": file, "line": self._editor.line_in(point.line)} for point in request.breakpoints]
         return await self._replace(file, places, request.breakpoints)
 
     async def set_on_functions(self, request: arguments.SetFunctionBreakpoints) -> Message:
-        places = [{"function": each.name} for each in request.breakpoints]
+        places = [{"function": point.name} for point in request.breakpoints]
         return await self._replace(None, places, request.breakpoints)
 
     def changes(self, views: Sequence[BreakpointView] | None = None) -> list[Message]:
         """The events that bring the editor up to date, with these or else with the last that were seen."""
         if views is not None:
-            self._views = {each.id: each for each in views}
+            self._views = {view.id: view for view in views}
         events = []
         for wanted, id in list(self._own.items()):
             events += self._tell("changed", id)
             if id not in self._views:
                 del self._own[wanted], self._told[id]
-        taken = {(each.file, each.line) for each in self._own}
+        taken = {(entry.file, entry.line) for entry in self._own}
         taken |= {_place(self._views[id]) for id in self._own.values()}
         others: dict[str, tuple[str | None, int | None]] = {}
         # A margin has room for one on a line.
-        for view in sorted(self._views.values(), key=lambda each: each.id not in self._shown):
+        for view in sorted(self._views.values(), key=lambda view: view.id not in self._shown):
             is_placed = view.line and view.enabled and view.code is not None
             if is_placed and not view.id.startswith(self._prefix) and _place(view) not in taken:
                 others[view.id] = _place(view)
@@ -120,13 +120,16 @@ class Margin:
         except BrokerError as error:
             known = {*self._own.values(), *self._shown}
             answers = [
-                each if isinstance(each, dict) or each in known else _refused(error) for each in answers
+                answer if isinstance(answer, dict) or answer in known else _refused(error)
+                for answer in answers
             ]
         # One that the person cleared is not theirs to remove, so it is announced again.
         for id, (where, _) in list(self._shown.items()):
             if where == file and id not in answers:
                 del self._shown[id], self._told[id]
-        return {"breakpoints": [self._answer(each) if isinstance(each, str) else each for each in answers]}
+        return {
+            "breakpoints": [self._answer(answer) if isinstance(answer, str) else answer for answer in answers]
+        }
 
     async def _keep(self, own: dict[_Wanted, str]) -> None:
         if own != self._own and self._editor.session:
@@ -136,7 +139,7 @@ class Margin:
             except BrokerError as error:
                 self.has_set = had_set or error.code != "forbidden"
                 raise
-            self._views = {each.id: each for each in listing.breakpoints}
+            self._views = {view.id: view for view in listing.breakpoints}
         for id in set(self._own.values()) - set(own.values()):
             self._told.pop(id, None)
         self._own = own
@@ -186,7 +189,7 @@ def _described(view: BreakpointView) -> str:
         view.hit_count and f"from hit {view.hit_count}",
         view.log and f"logs {view.log}",
     ]
-    return ", ".join(str(each) for each in parts if each)
+    return ", ".join(str(part) for part in parts if part)
 
 
 def _refused(error: BrokerError) -> Message:

@@ -227,8 +227,10 @@ class Conversation:
 
 def _newest(sessions: tuple[SessionSummary, ...], workspace: str | None, user: str) -> str:
     """One whose program is over is taken only if there is no other."""
-    if fitting := [each for each in sessions if workspace in (None, "", each.workspace)]:
-        return min(fitting, key=lambda each: (each.state in ("exited", "failed"), each.age_seconds)).session
+    if fitting := [session for session in sessions if workspace in (None, "", session.workspace)]:
+        return min(
+            fitting, key=lambda session: (session.state in ("exited", "failed"), session.age_seconds)
+        ).session
     where = f" in the workspace {workspace}" if workspace else ""
     raise NotFound(
         f"{user} has no session to join{where}. Have your agent start one, "

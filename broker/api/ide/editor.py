@@ -61,8 +61,8 @@ class Editor:
 
     async def send(self, *messages: Message) -> None:
         async with self._sending:
-            for each in messages:
-                await self._write(json.dumps({"seq": next(self._numbers), **each}, separators=(",", ":")))
+            for message in messages:
+                await self._write(json.dumps({"seq": next(self._numbers), **message}, separators=(",", ":")))
 
     def line_out(self, line: int) -> int:
         return max(line - (not self.editor.lines_start_at1), 0)

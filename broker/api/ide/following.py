@@ -82,7 +82,7 @@ class Follower:
 
     async def _publish(self, scene: EditorView) -> None:
         editor, picture, last = self._editor, scene.picture, self._last
-        await editor.send(*(remark(f"{each.by} {each.text}") for each in scene.activity))
+        await editor.send(*(remark(f"{action.by} {action.text}") for action in scene.activity))
         self._told = scene.told
         if editor.stop and editor.stop.id != (picture.stop and picture.stop.id):
             thread, editor.stop = editor.stop.thread, None
@@ -90,7 +90,7 @@ class Follower:
         if last and last.run != picture.run:
             self._inspector.forget(threads=True)
             self._cursor, self._remarks, self._last, last = 0, set(), None, None
-        await editor.send(*(remark(each) for each in scene.remarks if each not in self._remarks))
+        await editor.send(*(remark(text) for text in scene.remarks if text not in self._remarks))
         self._remarks |= set(scene.remarks)
         if not picture.is_closed:
             await self._send_output(picture.output_bytes)
@@ -99,7 +99,7 @@ class Follower:
             editor.stop = picture.stop
             self._inspector.forget()
             await editor.send(self.stopped(picture.stop))
-        elif any(each.effect == "changes_values" for each in scene.activity):
+        elif any(action.effect == "changes_values" for action in scene.activity):
             await editor.send(
                 *[event("invalidated", areas=["variables"])] * editor.editor.supports_invalidated_event
             )

@@ -75,8 +75,8 @@ class Inspector:
         )
         (stack,) = stacks.threads
         frames = [
-            self._frame(each, _Frame(stop, stack.thread, each.index))
-            for each in stack.frames[: request.levels or None]
+            self._frame(frame, _Frame(stop, stack.thread, frame.index))
+            for frame in stack.frames[: request.levels or None]
         ]
         return {"stackFrames": frames, "totalFrames": stack.total_frames}
 
@@ -167,7 +167,7 @@ class Inspector:
         page = await self._editor.ask(
             "look_at_source", file=self._editor.file_of(given), line=1, count=_WHOLE_FILE
         )
-        return {"content": "".join(f"{each.code}\n" for each in page.lines)}
+        return {"content": "".join(f"{line.code}\n" for line in page.lines)}
 
     async def _at_path(self, at: _Frame, path: str) -> Item | None:
         if not 0 < len(path) <= _LONGEST_PATH:

@@ -12,26 +12,26 @@ def place(point: BreakpointView) -> str:
 
 
 def add_breakpoints(page: Page, points: tuple[BreakpointView, ...]) -> None:
-    _add_lines(page, points, [_line(page, each, is_live=True) for each in points])
+    _add_lines(page, points, [_line(page, point, is_live=True) for point in points])
 
 
 def add_saved(page: Page, result: SavedList) -> None:
     for note in result.notes[:5]:
         page.hint(f"note: {clip(note, _LONGEST_ERROR)}")
-    are_mixed = len({each.workspace for each in result.breakpoints}) > 1
+    are_mixed = len({view.workspace for view in result.breakpoints}) > 1
     lines = [
         f"{result.verb} " * bool(result.verb)
-        + _line(page, each.breakpoint, is_live=each.is_live)
-        + f", in {each.workspace}" * are_mixed
-        + f", for {each.list}" * bool(each.list)
-        for each in result.breakpoints
+        + _line(page, view.breakpoint, is_live=view.is_live)
+        + f", in {view.workspace}" * are_mixed
+        + f", for {view.list}" * bool(view.list)
+        for view in result.breakpoints
     ]
-    _add_lines(page, tuple(each.breakpoint for each in result.breakpoints), lines)
+    _add_lines(page, tuple(view.breakpoint for view in result.breakpoints), lines)
 
 
 def _add_lines(page: Page, points: tuple[BreakpointView, ...], lines: list[str]) -> None:
     def rest(shown: int) -> str:
-        return clip(f"[{len(points) - shown} more: {' '.join(each.id for each in points[shown:])}]", 150)
+        return clip(f"[{len(points) - shown} more: {' '.join(point.id for point in points[shown:])}]", 150)
 
     page.add_some(lines or ["no breakpoints"], rest)
 

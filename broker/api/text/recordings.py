@@ -38,5 +38,5 @@ def _text(row: Row) -> str:
 
 def _listed(values: tuple[Binding, ...], equals: str) -> str:
     return ", ".join(
-        each.name if each.value is None else f"{each.name}{equals}{each.value}" for each in values
+        value.name if value.value is None else f"{value.name}{equals}{value.value}" for value in values
     )

@@ -19,7 +19,7 @@ def is_failure(result: object) -> bool:
         case replies.Report(state="failed"):
             return True
         case replies.Evaluations(results=variables) | replies.Variables(variables=variables):
-            return any(each.error is not None for each in variables)
+            return any(variable.error is not None for variable in variables)
     return False
 
 
@@ -112,7 +112,7 @@ def _add_locals(page: Page, report: replies.Report) -> None:
             return f"  [{len(report.locals) - shown} more changed: get_variables]"
         return f"  [{report.total_locals - shown} more of {report.total_locals}: get_variables start={shown}]"
 
-    lines = [indent(variable_line(each, _LONGEST_LINE)) for each in report.locals]
+    lines = [indent(variable_line(variable, _LONGEST_LINE)) for variable in report.locals]
     all_fit = page.add_some(lines, rest, share=0.3) == len(lines)
     if all_fit and not report.only_changed_locals and len(lines) < report.total_locals:
         page.hint(rest(len(lines)))
@@ -120,9 +120,9 @@ def _add_locals(page: Page, report: replies.Report) -> None:
 
 def _add_troubled_breakpoints(page: Page, report: replies.Report, share: float) -> None:
     lines = [
-        f"{each.id} {place(each)} "
-        + (f"error: {page.advise(each.error)}" if each.error else f"never hit: {each.never_hit}")
-        for each in report.breakpoints
+        f"{point.id} {place(point)} "
+        + (f"error: {page.advise(point.error)}" if point.error else f"never hit: {point.never_hit}")
+        for point in report.breakpoints
     ]
     page.add_some(lines, lambda shown: f"[{len(lines) - shown} more: list_breakpoints]", share)
 
@@ -134,7 +134,7 @@ def _add_response(page: Page, response: replies.HttpResponse) -> None:
         response.status and not response.complete and "still streaming",
     ]
     said = (
-        ", ".join(str(each) for each in outcome if each)
+        ", ".join(str(part) for part in outcome if part)
         or "not yet; it follows when the program has answered"
     )
     page.add(f"response {response.number} to {clip(response.request, 60)}: {said}")
@@ -199,16 +199,16 @@ def _add_source_page(page: Page, result: replies.SourcePage) -> None:
     def rest(shown: int) -> str:
         return f"[more: read_source line={result.lines[0].line + shown}]"
 
-    lines = [_source_line(each, result.current_line) for each in result.lines]
+    lines = [_source_line(line, result.current_line) for line in result.lines]
     if page.add_some(lines, rest) == len(lines) and result.lines[-1].line < result.total_lines:
         page.add(rest(len(lines)))
 
 
 def _add_sessions(page: Page, result: replies.SessionList) -> None:
     lines = [
-        f"{each.session} {each.state} {each.workspace} {each.target} (idle {each.idle_seconds} s)"
-        + f", shared by {each.owner}" * bool(each.owner)
-        for each in result.sessions
+        f"{session.session} {session.state} {session.workspace} {session.target} (idle {session.idle_seconds} s)"
+        + f", shared by {session.owner}" * bool(session.owner)
+        for session in result.sessions
     ]
     page.add_some(lines or ["no sessions; start_debugging makes one"], lambda n: f"[{len(lines) - n} more]")
 
@@ -216,7 +216,8 @@ def _add_sessions(page: Page, result: replies.SessionList) -> None:
 def _add_workspaces(page: Page, result: replies.WorkspaceList) -> None:
     ready = {True: "ready", False: "image is built on first use"}
     page.add(
-        "languages: " + ", ".join(f"{each.name} ({ready[each.image_ready]})" for each in result.languages)
+        "languages: "
+        + ", ".join(f"{language.name} ({ready[language.image_ready]})" for language in result.languages)
     )
     page.add(f"sandboxes: {result.sandboxes}")
     page.add(

@@ -45,7 +45,7 @@ def add_callers(page: Page, report: Report) -> None:
 
 
 def add_stacks(page: Page, result: Stacks) -> None:
-    read = sum(1 + len(each.alike) for each in result.threads)
+    read = sum(1 + len(thread.alike) for thread in result.threads)
     if read == 1:
         _add_whole_stack(page, result.threads[0])
     else:
@@ -65,13 +65,13 @@ def add_overview(page: Page, stacks: tuple[ThreadStack, ...], share: float) -> N
         shown = [
             folded[index] for index in ([own[0] - 1] * bool(own[0]) + own if own else range(len(folded))[:1])
         ]
-        return "\n".join([_title(stack), *(frame_line(*each) for each in shown[:_FRAMES_IN_A_REPORT])])
+        return "\n".join([_title(stack), *(frame_line(*entry) for entry in shown[:_FRAMES_IN_A_REPORT])])
 
     def rest(shown: int) -> str:
-        numbers = " ".join(str(each.thread) for each in ordered[shown:])
+        numbers = " ".join(str(stack.thread) for stack in ordered[shown:])
         return clip(f"[{len(ordered) - shown} more stacks: get_stack thread=N, for N in {numbers}", 150) + "]"
 
-    page.add_some([summary(each) for each in ordered], rest, share)
+    page.add_some([summary(stack) for stack in ordered], rest, share)
 
 
 def _title(stack: ThreadStack) -> str:

@@ -28,7 +28,7 @@ def variable_line(variable: Variable, room: int = 4000) -> str:
 
 def even_lines(variables: tuple[Variable, ...], room: int) -> list[str]:
     """All of them within `room`: short values stay whole, and the long ones share what is left."""
-    lines = [variable_line(each) for each in variables]
+    lines = [variable_line(variable) for variable in variables]
     for done, index in enumerate(sorted(range(len(lines)), key=lambda index: size(lines[index]))):
         lines[index] = clip(lines[index], room // (len(lines) - done) - 1)
         room -= size(lines[index])
@@ -43,7 +43,11 @@ def cut_hint(variables: tuple[Variable, ...], lines: list[str]) -> str | None:
 
 
 def add_variables(page: Page, result: Variables) -> None:
-    rows = [row for index, each in enumerate(result.variables) for row in _rows(each, (index,), page.advise)]
+    rows = [
+        row
+        for index, variable in enumerate(result.variables)
+        for row in _rows(variable, (index,), page.advise)
+    ]
 
     def rest(shown: int) -> str:
         position = rows[shown][0]
@@ -63,7 +67,7 @@ def add_variables(page: Page, result: Variables) -> None:
         page.hint(_more_in_scope(result.start + len(result.variables), result.total))
     elif not rows:
         page.add(f"no variables from {result.start} on" if result.start else "no variables")
-    elif hint := cut_hint(result.variables, [variable_line(each) for each in result.variables]):
+    elif hint := cut_hint(result.variables, [variable_line(variable) for variable in result.variables]):
         page.hint(hint)
 
 

@@ -44,9 +44,9 @@ class Mirror:
             try:
                 if folder:
                     self._sync(client, folder, _programs(arguments, folder))
-                for each in list(self._included) if tool == "restart_debugging" else ():
-                    if each != folder and each.is_dir():
-                        self._sync(client, each)
+                for path in list(self._included) if tool == "restart_debugging" else ():
+                    if path != folder and path.is_dir():
+                        self._sync(client, path)
             except BrokerError:
                 if tool not in _LISTING:  # the others would run code that is out of date
                     raise
@@ -55,17 +55,17 @@ class Mirror:
         given = [
             each for key in (*_WORKSPACES, *_PROGRAMS, "file") if isinstance(each := arguments.get(key), str)
         ]
-        paths = [Path(os.path.realpath(each)) for each in given if os.path.isabs(each) and "\0" not in each]
-        known = [each for each in (self.folder, *self._included) if each]
+        paths = [Path(os.path.realpath(word)) for word in given if os.path.isabs(word) and "\0" not in word]
+        known = [path for path in (self.folder, *self._included) if path]
         for path in paths:
-            if holder := next((each for each in known if path.is_relative_to(each)), None):
+            if holder := next((candidate for candidate in known if path.is_relative_to(candidate)), None):
                 return holder
             if not self._is_only and (project := _project_of(path)):
                 return project
         named = next((arguments[key] for key in _WORKSPACES if arguments.get(key)), None)
         if named in (None, ".") or paths:
             return self.folder
-        return next((each for each in known if named in (workspace_name(each), _unique_name(each))), None)
+        return next((path for path in known if named in (workspace_name(path), _unique_name(path))), None)
 
     def _sync(self, client: Client, folder: Path, named: Iterable[str] = ()) -> None:
         include = sorted({*self._included.get(folder, ()), *named})
@@ -89,8 +89,8 @@ def _is_too_wide(folder: Path) -> bool:
 def _project_of(path: Path) -> Path | None:
     if _INSTALLED.search(path.as_posix()):
         return None
-    above = [each for each in (path, *path.parents) if os.path.isdir(each) and not _is_too_wide(each)]
-    root = next((each for each in above if os.path.exists(each / ".git")), None)
+    above = [parent for parent in (path, *path.parents) if os.path.isdir(parent) and not _is_too_wide(parent)]
+    root = next((path for path in above if os.path.exists(path / ".git")), None)
     root = root or next(filter(is_project, above), None)
     return root if root and not root.name.startswith(".") else None
 
@@ -102,11 +102,11 @@ def _programs(arguments: Mapping[str, Any], folder: Path) -> Iterator[str]:
         command.split()[:2] if isinstance(command, str) else command[:2] if isinstance(command, list) else []
     )
     base = folder / str(arguments.get("workspace_path") or arguments.get("cwd") or ".")
-    for each in (*map(arguments.get, _PROGRAMS), *first_words):
-        if not isinstance(each, str) or "\0" in f"{base}{each}":
+    for word in (*map(arguments.get, _PROGRAMS), *first_words):
+        if not isinstance(word, str) or "\0" in f"{base}{word}":
             continue
         for start in (base, folder):
-            path = Path(os.path.realpath(start / each.partition("::")[0]))
+            path = Path(os.path.realpath(start / word.partition("::")[0]))
             if (
                 os.path.isfile(path)
                 and path.is_relative_to(folder)

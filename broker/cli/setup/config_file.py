@@ -46,7 +46,7 @@ class ConfigFile:
         newline = endings.pop() if len(endings) == 1 else "\n"
         text = self._text.replace(newline, "\n")
         old = self._settings(text)
-        others = {name: each for name, each in (old.get(self.servers_key) or {}).items() if name != NAME}
+        others = {name: value for name, value in (old.get(self.servers_key) or {}).items() if name != NAME}
         new = {**old, self.servers_key: others if entry is None else {**others, NAME: entry}}
         try:
             text = self._reconcile(text, [], old, new)

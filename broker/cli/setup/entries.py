@@ -54,7 +54,9 @@ class Registration:
         for key, value in kept.items():
             if key in _HEADER_FIELDS:
                 others = {
-                    name: each for name, each in _table(value).items() if name.lower() != "authorization"
+                    name: candidate
+                    for name, candidate in _table(value).items()
+                    if name.lower() != "authorization"
                 }
                 if headers := others | entry.get(key, {}):
                     entry[key] = headers
@@ -105,7 +107,7 @@ def is_sse(entry: Entry) -> bool:
 def _dialect_of(entry: Entry) -> Dialect:
     in_url = re.search(r"/mcp/(\w+)", _url_of(entry) or "")
     name = in_url[1] if in_url else _option(entry, "--dialect")
-    return next((each for each in Dialect if each == name), Dialect.NATIVE)
+    return next((dialect for dialect in Dialect if dialect == name), Dialect.NATIVE)
 
 
 def _url_of(entry: Entry) -> str | None:

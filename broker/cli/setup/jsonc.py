@@ -20,7 +20,7 @@ class _Node:
 
     def member(self, key: str) -> "_Member | None":
         """Of two with one key, clients take the last."""
-        return next((each for each in reversed(self.members) if each.key == key), None)
+        return next((member for member in reversed(self.members) if member.key == key), None)
 
 
 @dataclass(frozen=True)
@@ -92,12 +92,14 @@ def _render(value: Any, indent: str | None, unit: str) -> str:
     if indent is None or not isinstance(value, dict) or not value:
         return json.dumps(value, ensure_ascii=False)
     inner = indent + unit
-    lines = (f"{inner}{json.dumps(key)}: {_render(each, inner, unit)}" for key, each in value.items())
+    lines = (
+        f"{inner}{json.dumps(key)}: {_render(candidate, inner, unit)}" for key, candidate in value.items()
+    )
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
 def _indent_unit(text: str, root: _Node) -> str:
-    return next((found for each in root.members if (found := _own_indent(text, each.start))), "  ")
+    return next((found for member in root.members if (found := _own_indent(text, member.start))), "  ")
 
 
 def _own_indent(text: str, at: int) -> str | None:
@@ -160,8 +162,8 @@ def _value(text: str, start: int) -> _Node:
         members.append(_Member(key, at, node, comma))
         at = end if comma is None else _skip(text, end + 1)
     if closer == "]":
-        return _Node(start, at + 1, [each.node.value for each in members])
-    return _Node(start, at + 1, {each.key: each.node.value for each in members}, members)
+        return _Node(start, at + 1, [member.node.value for member in members])
+    return _Node(start, at + 1, {member.key: member.node.value for member in members}, members)
 
 
 def _key(text: str, at: int) -> tuple[str, int]:

@@ -32,11 +32,11 @@ def registration(named: Sequence[AgentClient], choices: Choices) -> Plan:
                 chosen = Registration.choose(client, path, file.entry(), choices, target)
                 plan.add(_register(file, chosen, choices))
                 made.append(chosen)
-    if target.token and any(each.via is Via.CONNECT for each in made):
+    if target.token and any(done.via is Via.CONNECT for done in made):
         with plan.attempt("Token", saved_tokens.location()):
             plan.add(_save_token(target.url, target.token))
     # The skill names the native tools.
-    native = [each.client for each in made if each.dialect is Dialect.NATIVE]
+    native = [done.client for done in made if done.dialect is Dialect.NATIVE]
     for folder in _skill_folders(native):
         with plan.attempt("Skill", folder.path):
             plan.add(_install_skill(folder))
@@ -74,7 +74,7 @@ def _found() -> list[AgentClient]:
     if found := [client for client in catalog.known() if client.is_found()]:
         return found
     raise NotFound(
-        f"No agent client was found. Name one ({', '.join(each.name for each in catalog.known())}), "
+        f"No agent client was found. Name one ({', '.join(client.name for client in catalog.known())}), "
         "or add what `debug-broker setup --print` prints to your agent's MCP settings."
     )
 

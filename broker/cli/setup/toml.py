@@ -46,7 +46,7 @@ def _inline(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     table = tomlkit.inline_table()
-    table.update({key: _inline(each) for key, each in value.items()})
+    table.update({key: _inline(candidate) for key, candidate in value.items()})
     return table
 
 

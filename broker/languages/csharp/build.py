@@ -45,7 +45,7 @@ def plan_build(context: LaunchContext) -> Build | None:
 
 def lift_sdk_pin(project: Project, roots: Iterable[str]) -> list[str]:
     """The broker's image has one SDK, so the sandbox's copy of global.json must not insist on another."""
-    pins = [each for each in inherited_files(project, roots) if each.endswith("global.json")]
+    pins = [file for file in inherited_files(project, roots) if file.endswith("global.json")]
     if project.has_own_image:
         return []
-    return [f"""sed -i 's/"sdk"/"pinned-sdk"/' "$WORKSPACE"/{shlex.quote(each)}""" for each in pins]
+    return [f"""sed -i 's/"sdk"/"pinned-sdk"/' "$WORKSPACE"/{shlex.quote(pin)}""" for pin in pins]

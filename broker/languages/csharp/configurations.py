@@ -31,10 +31,10 @@ def profile_environment(project: Project, folder: str) -> dict[str, str]:
     path = posixpath.join(folder, "Properties/launchSettings.json")
     profiles = editor_json.parse(project.read(path) or "", path).get("profiles", {})
     try:
-        runnable = [each for each in profiles.values() if each.get("commandName") == "Project"]
+        runnable = [profile for profile in profiles.values() if profile.get("commandName") == "Project"]
         profile = runnable[0] if runnable else {}
         # The sandbox has no development certificate.
-        urls = [each for each in profile.get("applicationUrl", "").split(";") if each.startswith("http:")]
+        urls = [part for part in profile.get("applicationUrl", "").split(";") if part.startswith("http:")]
         variables = {name: str(value) for name, value in profile.get("environmentVariables", {}).items()}
     except AttributeError:
         raise InvalidRequest(f"{path} gives its profiles in an unknown form.") from None

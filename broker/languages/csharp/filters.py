@@ -21,12 +21,14 @@ def choose_tests(project: Project) -> str:
         raise InvalidRequest(f"{name!r} is not a test's name. Give `Method`, `Class` or `Class.Method`.")
     methods = list(dict.fromkeys(_methods(project.read(path) or ""))) if path.endswith(".cs") else []
     if not name:
-        classes = dict.fromkeys(each.rpartition(".")[0] for each in methods)
-        return "|".join(f"FullyQualifiedName~{each}." for each in classes)
+        classes = dict.fromkeys(method.rpartition(".")[0] for method in methods)
+        return "|".join(f"FullyQualifiedName~{cls}." for cls in classes)
     # A filter matches all of a name or any part of it, so `Adds` alone would run `AddsTwice` too.
-    exact = [each for each in methods if f".{each}".replace("+", ".").endswith(f".{name}".replace("+", "."))]
+    exact = [
+        method for method in methods if f".{method}".replace("+", ".").endswith(f".{name}".replace("+", "."))
+    ]
     # NUnit puts a case's arguments in its name.
-    chosen = "|".join(rf"FullyQualifiedName={each}|FullyQualifiedName~{each}\(" for each in exact)
+    chosen = "|".join(rf"FullyQualifiedName={test}|FullyQualifiedName~{test}\(" for test in exact)
     return chosen or f"FullyQualifiedName~{name}"
 
 

@@ -33,12 +33,12 @@ def plan_install(project: Project) -> Install | None:
     steps = project.install_steps
     if steps is None and _needs_packages(project, manifests):
         options = AS_PLAIN_APP if target.kind == "app" else ()
-        steps = tuple(f'dotnet restore "$WORKSPACE"/{shlex.join([each, *options])}' for each in roots)
+        steps = tuple(f'dotnet restore "$WORKSPACE"/{shlex.join([root, *options])}' for root in roots)
     if not steps:
         return None
     steps = (_SET_FOLDERS, *lift_sdk_pin(project, roots), *steps)
     # That it is there. If it is read, its content counts too.
-    manifests |= {each: "" for each in project.files if each.endswith(".nupkg")}
+    manifests |= {file: "" for file in project.files if file.endswith(".nupkg")}
     if not project.mirror:
         return Install(project.folder, steps, manifests, env=_ENV)
     steps = (f'install -D "$TMPDIR/mirror.config" {_USER_CONFIG}', *steps, f"rm {_USER_CONFIG}")
@@ -48,7 +48,7 @@ def plan_install(project: Project) -> Install | None:
 def _needs_packages(project: Project, manifests: dict[str, str]) -> bool:
     text = "\n".join(manifests.values())
     has_components = "Microsoft.NET.Sdk.Web" in text and any(
-        each.endswith(".razor") for each in project.files
+        file.endswith(".razor") for file in project.files
     )
     return bool(_WANTS_PACKAGES.search(text) or set(frameworks(text)) - {FRAMEWORK} or has_components)
 

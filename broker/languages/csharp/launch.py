@@ -46,7 +46,7 @@ def plan_launch(context: LaunchContext) -> Start:
             env = profile_environment(project, posixpath.dirname(target.path)) | env
     # Symbols that were made elsewhere name the sources as they lay there.
     came_built = (project.entry.path or "").endswith(".dll") or target.kind == "built"
-    sources = [each for each in project.files if each.endswith(".cs")] if came_built else []
+    sources = [file for file in project.files if file.endswith(".cs")] if came_built else []
     failure = partial(_failure, through_sdk=target.kind == "command" or project.entry.kind == "test")
     return Start(Command((*argv, *context.args), env), arguments={"sources": sources}, failure=failure)
 

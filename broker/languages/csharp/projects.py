@@ -113,8 +113,8 @@ def _choose(project: Project, candidates: list[str], place: str) -> str:
 
 def _within(project: Project, folder: str, endings: tuple[str, ...], deep: bool) -> list[str]:
     prefix = prefix_of(folder)
-    found = (each for each in project.files if each.endswith(endings) and each.startswith(prefix))
-    return sorted(each for each in found if deep or "/" not in each.removeprefix(prefix))
+    found = (file for file in project.files if file.endswith(endings) and file.startswith(prefix))
+    return sorted(candidate for candidate in found if deep or "/" not in candidate.removeprefix(prefix))
 
 
 def built_by_command(project: Project) -> list[str]:
@@ -125,19 +125,23 @@ def built_by_command(project: Project) -> list[str]:
     if entry.path and entry.path.endswith(".dll") and not project.has_own_build:
         return []
     found = _within(project, project.folder, (".csproj",), deep=True)
-    words = {posixpath.normpath(each.removeprefix("--project=")) for each in entry.command[2:]}
-    named = [each for each in found if any(f"/{posixpath.dirname(each)}".endswith(f"/{w}") for w in words)]
+    words = {posixpath.normpath(word.removeprefix("--project=")) for word in entry.command[2:]}
+    named = [
+        candidate
+        for candidate in found
+        if any(f"/{posixpath.dirname(candidate)}".endswith(f"/{w}") for w in words)
+    ]
     return named or found
 
 
 def projects_of(project: Project, roots: Iterable[str]) -> list[str]:
-    return [each for each in build_files(project, roots) if each.endswith(".csproj")]
+    return [file for file in build_files(project, roots) if file.endswith(".csproj")]
 
 
 def inherited_files(project: Project, paths: Iterable[str]) -> list[str]:
     folders = {"/".join(path.split("/")[:depth]) for path in paths for depth in range(path.count("/") + 1)}
-    named = (each for each in project.files if each.rpartition("/")[2].lower() in _INHERITED)
-    return sorted(each for each in named if posixpath.dirname(each) in folders)
+    named = (file for file in project.files if file.rpartition("/")[2].lower() in _INHERITED)
+    return sorted(candidate for candidate in named if posixpath.dirname(candidate) in folders)
 
 
 def build_files(project: Project, roots: Iterable[str]) -> dict[str, str]:
@@ -155,20 +159,22 @@ def build_files(project: Project, roots: Iterable[str]) -> dict[str, str]:
             for mention in _MENTIONED.findall(texts[path]):
                 relative = _OWN_FOLDER.sub("", mention).replace("\\", "/")
                 waiting.append(posixpath.normpath(posixpath.join(posixpath.dirname(path), relative)))
-        waiting = [each for each in inherited_files(project, texts) if each not in texts]
+        waiting = [file for file in inherited_files(project, texts) if file not in texts]
     return texts
 
 
 def frameworks(text: str) -> list[str]:
     lists = re.findall(r"(?:<TargetFrameworks?\b[^>]*>|#:property +TargetFramework=)([^<\n]*)", text)
-    return [name.strip() for each in lists for name in each.split(";") if name.strip()]
+    return [name.strip() for items in lists for name in items.split(";") if name.strip()]
 
 
 def framework_option(project: Project, path: str) -> tuple[str, ...]:
     """Of a project's several frameworks, the newest that runs here."""
-    texts = (project.read(each) or "" for each in (path, *reversed(inherited_files(project, [path]))))
-    text = next((each for each in texts if frameworks(each)), "")
-    versions = [found for each in frameworks(text) if (found := re.fullmatch(r"net(\d+)\.\d", each))]
+    texts = (project.read(file) or "" for file in (path, *reversed(inherited_files(project, [path]))))
+    text = next((text for text in texts if frameworks(text)), "")
+    versions = [
+        found for framework in frameworks(text) if (found := re.fullmatch(r"net(\d+)\.\d", framework))
+    ]
     if path.endswith(SOLUTIONS) or "<TargetFrameworks" not in text or not versions:
         return ()
     return ("--framework", max(versions, key=lambda found: int(found[1]))[0])

@@ -50,12 +50,12 @@ _HOLDS_ON = (
 class AttachedDelve(AttachedDriver, DelveDriver):
     async def prepare(self, ask: Ask) -> None:
         sources = (await self.command(ask, "sources")).splitlines()
-        runtime = next((each for each in sources if f"/{each}".endswith("/runtime/proc.go")), "")
+        runtime = next((source for source in sources if f"/{source}".endswith("/runtime/proc.go")), "")
         standard = runtime.removesuffix("runtime/proc.go")
-        self.settle_root(each for each in sources if not (standard and each.startswith(standard)))
+        self.settle_root(source for source in sources if not (standard and source.startswith(standard)))
         if self.root:
             ours = posixpath.normpath(f"{self.setup.workspace}/{self.root.ours}")
-            pair = " ".join(json.dumps(each, ensure_ascii=False) for each in (ours, self.root.theirs))
+            pair = " ".join(json.dumps(folder, ensure_ascii=False) for folder in (ours, self.root.theirs))
             await self.command(ask, f"config substitutePath {pair}")
 
     async def catch(self, ask: Ask) -> None:
@@ -95,7 +95,7 @@ class HeadlessDelve(AttachedDelve):
         none: Message = {"breakpoints": []}
         go_on: tuple[str, Message] = ("continue", {"threadId": 1})
         # A breakpoint goes by the path that the client gave, on any connection.
-        clearing = [("setBreakpoints", none | {"source": {"path": each}}) for each in sorted(self._files)]
+        clearing = [("setBreakpoints", none | {"source": {"path": file}}) for file in sorted(self._files)]
         steps = dap_steps(*clearing, ("setFunctionBreakpoints", none), go_on)
         if self._has_stepped:  # an unfinished step would stop it later, and only a pause gives that up
             (pause,) = dap_steps(("pause", {"threadId": 1}), first=len(steps), seconds=2)
@@ -109,7 +109,7 @@ class HeadlessDelve(AttachedDelve):
 class DelveCore(CoreFileDriver, AttachedDelve):
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
         listed = (await ask("threads", {}))["threads"]
-        current = next((int(each["id"]) for each in listed if each["name"].startswith("* ")), 0)
+        current = next((int(item["id"]) for item in listed if item["name"].startswith("* ")), 0)
         thread = await self._goroutines.most_telling(ask, current)
         hidden = await self._goroutines.above_program(ask, thread) or 0
         for frame in (await self._goroutines.frames(ask, thread))[:hidden]:

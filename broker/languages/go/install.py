@@ -23,7 +23,7 @@ def plan_install(project: Project) -> Install | None:
     work = _work_folder(project)
     nearby = at_or_above(project.files, project.folder, _MANIFESTS)
     # A workspace can bring in any module of the repository.
-    modules = [each for each in project.files if work and posixpath.basename(each) == "go.mod"]
+    modules = [file for file in project.files if work and posixpath.basename(file) == "go.mod"]
     manifests = {path: project.read(path) or "" for path in (*nearby, *modules)}
     own = project.install_steps
     steps = _detected_steps(project, manifests) if own is None else own
@@ -48,11 +48,11 @@ def _detected_steps(project: Project, manifests: dict[str, str]) -> tuple[str, .
         return ()
     texts = list(manifests.values()) if work else [manifests[project.path("go.mod")]]
     is_vendored = posixpath.normpath(f"{work or project.folder}/vendor/modules.txt") in project.files
-    if not is_vendored and any(re.search(r"(?m)^\s*require\b", each) for each in texts):
+    if not is_vendored and any(re.search(r"(?m)^\s*require\b", text) for text in texts):
         fetch = "go mod download" if work or project.has("go.sum") else _LIST_PACKAGES
         return ("prepare", fetch, "compile_dependencies")
-    wanted = [tuple(map(int, each.split("."))) for text in texts for each in _VERSION.findall(text)]
-    if project.has_own_image or any(each > _BUILT_IN_VERSION for each in wanted):
+    wanted = [tuple(map(int, found.split("."))) for text in texts for found in _VERSION.findall(text)]
+    if project.has_own_image or any(item > _BUILT_IN_VERSION for item in wanted):
         # Any command fetches the toolchain that the module names, if the image's is older.
         return ("prepare", "go version", 'find "$GOCACHE" -type l -delete')
     return ()
@@ -60,7 +60,7 @@ def _detected_steps(project: Project, manifests: dict[str, str]) -> tuple[str, .
 
 def _work_folder(project: Project) -> str | None:
     return next(
-        (each for each in upwards(project.folder) if f"{prefix_of(each)}go.work" in project.files), None
+        (folder for folder in upwards(project.folder) if f"{prefix_of(folder)}go.work" in project.files), None
     )
 
 

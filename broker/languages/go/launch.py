@@ -93,7 +93,7 @@ def _run_tests(context: LaunchContext, job: Job, folders_and_binaries: list[str]
 
 def _substitutions(context: LaunchContext, sources: list[str]) -> list[dict[str, str]]:
     """Where the workspace was when a binary was built: the folder that explains most of its files' paths."""
-    standard = next((each.removesuffix("runtime/proc.go") for each in sources if _is_runtime(each)), "")
+    standard = next((source.removesuffix("runtime/proc.go") for source in sources if _is_runtime(source)), "")
     files = set(context.project.files)
     votes: Counter[tuple[str, str]] = Counter()
     for source in sources:

@@ -100,7 +100,7 @@ def as_test_flag(word: str) -> str:
 
 def _exactly(name: str) -> str:
     """Go reports a subtest's spaces as underscores, and matches each level by itself."""
-    return "/".join(f"^{re.escape(each.replace(' ', '_'))}$" for each in name.split("/"))
+    return "/".join(f"^{re.escape(part.replace(' ', '_'))}$" for part in name.split("/"))
 
 
 def _sources(project: Project, folder: str) -> dict[str, str]:
@@ -112,22 +112,25 @@ def _sources(project: Project, folder: str) -> dict[str, str]:
 
 
 def _advice(project: Project) -> str:
-    likely = sorted(each for each in project.files if re.search(r"(^|/)(main|cmd/[^/]+/[^/]+)\.go$", each))
-    mains = [each for each in likely[:200] if _MAIN.search(project.read(each) or "")]
+    likely = sorted(file for file in project.files if re.search(r"(^|/)(main|cmd/[^/]+/[^/]+)\.go$", file))
+    mains = [candidate for candidate in likely[:200] if _MAIN.search(project.read(candidate) or "")]
     return f"Name a test, or a program{': ' * bool(mains)}{', '.join(mains[:_MOST_SUGGESTED])}."
 
 
 def _tag_flags(source: str) -> tuple[str, ...]:
     """A file that is named is meant to be built, whatever tags it asks for."""
     words = re.findall(r"(?<![!\w.])[\w.]+", _constraint(source))
-    tags = [each for each in words if not _GO_TAG.fullmatch(each)]
+    tags = [word for word in words if not _GO_TAG.fullmatch(word)]
     return (f"-tags={','.join(tags)}",) * bool(tags)
 
 
 def _are_scripts(sources: dict[str, str], mains: list[str]) -> bool:
     """Several mains can also be one program's, for different systems."""
-    plain = [each for each in mains if not _constraint(sources[each])]
-    return sum(not _GO_TAG.fullmatch(each.removesuffix(".go").rpartition("_")[2]) for each in plain) > 1
+    plain = [main for main in mains if not _constraint(sources[main])]
+    return (
+        sum(not _GO_TAG.fullmatch(candidate.removesuffix(".go").rpartition("_")[2]) for candidate in plain)
+        > 1
+    )
 
 
 def _is_plain_main(source: str) -> bool:

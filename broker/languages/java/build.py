@@ -51,22 +51,22 @@ def install(project: Project) -> Install | None:
             "enter_copy",
             "run_gradle debugFetch" if tool_of_command(project) else shlex.join(_gradle(layout)),
         ]
-    elif any(each.is_kotlin for each in layout.sources):
+    elif any(source.is_kotlin for source in layout.sources):
         parts = ("kotlin-compiler-embeddable", "kotlin-test-junit5")
         inputs["kotlin.xml"] = _KOTLIN_POM.format(
-            "".join(_KOTLIN_PART.format(each, KOTLIN_VERSION) for each in parts)
+            "".join(_KOTLIN_PART.format(part, KOTLIN_VERSION) for part in parts)
         )
         steps = ['fetch_kotlin "$TMPDIR/kotlin.xml"']
     else:
         return None
     pattern = _MANIFESTS.get(layout.tool)
     manifests = [
-        each for each in project.files if pattern and pattern.search(each) and inside(layout.root, each)
+        file for file in project.files if pattern and pattern.search(file) and inside(layout.root, file)
     ]
     return Install(
         folder=layout.root,
         steps=(_FUNCTIONS, "go_online", *steps, "go_offline"),
-        manifests={each: project.read(each) or "" for each in manifests},
+        manifests={manifest: project.read(manifest) or "" for manifest in manifests},
         inputs=inputs,
         env={"DEBUG_JAVA_MIRROR": project.mirror} if project.mirror else {},
         # It builds in a copy, which reads everything and is then thrown away. Only what it fetched is kept.
@@ -106,10 +106,10 @@ def _fetch_for_maven(project: Project, layout: Layout) -> list[str]:
         # An error in the source is for the build to report.
         return [shlex.join((*_maven(layout), "-Dmaven.compiler.failOnError=false"))]
     words = project.entry.command[1:]
-    phases = [each for each in words if each in ("clean", *_MAVEN_PHASES)]
+    phases = [word for word in words if word in ("clean", *_MAVEN_PHASES)]
     # A goal such as exec:java would run the program: its plugin's `help` brings the same files.
-    goals = [f"{each.rpartition(':')[0]}:help" for each in words if re.fullmatch(r"\w[\w.:-]*:[\w-]+", each)]
-    profiles = [each for each in words if each.startswith("-P") and each != "-P"]
+    goals = [f"{word.rpartition(':')[0]}:help" for word in words if re.fullmatch(r"\w[\w.:-]*:[\w-]+", word)]
+    profiles = [word for word in words if word.startswith("-P") and word != "-P"]
     profiles += [f"-P{name}" for flag, name in itertools.pairwise(words) if flag == "-P"]
     wrapper = ["sh mvnw --version"] * project.entry.command[0].endswith("mvnw")
     return [
@@ -125,18 +125,20 @@ def _compile(project: Project, layout: Layout, workspace: str) -> tuple[str, ...
     first = layout.sources[0]
     beside = (re.sub(r"\btests?\b", name, first.root) for name in ("main", "src"))
     roots = list(dict.fromkeys((first.root, *beside)))
-    resources = [re.sub(r"/(java|kotlin)$", "/resources", each) for each in roots]
-    jars = sorted(each for each in project.files if re.search(r"(^|/)libs?/.*\.jar$", each))
+    resources = [re.sub(r"/(java|kotlin)$", "/resources", root) for root in roots]
+    jars = sorted(file for file in project.files if re.search(r"(^|/)libs?/.*\.jar$", file))
     entries = dict.fromkeys((*jars, *roots, *resources))
-    class_path = [posixpath.normpath(f"{workspace}/{each}") for each in entries]
+    class_path = [posixpath.normpath(f"{workspace}/{entry}") for entry in entries]
     if layout.source_set != "main":
         class_path.append(f"{ADAPTER_FOLDER}/junit/*")
-    files = [f"./{each.path}" for each in layout.sources]
+    files = [f"./{source.path}" for source in layout.sources]
     if not first.is_kotlin:
         return ("compile_java", ":".join(roots), ":".join(class_path), *files)
     # Kotlin's compiler must be given every file. Other programs are left out, as they may clash.
-    others = (each for root in roots for each in sources_in(project, root) if each.is_kotlin)
+    others = (source for root in roots for source in sources_in(project, root) if source.is_kotlin)
     files += [
-        f"./{each.path}" for each in others if not each.has_tests and (first.has_tests or not each.has_main)
+        f"./{other.path}"
+        for other in others
+        if not other.has_tests and (first.has_tests or not other.has_main)
     ]
     return ("compile_kotlin", ":".join(class_path), *dict.fromkeys(files))

@@ -62,19 +62,19 @@ def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _has_goal(command: tuple[str, ...]) -> bool:
     """One such as exec:java, which runs the program in Maven's own JVM or in one that it starts."""
-    return any(re.fullmatch(r"\w[\w.:-]*:[\w-]+", each) and each != "surefire:test" for each in command)
+    return any(re.fullmatch(r"\w[\w.:-]*:[\w-]+", word) and word != "surefire:test" for word in command)
 
 
 def _java(context: LaunchContext, layout: Layout) -> tuple[str, ...]:
     entry = context.project.entry
     if entry.kind == "command":
         # Given a source file, `java` would compile it again, and without its variables' names.
-        names = {posixpath.basename(each.path): each.main_class for each in layout.sources}
+        names = {posixpath.basename(source.path): source.main_class for source in layout.sources}
         return tuple(names.get(posixpath.basename(word), word) for word in entry.command)
     if is_prebuilt(context.project):
         return ("java", "-jar", context.absolute(entry.path or ""))
     if entry.kind == "test":
-        classes = [name for each in layout.sources for name in each.classes]
+        classes = [name for source in layout.sources for name in source.classes]
         return ("java", "-ea", _TEST_RUNNER, entry.name or "", *classes)
     if entry.kind == "module" and not context.built:
         raise NotFound(

@@ -36,7 +36,7 @@ class Layout:
         """`main`, `test`, or another such as `integrationTest`."""
         first = self.sources[0].path if self.sources else ""
         named = re.search(r"(?:^|/)src/(\w+)/(?:java|kotlin)/", first)
-        return named[1] if named else "test" if any(each.has_tests for each in self.sources) else "main"
+        return named[1] if named else "test" if any(source.has_tests for source in self.sources) else "main"
 
 
 def tool_of_command(project: Project) -> Tool | None:
@@ -57,7 +57,10 @@ def survey(project: Project) -> Layout:
             root = _reactor(project, folder)
             return Layout(sources, "maven", root, posixpath.relpath(folder, root))
         if _has(project, folder, *GRADLE_FILES):
-            root = next((each for each in upwards(folder) if _has(project, each, *GRADLE_SETTINGS)), folder)
+            root = next(
+                (candidate for candidate in upwards(folder) if _has(project, candidate, *GRADLE_SETTINGS)),
+                folder,
+            )
             return Layout(sources, "gradle", root, posixpath.relpath(start or ".", root))
     return Layout(sources, "none", ".", ".")
 
@@ -86,18 +89,18 @@ def _what_runs(project: Project) -> list[Source]:
     folder = posixpath.dirname(path) or "." if path in project.files else path
     if entry.kind == "test":
         return _tests_in(project, folder)
-    programs = [each for each in sources_in(project, folder) if each.has_main and not each.has_tests]
+    programs = [source for source in sources_in(project, folder) if source.has_main and not source.has_tests]
     if len(programs) != 1:
-        listed = ", ".join(each.path for each in programs[:_MOST_LISTED]) or "it has none"
+        listed = ", ".join(program.path for program in programs[:_MOST_LISTED]) or "it has none"
         raise InvalidRequest(f"Name the file in {folder} whose `main` is to run: {listed}.")
     return programs
 
 
 def _tests_in(project: Project, folder: str) -> list[Source]:
-    tests = [each for each in sources_in(project, folder) if each.has_tests]
+    tests = [source for source in sources_in(project, folder) if source.has_tests]
     if not tests:
         raise NotFound(f"There is no JUnit test in {folder}.")
-    modules = sorted({re.split(r"(?:^|/)src/", each.path)[0] or "." for each in tests if "src/" in each.path})
+    modules = sorted({re.split(r"(?:^|/)src/", test.path)[0] or "." for test in tests if "src/" in test.path})
     if len(modules) > 1:
         raise InvalidRequest(
             f"Tests run one module at a time. Name one: {', '.join(modules[:_MOST_LISTED])}."
@@ -110,11 +113,11 @@ def _declaring(project: Project, class_names: set[str]) -> list[Source]:
     stems = {name.rpartition(".")[2].partition("$")[0].removesuffix("Kt").lower() for name in class_names}
     outermost = {name.partition("$")[0] for name in class_names}
     paths = [
-        each
-        for each in project.files
-        if each.endswith(EXTENSIONS) and PurePosixPath(each).stem.lower() in stems
+        file
+        for file in project.files
+        if file.endswith(EXTENSIONS) and PurePosixPath(file).stem.lower() in stems
     ]
-    for path in sorted(paths, key=lambda each: (not inside(project.folder, each), each)):
+    for path in sorted(paths, key=lambda path: (not inside(project.folder, path), path)):
         source = Source(path, project.read(path) or "")
         if not outermost.isdisjoint({source.main_class, *source.classes}):
             return [source]
@@ -128,7 +131,9 @@ def _reactor(project: Project, module: str) -> str:
             project.read(posixpath.normpath(f"{folder}/pom.xml")) if _has(project, folder, "pom.xml") else ""
         )
         named = re.findall(r"<module>\s*(.*?)\s*</module>", re.sub(r"(?s)<!--.*?-->", "", pom or ""))
-        if module in {posixpath.normpath(f"{folder}/{each.removesuffix('pom.xml')}") for each in named}:
+        if module in {
+            posixpath.normpath(f"{folder}/{candidate.removesuffix('pom.xml')}") for candidate in named
+        }:
             module = folder
     return module
 

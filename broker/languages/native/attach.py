@@ -45,7 +45,7 @@ class AttachedGdb(PathMappingDriver, Gdb):
     async def threads(self, ask: Ask) -> dict[int, str]:
         """Those of a core file or a stub may have no name."""
         listed = (await ask("threads", {}))["threads"]
-        return {int(each["id"]): str(each.get("name") or "unnamed") for each in listed}
+        return {int(item["id"]): str(item.get("name") or "unnamed") for item in listed}
 
 
 class GdbCore(CoreFileDriver, AttachedGdb):

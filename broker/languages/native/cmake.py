@@ -15,11 +15,13 @@ _CONFIGURE = f'cmake -C {ADAPTER_FOLDER}/cmake/options.cmake -S . -B "$TMPDIR/co
 
 
 def plan_install(project: Project) -> Install | None:
-    manifests = {each: project.read(each) or "" for each in project.files if _MANIFEST.search(each)}
+    manifests = {file: project.read(file) or "" for file in project.files if _MANIFEST.search(file)}
     if project.install_steps is not None:
         return Install(project.folder, project.install_steps, manifests) if project.install_steps else None
     folders = reversed(upwards(project.folder))
-    root = next((each for each in folders if posixpath.normpath(f"{each}/CMakeLists.txt") in manifests), None)
+    root = next(
+        (folder for folder in folders if posixpath.normpath(f"{folder}/CMakeLists.txt") in manifests), None
+    )
     if root is None or project.has_own_build or not any(map(_FETCHES.search, manifests.values())):
         return None
     return Install(root, (_CONFIGURE,), manifests)

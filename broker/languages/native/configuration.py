@@ -16,11 +16,11 @@ def adapt_configuration(given: dict[str, Any]) -> dict[str, Any]:
     if "program" not in fields and "target" in fields:
         fields["program"] = fields.pop("target")
     if isinstance(fields.get("env"), list):
-        fields["env"] = dict(each.partition("=")[::2] for each in fields["env"])
+        fields["env"] = dict(name.partition("=")[::2] for name in fields["env"])
     if "environment" in fields:
-        fields["env"] = {each["name"]: each["value"] for each in fields.pop("environment")} | fields.get(
-            "env", {}
-        )
+        fields["env"] = {
+            variable["name"]: variable["value"] for variable in fields.pop("environment")
+        } | fields.get("env", {})
     if "cargo" in fields:
         fields.pop("program", None)
         fields["command"] = _cargo_command(fields.pop("cargo"))
@@ -37,8 +37,8 @@ def _cargo_command(cargo: Any) -> list[str]:
     """CodeLLDB has cargo build the program, and runs it itself."""
     verb, *rest = cargo if isinstance(cargo, list) else cargo["args"]
     wanted = {} if isinstance(cargo, list) else cargo.get("filter", {})
-    rest = [each for each in rest if each != "--no-run"]
-    is_chosen = any(re.match("--(lib|bin|example|test|bench)", each) for each in rest)
+    rest = [word for word in rest if word != "--no-run"]
+    is_chosen = any(re.match("--(lib|bin|example|test|bench)", word) for word in rest)
     if not is_chosen and wanted.get("kind") in ("bin", "example", "test") and "name" in wanted:
         rest.insert(0, f"--{wanted['kind']}={wanted['name']}")
     return ["cargo", "run" if verb == "build" else verb, *rest]

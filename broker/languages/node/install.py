@@ -62,9 +62,13 @@ def plan_install(project: Project) -> Install | None:
     described = package.read(project, f"{root}/package.json")
     declared = str(described.get("packageManager", "")).partition("+")[0]
     manager = _manager(declared, prefix, project.files)
-    packages = [each for each in project.files if _is_package_of(project, root, each)]
+    packages = [file for file in project.files if _is_package_of(project, root, file)]
     own = (prefix + name for name in (*_SETTINGS_FILES, *_LOCKS_READ[manager]))
-    manifests = {each: project.read(each) or "" for each in (*packages, *own) if each in project.files}
+    manifests = {
+        candidate: project.read(candidate) or ""
+        for candidate in (*packages, *own)
+        if candidate in project.files
+    }
     if project.install_steps is not None:
         root, steps = project.folder, project.install_steps
     else:
@@ -79,7 +83,7 @@ def plan_install(project: Project) -> Install | None:
         steps = (f'(cd "$HOME" && npm install --global --prefix "$HOME/.yarn" {release})', *steps)
     if not steps:
         return None
-    has_scripts = any(_has_install_script(project, each) for each in packages)
+    has_scripts = any(_has_install_script(project, member) for member in packages)
     return Install(
         root,
         (_CACHES, *steps),
@@ -109,12 +113,12 @@ def _has_install_script(project: Project, path: str) -> bool:
 def _root(project: Project) -> str:
     """A monorepo's members are installed together, from its root."""
     above = upwards(project.folder)[1:]
-    return next((each for each in above if _is_member(project, each, project.folder)), project.folder)
+    return next((parent for parent in above if _is_member(project, parent, project.folder)), project.folder)
 
 
 def _is_member(project: Project, root: str, folder: str) -> bool:
     relative = posixpath.relpath(f"/{folder}", f"/{root}")
-    return any(fnmatchcase(relative, posixpath.normpath(each)) for each in _members(project, root))
+    return any(fnmatchcase(relative, posixpath.normpath(member)) for member in _members(project, root))
 
 
 def _members(project: Project, root: str) -> list[str]:

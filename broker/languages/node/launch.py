@@ -80,7 +80,7 @@ def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
     runtime, flags = fields.pop("runtimeExecutable", None), fields.pop("runtimeArgs", [])
     is_emitted = "outFiles" in fields and str(fields.get("program")).endswith((".js", ".cjs", ".mjs"))
     # The broker opens the inspector itself, and these would wait for another debugger.
-    flags = [each for each in flags if not each.startswith("--inspect")]
+    flags = [flag for flag in flags if not flag.startswith("--inspect")]
     if runtime or flags or is_emitted or "node_modules" in str(fields.get("program")):
         script = [fields.pop("program").replace("\\", "/")] if fields.get("program") else []
         fields["command"] = [runtime or "node", *flags, *script]
@@ -91,7 +91,7 @@ def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _tools(context: LaunchContext) -> str:
     folders = upwards(context.project.folder)
-    return ":".join(context.absolute(f"{each}/node_modules/.bin") for each in folders)
+    return ":".join(context.absolute(f"{folder}/node_modules/.bin") for folder in folders)
 
 
 def _words(context: LaunchContext) -> tuple[str, ...]:
@@ -126,9 +126,9 @@ def _runner(project: Project) -> str:
     )
     if imported:  # tap's and tape's files run as plain scripts, as node:test's do
         return imported[imported.lastindex] if imported.lastindex else "test"
-    used = [each for each in ("vitest", "jest", "mocha") if package.uses(project, each)]
+    used = [known for known in ("vitest", "jest", "mocha") if package.uses(project, known)]
     used += ["jest"] * package.uses(project, "react-scripts")
-    return next((each for each in used if each in _test_script(project)), used[0] if used else "test")
+    return next((known for known in used if known in _test_script(project)), used[0] if used else "test")
 
 
 def _test(project: Project, path: str) -> tuple[str, ...]:

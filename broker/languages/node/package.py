@@ -29,13 +29,13 @@ def section(described: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def dependencies(described: dict[str, Any]) -> set[str]:
-    return {name for each in _DEPENDENCY_LISTS for name in section(described, each)}
+    return {name for items in _DEPENDENCY_LISTS for name in section(described, items)}
 
 
 def uses(project: Project, package: str) -> bool:
     """In a monorepo, tools are often listed at the root alone."""
     return any(
-        package in dependencies(read(project, f"{each}/package.json")) for each in upwards(project.folder)
+        package in dependencies(read(project, f"{folder}/package.json")) for folder in upwards(project.folder)
     )
 
 

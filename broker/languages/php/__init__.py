@@ -132,7 +132,7 @@ def _phpunit(context: LaunchContext) -> tuple[str, ...]:
         words = ["php", context.absolute(project.path(own))]
     else:
         words = ["phpunit"]
-        settings = "".join(project.read(project.path(each)) or "" for each in _PHPUNIT_FILES)
+        settings = "".join(project.read(project.path(file)) or "" for file in _PHPUNIT_FILES)
         if manifest and "bootstrap" not in settings:
             words += [
                 "--bootstrap",

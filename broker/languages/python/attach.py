@@ -55,7 +55,7 @@ class StockDebugpy(PathMappingDriver):
     async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
         """It goes by a function's own name, without its class or module."""
         self.remote.leave(replace(DETACH_MESSAGE, greeting=_GREETING if places else None))
-        bare = [replace(each, function=(each.function or "").rpartition(".")[2]) for each in places]
+        bare = [replace(place, function=(place.function or "").rpartition(".")[2]) for place in places]
         return await super().set_function_breakpoints(ask, bare)
 
     def binding(self, described: Message) -> Binding:

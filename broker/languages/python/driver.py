@@ -34,10 +34,14 @@ class PythonDriver(PagedDriver):
     async def _set(
         self, ask: Ask, command: str, arguments: Message, places: Sequence[Place]
     ) -> list[Binding]:
-        answer = await ask(command, arguments | {"breakpoints": [_on_the_wire(each) for each in places]})
+        answer = await ask(command, arguments | {"breakpoints": [_on_the_wire(place) for place in places]})
         return [
-            replace(self.binding(each), id=place.number, error=each.get("message") and str(each["message"]))
-            for place, each in zip(places, answer["breakpoints"], strict=False)
+            replace(
+                self.binding(described),
+                id=place.number,
+                error=described.get("message") and str(described["message"]),
+            )
+            for place, described in zip(places, answer["breakpoints"], strict=False)
         ]
 
     def on_event(self, event: str, body: Message) -> None:
@@ -45,7 +49,7 @@ class PythonDriver(PagedDriver):
             self.host.counted(body)
         elif event == "stopped":
             self.host.counted(body["tally"])
-            frames = body["stack"] and [self.frame(each) for each in body["stack"]["stackFrames"]]
+            frames = body["stack"] and [self.frame(frame) for frame in body["stack"]["stackFrames"]]
             self._told = (int(body["threadId"]), frames) if frames else None
         elif event == "unwatched":
             self.host.unwatched(str(body["reason"]))

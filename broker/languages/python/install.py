@@ -73,8 +73,8 @@ def plan_install(project: Project) -> Install | None:
             f'"$DEBUG_UV" pip install {shlex.join(wanted)}' + ' -c "$TMPDIR/locked.txt"' * bool(pins)
         )
         steps += [
-            f'"$DEBUG_UV" pip install --no-deps -e {shlex.quote(each)}'
-            for each in _local_packages(project, manifests)
+            f'"$DEBUG_UV" pip install --no-deps -e {shlex.quote(package)}'
+            for package in _local_packages(project, manifests)
         ]
     if _VERSIONED_BY_GIT.search("".join(manifests.values())) and not project.has("PKG-INFO"):
         steps = [_PRETEND_TAG, *steps, 'rm -rf "$WORKSPACE/.git"']
@@ -102,10 +102,10 @@ def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
     if _is_package(project, pyproject):
         arguments += ["-e", f".[{','.join(extras)}]" if extras else "."]
     elif metadata.get("dependencies") or extras:
-        arguments += ["-r", "pyproject.toml", *(f"--extra={each}" for each in extras)]
+        arguments += ["-r", "pyproject.toml", *(f"--extra={extra}" for extra in extras)]
     else:
         arguments += poetry.requirements(poetry_table.get("dependencies", {}))
-    arguments += [f"--group={each}" for each in groups]
+    arguments += [f"--group={group}" for group in groups]
     for group in poetry_groups:
         arguments += poetry.requirements(poetry.groups(poetry_table)[group])
     main_file = next(filter(project.has, ("requirements.txt", "requirements/base.txt")), None)
@@ -126,9 +126,9 @@ def _local_packages(project: Project, manifests: dict[str, str]) -> list[str]:
     texts = (manifests.get(project.path(name), "") for name in ("requirements.txt", "pyproject.toml"))
     named = {first or second for text in texts for first, second in _LOCAL_PACKAGE.findall(text)}
     return sorted(
-        f"./{each}"
-        for each in named
-        if project.has(f"{each}/pyproject.toml") or project.has(f"{each}/setup.py")
+        f"./{file}"
+        for file in named
+        if project.has(f"{file}/pyproject.toml") or project.has(f"{file}/setup.py")
     )
 
 
@@ -141,9 +141,9 @@ def _test_sources(project: Project, pyproject: dict[str, Any]) -> tuple[list[str
     ]
     for names in _TEST_GROUPS:
         files = [
-            each.format(name) for name in names for each in _GROUP_FILES if project.has(each.format(name))
+            file.format(name) for name in names for file in _GROUP_FILES if project.has(file.format(name))
         ]
-        found = (*([name for name in names if name in each] for each in declared), files)
+        found = (*([name for name in names if name in group] for group in declared), files)
         if any(found):
             break
     return found
@@ -184,21 +184,23 @@ def _locked_versions(project: Project) -> str:
         if "version" in package and (not source or "registry" in source or source.get("type") == "legacy"):
             versions.setdefault(package["name"], set()).add(package["version"])
     # One with several versions, for several Pythons, is left to the resolver.
-    return "".join(f"{name}=={min(each)}\n" for name, each in sorted(versions.items()) if len(each) == 1)
+    return "".join(
+        f"{name}=={min(pinned)}\n" for name, pinned in sorted(versions.items()) if len(pinned) == 1
+    )
 
 
 def _manifest_texts(project: Project, arguments: list[str]) -> dict[str, str]:
     named = [path for flag, path in itertools.pairwise(arguments) if flag == "-r"]
     # Also the lists that the project's own commands name, where a version from git may be asked for.
     named += re.findall(r"[\w./-]+\.txt\b", " ".join(project.install_steps or ()))
-    pending = [project.path(each) for each in ("pyproject.toml", "uv.toml", "setup.py", "setup.cfg", *named)]
+    pending = [project.path(file) for file in ("pyproject.toml", "uv.toml", "setup.py", "setup.cfg", *named)]
     texts: dict[str, str] = {}
     for path in pending:
         if path not in texts and (text := project.read(path)) is not None:
             texts[path] = text
-            pending += [posixpath.normpath(f"{path}/../{each}") for each in _INCLUDED_FILE.findall(text)]
+            pending += [posixpath.normpath(f"{path}/../{found}") for found in _INCLUDED_FILE.findall(text)]
             if re.search(r"\.\./|workspace\s*=\s*true", text):  # it depends on its neighbours in a monorepo
-                pending += [each for each in project.files if each.endswith("pyproject.toml")]
+                pending += [file for file in project.files if file.endswith("pyproject.toml")]
     return texts
 
 

@@ -30,7 +30,7 @@ def plan_launch(context: LaunchContext) -> Start:
     options = {
         "socket": context.debug_socket,
         "workspace": context.workspace,
-        "path": [context.absolute(each) for each in folders],
+        "path": [context.absolute(folder) for folder in folders],
     }
     argv = (
         _interpreter(context),
@@ -157,7 +157,11 @@ def _sole_owner(method: str, source: str) -> list[str]:
         return []
 
     def defines(statements: list[ast.stmt]) -> bool:
-        return any(getattr(each, "name", None) == method for each in statements)
+        return any(getattr(statement, "name", None) == method for statement in statements)
 
-    owners = [each.name for each in body if isinstance(each, ast.ClassDef) and defines(each.body)]
+    owners = [
+        statement.name
+        for statement in body
+        if isinstance(statement, ast.ClassDef) and defines(statement.body)
+    ]
     return owners if len(owners) == 1 and not defines(body) else []

@@ -62,7 +62,7 @@ def _specifier(constraint: str) -> str:
 def _clause(operator: str, version: str) -> str:
     if operator not in ("^", "~"):
         return (operator if operator not in ("", "=") else "==") + version
-    numbers = [int(each) for each in re.findall(r"\d+", re.split(r"[^\d.]", version)[0])]
+    numbers = [int(found) for found in re.findall(r"\d+", re.split(r"[^\d.]", version)[0])]
     first_nonzero = next((index for index, number in enumerate(numbers) if number), len(numbers) - 1)
     kept = first_nonzero if operator == "^" else min(1, len(numbers) - 1)
     return f">={version},<{'.'.join(map(str, [*numbers[:kept], numbers[kept] + 1]))}"

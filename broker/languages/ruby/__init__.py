@@ -38,9 +38,9 @@ def _plan_install(project: Project) -> Install | None:
         # Or it would try to write into the image's own folder.
         'export BUNDLE_APP_CONFIG="$PWD/.bundle"',
     )
-    gemspecs = (each for each in project.files if each.endswith(".gemspec"))
+    gemspecs = (file for file in project.files if file.endswith(".gemspec"))
     paths = at_or_above(project.files, project.folder, _DECIDES_INSTALL)
-    paths += [each for each in gemspecs if each == project.path(posixpath.basename(each))]
+    paths += [gemspec for gemspec in gemspecs if gemspec == project.path(posixpath.basename(gemspec))]
     manifests = {path: project.read(path) or "" for path in paths}
     return Install(project.folder, (*setup, *steps), manifests, env=env, path=(f"{_GEMS}/bin",))
 
@@ -94,7 +94,7 @@ def _words(context: LaunchContext) -> tuple[str, ...]:
         if name.isdecimal():
             return ("ruby", _RUN_TESTS, "rspec", f"{path}:{name}")
         return ("ruby", _RUN_TESTS, "rspec", path, *(("--example", name) if name else ()))
-    helpers = [f"-I{context.absolute(project.path(each))}" for each in ("test", "spec")]
+    helpers = [f"-I{context.absolute(project.path(name))}" for name in ("test", "spec")]
     selection = ("--name", _name_pattern(name)) if name else ()
     return ("ruby", library, *helpers, _RUN_TESTS, "minitest", path, *selection)
 
@@ -116,12 +116,12 @@ def _uses_rspec(project: Project) -> bool:
         return False
     inside = prefix_of(path)
     return any(
-        each.endswith("_spec.rb") and (each == path or each.startswith(inside)) for each in project.files
+        file.endswith("_spec.rb") and (file == path or file.startswith(inside)) for file in project.files
     )
 
 
 def _gemfile(project: Project) -> str | None:
-    return next((project.path(each) for each in _GEMFILES if project.has(each)), None)
+    return next((project.path(gemfile) for gemfile in _GEMFILES if project.has(gemfile)), None)
 
 
 def _adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:

@@ -45,7 +45,7 @@ class StockRdbg(PathMappingDriver):
         top = (await self.stack(ask, thread, 0, 1))[0][0]
         listed = await self.evaluate(ask, top.id, _LOADED, _STOP_SECONDS)
         items, _ = await self.children(ask, listed, 0, listed.size or 0)
-        cwd, *loaded = [(each.text or "").strip('"') for each in items]
+        cwd, *loaded = [(item.text or "").strip('"') for item in items]
         self.settle_root(loaded, cwd)
 
     async def begin(self, ask: Ask) -> None:

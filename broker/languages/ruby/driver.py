@@ -13,7 +13,7 @@ class Rdbg(PagedDriver):
         *owners, last = re.split(r"\.(?=@\w)", path)
         if not owners:
             return await super().assign(ask, frame, path, value, timeout)
-        owner = owners[0] + "".join(f".instance_eval {{ {each} }}" for each in owners[1:])
+        owner = owners[0] + "".join(f".instance_eval {{ {owner} }}" for owner in owners[1:])
         code = f"{owner}.instance_exec(({value}\n)) {{ |new_value| {last} = new_value }}"
         return await self.evaluate(ask, frame, code, timeout)
 

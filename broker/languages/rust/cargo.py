@@ -25,9 +25,9 @@ def plan_install(project: Project) -> Install | None:
     if path in project.files and not path.endswith((".rs", ".toml")):  # it comes built
         return None
     # Members and path dependencies can be anywhere in the workspace.
-    paths = [each for each in project.files if posixpath.basename(each) == "Cargo.toml"]
+    paths = [file for file in project.files if posixpath.basename(file) == "Cargo.toml"]
     paths += at_or_above(project.files, project.folder, ("Cargo.lock", ".cargo/config", ".cargo/config.toml"))
-    manifests = {each: project.read(each) or "" for each in paths}
+    manifests = {path: project.read(path) or "" for path in paths}
     is_needed = project.has("Cargo.toml") and any(
         _needs_fetching(text) for name, text in manifests.items() if name.endswith("Cargo.toml")
     )
@@ -55,7 +55,7 @@ def _needs_fetching(manifest: str) -> bool:
         found = list(dependencies(tomllib.loads(manifest)))
     except (tomllib.TOMLDecodeError, RecursionError):
         return False  # cargo says what is wrong with it
-    return any(not (isinstance(each, dict) and each.keys() & {"path", "workspace"}) for each in found)
+    return any(not (isinstance(item, dict) and item.keys() & {"path", "workspace"}) for item in found)
 
 
 def _settings(context: LaunchContext) -> dict[str, str]:
@@ -84,7 +84,7 @@ def _cargo_words(context: LaunchContext) -> tuple[str, ...] | None:
         return "test", "--manifest-path", manifest, "--", *filter(None, [entry.name]), *context.args
     if not entry.command or posixpath.basename(entry.command[0]) != "cargo":
         return None
-    words = tuple(each for at, each in enumerate(entry.command[1:]) if at or not each.startswith("+"))
+    words = tuple(word for at, word in enumerate(entry.command[1:]) if at or not word.startswith("+"))
     if _verb(words) is None:
         raise InvalidRequest(
             f"`{shlex.join(entry.command)[:100]}` runs no program. Use cargo run or cargo test."
@@ -94,7 +94,7 @@ def _cargo_words(context: LaunchContext) -> tuple[str, ...] | None:
 
 
 def _verb(words: tuple[str, ...]) -> str | None:
-    return _VERBS.get(next((each for each in words if not each.startswith("-")), ""))
+    return _VERBS.get(next((word for word in words if not word.startswith("-")), ""))
 
 
 def plan_build(context: LaunchContext) -> Build:
@@ -103,7 +103,7 @@ def plan_build(context: LaunchContext) -> Build:
         return launch.ask_builder(context, "rust", _settings(context))
     own = list(words[: words.index("--")] if "--" in words else words)
     if _verb(words) == "test":
-        own = [*(each for each in own if each != "--doc"), "--no-run"]
+        own = [*(file for file in own if file != "--doc"), "--no-run"]
     cwd = context.absolute(context.cwd)
     return launch.ask_builder(context, "rust", _settings(context), kind="cargo", path=cwd, name="", words=own)
 

@@ -28,7 +28,9 @@ def container_config(
     """With no `network`, the link is the container's stdin and stdout."""
     folders = OWN_IMAGE_FOLDERS if image.is_foreign else FOLDERS
     writable = [OWN_IMAGE_VOLUME, "/tmp"] if image.is_foreign else folders.values()
-    mounts = [{"Type": "volume", "Target": each, "VolumeOptions": {"Labels": labels}} for each in writable]
+    mounts = [
+        {"Type": "volume", "Target": folder, "VolumeOptions": {"Labels": labels}} for folder in writable
+    ]
     tools = [
         {"Type": "volume", "Source": name, "Target": place, "ReadOnly": True} for name, place in image.volumes
     ]

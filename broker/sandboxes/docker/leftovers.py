@@ -21,7 +21,9 @@ async def remove_leftovers(engine: Engine, *, stopped_deployment: str | None, ev
         deployments[found[DEPLOYMENT_LABEL]][found[SANDBOX_LABEL]] = found
     removed = []
     for deployment, sandboxes in sorted(deployments.items()):
-        if not everything and any([await _may_have_broker(engine, each) for each in sandboxes.values()]):
+        if not everything and any(
+            [await _may_have_broker(engine, sandbox) for sandbox in sandboxes.values()]
+        ):
             continue
         for name, labels in sorted(sandboxes.items()):
             if everything or await _is_given_up(engine, labels, is_own=deployment == stopped_deployment):
@@ -58,7 +60,7 @@ async def _is_joined(engine: Engine, deployment: str, name: str, maker: str | No
     own = engine_name(deployment, name)
     network = await engine.call_if_present(lambda api: api.inspect_network(own))
     members = network["Containers"] if network else {}
-    return any(each["Name"] != own and id != maker for id, each in members.items())
+    return any(member["Name"] != own and id != maker for id, member in members.items())
 
 
 async def _is_running(engine: Engine, container: str) -> bool:

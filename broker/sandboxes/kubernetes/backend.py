@@ -66,8 +66,8 @@ class KubernetesBackend:
 
     async def names(self) -> set[str]:
         pods = await self._cluster.pods({DEPLOYMENT_LABEL: self._deployment})
-        notes = [each.metadata.annotations or {} for each in pods if each.metadata and not is_leaving(each)]
-        return {each[NAME_ANNOTATION] for each in notes if NAME_ANNOTATION in each}
+        notes = [pod.metadata.annotations or {} for pod in pods if pod.metadata and not is_leaving(pod)]
+        return {note[NAME_ANNOTATION] for note in notes if NAME_ANNOTATION in note}
 
     async def neighbour(self, name: str) -> Neighbour | None:
         place = sidecar.Place.named(name)

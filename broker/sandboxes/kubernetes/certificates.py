@@ -52,7 +52,7 @@ class Certificates:
 
     def _certify(self, name: str, use: x509.ObjectIdentifier | None) -> str:
         issuer, subject = (
-            x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, each)]) for each in (_AUTHORITY, name)
+            x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, subject)]) for subject in (_AUTHORITY, name)
         )
         serial = int(self._keys.sign("link-tls-serial", name)[:32], 16)
         draft = x509.CertificateBuilder(issuer, subject, self._key(name).public_key(), serial, *_ALWAYS)

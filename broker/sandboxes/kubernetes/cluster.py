@@ -53,7 +53,7 @@ class Cluster:
 
     async def pods(self, labels: Mapping[str, str]) -> list[Pod]:
         with _explained():
-            return [each async for each in self._client.list(Pod, labels={**labels}, chunk_size=_PODS_A_PAGE)]
+            return [pod async for pod in self._client.list(Pod, labels={**labels}, chunk_size=_PODS_A_PAGE)]
 
     async def delete_pod(self, name: str) -> None:
         with _explained(unless_absent=True):

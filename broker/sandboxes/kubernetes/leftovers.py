@@ -23,15 +23,15 @@ async def remove_pods(
             await cluster.delete_pod(name)
         return name
 
-    present = [each for each in await cluster.pods(labels) if not is_leaving(each)]
-    chosen = sorted(name_of(each) for each in present if over_for is None or _is_long_over(each, over_for))
+    present = [pod for pod in await cluster.pods(labels) if not is_leaving(pod)]
+    chosen = sorted(name_of(pod) for pod in present if over_for is None or _is_long_over(pod, over_for))
     return await asyncio.gather(*map(delete, chosen))
 
 
 def _is_long_over(pod: Pod, over_for: timedelta) -> bool:
-    states = [each.state for each in (pod.status and pod.status.containerStatuses) or []]
-    times = [each.terminated.finishedAt for each in states if each and each.terminated]
-    times += [each.lastTransitionTime for each in (pod.status and pod.status.conditions) or []]
+    states = [line.state for line in (pod.status and pod.status.containerStatuses) or []]
+    times = [state.terminated.finishedAt for state in states if state and state.terminated]
+    times += [line.lastTransitionTime for line in (pod.status and pod.status.conditions) or []]
     times += [pod.metadata.creationTimestamp] if pod.metadata else []
     latest = max(filter(None, times), default=None)
     return standing(pod).is_over and latest is not None and datetime.now(UTC) - latest > over_for

@@ -49,7 +49,7 @@ def sandbox_pod(
     # The supervisor makes its folders inside these. A project's own image may keep tools in /home.
     writable = {"sandbox": OWN_IMAGE_VOLUME, "tmp": "/tmp", **({} if image.is_foreign else {"home": "/home"})}
     folders = OWN_IMAGE_FOLDERS if image.is_foreign else {**OWN_IMAGE_FOLDERS, "home": FOLDERS["home"]}
-    tools = {f"tools-{number}": each for number, each in enumerate(image.volumes)}
+    tools = {f"tools-{number}": volume for number, volume in enumerate(image.volumes)}
     pod = pod_name(deployment, name)
     identity = {"secretKeyRef": {"name": pod, "key": _IDENTITY_KEY}}
     command = [*SUPERVISOR, json.dumps({**options, **folders, "port": LINK_PORT})]
@@ -110,8 +110,10 @@ def confined_pod(
             "runtimeClassName": settings.kubernetes_runtime_class,
             "priorityClassName": settings.kubernetes_priority_class,
             "nodeSelector": {"kubernetes.io/os": "linux", **settings.kubernetes_node_selector},
-            "tolerations": [each.model_dump(exclude_none=True) for each in settings.kubernetes_tolerations],
-            "imagePullSecrets": [{"name": each} for each in settings.kubernetes_pull_secrets],
+            "tolerations": [
+                toleration.model_dump(exclude_none=True) for toleration in settings.kubernetes_tolerations
+            ],
+            "imagePullSecrets": [{"name": secret} for secret in settings.kubernetes_pull_secrets],
         },
     }
 

@@ -61,7 +61,7 @@ def neighbour_in(pod: Pod | None, place: Place) -> Neighbour | None:
     notes = pod.metadata.annotations or {}
     name = place.container or notes.get(_DEFAULT_CONTAINER) or pod.spec.containers[0].name
     statuses = pod.status.containerStatuses or []
-    if not any(each.name == name and each.state and each.state.running for each in statuses):
+    if not any(status.name == name and status.state and status.state.running for status in statuses):
         return None
     objection = None
     if NAME_ANNOTATION in notes:
@@ -85,7 +85,7 @@ def addition(
             "imagePullPolicy": settings.kubernetes_pull_policy,
             "targetContainerName": place.container,
             # Kubernetes fills in $(NAME), and halves $$.
-            "command": [each.replace("$", "$$") for each in command],
+            "command": [word.replace("$", "$$") for word in command],
             "env": [{"name": key, "value": value} for key, value in variables.items()],
             "terminationMessagePolicy": "FallbackToLogsOnError",
             "securityContext": {
@@ -111,10 +111,10 @@ def addition(
 def sidecar_standing(pod: Pod | None, place: Place, name: str) -> Standing:
     if not (pod and pod.metadata and pod.status) or pod.metadata.uid != place.uid or is_leaving(pod):
         return Standing("gone", "was deleted")
-    statuses = {each.name: each for each in pod.status.ephemeralContainerStatuses or []}
+    statuses = {status.name: status for status in pod.status.ephemeralContainerStatuses or []}
     own, lender = statuses.get(name), statuses.get(f"{name}-tools")
-    for each in filter(None, (own, lender)):
-        if found := trouble(each):
+    for status in filter(None, (own, lender)):
+        if found := trouble(status):
             return found
     if own and own.state and own.state.running and pod.status.podIP:
         return Standing("running", "is running", pod.status.podIP)

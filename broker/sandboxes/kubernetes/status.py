@@ -39,7 +39,7 @@ def is_leaving(pod: Pod) -> bool:
 
 def is_ready(pod: Pod) -> bool:
     conditions = (pod.status and pod.status.conditions) or []
-    return any(each.type == "Ready" and each.status == "True" for each in conditions)
+    return any(condition.type == "Ready" and condition.status == "True" for condition in conditions)
 
 
 def has_ended(pod: Pod) -> bool:
@@ -50,7 +50,7 @@ def standing(pod: Pod | None) -> Standing:
     if pod is None:
         return Standing("gone", "was deleted")
     status = pod.status or PodStatus()
-    conditions = {each.type: each for each in status.conditions or []}
+    conditions = {condition.type: condition for condition in status.conditions or []}
     containers = [*(status.initContainerStatuses or []), *(status.containerStatuses or [])]
     if disruption := _disruption(status, conditions.get("DisruptionTarget"), is_leaving(pod)):
         return Standing("failed", disruption)
@@ -68,8 +68,10 @@ def standing(pod: Pod | None) -> Standing:
         return Standing(
             "unscheduled", _said("could not be scheduled", scheduled.message if scheduled else None)
         )
-    waits = [each.state.waiting for each in containers if each.state and each.state.waiting]
-    detail = next((each.message for each in waits if each.message), waits[0].reason if waits else None)
+    waits = [
+        container.state.waiting for container in containers if container.state and container.state.waiting
+    ]
+    detail = next((wait.message for wait in waits if wait.message), waits[0].reason if waits else None)
     return Standing("starting", _said("is still starting", detail))
 
 

@@ -30,7 +30,7 @@ def _language(program: str | None, snapshot: Snapshot, breakpoints: Sequence[Bre
     """The server is not asked: a greeting in another protocol can end it."""
     if program:
         return detect(EntryPoint("program", program), snapshot, ".")
-    for file in (each.file or "" for each in breakpoints):
+    for file in (spec.file or "" for spec in breakpoints):
         for language in languages.LANGUAGES.values():
             if file.endswith(language.extensions):
                 return language

@@ -58,7 +58,7 @@ def check_local(pid: int) -> None:
 def _check_gdb() -> None:
     """debugpy has gdb call into the process. An old one fails halfway on a newer CPU, and that can end it."""
     trial = ("set breakpoint pending on", "break exit", "run", "print (int) getpid()")
-    argv = ["gdb", "--nx", "--batch", *(f"--eval-command={each}" for each in trial), "true"]
+    argv = ["gdb", "--nx", "--batch", *(f"--eval-command={candidate}" for candidate in trial), "true"]
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TRIAL_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:

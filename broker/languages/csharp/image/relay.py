@@ -16,9 +16,9 @@ LONGEST_TEXT = 16_000
 
 def shortened(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: shortened(each) for name, each in value.items()}
+        return {name: shortened(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [shortened(each) for each in value]
+        return [shortened(item) for item in value]
     if not isinstance(value, str) or len(value) <= LONGEST_TEXT:
         return value
     quote = '"' * value.startswith('"')

@@ -70,7 +70,7 @@ class Table(Array):
 
 
 def by_name(fields: list[Message]) -> dict[str, Message]:
-    return {each["name"].lstrip("_").lower(): each for each in fields}
+    return {member["name"].lstrip("_").lower(): member for member in fields}
 
 
 def find_items(type: str, fields: Mapping[str, Message]) -> Array:
@@ -93,4 +93,4 @@ def find_items(type: str, fields: Mapping[str, Message]) -> Array:
 
 
 def _numbered(items: list[Message], start: int) -> list[Message]:
-    return [{**each, "name": f"[{index}]"} for index, each in enumerate(items, start)]
+    return [{**item, "name": f"[{index}]"} for index, item in enumerate(items, start)]

@@ -113,8 +113,8 @@ class NetcoredbgDriver(Expressions, Driver):
         is_uncaught = text.startswith("An unhandled")
         if not (own or is_uncaught):
             return "pass"
-        trace = [self.frame(each) for each in await trace_frames(ask, thread, FRAMES_SEARCHED)]
-        origin = next((each for each in trace if self.host.is_own(each.path)), None)
+        trace = [self.frame(frame) for frame in await trace_frames(ask, thread, FRAMES_SEARCHED)]
+        origin = next((frame for frame in trace if self.host.is_own(frame.path)), None)
         # An `await` throws again what its task threw, and by then the frames that threw it are gone.
         is_rethrown = origin is not None and not (own and _is_same_place(origin, frames[own[0]]))
         if is_uncaught and is_rethrown:
@@ -133,13 +133,13 @@ class NetcoredbgDriver(Expressions, Driver):
 
     def _describe(self, error: str, is_throw: bool, callers: list[StackFrame]) -> str | None:
         """For an exception that something will catch: seen at its throw, or as it leaves the user's code."""
-        is_expected = _NO_FAILURE.search(error) or any(_EXPECTS.search(each.function) for each in callers)
+        is_expected = _NO_FAILURE.search(error) or any(_EXPECTS.search(caller.function) for caller in callers)
         if self.setup.runs_tests and not is_expected and is_throw == bool(_ASSERTION.search(error)):
             return TEST_FAILED
         return "raised exception" if self.setup.exceptions == "raised" and is_throw else None
 
     def _own(self, frames: list[StackFrame]) -> list[int]:
-        return [index for index, each in enumerate(frames) if self.host.is_own(each.path)]
+        return [index for index, frame in enumerate(frames) if self.host.is_own(frame.path)]
 
     async def all_variables(self, ask: Ask, frame: int, kind: ScopeKind) -> list[Value]:
         try:
@@ -157,7 +157,9 @@ class NetcoredbgDriver(Expressions, Driver):
             await insist(ask, "pause", {"threadId": self.main_thread})
 
     async def threads(self, ask: Ask) -> dict[int, str]:
-        names = {int(each["id"]): str(each["name"]) for each in (await insist(ask, "threads", {}))["threads"]}
+        names = {
+            int(thread["id"]): str(thread["name"]) for thread in (await insist(ask, "threads", {}))["threads"]
+        }
         return {
             number: "main" if number == self.main_thread else name.replace("<No name>", "unnamed")
             for number, name in names.items()
@@ -167,7 +169,7 @@ class NetcoredbgDriver(Expressions, Driver):
         if trace := self._traces.get(thread):
             return trace[start:][:count], len(trace)
         frames, total = await live_frames(ask, thread, start, count)
-        return [self.frame(each) for each in frames], total
+        return [self.frame(frame) for frame in frames], total
 
     def frame(self, described: Message) -> StackFrame:
         frame = super().frame(described)

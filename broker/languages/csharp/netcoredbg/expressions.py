@@ -83,7 +83,7 @@ class _Evaluation:
     async def _with_lengths(self, expression: str) -> str:
         """An array's length is its number of children, and a string's can be had by a call."""
         bare = _without_literals(expression)
-        last = max((each.start() for each in re.finditer(r"\.Length\b(?!\s*\()", bare)), default=None)
+        last = max((match.start() for match in re.finditer(r"\.Length\b(?!\s*\()", bare)), default=None)
         if last is None:
             return expression
         start, rest = _start_of_operand(bare, last), expression[last + len(".Length") :]

@@ -21,7 +21,7 @@ def _time_span(fields: Sequence[str]) -> str:
 
 def _guid(fields: Sequence[str]) -> str:
     sizes = (4, 2, 2, *[1] * 8)
-    parts = ((int(each) % 256**size).to_bytes(size) for each, size in zip(fields, sizes, strict=True))
+    parts = ((int(member) % 256**size).to_bytes(size) for member, size in zip(fields, sizes, strict=True))
     return str(uuid.UUID(bytes=b"".join(parts)))
 
 

@@ -25,7 +25,7 @@ async def live_frames(ask: Ask, thread: int, start: int, count: int) -> tuple[li
 async def trace_frames(ask: Ask, thread: int, count: int) -> list[Message]:
     """Those that the exception has come through, if the thread is in a library. None has variables."""
     frames, _ = await _page(ask, thread, 0, count)
-    return [{**each, "id": frames[0]["id"]} for each in frames] if _is_trace(frames) else []
+    return [{**frame, "id": frames[0]["id"]} for frame in frames] if _is_trace(frames) else []
 
 
 async def _page(ask: Ask, thread: int, start: int, count: int) -> tuple[list[Message], int]:

@@ -65,9 +65,9 @@ class StoredState(Reader):
     async def all_variables(self, ask: Ask, frame: int, kind: ScopeKind) -> list[Value]:
         scopes = (await insist(ask, "scopes", {"frameId": frame}))["scopes"] if kind == "locals" else []
         found = []
-        for reference in filter(None, (each["variablesReference"] for each in scopes)):
+        for reference in filter(None, (scope["variablesReference"] for scope in scopes)):
             found += (await insist(ask, "variables", {"variablesReference": reference}))["variables"]
-        return [await self.read(ask, frame, each) for each in found if each["name"] != "$exception"]
+        return [await self.read(ask, frame, member) for member in found if member["name"] != "$exception"]
 
     async def read(self, ask: Ask, frame: int, described: Message) -> Value:
         name, text, full_type = str(described["name"]), str(described["value"]), str(described["type"])
@@ -82,7 +82,7 @@ class StoredState(Reader):
             if kind in SCALARS and not items:
                 count, write = SCALARS[kind]
                 fields = await members(ask, reference, 0, count)
-                return replace(value, text=write([_plain(each["value"]) for each in fields]))
+                return replace(value, text=write([_plain(member["value"]) for member in fields]))
             if kind in FIELD_COUNTS and not items:
                 items = find_items(kind, by_name(await members(ask, reference, 0, FIELD_COUNTS[kind])))
         if not reference:
@@ -97,12 +97,12 @@ class StoredState(Reader):
         owner = parent.handle
         if isinstance(owner, _Object):
             found = await self._stored_members(ask, parent.reference, owner)
-            return [await self.read(ask, owner.frame, each) for each in found[start:][:count]], len(found)
+            return [await self.read(ask, owner.frame, member) for member in found[start:][:count]], len(found)
         if not isinstance(owner, _Collection):
             return [], 0
         count = min(count, owner.items.size - start)
         found = await owner.items.page(ask, start, count) if count > 0 else []
-        return [await self._item(ask, owner.frame, each) for each in found], owner.items.size
+        return [await self._item(ask, owner.frame, member) for member in found], owner.items.size
 
     async def _item(self, ask: Ask, frame: int, described: Message) -> Value:
         value = await self.read(ask, frame, described)
@@ -112,7 +112,7 @@ class StoredState(Reader):
         if key.text is not None:
             return replace(value, name=f"[{key.text}]")
         parts, _ = await self.children(ask, key, 0, _KEY_PARTS)
-        return replace(value, name=f"[{key.type}({', '.join(each.text or '…' for each in parts)})]")
+        return replace(value, name=f"[{key.type}({', '.join(part.text or '…' for part in parts)})]")
 
     async def _stored_members(self, ask: Ask, reference: int, owner: _Object) -> list[Message]:
         layout = await self._layout(ask, owner)
@@ -129,7 +129,7 @@ class StoredState(Reader):
             # It fails where a static constructor would have to run, and cannot.
             with suppress(AdapterRefused):
                 found += await members(ask, reference, start, count) if count else []
-        return [each for each in found if each["name"] != "Static members"]
+        return [member for member in found if member["name"] != "Static members"]
 
     async def _layout(self, ask: Ask, owner: _Object) -> list[bool] | None:
         """None if the thread is at a point where no code can be run on it, and so no getter either."""
@@ -145,7 +145,7 @@ class StoredState(Reader):
                     return None
                 raise AdapterRefused(f"The fields of {owner.type} could not be listed. {error}") from None
             names = answer["result"].strip('"').split() if answer["type"] == "string" else []
-            self._layouts[owner.type] = [not each.endswith("()") for each in names]
+            self._layouts[owner.type] = [not name.endswith("()") for name in names]
         layout = self._layouts[owner.type]
         # Any other count means another type of the same name, whose getters must not be run by mistake.
         if owner.listed - len(layout) not in (0, 1):

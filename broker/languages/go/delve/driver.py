@@ -50,7 +50,7 @@ class DelveDriver(DelveReader):
 
     def _note_unwatched_functions(self) -> None:
         if self.state.has_children and any(
-            each.place.function for each in self.points.with_purposes("caller")
+            purpose.place.function for purpose in self.points.with_purposes("caller")
         ):
             self.host.unwatched("function breakpoints hold only in the first of the run's processes")
 
@@ -198,10 +198,10 @@ class DelveDriver(DelveReader):
             return "pass"
         thread = await self._goroutines.most_telling(ask, thread)
         hidden = await self._goroutines.above_program(ask, thread) or 0
-        functions = [each.function for each in await self._goroutines.frames(ask, thread)]
+        functions = [frame.function for frame in await self._goroutines.frames(ask, thread)]
         # Halted as Go's signal to yield arrives, a goroutine's stack lacks the function that it was in.
         is_in_signal = any(
-            re.search(r"^runtime\.(sigtramp|cgoSigtramp|sigreturn)", each) for each in functions
+            re.search(r"^runtime\.(sigtramp|cgoSigtramp|sigreturn)", function) for function in functions
         )
         if is_in_signal and self._pauses_retried < _MOST_PAUSES_RETRIED and not self.state.unreported:
             self._pauses_retried += 1

@@ -73,7 +73,7 @@ async def _repeated_message(reader: DelveReader, ask: Ask, frame: int) -> str | 
 async def failed_test(reader: DelveReader, goroutines: Goroutines, ask: Ask, thread: int) -> Verdict:
     """At the start of testing's Fail."""
     frames = await goroutines.frames(ask, thread)
-    functions = [each.function for each in frames]
+    functions = [frame.function for frame in frames]
     hidden = await reader.frames_above_own_code(ask, thread)
     # A failure is passed up to the test's parents; and a panic is about to have a stop of its own.
     if functions[1] == functions[0] or "runtime.gopanic" in functions[:hidden]:

@@ -23,7 +23,7 @@ class Goroutines:
     async def listed(self, ask: Ask) -> dict[int, bool]:
         """Whether each is on a thread."""
         threads = (await ask("threads", {}, PROMPT_SECONDS))["threads"]
-        return {int(each["id"]): "(Thread " in each["name"] for each in threads}
+        return {int(thread["id"]): "(Thread " in thread["name"] for thread in threads}
 
     async def frames(self, ask: Ask, goroutine: int) -> list[StackFrame]:
         return (await self._reader.stack(ask, goroutine, 0, FRAMES_SEARCHED))[0]
@@ -31,10 +31,10 @@ class Goroutines:
     async def most_telling(self, ask: Ask, preferred: int) -> int:
         """One in the project's code. An idle program is halted in the scheduler, which is in none."""
         listed = await self.listed(ask)
-        candidates = sorted(listed, key=lambda each: (each != preferred, not listed[each]))
-        for each in candidates[:_GOROUTINES_SEARCHED]:
-            if await self._reader.frames_above_own_code(ask, each) is not None:
-                return each
+        candidates = sorted(listed, key=lambda item: (item != preferred, not listed[item]))
+        for candidate in candidates[:_GOROUTINES_SEARCHED]:
+            if await self._reader.frames_above_own_code(ask, candidate) is not None:
+                return candidate
         return next(iter(candidates), preferred)
 
     async def is_blocked(self, ask: Ask, goroutine: int) -> bool:
@@ -66,10 +66,10 @@ class Goroutines:
         if self._root is None:
             # Every goroutine begins in the runtime.
             _, depth = await self._reader.stack(ask, goroutine, 0, 1)
-            for each in frames + (await self._reader.stack(ask, goroutine, depth - 1, 1))[0]:
-                if each.function.startswith("runtime."):
-                    self._root = each.path.rpartition("runtime/")[0]
-        return next((index for index, each in enumerate(frames) if not self._is_standard(each.path)), None)
+            for frame in frames + (await self._reader.stack(ask, goroutine, depth - 1, 1))[0]:
+                if frame.function.startswith("runtime."):
+                    self._root = frame.path.rpartition("runtime/")[0]
+        return next((index for index, frame in enumerate(frames) if not self._is_standard(frame.path)), None)
 
     def _is_standard(self, path: str) -> bool:
         if path == "?" or path.endswith("_testmain.go"):  # generated

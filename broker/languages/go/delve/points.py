@@ -33,13 +33,13 @@ class Points:
     sites: dict[str, tuple[str, int] | None] = field(default_factory=dict)
 
     def with_id(self, id: int | None) -> Point | None:
-        return next((each for each in self._all() if id is not None and each.id == id), None)
+        return next((point for point in self._all() if id is not None and point.id == id), None)
 
     def with_purposes(self, *purposes: Purpose) -> list[Point]:
-        return [each for each in self._all() if each.purpose in purposes]
+        return [point for point in self._all() if point.purpose in purposes]
 
     def at(self, frame: StackFrame) -> Point | None:
-        return next((each for each in self._all() if each.site == (frame.path, frame.line)), None)
+        return next((point for point in self._all() if point.site == (frame.path, frame.line)), None)
 
     def on_bound(self, described: Message) -> None:
         if point := self.with_id(described["id"]):
@@ -47,12 +47,12 @@ class Points:
 
     async def place(self, ask: Ask, path: str | None, places: Sequence[Place]) -> list[Binding]:
         """Replaces the caller's in one file, or those on functions."""
-        points = [Point("caller", each) for each in places]
+        points = [Point("caller", place) for place in places]
         self.groups[path or ""] = points + [
-            each for each in self.groups.get(path or "", ()) if each.purpose != "caller"
+            point for point in self.groups.get(path or "", ()) if point.purpose != "caller"
         ]
         answers = (await self.send(ask, path))[: len(points)]
-        has_unbound = any(each.site is None for each in points)
+        has_unbound = any(point.site is None for point in points)
         # One in a file that is not in the program may yet bind, in a child process.
         error = _NO_CODE if path and has_unbound and await _is_built_in(ask, path) else None
         return [
@@ -89,7 +89,7 @@ class Points:
 
     async def send(self, ask: Ask, path: str | None) -> list[Message]:
         points = list(self.groups.get(path or "", ()))
-        wanted = {"breakpoints": [self._described(each.place) for each in points]}
+        wanted = {"breakpoints": [self._described(point.place) for point in points]}
         if path is None:
             answer = await ask("setFunctionBreakpoints", wanted)
         else:
@@ -107,7 +107,7 @@ class Points:
         return where | {"condition": place.condition} if is_testable else where
 
     def _all(self) -> list[Point]:
-        return [each for group in self.groups.values() for each in group]
+        return [point for group in self.groups.values() for point in group]
 
 
 def _bind(point: Point, described: Message) -> None:

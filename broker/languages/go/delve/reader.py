@@ -55,8 +55,8 @@ class DelveReader(Driver):
 
     async def stack(self, ask: Ask, thread: int, start: int, count: int) -> tuple[list[StackFrame], int]:
         frames, depth = await super().stack(ask, thread, start, count)
-        for index, each in enumerate(frames, start):
-            self._positions[each.id] = _Position(thread, index, each.function)
+        for index, frame in enumerate(frames, start):
+            self._positions[frame.id] = _Position(thread, index, frame.function)
         if depth <= start + count:
             return frames, depth
         for limit in _DEPTHS_TRIED if thread not in self._depths else ():
@@ -82,7 +82,7 @@ class DelveReader(Driver):
     async def all_variables(self, ask: Ask, frame: int, kind: ScopeKind) -> list[Value]:
         if kind == "locals":
             found = await super().all_variables(ask, frame, kind)
-            if not any(_TYPES_UNKNOWN in (each.text or "") for each in found):
+            if not any(_TYPES_UNKNOWN in (value.text or "") for value in found):
                 return found
             await self.load_types(ask)
             return await super().all_variables(ask, frame, kind)
@@ -101,7 +101,7 @@ class DelveReader(Driver):
             return [replace(inner, name="value")][start : start + count], 1
         if inner.handle == RESULTS:
             listed = (await ask("variables", {"variablesReference": inner.reference}))["variables"]
-            results = [convert({**each, "name": f"[{index}]"}) for index, each in enumerate(listed)]
+            results = [convert({**item, "name": f"[{index}]"}) for index, item in enumerate(listed)]
             return results[start : start + count], len(results)
         if inner.handle != MAP or inner.size is None:
             return await super().children(ask, inner, start, count)
@@ -150,7 +150,7 @@ class DelveReader(Driver):
     async def foresee(self, ask: Ask, frame: int, expression: str) -> list[Value]:
         # A comma within brackets is in a call or a literal, and Delve can read neither.
         with suppress(AdapterRefused):
-            return [await self.read(ask, frame, each) for each in expression.split(", ")]
+            return [await self.read(ask, frame, part) for part in expression.split(", ")]
         return []
 
     async def evaluate(self, ask: Ask, frame: int, expression: str, timeout: float) -> Value:
@@ -215,7 +215,7 @@ class DelveReader(Driver):
     async def _from_the_top(self, ask: Ask, frame: int, expression: str) -> str:
         """Delve calls only from the innermost frame, so each name must say where it is from."""
         position = self._positions[frame]
-        local_names = {each.name for each in await self.all_variables(ask, frame, "locals")}
+        local_names = {variable.name for variable in await self.all_variables(ask, frame, "locals")}
         package = position.function.partition(".")[0]
         renamed = {}
         for name in {match[1] for match in _WORD.finditer(expression) if match[1]}:

@@ -42,7 +42,7 @@ def convert(described: Message) -> Value:
 
 def with_shadows_numbered(described: list[Message]) -> list[Message]:
     """Delve calls every shadowed variable `(name)`. Here it gets brackets for each one that shadows it."""
-    names = [str(each["name"]) for each in described]
+    names = [str(variable["name"]) for variable in described]
     extra = [names[at + 1 :].count(name) if name.startswith("(") else 0 for at, name in enumerate(names)]
     return [
         {**variable, "name": "(" * count + variable["name"] + ")" * count}
@@ -53,15 +53,15 @@ def with_shadows_numbered(described: list[Message]) -> list[Message]:
 def entries(described: list[Message]) -> list[Value]:
     """A map's. Delve gives two variables for an entry if both its key and its value have children."""
     found, rest = [], iter(described)
-    for each in rest:
-        if re.fullmatch(r"\[key \d+\]", each["name"]):
-            key, value = _key(each["type"], each["value"]), convert(next(rest))
+    for variable in rest:
+        if re.fullmatch(r"\[key \d+\]", variable["name"]):
+            key, value = _key(variable["type"], variable["value"]), convert(next(rest))
         else:
-            key_type, _, type = str(each["type"]).partition(": ")
-            key = _key(key_type, each["name"])
-            value = convert({**each, "type": type})
-            if value.reference and not _SCALAR.fullmatch(each["name"]):  # the reference is the key's
-                value = convert({"name": "", "type": type, "value": each["value"]})
+            key_type, _, type = str(variable["type"]).partition(": ")
+            key = _key(key_type, variable["name"])
+            value = convert({**variable, "type": type})
+            if value.reference and not _SCALAR.fullmatch(variable["name"]):  # the reference is the key's
+                value = convert({"name": "", "type": type, "value": variable["value"]})
         found.append(replace(value, name=f"[{key}]"))
     return found
 

@@ -43,13 +43,15 @@ class Breakpoints:
     def set_lines(self, path: str, points: list[Message]) -> list[Message]:
         path = os.path.realpath(path)
         group = self._groups[path] = {
-            next(self._numbers): [_place(path, each["line"], each)] for each in points
+            next(self._numbers): [_place(path, point["line"], point)] for point in points
         }
         return [self._describe(number, places[0]) for number, places in group.items()]
 
     def set_functions(self, points: list[Message]) -> list[Message]:
         """Xdebug's own need the full name, with the class of the object and not of the method."""
-        group = self._groups[_FUNCTIONS] = {next(self._numbers): self._find_function(each) for each in points}
+        group = self._groups[_FUNCTIONS] = {
+            next(self._numbers): self._find_function(point) for point in points
+        }
         missing = {"verified": False, "reason": "failed", "message": "the workspace defines no such function"}
         return [
             {"id": number} | ({"verified": True} if places else missing) for number, places in group.items()
@@ -68,7 +70,9 @@ class Breakpoints:
 
     def takes_entry(self, path: str) -> bool:
         """Whether a stop in this file is the one on entry, which happens once."""
-        is_entry = any(each.path == path for found in self._groups.get(_ENTRY, {}).values() for each in found)
+        is_entry = any(
+            place.path == path for found in self._groups.get(_ENTRY, {}).values() for place in found
+        )
         return is_entry and bool(self._groups.pop(_ENTRY))
 
     def at(self, path: str, line: int, *, are_conditions_met: bool) -> list[int]:
@@ -92,7 +96,7 @@ class Breakpoints:
             return []
         self._bound[place[:2]] = line
         group = self._groups.get(place.path, {})
-        return [self._describe(number, place) for number, (each,) in group.items() if each[:2] == place[:2]]
+        return [self._describe(number, place) for number, (value,) in group.items() if value[:2] == place[:2]]
 
     def is_applied(self) -> bool:
         return self._wanted() == self._placed.keys()
@@ -120,7 +124,9 @@ class Breakpoints:
     def _wanted(self) -> set[Place | str]:
         # Xdebug takes one breakpoint a line.
         places: dict[tuple[str, int], Place] = {}
-        for place in (each for group in self._groups.values() for found in group.values() for each in found):
+        for place in (
+            place for group in self._groups.values() for found in group.values() for place in found
+        ):
             places[place[:2]] = Place(*place[:2]) if place[:2] in places else place
         return {*places.values(), *(("Exception", "Error", FATAL_ERROR) if self.exception_filters else ())}
 
@@ -147,7 +153,9 @@ class Breakpoints:
 
     def _sources(self, in_vendor: bool) -> Iterator[tuple[str, str]]:
         for folder, folders, files in os.walk(self._workspace):
-            folders[:] = [each for each in folders if in_vendor or each not in ("vendor", "node_modules")]
+            folders[:] = [
+                folder for folder in folders if in_vendor or folder not in ("vendor", "node_modules")
+            ]
             for path in (Path(folder, name) for name in files if name.endswith((".php", ".inc"))):
                 with suppress(OSError):
                     yield str(path.resolve()), _read(path)

@@ -77,9 +77,12 @@ class Engine:
     def stack(self) -> list[Frame]:
         return [
             Frame(
-                depth, each.get("where", "?"), path_of(each.get("filename", "")), int(each.get("lineno", 0))
+                depth,
+                element.get("where", "?"),
+                path_of(element.get("filename", "")),
+                int(element.get("lineno", 0)),
             )
-            for depth, each in enumerate(self.ask("stack_get"))
+            for depth, element in enumerate(self.ask("stack_get"))
         ]
 
     def source(self, path: str) -> str:

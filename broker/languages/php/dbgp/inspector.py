@@ -51,7 +51,7 @@ class Inspector:
             }
             for name in () if self.is_out_of_stack else doubtful - self._is_built_in.keys():
                 self._is_built_in[name] = self.call("isBuiltIn", name)
-            self._frames = [each for each in frames if not self._is_built_in.get(each.function)]
+            self._frames = [frame for frame in frames if not self._is_built_in.get(frame.function)]
         return self._frames
 
     def outline(self, path: str) -> Outline:
@@ -68,7 +68,7 @@ class Inspector:
 
     def scopes(self, frame: Frame) -> list[Message]:
         if self.is_out_of_stack:
-            return [{"name": each, "presentationHint": each, "variablesReference": 0} for each in _SCOPES]
+            return [{"name": scope, "presentationHint": scope, "variablesReference": 0} for scope in _SCOPES]
         self._holds_values = True
         self._hold(frame, r"(isset($this) ? ['this' => $this] : []) + \get_defined_vars()")
         scopes = list(self.call("scopes"))

@@ -90,10 +90,10 @@ class Motion:
         if not self.origin or _PASSED_OVER.search(self.origin.path):
             return None
         frames = self.inspector.frames()
-        is_autoloading = any("/vendor/composer/" in each.path for each in frames[: -self.origin_height])
+        is_autoloading = any("/vendor/composer/" in frame.path for frame in frames[: -self.origin_height])
         if not is_autoloading and not _PASSED_OVER.search(frames[0].path):
             return None
-        if all(_PASSED_OVER.search(each.path) for each in frames):
+        if all(_PASSED_OVER.search(frame.path) for frame in frames):
             self.step = None
             return "run"
         return "step_out"

@@ -68,7 +68,7 @@ class Outline:
         """The clauses of each `try` that guards the line in its own function, from the innermost outwards."""
         for block in self._around(line):
             if block.catches:
-                block.clauses = block.clauses or [self._read_catch(each) for each in block.catches]
+                block.clauses = block.clauses or [self._read_catch(catch) for catch in block.catches]
                 yield block.clauses
             elif _FUNCTION.search(block.heading):
                 return
@@ -87,7 +87,7 @@ class Outline:
         """The statements that give names the meaning that they have on the line."""
         at = self._line_ends[line - 1] if 0 < line <= len(self._line_ends) else len(self._code)
         namespace, imports = self._scope(at)
-        return f"namespace {namespace};" * bool(namespace) + "".join(f"use {each};" for each in imports)
+        return f"namespace {namespace};" * bool(namespace) + "".join(f"use {clause};" for clause in imports)
 
     def _line_of(self, at: int) -> int:
         return bisect.bisect_left(self._line_ends, at) + 1
@@ -111,11 +111,11 @@ class Outline:
         declared = list(_NAMESPACE.finditer(self._code, 0, at))
         namespace, start = (declared[-1][1], declared[-1].end()) if declared else ("", 0)
         # Within a class, `use` brings in a trait.
-        classes = [each for each in self._blocks if re.search(r"\b(class|trait|enum)\b", each.heading)]
+        classes = [block for block in self._blocks if re.search(r"\b(class|trait|enum)\b", block.heading)]
         return namespace, [
             " ".join(found[1].split())
             for found in _IMPORT.finditer(self._code, start, at)
-            if not any(each.start < found.start() < each.end for each in classes)
+            if not any(cls.start < found.start() < cls.end for cls in classes)
         ]
 
     def _qualify(self, name: str, at: int) -> str:

@@ -111,7 +111,7 @@ class Process:
     def _perform(self, command: str, arguments: Message) -> Message | None:
         match command:
             case "initialize":
-                return {f"supports{each}": True for each in _CAPABILITIES}
+                return {f"supports{capability}": True for capability in _CAPABILITIES}
             case "launch" | "attach":
                 self._stops_on_entry = bool(arguments.get("stopOnEntry"))
                 self._shows_results = bool(arguments.get("showResults"))

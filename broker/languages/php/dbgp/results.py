@@ -15,8 +15,8 @@ def describe(value: Element, room: int = _ROOM) -> str:
         return json.dumps(text[:_ROOM] + "…" * (len(text) > _ROOM), ensure_ascii=False)
     if kind not in ("array", "object"):
         return {"null": "null", "bool": "true" if text == "1" else "false"}.get(kind or "", text)
-    children = [each for each in value.findall("property") if "static" not in each.get("facet", "")]
-    is_list = all(each.get("name") == str(index) for index, each in enumerate(children))
+    children = [found for found in value.findall("property") if "static" not in found.get("facet", "")]
+    is_list = all(child.get("name") == str(index) for index, child in enumerate(children))
     parts = []
     for child in children:
         if room <= 0:

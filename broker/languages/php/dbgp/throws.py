@@ -65,7 +65,7 @@ class Throws:
 
     def _is_caught(self, kind: str, frame: Frame) -> bool:
         for clauses in self._inspector.outline(frame.path).catches_at(frame.line):
-            clause = next((each for each in clauses if each.classes & self._ancestors[kind]), None)
+            clause = next((clause for clause in clauses if clause.classes & self._ancestors[kind]), None)
             if clause and clause.rethrows_at is None:
                 return True
             if clause and clause.rethrows_at:

@@ -42,7 +42,7 @@ class Waits:
             self.stack = self._engine.stack()
             self._calls[name] += 1
         elif self._calls[name] >= _MOST_CALLS:
-            for each in self._ids.pop(name, ()):
+            for number in self._ids.pop(name, ()):
                 with suppress(Refused):
-                    self._engine.ask("breakpoint_remove", d=each)
+                    self._engine.ask("breakpoint_remove", d=number)
         return True

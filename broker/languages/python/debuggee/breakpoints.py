@@ -149,7 +149,7 @@ class Breakpoints:
         by_line: dict[int, list[_Breakpoint]] = {}
         answers = []
         for wanted in arguments["breakpoints"]:
-            line = next((each for each in code_lines if each >= wanted["line"]), code_lines[-1])
+            line = next((line for line in code_lines if line >= wanted["line"]), code_lines[-1])
             by_line.setdefault(line, []).append(point := self._keep(wanted))
             answers.append({"id": point.id, "verified": True, "line": line, "message": point.error})
         self._in_files[places.real_path(path)] = parsed, by_line
@@ -163,20 +163,22 @@ class Breakpoints:
             by_name.setdefault(point.wanted["name"].rpartition(".")[2], []).append(point)
         self._on_functions = by_name
         self._changed()
-        return {"breakpoints": [{"id": each.id, "verified": True, "message": each.error} for each in points]}
+        return {
+            "breakpoints": [{"id": point.id, "verified": True, "message": point.error} for point in points]
+        }
 
     def tally(self, files_run: list[str] | None) -> Message:
         counts = []
-        for each in list(self._by_id.values()):
-            each.told = each.reached, each.hits
-            reached, hits = (now - before for now, before in zip(each.told, each.told_earlier))
-            counts.append({"id": each.id, "reached": reached, "hits": hits, "error": each.error})
+        for known in list(self._by_id.values()):
+            known.told = known.reached, known.hits
+            reached, hits = (now - before for now, before in zip(known.told, known.told_earlier))
+            counts.append({"id": known.id, "reached": reached, "hits": hits, "error": known.error})
         return {"breakpoints": counts, "loaded": None if files_run is None else self._loaded(files_run)}
 
     def restart_tally(self) -> None:
         """The broker adds up what each connection tells it."""
-        for each in self._by_id.values():
-            each.told_earlier = each.told
+        for known in self._by_id.values():
+            known.told_earlier = known.told
 
     def _changed(self) -> None:
         self._sites = {}
@@ -193,8 +195,10 @@ class Breakpoints:
             return []
         imported = {dict(values.fields(module)).get("__file__") for module in list(sys.modules.values())}
         names = {os.path.basename(path) for path in self._paths}
-        candidates = (each for each in imported.union(files_run) if isinstance(each, str))
-        loaded = {places.real_path(each) for each in candidates if os.path.basename(each) in names}
+        candidates = (file for file in imported.union(files_run) if isinstance(file, str))
+        loaded = {
+            places.real_path(candidate) for candidate in candidates if os.path.basename(candidate) in names
+        }
         return [path for path in self._paths if places.real_path(path) in loaded]
 
 

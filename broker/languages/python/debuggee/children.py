@@ -25,7 +25,7 @@ _KINDS = {"c": "--code", "m": "--module"}
 def follow(options: str, before_exec: Callable[[], None], on_unwatched: Callable[[str], None]) -> None:
     def rewritten(executables: Any, argv: Any) -> Any:
         try:
-            paths, words = ([private.os.fsdecode(each) for each in given] for given in (executables, argv))
+            paths, words = ([private.os.fsdecode(word) for word in given] for given in (executables, argv))
         except TypeError:  # the call itself says what is wrong with them
             return argv
         name = private.os.path.basename(paths[0])

@@ -162,6 +162,6 @@ def _redirect(builtin: object, replacement: Callable[[], object]) -> None:
     definition = _Definition.from_buffer_copy(_Definition.from_address(definition_and_owner[0] or 0))
     definition.function = ctypes.cast(ctypes.pythonapi.PyObject_CallObject, ctypes.c_void_p)
     _State.redirections.append(kept := (owner, definition))
-    for each in (kept, owner):
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(each))
+    for holder in (kept, owner):
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(holder))
     definition_and_owner[:] = [ctypes.addressof(definition), id(owner)]

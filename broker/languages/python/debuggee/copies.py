@@ -63,7 +63,7 @@ class Copies:
                 pending.append((nodes[id(value)], value))
             return nodes[id(value)]
 
-        self._roots = [node_for(each) for each in roots]
+        self._roots = [node_for(root) for root in roots]
         while pending and len(nodes) < most_objects:
             node, value = pending.popleft()
             if id(type(value)) not in layouts:
@@ -76,8 +76,8 @@ class Copies:
                 items, fields = _read(value, layout)
                 is_flat = _ATOM_IDS.issuperset(map(id, map(type, items)))
                 if is_flat or len(items) <= most_objects:
-                    copied = items if is_flat else [node_for(each) for each in items]
-                    node.state = _State(copied, {name: node_for(each) for name, each in fields.items()})
+                    copied = items if is_flat else [node_for(item) for item in items]
+                    node.state = _State(copied, {name: node_for(member) for name, member in fields.items()})
         self._nodes = list(nodes.values())
 
     def recall(self, living: Iterable[object]) -> list[object]:
@@ -108,7 +108,7 @@ class _Rebuilder:
                 _write(target, layout, old)
 
     def values_of(self, children: list[Any]) -> list[Any]:
-        return [self._value_of(each) if type(each) is _Node else each for each in children]
+        return [self._value_of(child) if type(child) is _Node else child for child in children]
 
     def _fields_of(self, state: _State) -> dict[str, Any]:
         return dict(zip(state.fields, self.values_of(list(state.fields.values()))))
@@ -140,7 +140,7 @@ class _Rebuilder:
 
 def _find_survivors(nodes: list[_Node], living: Iterable[object]) -> dict[int, Any]:
     """An object that takes no weak reference is known by its address, among what a survivor holds now."""
-    seen = {id(each): each for each in living}
+    seen = {id(thing): thing for thing in living}
     survivors = {}
     for node in nodes:
         found = node.reference() if node.reference else seen.get(node.id)
@@ -148,7 +148,7 @@ def _find_survivors(nodes: list[_Node], living: Iterable[object]) -> dict[int, A
             survivors[node.id] = found
             if node.state and (layout := _layout(type(found))):
                 items, fields = _read(found, layout)
-                seen.update((id(each), each) for each in chain(items, fields.values()))
+                seen.update((id(item), item) for item in chain(items, fields.values()))
     return survivors
 
 
@@ -163,9 +163,11 @@ def _layout(kind: type) -> _Layout | None:
     bases = values.of_type(kind, "__mro__")
     module = values.of_type(kind, "__dict__").get("__module__")
     is_machinery = type(module) is str and module.partition(".")[0] in _MACHINERY
-    if is_machinery or any(base is each for base in bases for each in _NEVER_OPENED):
+    if is_machinery or any(base is closed for base in bases for closed in _NEVER_OPENED):
         return None
-    container = next((each for each in _CONTAINERS if any(base is each for base in bases)), None)
+    container = next(
+        (container for container in _CONTAINERS if any(base is container for base in bases)), None
+    )
     dictionary = None
     slots: dict[str, Any] = {}
     for members in (values.of_type(base, "__dict__") for base in bases):
@@ -173,7 +175,9 @@ def _layout(kind: type) -> _Layout | None:
             dictionary = dictionary or members["__dict__"]
         if "__slots__" in members:
             slots.update(
-                (name, each) for name, each in members.items() if type(each) is types.MemberDescriptorType
+                (name, member)
+                for name, member in members.items()
+                if type(member) is types.MemberDescriptorType
             )
     return _Layout(container, dictionary, slots) if container or dictionary or slots else None
 
@@ -213,16 +217,18 @@ def _write(target: Any, layout: _Layout, state: _State) -> None:
         stored = layout.dictionary.__get__(target)
         if list(present.fields) != list(state.fields):
             dict.clear(stored)
-        dict.update(stored, {name: each for name, each in state.fields.items() if name not in layout.slots})
+        dict.update(
+            stored, {name: member for name, member in state.fields.items() if name not in layout.slots}
+        )
 
 
 def _is_same(one: _State, other: _State) -> bool:
     return (
         _are_same(one.items, other.items)
         and one.fields.keys() == other.fields.keys()
-        and all(each is other.fields[name] for name, each in one.fields.items())
+        and all(member is other.fields[name] for name, member in one.fields.items())
     )
 
 
 def _are_same(one: list[Any], other: list[Any]) -> bool:
-    return len(one) == len(other) and all(each is twin for each, twin in zip(one, other))
+    return len(one) == len(other) and all(pair is twin for pair, twin in zip(one, other))

@@ -67,21 +67,23 @@ class Inspector:
         self._last_handle = 0
 
     def list_threads(self, _: Message) -> Message:
-        named = [(each, self._threads.name(each)) for each in self._threads.all()] + tasks.waiting_tasks()
-        return {"threads": [{"id": self._threads.number(each), "name": name} for each, name in named]}
+        named = [
+            (number, self._threads.name(number)) for number in self._threads.all()
+        ] + tasks.waiting_tasks()
+        return {"threads": [{"id": self._threads.number(entry), "name": name} for entry, name in named]}
 
     def stack_trace(self, arguments: Message) -> Message:
         stack = self._stack(self._threads.find(arguments["threadId"]))
         start = arguments.get("startFrame", 0)
         frames = [
             {
-                "id": self._handle(each, ("frame", id(each.frame))),
-                "name": each.frame.f_code.co_name,
-                "source": {"path": _absolute(each.frame.f_code.co_filename)},
-                "line": each.line,
+                "id": self._handle(frame, ("frame", id(frame.frame))),
+                "name": frame.frame.f_code.co_name,
+                "source": {"path": _absolute(frame.frame.f_code.co_filename)},
+                "line": frame.line,
                 "column": 1,
             }
-            for each in stack[start : start + (arguments.get("levels") or len(stack))]
+            for frame in stack[start : start + (arguments.get("levels") or len(stack))]
         ]
         return {"stackFrames": frames, "totalFrames": len(stack)}
 
@@ -167,7 +169,7 @@ class Inspector:
             return [Activation(thread, frame, frame.f_lineno) for frame in tasks.frames_of(thread)]
         parking = self._threads.parking(thread)
         top = parking.frame if parking else sys._current_frames().get(thread)
-        stack = [(each.tb_frame, each.tb_lineno) for each in entries(parking.trace if parking else None)][
+        stack = [(entry.tb_frame, entry.tb_lineno) for entry in entries(parking.trace if parking else None)][
             ::-1
         ]
         if stack:

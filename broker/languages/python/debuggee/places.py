@@ -56,7 +56,7 @@ def is_between_tests(frame: FrameType | None) -> bool:
     while frame:
         files.append(frame.f_code.co_filename)
         frame = frame.f_back
-    return any("/pluggy/" in each for each in files) and not any(map(is_users, files))
+    return any("/pluggy/" in file for file in files) and not any(map(is_users, files))
 
 
 def without_launcher(trace: TracebackType | None) -> TracebackType | None:

@@ -97,7 +97,7 @@ def _enter_folder(kind: str, target: str, preloaded: set[str]) -> None:
     for name in own.intersection(sys.modules).difference(preloaded, sys.builtin_module_names):
         spec = importlib.machinery.PathFinder.find_spec(name, [folder or "."])
         if spec and spec.origin:
-            for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
+            for loaded in [module for module in sys.modules if module.partition(".")[0] == name]:
                 del sys.modules[loaded]
 
 

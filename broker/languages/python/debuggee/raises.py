@@ -67,7 +67,7 @@ class _Moment:
 
     def is_in(self, trace: TracebackType | None) -> bool:
         """An address that was one exception's is soon another's."""
-        return any(_mark(each) == self._mark for each in entries(trace))
+        return any(_mark(entry) == self._mark for entry in entries(trace))
 
     def rewind(self, frames: list[FrameType], past: Past) -> bool:
         """Returns whether any variable of those frames has changed."""
@@ -102,7 +102,7 @@ class Raises:
         """The exception has reached a frame of the user's, and none of that frame's handlers has run."""
         if issubclass(type(error), _NOT_FAILURES):
             return
-        moments = [each for each in self._moments.pop(id(error), ()) if each.is_in(trace.tb_next)]
+        moments = [moment for moment in self._moments.pop(id(error), ()) if moment.is_in(trace.tb_next)]
         is_leaving = not frame.f_back or not places.is_users(frame.f_back.f_code.co_filename)
         if (
             not _is_covered(frame, moments)
@@ -111,9 +111,9 @@ class Raises:
             and self._can_afford(trace, error)
         ):
             began = clocks.real_ns()
-            stack = [*reversed([each.tb_frame for each in entries(trace.tb_next)]), *outwards(frame)]
+            stack = [*reversed([entry.tb_frame for entry in entries(trace.tb_next)]), *outwards(frame)]
             # The frame that raised is shown first, whoever's it is.
-            own = [each for each in stack if each is stack[0] or places.is_users(each.f_code.co_filename)]
+            own = [frame for frame in stack if frame is stack[0] or places.is_users(frame.f_code.co_filename)]
             moments.append(_Moment(trace, own[:_MOST_FRAMES]))
             self._spent += clocks.real_ns() - began
         if moments:
@@ -123,12 +123,12 @@ class Raises:
 
     def rewind(self, error: BaseException) -> Past:
         past, trace = Past(), error.__traceback__
-        moments = [each for each in self._moments.get(id(error), ()) if each.is_in(trace)]
-        frames = [each.tb_frame for each in entries(trace)]
+        moments = [moment for moment in self._moments.get(id(error), ()) if moment.is_in(trace)]
+        frames = [entry.tb_frame for entry in entries(trace)]
         has_cleaned_up = any(map(_is_guarded, entries(trace)))
         try:
-            for each in reversed(moments):  # the earliest has the last word
-                has_cleaned_up |= each.rewind(frames, past) or bool(past.undo)
+            for moment in reversed(moments):  # the earliest has the last word
+                has_cleaned_up |= moment.rewind(frames, past) or bool(past.undo)
         except Exception:  # a key's own `__hash__` failed
             past.close()
             past, moments, has_cleaned_up = Past(), [], True
@@ -151,12 +151,12 @@ def _mark(trace: TracebackType) -> tuple[int, int, int, int]:
 
 
 def _is_covered(frame: FrameType, moments: list[_Moment]) -> bool:
-    return any((id(frame), frame.f_code) in each.names for each in moments)
+    return any((id(frame), frame.f_code) in moment.names for moment in moments)
 
 
 def _are_in_time(moments: list[_Moment], trace: TracebackType | None) -> bool:
     """Whether no clean-up in those frames has run without a copy before it."""
-    return all(_is_covered(each.tb_frame, moments) for each in entries(trace) if _is_guarded(each))
+    return all(_is_covered(entry.tb_frame, moments) for entry in entries(trace) if _is_guarded(entry))
 
 
 def _is_guarded(trace: TracebackType) -> bool:

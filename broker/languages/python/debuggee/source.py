@@ -32,7 +32,7 @@ class Source:
         """Those that begin on each line, from left to right."""
         found: dict[int, list[ast.stmt]] = {}
         statements = [node for node in ast.walk(self._tree) if isinstance(node, ast.stmt)]
-        for node in sorted(statements, key=lambda each: each.col_offset):
+        for node in sorted(statements, key=lambda statement: statement.col_offset):
             found.setdefault(node.lineno, []).append(node)
         return found
 
@@ -64,7 +64,7 @@ class Source:
         return lines
 
     def begins_loop(self, line: int) -> bool:
-        return any(isinstance(each, _LOOPS) for each in self._statements.get(line, ()))
+        return any(isinstance(statement, _LOOPS) for statement in self._statements.get(line, ()))
 
     def entries(self, code: CodeType, lines: Iterable[int]) -> list[tuple[int, int]]:
         """The offsets at which the code reaches those lines, each with its line.
@@ -82,15 +82,17 @@ class Source:
         statements = self._statements.get(line, [])
         if statements and code.co_name in _COMPREHENSIONS:
             return set()
-        others = [each for each in statements if not _defines(each, code)]
+        others = [statement for statement in statements if not _defines(statement, code)]
         if statements and not others:
             return set()
         if not statements or code.co_name == "<lambda>":
-            return {each.offset for each, at in instructions if at == line}
+            return {instruction.offset for instruction, at in instructions if at == line}
         head = _head(others[0])
-        own = [(each.offset, at, _essence(each)) for each, at in instructions if at in head]
+        own = [
+            (instruction.offset, at, _essence(instruction)) for instruction, at in instructions if at in head
+        ]
         # The compiler copies a `finally` block and the test of a `while`.
-        found = {each[0] for each in own if each[1:] == own[0][1:]}
+        found = {entry[0] for entry in own if entry[1:] == own[0][1:]}
         if isinstance(others[0], _LOOPS):
             found |= _round_starts(others[0], instructions, head)
         return found
@@ -106,7 +108,7 @@ def find(path: str) -> Source | None:
 
 def _head(node: ast.stmt) -> range:
     """A statement's lines, less those of its body."""
-    first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
+    first = min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
     if cases := getattr(node, "cases", None):
         return range(first, cases[0].pattern.lineno)
     if body := getattr(node, "body", None):
@@ -126,12 +128,12 @@ def _with_lines(code: CodeType) -> list[tuple[dis.Instruction, int]]:
         starts = dict(dis.findlinestarts(code))
     found: list[tuple[dis.Instruction, int]] = []
     line, has_begun = None, False
-    for each in dis.get_instructions(code):
-        line = starts.get(each.offset, line)
-        if each.opname == "RESUME" and not has_begun:
+    for instruction in dis.get_instructions(code):
+        line = starts.get(instruction.offset, line)
+        if instruction.opname == "RESUME" and not has_begun:
             found, has_begun = [], True
         elif line:
-            found.append((each, line))
+            found.append((instruction, line))
     return found
 
 
@@ -145,16 +147,22 @@ def _essence(instruction: dis.Instruction) -> tuple[object, ...]:
 
 def _round_starts(loop: ast.stmt, instructions: list[tuple[dis.Instruction, int]], head: range) -> set[int]:
     """Where the loop comes back to its head."""
-    lines = {each.offset: line for each, line in instructions}
+    lines = {instruction.offset: line for instruction, line in instructions}
     jumps = [
-        (each, line) for each, line in instructions if each.opcode in _JUMPS and each.argval < each.offset
+        (instruction, line)
+        for instruction, line in instructions
+        if instruction.opcode in _JUMPS and instruction.argval < instruction.offset
     ]
-    targets = {each.argval for each, _ in jumps if lines.get(each.argval) in head}
+    targets = {instruction.argval for instruction, _ in jumps if lines.get(instruction.argval) in head}
     header = loop.test if isinstance(loop, ast.While) else vars(loop)["iter"]
     if targets and not isinstance(loop, ast.While) and any(map(_is_comprehension, ast.walk(header))):
         targets = {max(targets)}  # the others are the comprehension's own rounds
     if isinstance(header, ast.Constant):  # `while True` has no test, and only jumps back
-        targets |= {each.offset for each, line in jumps if line in head and each.argval not in targets}
+        targets |= {
+            instruction.offset
+            for instruction, line in jumps
+            if line in head and instruction.argval not in targets
+        }
     return targets
 
 

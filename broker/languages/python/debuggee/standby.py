@@ -37,7 +37,7 @@ def wait(options_json: str, preloaded: set[str]) -> list[str]:
         os.environ["PWD"] = folder
     sys.path_importer_cache.clear()
     _add_editable_folders(workspace)
-    searched = [each for each in sys.path if _is_within(each, workspace)]
+    searched = [part for part in sys.path if _is_within(part, workspace)]
     has_relative_path = not all(map(os.path.isabs, os.environ.get("PYTHONPATH", "/").split(os.pathsep)))
     # Searched once the debugger has loaded, which is before pytest would have.
     searched_later = [folder, *from_json(argv[argv.index("--file") - 1])["path"]] * options["pytest"]
@@ -66,7 +66,7 @@ def _read(size: int) -> bytes:
 
 def _has_loaded_from(folder: str) -> bool:
     return any(
-        _is_within(getattr(each, "__file__", None) or "", folder) for each in list(sys.modules.values())
+        _is_within(getattr(module, "__file__", None) or "", folder) for module in list(sys.modules.values())
     )
 
 
@@ -89,7 +89,7 @@ def _path_files() -> list[tuple[str, list[str]]]:
     """Each `.pth` file that the interpreter read as it started, in order, with its lines."""
     found = []
     sites = {*site.getsitepackages(), site.getusersitepackages()}
-    for folder in (each for each in sys.path if each in sites):
+    for folder in (part for part in sys.path if part in sites):
         for name in _listing(folder):
             if name.endswith(".pth") and not name.startswith("."):
                 path = os.path.join(folder, name)
@@ -118,7 +118,7 @@ def _has_unknown_hooks() -> bool:
 def _fingerprint() -> list[object]:
     """Changes when a package is installed or removed."""
     sites = (*site.getsitepackages(), site.getusersitepackages())
-    listings = [[name for name in _listing(each) if name != "__pycache__"] for each in sites]
+    listings = [[name for name in _listing(folder) if name != "__pycache__"] for folder in sites]
     return [*listings, *_path_files()]
 
 
@@ -129,7 +129,7 @@ def _add_editable_folders(workspace: str) -> None:
         packages = os.path.dirname(path)
         at = ends.get(packages, sys.path.index(packages))
         for folder in (
-            os.path.normpath(os.path.join(packages, each)) for each in lines if not _is_code(each)
+            os.path.normpath(os.path.join(packages, line)) for line in lines if not _is_code(line)
         ):
             if folder not in sys.path and _is_within(folder, workspace) and os.path.exists(folder):
                 sys.path.insert(at + 1, folder)
@@ -142,6 +142,6 @@ def _start_afresh(argv: list[str]) -> NoReturn:
     env = dict(os.environb)
     # As it was given: Python adds to its own when it dislikes the locale.
     with suppress(OSError), open("/proc/self/environ", "rb") as given:
-        env = dict(each.partition(b"=")[::2] for each in given.read().split(b"\0") if each)
+        env = dict(part.partition(b"=")[::2] for part in given.read().split(b"\0") if part)
         env[b"PWD"] = os.environb[b"PWD"]
     os.execvpe(argv[0], argv, env)

@@ -20,7 +20,7 @@ def waiting_tasks() -> list[tuple[Any, str]]:
     named = [(task, f"task {task.get_name()}") for task in _asyncio_tasks() if not task.done()]
     named.sort(key=lambda pair: (len(pair[1]), pair[1]))
     named += [(task, f"task {task.name}") for task in _instances("trio.lowlevel", "Task")]
-    named += [(each, f"greenlet {values.type_name(each)}") for each in waiting_greenlets()]
+    named += [(greenlet, f"greenlet {values.type_name(greenlet)}") for greenlet in waiting_greenlets()]
     seen: collections.Counter[object] = collections.Counter()
     ranked = []
     for task, name in named:
@@ -29,14 +29,14 @@ def waiting_tasks() -> list[tuple[Any, str]]:
             place = tuple((id(frame.f_code), frame.f_lineno) for frame in frames)
             seen[place] += 1
             ranked.append((seen[place], task, name))
-    return [(task, name) for _, task, name in sorted(ranked, key=lambda each: each[0])]
+    return [(task, name) for _, task, name in sorted(ranked, key=lambda entry: entry[0])]
 
 
 def waiting_greenlets() -> list[Any]:
     found = _instances("greenlet", "greenlet")
     # The collector does not list a thread's first greenlet.
-    parents = {id(each.parent): each.parent for each in found if each.parent is not None}
-    return [each for each in (parents | {id(each): each for each in found}).values() if each.gr_frame]
+    parents = {id(task.parent): task.parent for task in found if task.parent is not None}
+    return [parent for parent in (parents | {id(task): task for task in found}).values() if parent.gr_frame]
 
 
 def frames_of(task: Any) -> list[FrameType]:
@@ -75,4 +75,4 @@ def _instances(module: str, name: str) -> list[Any]:
     kind = getattr(sys.modules.get(module), name, None)
     if not isinstance(kind, type):
         return []
-    return [each for each in gc.get_objects() if type.__subclasscheck__(kind, type(each))]
+    return [item for item in gc.get_objects() if type.__subclasscheck__(kind, type(item))]

@@ -72,9 +72,9 @@ class Threads:
 
     def all(self) -> list[int]:
         alive = sys._current_frames().keys() - own_threads
-        in_order_of_start = [each for each in list(vars(threading)["_active"]) if each in alive]
-        for each in in_order_of_start:
-            self.number(each)
+        in_order_of_start = [ident for ident in list(vars(threading)["_active"]) if ident in alive]
+        for ident in in_order_of_start:
+            self.number(ident)
         return sorted(alive, key=self.number)
 
     def name(self, ident: int) -> str:
@@ -94,7 +94,10 @@ class Threads:
 
     def find(self, number: int) -> Any:
         """A thread's id, or a task."""
-        found = next((each for each in self.all() if self.number(each) == number), self._tasks.get(number))
+        found = next(
+            (candidate for candidate in self.all() if self.number(candidate) == number),
+            self._tasks.get(number),
+        )
         if found is None:
             raise Refusal("That thread has ended. get_stack with all_threads lists them.")
         return found
@@ -129,7 +132,7 @@ class Threads:
         with self._lock:
             if not self._is_shown:
                 threads = self.all()
-                parked = [self._parked[each] for each in threads if each in self._parked]
+                parked = [self._parked[number] for number in threads if number in self._parked]
                 blocked = Parking(sys._getframe(), description="paused while blocked in a call")
                 blocked.thread = threads[0]
                 if parked and parked[0] in self._queued:
@@ -146,7 +149,7 @@ class Threads:
             step = self._step_for(request["command"], ident)
             self._forget_stop()
             self._wire.respond(request)
-            self._queued = [each for each in self._queued if not (step and each.thread == ident)]
+            self._queued = [parking for parking in self._queued if not (step and parking.thread == ident)]
             if self._queued and not step:
                 self._show(self._queued.pop(0))
             else:
@@ -161,10 +164,10 @@ class Threads:
 
     def _forget_stop(self) -> None:
         self.handles.clear()
-        for each in self._parked.values():
-            if each.past:
-                each.past.close()
-                each.past = None
+        for parking in self._parked.values():
+            if parking.past:
+                parking.past.close()
+                parking.past = None
 
     def _step_for(self, command: str, ident: int) -> Step | None:
         parking = self._parked.get(ident)
@@ -173,19 +176,19 @@ class Threads:
         if parking:
             return Step(command, ident, parking.frame)
         blocked = outwards(sys._current_frames().get(ident))
-        frame = next((each for each in blocked if places.is_steppable(each.f_code.co_filename)), None)
+        frame = next((frame for frame in blocked if places.is_steppable(frame.f_code.co_filename)), None)
         return Step(command, ident, frame)
 
     def _release(self, step: Step | None) -> None:
-        leaving = [each for each in self._parked.values() if each not in self._queued]
-        for each in leaving:
-            del self._parked[each.thread]
+        leaving = [parking for parking in self._parked.values() if parking not in self._queued]
+        for parking in leaving:
+            del self._parked[parking.thread]
         self._is_shown = self.is_suspending = False
         self.step = step
         self._on_change()
         clocks.start()
-        for each in leaving:
-            each.inbox.put(None)
+        for parked in leaving:
+            parked.inbox.put(None)
 
     def _serve(self, parking: Parking) -> None:
         """What a signal's handler raises meanwhile is the program's to catch, once it goes on."""

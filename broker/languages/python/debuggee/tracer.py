@@ -53,7 +53,7 @@ class Tracer:
             return bool(sites and sites.on_call)
         if clocks.is_evaluating():
             return True
-        hits = [each.id for each in points if each.should_stop(frame)]
+        hits = [point.id for point in points if point.should_stop(frame)]
         ends_step = bool(
             step and step.ends_at_line(frame, thread.get_ident()) and (not is_same_line or _is_loop(frame))
         )
@@ -130,7 +130,7 @@ def _is_new_error(error: BaseException, trace: TracebackType) -> bool:
     kind = type(error)
     if not issubclass(kind, Exception) or issubclass(kind, (StopIteration, StopAsyncIteration)):
         return False
-    return not any(places.is_users(each.tb_frame.f_code.co_filename) for each in entries(trace.tb_next))
+    return not any(places.is_users(entry.tb_frame.f_code.co_filename) for entry in entries(trace.tb_next))
 
 
 def _members(error: BaseException) -> tuple[BaseException, ...]:

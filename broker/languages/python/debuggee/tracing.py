@@ -78,7 +78,7 @@ class Events:
         self._needs_every_line = self.tracer.needs_every_line
         tops = [frame for ident, frame in sys._current_frames().items() if ident not in own_threads]
         if breakpoints_changed:
-            tops += [each.gr_frame for each in tasks.waiting_greenlets()]
+            tops += [greenlet.gr_frame for greenlet in tasks.waiting_greenlets()]
         for frame in (frame for top in tops for frame in outwards(top)):
             if frame.f_trace in (None, self.trace) and not places.is_debuggers(frame.f_code.co_filename):
                 sites = self.tracer.breakpoints.sites(frame.f_code)

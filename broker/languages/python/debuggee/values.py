@@ -157,16 +157,16 @@ def child(value: object, name: str) -> list[Child]:
     total, numbered = count_children(value)
     if numbered and type(key) is int:
         return children(value, key % total, 1) if -total <= key < total else []
-    for each, item in _entries(value) or ():
-        if (type(each) is type(key) and each == key) or (key is name and f"[{preview(each, 80)}]" == name):
-            return [(f"[{preview(each, 80)}]", item)]
+    for entry, item in _entries(value) or ():
+        if (type(entry) is type(key) and entry == key) or (key is name and f"[{preview(entry, 80)}]" == name):
+            return [(f"[{preview(entry, 80)}]", item)]
     stored = fields(value)
     return [stored[key]] if is_a(value, tuple) and type(key) is int and key < total else _named(stored, name)
 
 
 def _named(stored: list[Child], name: str) -> list[Child]:
     mangled = re.compile(rf"_\w+{re.escape(name)}" if name.startswith("__") else "$^")
-    return [each for each in stored if each[0] == name or mangled.fullmatch(each[0])][:1]
+    return [pair for pair in stored if pair[0] == name or mangled.fullmatch(pair[0])][:1]
 
 
 def preview(value: object, room: int) -> str:
@@ -277,7 +277,7 @@ def _preview_object(value: Any, room: int, parents: tuple[int, ...]) -> str:
 def _preview_by_base(value: Any, room: int, parents: tuple[int, ...]) -> str | None:
     """A date or a Decimal keeps its value natively, where a subclass's fields do not show it."""
     bases = of_type(type(value), "__mro__")
-    base: Any = next((each for each in bases if _native_name(each) in _NATIVE_VALUES), None)
+    base: Any = next((base for base in bases if _native_name(base) in _NATIVE_VALUES), None)
     if base is None:
         return None
     has_zone = _native_name(base) in ("datetime.datetime", "datetime.time")
@@ -288,7 +288,7 @@ def _preview_by_base(value: Any, room: int, parents: tuple[int, ...]) -> str | N
     if has_zone:
         # A plain copy, since the subclass and the zone may have code of their own.
         parts = [
-            vars(each)[name].__get__(value) for name in _TIME_FIELDS for each in bases if _stores(each, name)
+            vars(base)[name].__get__(value) for name in _TIME_FIELDS for base in bases if _stores(base, name)
         ]
         text = str(base(*parts, tzinfo=None if has_own_zone else zone, fold=base.fold.__get__(value)))
     else:

@@ -48,13 +48,13 @@ class Call:
         if not function.is_module:
             # The caller's snapshot of an object saves taking and printing it again.
             passed = (
-                {each.identity: each for each in list(parent.known.values()) if type(each) is Node}
+                {node.identity: node for node in list(parent.known.values()) if type(node) is Node}
                 if parent
                 else {}
             )
             for name, value in list(frame.f_locals.items()):
                 self.known[name] = snapshot(value, passed.get(id(value), NOTHING))
-        names = [each for each in function.parameters[:_MOST_ARGUMENTS] if each in self.known]
+        names = [parameter for parameter in function.parameters[:_MOST_ARGUMENTS] if parameter in self.known]
         self.arguments = [(name, text_of(self.known[name])) for name in names]
 
     def begin(self, statement: Statement, frame: FrameType) -> None:

@@ -31,7 +31,7 @@ class EventLog:
 
     def turn(self) -> None:
         """Begin the next segment, and drop the oldest that is not among the first."""
-        size, head, tail = (self._options[each] for each in ("segment_bytes", "head", "tail"))
+        size, head, tail = (self._options[key] for key in ("segment_bytes", "head", "tail"))
         self._room = 0
         os.makedirs(self._options["folder"], exist_ok=True)
         file = os.open(f"{self._name}.{self.number + 1}", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)

@@ -58,20 +58,20 @@ def prove(value: object, opened: set[int]) -> Proof | None:
     held: list[object] = []
     holders, seen, room = [value], {id(value)}, _MOST_REFERENCES
     while holders:
-        are_dicts = [values.is_a(each, dict) for each in holders]
+        are_dicts = [values.is_a(holder, dict) for holder in holders]
         groups = _look_into(holders, are_dicts)
         if (room := room - sum(map(len, groups))) < 0:
             return None
         # An object's fields, or a view's items, may be in a dict that the snapshot does not show.
-        fronts = (group for each, group in zip(holders, groups) if id(type(each)) not in _BARE)
-        behind = {id(each) for each in _flatten(fronts) if values.is_a(each, dict)}
+        fronts = (group for holder, group in zip(holders, groups) if id(type(holder)) not in _BARE)
+        behind = {id(thing) for thing in _flatten(fronts) if values.is_a(thing, dict)}
         found, are_opened = list(_flatten(groups)), []
-        for each in found:
-            are_opened.append(id(each) not in seen and (id(each) in opened or id(each) in behind))
+        for thing in found:
+            are_opened.append(id(thing) not in seen and (id(thing) in opened or id(thing) in behind))
             if are_opened[-1]:
-                seen.add(id(each))
-            elif id(type(each)) in ATOMS or shape_of(each).is_plain:
-                held.append(each)
+                seen.add(id(thing))
+            elif id(type(thing)) in ATOMS or shape_of(thing).is_plain:
+                held.append(thing)
         levels.append(_Level(are_dicts, list(map(len, groups)), list(map(id, found)), are_opened))
         holders = list(compress(found, are_opened))
     return Proof(levels, held)

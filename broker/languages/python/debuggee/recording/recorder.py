@@ -108,7 +108,7 @@ class Recorder:
         self._write(call, f'["y",{call.serial},{text}{_listed(call.changes(frame))}]\n')
         call.is_suspended = call.was_away = True
         if len(self.live) > _MOST_SUSPENDED:  # those that are dropped unfinished never say so
-            for key in [key for key, each in list(self.live.items()) if each.is_suspended][
+            for key in [key for key, call in list(self.live.items()) if call.is_suspended][
                 : _MOST_SUSPENDED // 4
             ]:
                 self.live.pop(key, None)

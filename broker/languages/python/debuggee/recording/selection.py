@@ -80,8 +80,10 @@ class Selection:
         module = dict.get(frame.f_globals, "__name__")
         module = module if type(module) is str else ""
         is_users, path = places.is_users(filename), os.path.realpath(filename)
-        matches = [word for word, each in self._paths.items() if f"{path}/".startswith(f"{each}/")]
-        matches += [word for word, each in self._modules.items() if any(_is_in(module, top) for top in each)]
+        matches = [word for word, value in self._paths.items() if f"{path}/".startswith(f"{value}/")]
+        matches += [
+            word for word, value in self._modules.items() if any(_is_in(module, top) for top in value)
+        ]
         matches += ["*"] * (is_users and self._takes_workspace)
         is_eligible = bool(self._modules) and places.is_steppable(filename)
         is_qualified = any(word.startswith(f"{module}.") for word in self._modules)
@@ -118,12 +120,14 @@ class Selection:
         """The words that name it, or its class."""
         name = _name(code) if self._last_names else ""
         names = [
-            each for each in (name, name.rpartition(".")[0]) if each.rpartition(".")[2] in self._last_names
+            candidate
+            for candidate in (name, name.rpartition(".")[0])
+            if candidate.rpartition(".")[2] in self._last_names
         ]
         # A package often offers at its top what one of its modules defines.
         owners = (module, path.removesuffix(".py").replace("/", "."), module.partition(".")[0])
-        full = [f".{owner}.{each}" for owner in owners for each in names]
-        return [word for word in self._modules if any(each.endswith(f".{word}") for each in full)]
+        full = [f".{owner}.{name}" for owner in owners for name in names]
+        return [word for word in self._modules if any(candidate.endswith(f".{word}") for candidate in full)]
 
 
 def _name(code: CodeType) -> str:

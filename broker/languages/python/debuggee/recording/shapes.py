@@ -78,7 +78,7 @@ def examine(value: object) -> Shape:
     shape, key = Shape(values.type_name(value)), id(type(value))
     if describe := _definition(value):
         shape.describe, shape.is_definition = describe, True
-        holder = next((each for each in (type, types.ModuleType) if values.is_a(value, each)), None)
+        holder = next((base for base in (type, types.ModuleType) if values.is_a(value, base)), None)
         shape.namespace = holder and vars(holder)["__dict__"].__get__
     elif describe := _leaf(value):
         shape.describe, shape.is_plain = describe, describe is _plain_repr
@@ -100,7 +100,7 @@ def _definition(value: object) -> Callable[[Any], str] | None:
     if values.is_a(value, types.FunctionType, types.BuiltinFunctionType):
         return lambda function: f"<function {function.__name__}>"
     if values.is_a(value, *_DESCRIPTORS) or values.module_of(type(value)) in ("typing", "__future__"):
-        return lambda each: f"<{values.type_name(each)}>"
+        return lambda thing: f"<{values.type_name(thing)}>"
     if values.is_a(value, type):
         return lambda cls: f"<class {values.of_type(cls, '__qualname__')}>"
     if values.is_a(value, types.ModuleType):
@@ -119,9 +119,9 @@ def _leaf(value: object) -> Callable[[Any], str] | None:
         members: dict[int, str] = {}
         return lambda member: members.get(id(member)) or members.setdefault(id(member), _preview(member))
     if values.is_a(value, *_RESUMABLES):
-        return lambda each: f"<{type(each).__name__} {each.__name__}>"
+        return lambda thing: f"<{type(thing).__name__} {thing.__name__}>"
     if values.is_a(value, types.MethodType):
-        return lambda each: f"<method {each.__func__.__name__ if _is_function(each.__func__) else ''}>"
+        return lambda thing: f"<method {thing.__func__.__name__ if _is_function(thing.__func__) else ''}>"
     if values.is_a(value, str):
         return lambda text: str.__repr__(text) if str.__len__(text) <= LEAF_ROOM else _preview(text)
     if values.is_a(value, int, float, complex, bytes, bytearray, range) or values.is_environment(value):
@@ -189,7 +189,7 @@ def _take_as_container(shape: Shape, value: object) -> bool:
         shape.kind, shape.read, opening, closing = "map", _read_proxy, "{", "}"
     else:
         return False
-    is_plain = any(type(value) is each for each in (list, tuple, set, dict))
+    is_plain = any(type(value) is base for base in (list, tuple, set, dict))
     shape.brackets = (opening, closing) if is_plain else (f"{shape.name}({opening}", f"{closing})")
     return True
 

@@ -139,8 +139,8 @@ def _compose(node: Node, room: int) -> str:
     labelled: Iterator[tuple[str, Any]]
     total = node.size
     if shape.kind == "object":
-        fields = [each for each in zip(keys, items) if type(each[0]) is str and each[0][:2] != "__"]
-        fields.sort(key=lambda each: each[0][:1] == "_")
+        fields = [pair for pair in zip(keys, items) if type(pair[0]) is str and pair[0][:2] != "__"]
+        fields.sort(key=lambda member: member[0][:1] == "_")
         labelled, total = ((f"{name}=", item) for name, item in fields), len(fields)
     elif shape.kind == "map":
         labelled = ((f"{text_of(key, 40)}: ", item) for key, item in zip(keys[: node.head], items))
@@ -167,7 +167,7 @@ def _compose(node: Node, room: int) -> str:
 def changes(path: str, old: Any, new: Any) -> list[Change]:
     """Each at the narrowest path that holds it, such as `order.items[3]`."""
     if not (type(old) is type(new) is Node and old.identity and old.identity == new.identity):
-        is_unopened = any(type(each) is Node and each.identity and each.items is None for each in (old, new))
+        is_unopened = any(type(node) is Node and node.identity and node.items is None for node in (old, new))
         text = text_of(new)
         is_same = old is not NOTHING and text == text_of(old) and not (is_unopened or _is_cut_text(old, new))
         return [] if is_same else [(path, text)]
@@ -217,7 +217,9 @@ def _changed_parts(path: str, old: Any, new: Any) -> list[Change] | None:
         return None
     if len(pairs) > _NARROW:
         return None
-    return [each for label, was, now in pairs if was is not now for each in changes(path + label, was, now)]
+    return [
+        change for label, was, now in pairs if was is not now for change in changes(path + label, was, now)
+    ]
 
 
 def _differing(old: Sequence[Any], new: Sequence[Any]) -> Iterator[int]:
@@ -238,5 +240,5 @@ def error_text(error: BaseException) -> str:
     if len(arguments) == 1 and type(arguments[0]) is str:
         message = arguments[0][: 2 * _ROOM] + CUT * (len(arguments[0]) > 2 * _ROOM)
     else:
-        message = ", ".join(text_of(snapshot(each), 80) for each in arguments[:4])
+        message = ", ".join(text_of(snapshot(argument), 80) for argument in arguments[:4])
     return values.type_name(error) + f": {message}" * bool(message)

@@ -24,27 +24,27 @@ class Statement:
     def __init__(self, line: int, nodes: list[Any] | None = None) -> None:
         self.line = line
         known = nodes or []
-        named = [each for each in known if isinstance(each, ast.Name)]
-        defined = [each.name for each in known if isinstance(each, _DEFINITIONS)]
-        self.names = tuple(dict.fromkeys([*(each.id for each in named), *defined]))
-        self.assigned = {each.id for each in named if isinstance(each.ctx, ast.Store)}
+        named = [name for name in known if isinstance(name, ast.Name)]
+        defined = [entry.name for entry in known if isinstance(entry, _DEFINITIONS)]
+        self.names = tuple(dict.fromkeys([*(name.id for name in named), *defined]))
+        self.assigned = {name.id for name in named if isinstance(name.ctx, ast.Store)}
         self.attributes = tuple(
             {
-                (each.value.id, each.attr): None
-                for each in known
-                if isinstance(each, ast.Attribute) and isinstance(each.value, ast.Name)
+                (attribute.value.id, attribute.attr): None
+                for attribute in known
+                if isinstance(attribute, ast.Attribute) and isinstance(attribute.value, ast.Name)
             }
         )
         # A `case` or an `except … as` binds names too, which are not among its nodes.
-        binds_unseen = any(type(each).__name__ in ("match_case", "ExceptHandler") for each in known)
+        binds_unseen = any(type(entry).__name__ in ("match_case", "ExceptHandler") for entry in known)
         self.may_call = nodes is None or binds_unseen or any(isinstance(n, _RUNS_OTHER_CODE) for n in known)
         # Whether `called(…)` or `receiver.method(…)` runs other code shows only in what those names hold.
-        callees = [each.func for each in known if isinstance(each, ast.Call)]
-        holders = [each.value for each in callees if isinstance(each, ast.Attribute)]
-        self.called = [each.id for each in callees if isinstance(each, ast.Name)]
-        self.receivers = [each.id for each in holders if isinstance(each, ast.Name)]
+        callees = [call.func for call in known if isinstance(call, ast.Call)]
+        holders = [callee.value for callee in callees if isinstance(callee, ast.Attribute)]
+        self.called = [callee.id for callee in callees if isinstance(callee, ast.Name)]
+        self.receivers = [holder.id for holder in holders if isinstance(holder, ast.Name)]
         self.may_call |= len(self.called) + len(self.receivers) < len(callees)
-        self.loops = any(isinstance(each, _COMPREHENSIONS) for each in known)
+        self.loops = any(isinstance(entry, _COMPREHENSIONS) for entry in known)
 
 
 class Outline:
@@ -54,12 +54,12 @@ class Outline:
         self.qualified_names: dict[int, str] = {}
 
     def add(self, node: Any, owner: str) -> None:
-        inner = [each for block in _BLOCKS for each in getattr(node, block, ())]
-        own = (each for each in ast.iter_child_nodes(node) if not isinstance(each, _BLOCK_MEMBERS))
-        head = [part for each in own if type(each).__name__ != "match_case" for part in ast.walk(each)]
-        placed: list[Any] = [each for each in (node, *head) if hasattr(each, "lineno")]
-        lines = [each.lineno for each in placed]
-        ends = [each.end_lineno for each in placed if each is not node or not inner]
+        inner = [child for block in _BLOCKS for child in getattr(node, block, ())]
+        own = (child for child in ast.iter_child_nodes(node) if not isinstance(child, _BLOCK_MEMBERS))
+        head = [part for node in own if type(node).__name__ != "match_case" for part in ast.walk(node)]
+        placed: list[Any] = [part for part in (node, *head) if hasattr(part, "lineno")]
+        lines = [entry.lineno for entry in placed]
+        ends = [entry.end_lineno for entry in placed if entry is not node or not inner]
         statement = Statement(getattr(node, "lineno", min(lines, default=0)), [node, *head])
         for line in range(min(lines), max(lines + ends) + 1) if lines else ():
             # Statements that share a line cannot be told apart.
@@ -67,8 +67,8 @@ class Outline:
                 self.statements[line].may_call = True
         if isinstance(node, _DEFINITIONS):
             owner = self.qualified_names[min(lines)] = f"{owner}.{node.name}".lstrip(".")
-        for each in inner:
-            self.add(each, owner)
+        for child in inner:
+            self.add(child, owner)
 
 
 @cache

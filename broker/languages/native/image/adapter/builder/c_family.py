@@ -51,9 +51,11 @@ def _by_name(request: Request) -> Runnable:
     if program := cmake.build(request) or make.build(request):
         return Runnable([str(program)])
     sources = [
-        each for each in files_under(request.path) if each.stem == given.stem and each.suffix in lone.SOURCES
+        file for file in files_under(request.path) if file.stem == given.stem and file.suffix in lone.SOURCES
     ]
-    if beside := [each for each in sources if each.parent == given.parent] or sources * (len(sources) == 1):
+    if beside := [source for source in sources if source.parent == given.parent] or sources * (
+        len(sources) == 1
+    ):
         return Runnable([str(lone.build(request, beside[0]))])
     if given.is_file():
         return prebuilt(given, request)

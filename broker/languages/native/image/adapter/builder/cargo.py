@@ -42,7 +42,7 @@ class _Target:
             "--manifest-path",
             str(self.manifest),
             *which,
-            *(f"--features={each}" for each in self.features),
+            *(f"--features={feature}" for feature in self.features),
         ]
 
     def holds(self, file: Path) -> bool:
@@ -61,7 +61,7 @@ def build(request: Request) -> Runnable:
     if request.path.is_file() and request.path.suffix != ".rs":
         return _alone(prebuilt(request.path, request), request)
     targets = _targets(request)
-    if request.path.is_file() and not any(each.holds(request.path) for each in targets):
+    if request.path.is_file() and not any(target.holds(request.path) for target in targets):
         return _alone(_lone(request), request)
     if request.kind == "test":
         return _tests(_candidates(targets, request.path), request)
@@ -73,7 +73,7 @@ def _runner(*words: str) -> str:
 
 
 def _targets(request: Request) -> list[_Target]:
-    folder = next((each for each in request.folders() if (each / "Cargo.toml").is_file()), None)
+    folder = next((folder for folder in request.folders() if (folder / "Cargo.toml").is_file()), None)
     if folder is None:
         return []
     described = json.loads(
@@ -82,48 +82,51 @@ def _targets(request: Request) -> list[_Target]:
     return [
         _Target(
             Path(package["manifest_path"]),
-            each["kind"][0] if each["kind"][0] in _KINDS else "lib",
-            each["name"],
-            Path(os.path.normpath(each["src_path"])),
-            each.get("required-features", []),
-            each["name"] == package.get("default_run"),
+            target["kind"][0] if target["kind"][0] in _KINDS else "lib",
+            target["name"],
+            Path(os.path.normpath(target["src_path"])),
+            target.get("required-features", []),
+            target["name"] == package.get("default_run"),
         )
         for package in described["packages"]
-        for each in package["targets"]
-        if each["kind"] != ["custom-build"]
+        for target in package["targets"]
+        if target["kind"] != ["custom-build"]
     ]
 
 
 def _candidates(targets: list[_Target], file: Path) -> list[_Target]:
     """The target whose root it is; or else those in the nearest folder above it, a library first."""
-    if exact := [each for each in targets if each.root == file]:
+    if exact := [target for target in targets if target.root == file]:
         return exact
-    holding = [each for each in targets if each.holds(file)]
-    depth = max((len(each.root.parts) for each in holding), default=0)
+    holding = [target for target in targets if target.holds(file)]
+    depth = max((len(candidate.root.parts) for candidate in holding), default=0)
     return sorted(
-        (each for each in holding if len(each.root.parts) == depth), key=lambda each: each.kind != "lib"
+        (candidate for candidate in holding if len(candidate.root.parts) == depth),
+        key=lambda candidate: candidate.kind != "lib",
     )
 
 
 def _program(targets: list[_Target], request: Request) -> _Target:
-    programs = [each for each in targets if each.kind in ("bin", "example")]
+    programs = [target for target in targets if target.kind in ("bin", "example")]
     if request.kind == "module":
-        named = [each for each in programs if each.name == Path(request.name).name]
+        named = [program for program in programs if program.name == Path(request.name).name]
         if not named:
             raise Failed(
-                f"There is no program {request.name}. Cargo has: {listed(each.name for each in programs)}."
+                f"There is no program {request.name}. Cargo has: {listed(program.name for program in programs)}."
             )
-        return min(named, key=lambda each: (each.kind == "example") != ("examples/" in request.name))
+        return min(
+            named, key=lambda candidate: (candidate.kind == "example") != ("examples/" in request.name)
+        )
     near = _candidates(targets, request.path) if request.path.is_file() else []
     package = near[0].manifest.parent if near else request.path
-    inside = [each for each in programs if each.root.is_relative_to(package)]
+    inside = [program for program in programs if program.root.is_relative_to(package)]
     found = (
-        [each for each in near if each in programs]
-        or [each for each in inside if each.is_default]
-        or [each for each in inside if each.kind == "bin"]
+        [candidate for candidate in near if candidate in programs]
+        or [candidate for candidate in inside if candidate.is_default]
+        or [candidate for candidate in inside if candidate.kind == "bin"]
         or inside
     )
-    only([each.name for each in found], request.shown(request.path))
+    only([candidate.name for candidate in found], request.shown(request.path))
     return found[0]
 
 
@@ -132,7 +135,7 @@ def _made(verb: str, target: _Target) -> Runnable:
     record = cache_for(target.manifest, "cargo") / "record"
     run("cargo", _runner(*_RECORDER, str(record)), verb, *target.flags, cwd=target.manifest.parent)
     program, *variables = os.fsdecode(record.read_bytes()).rstrip("\0").split("\0")
-    given = dict(each.split("=", 1) for each in variables)
+    given = dict(variable.split("=", 1) for variable in variables)
     added = {
         name: value
         for name, value in given.items()
@@ -165,9 +168,9 @@ def _alone(runnable: Runnable, request: Request) -> Runnable:
 def _tests(targets: list[_Target], request: Request) -> Runnable:
     def module_in(target: _Target) -> str:
         parts = request.path.with_suffix("").relative_to(target.root.parent).parts
-        return "" if request.path == target.root else "".join(f"{each}::" for each in parts if each != "mod")
+        return "" if request.path == target.root else "".join(f"{part}::" for part in parts if part != "mod")
 
-    return _choose(((_made("test", each), module_in(each)) for each in targets), request)
+    return _choose(((_made("test", target), module_in(target)) for target in targets), request)
 
 
 def _choose(programs: Iterator[tuple[Runnable, str]], request: Request) -> Runnable:

@@ -25,7 +25,7 @@ def build(request: Request) -> Path | None:
         manifest = folder / "CMakeLists.txt"
         if manifest.is_file() and re.search(r"(?im)^\s*project\s*\(", manifest.read_text(errors="replace")):
             output = cache_for(folder, "cmake")
-            if programs := {each.name: each.program for each in _wanted(_configure(folder, output), request)}:
+            if programs := {item.name: item.program for item in _wanted(_configure(folder, output), request)}:
                 name = only(list(programs), request.shown(request.path))
                 run("cmake", "--build", output, "--target", name, "--parallel", JOBS)
                 return programs[name]
@@ -45,23 +45,27 @@ def _configure(folder: Path, output: Path) -> list[_Target]:
     model = reply(reply(max(api.glob("reply/index-*.json")))["reply"]["codemodel-v2"]["jsonFile"])
     return [
         _Target(
-            each["id"],
-            each["name"],
-            output / each["artifacts"][0]["path"] if each["type"] == "EXECUTABLE" else None,
-            [Path(os.path.normpath(folder / source["path"])) for source in each.get("sources", ())],
-            {needed["id"] for needed in each.get("dependencies", ())},
+            described["id"],
+            described["name"],
+            output / described["artifacts"][0]["path"] if described["type"] == "EXECUTABLE" else None,
+            [Path(os.path.normpath(folder / source["path"])) for source in described.get("sources", ())],
+            {needed["id"] for needed in described.get("dependencies", ())},
         )
-        for each in (reply(target["jsonFile"]) for target in model["configurations"][0]["targets"])
+        for described in (reply(target["jsonFile"]) for target in model["configurations"][0]["targets"])
     ]
 
 
 def _wanted(targets: list[_Target], request: Request) -> list[_Target]:
-    programs = [each for each in targets if each.program]
+    programs = [target for target in targets if target.program]
     if request.kind == "module":
         name = Path(request.name).name
-        return [each for each in targets if each.program and name in (each.name, each.program.name)]
-    owners = [each for each in targets if any(source.is_relative_to(request.path) for source in each.sources)]
-    found = [each for each in owners if each.program]
-    found = found or [each for each in programs if each.needs & {owner.id for owner in owners}]
-    fitting = [each for each in found if ("test" in each.name.lower()) == (request.kind == "test")]
+        return [target for target in targets if target.program and name in (target.name, target.program.name)]
+    owners = [
+        target for target in targets if any(source.is_relative_to(request.path) for source in target.sources)
+    ]
+    found = [owner for owner in owners if owner.program]
+    found = found or [program for program in programs if program.needs & {owner.id for owner in owners}]
+    fitting = [
+        candidate for candidate in found if ("test" in candidate.name.lower()) == (request.kind == "test")
+    ]
     return fitting or found

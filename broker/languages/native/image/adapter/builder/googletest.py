@@ -49,9 +49,9 @@ def _tests(program: Path) -> dict[str, str] | None:
         return None
     suites = json.loads(report.read_text(errors="replace"))["testsuites"]
     return {
-        f"{suite['name']}.{each['name']}": each.get("file", "")
+        f"{suite['name']}.{case['name']}": case.get("file", "")
         for suite in suites
-        for each in suite["testsuite"]
+        for case in suite["testsuite"]
     }
 
 

@@ -15,9 +15,12 @@ _MAIN = re.compile(r"^[ \t]*(?:(?:int|auto|void)\s+)?main\s*\(", re.MULTILINE)
 
 
 def build(request: Request, source: Path) -> Path:
-    near = [each for each in source.parents if each.is_relative_to(request.workspace)]
+    near = [parent for parent in source.parents if parent.is_relative_to(request.workspace)]
     folders = [
-        each for parent in near for each in (parent, parent / "include", parent / "src") if each.is_dir()
+        candidate
+        for parent in near
+        for candidate in (parent, parent / "include", parent / "src")
+        if candidate.is_dir()
     ]
     units = _units(source, folders)
     cache = cache_for(source, "lone")
@@ -26,7 +29,7 @@ def build(request: Request, source: Path) -> Path:
     program, linked = cache / source.stem, cache / ".linked"
     if not (program.exists() and linked.exists() and linked.read_text() == str(objects)):
         linked.unlink(missing_ok=True)
-        linker = "cc" if all(each.suffix == ".c" for each in units) else "c++"
+        linker = "cc" if all(unit.suffix == ".c" for unit in units) else "c++"
         run(linker, *objects, "-o", program, *_test_libraries(units), "-pthread", "-lm")
         linked.write_text(str(objects))
     return program
@@ -47,7 +50,7 @@ def _units(source: Path, folders: list[Path]) -> dict[Path, list[Path]]:
                 folder / (header.stem + suffix) for folder in (header.parent, *folders) for suffix in SOURCES
             )
             sibling = next(filter(Path.is_file, beside), None)
-            is_taken = sibling in pending or any(sibling in each for each in units.values())
+            is_taken = sibling in pending or any(sibling in unit for unit in units.values())
             if sibling and not is_taken and not _MAIN.search(_read(sibling)):
                 pending.append(sibling)
     return units
@@ -58,7 +61,7 @@ def _included(unit: Path, folders: list[Path]) -> list[Path]:
     for file in files:
         for opening, name in _INCLUDE.findall(_read(file)):
             places = (file.parent, *folders) if opening == '"' else _public(folders)
-            found = next((each / name for each in places if (each / name).is_file()), None)
+            found = next((place / name for place in places if (place / name).is_file()), None)
             if found and (found := Path(os.path.normpath(found))) not in files:
                 files.append(found)
     return files
@@ -66,14 +69,14 @@ def _included(unit: Path, folders: list[Path]) -> list[Path]:
 
 def _public(folders: list[Path]) -> list[Path]:
     """Only these serve `#include <…>`, lest a project's own time.h hide the system's."""
-    return [each for each in folders if each.name == "include"]
+    return [folder for folder in folders if folder.name == "include"]
 
 
 def _compile(unit: Path, files: list[Path], folders: list[Path], cache: Path) -> Path:
     """An object is named for all that went into it, so it is never stale."""
-    flags = [*(f"-iquote{each}" for each in folders), *(f"-I{each}" for each in _public(folders))]
+    flags = [*(f"-iquote{folder}" for folder in folders), *(f"-I{public}" for public in _public(folders))]
     digest = hashlib.sha256(
-        repr([flags, *((each, each.read_bytes()) for each in files)]).encode()
+        repr([flags, *((file, file.read_bytes()) for file in files)]).encode()
     ).hexdigest()
     made = cache / f"{digest[:20]}.o"
     if not made.exists():

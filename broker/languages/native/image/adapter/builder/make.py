@@ -26,7 +26,7 @@ _NOT_PROGRAMS = re.compile(r"\.(o|a|d|so[.\d]*|c|cc|cpp|h|hpp)$|^(un)?install|cl
 def build(request: Request) -> Path | None:
     for folder in request.folders():
         if (
-            any((folder / each).is_file() for each in MANIFESTS)
+            any((folder / manifest).is_file() for manifest in MANIFESTS)
             and (goal := _goal(folder, request)) is not None
         ):
             return _make(folder, goal, request)
@@ -37,12 +37,12 @@ def _make(folder: Path, goal: list[str], request: Request) -> Path | None:
     # Objects that came with the workspace were made with other flags, or on another machine.
     stamp = cache_for(folder, "make") / "-".join(["made", *goal]).replace("/", "_")
     is_foreign = not stamp.exists() and any(
-        each.suffix == ".o" or is_elf(each) for each in files_under(folder)
+        file.suffix == ".o" or is_elf(file) for file in files_under(folder)
     )
     words = ("make", *["--always-make"] * is_foreign, *goal)
     # Before the build, since one of its later steps may generate a source.
-    sources = (each for each in files_under(folder) if re.fullmatch(r"\.[ch](c|h|pp|xx)?", each.suffix))
-    last_edit = max((each.stat().st_mtime for each in sources), default=0)
+    sources = (file for file in files_under(folder) if re.fullmatch(r"\.[ch](c|h|pp|xx)?", file.suffix))
+    last_edit = max((source.stat().st_mtime for source in sources), default=0)
     # Many a Makefile is only right when run one step at a time.
     if attempt(*words, f"--jobs={JOBS}", cwd=folder, quiet=True).returncode:
         status = attempt(*words, "--keep-going", cwd=folder).returncode
@@ -82,20 +82,22 @@ def _goal(folder: Path, request: Request) -> list[str] | None:
 
 def find_program(request: Request, folder: Path) -> Path | None:
     programs = [
-        each
-        for each in files_under(folder)
-        if os.access(each, os.X_OK) and ".so" not in each.suffixes and not each.is_symlink() and is_elf(each)
+        file
+        for file in files_under(folder)
+        if os.access(file, os.X_OK) and ".so" not in file.suffixes and not file.is_symlink() and is_elf(file)
     ]
     if request.kind == "module":
-        programs = [each for each in programs if each.name == Path(request.name).name]
+        programs = [program for program in programs if program.name == Path(request.name).name]
     elif request.path.is_file():
-        programs = [each for each in programs if contains(each, os.fsencode(request.path.name))]
+        programs = [program for program in programs if contains(program, os.fsencode(request.path.name))]
         if len(programs) > 1:
-            programs = [each for each in programs if request.path in _sources_of(each)]
+            programs = [program for program in programs if request.path in _sources_of(program)]
     fitting = [
-        each for each in programs if ("test" in request.shown(each).lower()) == (request.kind == "test")
+        program
+        for program in programs
+        if ("test" in request.shown(program).lower()) == (request.kind == "test")
     ]
-    names = [request.shown(each) for each in fitting or programs]
+    names = [request.shown(program) for program in fitting or programs]
     return request.workspace / only(names, request.shown(request.path)) if names else None
 
 
@@ -104,4 +106,4 @@ def _sources_of(program: Path) -> set[Path]:
     gdb = (runtime / "ld.so", "--library-path", runtime / "lib", runtime / "bin/gdb", "--nx", "--batch")
     words = ("-iex", "set auto-load off", "-ex", "info sources", program)
     listing = attempt(*gdb, *words, env={"PYTHONHOME": str(runtime)}, capture=True, quiet=True).stdout
-    return {Path(os.path.normpath(each)) for each in re.split(r", |\n", listing)}
+    return {Path(os.path.normpath(part)) for part in re.split(r", |\n", listing)}

@@ -45,14 +45,14 @@ class Request:
     @classmethod
     def parse(cls, text: str) -> "Request":
         given = json.loads(text)
-        return cls(**given | {each: Path(given[each]) for each in ("workspace", "path")})
+        return cls(**given | {key: Path(given[key]) for key in ("workspace", "path")})
 
     def shown(self, path: Path) -> str:
         return os.path.relpath(path, self.workspace)
 
     def folders(self) -> list[Path]:
         """From the path's own, up to the workspace's root."""
-        return [each for each in (self.path, *self.path.parents) if each.is_relative_to(self.workspace)]
+        return [parent for parent in (self.path, *self.path.parents) if parent.is_relative_to(self.workspace)]
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def attempt(
             f"The image has no {words[0]}. Add it to the image, or name a program that is already built."
         )
     return subprocess.run(
-        [str(each) for each in words],
+        [str(word) for word in words],
         cwd=cwd,
         env={**os.environ, **env},
         errors="replace",
@@ -137,7 +137,9 @@ def prebuilt(path: Path, request: Request) -> Runnable:
 
 def files_under(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(each for each in folders if not each.startswith(".") and each != "CMakeFiles")
+        folders[:] = sorted(
+            folder for folder in folders if not folder.startswith(".") and folder != "CMakeFiles"
+        )
         yield from (Path(parent, name) for name in sorted(names))
 
 

@@ -32,7 +32,7 @@ def watch() -> None:
 
 
 def caveat() -> str:
-    name = next((each for each in _UNSTOPPABLE if each in _called), None)
+    name = next((function for function in _UNSTOPPABLE if function in _called), None)
     return f"the program has called {name}, and such a timer runs on during a pause" if name else ""
 
 

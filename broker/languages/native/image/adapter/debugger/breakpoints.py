@@ -30,9 +30,9 @@ class Breakpoint(gdb.Breakpoint):  # type: ignore[misc]
 
 def set_lines(path: str, wanted: list[dict[str, Any]]) -> list[dict[str, object]]:
     _clear(path)
-    described = [_register(path, [_at_line(path, each["line"])], each.get("condition")) for each in wanted]
+    described = [_register(path, [_at_line(path, item["line"])], item.get("condition")) for item in wanted]
     # One in a function that nothing uses stays pending, as if its file were not in the program.
-    if not all(each["verified"] for each in described):
+    if not all(wanted["verified"] for wanted in described):
         with suppress(gdb.error):
             gdb.execute_mi("-symbol-list-lines", path)
             described[0]["loadedFile"] = path
@@ -42,8 +42,8 @@ def set_lines(path: str, wanted: list[dict[str, Any]]) -> list[dict[str, object]
 def set_functions(wanted: list[dict[str, Any]]) -> list[dict[str, object]]:
     _clear("")
     return [
-        _register("", _within(each.get("path"), _at_function(each["name"])), each.get("condition"))
-        for each in wanted
+        _register("", _within(item.get("path"), _at_function(item["name"])), item.get("condition"))
+        for item in wanted
     ]
 
 
@@ -54,13 +54,13 @@ def report_change(point: gdb.Breakpoint) -> None:
 
 
 def _clear(group: str) -> None:
-    for each in _by_group.pop(group, ()):
-        each.delete()
+    for old in _by_group.pop(group, ()):
+        old.delete()
 
 
 def _register(group: str, points: list[Breakpoint], condition: str | None) -> dict[str, object]:
-    for each in points:
-        each.known_as, each.test = points[0].number, condition
+    for point in points:
+        point.known_as, point.test = points[0].number, condition
     _by_group.setdefault(group, []).extend(points)
     return _describe(points[0])
 
@@ -68,7 +68,9 @@ def _register(group: str, points: list[Breakpoint], condition: str | None) -> di
 def _describe(point: Breakpoint) -> dict[str, object]:
     point.was_pending = point.pending
     described: dict[str, object] = {"id": point.known_as, "verified": not point.pending}
-    if place := next((each for each in point.locations if each.source and each.enabled), None):
+    if place := next(
+        (location for location in point.locations if location.source and location.enabled), None
+    ):
         described |= {"source": {"path": place.fullname or place.source[0]}, "line": place.source[1]}
     return described
 
@@ -79,7 +81,7 @@ def _at_line(path: str, line: int) -> Breakpoint:
     The first place in each function is enough: each instance of a template, and each closure, is a function.
     """
     point, seen = Breakpoint(source=path, line=line), set()
-    for place in sorted(point.locations, key=lambda each: each.address):
+    for place in sorted(point.locations, key=lambda location: location.address):
         if function := frames.function_at(place.address):
             place.enabled = function.start not in seen
             seen.add(function.start)
@@ -87,7 +89,7 @@ def _at_line(path: str, line: int) -> Breakpoint:
 
 
 def _within(path: str | None, points: list[Breakpoint]) -> list[Breakpoint]:
-    for place in (each for point in points for each in point.locations) if path else ():
+    for place in (location for point in points for location in point.locations) if path else ():
         place.enabled = place.fullname == path
     return points
 

@@ -143,7 +143,7 @@ class Control:
             gdb.post_event(lambda: self._settle(details, points))
 
     def _settle(self, details: dict[str, Any], points: list[gdb.Breakpoint]) -> None:
-        if any(each in points for each in self._leak_checks):
+        if any(check in points for check in self._leak_checks):
             self._leave_for_leak_check()
             return
         if self._leaving and "finish-value" in details and _is_reliable(details["finish-value"]):
@@ -170,7 +170,7 @@ class Control:
 
     def _leave_for_leak_check(self) -> None:
         """The usual one comes after the last of the program's code."""
-        if not any(each.name() in ("exit", "__GI_exit") for each in itertools.islice(frames.walk(), 1, None)):
+        if not any(node.name() in ("exit", "__GI_exit") for node in itertools.islice(frames.walk(), 1, None)):
             send_event(
                 "unwatched", {"reason": "the debugger had to leave when the program checked for leaks"}
             )
@@ -193,7 +193,7 @@ class Control:
 
     def _why(self, details: dict[str, Any], points: list[gdb.Breakpoint]) -> dict[str, object]:
         name = details.get("signal-name", "")
-        trap = next((each for each in points if isinstance(each, failures.Trap)), None)
+        trap = next((point for point in points if isinstance(point, failures.Trap)), None)
         if name == self.halt_signal:
             return {"reason": "pause"}
         if name or trap:
@@ -205,7 +205,7 @@ class Control:
                 "note": failure.note,
                 "hiddenFrames": failure.hidden_frames,
             }
-        if own := [each.known_as for each in points if isinstance(each, breakpoints.Breakpoint)]:
+        if own := [point.known_as for point in points if isinstance(point, breakpoints.Breakpoint)]:
             return {"reason": "breakpoint", "hitBreakpointIds": own}
         return {"reason": "entry" if self._entry in points else "step"}
 
@@ -237,7 +237,7 @@ def _is_at_last_brace(frame: gdb.Frame) -> bool:
     if not function or not path:
         return False
     with suppress(SyntaxError, UnicodeError):  # it is read as Python would be
-        head, last = (linecache.getline(path, each) for each in (function.line, frame.find_sal().line))
+        head, last = (linecache.getline(path, number) for number in (function.line, frame.find_sal().line))
         return last.rstrip() == head[: len(head) - len(head.lstrip())] + "}"
     return False
 
@@ -261,7 +261,7 @@ def _is_about_to_return(frame: gdb.Frame) -> bool:
 def _was_killed() -> bool:
     """gdb does not notice the death of a program that it holds still."""
     states = Path(f"/proc/{gdb.selected_inferior().pid}/task").glob("*/stat")
-    return all(each.read_bytes().rpartition(b") ")[2].startswith(b"Z") for each in states)
+    return all(state.read_bytes().rpartition(b") ")[2].startswith(b"Z") for state in states)
 
 
 class _Spawning(gdb.Breakpoint):  # type: ignore[misc]

@@ -36,7 +36,7 @@ def _by_layout(value: gdb.Value, template: str) -> Shape | None:
         case "std::deque":
             return _deque(value["_M_impl"]["_M_start"], value["_M_impl"]["_M_finish"])
         case "std::pair":
-            return record("object", [(each, value[each]) for each in ("first", "second")])
+            return record("object", [(member, value[member]) for member in ("first", "second")])
         case "std::basic_stringstream" | "std::basic_istringstream" | "std::basic_ostringstream":
             return _written(value["_M_stringbuf"])
         case "std::function":
@@ -64,12 +64,12 @@ def _written(buffer: gdb.Value) -> Shape:
 
 def _by_printer(value: gdb.Value, template: str, printer: Printer) -> Shape:
     if template in _HOLDERS:
-        held = [each for _, each in printer.children()]
+        held = [child for _, child in printer.children()]
         if held:
             return Alias(held[0], is_smart_pointer=template.endswith("_ptr"))
         return Atom("nullopt" if template == "std::optional" else "valueless")
     if template == "std::tuple":
-        return record("tuple", [(index, each) for index, (_, each) in enumerate(printer.children())])
+        return record("tuple", [(index, child) for index, (_, child) in enumerate(printer.children())])
     summary = printer.to_string() if hasattr(printer, "children") else None
     size = re.search(r"(?:with|of length) (-?\d+)", summary) if isinstance(summary, str) else None
     if isinstance(summary, str) and not size and template not in ("std::list", "std::forward_list"):

@@ -139,13 +139,13 @@ def outer_variable(name: str, frame: gdb.Frame) -> gdb.Value | None:
 
 
 def _declared(frame: gdb.Frame) -> list[gdb.Symbol]:
-    blocks = list(itertools.takewhile(lambda each: not (each.is_static or each.is_global), _blocks(frame)))
-    own = next((at for at, each in enumerate(blocks) if each.function), len(blocks))
+    blocks = list(itertools.takewhile(lambda block: not (block.is_static or block.is_global), _blocks(frame)))
+    own = next((at for at, block in enumerate(blocks) if block.function), len(blocks))
     symbols = {
         # rustc describes some parameters twice.
         (symbol.name, symbol.line, None if frame.language() == "rust" else depth): symbol
         for depth, block in enumerate(reversed(blocks[: own + 1]))
-        for symbol in sorted(block, key=lambda each: (not each.is_argument, each.line))
+        for symbol in sorted(block, key=lambda candidate: (not candidate.is_argument, candidate.line))
         if symbol.is_argument or (symbol.is_variable and _is_declared(symbol, block, frame))
     }
     return list(symbols.values())
@@ -160,7 +160,7 @@ def global_variables(frame: gdb.Frame) -> list[Child]:
         for symbol in block
         if symbol.is_variable and symbol.symtab and not SYSTEM_SOURCE.match(symbol.symtab.fullname())
     }
-    return _read({name: each for name, each in sorted(symbols.items()) if "{vtable}" not in name}, frame)
+    return _read({name: entry for name, entry in sorted(symbols.items()) if "{vtable}" not in name}, frame)
 
 
 def _blocks(frame: gdb.Frame) -> Iterator[gdb.Block]:

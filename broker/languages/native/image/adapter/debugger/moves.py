@@ -45,7 +45,7 @@ def remark(symbol: gdb.Symbol, frame: gdb.Frame) -> str | None:
         return None
     file, line = symbol.symtab.filename, frame.find_sal().line
     found = _find(file, symbol.line, symbol.name, _nesting(frame.name() or ""))
-    states = {state for each in found for state in _states_at(line, *_states_by_line(*each, file))}
+    states = {state for candidate in found for state in _states_at(line, *_states_by_line(*candidate, file))}
     if not states or states == {"whole"}:
         return None
     return MOVED if states == {"moved"} else DOUBTFUL
@@ -114,7 +114,7 @@ def _resume_points(function: str, blocks: dict[int, list[_Statement]]) -> dict[i
 
 
 def _successors(block: list[_Statement], resumed: dict[int, int]) -> list[int]:
-    left_in = [int(found[1]) for each in block if (found := _SUSPENSION.fullmatch(each.code))]
+    left_in = [int(found[1]) for statement in block if (found := _SUSPENSION.fullmatch(statement.code))]
     if block[-1].code == "return":
         return [resumed[state] for state in left_in if state >= _FIRST_SUSPENDED and state in resumed]
     return [int(target) for target in _SUCCESSOR.findall(block[-1].code.rpartition(" -> ")[2])]
@@ -158,7 +158,7 @@ def _find(file: str, line: int, name: str, nesting: int) -> list[tuple[str, str]
             return [
                 (function, place)
                 for function, (*earlier, place) in places.items()
-                if all(each.startswith("((*_") for each in earlier)
+                if all(other.startswith("((*_") for other in earlier)
             ]
     return []
 
@@ -171,7 +171,7 @@ def _has_code_of(file: str) -> bool:
 def _written() -> Iterator[mmap.mmap]:
     """The newest first. An older file may be of a target that has not been built since an edit."""
     assert folder
-    for path in sorted(folder.glob("*.mir"), key=lambda each: -each.stat().st_mtime):
+    for path in sorted(folder.glob("*.mir"), key=lambda path: -path.stat().st_mtime):
         if path.stat().st_size:
             with path.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as text:
                 yield text

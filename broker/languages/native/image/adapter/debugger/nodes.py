@@ -37,12 +37,12 @@ def shape_of(value: gdb.Value, template: str, printer: Printer) -> Group | None:
 
     def children_from(start: int) -> Iterator[Child]:
         # The first item, as the printer gives it, shows where in a node the others are.
-        parts = [each for _, each in itertools.islice(printer.children(), 1 + is_map)]
+        parts = [child for _, child in itertools.islice(printer.children(), 1 + is_map)]
         first = next(walk(_reader()))
         for index, node in enumerate(itertools.islice(walk(_reader()), start, None), start):
             found = [
-                gdb.Value(int(each.address) - first + node).cast(each.address.type).dereference()
-                for each in parts
+                gdb.Value(int(part.address) - first + node).cast(part.address.type).dereference()
+                for part in parts
             ]
             yield tuple(found) if is_map else (index, found[0])
 

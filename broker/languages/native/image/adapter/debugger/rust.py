@@ -52,8 +52,10 @@ _CONTROL_BYTES = 1 << 16
 
 
 def shape_of(value: gdb.Value, name: str) -> Shape | None:
-    fields = [each for each in value.type.strip_typedefs().fields() if each.name and not each.artificial]
-    names = [each.name for each in fields]
+    fields = [
+        member for member in value.type.strip_typedefs().fields() if member.name and not member.artificial
+    ]
+    names = [member.name for member in fields]
     if names == ["data_ptr", "length"]:
         first, count = value["data_ptr"], int(value["length"])
         return Text(int(first), count) if _TEXT_SLICE.match(name) else elements(first, count)
@@ -70,9 +72,13 @@ def shape_of(value: gdb.Value, name: str) -> Shape | None:
     elif not name.startswith("("):  # a variant of a generic enum, or a closure
         label = name.rpartition("::")[2]
     if name.startswith("(") or names[:1] == ["__0"]:
-        items = [(index, value[each]) for index, each in enumerate(fields)]
+        items = [(index, value[member]) for index, member in enumerate(fields)]
         return record("tuple", items, "" if name.startswith("(") else label)
-    return record("object", [(each.name, value[each]) for each in fields], label) if fields else Atom(label)
+    return (
+        record("object", [(member.name, value[member]) for member in fields], label)
+        if fields
+        else Atom(label)
+    )
 
 
 def _standard(value: gdb.Value, label: str) -> Shape | None:
@@ -103,7 +109,7 @@ def _standard(value: gdb.Value, label: str) -> Shape | None:
 
 def _remaining(iterator: gdb.Value, label: str) -> Group | None:
     """The items that it has yet to give. With items of no size, its end is a count instead."""
-    end = next((each for each in ("end_or_len", "end") if iterator.type.has_key(each)), None)
+    end = next((member for member in ("end_or_len", "end") if iterator.type.has_key(member)), None)
     first = _innermost(iterator["ptr"])
     size = first.type.target().sizeof
     if not end or not size:
@@ -161,11 +167,11 @@ def _innermost(value: gdb.Value) -> gdb.Value:
 def _field(value: gdb.Value, name: str) -> gdb.Value:
     """The nearest field of that name, at any depth."""
     pending = [value]
-    for each in pending:
-        for field in each.type.fields() if each.type.code == gdb.TYPE_CODE_STRUCT else ():
+    for item in pending:
+        for field in item.type.fields() if item.type.code == gdb.TYPE_CODE_STRUCT else ():
             if field.name == name:
-                return each[field]
-            pending.append(each[field])
+                return item[field]
+            pending.append(item[field])
     raise gdb.error(f"no field {name}")
 
 

@@ -63,8 +63,8 @@ def _initialize(_: dict[str, Any]) -> object:
 
 @_handles("launch")
 def _launch(arguments: dict[str, Any]) -> object:
-    for each in _SETTINGS:
-        gdb.execute(each, to_string=True)
+    for setting in _SETTINGS:
+        gdb.execute(setting, to_string=True)
     failures.workspace = arguments["workspace"]
     if "home" in arguments and not arguments.get("isPrebuilt"):
         moves.folder = Path(arguments["home"], ".cache/mir")
@@ -83,8 +83,8 @@ def _serve_visit(visit: visits.Visit) -> None:
 
     @_handles("attach")
     def _attach(arguments: dict[str, Any]) -> object:
-        for each in _SETTINGS:
-            gdb.execute(each, to_string=True)
+        for setting in _SETTINGS:
+            gdb.execute(setting, to_string=True)
         warning = visit.enter(arguments)
         send_event("initialized")
         return {"sources": sources.own_files(), "warning": warning}

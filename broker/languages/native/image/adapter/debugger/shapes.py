@@ -126,7 +126,9 @@ def from_printer(printer: Printer, count: int | None = None) -> Shape:
         )
 
     def values() -> Iterable[gdb.Value]:
-        return (each if isinstance(each, gdb.Value) else gdb.Value(each) for _, each in printer.children())
+        return (
+            child if isinstance(child, gdb.Value) else gdb.Value(child) for _, child in printer.children()
+        )
 
     def children() -> Iterable[Child]:
         return itertools.batched(values(), 2) if hint == "map" else enumerate(values())

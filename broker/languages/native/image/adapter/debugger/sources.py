@@ -10,8 +10,8 @@ from debugger.frames import SYSTEM_SOURCE
 
 def own_files() -> list[str]:
     listed = gdb.execute_mi("-file-list-exec-source-files")["files"]
-    files = {each.get("fullname", each["file"]) for each in listed}
-    return sorted(each for each in files if not SYSTEM_SOURCE.match(each))
+    files = {item.get("fullname", item["file"]) for item in listed}
+    return sorted(file for file in files if not SYSTEM_SOURCE.match(file))
 
 
 def relocate(workspace: Path) -> bool:
@@ -19,7 +19,7 @@ def relocate(workspace: Path) -> bool:
 
     Returns whether the program names any source of its own.
     """
-    paths = [Path(each) for each in own_files()]
+    paths = [Path(file) for file in own_files()]
     votes = Counter(
         folder
         for path in paths

@@ -78,7 +78,7 @@ def preview(value: gdb.Value, room: int, parents: tuple[Identity | None, ...] = 
             text = preview_group(shape, room, (*parents, own))
         # Within another value, only a pointer to an object or a list can pass for what it points to.
         is_evident = bool(parents) and isinstance(shape, Group)
-        return text if is_evident else "".join(f"{each:#x} → " for each in _raw_pointers(value)) + text
+        return text if is_evident else "".join(f"{pointer:#x} → " for pointer in _raw_pointers(value)) + text
     except gdb.MemoryError:
         is_pointer = value.type.strip_typedefs().code == gdb.TYPE_CODE_PTR
         return f"{_address(value)}<unreadable>" if is_pointer else "<unreadable>"
@@ -138,7 +138,7 @@ def find_child(group: Group, name: str) -> Child | None:
     if group.kind == "list":
         return None
     names = {name, re.sub(r"^\['(.*)'\]$", r'["\1"]', name), *[f'["{name}"]'] * (group.kind == "map")}
-    found = next((each for each in group.page(0, _MOST_SEARCHED) if child_name(each[0]) in names), None)
+    found = next((item for item in group.page(0, _MOST_SEARCHED) if child_name(item[0]) in names), None)
     if found is None and group.count > _MOST_SEARCHED:
         raise TooLarge(f"{name} is not among the first {_MOST_SEARCHED} of the map's {group.count} keys")
     return found
@@ -217,7 +217,7 @@ def _readable_text(address: int) -> Text | None:
         decoded = codecs.getincrementaldecoder("utf-8")().decode(head, final=len(head) == text.length)
     except UnicodeDecodeError:
         return None
-    return text if decoded and all(each.isprintable() or each.isspace() for each in decoded) else None
+    return text if decoded and all(char.isprintable() or char.isspace() for char in decoded) else None
 
 
 def _pointer(value: gdb.Value, kind: gdb.Type) -> Shape:

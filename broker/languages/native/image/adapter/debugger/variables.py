@@ -64,8 +64,8 @@ def children(reference: int, start: int, count: int, name: str | None) -> list[d
     found: list[Child] = []
     try:
         if name is None:
-            for each in handle.group.page(start, count or handle.group.count):
-                found.append(each)
+            for item in handle.group.page(start, count or handle.group.count):
+                found.append(item)
         elif child := values.find_child(handle.group, name) or _by_last_name(handle.group, name):
             found.append(child)
     except values.UNREADABLE:
@@ -111,7 +111,7 @@ def describe(value: gdb.Value, frame_id: int, room: int) -> dict[str, object]:
 def _by_last_name(group: Group, name: str) -> Child | None:
     """A global is listed with its namespace or module."""
     candidates = group.page(0, group.count) if group.kind == "object" else ()
-    return next((each for each in candidates if str(each[0]).endswith(f"::{name}")), None)
+    return next((candidate for candidate in candidates if str(candidate[0]).endswith(f"::{name}")), None)
 
 
 def _refer(key: object, frame_id: int, group: Group, is_locals: bool = False) -> int:

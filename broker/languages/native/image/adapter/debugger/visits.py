@@ -136,9 +136,9 @@ class Remote(Visit):
 
     def _halt(self) -> None:
         inferior = gdb.selected_inferior()
-        running = [each for each in inferior.threads() if each.is_running()]
+        running = [thread for thread in inferior.threads() if thread.is_running()]
         if running and self._is_non_stop:
-            inferior.connection.send_packet(f"vCont;t:{min(each.ptid[1] for each in running):x}")
+            inferior.connection.send_packet(f"vCont;t:{min(thread.ptid[1] for thread in running):x}")
         elif running:
             run("interrupt")
 
