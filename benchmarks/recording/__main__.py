@@ -75,7 +75,7 @@ async def memory(workspace: Path) -> str:
             status = await asyncio.to_thread(Path(f"/proc/{ours.broker.process.pid}/status").read_text)
             broker = int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
             stored = sum(path.stat().st_size for path in ours.broker.data.rglob("*.json.gz"))
-        title = f"{lines:,}" + ", not recorded" * (not words)
+        title = f"{lines:,}" + (", not recorded" if not words else "")
         rows.append((title, f"{seconds:.1f}", program // 1024, broker // 1024, stored // 1024))
     return table(("Lines", "Seconds", "Program's peak, MiB", "Broker's peak, MiB", "Stored, KiB"), *rows)
 
@@ -88,7 +88,9 @@ async def stepped(workspace: Path) -> str:
                 project = sample.copy_to(Project(workspace.with_name(sample.language)))
                 lines = await pace(ours, "hot", workspace=project.name, program=sample.program, args=["hot"])
                 most = [await ceiling(ours, sample, project) for _ in range(_ROUNDS)]
-                rows.append((sample.language, f"{lines:.0f}", f"{statistics.median(most):.0f}" * all(most)))
+                rows.append(
+                    (sample.language, f"{lines:.0f}", f"{statistics.median(most):.0f}" if all(most) else "")
+                )
     return table(("Language", "Lines a second", "Bare adapter"), *rows)
 
 

@@ -36,7 +36,9 @@ class ThinHttp:
             mcp_types.CLIENT_CAPABILITIES_META_KEY: {},
         }
         body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
-        routing = f"Mcp-Method: {method}\r\n" + f"Mcp-Name: {params.get('name')}\r\n" * ("name" in params)
+        routing = f"Mcp-Method: {method}\r\n" + (
+            f"Mcp-Name: {params.get('name')}\r\n" if "name" in params else ""
+        )
         while self._idle and self._idle[-1][0].at_eof():
             self._idle.pop()[1].close()
         if not self._idle:

@@ -69,7 +69,9 @@ class Reader:
 
     async def child(self, ask: Ask, parent: Value, name: str) -> Value | None:
         if parent.is_indexed and (index := re.fullmatch(r"\[(-?\d{1,18})\]", name)):
-            at = int(index[1]) + (parent.size or 0) * index[1].startswith("-")
+            at = int(index[1])
+            if index[1].startswith("-"):
+                at += parent.size or 0
             return next(iter((await self.children(ask, parent, at, 1))[0]), None) if at >= 0 else None
         return _named((await self.children(ask, parent, 0, CHILDREN_SEARCHED))[0], name)
 

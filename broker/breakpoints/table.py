@@ -265,7 +265,9 @@ class Breakpoints:
         if point.hits:
             return f"it counted {point.hits} of the {point.spec.hit_count} hits that hit_count asks for"
         if reached:
-            times = "at least " * point.is_undercounted + f"{reached} time{'s' * (reached > 1)}"
+            times = (
+                "at least " if point.is_undercounted else ""
+            ) + f"{reached} time{'s' if reached > 1 else ''}"
             return f"it was reached {times}, but its condition was never true"
         if self.unwatched:
             return f"it is not known whether it ran: {self.unwatched}"

@@ -73,11 +73,13 @@ class Previews:
             )
             room -= len(parts[-1]) + 2
         is_cut = len(parts) != total
-        listed = ", ".join(parts + [CUT] * is_cut)
+        listed = ", ".join(parts + ([CUT] if is_cut else []))
         if not (is_list or is_keyed or is_record):
             return f"{_short(value.type or '')}({listed})"
         size = total or value.size
-        return (f"[{listed}]" if is_list else f"{{{listed}}}") + f" ({size} items)" * bool(is_cut and size)
+        return (f"[{listed}]" if is_list else f"{{{listed}}}") + (
+            f" ({size} items)" if is_cut and size else ""
+        )
 
     async def _page(self, value: Value) -> tuple[list[Value], int] | None:
         if not value.reference:

@@ -38,7 +38,7 @@ async def allowed_server(settings: Settings, workspace: str, given: str) -> Serv
     # Before the name is looked up: a DNS query can carry data out too.
     is_named = host in patterns or _is_in_a_range(host, patterns)
     if not is_named and not any(fnmatchcase(host, pattern) for pattern in patterns):
-        listed = f" At that port it lists {', '.join(patterns)}." * bool(patterns)
+        listed = f" At that port it lists {', '.join(patterns)}." if patterns else ""
         raise Forbidden(
             f"BROKER_ATTACH_ADDRESSES does not list {given} for the workspace {workspace}.{listed}"
         )

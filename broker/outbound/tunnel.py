@@ -174,7 +174,7 @@ def _parse_request(received: bytes) -> tuple[str, int, bytes, bytes]:
     host = url.hostname.rstrip(".")
     if method == "CONNECT":
         return host, url.port or 443, body, b"HTTP/1.1 200 OK\r\n\r\n"
-    path = (url.path or "/") + f"?{url.query}" * bool(url.query)
+    path = (url.path or "/") + (f"?{url.query}" if url.query else "")
     # One request a connection: the client's next may be for another host.
     headers = _HOP_HEADERS.sub(b"", head[len(line) :]) + b"\r\nConnection: close\r\n\r\n"
     return host, url.port or 80, f"{method} {path} {version}".encode() + headers + body, b""

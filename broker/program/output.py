@@ -105,7 +105,7 @@ class OutputBuffer:
 
         Masking moves offsets, so a stretch that matches is halved until it is one line.
         """
-        pending = [(start, len(self._kept))] * (start < len(self._kept))
+        pending = [(start, len(self._kept))] if start < len(self._kept) else []
         while pending:
             first, end = pending.pop()
             half = (first + end) // 2
@@ -160,4 +160,8 @@ def _compile(pattern: str) -> Any:
 def _excerpt(line: bytes, match_start: int) -> str:
     first = max(min(match_start - 40, len(line) - _LONGEST_MATCH_BYTES), 0)
     end = first + _LONGEST_MATCH_BYTES
-    return "…" * (first > 0) + line[first:end].decode(errors="ignore") + "…" * (end < len(line))
+    return (
+        ("…" if first > 0 else "")
+        + line[first:end].decode(errors="ignore")
+        + ("…" if end < len(line) else "")
+    )

@@ -229,7 +229,7 @@ class Program:
 
     def _word_templates(self) -> tuple[str, ...]:
         context = self._ready.context
-        return (*context.args, *context.project.entry.command) * self._plan.launch.args_are_templates
+        return (*context.args, *context.project.entry.command) if self._plan.launch.args_are_templates else ()
 
     async def _spawn_main(self, from_adapter: Mapping[str, str]) -> Process:
         assert self._start.program

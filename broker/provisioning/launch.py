@@ -209,8 +209,10 @@ def _find_entry(launch: Launch, paths: Paths, cwd: str) -> tuple[EntryPoint, lis
         try:
             match = paths.file(given)
             whose = f" in the workspace {launch.workspace.name}; if that is another project, upload yours"
-            guess = f"took {given} to mean {match.path}" + whose * to_posix(given).startswith("/")
-            path, notes = match.path, [guess] * match.guessed
+            guess = f"took {given} to mean {match.path}"
+            if to_posix(given).startswith("/"):
+                guess += whose
+            path, notes = match.path, [guess] if match.guessed else []
         except NotFound as no_file:
             if languages.is_source_file(given):
                 raise

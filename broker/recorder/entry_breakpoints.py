@@ -96,7 +96,7 @@ class EntryBreakpoints:
         is_own = (
             file in self._plan.snapshot.files and not self._sources.name_of(self._sources.in_sandbox(file))[1]
         )
-        return words + [EVERYTHING] * (self._takes_workspace and is_own)
+        return words + ([EVERYTHING] if self._takes_workspace and is_own else [])
 
     def _definitions(self, name: str) -> Iterator[tuple[str, int]]:
         last = names.last_name(name)

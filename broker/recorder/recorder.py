@@ -115,7 +115,8 @@ class Recorder:
             self._capture.leave(exited_cleanly)
         try:
             recording = await self._assemble()
-            recording.notes += ["the recording ends where the program was paused"] * (not self.is_on)
+            if not self.is_on:
+                recording.notes.append("the recording ends where the program was paused")
             room = int(self._settings.max_reply_bytes * _TREE_SHARE)
             rows = await asyncio.to_thread(call_tree, recording, None, room) if recording.calls else []
             await self._library.keep(self.label, recording)
@@ -149,7 +150,7 @@ class Recorder:
             if unmatched := [word for word in self._scope.words if word not in matched]:
                 recording.notes.append(
                     f"no function, file or package that ran matched {', '.join(unmatched)}"
-                    + " before the cut" * is_cut(recording)
+                    + (" before the cut" if is_cut(recording) else "")
                 )
             if isinstance(self._capture, SteppedRecording):
                 recording.notes += self._capture.entries.notes

@@ -56,8 +56,9 @@ def diff(
         return [note(f"it and {other} have no function in common; give both the same `record`")]
     found.sort(key=lambda difference: difference.kind == "incidental")
     is_partial = comparison.met_cut or any(map(is_cut, (ours, theirs)))
-    but = ", as far as both were recorded" * is_partial
-    but += "; of long values, only the start is compared" * comparison.met_long_value
+    but = ", as far as both were recorded" if is_partial else ""
+    if comparison.met_long_value:
+        but += "; of long values, only the start is compared"
     if not found:
         return [note(f"no difference from {other} in {comparison.compared} calls{but}")]
 
@@ -85,7 +86,7 @@ def diff(
             break
         rows, shown = rows + more, shown + 1
     if not (firsts["rounds"] or firsts["path"] or is_only_incidental) and start is None:
-        rows.append(note("the path is the same" + " as far as both were recorded" * is_partial))
+        rows.append(note("the path is the same" + (" as far as both were recorded" if is_partial else "")))
     if left := len(found) - (start or 0) - shown:
         following = 1 if start is None else start + shown
         rows.append(note(f"{left} more places: start={following}" if left > 0 else f"there are {len(found)}"))
@@ -99,7 +100,7 @@ def _rows(recording: Recording, side: _Side, where: str) -> list[Row]:
     rows = [replace(event_row(recording, call, step.line, side.values, where), depth=1)]
     if used := used_by(recording, call, step):
         rows.append(Row("note", 2, values=bindings(used, 120, 300), note="from"))
-    return rows + [note(f"then {side.then}", 2)] * bool(side.then)
+    return rows + ([note(f"then {side.then}", 2)] if side.then else [])
 
 
 class _Comparison:
@@ -208,7 +209,7 @@ def _key(call: Call) -> tuple[str, str]:
 def _called(step: Step) -> str:
     names = [name_of(callee) for callee in step.callees if callee.function.name != MODULE]
     listed = ", ".join(names if len(names) <= 4 else [*names[:2], "…", names[-1]])
-    return f"it made {len(names)} call{'s' * (len(names) != 1)}" + f": {listed}" * bool(names)
+    return f"it made {len(names)} call{'s' if len(names) != 1 else ''}" + (f": {listed}" if names else "")
 
 
 def _detach_tasks(recording: Recording, call: Call, at: int) -> _Side:
@@ -223,8 +224,8 @@ def _detach_tasks(recording: Recording, call: Call, at: int) -> _Side:
 
 
 def _effects(step: Step) -> list[Named]:
-    return [(change.path, change.text) for change in step.changes] + [("raised", step.error or "")] * bool(
-        step.error
+    return [(change.path, change.text) for change in step.changes] + (
+        [("raised", step.error or "")] if step.error else []
     )
 
 

@@ -74,7 +74,9 @@ class _Reader:
             builder.raised(self._calls[fields[0]], _text(fields[1]))
         elif kind == "y":
             call = self._calls[fields[0]]
-            builder.changed(call, _pairs(fields[2:]) + [(YIELD, _text(fields[1]))] * (fields[1] is not None))
+            builder.changed(
+                call, _pairs(fields[2:]) + ([(YIELD, _text(fields[1]))] if fields[1] is not None else [])
+            )
             call.outcome = "suspended"
         elif kind in ("r", "u"):
             call = self._calls[fields[0]]

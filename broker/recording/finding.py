@@ -56,7 +56,8 @@ def find_call(recording: Recording, function: Function | None, number: int | Non
         number = next(
             (call.number for call in failed if call.function is function), calls[0].number if calls else 1
         )
-    number += (function.calls + 1) * (number < 0)
+    if number < 0:
+        number += function.calls + 1
     if found := next((call for call in calls if call.number == number), None):
         return found
     if not 1 <= number <= function.calls:
@@ -72,4 +73,4 @@ def _words(name: str) -> list[str]:
 
 
 def _listed(labels: list[str]) -> str:
-    return ", ".join(labels[:_MOST_LISTED]) + ", …" * (len(labels) > _MOST_LISTED)
+    return ", ".join(labels[:_MOST_LISTED]) + (", …" if len(labels) > _MOST_LISTED else "")

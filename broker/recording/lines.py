@@ -71,7 +71,9 @@ def _rows(recording: Recording, call: Call, entry: int | str) -> list[Row]:
     if len(callees) > _MOST_CALLEES:
         callees = [*callees[:3], "more calls: the view `calls`, with this function and call", *callees[-2:]]
     rows = [note(callee, 1) if isinstance(callee, str) else call_row(callee, 1) for callee in callees]
-    return [note("lines were cut from the recording here")] * step.follows_cut + [line, *rows]
+    if step.follows_cut:
+        return [note("lines were cut from the recording here"), line, *rows]
+    return [line, *rows]
 
 
 def _folded(steps: list[Step], first: int, end: int, kept: int, depth: int) -> Iterator[int | str]:
@@ -94,6 +96,6 @@ def _folded(steps: list[Step], first: int, end: int, kept: int, depth: int) -> I
                 yield from _folded(steps, begin + 1, following, kept, depth + 1)
             elif index == kept:
                 has_cut = any(step.follows_cut for step in steps[begin : hidden[-1][1]])
-                more = ", and others that were cut from the recording" * has_cut
+                more = ", and others that were cut from the recording" if has_cut else ""
                 yield f"{len(hidden)} more rounds from line {steps[begin].line}{more}: start={begin}"
         at = heads[-1]

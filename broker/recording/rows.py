@@ -115,7 +115,7 @@ def paged(total: int, row_at: Callable[[int], Row], start: int | None, room: int
     left_out = total - following - len(last)
     if not first:
         return [note(f"there are {total} {what}, and `start` counts from 0")]
-    return [*first, *[note(f"{left_out} more {what}: start={following}")] * (left_out > 0), *last]
+    return [*first, *([note(f"{left_out} more {what}: start={following}")] if left_out > 0 else []), *last]
 
 
 def without_values(rows: Iterable[Row]) -> list[Row]:

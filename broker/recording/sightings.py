@@ -69,5 +69,5 @@ def _held_at(held: dict[tuple[str, ...], str], steps: tuple[str, ...]) -> str | 
         if (whole := held.get(steps[:length])) is not None:
             text = inside(whole, steps[length:])
             later = [pair for pair in held if len(pair) > len(steps) and pair[: len(steps)] == steps]
-            return text and text + f" (before {len(later)} of its parts changed)" * bool(later)
+            return text and text + (f" (before {len(later)} of its parts changed)" if later else "")
     return None

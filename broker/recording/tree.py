@@ -88,7 +88,7 @@ class _Tree:
         if isinstance(entry, str):
             return note(entry, depth)
         is_closed = entry.beneath and entry not in self._open and self._callees(entry)
-        remarks = [f"+{entry.beneath} call{'s' * (entry.beneath > 1)}"] if is_closed else []
+        remarks = [f"+{entry.beneath} call{'s' if entry.beneath > 1 else ''}"] if is_closed else []
         if entry in self._failures and entry.steps:
             step = next((step for step in reversed(entry.steps) if step.error), None)
             step = step if step and entry.outcome != "unfinished" else entry.steps[-1]
@@ -132,7 +132,9 @@ class _Tree:
             if outer not in self._depths:
                 return
             others = len(self._callees(outer)) - 1
-            entries: list[Entry] = [f"{others} other call{'s' * (others > 1)}"] * (others > 0) + [inner]
+            entries: list[Entry] = [inner]
+            if others > 0:
+                entries.insert(0, f"{others} other call{'s' if others > 1 else ''}")
             if inner.parent is not outer:
                 entries = [f"{len(skipped)} calls deeper", inner]
                 self._abridged.add(outer)
@@ -151,7 +153,7 @@ class _Tree:
             # The last first: what a test checks, or a program prints, comes after its setting up.
             for call in (entry for entry in reversed(entries) if isinstance(entry, Call) and entry.beneath):
                 is_import = call.function.name == MODULE and call is not self._roots[-1]
-                penalty = _DEEPEST if is_import else _REPEAT_PENALTY * (call.function in seen)
+                penalty = _DEEPEST if is_import else _REPEAT_PENALTY if call.function in seen else 0
                 seen.add(call.function)
                 heapq.heappush(queue, (0 if call in self._open else rank + penalty, next(numbers), call))
 

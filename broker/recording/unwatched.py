@@ -27,7 +27,7 @@ def partly_watched(seen: Iterable[Sighting]) -> str | None:
     )
     if not names:
         return None
-    listed = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
+    listed = ", ".join(names[:_MOST_NAMED]) + (", …" if len(names) > _MOST_NAMED else "")
     return f"parts of {listed} were not watched, because of their size, and a change there is missing"
 
 

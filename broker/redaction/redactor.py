@@ -119,7 +119,8 @@ class Redactor:
         if name_hint is Hint.STRONG and value.isdigit() and len(value) >= _SHORTEST_REMEMBERED:
             spans.append((0, len(value)))
         elif content := string_content(value):
-            spans += [content] * is_secret(name_hint, value[slice(*content)])
+            if is_secret(name_hint, value[slice(*content)]):
+                spans.append(content)
         elif member_hint(name := path_names(path)[-1], None) is not Hint.NONE:
             spans += secret_members(value, name)
         return spans

@@ -59,4 +59,4 @@ class ActivityLog:
     def _shown(self, action: Action) -> Action:
         """Masked before it is cut, since half a secret would not be recognised."""
         text = " ".join(self._redactor.mask(action.text, code=True).split())
-        return replace(action, text=text[:_LONGEST_TEXT] + CUT * (len(text) > _LONGEST_TEXT))
+        return replace(action, text=text[:_LONGEST_TEXT] + (CUT if len(text) > _LONGEST_TEXT else ""))

@@ -54,7 +54,9 @@ class ParsedFile:
     def line(self, number: int) -> Line:
         is_there = 0 < number <= len(self.lines)
         found = self.described.get(number) or Line(number, self.lines[number - 1].strip() if is_there else "")
-        return found._replace(text=found.text[:_LONGEST_TEXT] + "…" * (len(found.text) > _LONGEST_TEXT))
+        return found._replace(
+            text=found.text[:_LONGEST_TEXT] + ("…" if len(found.text) > _LONGEST_TEXT else "")
+        )
 
 
 def parse(

@@ -61,7 +61,9 @@ class Call:
         if self.entered is None:
             return self.doing_elsewhere
         run = self.entered.run
-        return masked(f"{self.entered.id} {run.status}" + f": {run.detail}" * bool(run.detail), self.redactor)
+        return masked(
+            f"{self.entered.id} {run.status}" + (f": {run.detail}" if run.detail else ""), self.redactor
+        )
 
     @property
     def redactor(self) -> Redactor:
@@ -102,7 +104,7 @@ class Call:
 
     def did_to_breakpoints(self, verb: str, points: Sequence[BreakpointView]) -> None:
         if places := [f"{point.id} at {point.function or f'{point.file}:{point.line}'}" for point in points]:
-            self.did(f"{verb} breakpoint{'s' * (len(places) > 1)} {', '.join(places)}")
+            self.did(f"{verb} breakpoint{'s' if len(places) > 1 else ''} {', '.join(places)}")
 
     def enter(self, session: Session) -> None:
         self.leave()

@@ -106,7 +106,9 @@ class Items:
 def id_prefix(user: str) -> str:
     """Of the breakpoints that a user's editor has set. No user's is the beginning of another's."""
     plain = re.sub(r"\W", "_", user, flags=re.ASCII)[:12]
-    return f"ide-{plain}{hashlib.sha256(user.encode()).hexdigest()[:6] * (plain != user)}-"
+    if plain != user:
+        plain += hashlib.sha256(user.encode()).hexdigest()[:6]
+    return f"ide-{plain}-"
 
 
 async def join(call: Call, _: requests.SessionRequest) -> Joined:
@@ -172,7 +174,7 @@ async def look_at_threads(call: Call, request: watching.LookAtStack) -> ThreadNa
     async with call.session.turn:
         run, stop = call.session.run, call.require_stop(request.stop)
         names = {stop.thread: ""} | await list_threads(call.caller, run)
-    where = {name: f" in {name.target.title}" * (len(run.targets.stoppable) > 1) for name in names}
+    where = {name: f" in {name.target.title}" if len(run.targets.stoppable) > 1 else "" for name in names}
     return ThreadNames(
         tuple((run.targets.thread_number(thread), name + where[thread]) for thread, name in names.items())
     )

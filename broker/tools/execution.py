@@ -112,7 +112,7 @@ def _http_request(request: requests.Input, listening: tuple[int, ...]) -> HttpRe
             else "The program is not listening on any port. Call get_status to wait, or resume it."
         )
     if url:
-        path = url.path + f"?{url.query}" * bool(url.query)
+        path = url.path + (f"?{url.query}" if url.query else "")
     if not all(":" in header for header in request.headers):
         raise InvalidRequest("Each of `headers` is of the form `Name: value`.")
     return HttpRequest(

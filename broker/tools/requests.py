@@ -55,7 +55,9 @@ def _as_json_text(value: object) -> object:
 
 
 def _as_recorded(value: object) -> object:
-    return ["*"] * value if isinstance(value, bool) else as_list(value)
+    if isinstance(value, bool):
+        return ["*"] if value else []
+    return as_list(value)
 
 
 def _as_printed(value: object) -> object:

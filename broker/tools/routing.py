@@ -104,7 +104,7 @@ async def _run_where_held(call: Call, tools: Tools, tool: Tool, arguments: Json,
             if lease is None:
                 return await dispatch.begin_call(call, tool.name, arguments, tools)
             if holder := (await leases.others()).get(lease.replica or ""):
-                with suppress(forwarding.Unreached, *[forwarding.Cut] * tool.read_only):
+                with suppress(forwarding.Unreached, *([forwarding.Cut] if tool.read_only else [])):
                     return await _forward(call, holder.address, tool, arguments, named)
             await leases.take(lease.owner, lease.replica)
         except HeldElsewhere:

@@ -23,7 +23,7 @@ def take_news(call: Call, *, says_where: bool = False) -> tuple[str, ...]:
     notes = []
     for (by, text), alike in groupby(activity, lambda action: (action.by, action.text)):
         times = len(list(alike))
-        notes.append(f"{by} {text}" + f" ({times} times)" * (times > 1))
+        notes.append(f"{by} {text}" + (f" ({times} times)" if times > 1 else ""))
     if len(notes) > _MOST_NOTES:
         notes[: 1 - _MOST_NOTES] = ["others did more before this; list_breakpoints shows what is set now"]
     stop = call.session.run.stop

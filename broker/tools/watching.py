@@ -133,7 +133,7 @@ def _whereabouts(call: Call) -> str:
     """The part of a revision whose change is told at once."""
     run = call.session.run
     is_closed = not call.broker.sessions.holds(call.session)
-    return f"{run.number}-{run.stop.info.id if run.stop else run.status}" + "-closed" * is_closed
+    return f"{run.number}-{run.stop.info.id if run.stop else run.status}" + ("-closed" if is_closed else "")
 
 
 def _revision(call: Call) -> str:

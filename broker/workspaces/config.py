@@ -80,7 +80,8 @@ def read_devcontainer(snapshot: Snapshot) -> Devcontainer:
         user=str(user) if user else None,
         env={name: _plain(value) for name, value in env.items() if "=" not in name},
         notes=(f"this runs in the broker's image, and not the one that {path} builds; `image` names another",)
-        * bool(is_built),
+        if is_built
+        else (),
     )
 
 

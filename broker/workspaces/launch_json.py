@@ -114,7 +114,7 @@ class LaunchFile:
             return _VARIABLE.sub(lambda match: self._variable(match[1], file, title), text)
 
         ignored = sorted(set(fields.model_extra or ()) - {"linux"})
-        notes = [f"using {title}" + f"; ignored: {', '.join(ignored)}" * bool(ignored)]
+        notes = [f"using {title}" + (f"; ignored: {', '.join(ignored)}" if ignored else "")]
         env = self._read_env_file(_relative(expand(fields.env_file)), notes) if fields.env_file else {}
         env |= {name: value and expand(value) for name, value in fields.env.items()}
         return Configuration(

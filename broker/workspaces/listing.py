@@ -191,7 +191,8 @@ class _Scan:
         if ended and (verdict or (folder.repository and not is_listed)):
             self._pending.append(replace(folder, is_wanted=True))
         elif above.is_ignored:
-            self._pending += [replace(folder, is_ignored=True)] if patterns else []
+            if patterns:
+                self._pending.append(replace(folder, is_ignored=True))
         elif verdict or is_listed or folder.repository is None:
             self._enter(folder, is_ignored=bool(verdict))
         elif verdict is None:

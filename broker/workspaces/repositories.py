@@ -76,7 +76,7 @@ class Repositories:
         owner, origin = requester.caller.name, origin_of(repository.url)
         env = {"URL": repository.url, "REF": repository.ref, "GIT_TERMINAL_PROMPT": "0"}
         env["GIT_ALLOW_PROTOCOL"] = "http:https"
-        env["MAY_BE_ABBREVIATED"] = "yes" * bool(re.fullmatch(r"[0-9a-f]{4,40}", repository.ref))
+        env["MAY_BE_ABBREVIATED"] = "yes" if re.fullmatch(r"[0-9a-f]{4,40}", repository.ref) else ""
         config = {"safe.directory": "*"}
         if credential := await asyncio.to_thread(self._credentials.get, owner, origin):
             config[f"credential.{origin}.helper"] = _HELPER

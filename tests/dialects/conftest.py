@@ -64,7 +64,9 @@ def agent(request, broker, project, token, transport, tmp_path):
             env = {"BROKER_URL": broker.url, "BROKER_TOKEN": token, "XDG_CACHE_HOME": str(tmp_path)}
             opening = on_stdio(project.root, env, "--dialect", dialect, project=project)
         else:
-            opening = connect(broker, project, token, path=f"/mcp/{dialect}" + "/sse" * (transport == "sse"))
+            opening = connect(
+                broker, project, token, path=f"/mcp/{dialect}" + ("/sse" if transport == "sse" else "")
+            )
         connected = stack.enter_context(opening)
         _refuse_advice_that_cannot_be_followed(connected, dialect)
         yield connected
@@ -88,7 +90,7 @@ def signatures(agent):
     schemas = {tool.name: tool.input_schema for tool in agent.portal.call(agent.client.list_tools).tools}
     return {
         name: " ".join(
-            sorted(key + "*" * (key in schema.get("required", ())) for key in schema["properties"])
+            sorted(key + ("*" if key in schema.get("required", ()) else "") for key in schema["properties"])
         )
         for name, schema in schemas.items()
     }

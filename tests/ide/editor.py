@@ -61,7 +61,7 @@ class Editor:
         check(message)
         assert message["seq"] == len(self.heard) + 1
         self.heard.append(message)
-        self.events += [message] * (message["type"] == "event")
+        self.events += [message] if message["type"] == "event" else []
         return True
 
     def _until(self, find):

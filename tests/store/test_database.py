@@ -52,7 +52,12 @@ def test_no_update_is_lost_between_a_read_and_a_write(opened, guard):
                 connection.execute(update(replicas).values(beats=beats + 1))
 
     add = in_one_transaction if guard == "writing" else under_a_lock
-    at_once(*(lambda replica=replica: [add(replica) for _ in range(15)] for replica in (first, first, second, second)))
+    at_once(
+        *(
+            lambda replica=replica: [add(replica) for _ in range(15)]
+            for replica in (first, first, second, second)
+        )
+    )
     with first.reading() as connection:
         assert connection.scalar(select(replicas.c.beats)) == 60
 
@@ -80,7 +85,7 @@ def test_the_chain_verifies_across_writers(opened):
     at_once(*(partial(write, chain, name) for name, chain in enumerate(chains)))
     verdict = chains[0].verify()
     assert (verdict.problem, verdict.records) == (None, 121)
-    assert len({each["expression"] for replica in chains[1].export()}) == 121
+    assert len({record["expression"] for record in chains[1].export()}) == 121
 
 
 def test_no_text_of_a_callers_can_hold_up_the_log(store):

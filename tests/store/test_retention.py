@@ -59,12 +59,16 @@ def streamed(*stores):
 
 
 def test_pruning_takes_the_oldest_says_so_and_the_rest_verify(log):
-    assert [replica.seq for replica in Retention(log.database, log.chain).due(CUTOFF)] == [0, 20]
+    assert [head.seq for head in Retention(log.database, log.chain).due(CUTOFF)] == [0, 20]
     assert (prune(log), prune(log), first_row(log)) == (20, 0, 21)
     verdict = log.chain.verify()
     assert (verdict.problem, verdict.pruned, verdict.records) == (None, 20, 6)
     said = search(log.database, Search(action="audit_prune", order="asc")).records
-    assert [(each["detail"]["first"], each["detail"]["last"]) for replica in said] == [(1, 8), (9, 16), (17, 20)]
+    assert [(record["detail"]["first"], record["detail"]["last"]) for record in said] == [
+        (1, 8),
+        (9, 16),
+        (17, 20),
+    ]
 
 
 def test_the_log_verifies_wherever_pruning_is_cut_short(log):
@@ -133,7 +137,7 @@ def test_a_saved_head_shows_a_tail_that_was_cut_with_its_marker(log):
 
 
 def test_a_saved_head_that_was_pruned_is_not_called_good(log):
-    heads = {each["seq"]: Head(each["seq"], each["hash"]) for replica in log.chain.export()}
+    heads = {record["seq"]: Head(record["seq"], record["hash"]) for record in log.chain.export()}
     prune(log)
     assert log.chain.verify([heads[20], heads[23]]).problem is None
     with pytest.raises(WrongState, match="Give a later head"):
@@ -149,7 +153,7 @@ def test_the_stream_goes_on_where_it_stopped_and_pruning_waits_for_it(log, opene
         assert stream.send_some()
     assert [line["record"] for line in lines] == records[:8]
     assert prune(log, stream) == 8
-    assert [each["seq"] for replica in streamed(opened())] == list(range(9, 25))
+    assert [record["seq"] for record in streamed(opened())] == list(range(9, 25))
     assert streamed(log) == []
 
 
@@ -166,7 +170,7 @@ def test_without_the_key_the_stream_cannot_be_made_to_skip(log):
     sql(log, f"INSERT INTO audit VALUES (999, '{NEW}', NULL, NULL, 'forged', NULL, 'ok', '{{}}', '')")
     for seq in (25, 26):
         log.chain.append([entry()])
-        assert [each["seq"] for replica in streamed(log)] == [seq]
+        assert [record["seq"] for record in streamed(log)] == [seq]
 
 
 @pytest.mark.slow
@@ -191,7 +195,7 @@ def test_a_broker_streams_and_prunes_as_it_is_set_to(tmp_path, projects):
     finally:
         broker.stop()
     assert logged() == broker.audit()
-    assert [each["action"] for replica in logged()[2:]] == ["token_create", "audit_search"]
+    assert [record["action"] for record in logged()[2:]] == ["token_create", "audit_search"]
 
     by_hand = HostBroker(tmp_path / "copy", projects)
     shutil.copytree(broker.data, by_hand.data)

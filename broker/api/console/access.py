@@ -37,7 +37,7 @@ def is_public(path: str) -> bool:
 
 def cookie_name(keys: Keys, is_secure: bool) -> str:
     """Its own for each deployment, or two brokers on one host would sign each other out."""
-    return "__Host-" * is_secure + f"debug-broker-{keys.sign('cookie name', '')[:8]}"
+    return ("__Host-" if is_secure else "") + f"debug-broker-{keys.sign('cookie name', '')[:8]}"
 
 
 def proof_of(headers: Headers, name: str) -> Proof | None:

@@ -150,7 +150,7 @@ async def _get_values(call: Call, request: Names) -> Variables:
         return found
     # Some that are not there do not make a failure of those that are.
     known = tuple(variable for variable in found.variables if variable.error is None)
-    notes = (f"not found: {', '.join(unknown)}; list_variable_names shows what there is",) * bool(unknown)
+    notes = (f"not found: {', '.join(unknown)}; list_variable_names shows what there is",) if unknown else ()
     return _withheld(replace(found, variables=known, notes=notes))
 
 
@@ -173,7 +173,9 @@ def _withheld(found: Variables) -> Variables:
             room -= len(variable.children)
         shown.append(variable)
     note = "children are given by name and type; to see one's value, ask for it by its path"
-    return replace(found, variables=tuple(shown), notes=found.notes + (note,) * (room < _MOST_CHILDREN))
+    return replace(
+        found, variables=tuple(shown), notes=found.notes + ((note,) if room < _MOST_CHILDREN else ())
+    )
 
 
 DEBUGMCP = Dialect(

@@ -97,7 +97,7 @@ async def _manual(_: Call, request: Manual) -> str:
     schema = input_schema(DOTNET.tools[name])
     required = schema.get("required", ())
     arguments = [
-        f"  {key} ({value['type']}{', required' * (key in required)}) {value.get('description', '')}"
+        f"  {key} ({value['type']}{', required' if key in required else ''}) {value.get('description', '')}"
         for key, value in schema["properties"].items()
     ]
     return "\n".join([f"{name}: {DOTNET.tools[name].description}", *map(str.rstrip, arguments), _WORKFLOW])

@@ -155,7 +155,7 @@ class Conversation:
 
     async def _initialize(self, editor: arguments.Initialize) -> Message:
         self._require_fresh()
-        self._editor.editor = editor
+        self._editor.client = editor
         return CAPABILITIES
 
     async def _attach(self, request: arguments.Attach) -> None:

@@ -24,7 +24,7 @@ class Editor:
     def __init__(self, broker: Broker, caller: Caller, write: Callable[[str], Awaitable[None]]) -> None:
         self.broker = broker
         self.caller = caller
-        self.editor = arguments.Initialize()
+        self.client = arguments.Initialize()
         self.session: str | None = None
         # The stop that the editor was last told of, unless it knows that the program has left it.
         self.stop: StopView | None = None
@@ -65,10 +65,10 @@ class Editor:
                 await self._write(json.dumps({"seq": next(self._numbers), **message}, separators=(",", ":")))
 
     def line_out(self, line: int) -> int:
-        return max(line - (not self.editor.lines_start_at1), 0)
+        return max(line - (not self.client.lines_start_at1), 0)
 
     def line_in(self, line: int) -> int:
-        return line + (not self.editor.lines_start_at1)
+        return line + (not self.client.lines_start_at1)
 
     def source(self, file: str) -> Message:
         """Always with a reference, since only the editor's side knows whether it has the file."""

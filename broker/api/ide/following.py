@@ -99,10 +99,10 @@ class Follower:
             editor.stop = picture.stop
             self._inspector.forget()
             await editor.send(self.stopped(picture.stop))
-        elif any(action.effect == "changes_values" for action in scene.activity):
-            await editor.send(
-                *[event("invalidated", areas=["variables"])] * editor.editor.supports_invalidated_event
-            )
+        elif editor.client.supports_invalidated_event and any(
+            action.effect == "changes_values" for action in scene.activity
+        ):
+            await editor.send(event("invalidated", areas=["variables"]))
         if not last or (last.state, last.detail) != (picture.state, picture.detail):
             await editor.send(*_of_state(picture))
         self._last = picture

@@ -112,7 +112,7 @@ class Inspector:
         shown = []
         for item in page.items:
             path = item.variable.name
-            name = path.removeprefix(holder.name).removeprefix("." * bool(holder.name)) or path
+            name = path.removeprefix(holder.name).removeprefix("." if holder.name else "") or path
             holder.paths[name] = path
             named = {"name": name} | ({"evaluateName": path} if holder.has_path else {})
             shown.append(named | self._value(item, holder.at, has_path=holder.has_path))
@@ -180,7 +180,7 @@ class Inspector:
             shown["source"] = self._editor.source(frame.file)
             shown |= {
                 "line": self._editor.line_out(frame.line),
-                "column": int(self._editor.editor.columns_start_at1),
+                "column": int(self._editor.client.columns_start_at1),
             }
         return shown | ({"presentationHint": "subtle"} if frame.library else {})
 
@@ -193,7 +193,7 @@ class Inspector:
         if variable.type:
             shown["type"] = variable.type
         if item.handle:
-            is_paged = self._editor.editor.supports_variable_paging and variable.total_children > _PAGE
+            is_paged = self._editor.client.supports_variable_paging and variable.total_children > _PAGE
             shown["variablesReference"] = self._number(
                 _Holder(at, handle=item.handle, name=variable.name, has_path=has_path, is_paged=is_paged)
             )

@@ -20,10 +20,10 @@ def add_saved(page: Page, result: SavedList) -> None:
         page.hint(f"note: {clip(note, _LONGEST_ERROR)}")
     are_mixed = len({view.workspace for view in result.breakpoints}) > 1
     lines = [
-        f"{result.verb} " * bool(result.verb)
+        (f"{result.verb} " if result.verb else "")
         + _line(page, view.breakpoint, is_live=view.is_live)
-        + f", in {view.workspace}" * are_mixed
-        + f", for {view.list}" * bool(view.list)
+        + (f", in {view.workspace}" if are_mixed else "")
+        + (f", for {view.list}" if view.list else "")
         for view in result.breakpoints
     ]
     _add_lines(page, tuple(view.breakpoint for view in result.breakpoints), lines)

@@ -29,11 +29,11 @@ def _text(row: Row) -> str:
         )
         place = f"{row.file}:{row.line}" if row.file else None
         remarks = ", ".join(filter(None, (place, row.note)))
-        return f"{name}({values}){ending}" + f"  [{remarks}]" * bool(remarks)
-    effects = f"  ⇒ {values}" * bool(values) + f"  ⇒{error}" * bool(error)
+        return f"{name}({values}){ending}" + (f"  [{remarks}]" if remarks else "")
+    effects = (f"  ⇒ {values}" if values else "") + (f"  ⇒{error}" if error else "")
     if row.kind == "line":
         return f"{row.line:4} {row.code}{effects}"
-    return f"{name} {row.file}:{row.line} `{row.code}`{effects}" + f"  [{row.note}]" * bool(row.note)
+    return f"{name} {row.file}:{row.line} `{row.code}`{effects}" + (f"  [{row.note}]" if row.note else "")
 
 
 def _listed(values: tuple[Binding, ...], equals: str) -> str:

@@ -181,12 +181,12 @@ def _add_evaluations(page: Page, result: replies.Evaluations) -> None:
 def _add_output_page(page: Page, result: replies.OutputPage) -> None:
     output = result.output
     dropped = f"; the first {output.dropped_bytes} were dropped" if output.dropped_bytes else ""
-    call = "read_output" + f" response={result.response}" * bool(result.response)
+    call = "read_output" + (f" response={result.response}" if result.response else "")
     subject = "matching lines in" if result.grep else "output:"
     page.add(f"[{subject} bytes {output.cursor} to {output.next_cursor} of {output.total_bytes}{dropped}]")
     page.add(output.text.removesuffix("\n") or ("no line matches" if result.grep else "nothing here"))
     if output.next_cursor < output.total_bytes:
-        page.hint(f"[more: {call} cursor={output.next_cursor}{' with the same grep' * bool(result.grep)}]")
+        page.hint(f"[more: {call} cursor={output.next_cursor}{' with the same grep' if result.grep else ''}]")
     elif output.skipped_bytes:
         page.hint(f"[earlier: {call} cursor={output.cursor - output.skipped_bytes}]")
 
@@ -206,8 +206,8 @@ def _add_source_page(page: Page, result: replies.SourcePage) -> None:
 
 def _add_sessions(page: Page, result: replies.SessionList) -> None:
     lines = [
-        f"{session.session} {session.state} {session.workspace} {session.target} (idle {session.idle_seconds} s)"
-        + f", shared by {session.owner}" * bool(session.owner)
+        f"{session.session} {session.state} {session.workspace} {session.target} "
+        f"(idle {session.idle_seconds} s)" + (f", shared by {session.owner}" if session.owner else "")
         for session in result.sessions
     ]
     page.add_some(lines or ["no sessions; start_debugging makes one"], lambda n: f"[{len(lines) - n} more]")

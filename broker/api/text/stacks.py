@@ -35,8 +35,9 @@ def add_callers(page: Page, report: Report) -> None:
         if (report.detail or "").startswith(("breakpoint", "step")):
             nearest = list(takewhile(lambda frame: frame.library, report.stack))[:_LIBRARY_CALLERS]
             lines, libraries = [*map(frame_line, nearest), *lines], libraries - len(nearest)
-    counts = [f"+{libraries} library frames"] * bool(libraries)
-    counts += [f"+{unshown} more of {report.total_frames}: get_stack"] * bool(unshown)
+    counts = [f"+{libraries} library frames"] if libraries else []
+    if unshown:
+        counts.append(f"+{unshown} more of {report.total_frames}: get_stack")
     if lines or unshown or (report.location and report.location.library and counts):
         page.add("stack")
         *first, last = lines or [""]
@@ -63,7 +64,8 @@ def add_overview(page: Page, stacks: tuple[ThreadStack, ...], share: float) -> N
         folded = _folded(stack.frames)
         own = [index for index, (frame, _) in enumerate(folded) if not frame.library]
         shown = [
-            folded[index] for index in ([own[0] - 1] * bool(own[0]) + own if own else range(len(folded))[:1])
+            folded[index]
+            for index in (([own[0] - 1, *own] if own[0] else own) if own else range(len(folded))[:1])
         ]
         return "\n".join([_title(stack), *(frame_line(*entry) for entry in shown[:_FRAMES_IN_A_REPORT])])
 
@@ -76,7 +78,7 @@ def add_overview(page: Page, stacks: tuple[ThreadStack, ...], share: float) -> N
 
 def _title(stack: ThreadStack) -> str:
     process = f" in {stack.process}" if stack.process else ""
-    others = ", ".join([*map(str, stack.alike[:5]), *["…"] * (len(stack.alike) > 5)])
+    others = ", ".join([*map(str, stack.alike[:5]), *(["…"] if len(stack.alike) > 5 else [])])
     alike = f"; {len(stack.alike)} more like it: {others}" if stack.alike else ""
     return f"thread {stack.thread} {stack.name}{process}, {stack.total_frames} frames{alike}"
 

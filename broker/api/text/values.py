@@ -53,7 +53,7 @@ def add_variables(page: Page, result: Variables) -> None:
         position = rows[shown][0]
         if len(position) > 1 and result.total is None:
             root = result.variables[position[0]]
-            others = " (and ask for the later names again)" * (position[0] + 1 < len(result.variables))
+            others = " (and ask for the later names again)" if position[0] + 1 < len(result.variables) else ""
             # A child that is cut short itself is skipped, or paging would never pass it.
             child = position[1] + (len(position) > 2 and position[1] == 0)
             return _more(root, child) + others

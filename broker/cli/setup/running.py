@@ -26,7 +26,7 @@ def carry_out(plan: Plan, *, dry_run: bool, ask: bool) -> bool:
     backups = Backups()
     done = [step for step in plan.steps if not step.has_failed and _apply(step, backups)]
     made = sum(step.apply is not None for step in done)
-    outcome = f"Made {made} change{'s' * (made != 1)}." if made else "Nothing was changed."
+    outcome = f"Made {made} change{'s' if made != 1 else ''}." if made else "Nothing was changed."
     print(f"\n{outcome}" + (f" Backups are in {shown(backups.folder)}." if backups.folder else ""))
     _advise(done)
     return len(done) == len(plan.steps)

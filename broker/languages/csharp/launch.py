@@ -39,7 +39,7 @@ def plan_launch(context: LaunchContext) -> Start:
     elif project.entry.kind == "test":
         argv, env = _test(context, target), OFFLINE_SDK_ENV | env
     elif target.kind == "built":
-        argv = ("dotnet",) * target.path.endswith(".dll") + (context.absolute(target.path),)
+        argv = (("dotnet",) if target.path.endswith(".dll") else ()) + (context.absolute(target.path),)
     else:
         argv = ("dotnet", context.built, *target.args)
         if target.kind == "project":

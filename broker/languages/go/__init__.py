@@ -11,7 +11,7 @@ from broker.languages.go.launch import plan_build, plan_launch
 
 def _recognise(text: str) -> int:
     """The linker puts a note named Go among a binary's first bytes."""
-    return 3 * (text.startswith("\x7fELF") and "\x04\0\0\0Go\0\0" in text[:8192])
+    return 3 if text.startswith("\x7fELF") and "\x04\0\0\0Go\0\0" in text[:8192] else 0
 
 
 GO = Language(

@@ -61,7 +61,8 @@ def _test(folder: str, words: deque[str]) -> Job:
             args.append(as_test_flag(flag))
         elif name not in _DROPPED_SWITCHES | _DROPPED_OPTIONS:
             # As with Go, a flag that it does not know is the tests' own, and so is a value after it.
-            args += [flag] * (name != "args")
+            if name != "args":
+                args.append(flag)
             while words and (name == "args" or (targets and not words[0].startswith("-"))):
                 args.append(words.popleft())
     return Job(

@@ -69,7 +69,7 @@ def _tests(context: LaunchContext, folder: str, file: str | None) -> Job:
     first = name.partition("/")[0] if name else None
     any_in_file = f"^({'|'.join(in_file)})$" if in_file else ""
     if name is None:
-        selection = [f"-test.run={any_in_file}"] * bool(in_file)
+        selection = [f"-test.run={any_in_file}"] if in_file else []
         first = next(iter(in_file or _TEST.findall("".join(sources.values()))), None)
     elif name.startswith("Benchmark"):
         selection = ["-test.run=^$", f"-test.bench={_exactly(name)}"]
@@ -114,14 +114,14 @@ def _sources(project: Project, folder: str) -> dict[str, str]:
 def _advice(project: Project) -> str:
     likely = sorted(file for file in project.files if re.search(r"(^|/)(main|cmd/[^/]+/[^/]+)\.go$", file))
     mains = [candidate for candidate in likely[:200] if _MAIN.search(project.read(candidate) or "")]
-    return f"Name a test, or a program{': ' * bool(mains)}{', '.join(mains[:_MOST_SUGGESTED])}."
+    return f"Name a test, or a program{': ' if mains else ''}{', '.join(mains[:_MOST_SUGGESTED])}."
 
 
 def _tag_flags(source: str) -> tuple[str, ...]:
     """A file that is named is meant to be built, whatever tags it asks for."""
     words = re.findall(r"(?<![!\w.])[\w.]+", _constraint(source))
     tags = [word for word in words if not _GO_TAG.fullmatch(word)]
-    return (f"-tags={','.join(tags)}",) * bool(tags)
+    return (f"-tags={','.join(tags)}",) if tags else ()
 
 
 def _are_scripts(sources: dict[str, str], mains: list[str]) -> bool:

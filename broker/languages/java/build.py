@@ -111,12 +111,12 @@ def _fetch_for_maven(project: Project, layout: Layout) -> list[str]:
     goals = [f"{word.rpartition(':')[0]}:help" for word in words if re.fullmatch(r"\w[\w.:-]*:[\w-]+", word)]
     profiles = [word for word in words if word.startswith("-P") and word != "-P"]
     profiles += [f"-P{name}" for flag, name in itertools.pairwise(words) if flag == "-P"]
-    wrapper = ["sh mvnw --version"] * project.entry.command[0].endswith("mvnw")
+    wrapper = ["sh mvnw --version"] if project.entry.command[0].endswith("mvnw") else []
     return [
         *wrapper,
         # Were the source broken, the later plugins would be missing from what is cached.
         shlex.join(("maven", *profiles, "test-compile", *goals)),
-        *[shlex.join(("maven", *profiles, *phases, *_WITHOUT_RUNNING_TESTS))] * bool(phases),
+        *([shlex.join(("maven", *profiles, *phases, *_WITHOUT_RUNNING_TESTS))] if phases else []),
     ]
 
 

@@ -39,7 +39,9 @@ def plan(context: LaunchContext) -> Start:
         options += f" {agent}"
         argv = (*argv, "-B") if tool else _java(context, layout)
     if context.built:
-        env["CLASSPATH"] = context.built + f":{ADAPTER_FOLDER}/tests.jar" * (project.entry.kind == "test")
+        env["CLASSPATH"] = context.built + (
+            f":{ADAPTER_FOLDER}/tests.jar" if project.entry.kind == "test" else ""
+        )
     entry = context.absolute(layout.sources[0].path if layout.sources else project.folder)
     return Start(
         program=Command((*argv, *context.args), env, {"JAVA_TOOL_OPTIONS": options}),

@@ -127,7 +127,8 @@ def _runner(project: Project) -> str:
     if imported:  # tap's and tape's files run as plain scripts, as node:test's do
         return imported[imported.lastindex] if imported.lastindex else "test"
     used = [known for known in ("vitest", "jest", "mocha") if package.uses(project, known)]
-    used += ["jest"] * package.uses(project, "react-scripts")
+    if package.uses(project, "react-scripts"):
+        used.append("jest")
     return next((known for known in used if known in _test_script(project)), used[0] if used else "test")
 
 
@@ -135,7 +136,9 @@ def _test(project: Project, path: str) -> tuple[str, ...]:
     """In one process, with no coverage and no time limit: a paused test is a slow one."""
     name, runner = project.entry.name, _runner(project)
     words = " ".join(re.split(r" > |::", name or ""))
-    pattern = "(^| )" + re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", words) + "( |$)" * (runner != "test")
+    pattern = (
+        "(^| )" + re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", words) + ("( |$)" if runner != "test" else "")
+    )
 
     def only(flag: str, ending: str = "") -> tuple[str, ...]:
         return (f"{flag}={pattern}{ending}",) if name else ()
@@ -151,7 +154,14 @@ def _test(project: Project, path: str) -> tuple[str, ...]:
             f"--testTimeout={_A_DAY_IN_MILLISECONDS}",
         )
         jest = ("react-scripts", "test") if "react-scripts" in script else ("jest",)
-        return (*jest, *config, *flags, *only("--testNamePattern"), *("--runTestsByPath",) * is_file, path)
+        return (
+            *jest,
+            *config,
+            *flags,
+            *only("--testNamePattern"),
+            *(("--runTestsByPath",) if is_file else ()),
+            path,
+        )
     if runner == "vitest":
         flags = ("--no-file-parallelism", "--coverage.enabled=false", "--testTimeout=0", "--hookTimeout=0")
         return ("vitest", "run", *config, *flags, *only("--testNamePattern"), path)

@@ -58,7 +58,8 @@ def _plan_install(project: Project) -> Install | None:
     if project.mirror:
         env["MIRROR"] = project.mirror
         setup += ['composer config --global repos.packagist composer "$MIRROR"']
-        setup += ["composer config --global secure-http false"] * project.mirror.startswith("http:")
+        if project.mirror.startswith("http:"):
+            setup.append("composer config --global secure-http false")
     names = filter(project.has, ("composer.json", "composer.lock"))
     manifests = {project.path(name): project.read(project.path(name)) or "" for name in names}
     scripts = manifest.get("scripts")
@@ -96,8 +97,8 @@ def _plan_launch(context: LaunchContext) -> Start:
     else:
         words = ("php", posixpath.relpath(f"/{entry.path}", f"/{context.cwd}"))
     bridge = (*context.runtime, f"{ADAPTER_FOLDER}/bridge.py", context.debug_socket, context.workspace)
-    settings = ["${PHP_INI_SCAN_DIR:-}", f"{ADAPTER_FOLDER}/ini"] + [f"{ADAPTER_FOLDER}/lend"] * (
-        context.built.strip() == "lend"
+    settings = ["${PHP_INI_SCAN_DIR:-}", f"{ADAPTER_FOLDER}/ini"] + (
+        [f"{ADAPTER_FOLDER}/lend"] if context.built.strip() == "lend" else []
     )
     env = {
         # An empty first entry stands for PHP's own folder.
@@ -201,7 +202,7 @@ PHP = Language(
     install=_plan_install,
     plan=_plan_launch,
     build=_plan_build,
-    recognise=lambda text: 9 * text.startswith("<?php"),
+    recognise=lambda text: 9 if text.startswith("<?php") else 0,
     adapt_configuration=_adapt_configuration,
     comments=("//", "#"),
 )

@@ -63,14 +63,17 @@ def plan_install(project: Project) -> Install | None:
     if not wanted and not project.install_steps:
         return None
     manifests = _manifest_texts(project, wanted)
-    steps = [_MAKE_ENVIRONMENT + " --seed" * bool(project.install_steps), 'export VIRTUAL_ENV="$HOME/.venv"']
+    steps = [
+        _MAKE_ENVIRONMENT + (" --seed" if project.install_steps else ""),
+        'export VIRTUAL_ENV="$HOME/.venv"',
+    ]
     if project.has_own_image:
         steps = [_SEE_IMAGE[0], *steps, _SEE_IMAGE[1]]
     if project.install_steps:
         steps += ['export PATH="$PATH:$(dirname "$DEBUG_UV")"', *project.install_steps]
     else:
         steps.append(
-            f'"$DEBUG_UV" pip install {shlex.join(wanted)}' + ' -c "$TMPDIR/locked.txt"' * bool(pins)
+            f'"$DEBUG_UV" pip install {shlex.join(wanted)}' + (' -c "$TMPDIR/locked.txt"' if pins else "")
         )
         steps += [
             f'"$DEBUG_UV" pip install --no-deps -e {shlex.quote(package)}'

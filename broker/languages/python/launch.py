@@ -118,7 +118,7 @@ def _source_folder(project: Project) -> tuple[str, ...]:
     """A `src` layout's packages can be imported whether or not the project could be installed."""
     package = re.compile(re.escape(project.path("src")) + r"/[^/]+/__init__\.py")
     is_layout = not project.has("src/__init__.py") and any(map(package.fullmatch, project.files))
-    return (project.path("src"),) * is_layout
+    return (project.path("src"),) if is_layout else ()
 
 
 def _import_root(project: Project) -> tuple[str, list[str]]:

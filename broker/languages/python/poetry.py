@@ -47,8 +47,10 @@ def requirements(dependencies: dict[str, Any]) -> list[str]:
 def _marker(wanted: dict[str, Any]) -> str:
     bounds = re.findall(r"([<>=!~]+)([^,]+)", _specifier(wanted.get("python", "*")))
     conditions = [f"python_version {operator} '{version}'" for operator, version in bounds]
-    conditions += [f"sys_platform == '{wanted['platform']}'"] if "platform" in wanted else []
-    conditions += [f"({wanted['markers']})"] if "markers" in wanted else []
+    if "platform" in wanted:
+        conditions.append(f"sys_platform == '{wanted['platform']}'")
+    if "markers" in wanted:
+        conditions.append(f"({wanted['markers']})")
     return " ; " + " and ".join(conditions) if conditions else ""
 
 

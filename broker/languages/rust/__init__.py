@@ -16,5 +16,5 @@ RUST = replace(
     install=cargo.plan_install,
     build=cargo.plan_build,
     plan=cargo.plan_launch,
-    recognise=lambda text: 2 * (text.startswith(ELF) and "library/std/src/" in text),
+    recognise=lambda text: 2 if text.startswith(ELF) and "library/std/src/" in text else 0,
 )

@@ -31,7 +31,9 @@ def plan_install(project: Project) -> Install | None:
     is_needed = project.has("Cargo.toml") and any(
         _needs_fetching(text) for name, text in manifests.items() if name.endswith("Cargo.toml")
     )
-    steps = ("cargo fetch",) * is_needed if project.install_steps is None else project.install_steps
+    steps = (
+        (("cargo fetch",) if is_needed else ()) if project.install_steps is None else project.install_steps
+    )
     if not steps:
         return None
     setup = [_CARGO_HOME]
@@ -90,7 +92,7 @@ def _cargo_words(context: LaunchContext) -> tuple[str, ...] | None:
             f"`{shlex.join(entry.command)[:100]}` runs no program. Use cargo run or cargo test."
         )
     is_separated = "--" in words or not context.args
-    return *words, *["--"] * (not is_separated), *context.args
+    return *words, *(["--"] if not is_separated else []), *context.args
 
 
 def _verb(words: tuple[str, ...]) -> str | None:

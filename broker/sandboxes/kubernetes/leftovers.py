@@ -32,6 +32,7 @@ def _is_long_over(pod: Pod, over_for: timedelta) -> bool:
     states = [line.state for line in (pod.status and pod.status.containerStatuses) or []]
     times = [state.terminated.finishedAt for state in states if state and state.terminated]
     times += [line.lastTransitionTime for line in (pod.status and pod.status.conditions) or []]
-    times += [pod.metadata.creationTimestamp] if pod.metadata else []
+    if pod.metadata:
+        times.append(pod.metadata.creationTimestamp)
     latest = max(filter(None, times), default=None)
     return standing(pod).is_over and latest is not None and datetime.now(UTC) - latest > over_for

@@ -21,7 +21,7 @@ def shortened(value: Any) -> Any:
         return [shortened(item) for item in value]
     if not isinstance(value, str) or len(value) <= LONGEST_TEXT:
         return value
-    quote = '"' * value.startswith('"')
+    quote = '"' if value.startswith('"') else ""
     return f"{value[:LONGEST_TEXT]}…{quote} ({len(value) - 2 * len(quote)} chars)"
 
 

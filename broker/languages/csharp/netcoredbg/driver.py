@@ -179,7 +179,7 @@ class NetcoredbgDriver(Expressions, Driver):
         """A prebuilt assembly names its sources as they lay on the machine that built it."""
         parts = re.split(r"[\\/]", path)
         found = next(
-            (each for at in range(len(parts)) if (each := "/".join(parts[at:])) in self._sources), None
+            (end for at in range(len(parts)) if (end := "/".join(parts[at:])) in self._sources), None
         )
         return f"{self.setup.workspace}/{found}" if found else path
 

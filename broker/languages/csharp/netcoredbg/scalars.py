@@ -11,12 +11,12 @@ _PRIMITIVES = "bool byte sbyte char short ushort int uint long ulong float doubl
 def _date_time(fields: Sequence[str]) -> str:
     data = int(fields[0])
     moment = datetime.min + timedelta(microseconds=(data & _TICKS) // 10)
-    return moment.isoformat() + "Z" * (data >> 62 == 1)
+    return moment.isoformat() + ("Z" if data >> 62 == 1 else "")
 
 
 def _time_span(fields: Sequence[str]) -> str:
     ticks = int(fields[0])
-    return "-" * (ticks < 0) + str(timedelta(microseconds=abs(ticks) // 10))
+    return ("-" if ticks < 0 else "") + str(timedelta(microseconds=abs(ticks) // 10))
 
 
 def _guid(fields: Sequence[str]) -> str:

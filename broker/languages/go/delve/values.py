@@ -76,7 +76,7 @@ def _plain(type: str, text: str, has_children: bool) -> str | None:
     if _SCALAR.fullmatch(bare):
         if cut := _CUT_STRING.fullmatch(bare):
             bare = f'{cut[1]}{CUT}" ({cut[2]} more bytes)'
-        return "&" * text.startswith("*") + re.sub(r" = 0x[0-9a-f]+$", "", bare)
+        return ("&" if text.startswith("*") else "") + re.sub(r" = 0x[0-9a-f]+$", "", bare)
     rest = text.removeprefix(f"{type} ")
     if rest == "nil" or rest == "len: 0, cap: 0, nil":
         return "nil"
@@ -97,6 +97,6 @@ def _summary(type: str, text: str) -> str | None:
     if (listed := _BYTES.match(text)) and (shown := bytes(map(int, re.findall(r"\d+", listed[2])))).isascii():
         is_cut = len(shown) < int(listed[1])
         if re.fullmatch(rb"[\t\n\r -~]+", shown):
-            quoted = json.dumps(shown.decode() + CUT * is_cut, ensure_ascii=False)
-            return f"[]byte({quoted})" + f" ({listed[1]} items)" * is_cut
+            quoted = json.dumps(shown.decode() + (CUT if is_cut else ""), ensure_ascii=False)
+            return f"[]byte({quoted})" + (f" ({listed[1]} items)" if is_cut else "")
     return None

@@ -87,7 +87,9 @@ class Outline:
         """The statements that give names the meaning that they have on the line."""
         at = self._line_ends[line - 1] if 0 < line <= len(self._line_ends) else len(self._code)
         namespace, imports = self._scope(at)
-        return f"namespace {namespace};" * bool(namespace) + "".join(f"use {clause};" for clause in imports)
+        return (f"namespace {namespace};" if namespace else "") + "".join(
+            f"use {clause};" for clause in imports
+        )
 
     def _line_of(self, at: int) -> int:
         return bisect.bisect_left(self._line_ends, at) + 1

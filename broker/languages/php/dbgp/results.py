@@ -12,7 +12,7 @@ def describe(value: Element, room: int = _ROOM) -> str:
     """As the broker would write a variable."""
     kind, text = value.get("type"), text_of(value)
     if kind == "string":
-        return json.dumps(text[:_ROOM] + "…" * (len(text) > _ROOM), ensure_ascii=False)
+        return json.dumps(text[:_ROOM] + ("…" if len(text) > _ROOM else ""), ensure_ascii=False)
     if kind not in ("array", "object"):
         return {"null": "null", "bool": "true" if text == "1" else "false"}.get(kind or "", text)
     children = [found for found in value.findall("property") if "static" not in found.get("facet", "")]
@@ -28,7 +28,7 @@ def describe(value: Element, room: int = _ROOM) -> str:
         )
         room -= len(parts[-1]) + 2
     is_cut = len(parts) < len(children) or len(value.findall("property")) < int(value.get("numchildren", 0))
-    listed = ", ".join(parts + ["…"] * is_cut)
+    listed = ", ".join(parts + (["…"] if is_cut else []))
     if kind == "object":
         return value.get("classname", "").rpartition("\\")[2] + f"({listed})"
     return f"[{listed}]" if is_list else f"{{{listed}}}"

@@ -80,7 +80,8 @@ def through_launcher(argv: Sequence[str], options: str) -> list[str] | None:
         if word == "-" or option is None:
             return None
         switches, letter, value = option.groups()
-        flags += [f"-{switches}"] if switches else []
+        if switches:
+            flags.append(f"-{switches}")
         rest[:0] = [value] if value else []
         if letter in _KINDS:
             kind = [_KINDS[letter]]

@@ -40,7 +40,7 @@ def wait(options_json: str, preloaded: set[str]) -> list[str]:
     searched = [part for part in sys.path if _is_within(part, workspace)]
     has_relative_path = not all(map(os.path.isabs, os.environ.get("PYTHONPATH", "/").split(os.pathsep)))
     # Searched once the debugger has loaded, which is before pytest would have.
-    searched_later = [folder, *from_json(argv[argv.index("--file") - 1])["path"]] * options["pytest"]
+    searched_later = [folder, *from_json(argv[argv.index("--file") - 1])["path"]] if options["pytest"] else []
     if (
         installed != _fingerprint()
         or _has_unknown_hooks()

@@ -271,7 +271,7 @@ def _preview_object(value: Any, room: int, parents: tuple[int, ...]) -> str:
     elif not stored:
         return f"<{name}>"
     parts = _fill(labelled, room - len(name), parents)
-    return f"{name}({', '.join(parts + [CUT] * (len(parts) < len(labelled)))})"
+    return f"{name}({', '.join(parts + ([CUT] if len(parts) < len(labelled) else []))})"
 
 
 def _preview_by_base(value: Any, room: int, parents: tuple[int, ...]) -> str | None:

@@ -84,7 +84,8 @@ class Selection:
         matches += [
             word for word, value in self._modules.items() if any(_is_in(module, top) for top in value)
         ]
-        matches += ["*"] * (is_users and self._takes_workspace)
+        if is_users and self._takes_workspace:
+            matches.append("*")
         is_eligible = bool(self._modules) and places.is_steppable(filename)
         is_qualified = any(word.startswith(f"{module}.") for word in self._modules)
         if (

@@ -156,12 +156,12 @@ def _compose(node: Node, room: int) -> str:
         parts.append(label + text_of(item, max(room * 3 // 4, 24)))
         room -= len(parts[-1]) + 2
     if len(parts) < total:
-        return f"{opening}{', '.join([*parts, CUT])}{closing}" + f" ({total} items)" * (
-            shape.kind != "object"
+        return f"{opening}{', '.join([*parts, CUT])}{closing}" + (
+            f" ({total} items)" if shape.kind != "object" else ""
         )
     if not total and shape.kind in ("set", "object"):
         return f"{shape.name}()"
-    return opening + ", ".join(parts) + "," * (total == 1 and opening == "(") + closing
+    return opening + ", ".join(parts) + ("," if total == 1 and opening == "(" else "") + closing
 
 
 def changes(path: str, old: Any, new: Any) -> list[Change]:
@@ -238,7 +238,7 @@ def error_text(error: BaseException) -> str:
     """From its arguments: its `__str__` is the program's code."""
     arguments = vars(BaseException)["args"].__get__(error)
     if len(arguments) == 1 and type(arguments[0]) is str:
-        message = arguments[0][: 2 * _ROOM] + CUT * (len(arguments[0]) > 2 * _ROOM)
+        message = arguments[0][: 2 * _ROOM] + (CUT if len(arguments[0]) > 2 * _ROOM else "")
     else:
         message = ", ".join(text_of(snapshot(argument), 80) for argument in arguments[:4])
-    return values.type_name(error) + f": {message}" * bool(message)
+    return values.type_name(error) + (f": {message}" if message else "")

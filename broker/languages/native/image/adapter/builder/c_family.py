@@ -53,8 +53,8 @@ def _by_name(request: Request) -> Runnable:
     sources = [
         file for file in files_under(request.path) if file.stem == given.stem and file.suffix in lone.SOURCES
     ]
-    if beside := [source for source in sources if source.parent == given.parent] or sources * (
-        len(sources) == 1
+    if beside := [source for source in sources if source.parent == given.parent] or (
+        sources if len(sources) == 1 else []
     ):
         return Runnable([str(lone.build(request, beside[0]))])
     if given.is_file():

@@ -112,7 +112,8 @@ def _program(targets: list[_Target], request: Request) -> _Target:
         named = [program for program in programs if program.name == Path(request.name).name]
         if not named:
             raise Failed(
-                f"There is no program {request.name}. Cargo has: {listed(program.name for program in programs)}."
+                f"There is no program {request.name}. "
+                f"Cargo has: {listed(program.name for program in programs)}."
             )
         return min(
             named, key=lambda candidate: (candidate.kind == "example") != ("examples/" in request.name)
@@ -148,7 +149,8 @@ def _lone(request: Request) -> Runnable:
     source, cache = request.path, cache_for(request.path, f"rustc-{request.kind}")
     name = re.sub(r"\W", "_", source.stem, flags=re.ASCII)
     flags = ["--edition=2021", "--emit=link", f"--crate-name={name}", f"-Cincremental={cache}/incremental"]
-    flags += ["--test"] * (request.kind == "test")
+    if request.kind == "test":
+        flags.append("--test")
     run(
         ADAPTER / "compilers/debuggable-rustc",
         "rustc",

@@ -35,7 +35,7 @@ def select(runnable: Runnable, request: Request) -> Runnable:
     names = ":".join(chosen)
     if len(names) > _LONGEST_FILTER:
         names = ":".join({f"{name.partition('.')[0]}.*": None for name in chosen})
-    flags = [f"--gtest_filter={names}", *["--gtest_also_run_disabled_tests"] * bool(request.name)]
+    flags = [f"--gtest_filter={names}", *(["--gtest_also_run_disabled_tests"] if request.name else [])]
     return replace(runnable, argv=[*runnable.argv, *flags])
 
 

@@ -39,7 +39,7 @@ def _make(folder: Path, goal: list[str], request: Request) -> Path | None:
     is_foreign = not stamp.exists() and any(
         file.suffix == ".o" or is_elf(file) for file in files_under(folder)
     )
-    words = ("make", *["--always-make"] * is_foreign, *goal)
+    words = ("make", *(["--always-make"] if is_foreign else []), *goal)
     # Before the build, since one of its later steps may generate a source.
     sources = (file for file in files_under(folder) if re.fullmatch(r"\.[ch](c|h|pp|xx)?", file.suffix))
     last_edit = max((source.stat().st_mtime for source in sources), default=0)

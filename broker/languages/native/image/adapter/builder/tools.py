@@ -156,7 +156,7 @@ def listed(names: Iterable[str]) -> str:
 def only(names: list[str], what: str) -> str:
     if len(names) != 1:
         raise Failed(
-            f"{what} leads to {len(names)} programs{': ' * bool(names)}{listed(names) * bool(names)}. "
+            f"{what} leads to {len(names)} programs{': ' + listed(names) if names else ''}. "
             "Name the source file that has `main`, or pass a program's name as `module`."
         )
     return names[0]

@@ -101,7 +101,10 @@ def _at_function(name: str) -> list[Breakpoint]:
         return [point]
     *owners, last = re.split(r"::|\.", name)
     # A method of a trait is named for its `impl` block's number, and not for its type.
-    patterns = ["::" + r"\(<.*>\)\?::".join([*owners, last]), *[f"::{{impl#[0-9]*}}::{last}"] * bool(owners)]
+    patterns = [
+        "::" + r"\(<.*>\)\?::".join([*owners, last]),
+        *([f"::{{impl#[0-9]*}}::{last}"] if owners else []),
+    ]
     for pattern in patterns:
         found = gdb.execute_mi("-symbol-info-functions", "--name", pattern + r"\(<.*>\)\?$")["symbols"]
         places = {

@@ -118,7 +118,7 @@ def preview_group(group: Group, room: int, parents: tuple[Identity | None, ...])
     is_cut = len(parts) < group.count
     opening, closing = tuple(_BRACKETS[group.kind])
     total = f" ({group.count} items)" if is_cut and group.kind in ("list", "map") else ""
-    return f"{group.label}{opening}{', '.join(parts + [CUT] * is_cut)}{closing}{total}"
+    return f"{group.label}{opening}{', '.join(parts + ([CUT] if is_cut else []))}{closing}{total}"
 
 
 def child_name(key: str | int | gdb.Value) -> str:
@@ -137,7 +137,11 @@ def find_child(group: Group, name: str) -> Child | None:
         return find_child(inner, name) if isinstance(inner, Group) else None
     if group.kind == "list":
         return None
-    names = {name, re.sub(r"^\['(.*)'\]$", r'["\1"]', name), *[f'["{name}"]'] * (group.kind == "map")}
+    names = {
+        name,
+        re.sub(r"^\['(.*)'\]$", r'["\1"]', name),
+        *([f'["{name}"]'] if group.kind == "map" else []),
+    }
     found = next((item for item in group.page(0, _MOST_SEARCHED) if child_name(item[0]) in names), None)
     if found is None and group.count > _MOST_SEARCHED:
         raise TooLarge(f"{name} is not among the first {_MOST_SEARCHED} of the map's {group.count} keys")
