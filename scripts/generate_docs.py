@@ -10,6 +10,10 @@ from broker.settings.kinds import GIB, MIB
 from broker.tools.registry import TOOLS
 
 _NOTICE = "<!-- Written by `make docs`. Change the code, not this file. -->"
+_USUAL_SETTINGS = (
+    "projects", "projects_dir", "workspaces", "url", "token", "port", "host", "public_url", "backend",
+    "data_dir", "mirrors", "sandbox_memory_bytes",
+)  # fmt: skip
 
 
 def _type(schema: dict[str, Any]) -> str:
@@ -57,13 +61,14 @@ def _settings() -> list[str]:
         "file, a setting goes by its name in lower case, without `BROKER_`. In a variable, a list is",
         "separated by commas. Under compose, put variables in a file named `.env` beside `compose.yaml`.",
         "A request that passes a limit is refused, with the name of the setting.",
-        "",
-        "| Variable | Default | |",
-        "|---|---|---|",
     ]
-    for name, field in Settings.model_fields.items():
-        default = "" if field.default_factory else _default(name, field.default)
-        lines.append(f"| `BROKER_{name.upper()}` | {default} | {field.description} |")
+    rest = [name for name in Settings.model_fields if name not in _USUAL_SETTINGS]
+    for title, names in (("The usual ones", _USUAL_SETTINGS), ("All the others", rest)):
+        lines += ["", f"## {title}", "", "| Variable | Default | |", "|---|---|---|"]
+        for name in names:
+            field = Settings.model_fields[name]
+            default = "" if field.default_factory else _default(name, field.default)
+            lines.append(f"| `BROKER_{name.upper()}` | {default} | {field.description} |")
     return lines
 
 

@@ -9,9 +9,9 @@ from broker.adapters.model import Ask, Binding, Host, Place, Setup, StackFrame, 
 from broker.adapters.source_roots import Root, find_root
 from broker.dap.codec import Message, encode
 from broker.outbound.debug_server import DetachMessage
-from broker.supervisor.detach import Step
+from broker.supervisor.detach import DetachStep
 
-# Beyond any that the gate reaches.
+# Beyond any that the broker reaches.
 _DETACH_SEQ = 2_000_000_000
 _NO_ROOT = "none of the files that it has loaded is in this workspace, so breakpoints may not bind"
 _IN_A_CORE = "A core file cannot run or change. Read it with get_stack, get_variables and evaluate."
@@ -29,12 +29,12 @@ class Remote:
     root: Root | None = None
 
 
-def dap_steps(*requests: tuple[str, Message], first: int = 0, seconds: float = 3) -> tuple[Step, ...]:
+def dap_steps(*requests: tuple[str, Message], first: int = 0, seconds: float = 3) -> tuple[DetachStep, ...]:
     """Each waits for its response."""
     steps = []
     for seq, (command, arguments) in enumerate(requests, _DETACH_SEQ + first):
         message = {"seq": seq, "type": "request", "command": command, "arguments": arguments}
-        steps.append(Step(encode(message).decode("latin-1"), rf'"request_seq": ?{seq}\b', seconds))
+        steps.append(DetachStep(encode(message).decode("latin-1"), rf'"request_seq": ?{seq}\b', seconds))
     return tuple(steps)
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from broker.adapters.driver import Driver
 from broker.adapters.model import Host, Setup
-from broker.supervisor.detach import Step
+from broker.supervisor.detach import DetachStep
 
 COMMON_REQUESTS = frozenset(
     {
@@ -26,7 +26,7 @@ class Adapter:
     # `listens`: it listens on the run's Unix socket, which is dialled again for each `startDebugging`.
     # `connects`: it connects to that socket, once for each process that it debugs.
     transport: Literal["stdio", "listens", "connects"]
-    # The gate sends nothing else: an unexpected request can hang or kill an adapter.
+    # Nothing else is sent to it: an unexpected request can hang or kill an adapter.
     requests: frozenset[str]
     start_request: Literal["launch", "attach"] = "launch"
     # Whether the exit code comes through the driver, the program not being a process that the broker started.
@@ -38,4 +38,4 @@ class Adapter:
     # Makes the program print its stacks even when the adapter cannot answer.
     stack_dump_signal: str | None = None
     # For one that is attached: the supervisor says this to it before its connection or its process ends.
-    detach_message: tuple[Step, ...] = ()
+    detach_message: tuple[DetachStep, ...] = ()

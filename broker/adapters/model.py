@@ -12,7 +12,7 @@ TEST_FAILED = "test failed"
 
 
 class Ask(Protocol):
-    """Sends one request through the gate, in the name of whoever caused it. Returns the response's body."""
+    """Sends one request to the adapter, in the name of whoever caused it. Returns the response's body."""
 
     async def __call__(self, command: str, arguments: Message, timeout: float = ...) -> Message: ...
 

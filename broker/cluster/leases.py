@@ -1,4 +1,4 @@
-"""Takes up the sessions of a broker that is gone, and tells the replicas that this one is not."""
+"""Takes over the sessions of a broker that is gone, and tells the replicas that this one is not."""
 
 import asyncio
 from contextlib import suppress

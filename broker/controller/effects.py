@@ -93,8 +93,9 @@ class Performer:
     async def _resume(self, target: Target, effect: effects.Resume) -> None:
         ask, dispatch = target.asked_by(effect.caller or self.owner.automatic), self.around.dispatch
         try:
-            if effect.caller and effect.command != "continue":
-                dispatch(events.StepBegan(target.key, await target.driver.position(ask, effect.thread.id)))
+            is_step = effect.caller and effect.command != "continue"
+            if is_step and (origin := await target.driver.position(ask, effect.thread.id)):
+                dispatch(events.StepBegan(target.key, origin))
             await target.driver.resume(ask, effect.command, effect.thread.id)
         except AdapterGone:
             return

@@ -52,7 +52,7 @@ class Install:
 
 
 @dataclass(frozen=True)
-class Source:
+class InstallSource:
     """The project to install from."""
 
     # Tells its workspace from the user's others.
@@ -80,7 +80,9 @@ class Dependencies:
         self._settings = settings
         self._work = SharedWork(_ABANDON_SECONDS)
 
-    async def ensure(self, requester: Requester, image: Image, install: Install, source: Source) -> Installed:
+    async def ensure(
+        self, requester: Requester, image: Image, install: Install, source: InstallSource
+    ) -> Installed:
         """It is made now, unless it is cached. Two replicas may each make it once."""
         own = install.key(requester.caller.name, image, source.workspace)
         keys = [own] if install.builds_project else [own, install.key(requester.caller.name, image, None)]
@@ -135,7 +137,7 @@ class Dependencies:
         return None
 
     async def _install(
-        self, requester: Requester, image: Image, install: Install, source: Source, keys: Sequence[str]
+        self, requester: Requester, image: Image, install: Install, source: InstallSource, keys: Sequence[str]
     ) -> None:
         # An install may have ended while the caller looked.
         if await asyncio.to_thread(self._find, keys, source.files):

@@ -1,4 +1,4 @@
-"""Reads stacks and variables, and evaluates, through one caller's requests to the gate."""
+"""Reads stacks and variables, and evaluates, in one caller's name."""
 
 import math
 import re

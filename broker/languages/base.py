@@ -105,7 +105,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Start:
+class RunCommands:
     """The processes of a run. Each starts in the run's `cwd`, with the caller's variables."""
 
     # Its stdin, output and exit code are the run's. It may be a debugger that hands them on to its child.
@@ -140,7 +140,7 @@ class Standby:
 
     command: Callable[[BlankSandbox], Command]
     # An adapter is used as it is. A program is told what to become: it reads the `argv` and `cwd` of
-    # `Start.program` from stdin, as JSON after 8 digits that give its length.
+    # `RunCommands.program` from stdin, as JSON after 8 digits that give its length.
     is_adapter: bool = False
 
 
@@ -161,7 +161,7 @@ class AttachTarget:
 class AttachMethod:
     base: Adapter
     driver: Callable[[Setup, Host, Remote], Driver]
-    start: Callable[[AttachTarget, LaunchContext], Start]
+    start: Callable[[AttachTarget, LaunchContext], RunCommands]
     # None for the language's own.
     toolchain: Toolchain | None = None
     # For the debug server at an address, until the driver leaves another.
@@ -191,7 +191,7 @@ class Language:
     toolchain: Toolchain
     adapter: Adapter
     install: Callable[[Project], Install | None]
-    plan: Callable[[LaunchContext], Start]
+    plan: Callable[[LaunchContext], RunCommands]
     # It follows the project's own `build` commands, if there are any.
     build: Callable[[LaunchContext], Build | None] = lambda _: None
     # The standby that suits a project, and the one for a project that is not known yet.
@@ -225,8 +225,8 @@ def debug_server(name: str, requests: frozenset[str] = COMMON_REQUESTS) -> Adapt
     return Adapter(name, Driver, "listens", requests, "attach")
 
 
-def dial(arguments: dict[str, object], target: AttachTarget, _: LaunchContext) -> Start:
-    return Start(None, arguments=arguments, port=target.port)
+def dial(arguments: dict[str, object], target: AttachTarget, _: LaunchContext) -> RunCommands:
+    return RunCommands(None, arguments=arguments, port=target.port)
 
 
 def needs(program: str) -> str:
@@ -241,6 +241,6 @@ def refuse(reason: str) -> str:
 
 
 def no_test_ran(sign: re.Pattern[str], entry: EntryPoint, output: str) -> str | None:
-    """For `Start.failure`. The first group of `sign` is the runner's own words."""
+    """For `RunCommands.failure`. The first group of `sign` is the runner's own words."""
     found = sign.search(output)
     return f"no test ran for {entry.name or entry.path}: {found[1]}" if found else None

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from broker.errors import Unavailable
-from broker.link.frames import MAX_PAYLOAD_BYTES, VERSION, WINDOW_BYTES, Decoder, Frame, Header, encode
+from broker.link.frames import MAX_PAYLOAD_BYTES, VERSION, WINDOW_BYTES, Decoder, Header, LinkFrame, encode
 from broker.tasks import Tasks, within
 
 _ANSWER_SECONDS = 60
@@ -64,7 +64,7 @@ class Link:
         # brokers, whose clocks differ, the number of the session's lease decides.
         self._epoch = (lease << 64) + time.time_ns()
         self._numbers = itertools.count(1)
-        self._pending: dict[int, asyncio.Future[Frame]] = {}
+        self._pending: dict[int, asyncio.Future[LinkFrame]] = {}
         self._receivers: dict[str, _Receiver] = {}
         self._tasks = Tasks()
         self.lost: str | None = None
@@ -79,9 +79,9 @@ class Link:
         self._fail("it was stopped")
         await self._tasks.cancel()
 
-    async def request(self, op: str, payload: bytes = b"", **fields: Any) -> Frame:
+    async def request(self, op: str, payload: bytes = b"", **fields: Any) -> LinkFrame:
         number = next(self._numbers)
-        answer: asyncio.Future[Frame] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[LinkFrame] = asyncio.get_running_loop().create_future()
         self._pending[number] = answer
         try:
             self._send({"op": op, "id": number, **fields}, payload)
@@ -168,7 +168,7 @@ class Link:
         finally:
             self._lose(reason)
 
-    def _dispatch(self, frame: Frame) -> None:
+    def _dispatch(self, frame: LinkFrame) -> None:
         header = frame.header
         if "reply" in header:
             answer = self._pending.get(header["reply"])
@@ -210,4 +210,4 @@ class Link:
                 answer.set_result(_LOST)
 
 
-_LOST = Frame({})
+_LOST = LinkFrame({})

@@ -26,7 +26,7 @@ _ESCAPED_END, _ESCAPED_ESCAPE = b"\xdb\xdc", b"\xdb\xdd"
 Header = dict[str, Any]
 
 
-class Frame(NamedTuple):
+class LinkFrame(NamedTuple):
     header: Header
     payload: bytes = b""
 
@@ -47,7 +47,7 @@ class Decoder:
         self.dropped = 0
         self._partial = bytearray()
 
-    def feed(self, data: bytes) -> list[Frame]:
+    def feed(self, data: bytes) -> list[LinkFrame]:
         *ends, rest = data.split(_END)
         frames = []
         for end in ends:
@@ -66,7 +66,7 @@ class Decoder:
         self._partial += data[: MAX_FRAME_BYTES + 1 - len(self._partial)]
 
 
-def _parse(escaped: bytes) -> Frame | None:
+def _parse(escaped: bytes) -> LinkFrame | None:
     if len(escaped) > MAX_FRAME_BYTES:
         return None
     body = escaped.replace(_ESCAPED_END, _END).replace(_ESCAPED_ESCAPE, _ESCAPE)
@@ -77,4 +77,4 @@ def _parse(escaped: bytes) -> Frame | None:
         header = json.loads(text)
     except (ValueError, RecursionError):
         return None
-    return Frame(header, payload) if isinstance(header, dict) else None
+    return LinkFrame(header, payload) if isinstance(header, dict) else None

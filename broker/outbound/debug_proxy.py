@@ -82,14 +82,14 @@ def _pass_on(source: socket.socket, sink: socket.socket) -> bytes:
 def main() -> None:
     sys.path.append(str(Path(__file__).resolve().parents[2]))
     from broker.outbound.stub_breakpoints import StubBreakpoints
-    from broker.supervisor.detach import Step, say
+    from broker.supervisor.detach import DetachStep, say
 
     broker, server = (socket.socket(fileno=int(word)) for word in sys.argv[1:3])
     breakpoints = StubBreakpoints()
     proxy = _Proxy(broker, server, float(sys.argv[3]), breakpoints.note)
     proxy.relay()
     broker.close()
-    steps = [Step(*step) for step in proxy.orders["steps"]]
+    steps = [DetachStep(*step) for step in proxy.orders["steps"]]
     steps[-1:-1] = breakpoints.removals()
     is_confirmed = say(server.fileno(), server.fileno(), steps, is_owing=proxy.is_owing)
     with suppress(OSError):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from broker.errors import Unavailable
 from broker.outbound.allowlist import Server
-from broker.supervisor.detach import Step, say
+from broker.supervisor.detach import DetachStep, say
 from broker.tasks import Tasks, within
 
 _PROXY = (sys.executable, "-I", "-S", str(Path(__file__).with_name("debug_proxy.py")))
@@ -22,9 +22,9 @@ _LEAVING_SECONDS = 30
 
 @dataclass(frozen=True)
 class DetachMessage:
-    steps: tuple[Step, ...] = ()
+    steps: tuple[DetachStep, ...] = ()
     # For a server that keeps breakpoints past a lost connection: what precedes the steps on a new one.
-    greeting: tuple[Step, ...] | None = None
+    greeting: tuple[DetachStep, ...] | None = None
     # For a server that would kill its program if the connection closed.
     holds_on: bool = False
     # For gdb's remote protocol: its breakpoints are taken out before the last step.
@@ -116,7 +116,7 @@ def connect(server: Server) -> socket.socket:
     )
 
 
-def say_again(server: Server, steps: Sequence[Step]) -> bool:
+def say_again(server: Server, steps: Sequence[DetachStep]) -> bool:
     """On a new connection, in case the proxies died with their broker. It blocks."""
     with suppress(Unavailable), connect(server) as connection:
         return say(connection.fileno(), connection.fileno(), steps)

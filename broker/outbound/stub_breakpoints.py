@@ -5,7 +5,7 @@ A stub that is told to detach leaves them in the program, which then dies at the
 
 import re
 
-from broker.supervisor.detach import Step
+from broker.supervisor.detach import DetachStep
 
 _CHANGE = re.compile(rb"\$([Zz])([0-4],[0-9a-f]{1,16},[0-9a-f]{1,4})[#;]")
 _LONGEST_CHANGE = 32
@@ -29,9 +29,9 @@ class StubBreakpoints:
                 self._inserted.add(change[2])
         self._tail = text[end:][-_LONGEST_CHANGE:]
 
-    def removals(self) -> list[Step]:
+    def removals(self) -> list[DetachStep]:
         packets = (b"z" + place for place in sorted(self._inserted))
         return [
-            Step(f"+${packet.decode()}#{sum(packet) % 256:02x}", r"\$(OK|E[^#]*|)#", _ANSWER_SECONDS)
+            DetachStep(f"+${packet.decode()}#{sum(packet) % 256:02x}", r"\$(OK|E[^#]*|)#", _ANSWER_SECONDS)
             for packet in packets
         ]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from broker.adapters.failures import MALFORMED
 from broker.dap.codec import Message
 from broker.errors import BrokerError, WrongState
-from broker.languages.base import Command, Start
+from broker.languages.base import Command, RunCommands
 from broker.link.client import SupervisorError
 from broker.link.frames import Header
 from broker.link.state_saver import StateSaver
@@ -63,7 +63,7 @@ class Program:
         self._adapter = plan.language.adapter
         self._on_connection = on_connection
         self._dispatch = dispatch
-        self._start = Start(Command(()))
+        self._start = RunCommands(Command(()))
         self._socket = f"{ready.sandbox.scratch}/.debug-{secrets.token_hex(4)}"
         self._log = f"{ready.sandbox.scratch}/.debug-adapter.log"
         self.listener: str | None = None

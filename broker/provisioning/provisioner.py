@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 
-from broker.environments.dependencies import Source
+from broker.environments.dependencies import InstallSource
 from broker.environments.jobs import JobFailed, Requester
 from broker.errors import BrokerError, Forbidden, InvalidRequest, LimitExceeded
 from broker.languages.base import Build, LaunchContext
@@ -30,7 +30,7 @@ from broker.workspaces.transfer import entries_of, send_changes, undo_run
 _LARGEST_BUILD_RESULT = 512 * 1024
 _LONGEST_REFUSAL = 2000
 
-# Equal to no other, since it is not known what is in a sandbox that was taken up. A restart makes a new one.
+# Equal to no other, since it is not known what is in a sandbox that was adopted. A restart makes a new one.
 _UNKNOWN = Recipe(Image("", ""))
 
 
@@ -106,7 +106,7 @@ class Provisioner:
         snapshot, owner = plan.snapshot, requester.caller.name
         if plan.install is None:
             return Recipe(image, owner=owner if image.is_foreign else None)
-        source = Source(repr((snapshot.name, snapshot.root, snapshot.folder)), snapshot, copy_to)
+        source = InstallSource(repr((snapshot.name, snapshot.root, snapshot.folder)), snapshot, copy_to)
         installed = await self._facilities.dependencies.ensure(requester, image, plan.install, source)
         return Recipe(image, installed.archive, plan.install.path, owner, installed.changed)
 

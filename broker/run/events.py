@@ -165,7 +165,7 @@ class Examined:
 @dataclass(frozen=True)
 class StepBegan:
     target: str
-    origin: Position | None
+    origin: Position
 
 
 @dataclass(frozen=True)

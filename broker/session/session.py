@@ -35,7 +35,7 @@ from broker.serialising import Json, dump
 from broker.session.activity import ActivityLog
 from broker.session.serving import ServerWatch
 from broker.sources import Sources
-from broker.supervisor.detach import Step
+from broker.supervisor.detach import DetachStep
 from broker.syntax.files import parse
 from broker.tasks import Tasks, within
 
@@ -73,7 +73,7 @@ class History:
     # Those of its first start, until that has placed them.
     first_breakpoints: tuple[BreakpointSpec, ...] = ()
     # For an attached session: what clears its debug server over a new connection, if the broker is lost.
-    rescue: tuple[Step, ...] = ()
+    rescue: tuple[DetachStep, ...] = ()
 
 
 # A person in an editor, through the DAP endpoint.
@@ -298,7 +298,7 @@ class Session:
                 failure = f"the sandbox is gone: {str(error).rstrip('.')}. restart_debugging makes a new one."
             except Exception as error:
                 # Its message may quote a value of the program's.
-                log.error("a run could not be taken up", session=self.id, error=type(error).__name__)
+                log.error("a run could not be recovered", session=self.id, error=type(error).__name__)
                 failure = f"{cause}, and it could not be taken up again. Call restart_debugging."
             if failure:
                 await self._provisioner.discard()

@@ -1,1 +1,1 @@
-"""A sandbox's only way in. Runs inside it, on the standard library alone."""
+"""The broker's agent in a sandbox. It runs there on the standard library alone."""

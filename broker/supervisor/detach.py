@@ -10,7 +10,7 @@ from typing import NamedTuple
 _MOST_HEARD = 64 * 1024
 
 
-class Step(NamedTuple):
+class DetachStep(NamedTuple):
     """It travels as JSON, so bytes are written as Latin-1 text."""
 
     words: str
@@ -21,7 +21,7 @@ class Step(NamedTuple):
     only_if_owing: bool = False
 
 
-def say(read_fd: int, write_fd: int, steps: Sequence[Step], *, is_owing: bool = False) -> bool:
+def say(read_fd: int, write_fd: int, steps: Sequence[DetachStep], *, is_owing: bool = False) -> bool:
     """It blocks. Returns whether the peer closed, or answered the last step."""
     is_answered = True
     try:

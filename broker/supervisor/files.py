@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from broker.link.frames import MAX_PAYLOAD_BYTES, Frame, Header
+from broker.link.frames import MAX_PAYLOAD_BYTES, Header, LinkFrame
 
 
 def write_files(root: Path, entries: list[Header], payload: bytes) -> None:
@@ -47,20 +47,22 @@ def remove(root: Path, name: str) -> None:
     _clear(inside(root, name))
 
 
-def read_file(path: str, offset: int) -> Frame:
+def read_file(path: str, offset: int) -> LinkFrame:
     # Without O_NONBLOCK, a pipe in a file's place would hang the supervisor.
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "not a regular file")
         file.seek(offset)
-        return Frame({"size": status.st_size}, file.read(MAX_PAYLOAD_BYTES))
+        return LinkFrame({"size": status.st_size}, file.read(MAX_PAYLOAD_BYTES))
 
 
-def list_folder(root: Path, name: str) -> Frame:
+def list_folder(root: Path, name: str) -> LinkFrame:
     """The names, a line each."""
     path = inside(root, name)
-    return Frame({}, b"\n".join(os.listdir(os.fsencode(path)) if path.is_dir() else ())[:MAX_PAYLOAD_BYTES])
+    return LinkFrame(
+        {}, b"\n".join(os.listdir(os.fsencode(path)) if path.is_dir() else ())[:MAX_PAYLOAD_BYTES]
+    )
 
 
 def find(folder: Path, ending: str) -> list[str]:

@@ -14,8 +14,8 @@ from broker.link.frames import (
     VERSION,
     WINDOW_BYTES,
     Decoder,
-    Frame,
     Header,
+    LinkFrame,
     encode,
 )
 from broker.supervisor.loop import Loop, Sink
@@ -54,7 +54,7 @@ class _Connection:
 
 
 class Listener:
-    def __init__(self, loop: Loop, verifier: str, on_request: Callable[[Frame], None]) -> None:
+    def __init__(self, loop: Loop, verifier: str, on_request: Callable[[LinkFrame], None]) -> None:
         self._loop = loop
         self._verifier = verifier
         self._on_request = on_request

@@ -13,9 +13,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from broker.link.frames import MAX_PAYLOAD_BYTES, Frame, Header
+from broker.link.frames import MAX_PAYLOAD_BYTES, Header, LinkFrame
 from broker.supervisor import files, probes
-from broker.supervisor.detach import Step
+from broker.supervisor.detach import DetachStep
 from broker.supervisor.listener import Listener
 from broker.supervisor.loop import Loop
 from broker.supervisor.processes import Processes, descendants, strangers
@@ -57,10 +57,10 @@ class Supervisor:
         self._stopping = False
         self._silence_seconds = config.silence_seconds
         self._depends_on_link = False
-        self._detach_messages: dict[str, list[Step]] = {}
+        self._detach_messages: dict[str, list[DetachStep]] = {}
         self._all_confirmed = True
         self.listener = Listener(self._loop, config.verifier, self._serve)
-        self._operations: dict[str, Callable[[Header, bytes], Frame | None]] = {
+        self._operations: dict[str, Callable[[Header, bytes], LinkFrame | None]] = {
             "hello": self._hello,
             "ping": lambda _, __: None,
             "write_files": lambda ask, data: self._workspace.write(ask["entries"], data),
@@ -74,23 +74,23 @@ class Supervisor:
             "list_scratch": lambda ask, _: files.list_folder(config.scratch, ask["path"]),
             "remove_scratch": lambda ask, _: files.remove(config.scratch, ask["path"]),
             "read_file": lambda ask, _: files.read_file(ask["path"], ask["offset"]),
-            "find": lambda ask, _: Frame({"paths": files.find(config.home, ask["ending"])}),
+            "find": lambda ask, _: LinkFrame({"paths": files.find(config.home, ask["ending"])}),
             "spawn": self._spawn,
             "kill": lambda ask, _: self._kill_all(spare=ask.get("spare")),
             "depend": self._depend,
             "detach_message": self._update_detach_message,
-            "part": lambda _, __: Frame({"is_confirmed": self._part(*self._detach_messages)}),
-            "strangers": lambda _, __: Frame({"processes": strangers()}),
+            "part": lambda _, __: LinkFrame({"is_confirmed": self._part(*self._detach_messages)}),
+            "strangers": lambda _, __: LinkFrame({"processes": strangers()}),
             "listen": self._listen,
             "dial": self._dial,
             "probe": self._probe,
             "weigh": self._weigh,
             "signal": lambda ask, _: self._processes.send(ask["pid"], signal.Signals[ask["name"]]),
-            "write": lambda ask, data: Frame({"unsent": self._streams[ask["stream"]].write(data)}),
+            "write": lambda ask, data: LinkFrame({"unsent": self._streams[ask["stream"]].write(data)}),
             "end_input": lambda ask, _: self._streams[ask["stream"]].end_input(),
             "ack": self._acknowledge,
             "keep": lambda _, __: None,
-            "recall": lambda _, __: Frame(
+            "recall": lambda _, __: LinkFrame(
                 {"streams": [*self._streams, *self._listeners]}, self._state_store.memos()
             ),
             "journal": lambda _, __: self._state_store.journal(),
@@ -124,7 +124,7 @@ class Supervisor:
         self._silence_seconds, self._depends_on_link = ask["seconds"], True
 
     def _update_detach_message(self, ask: Header, _: bytes) -> None:
-        self._detach_messages[ask["stream"]] = [Step(*step) for step in ask["steps"]]
+        self._detach_messages[ask["stream"]] = [DetachStep(*step) for step in ask["steps"]]
 
     def _part(self, *names: str) -> bool:
         """Returns whether every detach message so far was confirmed."""
@@ -163,22 +163,22 @@ class Supervisor:
             self._over_disk_limit = used > config.disk_bytes
             pause = max(_DISK_CHECK_SECONDS, 50 * (time.monotonic() - began))
 
-    def _serve(self, request: Frame) -> None:
+    def _serve(self, request: LinkFrame) -> None:
         try:
             if change := request.header.get("keep"):
                 self._state_store.keep(change)
-            reply = self._operations[request.header["op"]](*request) or Frame({})
+            reply = self._operations[request.header["op"]](*request) or LinkFrame({})
         except OSError as error:
             kind = errno.errorcode.get(error.errno or 0, type(error).__name__)
-            reply = Frame({"error": str(error), "kind": kind})
+            reply = LinkFrame({"error": str(error), "kind": kind})
         except (BufferError, LookupError, TypeError, ValueError) as error:
-            reply = Frame({"error": str(error), "kind": type(error).__name__})
+            reply = LinkFrame({"error": str(error), "kind": type(error).__name__})
         if "id" in request.header:
             self.listener.send({**reply.header, "reply": request.header["id"]}, reply.payload)
 
-    def _hello(self, _: Header, __: bytes) -> Frame:
+    def _hello(self, _: Header, __: bytes) -> LinkFrame:
         folders = {name: str(getattr(self._config, name)) for name in ("workspace", "home", "scratch")}
-        return Frame({**folders, "path": os.environ.get("PATH", os.defpath), "uid": os.getuid()})
+        return LinkFrame({**folders, "path": os.environ.get("PATH", os.defpath), "uid": os.getuid()})
 
     def _begin_install(self, _: Header, __: bytes) -> None:
         with self._measuring_disk:
@@ -194,16 +194,16 @@ class Supervisor:
         self._watch = None
         self._workspace.remove(sorted(self._workspace.sources.keys() - changed, reverse=True))
 
-    def _reset_files(self, ask: Header, _: bytes) -> Frame:
+    def _reset_files(self, ask: Header, _: bytes) -> LinkFrame:
         changed = json.dumps(self._workspace.reset(ask["keeps_built"])).encode()
         if len(changed) > MAX_PAYLOAD_BYTES:
             raise ValueError("too many files have changed")
-        return Frame({}, changed)
+        return LinkFrame({}, changed)
 
     def _acknowledge(self, ask: Header, _: bytes) -> None:
         self._streams[ask["stream"]].acknowledge(ask["offset"])
 
-    def _spawn(self, ask: Header, _: bytes) -> Frame:
+    def _spawn(self, ask: Header, _: bytes) -> LinkFrame:
         def on_exit(event: Header) -> None:
             if stream := self._streams.get(name):
                 # Its debugger's last messages too: the broker reads none after the exit.
@@ -227,12 +227,12 @@ class Supervisor:
             self._streams[name] = self._outputs[name] = Stream(
                 self._loop, self.listener, name, output, stdin, None
             )
-        return Frame({"pid": pid})
+        return LinkFrame({"pid": pid})
 
-    def _probe(self, ask: Header, _: bytes) -> Frame:
+    def _probe(self, ask: Header, _: bytes) -> LinkFrame:
         pipe = self._streams[ask["stream"]].empty_input()
         pids = descendants()
-        return Frame(
+        return LinkFrame(
             {
                 "wants_input": pipe is not None and probes.is_reading(pids, pipe),
                 "ports": probes.listening_ports(pids),
@@ -240,13 +240,13 @@ class Supervisor:
             }
         )
 
-    def _weigh(self, ask: Header, _: bytes) -> Frame:
+    def _weigh(self, ask: Header, _: bytes) -> LinkFrame:
         """One process, or all of them with this one."""
         pids = [ask["pid"]] if ask["pid"] else descendants()
         weighed = pids if ask["pid"] else [*pids, os.getpid()]
-        return Frame({"bytes": probes.resident_bytes(weighed), "is_busy": probes.is_busy(pids)})
+        return LinkFrame({"bytes": probes.resident_bytes(weighed), "is_busy": probes.is_busy(pids)})
 
-    def _listen(self, ask: Header, _: bytes) -> Frame:
+    def _listen(self, ask: Header, _: bytes) -> LinkFrame:
         """On a loopback `port` if one is given, or any that is free. Else a Unix socket, for a debugger."""
         if "port" in ask:
             try:
@@ -260,7 +260,7 @@ class Supervisor:
         listener.setblocking(False)
         self._listeners[ask["stream"]] = listener
         self._loop.on_readable(listener.fileno(), lambda: self._accept(ask["stream"], listener))
-        return Frame(where)
+        return LinkFrame(where)
 
     def _dial(self, ask: Header, _: bytes) -> None:
         if "path" in ask:

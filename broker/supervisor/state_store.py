@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from broker.link.frames import JOURNAL_BYTES, Frame, Header
+from broker.link.frames import JOURNAL_BYTES, Header, LinkFrame
 from broker.supervisor.streams import Stream
 
 
@@ -35,5 +35,5 @@ class StateStore:
     def memos(self) -> bytes:
         return json.dumps(self._memos).encode()
 
-    def journal(self) -> Frame:
-        return Frame({"dropped": self._dropped}, bytes(self._journal))
+    def journal(self) -> LinkFrame:
+        return LinkFrame({"dropped": self._dropped}, bytes(self._journal))

@@ -3,7 +3,7 @@
 import os
 
 from broker.link.frames import WINDOW_BYTES, Header
-from broker.supervisor.detach import Step, say
+from broker.supervisor.detach import DetachStep, say
 from broker.supervisor.listener import Listener
 from broker.supervisor.loop import Callback, Loop, Sink
 
@@ -78,11 +78,11 @@ class Stream:
         while len(self._unacknowledged) < 2 * WINDOW_BYTES and self._relay():
             pass
 
-    def send_detach_message(self, steps: list[Step]) -> bool:
+    def send_detach_message(self, steps: list[DetachStep]) -> bool:
         """It blocks, and what the peer says meanwhile is not relayed."""
         if self._read_fd is None or self._sink.closed:
             return True
-        unsent = Step(self._sink.unsent.decode("latin-1"), None, _FLUSH_SECONDS)
+        unsent = DetachStep(self._sink.unsent.decode("latin-1"), None, _FLUSH_SECONDS)
         steps = [unsent, *steps] if self._sink.unsent else steps
         self._sink.unsent.clear()
         return say(self._read_fd, self._sink.fileno(), steps)

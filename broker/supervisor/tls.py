@@ -51,7 +51,7 @@ class Cipher:
         return bytes(plain)
 
     def encrypt(self, plain: bytes) -> bytes:
-        with suppress(ssl.SSLError):  # it has ended, and the way in is about to drop it
+        with suppress(ssl.SSLError):  # it has ended, and the listener is about to drop it
             self._tls.write(plain)
         return self.unsent()
 

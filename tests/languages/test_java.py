@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from broker.languages.java.sources import Source
+from broker.languages.java.sources import JavaSource
 from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import build_image, eventually
 
@@ -334,4 +334,4 @@ def test_the_projects_own_image_needs_only_a_jdk(agent, broker, project):
     ],
 )
 def test_the_main_class_is_read_from_the_source(path, text, main_class, root):
-    assert (Source(path, text).main_class, Source(path, text).root) == (main_class, root)
+    assert (JavaSource(path, text).main_class, JavaSource(path, text).root) == (main_class, root)

@@ -26,19 +26,19 @@ class _Request(Request):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class Start(_Request):
+class StartDebugging(_Request):
     file_full_path: Text = Field(min_length=1, description="The source file to run")
     working_directory: Text
     test_name: Text | None = Field(None, description="One test in that file")
     configuration_name: Text | None = Field(None, description="Name in .vscode/launch.json")
 
 
-class Place(_Request):
+class BreakpointPlace(_Request):
     file_full_path: Text = Field(min_length=1)
     line: int
 
 
-class Breakpoint(Place):
+class Breakpoint(BreakpointPlace):
     condition: str | None = Field(None, description="Only when this expression is true")
 
     def code(self) -> list[str]:
@@ -77,7 +77,7 @@ class Expression(_Request):
         return [self.expression]
 
 
-async def _start(call: Call, request: Start) -> Report:
+async def _start(call: Call, request: StartDebugging) -> Report:
     file, folder = request.file_full_path, request.working_directory
     workspace = await current_session.workspace(call, file, folder)
     configuration = (request.configuration_name or "").strip()
@@ -117,7 +117,7 @@ async def _add_logpoint(call: Call, request: Logpoint) -> SavedList:
     return await _add_breakpoint(call, request)
 
 
-async def _remove_breakpoint(call: Call, request: Place) -> SavedList | str:
+async def _remove_breakpoint(call: Call, request: BreakpointPlace) -> SavedList | str:
     file = request.file_full_path
     there = await saved_breakpoints.at(call, await current_session.workspace(call, file), file, request.line)
     if not there:

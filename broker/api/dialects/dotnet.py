@@ -81,7 +81,7 @@ class Manual(Request):
     tool: Text | None = None
 
 
-class Frame(Expansion):
+class FrameExpansion(Expansion):
     format: Annotated[Literal["text", "json"], BeforeValidator(lambda given: str(given).lower())] = "text"
 
 
@@ -158,12 +158,12 @@ async def _stack(call: Call, _: Request) -> Stacks:
     return await inspecting.get_stack(call, requests.Stack())
 
 
-async def _variables(call: Call, request: Frame) -> Variables | Tree:
+async def _variables(call: Call, request: FrameExpansion) -> Variables | Tree:
     await current_session.enter(call, stop_seconds=_STOP_SECONDS)
     return await dotnet_variables.of_frame(call, request, as_json=request.format == "json")
 
 
-async def _context(call: Call, request: Frame) -> Context | Report:
+async def _context(call: Call, request: FrameExpansion) -> Context | Report:
     await current_session.enter(call, stop_seconds=_STOP_SECONDS)
     report = await call.wait_and_report(0, has_moved=False)
     if report.state != "paused":

@@ -81,7 +81,7 @@ class ReadConsole(InSession):
     lines: Count = Field(100, description="The last N")
 
 
-class Start(requests.Start):
+class StartInProject(requests.Start):
     project: Text | None = Field(None, description="The same as workspace")
 
 
@@ -233,7 +233,7 @@ async def _read_console(call: Call, request: ReadConsole) -> OutputPage:
     return await reading.read_output(call, requests.ReadOutput(tail=request.lines))
 
 
-async def _start(call: Call, request: Start) -> Report:
+async def _start(call: Call, request: StartInProject) -> Report:
     start = request.model_copy(update={"workspace": request.workspace or request.project})
     return await current_session.launch(call, start, alone=False)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from broker.cli.setup.target import Target
+from broker.cli.setup.target import BrokerAddress
 from broker.clients.catalog import AgentClient
 from broker.clients.choices import Choices, Dialect, Via
 from broker.clients.spelling import NAME, Entry, connect_words, http_entry, stdio_entry
@@ -29,11 +29,11 @@ class Registration:
     file: Path
     via: Via
     dialect: Dialect
-    target: Target
+    target: BrokerAddress
 
     @classmethod
     def choose(
-        cls, client: AgentClient, file: Path, old: Entry | None, choices: Choices, target: Target
+        cls, client: AgentClient, file: Path, old: Entry | None, choices: Choices, target: BrokerAddress
     ) -> "Registration":
         wanted = choices.via or (Via.HTTP if target.is_token_exported else Via.CONNECT)
         via = Via.CONNECT if client.http is None else wanted
@@ -73,7 +73,7 @@ class Registration:
         return entry
 
 
-def connect_arguments(target: Target, dialect: Dialect) -> list[str]:
+def connect_arguments(target: BrokerAddress, dialect: Dialect) -> list[str]:
     return [
         *connect_words(target.url if target.is_given else None, dialect),
         *(["--backend", target.backend] if target.backend else []),

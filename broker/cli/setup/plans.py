@@ -14,7 +14,7 @@ from broker.cli.setup.config_file import ConfigFile
 from broker.cli.setup.entries import Registration, broker_of, is_sse
 from broker.cli.setup.skill import SkillFolder
 from broker.cli.setup.steps import Plan, Step
-from broker.cli.setup.target import Target
+from broker.cli.setup.target import BrokerAddress
 from broker.clients import catalog
 from broker.clients.catalog import AgentClient
 from broker.clients.choices import Choices, Dialect, Via
@@ -23,7 +23,7 @@ from broker.errors import BrokerError, NotFound
 
 
 def registration(named: Sequence[AgentClient], choices: Choices) -> Plan:
-    plan, target = Plan(), Target.configured()
+    plan, target = Plan(), BrokerAddress.configured()
     made: list[Registration] = []
     for client in named or _found():
         for path in _distinct(client.files_to_write(choices.for_user)):

@@ -11,7 +11,7 @@ from broker.cli.setup.advice import advice_for
 from broker.cli.setup.config_file import ConfigFile
 from broker.cli.setup.entries import Registration, connect_arguments, own_command
 from broker.cli.setup.steps import shown
-from broker.cli.setup.target import Target
+from broker.cli.setup.target import BrokerAddress
 from broker.clients.catalog import AgentClient
 from broker.clients.choices import Choices, Dialect, Via
 from broker.clients.spelling import NAME, entry_with_token
@@ -22,9 +22,9 @@ def show(named: Sequence[AgentClient], choices: Choices) -> None:
     dialect = choices.dialect or Dialect.NATIVE
     if named:
         for client in named:
-            _show_for(client, choices, Target.configured())
+            _show_for(client, choices, BrokerAddress.configured())
     elif choices.via is Via.CONNECT:
-        command, *arguments = own_command() + connect_arguments(target := Target.configured(), dialect)
+        command, *arguments = own_command() + connect_arguments(target := BrokerAddress.configured(), dialect)
         _show_server(
             {"command": command, "args": arguments} | ({"env": target.places} if target.places else {})
         )
@@ -37,7 +37,7 @@ def show(named: Sequence[AgentClient], choices: Choices) -> None:
         _say("Add this to your agent's MCP settings. It holds a token: keep it out of git.")
 
 
-def _show_for(client: AgentClient, choices: Choices, target: Target) -> None:
+def _show_for(client: AgentClient, choices: Choices, target: BrokerAddress) -> None:
     path = client.files_to_write(choices.for_user)[0]
     chosen = Registration.choose(client, path, None, choices, target)
     print(ConfigFile(path, client.servers_key).with_entry(chosen.entry()).decode(), end="", flush=True)
@@ -45,7 +45,7 @@ def _show_for(client: AgentClient, choices: Choices, target: Target) -> None:
     _say(f"Add this to {shown(path)}, and restart {client.title}.", *advice)
 
 
-def _token_advice(target: Target) -> list[str]:
+def _token_advice(target: BrokerAddress) -> list[str]:
     return ["--print saves no token: give BROKER_TOKEN to the client's command."] if target.token else []
 
 

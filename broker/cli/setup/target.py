@@ -22,7 +22,7 @@ _PLACES = {
 
 
 @dataclass(frozen=True)
-class Target:
+class BrokerAddress:
     url: str
     token: str | None = field(repr=False)
     # A URL or a token means a broker that somebody runs. With neither, `connect` may start its own.
@@ -34,7 +34,7 @@ class Target:
     places: Mapping[str, str]
 
     @classmethod
-    def configured(cls) -> "Target":
+    def configured(cls) -> "BrokerAddress":
         settings = load_settings()
         client = Client.configured()
         url, token = client.url, (settings.token or "").strip()

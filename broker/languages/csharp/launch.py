@@ -5,10 +5,10 @@ import re
 from functools import partial
 
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.languages.base import Command, LaunchContext, Start
+from broker.languages.base import Command, LaunchContext, RunCommands
 from broker.languages.csharp.configurations import profile_environment
 from broker.languages.csharp.filters import choose_tests
-from broker.languages.csharp.projects import Target, find_target, framework_option
+from broker.languages.csharp.projects import BuildTarget, find_target, framework_option
 from broker.languages.csharp.toolchain import OFFLINE_SDK_ENV
 
 _NO_TEST = re.compile(r"^No test (?:matches|is available).*", re.MULTILINE)
@@ -23,7 +23,7 @@ _SDK_ERROR = re.compile(
 )
 
 
-def plan_launch(context: LaunchContext) -> Start:
+def plan_launch(context: LaunchContext) -> RunCommands:
     project = context.project
     target = find_target(project)
     env = {
@@ -48,10 +48,10 @@ def plan_launch(context: LaunchContext) -> Start:
     came_built = (project.entry.path or "").endswith(".dll") or target.kind == "built"
     sources = [file for file in project.files if file.endswith(".cs")] if came_built else []
     failure = partial(_failure, through_sdk=target.kind == "command" or project.entry.kind == "test")
-    return Start(Command((*argv, *context.args), env), arguments={"sources": sources}, failure=failure)
+    return RunCommands(Command((*argv, *context.args), env), arguments={"sources": sources}, failure=failure)
 
 
-def _test(context: LaunchContext, target: Target) -> tuple[str, ...]:
+def _test(context: LaunchContext, target: BuildTarget) -> tuple[str, ...]:
     project = context.project
     argv = ["dotnet", "test", context.absolute(target.path), "--logger", "console;verbosity=normal"]
     if target.kind == "project":

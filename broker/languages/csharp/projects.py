@@ -26,7 +26,7 @@ _IS_TESTS = re.compile(r"Microsoft\.NET\.Test\.Sdk|MSTest|xunit|NUnit|<IsTestPro
 
 
 @dataclass(frozen=True)
-class Target:
+class BuildTarget:
     # `file` is a lone source file, and `app` one whose `#:` directives only the SDK understands.
     kind: Literal["file", "app", "project", "built", "command"]
     # Workspace-relative. A `project` may be a solution; a `command` has none.
@@ -35,7 +35,7 @@ class Target:
     args: tuple[str, ...] = ()
 
 
-def find_target(project: Project) -> Target:
+def find_target(project: Project) -> BuildTarget:
     entry = project.entry
     if entry.kind == "module":
         raise InvalidRequest("C# has no `module`. Pass a .cs file, a .csproj or a .dll as `program`.")
@@ -43,17 +43,17 @@ def find_target(project: Project) -> Target:
         return _command(project)
     path = entry.path or "."
     if path not in project.files:
-        return Target("project", _project_in(project, path))
+        return BuildTarget("project", _project_in(project, path))
     if path.endswith((".csproj", *SOLUTIONS)):
         is_one_to_choose = entry.kind == "program" and path.endswith(SOLUTIONS)
-        return Target(
+        return BuildTarget(
             "project", _choose(project, projects_of(project, [path]), path) if is_one_to_choose else path
         )
     if not path.endswith(".cs"):
-        return Target("built", path)
+        return BuildTarget("built", path)
     owners = _within(project, project.folder, (".csproj",), deep=False)
     if owners and not _has_directives(project, path):
-        return Target("project", _choose(project, owners, project.folder))
+        return BuildTarget("project", _choose(project, owners, project.folder))
     if entry.kind == "test":
         raise InvalidRequest(
             f"{path} is in no project. `dotnet test` needs a .csproj that names a test framework."
@@ -61,22 +61,22 @@ def find_target(project: Project) -> Target:
     return _lone(project, path)
 
 
-def _lone(project: Project, path: str, args: tuple[str, ...] = ()) -> Target:
-    return Target("app" if _has_directives(project, path) else "file", path, args)
+def _lone(project: Project, path: str, args: tuple[str, ...] = ()) -> BuildTarget:
+    return BuildTarget("app" if _has_directives(project, path) else "file", path, args)
 
 
 def _has_directives(project: Project, path: str) -> bool:
     return _DIRECTIVE.search(project.read(path) or "") is not None
 
 
-def _command(project: Project) -> Target:
+def _command(project: Project) -> BuildTarget:
     """Left to itself, `dotnet run app.cs` would fetch the ahead-of-time compiler."""
     (first, *words), path = project.entry.command, project.entry.path or ""
     words = words[words[:1] == ["run"] :]
     words = words[words[:1] == ["--file"] :]
     if first == "dotnet" and path.endswith(".cs") and words and words[0].endswith(".cs"):
         return _lone(project, path, tuple(words[1 + (words[1:2] == ["--"]) :]))
-    return Target("command")
+    return BuildTarget("command")
 
 
 def _project_in(project: Project, folder: str) -> str:

@@ -24,7 +24,7 @@ from broker.languages.base import (
     AttachTarget,
     Command,
     LaunchContext,
-    Start,
+    RunCommands,
     debug_server,
     dial,
 )
@@ -126,13 +126,13 @@ class DelveCore(CoreFileDriver, AttachedDelve):
         return "panic"
 
 
-def _start_delve(target: AttachTarget, context: LaunchContext) -> Start:
+def _start_delve(target: AttachTarget, context: LaunchContext) -> RunCommands:
     argv = (f"{ADAPTER_FOLDER}/dlv", "dap", "--check-go-version=false")
     adapter = Command((*argv, f"--client-addr=unix:{context.debug_socket}"), {"USER": "debug"})
     if target.core_file is None:
-        return Start(None, adapter, ARGUMENTS | {"mode": "local", "processId": target.pid})
+        return RunCommands(None, adapter, ARGUMENTS | {"mode": "local", "processId": target.pid})
     core = {"mode": "core", "program": target.program, "coreFilePath": target.core_file}
-    return Start(None, adapter, ARGUMENTS | core | {"stopOnEntry": True})
+    return RunCommands(None, adapter, ARGUMENTS | core | {"stopOnEntry": True})
 
 
 _SIDECAR = AttachMethod(

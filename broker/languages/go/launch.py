@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.languages.base import Build, Command, LaunchContext, Start
+from broker.languages.base import Build, Command, LaunchContext, RunCommands
 from broker.languages.go.commands import job_for_command
 from broker.languages.go.install import LOAD_FUNCTIONS
 from broker.languages.go.job import Job
@@ -37,7 +37,7 @@ def plan_build(context: LaunchContext) -> Build:
     return Build((*start, *steps), {"GOPROXY": "off"})
 
 
-def plan_launch(context: LaunchContext) -> Start:
+def plan_launch(context: LaunchContext) -> RunCommands:
     job = _job(context)
     first, *rest = context.built.split("\n")
     arguments: dict[str, Any] = {
@@ -64,7 +64,7 @@ def plan_launch(context: LaunchContext) -> Start:
     argv = (f"{ADAPTER_FOLDER}/dlv", "dap", "--check-go-version=false")
     # Where the image does not know the user, Delve would otherwise keep its settings in the workspace.
     env = {"USER": "debug"}
-    return Start(
+    return RunCommands(
         program=Command((*argv, f"--client-addr=unix:{context.debug_socket}"), env),
         arguments=arguments,
         failure=failure,

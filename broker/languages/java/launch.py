@@ -7,7 +7,7 @@ from typing import Any
 
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.errors import NotFound
-from broker.languages.base import Command, LaunchContext, Start
+from broker.languages.base import Command, LaunchContext, RunCommands
 from broker.languages.java.layout import Layout, is_prebuilt, survey, tool_of_command
 from broker.languages.java.sources import EXTENSIONS
 
@@ -19,7 +19,7 @@ _NOT_STARTED = re.compile(
 _MAVEN_TESTS = {"test", "integration-test", "verify", "package", "install", "surefire:test"}
 
 
-def plan(context: LaunchContext) -> Start:
+def plan(context: LaunchContext) -> RunCommands:
     project = context.project
     layout = survey(project)
     # In a file, since the JVM echoes its options, and only a short line comes whole for the broker to drop.
@@ -43,7 +43,7 @@ def plan(context: LaunchContext) -> Start:
             f":{ADAPTER_FOLDER}/tests.jar" if project.entry.kind == "test" else ""
         )
     entry = context.absolute(layout.sources[0].path if layout.sources else project.folder)
-    return Start(
+    return RunCommands(
         program=Command((*argv, *context.args), env, {"JAVA_TOOL_OPTIONS": options}),
         arguments={"workspace": context.workspace, "entry": entry},
         failure=_why_not_started,

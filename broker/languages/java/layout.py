@@ -10,7 +10,7 @@ from typing import Literal
 from broker.errors import InvalidRequest, NotFound
 from broker.languages.base import Project
 from broker.languages.folders import prefix_of, upwards
-from broker.languages.java.sources import EXTENSIONS, Source
+from broker.languages.java.sources import EXTENSIONS, JavaSource
 
 GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
 GRADLE_FILES = ("build.gradle", "build.gradle.kts", *GRADLE_SETTINGS)
@@ -25,7 +25,7 @@ _MOST_LISTED = 8
 @dataclass(frozen=True)
 class Layout:
     # What is to run. There is none for a jar, a build tool's command, or a class from a dependency.
-    sources: tuple[Source, ...]
+    sources: tuple[JavaSource, ...]
     tool: Tool
     # Where the tool is run, and the module within that.
     root: str
@@ -69,17 +69,17 @@ def inside(folder: str, path: str) -> bool:
     return path.startswith(prefix_of(folder))
 
 
-def sources_in(project: Project, folder: str) -> Iterator[Source]:
+def sources_in(project: Project, folder: str) -> Iterator[JavaSource]:
     for path in sorted(project.files):
         if path.endswith(EXTENSIONS) and inside(folder, path):
-            yield Source(path, project.read(path) or "")
+            yield JavaSource(path, project.read(path) or "")
 
 
-def _what_runs(project: Project) -> list[Source]:
+def _what_runs(project: Project) -> list[JavaSource]:
     entry = project.entry
     path = entry.path or project.folder
     if path.endswith(EXTENSIONS) and path in project.files:
-        return [Source(path, project.read(path) or "")]
+        return [JavaSource(path, project.read(path) or "")]
     if entry.kind == "module":
         if not _CLASS_NAME.fullmatch(entry.name or ""):
             raise InvalidRequest(f"{entry.name!r} is not a class's name, such as com.example.Main.")
@@ -96,7 +96,7 @@ def _what_runs(project: Project) -> list[Source]:
     return programs
 
 
-def _tests_in(project: Project, folder: str) -> list[Source]:
+def _tests_in(project: Project, folder: str) -> list[JavaSource]:
     tests = [source for source in sources_in(project, folder) if source.has_tests]
     if not tests:
         raise NotFound(f"There is no JUnit test in {folder}.")
@@ -108,7 +108,7 @@ def _tests_in(project: Project, folder: str) -> list[Source]:
     return tests
 
 
-def _declaring(project: Project, class_names: set[str]) -> list[Source]:
+def _declaring(project: Project, class_names: set[str]) -> list[JavaSource]:
     """The file for one of these classes, in the project's own folder if several have it."""
     stems = {name.rpartition(".")[2].partition("$")[0].removesuffix("Kt").lower() for name in class_names}
     outermost = {name.partition("$")[0] for name in class_names}
@@ -118,7 +118,7 @@ def _declaring(project: Project, class_names: set[str]) -> list[Source]:
         if file.endswith(EXTENSIONS) and PurePosixPath(file).stem.lower() in stems
     ]
     for path in sorted(paths, key=lambda path: (not inside(project.folder, path), path)):
-        source = Source(path, project.read(path) or "")
+        source = JavaSource(path, project.read(path) or "")
         if not outermost.isdisjoint({source.main_class, *source.classes}):
             return [source]
     return []

@@ -16,7 +16,7 @@ _TESTS = re.compile(r"@(?:[\w.]*Test(?:Factory|Template)?|RunWith|Nested)\b|\bex
 
 
 @dataclass(frozen=True)
-class Source:
+class JavaSource:
     path: str
     text: str
 

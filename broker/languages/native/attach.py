@@ -8,19 +8,19 @@ from broker.adapters.attaching import DISCONNECT_AND_END, CoreFileDriver, PathMa
 from broker.adapters.driver import START_SECONDS
 from broker.adapters.model import Ask
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.languages.base import AttachMethod, AttachTarget, Command, LaunchContext, Start
+from broker.languages.base import AttachMethod, AttachTarget, Command, LaunchContext, RunCommands
 from broker.languages.native.driver import GDB, Gdb
 from broker.outbound.debug_server import DetachMessage
-from broker.supervisor.detach import Step
+from broker.supervisor.detach import DetachStep
 
 _STOP_REPLY = r"\$[TSWX][0-9a-f]{2}"
 # In gdb's remote protocol. A stub that owes an answer and stays silent has a running program, which must be
 # halted first. To one that is halted already, the same byte would send a SIGINT that ends it once detached.
 STUB_DETACH_MESSAGE = DetachMessage(
     (
-        Step("", "#[0-9a-f]{2}", 1, only_if_owing=True),
-        Step("\x03", _STOP_REPLY, 5, only_if_owing=True),
-        Step("+$D#44", r"\$OK#", 5),
+        DetachStep("", "#[0-9a-f]{2}", 1, only_if_owing=True),
+        DetachStep("\x03", _STOP_REPLY, 5, only_if_owing=True),
+        DetachStep("+$D#44", r"\$OK#", 5),
     ),
     is_for_a_stub=True,
 )
@@ -52,7 +52,7 @@ class GdbCore(CoreFileDriver, AttachedGdb):
     pass
 
 
-def _start_gdb(visit: str, target: AttachTarget, _: LaunchContext) -> Start:
+def _start_gdb(visit: str, target: AttachTarget, _: LaunchContext) -> RunCommands:
     """As image/launch.c starts it."""
     runtime = f"{ADAPTER_FOLDER}/runtime"
     argv = (
@@ -63,7 +63,7 @@ def _start_gdb(visit: str, target: AttachTarget, _: LaunchContext) -> Start:
     env = {"PYTHONHOME": runtime, "PYTHONPATH": ADAPTER_FOLDER, "PYTHONSAFEPATH": "1", "DEBUG_VISIT": visit}
     env |= {"GCONV_PATH": f"{runtime}/lib/gconv", "LC_ALL": "C.UTF-8"}
     arguments = {"processId": target.pid, "port": target.port, "coreFile": target.core_file}
-    return Start(None, Command(argv, env), arguments | {"program": target.program})
+    return RunCommands(None, Command(argv, env), arguments | {"program": target.program})
 
 
 _GDB = replace(GDB, transport="stdio", start_request="attach")

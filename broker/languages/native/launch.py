@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.errors import InvalidRequest
-from broker.languages.base import Build, Command, LaunchContext, Start
+from broker.languages.base import Build, Command, LaunchContext, RunCommands
 
 _ENVIRONMENT = {
     # So that an exception that escapes a test stops where it was thrown.
@@ -58,8 +58,8 @@ def launcher(context: LaunchContext) -> tuple[str, ...]:
     return f"{ADAPTER_FOLDER}/bin/launch", context.debug_socket
 
 
-def plan_launch(context: LaunchContext, env: Mapping[str, str] = _ENVIRONMENT) -> Start:
+def plan_launch(context: LaunchContext, env: Mapping[str, str] = _ENVIRONMENT) -> RunCommands:
     built = json.loads(context.built)
     argv = (*launcher(context), *built["argv"], *context.project.entry.command[1:], *context.args)
     arguments = {"isPrebuilt": built["is_prebuilt"], "home": context.home}
-    return Start(Command(argv, {**env, **built["env"]}), arguments=arguments)
+    return RunCommands(Command(argv, {**env, **built["env"]}), arguments=arguments)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from broker.adapters.attaching import PathMappingDriver
 from broker.adapters.model import Ask
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.languages.base import AttachMethod, AttachTarget, Command, LaunchContext, Start
+from broker.languages.base import AttachMethod, AttachTarget, Command, LaunchContext, RunCommands
 from broker.languages.node.driver import NODE, NodeDriver
 
 # Its folder, its script, and its CommonJS modules. Nothing lists an ES module's imports.
@@ -14,17 +14,17 @@ _LOADED = """[
 ].join('|')"""
 
 
-class Inspector(PathMappingDriver, NodeDriver):
+class AttachedNode(PathMappingDriver, NodeDriver):
     async def prepare(self, ask: Ask) -> None:
         if self.can_stop and self.root is None:
             cwd, *loaded = str((await ask("evaluate", {"expression": _LOADED}))["result"]).split("|")
             self.settle_root(loaded, cwd)
 
 
-def _start_adapter(target: AttachTarget, context: LaunchContext) -> Start:
+def _start_adapter(target: AttachTarget, context: LaunchContext) -> RunCommands:
     adapter = Command(("node", f"{ADAPTER_FOLDER}/adapter/main.cjs", context.debug_socket))
-    return Start(None, adapter, {"port": target.port})
+    return RunCommands(None, adapter, {"port": target.port})
 
 
 # Node drops a client's breakpoints, and goes on, when its connection closes.
-ATTACH = {"address": AttachMethod(replace(NODE, start_request="attach"), Inspector, _start_adapter)}
+ATTACH = {"address": AttachMethod(replace(NODE, start_request="attach"), AttachedNode, _start_adapter)}

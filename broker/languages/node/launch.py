@@ -8,7 +8,7 @@ from typing import Any
 
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.errors import InvalidRequest
-from broker.languages.base import BlankSandbox, Build, Command, LaunchContext, Project, Standby, Start
+from broker.languages.base import BlankSandbox, Build, Command, LaunchContext, Project, RunCommands, Standby
 from broker.languages.folders import upwards
 from broker.languages.node import package
 from broker.languages.node.install import SETTINGS, SPARE_TOOLS
@@ -45,7 +45,7 @@ def plan_build(context: LaunchContext) -> Build | None:
     return Build(tuple(steps)) if steps else None
 
 
-def plan_launch(context: LaunchContext) -> Start:
+def plan_launch(context: LaunchContext) -> RunCommands:
     project = context.project
     entry = project.entry
     options = f"--require {ADAPTER_FOLDER}/program/preload.cjs --inspect-publish-uid=http ${{NODE_OPTIONS:-}}"
@@ -56,7 +56,7 @@ def plan_launch(context: LaunchContext) -> Start:
         SETTINGS | {"NO_COLOR": "1"},
         {"NODE_OPTIONS": options, "PATH": f"{_tools(context)}:${{PATH}}:{SPARE_TOOLS}"},
     )
-    return Start(
+    return RunCommands(
         program,
         _server(context),
         {"cwd": context.absolute(project.folder)},

@@ -17,7 +17,7 @@ from broker.languages.base import (
     Language,
     LaunchContext,
     Project,
-    Start,
+    RunCommands,
     needs,
     no_test_ran,
     refuse,
@@ -86,7 +86,7 @@ def _plan_build(context: LaunchContext) -> Build | None:
     return Build(tuple(steps), _COMPOSER_ENV | _UNTRACED) if steps else None
 
 
-def _plan_launch(context: LaunchContext) -> Start:
+def _plan_launch(context: LaunchContext) -> RunCommands:
     entry = context.project.entry
     if entry.kind == "module":
         raise InvalidRequest("PHP has no modules to run. Give a `program`, a `test` or a `command`.")
@@ -110,9 +110,9 @@ def _plan_launch(context: LaunchContext) -> Start:
     }
     program = Command((*bridge, *words, *context.args), _COMPOSER_ENV, env)
     if entry.kind != "test":
-        return Start(program)
+        return RunCommands(program)
     tests = context.absolute(entry.path or ".")
-    return Start(program, arguments={"tests": tests}, failure=partial(no_test_ran, _NO_TEST, entry))
+    return RunCommands(program, arguments={"tests": tests}, failure=partial(no_test_ran, _NO_TEST, entry))
 
 
 def _command(words: tuple[str, ...]) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from broker.languages.base import (
     AttachTarget,
     Command,
     LaunchContext,
-    Start,
+    RunCommands,
     debug_server,
     dial,
 )
@@ -87,14 +87,14 @@ class StockDebugpy(PathMappingDriver):
             raise AdapterRefused(str(error).strip().rpartition("\n")[2]) from None
 
 
-def _inject_debugpy(target: AttachTarget, context: LaunchContext) -> Start:
+def _inject_debugpy(target: AttachTarget, context: LaunchContext) -> RunCommands:
     """debugpy has gdb load it into the process, from where it connects back."""
     # A child would wait for a debugger that has no way to it.
     arguments = {"processId": target.pid, "debugpyArgs": ["--configure-subProcess", "False"]}
     # By default it gives gdb 15 s, in which a busy machine may not have read Python's symbols.
     patience = {"DEBUGPY_PROCESS_SPAWN_TIMEOUT": "50"}
     adapter = Command((context.tools["python"], f"{context.tools['debugpy']}/adapter"), patience)
-    return Start(None, adapter, ARGUMENTS | arguments)
+    return RunCommands(None, adapter, ARGUMENTS | arguments)
 
 
 _DEBUGPY = debug_server("debugpy")

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from broker.errors import InvalidRequest, NotFound
-from broker.languages.base import BlankSandbox, Command, LaunchContext, Project, Standby, Start
+from broker.languages.base import BlankSandbox, Command, LaunchContext, Project, RunCommands, Standby
 
 _PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml")
 _RUNNERS = (("uv", "run"), ("poetry", "run"), ("pipenv", "run"), ("pdm", "run"))
@@ -24,7 +24,7 @@ class _Target:
     path: tuple[str, ...] = ()
 
 
-def plan_launch(context: LaunchContext) -> Start:
+def plan_launch(context: LaunchContext) -> RunCommands:
     target, tools = _target(context), context.tools
     folders = (*target.path, *_source_folder(context.project))
     options = {
@@ -39,7 +39,7 @@ def plan_launch(context: LaunchContext) -> Start:
         *target.words,
         *context.args,
     )
-    return Start(Command(argv, _VARIABLES))
+    return RunCommands(Command(argv, _VARIABLES))
 
 
 def choose_standby(project: Project | None) -> Standby | None:

@@ -9,7 +9,16 @@ from typing import Any
 from broker.environments.dependencies import Install
 from broker.environments.toolchains import ADAPTER_FOLDER, Toolchain
 from broker.errors import InvalidRequest
-from broker.languages.base import Build, Command, Language, LaunchContext, Project, Start, needs, no_test_ran
+from broker.languages.base import (
+    Build,
+    Command,
+    Language,
+    LaunchContext,
+    Project,
+    RunCommands,
+    needs,
+    no_test_ran,
+)
 from broker.languages.folders import at_or_above, prefix_of
 from broker.languages.ruby.attach import ATTACH
 from broker.languages.ruby.driver import RDBG
@@ -54,7 +63,7 @@ def _plan_build(context: LaunchContext) -> Build | None:
     return Build(tuple(steps)) if steps else None
 
 
-def _plan_launch(context: LaunchContext) -> Start:
+def _plan_launch(context: LaunchContext) -> RunCommands:
     project = context.project
     entry = project.entry
     env = {"DEBUG_BROKER_SOCKET": context.debug_socket, "DEBUG_BROKER_WORKSPACE": context.workspace}
@@ -68,9 +77,9 @@ def _plan_launch(context: LaunchContext) -> Start:
             options = f"-rbundler/setup {options}"
     program = Command((*_words(context), *context.args), env, {"RUBYOPT": options})
     return (
-        Start(program, failure=partial(no_test_ran, _NO_TEST, entry))
+        RunCommands(program, failure=partial(no_test_ran, _NO_TEST, entry))
         if entry.kind == "test"
-        else Start(program)
+        else RunCommands(program)
     )
 
 

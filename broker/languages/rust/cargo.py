@@ -11,7 +11,7 @@ from typing import Any
 from broker.environments.dependencies import Install
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.errors import InvalidRequest
-from broker.languages.base import Build, Command, LaunchContext, Project, Start
+from broker.languages.base import Build, Command, LaunchContext, Project, RunCommands
 from broker.languages.folders import at_or_above
 from broker.languages.native import launch
 
@@ -110,12 +110,12 @@ def plan_build(context: LaunchContext) -> Build:
     return launch.ask_builder(context, "rust", _settings(context), kind="cargo", path=cwd, name="", words=own)
 
 
-def plan_launch(context: LaunchContext) -> Start:
+def plan_launch(context: LaunchContext) -> RunCommands:
     words = _cargo_words(context)
     if words is None:
         return launch.plan_launch(context, _settings(context))
     runner = f"--config=target.'cfg(all())'.runner={json.dumps(launch.launcher(context))}"
-    return Start(
+    return RunCommands(
         Command(("cargo", runner, *words), _settings(context)),
         arguments={"home": context.home},
         failure=lambda output: _no_test(words, output),

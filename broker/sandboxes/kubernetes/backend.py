@@ -45,7 +45,9 @@ class KubernetesBackend:
         pod = pod_name(self._deployment, name)
         options = supervisor_options(self._settings, verifier) | {"authority": self._certificates.authority}
         if image.beside:
-            return await self._start_beside(sidecar.Place(*image.beside.split("/")), pod, image, options)
+            return await self._start_beside(
+                sidecar.SidecarPlace(*image.beside.split("/")), pod, image, options
+            )
         made = await self._cluster.create_pod(
             sandbox_pod(self._settings, self._deployment, name, image, options)
         )
@@ -70,13 +72,13 @@ class KubernetesBackend:
         return {note[NAME_ANNOTATION] for note in notes if NAME_ANNOTATION in note}
 
     async def neighbour(self, name: str) -> Neighbour | None:
-        place = sidecar.Place.named(name)
+        place = sidecar.SidecarPlace.named(name)
         if place.namespace not in self._settings.attach_namespaces:
             raise Forbidden(f"BROKER_ATTACH_NAMESPACES does not list the namespace {place.namespace}.")
         return sidecar.neighbour_in(await self._cluster.pod(place.pod, place.namespace), place)
 
     async def _start_beside(
-        self, place: sidecar.Place, name: str, image: Image, options: Mapping[str, object]
+        self, place: sidecar.SidecarPlace, name: str, image: Image, options: Mapping[str, object]
     ) -> Channel:
         """It cannot be removed or reached again. It ends when its link does."""
 

@@ -41,7 +41,7 @@ done
 exit 1"""
 
 
-class Place(NamedTuple):
+class SidecarPlace(NamedTuple):
     namespace: str
     pod: str
     container: str
@@ -49,13 +49,13 @@ class Place(NamedTuple):
     uid: str = ""
 
     @classmethod
-    def named(cls, given: str) -> "Place":
+    def named(cls, given: str) -> "SidecarPlace":
         if not (found := _NAME.fullmatch(given)):
             raise InvalidRequest("`pod` is of the form namespace/pod, or namespace/pod/container.")
         return cls(found[1], found[2], found[3] or "")
 
 
-def neighbour_in(pod: Pod | None, place: Place) -> Neighbour | None:
+def neighbour_in(pod: Pod | None, place: SidecarPlace) -> Neighbour | None:
     if not (pod and pod.metadata and pod.spec and pod.status) or is_leaving(pod):
         return None
     notes = pod.metadata.annotations or {}
@@ -73,7 +73,12 @@ def neighbour_in(pod: Pod | None, place: Place) -> Neighbour | None:
 
 
 def addition(
-    settings: Settings, place: Place, name: str, image: Image, options: Mapping[str, object], identity: str
+    settings: Settings,
+    place: SidecarPlace,
+    name: str,
+    image: Image,
+    options: Mapping[str, object],
+    identity: str,
 ) -> Manifest:
     """A strategic merge patch. The API server refuses it if the uid is not the Pod's."""
 
@@ -108,7 +113,7 @@ def addition(
     return {"metadata": {"uid": place.uid}, "spec": {"ephemeralContainers": containers}}
 
 
-def sidecar_standing(pod: Pod | None, place: Place, name: str) -> Standing:
+def sidecar_standing(pod: Pod | None, place: SidecarPlace, name: str) -> Standing:
     if not (pod and pod.metadata and pod.status) or pod.metadata.uid != place.uid or is_leaving(pod):
         return Standing("gone", "was deleted")
     statuses = {status.name: status for status in pod.status.ephemeralContainerStatuses or []}

@@ -11,7 +11,8 @@ KEEP_FOR_EVER = dict.fromkeys(
     ("upload_idle_seconds", "recording_seconds", "session_idle_seconds", "session_lifetime_seconds"), 1e10
 ) | {"pool_size": 0}
 FILES = {
-    "main.py": "from shop import fee\n\ntotal = 0\nfor n in range(3):\n    total += fee(n)\nprint('é', total)\n",
+    "main.py": "from shop import fee\n\ntotal = 0\n"
+    "for n in range(3):\n    total += fee(n)\nprint('é', total)\n",
     "shop.py": "def fee(n):\n    return n * 2\n",
 }
 

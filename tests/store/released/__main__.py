@@ -29,7 +29,9 @@ with tempfile.TemporaryDirectory() as scratch:
         agent.stop_all()
         with connect(broker, token=token, path="/mcp/debugmcp") as other:
             other.call("add_breakpoint", fileFullPath="shop.py", line=2, condition="n == 1")
-        left_open = session_of(agent.start(breakpoints=[{"file": "main.py", "line": 5, "condition": "n == 2"}]))
+        left_open = session_of(
+            agent.start(breakpoints=[{"file": "main.py", "line": 5, "condition": "n == 2"}])
+        )
         agent.value("total + 40")
     expected = {"token": token, "recorded": recorded, "open": left_open}
     expected["answers"] = answers(broker, token, recorded)

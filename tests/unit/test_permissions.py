@@ -1,4 +1,4 @@
-"""The gate's own checks. The adapter here is a fake that only collects what it is sent."""
+"""An adapter connection's own checks. The adapter here is a fake that only collects what it is sent."""
 
 import pytest
 
