@@ -29,7 +29,8 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
-	MYPYPATH=broker/languages/native/image/adapter $(BIN)/mypy --strict --python-version 3.13 -p builder -p debugger
+	cd broker/languages/native/image/adapter && $(CURDIR)/$(BIN)/mypy --config-file $(CURDIR)/pyproject.toml \
+		--cache-dir $(CURDIR)/.mypy_cache --python-version 3.13 -p builder -p debugger
 	$(BIN)/mypy --strict broker/languages/csharp/image/relay.py broker/languages/php/image/adapter/bridge.py
 	$(BIN)/lint-imports
 

@@ -16,7 +16,7 @@ from broker.errors import Unavailable
 from broker.redaction.redactor import MASK, Redactor
 from broker.service.installation import Installation
 from broker.settings import Settings
-from tests.console.test_door import look, signed_in, whoami
+from tests.console.test_access import look, signed_in, whoami
 from tests.ide.editor import adapter, environment
 from tests.recording.test_python import ask, changes, record
 from tests.support.agent import connect, on_stdio, session_of

@@ -16,7 +16,7 @@ values = st.recursive(
 )
 objects = st.dictionaries(st.text(), values, max_size=4)
 payloads = st.binary() | st.lists(st.sampled_from([0xC0, 0xDB, 0xDC, 0xDD, 10])).map(bytes)
-frames = st.builds(link.Frame, objects, payloads)
+frames = st.builds(link.LinkFrame, objects, payloads)
 cuts = st.lists(st.integers(0, 2000), max_size=8).map(sorted)
 
 
@@ -88,7 +88,7 @@ def test_link_holds_no_more_than_one_frame_of_an_endless_one():
     for _ in range(20):
         assert decoder.feed(b"x" * link.MAX_FRAME_BYTES) == []
     assert len(decoder._partial) == link.MAX_FRAME_BYTES + 1
-    assert decoder.feed(link.encode({"a": 1})) == [link.Frame({"a": 1})]
+    assert decoder.feed(link.encode({"a": 1})) == [link.LinkFrame({"a": 1})]
 
 
 @given(st.lists(payloads, max_size=4), frames, cuts)
