@@ -1,12 +1,13 @@
-"""Dataclasses to JSON values and back, with pydantic.
+"""Dataclasses to plain values and back, with pydantic.
 
 Unknown fields are ignored and missing ones take their defaults, so releases can read what each other wrote.
 """
 
+import json
 from functools import cache
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, GetPydanticSchema, TypeAdapter
+from pydantic import BeforeValidator, Field, GetPydanticSchema, PlainSerializer, TypeAdapter
 from pydantic_core import core_schema
 
 Json = dict[str, Any]
@@ -16,9 +17,16 @@ T = TypeVar("T")
 Unsaved = Annotated[T, GetPydanticSchema(lambda *_: core_schema.any_schema()), Field(exclude=True)]
 
 
+# For what an adapter sent. As text it can hold anything, at any depth.
+RawJson = Annotated[
+    Json, PlainSerializer(lambda value: json.dumps(value)), BeforeValidator(lambda text: json.loads(text))
+]
+
+
 def dump(value: object) -> Any:
+    """Sets stay sets: JSON mode would spoil a key with a lone surrogate. A warning would quote values."""
     kind: Any = type(value)
-    return _adapter(kind).dump_python(value, mode="json")
+    return _adapter(kind).dump_python(value, warnings=False)
 
 
 def load(kind: type[T], dumped: object) -> T:

@@ -92,9 +92,8 @@ class Sealer:
 
     def seal(self, content: object, row: str) -> str:
         nonce = secrets.token_bytes(_NONCE_BYTES)
-        return (
-            nonce + self._cipher.encrypt(nonce, json.dumps(content).encode(), (self._within + row).encode())
-        ).hex()
+        text = json.dumps(content, default=sorted)  # a set becomes a list
+        return (nonce + self._cipher.encrypt(nonce, text.encode(), (self._within + row).encode())).hex()
 
     def unseal(self, sealed: str, row: str) -> Any:
         raw = bytes.fromhex(sealed)

@@ -66,13 +66,15 @@ class Placements:
                 bindings = await self._driver.set_breakpoints(ask, self._sources.in_sandbox(group), places)
         finally:
             self._placed.all = others + placed
+        points = {point.number: point for point in self._breakpoints.in_group(group)}
         for entry, binding in zip(placed, bindings, strict=False):
-            self._bind(entry, self._early.pop(binding.id, binding) if binding.id is not None else binding)
+            latest = self._early.pop(binding.id, binding) if binding.id is not None else binding
+            self._bind(entry, latest, [points[number] for number in entry.numbers if number in points])
 
     def on_bound(self, binding: Binding) -> None:
         known = [placed for placed in self._placed.all if placed.binding.id == binding.id]
         for placed in known if binding.id is not None else ():
-            self._bind(placed, binding)
+            self._bind(placed, binding, self._breakpoints.with_numbers(placed.numbers))
         if not known and binding.id is not None and len(self._early) < _MOST_EARLY_BINDINGS:
             self._early[binding.id] = binding
 
@@ -123,10 +125,10 @@ class Placements:
                 placed.place = replace(placed.place, condition=points[placed.place.number].spec.condition)
         return list(by_place.values())
 
-    def _bind(self, placed: _Placed, binding: Binding) -> None:
+    def _bind(self, placed: _Placed, binding: Binding, points: list[Breakpoint]) -> None:
         line = (binding.line or placed.place.line) if binding.is_verified and placed.place.line else None
         placed.binding = replace(binding, line=line or placed.binding.line)
-        for point in self._breakpoints.with_numbers(placed.numbers):
+        for point in points:
             point.bind(line, binding.error)
             if not self._driver.counts_hits:
                 self._breakpoints.saw_loaded({point.group} if binding.is_verified and point.group else set())

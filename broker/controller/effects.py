@@ -114,7 +114,7 @@ class Performer:
         except (BrokerError, *MALFORMED) as error:
             self.around.dispatch(events.ResumeFailed(effect.stop, True, "other", str(error)))
         else:
-            self.around.dispatch(events.PositionRead(effect.stop, position))
+            self.around.dispatch(events.PositionRead(effect.stop, effect.move, position))
 
     async def _pause(self, target: Target, request: PauseRequest) -> None:
         with suppress(AdapterGone, AdapterRefused):

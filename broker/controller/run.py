@@ -391,11 +391,13 @@ class Run:
         self.output.is_complete = True
         if isinstance(self.state, Exited) and self.exit and self.exit.code != 0 and self.program:
             self.note_if_timed(self.program.recent_output())
-        if self.saver:  # first, or the next broker could take a program that runs free for the live run
-            self.saver.save()
-        for target in self.targets:
-            target.connection.close()
-        self._tasks.spawn(self._release())
+        try:
+            if self.saver:  # first, or the next broker could take a program that runs free for the live run
+                self.saver.save()
+        finally:
+            for target in self.targets:
+                target.connection.close()
+            self._tasks.spawn(self._release())
 
     async def _release(self) -> None:
         if self.program and not self.saver:

@@ -36,17 +36,19 @@ def _filter_code(arguments: Message) -> str | None:
     )
 
 
-_LOOK = Rule(Role.OBSERVER)
-_STEER = Rule(Role.DEVELOPER)
+# An observer's request is also taken to change nothing, so no snapshot of the run is saved along with it.
+# Which tools each role may call is in tools/registry.py.
+_READ = Rule(Role.OBSERVER)
+_CONTROL = Rule(Role.DEVELOPER)
 _MOVE = Rule(Role.DEVELOPER, needs_thread=True)
 
 RULES = {
-    "initialize": _STEER,
-    # The process is started, and put on the record, by the run; these only configure its adapter.
-    "launch": _STEER,
-    "attach": _STEER,
-    "disconnect": _STEER,
-    "configurationDone": _STEER,
+    "initialize": _CONTROL,
+    # The run starts the process, and audits that; these only configure its adapter.
+    "launch": _CONTROL,
+    "attach": _CONTROL,
+    "disconnect": _CONTROL,
+    "configurationDone": _CONTROL,
     "setExceptionBreakpoints": Rule(Role.DEVELOPER, _filter_code),
     "setBreakpoints": Rule(Role.DEVELOPER, _breakpoint_code),
     "setFunctionBreakpoints": Rule(Role.DEVELOPER, _breakpoint_code),
@@ -54,16 +56,16 @@ RULES = {
     "next": _MOVE,
     "stepIn": _MOVE,
     "stepOut": _MOVE,
-    "pause": _STEER,
-    "cancel": _STEER,
-    "endRecording": _STEER,
-    "tally": _LOOK,
-    "threads": _LOOK,
-    "stackTrace": _LOOK,
-    "scopes": _LOOK,
-    "variables": _LOOK,
-    "exceptionInfo": _LOOK,
-    "disassemble": _LOOK,
+    "pause": _CONTROL,
+    "cancel": _CONTROL,
+    "endRecording": _CONTROL,
+    "tally": _READ,
+    "threads": _READ,
+    "stackTrace": _READ,
+    "scopes": _READ,
+    "variables": _READ,
+    "exceptionInfo": _READ,
+    "disassemble": _READ,
     "evaluate": Rule(Role.DEVELOPER, lambda arguments: arguments["expression"], needs_thread=True),
     "setExpression": Rule(
         Role.DEVELOPER,

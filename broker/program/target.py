@@ -17,7 +17,7 @@ from broker.program.processes import Program
 from broker.run import events
 from broker.run.state import Identity, Moving, TargetState
 from broker.sandboxes.spawned import Exit
-from broker.serialising import dump, load
+from broker.serialising import RawJson, dump, load
 from broker.sources import Sources
 from broker.tasks import Tasks, within
 
@@ -45,7 +45,7 @@ class TargetSetup:
     """The part of a target that seldom changes."""
 
     # Those of its start request.
-    arguments: Message
+    arguments: RawJson
     is_first: bool
     placed: PlacedBreakpoints = field(default_factory=PlacedBreakpoints)
 

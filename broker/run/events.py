@@ -7,7 +7,7 @@ from broker.adapters.model import Position
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
 from broker.run.effects import Timer
-from broker.run.state import Debugger, Exited, Failed, Identity, State, Stop, TargetState, ThreadId
+from broker.run.state import Debugger, Exited, Failed, Identity, Move, State, Stop, TargetState, ThreadId
 from broker.sandboxes.spawned import Exit
 
 # From the session.
@@ -171,6 +171,7 @@ class StepBegan:
 @dataclass(frozen=True)
 class PositionRead:
     stop: Stop
+    move: Move
     position: Position | None
 
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from broker.run import events, processes, stops
 from broker.run.effects import Reconnect, Refuse, Release, Transition
-from broker.run.state import Draining, Failed, Live, Over, Preparing, Reconnecting, State, status_of
+from broker.run.state import Failed, Live, Over, Preparing, Reconnecting, State, status_of
 
 
 def step(state: State, event: events.Event) -> Transition:
@@ -33,8 +33,8 @@ def step(state: State, event: events.Event) -> Transition:
             return _restore(saved)
     if isinstance(state, Live) and isinstance(event, events.ProcessEvent):
         return processes.step(state, event)
-    if isinstance(state, stops.Stoppable) and isinstance(event, events.StopEvent):
-        return stops.step(state, event)
+    if isinstance(state, Live) and isinstance(event, events.StopEvent):
+        return processes.within(state, lambda inner: stops.step(inner, event))
     return state, []
 
 
@@ -50,6 +50,6 @@ def _restore(saved: State) -> Transition:
     if isinstance(saved, Over):
         return saved, [Release()]
     assert isinstance(saved, Live)
-    state, effects = (saved, []) if isinstance(saved, Draining) else stops.restore(saved)
+    state, effects = processes.within(saved, stops.restore)
     after, more = processes.restore(state)
     return after, effects + more

@@ -5,6 +5,7 @@ each is only noted, and `_check_for_end` then judges by all that is known. A tim
 may never come.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from broker.run import events, stops
@@ -26,9 +27,9 @@ from broker.run.state import (
     Failed,
     Launching,
     Live,
-    Moving,
     Processes,
     Running,
+    Stoppable,
     TargetState,
     status_of,
 )
@@ -77,10 +78,11 @@ def step(state: Live, event: events.ProcessEvent) -> Transition:
             return _connect(_with(state, replace(known, targets=(*known.targets, target))))
         case events.Identified(key, identity) if found := known.find(key):
             return _with(state, known.with_target(replace(found, identity=identity))), []
-        case events.Configured(key) if isinstance(state, Launching):
-            # A short program's connection may have closed already.
-            can_stop = any(target.can_stop for target in known.targets if target.key == key)
-            return (Running(known) if can_stop else state), []
+        # A short program's connection may have closed already.
+        case events.Configured(key) if any(target.can_stop for target in known.targets if target.key == key):
+            return within(
+                state, lambda inner: (Running(known) if isinstance(inner, Launching) else inner, [])
+            )
         case events.Terminated(key) if (found := known.find(key)) and not found.is_terminated:
             terminated = known.with_target(replace(found, is_terminated=True))
             return _check_for_end(_with(state, terminated), [Disconnect(key)])
@@ -93,12 +95,18 @@ def step(state: Live, event: events.ProcessEvent) -> Transition:
     return state, []
 
 
+def within(state: Live, change: Callable[[Stoppable], stops.Result]) -> tuple[Live, list[Effect]]:
+    """Applies a change to the state, or to the one that it was before it began to drain."""
+    if not isinstance(state, Draining):
+        return change(state)
+    before, effects = change(state.before)
+    return replace(state, before=before), effects
+
+
 def _connect(state: Live) -> Transition:
     """A child that connects after the main process has exited keeps the run going."""
     if isinstance(state, Draining) and state.processes.survivors and not state.exit.signal:
-        if state.has_run:
-            return Running(state.processes), [_AWAIT_CHILDREN]
-        return Launching(state.processes, _MOST_IDLE_SECONDS), [_AWAIT_CHILDREN]
+        return state.before, [_AWAIT_CHILDREN]
     return state, []
 
 
@@ -123,10 +131,8 @@ def _close(state: Live, target: TargetState, problem: str | None) -> Transition:
     targets = enumerate(known.with_target(closed).targets)
     kept = (other for index, other in targets if index < _MOST_CLOSED_TARGETS_KEPT or not other.is_closed)
     state = _with(state, replace(known, targets=tuple(kept)))
-    if not isinstance(state, Draining):
-        state, more = stops.forget_target(state, target.key)
-        effects += more
-    return _check_for_end(state, effects)
+    state, more = within(state, lambda inner: stops.forget_target(inner, target.key))
+    return _check_for_end(state, effects + more)
 
 
 def _check_for_end(state: Live, effects: list[Effect]) -> Transition:
@@ -140,13 +146,7 @@ def _check_for_end(state: Live, effects: list[Effect]) -> Transition:
         return state, [*effects, _AWAIT_EXIT] if is_adapter_lost else effects
     if known.survivors and not known.exit.signal:
         return state, [*effects, _AWAIT_CHILDREN]
-    return _drain(state, known.exit, effects)
-
-
-def _drain(state: Live, exit: Exit, effects: list[Effect]) -> Transition:
-    """A stop of a program that has exited is over."""
-    targets = tuple(replace(target, activity=Moving(), hold=None) for target in state.processes.targets)
-    draining = Draining(replace(state.processes, targets=targets), exit, not isinstance(state, Launching))
+    draining = Draining(state, known.exit)
     return draining, [*effects, ReadFailure() if _is_drained(draining) else _AWAIT_OUTPUT]
 
 
@@ -203,12 +203,12 @@ def _await_debugger(state: Launching, seen: events.TimedOut) -> Transition:
     return state, [_AWAIT_DEBUGGER]
 
 
-def _lose_debugger(state: Live, target: TargetState | None) -> Transition:
+def _lose_debugger(state: Stoppable, target: TargetState | None) -> Transition:
     """The program's debugger has gone, and no exit has followed. With no `target`, its process has ended."""
     known = state.processes
     if target and target.is_terminated:
         if known.debugger.reports_exit or not known.has_main:
-            return _drain(state, _UNKNOWN_EXIT, [])[0], [ReadFailure()]
+            return Draining(state, _UNKNOWN_EXIT), [ReadFailure()]
         return state, []
     if target and known.debugger.is_optional and not known.adapter_has_exited:
         if any(map(known.is_main, known.connected)):  # it has connected again, as after an `exec`
@@ -221,4 +221,4 @@ def _lose_debugger(state: Live, target: TargetState | None) -> Transition:
 
 
 def _with(state: Live, processes: Processes) -> Live:
-    return replace(state, processes=processes)
+    return within(state, lambda inner: (replace(inner, processes=processes), []))[0]

@@ -15,9 +15,9 @@ from pydantic import Discriminator
 
 from broker.adapters.model import Position
 from broker.auth.identity import Caller
-from broker.dap.codec import Message
 from broker.replies import Status
 from broker.sandboxes.spawned import Exit
+from broker.serialising import RawJson
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Examining:
     """The target has stopped, and the broker is finding out why."""
 
     stop_id: str
-    event: Message
+    event: RawJson
     # Whether the broker has begun to evaluate breakpoints' conditions, which must never be done twice.
     is_testing: bool = False
     kind: Literal["examining"] = "examining"
@@ -231,16 +231,23 @@ class Paused:
     kind: Literal["paused"] = "paused"
 
 
+# A program can stop before its debugger's handshake has been answered.
+Stoppable = Launching | Running | Paused
+
+
 @dataclass(frozen=True)
 class Draining:
     """The main process has exited. Its last output, or a child that it has just started, may still arrive."""
 
-    processes: Processes
+    # Callers no longer see it. It goes on taking stops, so that none is lost if a child revives the run.
+    before: Annotated[Stoppable, Discriminator("kind")]
     exit: Exit
-    # Whether it had got past `Launching`.
-    has_run: bool
     checks: int = 0
     kind: Literal["draining"] = "draining"
+
+    @property
+    def processes(self) -> Processes:
+        return self.before.processes
 
 
 @dataclass(frozen=True)
@@ -266,7 +273,7 @@ class Reconnecting:
     kind: Literal["reconnecting"] = "reconnecting"
 
 
-Live = Launching | Running | Paused | Draining
+Live = Stoppable | Draining
 Over = Exited | Failed
 State = Annotated[Preparing | Live | Over | Reconnecting, Discriminator("kind")]
 
@@ -274,7 +281,7 @@ State = Annotated[Preparing | Live | Over | Reconnecting, Discriminator("kind")]
 def status_of(state: State) -> Status:
     """What a caller is told. Callers know fewer states than the machine has."""
     match state:
-        case Preparing() | Launching() | Reconnecting() | Draining(has_run=False):
+        case Preparing() | Launching() | Reconnecting() | Draining(before=Launching()):
             return "starting"
         case Running() | Draining():
             return "running"

@@ -20,13 +20,12 @@ from broker.run.state import (
     PauseRequest,
     Running,
     Stop,
+    Stoppable,
     Stopped,
     TargetState,
     ThreadId,
 )
 
-# A program can stop before its debugger's handshake has been answered.
-Stoppable = Launching | Running | Paused
 Result = tuple[Stoppable, list[Effect]]
 
 _UNTESTED = "the broker was interrupted while it tested a breakpoint here, and did not test it again"
@@ -102,8 +101,8 @@ def _apply(state: Stoppable, event: events.StopEvent) -> Result:
                 replace(stop, is_obsolete=is_obsolete(stop.breakpoints, active)) for stop in state.waiting
             )
             return replace(state, waiting=tuple(marked)), []
-        case events.PositionRead(stop, position) if _is_skipping(state, stop):
-            return _finish_step(state, stop, position)
+        case events.PositionRead(stop, move, position) if _is_skipping(state, stop):
+            return _finish_step(state, stop, move, position)
         case events.ResumeFailed():
             return _stay(state, event)
         case (
@@ -198,9 +197,8 @@ def _skip(state: Stoppable, stop: Stop) -> Result:
     return _go_on(state, stop, stop.thread, stop.skip_with or "continue")
 
 
-def _finish_step(state: Stoppable, stop: Stop, position: Position | None) -> Result:
-    move = _step_in(state, stop.thread.target)
-    if move is None:  # a pause, or another process's stop, has ended it meanwhile
+def _finish_step(state: Stoppable, stop: Stop, move: Move, position: Position | None) -> Result:
+    if isinstance(state, Running) and state.move != move:  # the caller has given it up meanwhile
         return _go_on(state, stop, stop.thread, "continue")
     if command := _rest_of_step(move, position):
         return _go_on(state, stop, move.thread, command)
@@ -247,7 +245,8 @@ def _stay(state: Stoppable, failure: events.ResumeFailed) -> Result:
 def _release_holds(state: Stoppable) -> Result:
     effects: list[Effect] = []
     for target in state.processes.connected:
-        state = _with_target(state, _without_hold(target))
+        if target.hold:
+            state = _with_target(state, _without_hold(target))
         if isinstance(target.activity, Stopped) and target.activity.kind == "held":
             state, more = _skip(state, target.activity.stop)
             effects += more

@@ -139,8 +139,8 @@ class Simulation:
                     self.send(events.StepBegan(key, HERE))
                 self.move(key)
                 self.send(events.Resumed(key))
-            case effects.ReadPosition(stop) if stop.thread.target in self.open:
-                self.send(events.PositionRead(stop, position))
+            case effects.ReadPosition(stop, move) if stop.thread.target in self.open:
+                self.send(events.PositionRead(stop, move, position))
             case effects.SendPause(request) if request.target in set(self.open) - self.stopped:
                 self.halt(request.target, "pause")
             case effects.Disconnect(key) if key in self.open:
@@ -163,7 +163,7 @@ class Simulation:
 
     def lose_link(self):
         """The state goes through JSON, and whatever was under way is forgotten."""
-        saved = _STATES.validate_python(json.loads(json.dumps(_STATES.dump_python(self.state, mode="json"))))
+        saved = _STATES.validate_python(json.loads(json.dumps(_STATES.dump_python(self.state))))
         assert saved == self.state
         self.pending.clear()
         self.send(events.LinkLost("it broke"))

@@ -177,7 +177,7 @@ class AnyOrder(RuleBasedStateMachine):
         run.send(events.HoldReleased())
         wants_pause = isinstance(run.state, Running) and run.state.pause
         state = run.settle().state
-        if isinstance(state, Running | Paused) and state.processes.exit is None:
+        if isinstance(state, Running | Paused):
             told = {stop.thread.target for stop in state.waiting}
             assert run.stopped & set(run.open) == told | (
                 {state.stop.thread.target} if isinstance(state, Paused) else set()

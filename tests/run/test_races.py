@@ -213,6 +213,36 @@ def test_a_child_that_is_slow_to_connect_after_the_exit_is_debugged():
     assert run.notes == ["the main process exited with code 0; its children are still running"]
 
 
+@pytest.mark.parametrize("stops_first", [True, False])
+def test_a_stop_is_kept_while_the_launcher_exits_and_another_worker_connects(run, stops_first):
+    if stops_first:
+        run.stop("main")
+    run.exit()
+    if not stops_first:
+        run.stop("main")
+    assert run.status == "running"
+    assert run.connect("worker").shown.thread.target == "main"
+
+
+def test_a_step_is_finished_though_another_process_stops_during_a_logpoint(family):
+    family.stop("main")
+    family.resume("next")
+    family.settle().stop("main", "logpoint")
+    family.stop("child")
+    family.answer(family.pending[-1], Position(1, "main", 2))
+    family.resume()
+    assert family.settle().shown.reason == "step"
+
+
+def test_whatever_an_adapter_says_can_be_saved(run):
+    nested = {"key\udc80": 1}
+    for _ in range(300):
+        nested = {"within": nested}
+    run.send(events.TargetStopped("main", "odd", nested))
+    run.lose_link()
+    assert run.take(effects.Examine).event == nested
+
+
 def test_the_debugger_is_awaited_while_a_build_tool_is_at_work():
     run = Simulation(APART, seconds_allowed=600)
     for second in range(1, 300):

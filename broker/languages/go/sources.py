@@ -1,4 +1,4 @@
-"""The job for a file, a folder or a test."""
+"""Finds the Go packages and tests that a file, a folder or a test's name stands for."""
 
 import posixpath
 import re

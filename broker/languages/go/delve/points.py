@@ -111,9 +111,9 @@ class Points:
 
 
 def _bind(point: Point, described: Message) -> None:
-    point.id = described.get("id")
+    point.id = None if described.get("id") is None else int(described["id"])
     if described.get("verified") and "source" in described:
-        point.site = described["source"]["path"], int(described["line"])
+        point.site = str(described["source"]["path"]), int(described["line"])
 
 
 async def _is_built_in(ask: Ask, path: str) -> bool:

@@ -60,7 +60,8 @@ class Unittest:
 
 def spare_pytest() -> list[str]:
     """The folder to import our own pytest from, unless the project has one."""
-    folder = os.path.normpath(os.path.join(__file__, "../../../spare/site-packages"))
+    tools = __file__.rpartition("/broker/")[0]
+    folder = os.path.join(tools, "spare/site-packages")
     spec = importlib.util.find_spec("pytest")
     return [folder] if spec is None or (spec.origin or "").startswith(folder) else []
 
