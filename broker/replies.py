@@ -55,7 +55,7 @@ class BreakpointView:
     enabled: bool
     hits: int
     error: str | None
-    # Once the program has ended without stopping here: why.
+    # Why the breakpoint was never hit. It is set once the program has ended.
     never_hit: str | None = None
 
 
@@ -97,9 +97,9 @@ class HttpResponse:
 
 @dataclass(frozen=True)
 class RecordingSummary:
-    # Its session, and its number there: s_7kq2m9:1.
+    # The session's id and the recording's number, such as s_7kq2m9:1.
     id: str
-    # With those that were cut.
+    # The number of lines run, including those cut from the recording.
     lines: int
     calls: int
     notes: tuple[str, ...]
@@ -141,7 +141,7 @@ class Report(Reply):
     ports: tuple[int, ...] = ()
     responses: tuple[HttpResponse, ...] = ()
     output: Output | None = None
-    # Those that have an error, and after the end those that never hit.
+    # The breakpoints that have an error, and after the program's end those that were never hit.
     breakpoints: tuple[BreakpointView, ...] = ()
     # After a recorded run: its call tree.
     recording: RecordingSummary | None = None
@@ -200,7 +200,7 @@ class SessionSummary:
     workspace: str
     target: str
     idle_seconds: int
-    # If it is another user's, who shared it.
+    # The owner's name, if the session is another user's.
     owner: str | None = None
     age_seconds: float = 0
 

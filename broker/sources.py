@@ -33,7 +33,7 @@ class Source:
 
     @classmethod
     def of(cls, file: str, text: str) -> "Source":
-        """In lines as its language counts them."""
+        """Splits the text into lines as the file's language counts them."""
         ending = r"\r?\n" if file.endswith(_IGNORING_A_LONE_RETURN) else r"\r\n|\r|\n"
         return cls(re.split(ending, re.sub(rf"({ending})\Z", "", text)))
 
@@ -53,7 +53,7 @@ class Source:
         return line
 
     def holding(self, text: str) -> list[int]:
-        """The lines with that code, whatever its spacing: those with no other, or else no comment, if any."""
+        """Finds `text`, ignoring spacing. Prefers whole-line matches, then lines that are not comments."""
         wanted = "".join(text.strip().partition("\n")[0].split())
         lines = ["".join(line.split()) for line in self.lines]
         found = [number for number, line in enumerate(lines, 1) if wanted in line]
@@ -106,7 +106,7 @@ class Sources:
         return Match(name) if is_another_file else match
 
     async def _find_installed(self, name: str) -> Match | None:
-        """A dependency's file by its ending, such as flask/app.py or its path in the caller's own venv."""
+        """Finds a dependency's file by its ending, such as flask/app.py, or its path in the caller's venv."""
         found = await self._sandbox.find_under_home(_INSTALLED.sub("", name).lstrip("/"))
         if len(found) > 1:
             raise InvalidRequest(f"{name} could be {' or '.join(found)}. Name one of them.")
@@ -118,7 +118,7 @@ class Sources:
             return None
         *owners, name = function.split(".")
 
-        # It may be a dependency's, which only the sandbox has.
+        # The named file may be a dependency's, which only the sandbox has.
         named = file and [(file, "\n".join((await self.read(file)).lines))]
 
         def search() -> list[tuple[str, int]]:
@@ -161,13 +161,13 @@ class Sources:
                 with suppress(SyntaxError, ValueError, LookupError):
                     text = decode_source(content)
             if not file.startswith("/") and len(text) <= _LARGEST_SEARCHED_FOR_SECRETS:
-                # To learn them: a constant may be printed, and one line of a private key looks like nothing.
+                # Learn its secrets now: a constant may be printed, and one line of a key looks harmless.
                 self._redactor.mask(text, code=True)
             self._cache[file] = Source.of(file, text)
         return self._cache[file]
 
     async def around(self, frame: Frame, first: int, count: int) -> tuple[SourceLine, ...]:
-        """Lines of its file. Of a minified one, the part that it is at."""
+        """Returns lines of the frame's file. A minified line is cut to the part around the frame's column."""
         source = await self.find(frame.file)
         lines = source.excerpt(first, count) if source else ()
         text = source.lines[frame.line - 1] if source and 0 < frame.line <= len(source.lines) else ""

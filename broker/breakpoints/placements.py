@@ -42,7 +42,7 @@ class Placements:
         self._early: dict[int, Binding] = {}
 
     def out_of_date(self) -> set[Group]:
-        """For a run that is recovered: the groups that were being changed, or have been since."""
+        """Returns the groups that a recovered run must resend, since they changed or were unanswered."""
 
         def is_current(group: Group) -> bool:
             in_group = [placed for placed in self._placed.all if placed.group == group]
@@ -55,7 +55,7 @@ class Placements:
 
     async def send(self, ask: Ask, group: Group) -> None:
         placed = await self._gather(group)
-        # Before the answer: the program may stop at one first.
+        # The new breakpoints are registered before the response, since the program may hit one first.
         others = [earlier for earlier in self._placed.all if earlier.group != group]
         self._placed.all = placed + self._placed.all
         places = [candidate.place for candidate in placed]
@@ -79,14 +79,14 @@ class Placements:
             self._early[binding.id] = binding
 
     def hit(self, pause: Pause, top: StackFrame) -> list[Breakpoint]:
-        """Those that the program is at, by the adapter's word or else by the place."""
+        """Returns the breakpoints that were hit, from the adapter's ids or else from the location."""
         named = [placed for placed in self._placed.all if placed.binding.id in pause.breakpoints]
         here = [
             placed
             for placed in self._placed.all
             if placed.place.path == top.path and top.line == (placed.binding.line or placed.place.line)
         ]
-        # Where two have been given one id, the place tells which it is.
+        # If the adapter gave two breakpoints the same id, the location decides between them.
         ids_here = {placed.binding.id for placed in here}
         named = [placed for placed in named if placed.binding.id not in ids_here]
         entered = [
@@ -135,7 +135,7 @@ class Placements:
 
 
 def with_secrets_named(message: str) -> str:
-    """A logged value is bare text. With its name beside it, redaction can tell what it is."""
+    """Puts the name before each placeholder that looks like a secret, so that redaction can find it."""
 
     def named(placeholder: re.Match[str]) -> str:
         words = re.findall(r"[A-Za-z_][\w-]*", placeholder[1])

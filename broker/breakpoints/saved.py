@@ -1,4 +1,4 @@
-"""Breakpoints that a user keeps for a workspace, with or without a session. Its calls block."""
+"""Breakpoints that a user saves for a workspace, with or without a session. All calls do blocking I/O."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -37,7 +37,7 @@ class Saved:
 class SavedBreakpoints:
     def __init__(self, database: Database, keys: Keys) -> None:
         self._database = database
-        # A condition may quote a secret.
+        # Rows are encrypted, since a condition may quote a secret.
         self._sealer = keys.sealer("saved breakpoints")
 
     def of(self, owner: str) -> list[Saved]:
@@ -47,7 +47,7 @@ class SavedBreakpoints:
     def change(
         self, owner: str, put: Sequence[Saved], drop: Callable[[Saved], bool] = lambda _: False
     ) -> tuple[list[Saved], list[Saved]]:
-        """Returns those that were put, with their ids, and those that were dropped. A place keeps its id."""
+        """Returns the breakpoints saved, with ids, and those dropped. One at the same place keeps its id."""
         with self._database.writing() as connection:
             before = {entry.place: entry for entry in self._read(connection, owner)}
             last = max((entry.number for entry in before.values()), default=0)

@@ -8,7 +8,7 @@ from broker.sources import Source, Sources
 
 @dataclass(frozen=True)
 class BreakpointSpec:
-    """In a change, None keeps what was there."""
+    """When a breakpoint is updated, a field that is None keeps its old value."""
 
     id: str | None = None
     file: str | None = None
@@ -22,7 +22,7 @@ class BreakpointSpec:
 
 
 async def locate(spec: BreakpointSpec, sources: Sources, notes: list[str]) -> BreakpointSpec:
-    """The same breakpoint, with its file's own name and its line."""
+    """Returns the spec with its file and line resolved."""
     is_in_file = bool(spec.text) or spec.line is not None
     if is_in_file == bool(spec.function) or (is_in_file and not spec.file):
         raise InvalidRequest("A breakpoint is {file, line}, {file, text} or {function}.")

@@ -28,7 +28,7 @@ class StoredBreakpoint:
 
     id: str
     spec: BreakpointSpec
-    # The adapter's name for it. A change takes a new number, and so starts its counts afresh.
+    # The id used with the adapter. An edit takes a new number, which resets the counts.
     number: int
     is_placed: bool = True
     # The file and line that stand for a function, where the adapter cannot break on one.
@@ -37,13 +37,13 @@ class StoredBreakpoint:
 
 @dataclass
 class _Result:
-    """What one run has made of a breakpoint."""
+    """A breakpoint's results in one run."""
 
     bound_line: int | None = None
     error: str | None = None
-    # By process.
+    # The counts for each process.
     tallies: dict[str, _Tally] = field(default_factory=dict)
-    # Whether an adapter has tested its condition, and not said how often.
+    # Whether the adapter tests the condition, so that `reached` is only a lower bound.
     is_undercounted: bool = False
 
 
@@ -101,13 +101,13 @@ class Breakpoints:
     def __init__(self, stored: StoredBreakpoints) -> None:
         self._by_id = {point.id: Breakpoint(**vars(point)) for point in stored.points}
         self._until: Breakpoint | None = None
-        # While a run is recorded, these stand in for all the others.
+        # While a run is recorded, these replace all the other breakpoints.
         self._stand_ins: list[Breakpoint] | None = None
         self._last_id = stored.last_id
         self._last_number = max((point.number for point in stored.points), default=0)
-        # The files that the run has loaded; None until a process has said.
+        # The files that the run has loaded, or None until a process reports them.
         self._loaded: set[str] | None = None
-        # Why some of the run went unseen, if any did.
+        # Why part of the run was not debugged, if any was not.
         self.unwatched: str | None = None
         self._sources: Sources | None = None
 
@@ -125,7 +125,7 @@ class Breakpoints:
         return frozenset(point.number for point in self._active())
 
     async def continue_run(self, results: BreakpointResults, sources: Sources) -> None:
-        """In place of `begin_run`, for a run that is recovered."""
+        """Replaces `begin_run` for a recovered run."""
         self._sources, self._last_number = sources, max(self._last_number, results.last_number)
         self._until = Breakpoint(**vars(results.until)) if results.until else None
         self._loaded, self.unwatched = results.loaded, results.unwatched
@@ -160,7 +160,7 @@ class Breakpoints:
         return ids, groups, notes
 
     async def follow(self, specs: Sequence[BreakpointSpec], prefix: str) -> set[Group]:
-        """Make these the ones whose ids begin with `prefix`. One with no place is kept, with why."""
+        """Replaces the breakpoints whose ids begin with `prefix`. One that cannot be placed has an error."""
         wanted = {spec.id: spec for spec in specs if spec.id}
         groups = self.remove(name for name in self._by_id if name.startswith(prefix) and name not in wanted)
         for id, spec in wanted.items():
@@ -191,7 +191,7 @@ class Breakpoints:
         return {point.group for point in (old, new) if point}
 
     def set_aside_for(self, places: Sequence[tuple[str, int]] | None) -> set[Group]:
-        """Have only these files and lines stop the program, or with None the caller's again."""
+        """Makes `places` the only breakpoints. None restores the caller's breakpoints."""
         before = self.groups()
         specs = [BreakpointSpec(file=file, line=line) for file, line in places or ()]
         self._stand_ins = (
@@ -204,7 +204,7 @@ class Breakpoints:
         return self._stand_ins is not None and any(point.is_active for point in self._by_id.values())
 
     async def begin_run(self, sources: Sources) -> None:
-        """The files may have been edited: find each place again, and keep those that are lost."""
+        """Locates each breakpoint again, since files may have changed. One not found stays, with an error."""
         self._until = self._loaded = self._stand_ins = self.unwatched = None
         self._sources = sources
         self._by_id = {id: Breakpoint(id, old.spec, old.number) for id, old in self._by_id.items()}

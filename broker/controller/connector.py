@@ -1,4 +1,4 @@
-"""Makes a target of each connection to the adapter, does its handshake, and serves its requests."""
+"""Creates a target for each adapter connection, does its handshake, and serves the adapter's requests."""
 
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
@@ -70,7 +70,7 @@ class Connector:
         return target
 
     async def set_exception_stops(self, targets: Collection[Target]) -> None:
-        """Again, since a recording has changed which errors the program is to stop at."""
+        """Sends the exception breakpoints again, after a recording has changed them."""
         for target in targets:
             target.driver.setup = self._driver_setup(target.setup)
             with suppress(AdapterGone):
@@ -99,7 +99,7 @@ class Connector:
         self.around.dispatch(events.Configured(target.key))
 
     async def _serve(self, command: str, arguments: Message) -> Message:
-        """An adapter's own request: `startDebugging` or `runInTerminal`."""
+        """Handles a reverse request from the adapter: `startDebugging` or `runInTerminal`."""
         program = self.around.program
         self.trail.note(self.owner, command, "ok")
         if command == "startDebugging":

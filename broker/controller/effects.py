@@ -1,4 +1,4 @@
-"""Performs the machine's effects on a live program, and tells the machine what came of each."""
+"""Performs the state machine's effects on a live program, and dispatches each result as an event."""
 
 import asyncio
 from contextlib import suppress
@@ -33,7 +33,7 @@ class Performer:
     _timers: dict[object, asyncio.Task[None]] = field(default_factory=dict, init=False)
 
     def perform(self, effect: effects.Effect) -> asyncio.Task[None] | None:
-        """It never waits. Returns the task of a request that a caller may want the error of."""
+        """Never waits. Returns the task of a resume or pause, so that the caller can await its error."""
         by_key, program = self.targets.by_key, self.around.program
         match effect:
             case effects.Examine(key) if target := by_key.get(key):
@@ -70,7 +70,7 @@ class Performer:
         except (BrokerError, *MALFORMED) as error:
             thread = effect.event.get("threadId")
             where = ThreadId(target.key, thread if isinstance(thread, int) else 0)
-            # A pause can find a program with no stack to read yet. If it was only a hold, it must not last.
+            # A pause may come before there is a stack. It stays a pause, so that a hold is still released.
             reason = "pause" if effect.event.get("reason") == "pause" else "exception"
             stop = Stop(effect.stop_id, where, reason, f"its debugger could not say why: {str(error)[:300]}")
         if stop and stop.breakpoints:

@@ -16,14 +16,14 @@ from broker.run.effects import Examine
 from broker.run.state import Move, Stop, ThreadId
 
 _EXPRESSION_SECONDS = 5
-# A condition's mistakes show in its first rounds. After those, the adapter tests it faster than we can.
+# A condition's errors show in its first evaluations. After those, the adapter can test it faster.
 _ROUNDS_BEFORE_HANDING_OVER = 10
 _LONGEST_LOGGED = 1000
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 
 
 async def examine(caller: Caller, target: Target, effect: Examine, redactor: Redactor) -> Stop | None:
-    """None for an event that is no stop at all."""
+    """Returns None if the driver says to ignore the event."""
     ask, driver = target.asked_by(caller), target.driver
     pause = await driver.explain(ask, effect.event)
     if not isinstance(pause, Pause):
@@ -52,7 +52,7 @@ async def examine(caller: Caller, target: Target, effect: Examine, redactor: Red
         return replace(stop, reason="breakpoint", breakpoints=tuple(hit))
     if hit:
         target.note(f"during the step, other threads ran past {points[0].id}")
-    # One that was removed a moment ago is named by the adapter, and matches nothing.
+    # The adapter may report a breakpoint that was just removed, which matches none in the table.
     is_ours = bool(points or (pause.breakpoints and not pause.description))
     return replace(stop, skip_with="continue") if pause.reason == "breakpoint" and is_ours else stop
 

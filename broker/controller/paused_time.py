@@ -1,4 +1,4 @@
-"""How long a run has been paused, which not every time limit of the program's can be kept from counting."""
+"""Tracks how long a run has been paused, since some of the program's timeouts count that time."""
 
 import re
 import time
@@ -22,7 +22,7 @@ class PausedTime:
             self._seconds, self._began = self._seconds + time.monotonic() - self._began, None
 
     def warning(self, failure: str) -> str | None:
-        """For a failure that an earlier pause may have caused."""
+        """Returns a warning if an earlier pause may have caused this failure."""
         if self._seconds < _SHORTEST_SECONDS or not _ABOUT_TIME.search(failure):
             return None
         return (

@@ -1,4 +1,4 @@
-"""Goes on with a run in a sandbox that an earlier broker, or an earlier link, has left."""
+"""Recovers a run from its sandbox after a change of broker or a lost link."""
 
 import asyncio
 import time
@@ -33,7 +33,7 @@ _RETRY_SECONDS = 1
 async def recover(
     run: Run, provisioner: Provisioner, breakpoints: Breakpoints, requester: Requester, seal: Seal, lease: int
 ) -> bool:
-    """False if its sandbox holds no such run, since that had not got under way."""
+    """Returns False if the sandbox has no saved state for this run, as when it had not finished starting."""
     stored = await _fetch(run, provisioner, seal, lease)
     heading = stored.memos.get("run") or {}
     if (heading.get("format"), heading.get("number")) != (FORMAT, run.number):
@@ -55,7 +55,7 @@ async def recover(
         link.close_stream(stream)
     for stream in dict.fromkeys(own):
         link.replay(stream)
-    await link.request("ping")  # by its answer, all that happened meanwhile has arrived
+    await link.request("ping")  # its answer arrives after all the replayed data
     run.dispatch(events.BreakpointsChanged(breakpoints.numbers))
     if settling := [
         started.connector.tasks.spawn(_settle(target, requester.caller)) for target in run.targets
@@ -65,7 +65,7 @@ async def recover(
 
 
 def _restore(run: Run, started: Started, saved: RunSnapshot, stored: SavedState) -> list[str]:
-    """Returns the run's streams, in the order that they are to be replayed. It must not wait."""
+    """Returns the run's streams in replay order. This function must stay synchronous."""
     progress, program = saved.run, started.program
     run.output.skip(stored.dropped_bytes)
     program.show(stored.output)
@@ -95,7 +95,7 @@ def _restore(run: Run, started: Started, saved: RunSnapshot, stored: SavedState)
 
 
 async def _settle(target: Target, owner: Caller) -> None:
-    """Ends an expression that nobody waits for any more, and sends the breakpoints that have changed."""
+    """Ends any abandoned evaluation, and sends the breakpoints that have changed."""
     with suppress(BrokerError):
         await target.connection.settle(owner)
         if target.driver.can_stop and not target.is_terminated:
@@ -109,7 +109,7 @@ async def _fetch(run: Run, provisioner: Provisioner, seal: Seal, lease: int) -> 
             return await fetch_saved_state((await provisioner.reach(lease)).link, seal)
         except SupervisorError:
             raise
-        except Unavailable as error:  # "could not ask" never means "dead"
+        except Unavailable as error:  # an unreachable sandbox may still be alive
             if time.monotonic() > deadline:
                 raise
             run.progress(f"reconnecting to its sandbox. {error}")
@@ -119,7 +119,7 @@ async def _fetch(run: Run, provisioner: Provisioner, seal: Seal, lease: int) -> 
 
 
 async def _snapshot(launch: Launch, requester: Requester) -> Snapshot:
-    """It serves only to understand paths, which can be done without."""
+    """The snapshot is only used to resolve paths, so an empty one will do if reading fails."""
     with suppress(BrokerError):
         if isinstance(workspace := launch.workspace, Repository):
             return await workspace.source.last_clone(requester.caller.name, workspace)

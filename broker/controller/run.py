@@ -58,7 +58,7 @@ _MOST_NOTES = 10
 
 @dataclass(frozen=True)
 class SessionParts:
-    """What a session lends to each of its runs."""
+    """The parts of a session that each of its runs uses."""
 
     owner: Caller
     breakpoints: Breakpoints
@@ -66,7 +66,7 @@ class SessionParts:
     settings: Settings
     # Called when there is something new to report.
     on_change: Callable[[], None]
-    # It is to replace the run by one that goes on over a new link.
+    # Called to replace this run with one that continues over a new link.
     on_reconnect: Callable[[], None]
     make_saver: Callable[["Run", Link], StateSaver]
 
@@ -96,19 +96,19 @@ class Run:
         self.exchanges = Exchanges(session.trail.redactor, session.on_change)
         # Reports show the output since the program was last moved.
         self.output_mark = self.output_reported = 0
-        # Whether the launch's `stdin` is still on its way.
+        # Whether the launch's `stdin` has yet to be written to the program.
         self.owes_stdin = False
         self._session = session
         self._inbox: deque[events.Event] = deque()
         self._has_changed = asyncio.Event()
-        # It is kept past a resume, which may be refused.
+        # The last stop shown. It is kept after a resume, since the adapter may refuse the resume.
         self._shown: ShownStop | None = None
         self._paused_time = PausedTime()
         self._tasks, self._waits = Tasks(), Tasks()
         self._storing_recording: asyncio.Task[None] | None = None
 
     def dispatch(self, event: events.Event) -> list[asyncio.Task[None]]:
-        """Returns the requests that it has set off. An event that an effect causes at once waits its turn."""
+        """Returns the tasks of the requests that the event started. A nested dispatch is queued."""
         self._inbox.append(event)
         if len(self._inbox) > 1:
             return []
@@ -190,7 +190,7 @@ class Run:
         self.exchanges.mark()
 
     def connect(self, plan: Plan, ready: Ready, sources: Sources) -> Started:
-        """Ties the run to a link. `start` does this, and so does the recovery of a run."""
+        """Connects the run to a sandbox's link, when the run starts or is recovered."""
         session, recorder = self._session, self.recorder
         # A recording is too large to save at each of its steps.
         self.saver = None if recorder else session.make_saver(self, ready.sandbox.link)
@@ -259,7 +259,7 @@ class Run:
 
     @asynccontextmanager
     async def held(self, caller: Caller) -> AsyncIterator[None]:
-        """For the block, keeps still each running process whose adapter cannot read its stacks otherwise."""
+        """Pauses, for the block, each process whose adapter cannot read stacks while it runs."""
         targets = [] if self.status == "starting" else self.targets.stoppable
         keys = tuple(target.key for target in targets if not target.driver.reads_running_stacks)
         try:
@@ -290,7 +290,7 @@ class Run:
             await asyncio.wait(others, timeout=PROMPT_SECONDS)
 
     async def reconfigure(self, groups: Collection[Group]) -> None:
-        """A recording has changed what the program stops at."""
+        """Sends the breakpoints and exception stops again, after a recording has changed them."""
         await self.send_breakpoints(self._session.owner, groups)
         if self.started:
             await self.started.connector.set_exception_stops(list(self.targets))
@@ -332,7 +332,7 @@ class Run:
         self.dispatch(events.Aborted(outcome))
 
     async def close(self) -> None:
-        """Once it has ended: waits until its processes are dead and its records written."""
+        """After the run has ended, waits until its processes are dead and its records are written."""
         await self._tasks.drain()
 
     def _notice_change(self, before: State) -> None:
@@ -345,7 +345,7 @@ class Run:
             self._shown = ShownStop(state.stop, self.targets.thread(state.stop.thread))
         if is_new_stop or self.status != was:
             if self.saver and was == "starting":
-                self.saver.save_soon(0)  # until then, the next broker would take it for a launch that failed
+                self.saver.save_soon(0)  # or the next broker would treat the run as a failed launch
             self._paused_time.notice(is_paused=isinstance(state, Paused))
             self._session.on_change()
 
@@ -359,7 +359,7 @@ class Run:
         return None
 
     async def _request(self, event: events.Event) -> None:
-        """The request goes on even if the caller leaves."""
+        """Shields the requests, so that they complete even if the caller is cancelled."""
         for task in self.dispatch(event):
             await asyncio.shield(task)
 
@@ -370,7 +370,7 @@ class Run:
 
     async def _give_stdin(self) -> None:
         if self.launch.stdin is not None and self.program and self.program.main:
-            with suppress(WrongState):  # it has already exited
+            with suppress(WrongState):  # the program has already exited
                 await self.send_input(self._session.owner, self.launch.stdin, then_close=True)
             self.owes_stdin = False
 
@@ -392,7 +392,7 @@ class Run:
         if isinstance(self.state, Exited) and self.exit and self.exit.code != 0 and self.program:
             self.note_if_timed(self.program.recent_output())
         try:
-            if self.saver:  # first, or the next broker could take a program that runs free for the live run
+            if self.saver:  # first, or the next broker could mistake an undebugged program for the live run
                 self.saver.save()
         finally:
             for target in self.targets:

@@ -19,7 +19,7 @@ from broker.replies import Variable
 from broker.run.state import State, ThreadId
 
 FORMAT = 3
-# How a run ends when the next is begun.
+# The exit detail of a run that is replaced by the next one.
 REPLACED = "to be restarted"
 
 
@@ -33,10 +33,10 @@ class Progress:
     notes: list[str]
     output_mark: int
     output_reported: int
-    # In the order of their numbers.
+    # The threads, in the order of the numbers that callers know them by.
     threads: list[ThreadId]
     targets: dict[str, TargetSnapshot]
-    # Of the stop that is shown.
+    # These two fields belong to the run's `ShownStop`.
     is_seen: bool
     watch: tuple[Variable, ...] | None
     requests: OpenRequests
@@ -45,7 +45,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class PlanSnapshot:
-    """What the workspace had to say. It may have changed by the time that this is read."""
+    """The parts of the plan that came from the workspace, which may have changed before recovery."""
 
     language: str
     kind: EntryKind

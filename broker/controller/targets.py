@@ -15,7 +15,7 @@ class Targets:
         self.numbers: dict[ThreadId, int] = {}
 
     def __iter__(self) -> Iterator[Target]:
-        """Over a copy, since more come and go while the caller waits."""
+        """Iterates over a copy, since targets come and go while the caller awaits."""
         return iter(list(self.by_key.values()))
 
     @property

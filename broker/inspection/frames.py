@@ -1,4 +1,4 @@
-"""Reads stacks and variables, and evaluates, in one caller's name."""
+"""Reads stacks and variables, and evaluates expressions, on behalf of one caller."""
 
 import math
 import re
@@ -52,7 +52,7 @@ async def read_stack(
 
 
 class FrameReader:
-    """One frame of a paused program. Secrets are noticed as they pass, to be masked at the exit."""
+    """Reads one frame. Secrets in its values are reported to the redactor, which masks them in replies."""
 
     def __init__(self, caller: Caller, thread: Thread, frame_id: int, redactor: Redactor) -> None:
         self._driver = thread.target.driver
@@ -110,7 +110,7 @@ class FrameReader:
         seconds: float = math.inf,
         breadth: int | None = None,
     ) -> None:
-        """Breadth first, within a budget. Unless `always`, a value that is shown whole is left closed."""
+        """Fetches children breadth first, within a budget. Unless `always`, only cut previews expand."""
         budget, deadline = _MOST_NODES, time.monotonic() + seconds
         pending = deque((root, 0) for root in roots)
         while pending and budget > 0 and time.monotonic() < deadline:

@@ -17,7 +17,7 @@ _LONGEST_NESTED = 60
 _LONGEST_TYPE = 40
 _REQUESTS_FOR_ONE = 8
 _REQUESTS_IN_ALL = 200
-# So that a slow adapter makes a report shorter, and not late.
+# With this limit, a slow adapter shortens a report instead of delaying it.
 _SECONDS_IN_ALL = 3
 
 
@@ -27,7 +27,7 @@ def join(parent: str, child: str) -> str:
 
 class Previews:
     def __init__(self, driver: Driver, ask: Ask, notice: Callable[[str, str], None]) -> None:
-        """`notice` is told each value that goes into a preview, with its path."""
+        """`notice` is called with the path and text of each value that goes into a preview."""
         self._driver = driver
         self._ask = ask
         self._notice = notice
@@ -36,7 +36,7 @@ class Previews:
         self._seconds = 0.0
 
     async def complete(self, path: str, value: Value) -> Value:
-        """The same value, with its text and size."""
+        """Returns the value with its text and size filled in."""
         if value.text is not None:
             return value
         self._left_for_one = _REQUESTS_FOR_ONE
@@ -45,7 +45,7 @@ class Previews:
         return replace(value, text=text, size=page[1] if page else value.size)
 
     def forget(self) -> None:
-        """After code has run, which may have changed anything."""
+        """Clears the cached children. Call it when code runs, since that may change any value."""
         self._pages.clear()
 
     async def _text(self, path: str, value: Value, room: int, ancestors: tuple[str | None, ...]) -> str:
@@ -59,7 +59,7 @@ class Previews:
         is_keyed = bool(children) and children[0].name.startswith("[")
         is_list = value.is_indexed if not children else is_keyed and children[0].name == "[0]"
         is_list = is_list and all(child.name == f"[{index}]" for index, child in enumerate(children))
-        # JavaScript writes an object of no class as it would a map.
+        # JavaScript shows a plain object like a map.
         is_record = value.type == "Object"
         parts: list[str] = []
         for child in children:
@@ -105,6 +105,6 @@ def _clipped(text: str, room: int) -> str:
 
 
 def _short(type: str) -> str:
-    """Without its namespace, and without its parameters if they are long."""
+    """Returns the type without its namespace, and without its parameters if they are long."""
     name = re.sub(r"(?:[\w/-]+(?:::|\.|\\))+(?=\w)", "", type)
     return name if len(name) <= _LONGEST_TYPE else name.partition("<")[0][:_LONGEST_TYPE]

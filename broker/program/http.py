@@ -18,7 +18,7 @@ from broker.tasks import Tasks
 _MOST_KEPT = 20
 _MOST_SHOWN_IN_FULL = 3
 _BODY_BYTES = 1024 * 1024
-# A stream of events never ends, so what has come of it by then is reported.
+# A streaming response may never end, so the part received after this long is reported.
 _STREAMING_SECONDS = 1
 _UNINTERESTING_HEADERS = {b"connection", b"content-length", b"date", b"server", b"transfer-encoding"}
 
@@ -54,7 +54,7 @@ class HttpRequest:
 class OpenRequests:
     # How many have been sent in all.
     count: int
-    # The number, request line and stream of each that is unanswered.
+    # The number, request line and stream of each unanswered request.
     waiting: list[tuple[int, str, str]]
 
 
@@ -133,7 +133,7 @@ class Exchanges:
         return [exchange.stream for exchange in self._kept]
 
     def mark(self) -> None:
-        """The caller has moved on from the responses that it has seen."""
+        """Leaves the responses that were already reported out of later reports."""
         for exchange in self._kept:
             exchange.is_stale = exchange.is_reported
 
@@ -169,7 +169,7 @@ class Exchanges:
     ) -> None:
         timer = None
         try:
-            with suppress(BrokenPipeError):  # it may answer without reading it all
+            with suppress(BrokenPipeError):  # the server may answer without reading the whole request
                 await duplex.write(request)
             while not isinstance(event := connection.next_event(), h11.EndOfMessage):
                 if event is h11.NEED_DATA:

@@ -6,7 +6,7 @@ _MOST_HELD_BYTES = 64 * 1024
 
 
 class NoiseFilter:
-    """For one source of output. The JVM writes such a line and its end apart, so it can come in two reads."""
+    """Filters one source of output. The JVM writes a line and its newline apart, so a line may span reads."""
 
     def __init__(self, pattern: bytes | None) -> None:
         noise = b"(?:%b)" % pattern if pattern else None

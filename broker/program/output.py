@@ -12,17 +12,17 @@ import re2
 from broker.redaction.redactor import Redactor
 from broker.replies import Output
 
-# Enough on each side of a stretch to hold the rest of a private key.
+# Text is masked with this much context on each side, enough to hold the rest of a private key.
 _CONTEXT_BYTES = 4096
 _LONGEST_MATCH_BYTES = 400
-# Other calls get a turn after each.
+# A search yields to the event loop after each chunk of this size.
 _SEARCHED_AT_ONCE_BYTES = 16 * 1024
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """Without terminal escapes, and with nothing that a terminal or a JSON encoder would choke on."""
+    """Removes terminal escapes, and replaces characters that a terminal or JSON encoder cannot handle."""
     return _CONTROLS.sub("\ufffd", re.sub(r"\r\n?", "\n", _ESCAPES.sub("", text)))
 
 
@@ -43,7 +43,7 @@ class OutputBuffer:
         return bytes(self._kept)
 
     def skip(self, count: int) -> None:
-        """Before anything is appended: that many bytes came earlier, and are lost."""
+        """Counts bytes that came earlier and were lost. Call it before anything is appended."""
         self._dropped += count
 
     def append(self, data: bytes) -> None:
@@ -101,9 +101,9 @@ class OutputBuffer:
     async def _matches(
         self, expression: Any, start: int, *, backwards: bool
     ) -> AsyncGenerator[tuple[str, int, int]]:
-        """A pattern sees only masked text, or one guess after another would spell out a secret.
+        """Searches only masked text, since repeated guesses could otherwise spell out a secret.
 
-        Masking moves offsets, so a stretch that matches is halved until it is one line.
+        Masking moves offsets, so a range that matches is halved until it is one line.
         """
         pending = [(start, len(self._kept))] if start < len(self._kept) else []
         while pending:
@@ -153,7 +153,7 @@ def _compile(pattern: str) -> Any:
     wanted = pattern.encode(errors="replace")
     try:
         return re2.compile(b"(?m)" + wanted, options)
-    except re2.error:  # `total(` is meant literally
+    except re2.error:  # an invalid pattern, such as `total(`, is searched for literally
         return re2.compile(re2.escape(wanted), options)
 
 

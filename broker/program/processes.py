@@ -35,7 +35,7 @@ class ProgramSnapshot:
     log: str
     built: str
     listener: str | None
-    # The stream and the pid of each.
+    # The stream and pid of each process.
     main: tuple[str, int | None] | None
     adapter: tuple[str, int | None] | None
     failure: str | None
@@ -83,11 +83,11 @@ class Program:
 
     @property
     def is_warm(self) -> bool:
-        """Whether its first process was started ahead."""
+        """Whether the run's first process is a standby, started in advance."""
         return self._standby is not None
 
     async def prepare(self) -> None:
-        # Only the supervisor can fill in a program's words.
+        # Only the supervisor can expand ${NAME} in arguments, so such a program cannot use a standby.
         has_templates = any("${" in word for word in self._word_templates())
         standby = self._plan.standby
         wanted = None if standby and has_templates and not standby.is_adapter else standby
@@ -102,11 +102,11 @@ class Program:
         self._start = await asyncio.to_thread(self._plan.language.plan, context)
 
     async def prepare_again(self, saved: ProgramSnapshot) -> None:
-        """For a run that is recovered. The plan is made again only for its way of telling a failure."""
+        """Prepares a recovered run. The commands are planned again only for their `failure` function."""
         self._socket, self._log, self.failure = saved.socket, saved.log, saved.failure
         context = replace(self._ready.context, debug_socket=self._socket, built=saved.built)
         self._ready = replace(self._ready, context=context)
-        with suppress(BrokerError, *MALFORMED):  # the workspace may no longer hold what it did
+        with suppress(BrokerError, *MALFORMED):  # the workspace may have changed
             self._start = await asyncio.to_thread(self._plan.language.plan, context)
 
     def adopt(self, saved: ProgramSnapshot) -> list[str]:
@@ -137,7 +137,7 @@ class Program:
             self._on_connection(self._adapter_process.stream, dict(self._start.arguments))
 
     async def connect(self, arguments: Message | None = None) -> None:
-        """To an adapter that listens. It is tried until it answers, or this is cancelled."""
+        """Connects to an adapter that listens, retrying until it answers or the task is cancelled."""
         where = {"port": self._start.port} if self._start.port else {"path": self._socket}
         while self._adapter.transport == "listens":
             with suppress(SupervisorError):
@@ -168,7 +168,7 @@ class Program:
         return self.output.tail(_RECENT_LINES, _RECENT_BYTES).text
 
     def why_it_failed(self) -> str | None:
-        """Once it has exited."""
+        """Call this after the program has exited."""
         return self.failure or self._start.failure(self.recent_output())
 
     async def last_words(self) -> str:
@@ -202,7 +202,7 @@ class Program:
         self._report()
 
     def _report(self) -> None:
-        """Tells the run all that is known of its processes. It ignores what it has heard before."""
+        """Dispatches all that is known of the processes. The state machine ignores repeated events."""
         main, reports_exit = self.main, self._adapter.reports_exit
         if main:
             self._dispatch(events.ProgramStarted(main.pid))
@@ -216,7 +216,7 @@ class Program:
             self._dispatch(events.AdapterExited())
 
     async def _hand_over(self, standby: Process) -> None:
-        if standby.exit or standby.has_printed:  # since it was taken
+        if standby.exit or standby.has_printed:  # it exited or printed after it was taken
             await standby.kill()
             await self._spawn_main({})
             return

@@ -24,17 +24,17 @@ class ShownStop:
 
     info: Stop
     thread: Thread
-    # Whether any reply has told its owner of it.
+    # Whether any reply has shown this stop to the session's owner.
     is_seen: bool = False
-    # Its top frame, if it has one; None until somebody has looked.
+    # The top frame, or empty if there is none. It is None until the stack has been read.
     top: tuple[Frame, ...] | None = None
     # The adapter's frame ids, by thread and index.
     frame_ids: dict[tuple[Thread, int], int] = field(default_factory=dict)
-    # For callers that know a variable by a number: its frame and path.
+    # The frame and path of each variable, for callers that refer to variables by number.
     handles: dict[int, tuple[int, str]] = field(default_factory=dict)
-    # For editors, which know one by a number too: the value itself, since not every one has a path.
+    # Editors also refer to variables by number. The value is kept, since not every value has a path.
     opened: dict[int, tuple[Variable, Value]] = field(default_factory=dict)
-    # The first report sets the rest, so that asking again says the same and runs nothing.
+    # The first report sets the fields below, so that a repeated report is the same and runs no code.
     detail: str | None = None
     earlier_locals: dict[str, str] | None = None
     continues_frame: bool = False

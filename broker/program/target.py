@@ -22,7 +22,7 @@ from broker.sources import Sources
 from broker.tasks import Tasks, within
 
 _INITIALIZED_SECONDS = 120
-# One for each thread can be true. Each costs a task, and perhaps requests that go on the record.
+# Every thread may report a stop. The limit exists because each costs a task, and perhaps audited requests.
 _MOST_STOPS_IN_A_ROW = 2000
 _MOVES = ("continue", "next", "stepIn", "stepOut")
 
@@ -44,7 +44,7 @@ class Surroundings:
 class TargetSetup:
     """The part of a target that seldom changes."""
 
-    # Those of its start request.
+    # The arguments of the `launch` or `attach` request.
     arguments: RawJson
     is_first: bool
     placed: PlacedBreakpoints = field(default_factory=PlacedBreakpoints)
@@ -60,7 +60,7 @@ class TargetSnapshot:
 
 
 class Target:
-    """It is its driver's `Host`, and turns what the driver reports into the run's events."""
+    """Acts as its driver's `Host`, and turns what the driver reports into the run's events."""
 
     def __init__(
         self,
@@ -105,7 +105,7 @@ class Target:
         return state is None or state.is_terminated
 
     def asked_by(self, caller: Caller, *, with_their_code: bool = False) -> Ask:
-        """Drivers also evaluate expressions of their own, to read what an adapter will not tell."""
+        """Unless `with_their_code`, an `evaluate` is the driver's own, and is sent as `caller.automatic`."""
 
         async def ask(command: str, arguments: Message, timeout: float = ANSWER_SECONDS) -> Message:
             if command in _MOVES and not self.connection.is_busy:

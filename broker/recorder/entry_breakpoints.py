@@ -17,15 +17,15 @@ _MOST_ENTRY_BREAKPOINTS = 1500
 _MOST_FILES, _FILES_AT_A_TIME = 2000, 100
 _MOST_VERDICTS = 4096
 _LARGEST_SOURCE = 512 * 1024
-# Node's, Jest's and Ruby's.
+# The names of the module-loading frames in Node, Jest and Ruby.
 _LOADER = re.compile(r"\b(_compile|_execModule)$|^<top \(required\)>")
 
 
 class EntryBreakpoints:
-    """Stepping finds whatever recorded code calls. These are for the way in, and for callbacks."""
+    """Breakpoints that catch the first entry into recorded code, and callbacks. Stepping finds the rest."""
 
     def __init__(self, scope: Scope, plan: Plan, sources: Sources) -> None:
-        """It reads the workspace, and so blocks."""
+        """Does blocking I/O to read the workspace."""
         self.matched: set[str] = set()
         self.notes: list[str] = []
         self._scope, self._plan, self._sources = scope, plan, sources
@@ -53,13 +53,13 @@ class EntryBreakpoints:
 
     @property
     def takes_entry(self) -> bool:
-        """Whether the program's own first line is wanted, which no function's opening stands for."""
+        """Whether to stop on entry, to record top-level code that no function's breakpoint covers."""
         entry = self._plan.project.entry
         is_wanted = self._takes_workspace or bool(entry.path and self._words_for_file(entry.path))
         return is_wanted and not entry.runs_tests and not self._plan.language.is_entered_by_breakpoint
 
     def widen(self, places: Iterable[tuple[str, int]]) -> bool:
-        """Returns whether any is new."""
+        """Adds places, and returns whether any of them is new."""
         before, self.places = (
             self.places,
             list(dict.fromkeys([*self.places, *places]))[: 2 * _MOST_ENTRY_BREAKPOINTS],
@@ -67,13 +67,14 @@ class EntryBreakpoints:
         return len(self.places) > len(before)
 
     def choose(self, frames: list[StackFrame]) -> Iterator[bool]:
-        """For each frame, the outermost first. A named function brings the workspace's that it calls."""
+        """Yields whether to record each frame, outermost first. Workspace code that a named function calls is
+        recorded too."""
         is_brought = is_loading = is_under_own = False
         for frame in frames:
             is_chosen, is_named, is_own = self._verdicts(frame.function, frame.path)
             is_brought |= is_named
             is_under_own |= is_own
-            # What a package does while it is loaded would use up the steps.
+            # A package's loading code is skipped, since it would use up the step budget.
             is_loading = not is_own and (
                 is_loading or (is_under_own and bool(_LOADER.search(frame.function)))
             )
@@ -104,7 +105,7 @@ class EntryBreakpoints:
             yield from ((path, function.body) for function in parsed.functions if function.name == last)
 
     def _files(self) -> list[str]:
-        """Those nearest the entry first."""
+        """Returns the workspace's source files, those nearest the entry point first."""
         project = self._plan.project
         entry = (project.entry.path or project.folder).split("/")
         files = [file for file in project.files if file.endswith(self._plan.language.source_extensions)]
@@ -114,7 +115,7 @@ class EntryBreakpoints:
         ]
 
     def _parse(self, paths: list[str], holding: str = "") -> Iterator[tuple[str, ParsedFile]]:
-        """A few at a time, since the first may be enough."""
+        """Parses in batches, since the caller may need only the first few files."""
         texts = ((path, self._plan.snapshot.read(path) or "") for path in paths)
         wanted = ((path, text) for path, text in texts if len(text) <= _LARGEST_SOURCE and holding in text)
         while batch := {path: Source.of(path, text).lines for path, text in islice(wanted, _FILES_AT_A_TIME)}:
@@ -128,5 +129,5 @@ def _is_named(function: str, name: str) -> bool:
 
 
 def _is_in_package(file: str, name: str) -> bool:
-    """Its folder may have its version too, as in serde-1.0.3 or uuid@v1.6.0."""
+    """The package's folder may include a version, as in serde-1.0.3 or uuid@v1.6.0."""
     return re.search(rf"(\A|/){re.escape(name)}([-@]v?\d[^/]*)?/", file) is not None

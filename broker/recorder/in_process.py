@@ -23,7 +23,7 @@ _MOST_SEGMENTS_READ = 512
 _SEGMENT = re.compile(r"(\d{1,20})-(\d{1,10})\.(\d{1,12})")
 
 T = TypeVar("T")
-# When it began, and its pid.
+# A process's start time and pid.
 Process = tuple[int, str]
 
 
@@ -34,7 +34,7 @@ class InProcessRecording:
         self._most_bytes = settings.max_recording_bytes
         self._folder = f".recording-{secrets.token_hex(4)}"
         segments = self._most_bytes // _SEGMENT_BYTES
-        # What the program's recorder is told.
+        # The options for the recorder inside the program.
         self.options: Message = {
             "folder": f"{sandbox.scratch}/{self._folder}",
             "segment_bytes": _SEGMENT_BYTES,
@@ -49,7 +49,7 @@ class InProcessRecording:
         self._words = dict(zip(self.options["names"], scope.names, strict=True))
 
     async def collect(self) -> tuple[Recording, set[str]]:
-        """So far, and the words of `record` that matched."""
+        """Returns the recording so far, and the words of `record` that matched."""
         written = await self._list()
         event_files = await self._read(written)
         in_order = [(pid, event_files[began, pid]) for began, pid in sorted(event_files)]
@@ -81,7 +81,7 @@ class InProcessRecording:
         return {process: sorted(written[process]) for process in sorted(written)}
 
     async def _read(self, written: dict[Process, list[int]]) -> dict[Process, dict[int, bytes]]:
-        """The processes share the room evenly, and each gives up its middle first."""
+        """Shares the byte limit evenly among the processes, dropping each one's middle segments first."""
         queues = [
             [(file, number) for number in _ends_first(written[file])] for file in _ends_first(list(written))
         ]

@@ -25,7 +25,7 @@ def mentions(code: str, variable: str) -> bool:
 
 
 def assigns(code: str, variable: str) -> bool:
-    """As opposed to changing what it holds."""
+    """Whether the code assigns to the variable, as opposed to mutating its value."""
     target = rf"(?<![\w$.>]){re.escape(variable)}(\s*,\s*[\w$]+)*\s*(:?=(?![=>])|:(?!:)|[\]}})]\s*=(?![=>]))"
     return re.search(target, code) is not None or (is_loop_head(code) and _is_loop_variable(code, variable))
 

@@ -24,7 +24,7 @@ class Definition(NamedTuple):
 
 class Outline:
     def __init__(self, file: str, lines: Sequence[str]) -> None:
-        """It parses the file, and so blocks."""
+        """Blocks while the file is parsed."""
         self.file = file
         self._parsed = parse({file: lines}, {file: range(1, len(lines) + 1)})[file]
         self._by_head = {function.head: function for function in reversed(self._parsed.functions)}
@@ -49,13 +49,13 @@ class Outline:
         return function is not None and self.first_line(function.body) != self.first_line(line)
 
     def resume_lines(self, head: int, line: int) -> Iterator[int]:
-        """Where the function that begins at `head` might go on, if it is lost sight of at `line`."""
+        """Yields the lines where the function at `head` may continue if stepping loses it at `line`."""
         lines, first = self._parsed.lines, max(head + 1, line - _NEAR_LINES, 2)
         function = self._by_head.get(head)
         last = function.last if function and function.last >= line else len(lines)
         for number in range(first, min(line + _LONGEST_FUNCTION, last + 1)) if head > 0 else ():
             text, is_near = lines[number - 1], line != number <= line + _NEAR_LINES
-            # A breakpoint on a line that is never reached would be moved, and stop twice on another.
+            # The debugger would move a breakpoint off an unreachable line, and stop twice on another.
             is_dead = names.is_only_closing(text) and _THROW.match(lines[number - 2])
             if text.strip() and not is_dead and (is_near or _CATCH.search(lines[number - 2] + text)):
                 yield number
@@ -69,7 +69,7 @@ class Outline:
         ]
         is_unindented = 0 < line <= len(lines) and not lines[line - 1][:1].isspace()
         is_outside = bool(lines) and (not around or (is_unindented and is_first_in_file))
-        # JavaScript gives a file's own code no name.
+        # JavaScript gives a file's top-level code no name.
         if _TOP_LEVEL.fullmatch(function) or (function == "<anonymous>" and is_outside):
             return Definition(MODULE, 1)
         found = next(

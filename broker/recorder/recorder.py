@@ -34,7 +34,7 @@ from broker.sources import Sources
 log = structlog.get_logger()
 
 _MOST_FILES = 300
-# Of a reply, so that the questions that follow have room too.
+# The call tree's share of a reply's size limit. It is small, to leave room for follow-up queries.
 _TREE_SHARE = 0.28
 
 
@@ -48,11 +48,11 @@ class Recorder:
         facilities: Facilities,
         reconfigure: Callable[[set[Group]], Awaitable[None]],
     ) -> None:
-        """`reconfigure` has the run send those breakpoints again, and the stops at errors."""
+        """`reconfigure` makes the run resend those breakpoint groups and the exception stops."""
         self.label = label
         self.is_on = True
         self.summary: RecordingSummary | None = None
-        # Why it could not be made or kept.
+        # Why the recording could not be made or stored.
         self._problem: str | None = None
         self._owner, self._trail, self._breakpoints = owner, trail, breakpoints
         self._settings, self._library = facilities.settings, facilities.recordings
@@ -87,11 +87,11 @@ class Recorder:
         self._breakpoints.set_aside_for(places)
 
     def begin(self) -> None:
-        """`finish` must follow."""
+        """The caller must call `finish` later."""
         self._library.open_live(self.label, self._so_far)
 
     def adjust(self, setup: Setup) -> Setup:
-        """Nothing stops a recorded run. One that is stepped stops at errors only to note them."""
+        """A recorded run never pauses for the caller. A stepped one stops at errors only to note them."""
         if not self.is_on:
             return replace(setup, stop_on_entry=False)
         if isinstance(self._capture, InProcessRecording):
@@ -103,7 +103,7 @@ class Recorder:
         )
 
     async def end_early(self) -> None:
-        """From here on it is an ordinary run."""
+        """Stops recording, and lets the program continue as an ordinary run."""
         if self.stepping:
             self.stepping.watchdog.dismiss()
         self.is_on = False
@@ -159,7 +159,7 @@ class Recorder:
             for file in files:
                 with suppress(BrokerError):
                     texts[file] = source.lines if (source := await self._sources.find(file)) else []
-            # On a copy, since the session's is not for another thread.
+            # The thread gets a copy, since the session's redactor is not thread-safe.
             redactor = self._trail.redactor.copy()
 
             await asyncio.to_thread(_complete, recording, texts, redactor)

@@ -1,4 +1,4 @@
-"""What the words of `record` come to in one workspace."""
+"""Resolves the words of `record` to files, folders and names in one workspace."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _NAME = re.compile(r"[\w$@(*][\w$.:#/\\@()*-]*[?!=]?")
 class Scope:
     words: tuple[str, ...]
     takes_workspace: bool
-    # For each word that is a file or a folder: its name, as `Sources` has it.
+    # Maps each word that is a file or a folder to its name in `Sources`.
     paths: dict[str, str]
     # The rest are functions or packages. Only the run can tell which.
     names: tuple[str, ...]
@@ -34,7 +34,7 @@ async def resolve(words: Sequence[str], plan: Plan, sources: Sources) -> Scope:
             continue
         if found := _in_workspace(word, plan):
             paths[word] = found
-        # A folder may have the name of a function too.
+        # A word may name both a folder and a function.
         if _NAME.fullmatch(word) and "*" not in word.replace("(*", ""):
             names.append(word)
         elif not found:

@@ -1,4 +1,4 @@
-"""One call of a stepped program: from its variables at each stop, what each statement changed."""
+"""One call in a stepped program. Comparing its variables between stops shows what each statement changed."""
 
 import re
 from collections.abc import Mapping
@@ -22,25 +22,25 @@ _CALL = re.compile(r"[\w.:$>-]*?(\w+)\([^()]*(\([^()]*\)[^()]*)*\)")
 class SteppedCall:
     def __init__(self, builder: Builder, call: Call, outline: Outline, variables: Variables) -> None:
         self.call = call
-        # The first line of the statement that it is in, and of the one that it began with.
+        # The first line of the call's current statement, and of its first statement.
         self.line = self._first_line = 0
         self.result: str | None = None
-        # What its `return` was about to give.
+        # The value of the `return` expression, read before the statement ran.
         self.foreseen: str | None = None
-        # An error that is passing through it.
+        # The error that is propagating through this call.
         self.error: str | None = None
         # Whether it has called recorded code since its last stop.
         self.was_away = False
         # Whether it has deferred a function, which may recover from a panic or change its result.
         self.defers = False
-        # Whether it was let run since its last statement, and may have been through others.
+        # Whether the call ran without stepping since its last statement, so that some may have been missed.
         self.ran_unseen = False
         self._builder = builder
         self._outline = outline
         self._shown = dict(call.arguments)
-        # Variables that it has not set yet, which may hold anything.
+        # Variables that the call has not set yet, which may hold garbage.
         self._unset = {name: text for name, text in variables.items() if name not in self._shown}
-        # For each head of a loop over a collection that has run: whether it never called recorded code.
+        # Maps the line of each for-each loop that has run to whether its head never called recorded code.
         self._plain_heads: dict[int, bool] = {}
         self._last_stop = 0
         # A step into a function may end just short of its entry breakpoint.
@@ -56,7 +56,7 @@ class SteppedCall:
 
     @property
     def is_waiting(self) -> bool:
-        """Whether its frame may have gone only for a while."""
+        """Whether the call is at an `await` or `yield`, so that its frame may come back."""
         may_await = self.is_async or self.call.function.name == MODULE
         words = r"\b(await|yield)\b" if may_await else r"\byield\b"
         return self.error is None and re.search(words, self.code) is not None
@@ -67,7 +67,7 @@ class SteppedCall:
 
     @property
     def onward(self) -> str:
-        """A library's iterator is slow to step through, so one that ran no recorded code is passed over."""
+        """The next step request. A loop head that ran no recorded code is stepped over, for speed."""
         return "next" if self._plain_heads.get(self.line) else "stepIn"
 
     @property
@@ -85,7 +85,7 @@ class SteppedCall:
         return not self._outline.file.endswith(".rs") or "catch_unwind" in self.code
 
     def handles_error_at(self, line: int) -> bool:
-        """Whether a stop there shows that it has caught its error, and is not just cleaning up."""
+        """Whether a stop at `line` shows that the call has caught its error, and is not just cleaning up."""
         is_closing = names.is_only_closing(self._outline.statement(line))
         is_cleaning_up = is_closing or not self.may_catch or self._outline.is_in_finally(line)
         return self.error is not None and not is_cleaning_up
@@ -94,12 +94,12 @@ class SteppedCall:
         return self.error is None and self._outline.first_line(line) != self.line
 
     def stalls_again(self) -> bool:
-        """Note a step that had to be interrupted. The first on a line may only have met a busy machine."""
+        """Notes an interrupted step. Returns True on a repeat, since a busy machine can cause one."""
         before, self._stalled_at = self._stalled_at, self.line
         return before == self.line
 
     def may_go_on_at(self, line: int, variables: Variables) -> bool:
-        """Or else a stop there is at the start of another call."""
+        """Whether a stop at `line` may resume this suspended call, rather than start another."""
         is_alike = all(variables.get(name) == self._shown.get(name) for name, _ in self.call.arguments)
         return line > self._first_line or (line == self.line and is_alike)
 
@@ -118,7 +118,7 @@ class SteppedCall:
         return start != self.line or (line == self._last_stop and self._has_hit_entry and not self.was_away)
 
     def arrive(self, line: int, variables: Variables, *, is_breakpoint: bool = False) -> bool:
-        """Returns whether a statement begins here. What has changed is put down to the one before."""
+        """Returns whether a statement begins here. Changes are attributed to the previous statement."""
         if self.error is not None and not self.may_catch:
             return False
         start = self._outline.first_line(line)
@@ -149,7 +149,7 @@ class SteppedCall:
         return True
 
     def fail_at(self, line: int) -> None:
-        """A statement goes by its first line, but an error within it belongs on its own."""
+        """Records the error's exact line, since a statement is otherwise recorded by its first line."""
         steps = self.call.steps
         if self.error is None and steps and steps[-1].line == self.line < line:
             self._builder.line(self.call, line)
@@ -160,7 +160,7 @@ class SteppedCall:
         self._builder.changed(self.call, variables.items())
 
     def settle(self, result: str, variables: Variables) -> None:
-        """At a stop just before it returns, which has the changes of its last statement."""
+        """Records the result and the last statement's changes, at the stop just before the return."""
         fulfilled = _FULFILLED.fullmatch(result) if self.is_async else None
         self.result = fulfilled[1] if fulfilled else result
         if self.call.steps:
@@ -217,7 +217,7 @@ class SteppedCall:
         return next((number for number in above if is_loop_head(self._outline.statement(number))), None)
 
     def _evident(self) -> str | None:
-        """Where the debugger does not tell a result, the `return` may: a constant, a variable, or a call."""
+        """Infers the result from a `return` of a constant, variable or call, if the debugger gave none."""
         if self.defers:
             return None
         expression = self.returned_expression or ""

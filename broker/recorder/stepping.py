@@ -36,7 +36,7 @@ _LONGEST_STEP_SECONDS = 1
 _CALLS_AWAITED = 10
 _MOST_LATE_FAILURES = 5
 _FRAMES_OF_A_LATE_FAILURE = 10
-# How adapters list a result among the locals: of the call that is about to return, or of one that has.
+# Adapters list a result among the locals under these names, before and after the call returns.
 _RESULT, _RETURNED = "Return value", "() returned"
 
 
@@ -50,7 +50,7 @@ class SteppedRecording:
         settings: Settings,
         set_entries: Callable[[list[tuple[str, int]]], Awaitable[None]],
     ) -> None:
-        """`set_entries` puts other entry breakpoints in place, and sets the stops at errors again."""
+        """`set_entries` replaces the entry breakpoints, and resends the exception stops."""
         self.entries = entries
         self.is_spent = False
         self.watchdog = Watchdog(owner)
@@ -65,7 +65,7 @@ class SteppedRecording:
         self._late_failures = 0
 
     async def collect(self) -> tuple[Recording, set[str]]:
-        """A copy, since the run may go on; and the words of `record` that matched."""
+        """Returns a copy of the recording, since the run may go on, and the `record` words that matched."""
         return decode(encode(self._builder.recording)), set(self.entries.matched)
 
     def leave(self, has_exited_cleanly: bool) -> None:
@@ -90,7 +90,7 @@ class SteppedRecording:
                 await self._note_late_failure(thread, thread_calls, pause)
             elif isinstance(pause, Pause):
                 onward = await self._follow(thread, thread_calls, pause)
-        # The program's own waits are not the budget's.
+        # The cap keeps the program's own waits from using up the stepping budget.
         self._seconds += min(time.monotonic() - began, _LONGEST_STEP_SECONDS)
         if not self.is_spent and (limit := self._limit_reached()):
             await self._give_up(limit)
@@ -163,7 +163,7 @@ class SteppedRecording:
         )
 
     async def _catch_up(self, thread: Thread, thread_calls: ThreadCalls, seen: list[SeenFrame]) -> None:
-        """With the callers of a new call, which may have been entered, or have moved on, with no stop."""
+        """Updates the callers of a new call, which may have been entered or have advanced with no stop."""
         for seen_frame, inner in itertools.zip_longest(seen, seen[1:]):
             stepped = thread_calls.at(seen_frame)
             is_behind = (
@@ -178,7 +178,7 @@ class SteppedRecording:
                 stepped.arrive(seen_frame.frame.line, own)
 
     async def _note_late_failure(self, thread: Thread, thread_calls: ThreadCalls, pause: Pause) -> None:
-        """The stack, with each frame's variables."""
+        """Records the stack and each frame's variables for an error after the stepping limit."""
         self._late_failures += pause.reason == "exception"
         if pause.reason != "exception" or self._late_failures > _MOST_LATE_FAILURES:
             return
@@ -212,12 +212,12 @@ class SteppedRecording:
             stepped.foreseen = await self._reader(thread, frame).foresee(expression)
 
     async def _await_return_of(self, *calls: SteppedCall) -> None:
-        """With more entry breakpoints, for calls that a step will not come back to."""
+        """Adds entry breakpoints inside calls that a step will not come back to."""
         if self.entries.widen(place for call in calls for place in call.resume_lines):
             await self._set_entries(self.entries.places)
 
     async def _frames(self, thread: Thread, pause: Pause) -> tuple[list[StackFrame], int]:
-        """The outermost first; and how many beneath them were not read."""
+        """Returns the frames, outermost first, and the number of unread frames beneath them."""
         target, count = thread.target, _FRAMES_READ + pause.hidden_frames
         if pause.glance:
             page, depth = pause.glance.frames[:count], pause.glance.depth

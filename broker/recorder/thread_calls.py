@@ -32,14 +32,14 @@ class SeenFrame:
 
 
 def seen_frames(frames: Sequence[StackFrame], chosen: Sequence[bool], floor: int) -> list[SeenFrame]:
-    """Both are the outermost first. `floor` is how many frames beneath them were not read."""
+    """`frames` and `chosen` are outermost first. `floor` is the number of unread frames beneath them."""
     seen: list[SeenFrame] = []
     for index, frame in enumerate(frames):
         if not chosen[index] or _CLASS_BODY.match(frame.function):
             continue
         name, is_top = _CLAUSE.sub("", frame.function), index == len(frames) - 1
         if seen and _BLOCK.match(name) and _BLOCK.sub("", name) == _BLOCK.sub("", seen[-1].frame.function):
-            # Ruby's loops are blocks, whose lines are their method's.
+            # Ruby's loops are blocks, so a block's lines are recorded as its method's.
             seen[-1] = replace(
                 seen[-1], frame=replace(frame, function=seen[-1].frame.function), is_top=is_top
             )
@@ -54,14 +54,14 @@ class ThreadCalls:
         self.calls: list[tuple[SeenFrame, SteppedCall]] = []
         self._builder = builder
         self._name = name
-        # Async functions and generators, between their frames.
+        # Suspended async functions and generators, which have no frame for now.
         self._waiting: dict[Function, list[SteppedCall]] = {}
 
     def at(self, seen_frame: SeenFrame) -> SteppedCall | None:
         return next((call for was, call in reversed(self.calls) if was.height == seen_frame.height), None)
 
     def is_still_in_loop_head(self, top: SeenFrame) -> bool:
-        """Then there is nothing to read: what the head changes is seen at the next statement."""
+        """If so, no variables need reading, since the head's changes show at the next statement."""
         if not self.calls:
             return False
         was, stepped = self.calls[-1]
@@ -97,7 +97,7 @@ class ThreadCalls:
                 self._end(results)
 
     def abandon(self, seen: list[SeenFrame]) -> None:
-        """After a cut: keep only the calls that still seem to be there."""
+        """After the stepping limit, drops the calls that no longer seem to be on the stack."""
         by_height = {frame.height: frame for frame in seen}
         for index, (was, _) in enumerate(self.calls):
             at = by_height.get(was.height)
@@ -139,7 +139,7 @@ class ThreadCalls:
             stepped.error = None
 
     def finish(self, *, has_returned: bool) -> None:
-        """The program has ended."""
+        """Ends the open calls when the program has ended."""
         while self.calls:
             stepped = self.calls[-1][1]
             if not (has_returned or stepped.error is not None or stepped.is_leaving):

@@ -11,7 +11,7 @@ _PATIENCE_SECONDS = 1
 
 class Watchdog:
     def __init__(self, owner: Caller) -> None:
-        # For the step that it last watched.
+        # Whether the last watched step was interrupted.
         self.has_fired = False
         self._owner = owner
         self._is_dismissed = False

@@ -1,4 +1,4 @@
-"""What each party has lately done to a session, for the others to be told. The audit log is the record."""
+"""A session's recent actions, kept to inform its other users. The audit log is the permanent record."""
 
 import time
 from collections import deque
@@ -26,7 +26,7 @@ class Party:
 
 @dataclass(frozen=True)
 class Action:
-    # Rising, even from one broker to the next.
+    # Numbers keep increasing, even after another broker takes the session over.
     number: int
     by: Party
     text: str
@@ -52,11 +52,11 @@ class ActivityLog:
         )
 
     def tell(self, party: Party) -> tuple[Action, ...]:
-        """Each only once. A guest is told nothing from before their first call."""
+        """Returns others' actions since this party last asked. A guest gets none on their first call."""
         after, self._told[party] = self._told.get(party, self.last), self.last
         return self.of_others(party, after)
 
     def _shown(self, action: Action) -> Action:
-        """Masked before it is cut, since half a secret would not be recognised."""
+        """Masks the text before truncating it, since half a secret would not be recognised."""
         text = " ".join(self._redactor.mask(action.text, code=True).split())
         return replace(action, text=text[:_LONGEST_TEXT] + (CUT if len(text) > _LONGEST_TEXT else ""))

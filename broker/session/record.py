@@ -24,7 +24,7 @@ class SessionRecord(History):
 
     owner: Caller
     client: Client
-    # A `Launch`, less the three fields that follow.
+    # The `Launch` as JSON, without the three fields that follow.
     launch: Json
     workspace: tuple[Any, ...]
     language: str | None

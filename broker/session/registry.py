@@ -32,9 +32,9 @@ class Sessions:
         self._facilities = facilities
         self._records = records
         self._open: dict[str, Session] = {}
-        # The owner of each that is ending, and why, until its row says so.
+        # The owner and end reason of each session that is ending, until its row is closed.
         self._ending: dict[str, tuple[str, str]] = {}
-        # What each one's row holds. It has no entry until it has a row.
+        # What each session's database row holds. A session has no entry until its row exists.
         self._stored: dict[str, tuple[Json, str | None]] = {}
         self._storing: dict[str, asyncio.Task[None]] = {}
         self._tasks = Tasks()
@@ -78,7 +78,7 @@ class Sessions:
         return session
 
     def admit(self, session: Session) -> None:
-        """One that has a row already."""
+        """Registers a session that already has a database row."""
         self._open[session.id] = session
         self._stored[session.id] = record_of(session), session.sandbox
         session.on_launched = lambda: self.store_soon(session)
@@ -90,11 +90,11 @@ class Sessions:
             raise HeldElsewhere("The broker is stopping, and nothing was done. Call again in a moment.")
 
     async def find(self, caller: Caller, wanted: str | None, *, prefer_live: bool = False) -> Session:
-        """One that is neither the caller's nor shared with them looks exactly like one that never existed."""
+        """A session that the caller may not use gets the same error as one that never existed."""
         self.require_serving()
         mine, shared = self.of(caller), self.shared_with(caller)
         if wanted is None:
-            # A start that failed is soon followed by one that works, and should not get in its way.
+            # Failed sessions are skipped, so that a retry that works needs no `session` argument.
             candidates = [session for session in mine if session.run.status != "failed"] or mine or shared
             if prefer_live:
                 candidates = [
@@ -113,12 +113,12 @@ class Sessions:
         raise NoSession(f"There is no session {wanted}. {yours}")
 
     async def store(self, session: Session) -> None:
-        """Brings its row up to date, if the database allows. A caller who is then answered can rely on it."""
+        """Waits until the session's row is up to date, unless the database is unavailable."""
         if storing := self.store_soon(session):
             await asyncio.wait([storing])
 
     async def end(self, session: Session, by: str | None, reason: str) -> str:
-        """Works whatever state the database is in. The sandbox is removed off the caller's path."""
+        """Ends the session even if the database is down. The sandbox is removed in the background."""
         if not self._forget(session):
             return "and the session is closed"
         self._ending[session.id] = session.owner.name, reason
@@ -134,7 +134,7 @@ class Sessions:
             self._ending.pop(session.id, None)
 
     def drop(self, session: Session) -> None:
-        """Another broker has it now."""
+        """Forgets a session that another broker has taken over."""
         if self._forget(session):
             self._tasks.spawn(session.leave())
 
@@ -144,7 +144,7 @@ class Sessions:
         await self._tasks.drain()
 
     async def hand_over(self) -> None:
-        """They stay open, with their sandboxes running, for the next broker."""
+        """Leaves the sessions open and their sandboxes running for the next broker."""
 
         async def leave(session: Session) -> None:
             if not session.outlives_broker:

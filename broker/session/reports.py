@@ -63,7 +63,7 @@ def _outline(caller: Caller, session: Session, run: Run, settings: Settings, det
         if caller.is_strict:
             recording = replace(recording, rows=tuple(rows.without_values(recording.rows)))
     output = run.output.tail(lines, settings.max_reply_bytes // share, since=run.output_mark)
-    # What a guest has been shown, the owner has still to see.
+    # Only the owner's calls advance the cursor, so output shown to a guest is still new to the owner.
     is_owner = caller.name == session.owner.name
     run.output_reported = output.next_cursor if is_owner else run.output_reported
     notes = list(run.notes)
@@ -109,7 +109,7 @@ async def _paused(
         earlier = stop.earlier_locals or {}
         variables = [variable for variable in variables if earlier.get(variable.name) != variable.value]
     if stop.watch is None:
-        # What a broker that takes over in the meantime is to show, and not evaluate a second time.
+        # If another broker takes over now, it shows these placeholders instead of evaluating again.
         stop.watch = tuple(
             Variable(watched, error="the broker was interrupted") for watched in run.launch.watch
         )
@@ -117,7 +117,7 @@ async def _paused(
             session.owner.automatic, stop, stop.thread, 0, run.sources, session.redactor
         )
         stop.watch = tuple([await _watch(owners, expression) for expression in run.launch.watch])
-        if stop.watch and run.saver:  # or a crash just after the reply would take back what it showed
+        if stop.watch and run.saver:  # so that the values shown survive a broker crash
             run.saver.save()
     source = await run.sources.around(top, top.line - 1, 3)
     if stop.info.exception:
@@ -130,7 +130,7 @@ async def _paused(
             threads = await list_threads(caller, run)
             stacks = await read_stacks(caller, run, threads) if len(threads) > 1 else ()
     return replace(
-        # Last, so that the secrets among the locals are known when the output is read.
+        # This is built last, so that secrets found among the locals are masked in the output.
         _outline(caller, session, run, settings, stop.detail),
         state="paused",
         location=top,

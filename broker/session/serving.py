@@ -1,4 +1,4 @@
-"""Telling, from one probe after another, that a running program is a server that waits for requests."""
+"""Detects from successive probes that a running program is a server waiting for requests."""
 
 import time
 
@@ -14,7 +14,7 @@ class ServerWatch:
         self._listening_since: float | None = None
 
     def is_serving(self, seen: Probe) -> bool:
-        """Give it every probe, in order."""
+        """Must be called with every probe, in order."""
         last, self._last = self._last, seen
         if not seen.ports:
             self._listening_since = None

@@ -56,7 +56,7 @@ _LEFT = "the broker is stopping, or another has taken over. The session is kept:
 
 @dataclass(frozen=True)
 class Client:
-    """What tells one of a user's agents from another, where a call names no session or workspace."""
+    """Distinguishes a user's agents from each other when a call names no session or workspace."""
 
     dialect: str | None = None
     # Where the agent works, on its own machine.
@@ -70,9 +70,9 @@ class History:
     run: int = 1
     recordings: int = 0
     breakpoints: StoredBreakpoints = StoredBreakpoints()  # noqa: RUF009
-    # Those of its first start, until that has placed them.
+    # The breakpoints given with the first start, kept until a run has placed them.
     first_breakpoints: tuple[BreakpointSpec, ...] = ()
-    # For an attached session: what clears its debug server over a new connection, if the broker is lost.
+    # For an attached session, the detach steps to send over a new connection if the broker is lost.
     rescue: tuple[DetachStep, ...] = ()
 
 
@@ -95,14 +95,14 @@ class Session:
         self.id = id
         self.owner = owner
         self.client = client
-        # The list of saved breakpoints that it keeps up with, if any.
+        # The name of the list of saved breakpoints that this session follows, if any.
         self.saved_list: str | None = None
         # The names of the other users that it is shared with.
         self.guests: set[str] = set()
-        # Told when a start has ended, well or not; and when another broker has taken the sandbox over.
+        # Called when a start ends, successfully or not, and when another broker takes the sandbox over.
         self.on_launched: Callable[[], object] = lambda: None
         self.on_superseded: Callable[[], object] = lambda: None
-        # Told why, when it has to end of its own accord.
+        # Called with the reason when the session has to end itself.
         self.on_expired: Callable[[str], object] = lambda _: None
         self.redactor = Redactor()
         self.trail = Trail(facilities.audit, id, self.redactor)
@@ -112,7 +112,7 @@ class Session:
         self.turn = asyncio.Lock()
         self.calls = 0
         self.created = self.last_used = time.monotonic()
-        # A mistake in what was asked for at the start. A restart could not mend it, so the session can go.
+        # An error in the first start's arguments. A restart cannot fix it, so the session can be ended.
         self.rejection: BrokerError | None = None
         # The locals of the frames last reported, to show what has changed.
         self.seen_frames: dict[tuple[object, ...], dict[str, str]] = {}
@@ -146,11 +146,11 @@ class Session:
         )
 
     def adopt(self, sandbox: str | None, lease: int) -> None:
-        """For one that another broker had. `recover` follows."""
+        """Takes over the sandbox of a session that another broker held. Call `recover` next."""
         self._provisioner.name, self._lease = sandbox, lease
 
     def recover(self, cause: str) -> None:
-        """Goes on with the run, from what its sandbox has saved."""
+        """Continues the run from the state saved in its sandbox."""
         self._replace_run(self.run.number, self.run.launch, Reconnecting())
         self._starting = self._recovering = self._tasks.spawn(self._recover(self.run, cause))
 
@@ -159,7 +159,7 @@ class Session:
             await asyncio.wait([self._recovering], timeout=self._settings.wait_seconds)
 
     async def leave(self) -> None:
-        """Let go of it, with its program as it is. An expression that is under way gets a moment to end."""
+        """Releases the session without stopping its program. A pending evaluation gets a moment to end."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_LEAVING_SECONDS), self.turn:
                 pass
@@ -182,7 +182,7 @@ class Session:
         self._starting = self._tasks.spawn(self._start(self.run, is_first=True))
 
     def restart(self, launch: Launch) -> None:
-        """Whatever the last start is still doing, such as an install that hangs, is given up."""
+        """Cancels whatever the last start is still doing, such as an install that hangs."""
         self._replace_run(self.run.number + 1, launch, _PREPARING)
         self._starting = self._tasks.spawn(self._start(self.run, is_first=False))
 
@@ -201,7 +201,7 @@ class Session:
                 interval = min(interval * 1.5, _LAST_PROBE_SECONDS)
                 seen = await self.probe()
                 is_serving = watch.is_serving(seen)
-                # A test's server is a fixture, and a request under way will end in a stop or a response.
+                # Keep waiting if the server is a test's fixture, or an HTTP request is still pending.
                 is_test = self.run.plan and self.run.plan.project.entry.runs_tests
                 awaits_request = not is_test and not self.run.exchanges.is_waiting
                 if unless_idle and (seen.wants_input or (is_serving and awaits_request)):
@@ -231,7 +231,7 @@ class Session:
         return Probe()
 
     async def detach(self, by: str | None) -> str:
-        """Once the run has ended: does what cannot wait for `close`, and says how things stand."""
+        """Runs after the run ends and before `close`. Returns a phrase that describes the outcome."""
         return "and the session is closed"
 
     async def close(self) -> None:
@@ -264,7 +264,7 @@ class Session:
 
     def _saver(self, run: Run, link: Link) -> StateSaver:
         def state() -> Json:
-            # A run that is starting cannot be recovered, and one that is being recovered is not yet whole.
+            # A starting run cannot be recovered, and a recovering run's state is still incomplete.
             if run.status == "starting":
                 return {}
             tunnels = self._provisioner.open_tunnels
@@ -297,7 +297,7 @@ class Session:
             except BrokerError as error:
                 failure = f"the sandbox is gone: {str(error).rstrip('.')}. restart_debugging makes a new one."
             except Exception as error:
-                # Its message may quote a value of the program's.
+                # Only the error's type is logged, since its message may quote one of the program's values.
                 log.error("a run could not be recovered", session=self.id, error=type(error).__name__)
                 failure = f"{cause}, and it could not be taken up again. Call restart_debugging."
             if failure:
@@ -334,7 +334,7 @@ class Session:
         for note in plan.notes:
             run.note(note)
         image = await self._provisioner.choose_image(plan, requester, run.note)
-        if plan.project.has_own_image and not image.is_foreign:  # it was passed over
+        if plan.project.has_own_image and not image.is_foreign:  # the project's image was not used
             plan = await asyncio.to_thread(make_plan, launch, snapshot, self._settings, may_have_image=False)
         recipe = await self._provisioner.install(plan, image, requester)
         run.progress("waiting for other starts")

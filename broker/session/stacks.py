@@ -16,7 +16,7 @@ _MOST_THREADS = 1000
 
 
 async def list_threads(caller: Caller, run: Run) -> dict[Thread, str]:
-    """Call it, and `read_stacks`, with the run `held`."""
+    """Call this function and `read_stacks` inside `run.held`."""
     names = {}
     for target in run.targets:
         if target.driver.reads_running_stacks or target.is_stopped:

@@ -1,4 +1,4 @@
-"""Whether the operator allows an attachment, and what exactly it then leads to."""
+"""Checks that the operator allows an attachment, and resolves its server or container."""
 
 import asyncio
 
@@ -52,7 +52,7 @@ def identity_of(allowed: Permit) -> str:
 
 async def _neighbour(facilities: Facilities, workspace: str, wanted: Attachment) -> Neighbour:
     found = await facilities.sandboxes.backend.neighbour(wanted.name)
-    # One answer for both, so that a caller cannot list what the operator has not offered.
+    # A missing and an unlabelled container get the same error, so a caller cannot discover hidden ones.
     if found is None or found.labels.get(LABEL) not in ("true", workspace):
         raise Forbidden(
             f"No running {wanted.kind} {wanted.name} has the label {LABEL}=true or {LABEL}={workspace}. "

@@ -17,7 +17,7 @@ from broker.workspaces.snapshot import Snapshot
 def make_plan(
     launch: Launch, wanted: Attachment, snapshot: Snapshot, breakpoints: Sequence[BreakpointSpec]
 ) -> Plan:
-    """It blocks."""
+    """Does blocking I/O."""
     paths = Paths(snapshot)
     program = paths.file(wanted.program).path if wanted.program in wanted.files and wanted.program else None
     language = launch.language or _language(program, snapshot, breakpoints)
@@ -27,7 +27,7 @@ def make_plan(
 
 
 def _language(program: str | None, snapshot: Snapshot, breakpoints: Sequence[BreakpointSpec]) -> Language:
-    """The server is not asked: a greeting in another protocol can end it."""
+    """Guesses from the files, since probing the debug server in the wrong protocol can end it."""
     if program:
         return detect(EntryPoint("program", program), snapshot, ".")
     for file in (spec.file or "" for spec in breakpoints):

@@ -1,4 +1,4 @@
-"""Which process an attachment means."""
+"""Chooses and checks the process to attach to."""
 
 import os
 import posixpath
@@ -11,7 +11,7 @@ from broker.errors import Forbidden, InvalidRequest, NotFound, Unavailable
 from broker.provisioning.attachment import Attachment
 from broker.supervisor.processes import descendants
 
-# What starts a container's program or keeps it company, and is seldom the one that is meant.
+# Shells, init processes and helpers, which are seldom the process that the caller wants.
 _BYSTANDERS = frozenset(
     {"sh", "ash", "bash", "dash", "docker-init", "dumb-init", "tini", "pause", "sleep", "tail", "cat"}
 )
@@ -20,7 +20,7 @@ _TRIAL_SECONDS = 30
 
 
 def choose(wanted: Attachment, running: Mapping[int, str]) -> int:
-    """Among a container's processes, each with the name of its executable."""
+    """Picks a pid from `running`, which maps a container's pids to the names of their executables."""
     if wanted.pid:
         fitting = [pid for pid in running if pid == wanted.pid]
     elif wanted.program:
@@ -37,7 +37,7 @@ def choose(wanted: Attachment, running: Mapping[int, str]) -> int:
 
 
 def check_local(pid: int) -> None:
-    """For one beside the broker itself. It blocks."""
+    """Raises unless the broker can attach to this process on its own machine. Does blocking I/O."""
     try:
         os.kill(pid, 0)
     except ProcessLookupError:
@@ -56,7 +56,7 @@ def check_local(pid: int) -> None:
 
 
 def _check_gdb() -> None:
-    """debugpy has gdb call into the process. An old one fails halfway on a newer CPU, and that can end it."""
+    """debugpy attaches through gdb. An old gdb fails halfway on a newer CPU, which can kill the process."""
     trial = ("set breakpoint pending on", "break exit", "run", "print (int) getpid()")
     argv = ["gdb", "--nx", "--batch", *(f"--eval-command={candidate}" for candidate in trial), "true"]
     try:

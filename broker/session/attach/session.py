@@ -53,7 +53,7 @@ class AttachedSession(Session):
         self._rescue = list(history.rescue)
         self._was_adopted = False
         self._ended_by: str | None = None
-        # Not among the tasks that closing cancels.
+        # These are kept apart from `_tasks`, so that `close` does not cancel a detach.
         self._detach_tasks = Tasks()
         self._detaching: asyncio.Task[bool] | None = None
 
@@ -64,7 +64,7 @@ class AttachedSession(Session):
         return replace(super().history, rescue=steps)
 
     def adopt(self, sandbox: str | None, lease: int) -> None:
-        """Its sandbox is left to the reconciler."""
+        """Does not take over the old sandbox, which the reconciler removes."""
         self._was_adopted = True
 
     def recover(self, cause: str) -> None:
@@ -77,7 +77,7 @@ class AttachedSession(Session):
         )
 
     async def attached(self, seconds: float) -> None:
-        """Wait for the start alone: what makes a service reach a breakpoint is the caller's next move."""
+        """Waits only until attached, since a service reaches a breakpoint after the caller's next action."""
         unready = ("starting", "running") if self.attachment.kind == "core_file" else ("starting",)
         with suppress(TimeoutError):
             await within(seconds, self.run.wait_while(*unready))
@@ -120,7 +120,7 @@ class AttachedSession(Session):
         image = await self._facilities.images.builtin(
             method.toolchain or plan.language.toolchain, run.progress
         )
-        # Asked again, since building an image can take minutes.
+        # Permission is checked again, since building an image can take minutes.
         allowed = await permit(self._facilities, launch.workspace.name, wanted)
         about = {"target": str(wanted), "workspace": launch.workspace.name, "language": plan.language.name}
         if isinstance(allowed, Server):
@@ -177,7 +177,7 @@ class AttachedSession(Session):
         return replace(target, remote=Remote(plan.snapshot.files, debug_server.leave), port=port)
 
     async def _watch(self, run: Run, link: Link) -> None:
-        """Gives signs of life, and lets go of a program that was forgotten at a stop."""
+        """Sends heartbeats, and detaches from a program that was left paused for too long."""
         limit, moved, beats = self._settings.attach_pause_seconds, time.monotonic(), 0
         while not run.is_over:
             if self._debug_server:
@@ -193,7 +193,7 @@ class AttachedSession(Session):
         await self._detach()
 
     async def _detach(self) -> bool:
-        """Once the run has ended. Returns whether the debugger confirmed it."""
+        """Detaches after the run has ended. Returns whether the debugger confirmed the detach."""
         self._detaching = self._detaching or self._detach_tasks.spawn(self._part())
         return await asyncio.shield(self._detaching)
 
