@@ -11,7 +11,7 @@ from broker.dap.codec import Message, encode
 from broker.outbound.debug_server import DetachMessage
 from broker.supervisor.detach import DetachStep
 
-# Beyond any that the broker reaches.
+# Detach requests are numbered from here, above any `seq` that the broker reaches.
 _DETACH_SEQ = 2_000_000_000
 _NO_ROOT = "none of the files that it has loaded is in this workspace, so breakpoints may not bind"
 _IN_A_CORE = "A core file cannot run or change. Read it with get_stack, get_variables and evaluate."
@@ -21,16 +21,16 @@ _IN_A_CORE = "A core file cannot run or change. Read it with get_stack, get_vari
 class Remote:
     """What the drivers of one attachment share."""
 
-    # The workspace's.
+    # The workspace's files.
     files: Collection[str]
-    # Replaces what is said to the debug server when the broker lets go, or is lost.
+    # Replaces the detach message, which is sent to the debug server when the broker detaches or dies.
     leave: Callable[[DetachMessage], None]
-    # Settled by the first process. A child has loaded too little to tell by, when it is attached.
+    # Set by the first process. A child has loaded too few files to find the root when it is attached.
     root: Root | None = None
 
 
 def dap_steps(*requests: tuple[str, Message], first: int = 0, seconds: float = 3) -> tuple[DetachStep, ...]:
-    """Each waits for its response."""
+    """Builds a detach step for each request. Each step waits for its response."""
     steps = []
     for seq, (command, arguments) in enumerate(requests, _DETACH_SEQ + first):
         message = {"seq": seq, "type": "request", "command": command, "arguments": arguments}
@@ -39,12 +39,12 @@ def dap_steps(*requests: tuple[str, Message], first: int = 0, seconds: float = 3
 
 
 DISCONNECT: tuple[str, Message] = ("disconnect", {"terminateDebuggee": False})
-# For an adapter in the sandbox, which has let go only when it has ended.
+# An adapter in the sandbox has detached only once it has exited, so this step waits for the exit.
 DISCONNECT_AND_END = (dap_steps(DISCONNECT, seconds=10)[0]._replace(answer=None),)
 
 
 class CoreFileDriver(Driver):
-    """Refuses what takes a living program."""
+    """Refuses the requests that need a live program."""
 
     async def resume(self, ask: Ask, command: str, thread: int) -> None:
         raise AdapterRefused(_IN_A_CORE)
@@ -77,7 +77,7 @@ class AttachedDriver(Driver):
         self.remote.root = found or (Root(cwd, ".") if cwd else None)
 
     async def finish(self, ask: Ask) -> None:
-        """The detach message does that. A bare `disconnect` would have some adapters end the program."""
+        """Does nothing, since the detach message disconnects. A bare `disconnect` can end the program."""
 
 
 class PathMappingDriver(AttachedDriver):

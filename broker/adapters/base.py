@@ -26,16 +26,16 @@ class Adapter:
     # `listens`: it listens on the run's Unix socket, which is dialled again for each `startDebugging`.
     # `connects`: it connects to that socket, once for each process that it debugs.
     transport: Literal["stdio", "listens", "connects"]
-    # Nothing else is sent to it: an unexpected request can hang or kill an adapter.
+    # Only these requests are sent, since an unexpected one can hang or kill an adapter.
     requests: frozenset[str]
     start_request: Literal["launch", "attach"] = "launch"
-    # Whether the exit code comes through the driver, the program not being a process that the broker started.
+    # Whether the driver reports the exit code, because the broker did not start the program's process.
     reports_exit: bool = False
     # A pattern for the lines that the debugger itself writes into the program's output. They are dropped.
     noise: bytes | None = None
-    # Whether the program records itself, told by `Setup.recording`. Else the broker steps through it.
+    # Whether the program records itself, configured by `Setup.recording`. If not, the broker steps it.
     records_itself: bool = False
     # Makes the program print its stacks even when the adapter cannot answer.
     stack_dump_signal: str | None = None
-    # For one that is attached: the supervisor says this to it before its connection or its process ends.
+    # When attached, the supervisor sends this to the adapter before its connection or process ends.
     detach_message: tuple[DetachStep, ...] = ()

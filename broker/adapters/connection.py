@@ -1,4 +1,4 @@
-"""The one way to an adapter: authorise, record, send."""
+"""Every request to an adapter goes through here, to be authorised, audited and sent."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -21,21 +21,21 @@ from broker.tasks import Tasks
 ANSWER_SECONDS = 10
 _INTERRUPT_SECONDS = 1
 _MOST_REVERSE_REQUESTS = 10_000
-# Of a longer message that is half read, the next broker skips the rest. To wait would stall the stream.
+# A longer half-read message is skipped on recovery, since keeping it for replay would stall the stream.
 _MOST_REPLAYED_BYTES = WINDOW_BYTES // 4
-# More than can have been sent since the state was last kept. Their answers must not be taken for new ones'.
+# A recovered connection's `seq` jumps this far, so that answers to unsaved requests match no new one.
 _UNSAVED_REQUESTS = 100_000
 _RECORDED_ARGUMENTS = ("threadId", "frameId", "variablesReference", "name")
 
 
 @dataclass(frozen=True)
 class ConnectionPosition:
-    """How far a connection has got, for the next link to go on from."""
+    """A connection's progress, from which the next link continues."""
 
     last_seq: int
     # The bytes that remain of a message that is too long to replay.
     to_skip: int
-    # A request that runs the caller's code, and has not been answered.
+    # The `seq` of an unanswered request that runs the caller's code.
     running: int | None
 
 
@@ -87,7 +87,7 @@ class AdapterConnection:
         return ConnectionPosition(self._client.last_seq, to_skip, running)
 
     async def settle(self, caller: Caller) -> None:
-        """Nobody waits for an expression from before this link, so it is interrupted if it goes on."""
+        """Cancels an evaluation left from an earlier link if it keeps running, since nobody awaits it."""
         if self._unfinished and not await _arrives(self._unfinished, _INTERRUPT_SECONDS):
             with suppress(BrokerError):
                 await self.request(caller, "cancel", {"requestId": self._running[-1]}, _INTERRUPT_SECONDS)
@@ -142,7 +142,7 @@ class AdapterConnection:
         (self._saver if self._saver and changes_something else self._link).write(self._stream, data)
 
     def _take(self, seq: int, command: str, arguments: Message) -> None:
-        """An adapter's own request. It is served within the sandbox, or refused."""
+        """Serves or refuses a reverse request from the adapter. It is served inside the sandbox."""
 
         async def serve(on_request: Callable[[str, Message], Awaitable[Message]]) -> None:
             try:

@@ -1,8 +1,8 @@
-"""Speaks to one connection of one adapter.
+"""A driver speaks DAP on one connection to one adapter.
 
-This class does what the protocol says. An adapter's module overrides it where that adapter differs, and
-nothing above this package knows of the difference. The handshake is `greet`, `start` (not awaited), then
-once the adapter is initialised `prepare`, the breakpoints, `catch` and `begin`.
+This class follows the specification. Each adapter's subclass overrides what differs, so nothing above this
+package knows of the difference. The handshake is `greet` and `start` (not awaited), then after the
+`initialized` event `prepare`, the breakpoints, `catch` and `begin`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,7 @@ from broker.adapters.model import (
 from broker.adapters.reader import Reader
 from broker.dap.codec import Message
 
-# For a request that takes no work, where silence means that the program is stuck.
+# The timeout of a request that should be answered at once, so that silence means a stuck program.
 PROMPT_SECONDS = 3
 START_SECONDS = 120
 FRAMES_SEARCHED = 60
@@ -34,24 +34,24 @@ FRAMES_SEARCHED = 60
 class Driver(Reader):
     # For each value of `exceptions`, the filters to set.
     exception_filters: ClassVar[Mapping[str, tuple[str, ...]]] = {}
-    # The `output` events that are the program's own.
+    # The categories of `output` events that carry the program's own output.
     output_categories: ClassVar[tuple[str, ...]] = ()
-    # Whether it serves conditions, hit counts and logs itself, and tallies them. Else the broker does.
+    # Whether the adapter handles conditions, hit counts and logpoints itself. If not, the broker does.
     counts_hits = False
-    # Else it is a process apart, which may outlive the program or die before it.
+    # Whether the debugger is in the program's process. A separate one may end before or after it.
     runs_in_program = False
-    # Else the broker pauses the program for as long as it takes to read them.
+    # Whether stacks can be read while the program runs. If not, the broker pauses it to read them.
     reads_running_stacks = False
     # Whether a step runs on, past the place where an error is caught.
     loses_steps_to_errors = False
-    # Whether a step at an `await` or a `yield` ends only when that function goes on.
+    # Whether a step at an `await` or a `yield` ends only when that function resumes.
     steps_across_waits = False
-    # Whether one step takes in every round of a loop that is all on one line.
+    # Whether one step runs every iteration of a loop that is all on one line.
     steps_round_a_line = False
     # False for a connection that only announces others.
     can_stop = True
     stack_seconds: float = 10
-    # A dataclass of what the next broker needs to know. It reads again whatever is only cached.
+    # A dataclass of the state to save for the next broker. Leave out caches, which can be read again.
     state: Any = None
 
     def __init__(self, setup: Setup, host: Host) -> None:
@@ -64,7 +64,7 @@ class Driver(Reader):
 
     @property
     def takes_conditions(self) -> bool:
-        """Whether a condition that has proved sound and false is better left to the adapter, for speed."""
+        """Whether to hand a condition to the adapter, for speed, once it has proved valid and false."""
         return False
 
     async def greet(self, ask: Ask, adapter_id: str) -> None:
@@ -77,7 +77,7 @@ class Driver(Reader):
         await ask(request, self.setup.arguments, START_SECONDS)
 
     async def prepare(self, ask: Ask) -> None:
-        """For one that must learn the program's paths before it can place a breakpoint."""
+        """A hook for drivers that must learn the program's paths before they can place breakpoints."""
 
     async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
         points = [{"line": place.line, **_condition(place)} for place in places]
@@ -108,7 +108,7 @@ class Driver(Reader):
         await ask("disconnect", {}, PROMPT_SECONDS)
 
     def on_event(self, event: str, body: Message) -> None:
-        """Every event, at once and in order. It cannot wait."""
+        """Receives every event, immediately and in order. It must not block."""
         if event == "output" and body.get("category", "console") in self.output_categories:
             self.host.print(str(body["output"]))
         elif event == "process" and "systemProcessId" in body:
@@ -121,7 +121,7 @@ class Driver(Reader):
             self.host.terminated()
 
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
-        """What a `stopped` event means. One that comes while the program is already stopped is dropped."""
+        """Interprets a `stopped` event. An event that comes while the program is stopped is dropped."""
         thread, reason = int(stopped["threadId"]), str(stopped["reason"])
         if "breakpoint" in reason:
             return Pause(thread, "breakpoint", breakpoints=tuple(stopped.get("hitBreakpointIds") or ()))
@@ -131,16 +131,16 @@ class Driver(Reader):
         return Pause(thread, "exception", "exception", str(text))
 
     def may_be_at_breakpoint(self, pause: Pause) -> bool:
-        """Whether the broker is to look for its breakpoints here. Most adapters name none after a step."""
+        """Whether to check for breakpoints at this stop. Most adapters report none after a step."""
         return pause.reason in ("breakpoint", "step", "entry")
 
     async def position(self, ask: Ask, thread: int) -> Position | None:
-        """With this, the broker finishes a step that a skipped stop has broken into."""
+        """The broker uses the position to finish a step that a skipped stop interrupted."""
         frames, depth = await self.stack(ask, thread, 0, 1)
         return Position(depth, frames[0].path, frames[0].line) if frames else None
 
     async def frames_above_own_code(self, ask: Ask, thread: int) -> int | None:
-        """How many frames lie on top of the first that is the project's. None if none is."""
+        """Returns the number of frames above the project's topmost frame, or None if there is none."""
         frames, _ = await self.stack(ask, thread, 0, FRAMES_SEARCHED)
         return next((index for index, frame in enumerate(frames) if self.host.is_own(frame.path)), None)
 
@@ -172,14 +172,14 @@ class Driver(Reader):
         return StackFrame(described["id"], str(described["name"]), str(path), line, column)
 
     async def end_recording(self, ask: Ask) -> None:
-        """For an adapter that `records_itself`, or steps otherwise while it is recorded."""
+        """A hook for an adapter that `records_itself`, or that steps differently while recording."""
 
     async def foresee(self, ask: Ask, frame: int, expression: str) -> list[Value]:
-        """What a `return` is about to give, for an adapter that never tells. It runs none of the program."""
+        """Predicts a `return`'s values without running code, for an adapter that never reports them."""
         return []
 
     async def refresh_counts(self, ask: Ask) -> None:
-        """For a driver that `counts_hits`."""
+        """Fetches the current hit counts, in a driver that `counts_hits`."""
 
 
 def _condition(place: Place) -> Message:

@@ -1,4 +1,4 @@
-"""What a driver and the rest of the broker say to each other."""
+"""The types that a driver and the rest of the broker exchange."""
 
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -12,16 +12,16 @@ TEST_FAILED = "test failed"
 
 
 class Ask(Protocol):
-    """Sends one request to the adapter, in the name of whoever caused it. Returns the response's body."""
+    """Sends one request to the adapter on a caller's behalf, and returns the response's body."""
 
     async def __call__(self, command: str, arguments: Message, timeout: float = ...) -> Message: ...
 
 
 @dataclass(frozen=True)
 class Value:
-    # `field`, `[3]` or `["key"]`: joined to its parent's, it makes a path that a caller can pass back.
+    # `field`, `[3]` or `["key"]`. Joined to the parent's path, it makes a path that a caller can pass back.
     name: str
-    # None has the broker compose a preview from the children. Otherwise `…` must mark whatever is left out.
+    # If None, the broker composes a preview from the children. Otherwise `…` must mark any omission.
     text: str | None
     type: str | None = None
     # 0 if it has no children.
@@ -30,9 +30,9 @@ class Value:
     size: int | None = None
     # Whether its children are numbered, and so asked for a page at a time.
     is_indexed: bool = False
-    # The same for every sight of one object, if the adapter tells: the broker then sees a cycle at once.
+    # Identifies the object across reads, if the adapter can, so that the broker detects cycles at once.
     identity: str | None = None
-    # All its children, if the adapter gave them along with it. They serve for a preview only.
+    # All the children, if the adapter sent them with the value. They are used only for previews.
     glimpse: tuple["Value", ...] | None = None
     # For the driver's own use.
     handle: object = None
@@ -42,7 +42,7 @@ class Value:
 class StackFrame:
     id: int
     function: str
-    # In the sandbox.
+    # The file's path in the sandbox.
     path: str
     line: int
     column: int = 1
@@ -50,7 +50,7 @@ class StackFrame:
 
 @dataclass(frozen=True)
 class Position:
-    """Where a thread is, as far as a step has to know."""
+    """The part of a thread's position that is needed to finish a step."""
 
     depth: int
     path: str
@@ -59,7 +59,7 @@ class Position:
 
 @dataclass(frozen=True)
 class Place:
-    """A breakpoint as an adapter is given it. It has only the options that the driver says it takes."""
+    """A breakpoint as it is sent to an adapter, with only the options that the driver supports."""
 
     number: int
     path: str | None
@@ -72,22 +72,22 @@ class Place:
 
 @dataclass(frozen=True)
 class Binding:
-    """What an adapter made of a breakpoint. One that is never verified counts as in a file never loaded."""
+    """How an adapter bound a breakpoint. If it is never verified, its file counts as never loaded."""
 
     id: int | None
     is_verified: bool
     line: int | None = None
-    # Only for one that can never bind; it is shown to the caller.
+    # Set only if the breakpoint can never bind. The caller sees it.
     error: str | None = None
 
 
 @dataclass(frozen=True)
 class Glance:
-    """What came with a recorded step, and need not be asked for."""
+    """The stack and locals that an adapter sends with a recorded step, to save requests."""
 
     frames: list[StackFrame]
     depth: int
-    # Of the top frame.
+    # The top frame's locals.
     locals: list[Value] | None = None
 
 
@@ -99,20 +99,20 @@ class Pause:
     description: str | None = None
     # The error's type and message.
     exception: str | None = None
-    # The adapter's ids. With none, the broker goes by the place.
+    # The adapter's ids of the breakpoints hit. If empty, the broker matches by location.
     breakpoints: tuple[int, ...] = ()
-    # How many frames on top are the runtime's machinery for raising. The caller never sees them.
+    # How many top frames are the runtime's code for raising errors. The caller never sees them.
     hidden_frames: int = 0
     # Where one connection serves several processes: the one that stopped, if it is not the first.
     process: str | None = None
-    # For a breakpoint that the program cannot be kept at: it is counted and logged, and the caller is told.
+    # The program cannot stay paused at this breakpoint. The hit is counted, logged and noted to the caller.
     is_brief: bool = False
     glance: Glance | None = None
     # From a driver that `counts_hits`: the broker's own numbers of the breakpoints that stop the program.
     hit_numbers: tuple[int, ...] = ()
 
 
-# A stop that is not for the caller: `pass` has the program go on, step and all; `ignore` does nothing.
+# For a stop that is not for the caller, `pass` resumes the program and any step, and `ignore` does nothing.
 Verdict = Pause | Literal["pass", "ignore"]
 
 
@@ -123,14 +123,14 @@ class Setup:
     workspace: str
     # `none`, `uncaught` or `raised`.
     exceptions: str
-    # If so, and `exceptions` is not `none`, a failed assertion must stop.
+    # If true, and `exceptions` is not `none`, a failed assertion must stop the program.
     runs_tests: bool
     # A driver must arrange this stop in the program's own code, with the reason `entry`.
     stop_on_entry: bool
-    # Those of the start request, as the language planned them or `startDebugging` gave them.
+    # The `launch` or `attach` arguments, from the language's plan or from `startDebugging`.
     arguments: Message
     is_first_connection: bool
-    # None unless the run is recorded. An adapter that is stepped is then to list results among the locals.
+    # None unless the run is recorded. A stepped adapter must then list results among the locals.
     recording: Message | None = None
 
 
@@ -151,7 +151,7 @@ class Host(Protocol):
     def note(self, text: str) -> None: ...
 
     def unwatched(self, reason: str) -> None:
-        """Some of the program runs where breakpoints do not hold, so no line can be said not to have run."""
+        """Reports that some code runs without breakpoints, so the broker cannot say a line never ran."""
 
     def identify(self, pid: int | None, name: str) -> None: ...
 
@@ -160,16 +160,16 @@ class Host(Protocol):
     def loaded(self, path: str) -> None: ...
 
     def stopped(self, event: Message) -> None:
-        """In place of a move: a stop that the adapter did not report. It comes back to `explain`."""
+        """Reports a stop of the driver's own, instead of resuming. The event is passed to `explain`."""
 
     def counted(self, tally: Message) -> None:
-        """For a driver that `counts_hits`."""
+        """Reports hit counts, from a driver that `counts_hits`."""
 
     def failed(self, cause: str) -> None:
-        """When the program ends, the run is to count as `failed`."""
+        """Marks the run to end as `failed` when the program exits."""
 
     def exited(self, code: int | None, signal: str | None = None) -> None:
-        """For an adapter that `reports_exit`."""
+        """Reports the program's exit, for an adapter that `reports_exit`."""
 
     def terminated(self) -> None:
         """This connection's work is done: the broker calls the driver's `finish`, and closes it."""

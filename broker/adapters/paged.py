@@ -1,8 +1,8 @@
 """What our own adapters add to DAP.
 
-They page all variables, find a child by its name, give one object one reference, and name their stops. With
-`showResults` they list a call's result among its caller's locals, and put a `glance` in the `stopped` event.
-A stop's `note` says what it cannot vouch for, and an `unwatched` event why some code meets no breakpoint.
+They page all variables, find a child by name, give each object one reference, and describe their stops. With
+`showResults` they list a call's result among its caller's locals, and add the stack and locals (`glance`) to
+`stopped`. A stop's `note` gives a caveat, and an `unwatched` event says why some code hits no breakpoint.
 """
 
 from collections.abc import Sequence

@@ -11,12 +11,12 @@ _FALSE = {"false", "nil", "null", "undefined", "none", "0", "nan", '""', "''"}
 
 
 class Reader:
-    """As the protocol has it. Nothing here but `evaluate` and `assign` may run the program's code."""
+    """Follows the DAP specification. Only `evaluate` and `assign` may run the program's code."""
 
     evaluate_context = "repl"
 
     def value(self, described: Message) -> Value | None:
-        """One of the protocol's variables, or an `evaluate`'s result in the same form. None hides it."""
+        """Converts a DAP variable, or an `evaluate` result in the same form. Return None to hide it."""
         name, reference = str(described["name"]), int(described.get("variablesReference") or 0)
         indexed = int(described.get("indexedVariables") or 0)
         return Value(
@@ -47,7 +47,7 @@ class Reader:
         return _named(await self.all_variables(ask, frame, kind), name)
 
     async def all_variables(self, ask: Ask, frame: int, kind: ScopeKind) -> list[Value]:
-        """From every scope of the kind. An inner name hides an outer one."""
+        """Merges every scope of this kind. An inner name hides an outer one."""
         found: dict[str, Value] = {}
         for scope in (await ask("scopes", {"frameId": frame}))["scopes"]:
             if self.scope_kind(scope) == kind and scope["variablesReference"]:
@@ -57,7 +57,7 @@ class Reader:
         return list(found.values())
 
     async def children(self, ask: Ask, parent: Value, start: int, count: int) -> tuple[list[Value], int]:
-        """A page of them, and how many there are."""
+        """Returns a page of the children, and their total number."""
         arguments: Message = {"variablesReference": parent.reference}
         if parent.is_indexed and parent.size is not None:
             if (count := min(count, parent.size - start)) <= 0:
@@ -76,7 +76,7 @@ class Reader:
         return _named((await self.children(ask, parent, 0, CHILDREN_SEARCHED))[0], name)
 
     async def evaluate(self, ask: Ask, frame: int, expression: str, timeout: float) -> Value:
-        """An error raises AdapterRefused. A statement's text is empty."""
+        """Raises AdapterRefused if the expression fails. A statement's result has empty text."""
         arguments = {"expression": expression, "frameId": frame, "context": self.evaluate_context}
         answer = await ask("evaluate", arguments, timeout)
         return self.value({**answer, "name": "result", "value": answer["result"]}) or Value("result", "")

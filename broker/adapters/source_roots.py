@@ -11,7 +11,7 @@ _LIBRARY = re.compile(r"/(site-packages|dist-packages|node_modules|gems|pkg/mod)
 
 @dataclass(frozen=True)
 class Root:
-    # A folder as the program knows it, and the same one relative to the workspace.
+    # A folder's path as the program knows it, and the same folder's path within the workspace.
     theirs: str
     ours: str
 
@@ -35,11 +35,11 @@ def find_root(paths: Iterable[str], files: Collection[str]) -> Root | None:
     votes: Counter[Root] = Counter()
     for path in set(paths):
         theirs = path.split("/")
-        # In a library, a file's name alone is a coincidence.
+        # For a library's file, a match on the file name alone is a coincidence.
         least = 2 if _LIBRARY.search(path) else 1
         for ours in by_name.get(theirs[-1], ()) if len(theirs) > 1 else ():
             shared = len(posixpath.commonprefix([theirs[::-1], ours[::-1]]))
-            # The folder keeps a name of its own, or every path would seem to lie in it.
+            # The root keeps at least one folder name, since every path would match a root of `/`.
             kept = min(shared, max(len(theirs) - 1 - path.startswith("/"), 1))
             if shared >= least:
                 votes[Root("/".join(theirs[:-kept]) or "/", "/".join(ours[:-kept]) or ".")] += shared

@@ -1,6 +1,6 @@
-"""How one replica asks another: a connection for each question, sealed with the key that they share.
+"""Requests between replicas. Each has its own connection, and is sealed with the replicas' shared key.
 
-The answering side speaks first, with a challenge that both seal everything for, so nothing can be replayed.
+The server first sends a random challenge, and both sides bind their messages to it to prevent replays.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ from broker.serialising import Json
 Tell = Callable[[Json], bool]
 
 _CONNECT_SECONDS = 3
-# The other side says every second or two that it is still at work.
+# The answering replica sends progress every second or two, so this much silence means that it is gone.
 _SILENCE_SECONDS = 15
 _LARGEST_BYTES = 64 * 1024 * 1024
 _CHALLENGE_BYTES = 16
@@ -27,7 +27,7 @@ class Unreached(Unavailable):
 
 
 class Cut(Unavailable):
-    """It was sent, and no answer came."""
+    """The question was sent, but no answer came."""
 
 
 async def ask(address: str, sealer: Sealer, question: Json, on_news: Callable[[Json], None]) -> Json:

@@ -1,4 +1,4 @@
-"""Takes over the sessions of a broker that is gone, and tells the replicas that this one is not."""
+"""Takes over the sessions of brokers that are gone, and sends this replica's heartbeat."""
 
 import asyncio
 from contextlib import suppress
@@ -37,13 +37,13 @@ class Leases:
         self._replicas = ReplicaRecords(database)
         self._sessions = sessions
         self._catalog = catalog
-        # Each other replica as it was last seen, and for how long it has been watched staying so.
+        # Each other replica's last seen row, and for how many seconds that row has not changed.
         self._watched: dict[str, tuple[Replica, float]] = {}
-        # Held from the taking of a row until its session is here.
+        # Held from when a session's row is taken over until the session is registered here.
         self.taking = asyncio.Lock()
 
     async def begin(self) -> None:
-        """A broker that has its database to itself finds all that is open in it left behind."""
+        """Takes over abandoned sessions. With an unshared database, that is every open session."""
         if self._database.is_shared:
             await self._beat()
         await self._take_abandoned()
@@ -59,11 +59,11 @@ class Leases:
                 await self._bury_the_silent(interval)
                 await self._take_abandoned()
             except Unavailable as error:
-                self._watched.clear()  # the others could not beat either
+                self._watched.clear()  # the others could not renew theirs either
                 log.warning("could not renew the leases; will try again", cause=str(error))
 
     async def resign(self) -> None:
-        """So that another need not wait for its leases to run out."""
+        """Removes this replica's row, so that the others need not wait for its leases to expire."""
         if self._database.is_shared:
             with suppress(Unavailable):
                 await asyncio.to_thread(self._replicas.remove, self.records.replica)
@@ -73,14 +73,14 @@ class Leases:
         return {id: replica for id, replica in found.items() if id != self.records.replica}
 
     async def take(self, owner: str, holder: str | None) -> None:
-        """Safe even if the holder is alive: the sandbox then shuts it out."""
+        """Takes over a user's sessions. This is safe if the holder lives, since the sandbox shuts it out."""
         async with self.taking:
             self._sessions.require_serving()
             for handed in await asyncio.to_thread(self.records.take, owner, holder):
                 await self._admit(handed)
 
     async def spared(self, sandboxes: set[str]) -> set[str]:
-        """Those that a session has, or that a living replica made and may be using."""
+        """Returns the sandboxes that a session holds, or that a live replica made and may be using."""
         held = {lease.sandbox for lease in await asyncio.to_thread(self.records.leases)}
         marks = {id.rpartition("-")[2] for id in await self.others()}
         return {sandbox for sandbox in sandboxes if sandbox in held or sandbox.rpartition("-")[2] in marks}

@@ -32,7 +32,7 @@ class Reconciler:
             ):
                 try:
                     await step()
-                except Unavailable as error:  # "could not ask" never means "dead"
+                except Unavailable as error:  # unreachable does not mean dead
                     log.warning("could not reconcile; will try again", cause=str(error))
                 except Exception:
                     log.exception("reconciling failed; will try again")

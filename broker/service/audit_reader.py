@@ -1,4 +1,4 @@
-"""The audit log as a caller may read it. Each reading is itself on the record."""
+"""Reads the audit log for a caller. The reads are themselves audited."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
@@ -32,7 +32,7 @@ class Auditing:
 
     @asynccontextmanager
     async def export(self, given: Mapping[str, object]) -> AsyncIterator[tuple[str, AsyncIterator[bytes]]]:
-        """The format's name, and the file in pieces. `given` has the fields of `Export`."""
+        """Yields the format's name, and the file in chunks. `given` has the fields of `Export`."""
         async with self._trail.recording_refusal(self._caller, "audit_export"):
             query = parse_query(Export, given)
             announced = await self._trail.announce(self._caller, "audit_export", None, **_asked(query))
@@ -75,7 +75,7 @@ class Auditing:
 
 
 def _asked(query: Query) -> dict[str, Any]:
-    """Nested, since a query has fields that a record has too. What is searched for may be a secret."""
+    """Nests the query, whose field names clash with a record's, and masks any secret in it."""
     fields, mask = query.model_dump(exclude_defaults=True), Redactor().mask
     return {
         "query": {

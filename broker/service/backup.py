@@ -21,7 +21,7 @@ from broker.store.dbms import parse_url
 from broker.store.folder import DataFolder
 from broker.store.schema import recordings, timestamp, upload_pins, uploads
 
-# The first member, which says that the rest is a backup, and of when.
+# The archive's first member, which marks it as a backup and gives its time.
 LABEL = "backup.json"
 FORMAT = 1
 _ATTEMPTS = 20
@@ -40,14 +40,14 @@ def sqlite_file(settings: Settings) -> Path:
 
 
 def back_up(installation: Installation, settings: Settings, output: IO[bytes], *, with_key: bool) -> Verdict:
-    """Returns the verdict on the copy's audit log. A broken one is backed up too, as evidence."""
+    """Returns the result of verifying the copied audit log. A broken log is backed up too, as evidence."""
     folder = installation.folder
     with folder.draft() as draft:
         with_key = with_key and settings.key_file is None
         installation.chain.append([Entry(None, None, "backup", "ok", detail={"with_key": with_key})])
         (draft.path / LABEL).write_text(json.dumps({"format": FORMAT, "time": timestamp()}))
         with installation.database.asking() as connection:
-            # One snapshot, which holds up no writer, and leaves out the pages of deleted rows.
+            # This takes one snapshot without blocking writers, and leaves out the pages of deleted rows.
             connection.exec_driver_sql("VACUUM INTO ?", (str(draft.database_file),))
         with closing(Database(draft.database_url)) as copy:
             _take_uploads(installation, copy, draft)
@@ -67,7 +67,7 @@ def back_up(installation: Installation, settings: Settings, output: IO[bytes], *
 
 
 def _take_uploads(installation: Installation, copy: Database, draft: DataFolder) -> None:
-    """A sync deletes the files of older revisions, so each is taken as it is now, with its row."""
+    """Copies each upload's current files and row, since a sync deletes the files of older revisions."""
     with copy.writing() as connection:
         connection.execute(delete(upload_pins))
         for id in connection.scalars(select(uploads.c.id)).all():
@@ -105,7 +105,7 @@ def _take_recordings(folder: DataFolder, copy: Database, draft: DataFolder) -> N
 
 
 def _link(file: Path, to: Path) -> bool:
-    """Whether it was there. These files are replaced and never changed, so a link is as good as a copy."""
+    """Returns whether the file existed. These files never change in place, so a hard link is a safe copy."""
     to.parent.mkdir(parents=True, exist_ok=True)
     try:
         os.link(file, to)

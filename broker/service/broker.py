@@ -45,7 +45,7 @@ log = structlog.get_logger()
 
 
 class Activity:
-    """How long it is since anybody asked anything."""
+    """Tracks how long it has been since the last request."""
 
     def __init__(self) -> None:
         self._under_way = 0
@@ -93,7 +93,7 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         parts.callback(installation.database.close)
         parts.enter_context(installation.folder.serving_lock())
         backend, images = await open_backend(settings, installation.keys, parts)
-        # Before the log, so that it ends after it, and streams the last records.
+        # This is entered before the audit log, so that it exits after it and streams the last records.
         await parts.enter_async_context(audit_upkeep(installation, settings))
         audit = AuditLog(installation.chain)
         audit.start()
@@ -132,7 +132,7 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         sessions, calls, chores = Sessions(facilities, records), Tasks(), Tasks()
         leases = Leases(facilities, installation.database, records, sessions, catalog)
         parts.push_async_callback(leases.resign)
-        # Twice: the first ends the waits of the calls in progress, the second what those calls started.
+        # Sessions close twice: first to end the calls' waits, then to end any that those calls started.
         for step in (sessions.close, calls.drain, sessions.close, chores.cancel):
             parts.push_async_callback(step)
         await leases.begin()

@@ -1,4 +1,4 @@
-"""An admin's management of tokens. Nobody can hand out, or take over, more than they have."""
+"""Token management for admins. No admin can grant, or take over, more access than they have."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -91,7 +91,7 @@ class Identities:
             await asyncio.to_thread(self._installation.revoke_token, name, by=self._caller.name)
 
     async def _require_within_reach(self, name: str) -> None:
-        """Sessions, uploads and git credentials belong to a name, and so pass to its next token."""
+        """Refuses a name that had wider access, since its sessions and data pass to its next token."""
         known = await asyncio.to_thread(self._installation.tokens.all)
         held = [Terms()] if name.startswith(OIDC_PREFIX) else [t.terms for t in known if t.name == name]
         reach = replace(self._most, expires=None)

@@ -99,13 +99,13 @@ class Installation:
 
 
 def has_been_used(settings: Settings) -> bool:
-    """As far as can be told without asking a database that is elsewhere."""
+    """Decides without connecting to an external database."""
     folder = DataFolder(settings.data_dir)
     return bool(settings.database_url) or folder.key_file.exists() or folder.database_file.exists()
 
 
 def _keys_of(database: Database, given: Keys | None, folder: DataFolder, settings: Settings) -> Keys:
-    """The key that the database was made with. Writing with any other would break the audit chain."""
+    """Returns the key that the database was made with, since any other would break the audit chain."""
     with database.reading() as connection:
         mark = connection.scalar(select(key_mark.c.mark))
     had_own_key = given is None and folder.key_file.exists()
@@ -121,7 +121,7 @@ def _keys_of(database: Database, given: Keys | None, folder: DataFolder, setting
             f"Set BROKER_KEY_FILE to a file with that key, or put it back as {folder.key_file}."
         )
     chain = Chain(database, keys)
-    # A database from before the mark has only its audit log to tell by.
+    # A database that predates `key_mark` can be checked only against its audit log.
     if not is_new and (mark is not None or not chain.fits_key()):
         raise WrongState(
             f"The key in {settings.key_file or folder.key_file} is not the one that {database.description} "
@@ -139,7 +139,7 @@ def _keys_of(database: Database, given: Keys | None, folder: DataFolder, setting
 def _blobs_of(database: Database, folder: DataFolder) -> Blobs:
     if not database.is_shared:
         return FolderBlobs(folder.blobs)
-    # It loads the PostgreSQL driver, which most commands never need.
+    # Imported here, since it loads the PostgreSQL driver, which most commands never need.
     from broker.store.shared_blobs import SharedBlobs
 
     return SharedBlobs(database, folder.blobs)

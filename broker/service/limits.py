@@ -13,16 +13,16 @@ _REFUSALS_RECORDED_A_MINUTE = 5
 
 
 class Allowance:
-    """A token bucket for each key: `burst` at once, which comes back evenly over `seconds`."""
+    """A token bucket for each key. It holds `burst` tokens, and refills evenly over `seconds`."""
 
     def __init__(self, burst: int, seconds: float = 60) -> None:
         self.burst = burst
         self._a_second = burst / seconds
-        # What was left, and when. The least recently used comes first, and is the first forgotten.
+        # Each key's remaining tokens and last update. The least recently used key is evicted first.
         self._left: OrderedDict[str, tuple[float, float]] = OrderedDict()
 
     def take(self, key: str) -> float:
-        """0 if one was taken, or else the seconds until there is one to take."""
+        """Takes a token and returns 0, or else returns the seconds until one is available."""
         now = time.monotonic()
         left, then = self._left.pop(key, (self.burst, now))
         left = min(left + (now - then) * self._a_second, self.burst)
@@ -69,5 +69,5 @@ class Limits:
                 del self._open[user]
 
     def may_record_refusal(self, user: str) -> bool:
-        """For a user who is over a limit, which would be no limit if each refusal cost a record."""
+        """Caps the audit records of a user who is over a limit, so that refusals cannot flood the log."""
         return not self._records.take(user)

@@ -1,4 +1,4 @@
-"""Puts a backup in place. It is unpacked and checked aside first, and replaces nothing."""
+"""Restores a backup. It is unpacked and checked in a draft folder first, and overwrites nothing."""
 
 import gzip
 import json
@@ -39,7 +39,7 @@ class Restored:
 def restore(settings: Settings, source: IO[bytes]) -> Restored:
     folder, database_file = DataFolder(settings.data_dir), sqlite_file(settings)
     with folder.serving_lock(), folder.draft() as draft, folder.first_boot_lock():
-        # SQLite would apply a log that was left behind to the restored file.
+        # SQLite would apply a leftover write-ahead log to the restored file.
         for file in (database_file, Path(f"{database_file}-wal")):
             if os.path.lexists(file):
                 raise WrongState(f"A restore never overwrites, and {file} exists. {_ELSEWHERE}")
@@ -50,7 +50,7 @@ def restore(settings: Settings, source: IO[bytes]) -> Restored:
             name = file.relative_to(draft.path).as_posix()
             if _MEMBER.fullmatch(name) and file != draft.database_file and not (folder.path / name).exists():
                 _move(file, folder.path / name)
-        # Last, so that a restore that is cut short can be run again.
+        # The database is moved last, so that an interrupted restore can be run again.
         os.sync()
         _move(draft.database_file, database_file)
         os.sync()
@@ -90,7 +90,7 @@ def _time_of(label: IO[bytes]) -> str:
 
 
 def _settle_secrets(settings: Settings, folder: DataFolder, draft: DataFolder) -> None:
-    """A folder that lost only its database still has them."""
+    """Reconciles the backup's key and token with those of a folder that lost only its database."""
     for here, brought in ((folder.key_file, draft.key_file), (folder.token_file, draft.token_file)):
         if here.exists() and not brought.exists():
             shutil.copy(here, brought)
@@ -104,7 +104,7 @@ def _settle_secrets(settings: Settings, folder: DataFolder, draft: DataFolder) -
 
 
 def _prepare(settings: Settings, draft: DataFolder, time: str) -> Verdict:
-    """Opening it checks the key, and migrates it."""
+    """Opening the draft installation checks the key and migrates the database."""
     try:
         installation = Installation.open(
             settings.model_copy(update={"data_dir": draft.path, "database_url": None})
@@ -116,14 +116,14 @@ def _prepare(settings: Settings, draft: DataFolder, time: str) -> Verdict:
         ) from None
     with closing(installation.database) as database:
         verdict = installation.chain.verify()
-        # Their programs have run on since, or are gone.
+        # Open sessions are ended, since their programs have moved on or are gone.
         reason = "the broker was restored from a backup"
         ending = update(sessions).values(ended=timestamp(), end_reason=reason, sealed=None)
         with database.writing() as connection:
             ended = connection.scalars(
                 ending.where(sessions.c.ended.is_(None)).returning(sessions.c.id)
             ).all()
-            # Or a link that has been used since would work again.
+            # Otherwise a sign-in link that was used after the backup would work again.
             connection.execute(delete(sign_ins))
         stops = [Entry(None, id, "stop", "ok", detail={"why": reason}) for id in ended]
         installation.chain.append([Entry(None, None, "restore", "ok", detail={"taken": time}), *stops])
@@ -137,7 +137,7 @@ def _write(content: IO[bytes], file: Path) -> None:
 
 
 def _move(file: Path, to: Path) -> None:
-    """Whole or absent, even onto another disk."""
+    """The destination appears whole or not at all, even on another disk."""
     to.parent.mkdir(parents=True, exist_ok=True)
     Path(shutil.move(file, to.with_name(f".{to.name}.part"))).rename(to)
 

@@ -103,7 +103,7 @@ class Workspaces:
         def apply(file: Path) -> Synced:
             return self._uploads.adopt(self._caller.name, name, *unpack(file, self._uploads.limits, most))
 
-        # Its ignored files are no part of the workspace, and are not kept.
+        # The tar may be larger than the workspace, since its ignored files are dropped.
         most = max(self._largest_upload, self._broker.settings.max_upload_bytes_per_user)
         return await self._receive("upload", name, tar, most, apply, over_bytes)
 

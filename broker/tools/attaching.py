@@ -53,7 +53,7 @@ async def attach_with(call: Call, request: requests.Attach, saved_list: str | No
     session.start([breakpoint_request.spec() for breakpoint_request in request.breakpoints])
     await session.attached(call.seconds(None, broker.settings.wait_seconds))
     report = await call.wait_and_report(0, has_moved=False)
-    if session.run.status == "failed":  # no restart could mend it
+    if session.run.status == "failed":  # an attached session cannot be restarted
         await broker.sessions.end(session, call.caller.name, "it could not attach")
         raise session.rejection or WrongState(f"Could not attach to {wanted}: {session.run.detail}")
     return report
@@ -90,7 +90,7 @@ def _attachment(request: requests.Attach) -> Attachment:
 
 
 def _require_free(call: Call, wanted: Attachment) -> None:
-    """A program has one debugger, and a second's detach message would undo the first's work."""
+    """Allows one session for each program, since a second's detach message would break the first."""
     for session in call.broker.sessions.all() if wanted.kind != "core_file" else ():
         other = session.run.launch.attachment
         if other and other.overlaps(wanted) and not session.run.is_over:

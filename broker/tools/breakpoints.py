@@ -14,7 +14,7 @@ async def set_breakpoints(call: Call, request: requests.SetBreakpoints) -> Break
     session = call.session
     sources = await call.sources()
     call.broker.facilities.audit.require_room()
-    # The broker may be the one to test a guest's condition, and it does so in the owner's name.
+    # A guest's conditions are audited now, since the broker may later evaluate them in the owner's name.
     code = "\n".join(request.code()) if call.caller.name != session.owner.name else ""
     async with session.trail.attempt(call.caller, "set_breakpoints", code) if code else nullcontext():
         specs = [breakpoint_request.spec() for breakpoint_request in request.breakpoints]

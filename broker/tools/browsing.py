@@ -1,4 +1,4 @@
-"""Recordings for a person, who opens one call at a time. An agent is given the most that fits a reply."""
+"""Paged views of a recording for a person. Agents use `tools/recordings.py`, which fills one reply."""
 
 import asyncio
 from dataclasses import dataclass
@@ -29,9 +29,9 @@ class Listed:
     session: str
     workspace: str
     program: str | None
-    # If it is another user's, who shared its session.
+    # The owner's name, if the recording is from a session that another user shared.
     owner: str | None
-    # Both None while it is being made.
+    # Both are None while the recording is in progress.
     created: str | None
     bytes: int | None
 
@@ -45,7 +45,7 @@ class RecordingList:
 @dataclass(frozen=True)
 class Branch:
     row: Row
-    # How many calls it led to.
+    # The number of calls that it made, directly or indirectly.
     beneath: int
 
 
@@ -87,7 +87,7 @@ class Statements:
 
 
 async def look_at_recordings(call: Call, _: QueryRecording) -> RecordingList:
-    """A `session` only says which replica to ask."""
+    """The request's `session` only selects the replica to ask."""
     labels = await recordings.readable(call)
     ids = {label.session for label in labels}
 

@@ -41,7 +41,7 @@ class Call:
         self.client = client or Client()
         self.doing_elsewhere = "working"
         self.entered: Session | None = None
-        # The id of the stop that the caller has in mind, if they have said.
+        # The id of the stop that the caller expects the program to be at, if they gave one.
         self.expected_stop: str | None = None
         self._is_cancelled = False
         self._waiting: asyncio.Task[Any] | None = None
@@ -57,7 +57,7 @@ class Call:
 
     @property
     def doing(self) -> str:
-        """For a caller who is kept waiting."""
+        """A progress message for a caller who is waiting."""
         if self.entered is None:
             return self.doing_elsewhere
         run = self.entered.run
@@ -75,18 +75,18 @@ class Call:
 
     @property
     def takes_news(self) -> bool:
-        """Whether its reply is where the caller learns what has happened. An editor learns by following."""
+        """Whether the reply should report others' actions. An editor gets them from `follow` instead."""
         return not self.caller.is_onlooking and self.client != EDITOR
 
     def cancel(self) -> None:
-        """It ends at its next wait. What it has begun, such as a resume, goes on and is recorded."""
+        """Ends the call at its next wait. An action already begun, such as a resume, completes."""
         self._is_cancelled = True
         if self._waiting:
             self._waiting.cancel()
 
     @contextmanager
     def cancellable(self) -> Iterator[None]:
-        """For a wait that can be given up at any point."""
+        """Marks a wait that `cancel` may interrupt at any point."""
         self.require_wanted()
         self._waiting = asyncio.current_task()
         try:
@@ -99,7 +99,7 @@ class Call:
             raise asyncio.CancelledError
 
     def did(self, text: str, effect: Effect | None = None) -> None:
-        """For the others in the session to be told."""
+        """Logs an action, to be reported to the session's other users."""
         self.session.activity.add(self.party, text, effect)
 
     def did_to_breakpoints(self, verb: str, points: Sequence[BreakpointView]) -> None:
@@ -109,7 +109,7 @@ class Call:
     def enter(self, session: Session) -> None:
         self.leave()
         self.entered = session
-        session.calls += not self.caller.is_onlooking  # looking on is not a use of the session
+        session.calls += not self.caller.is_onlooking  # watching leaves the session idle
 
     def leave(self) -> None:
         if self.entered and not self.caller.is_onlooking:
@@ -157,7 +157,7 @@ class Call:
 
     @asynccontextmanager
     async def starting(self) -> AsyncIterator[None]:
-        """A new session ends if the block refuses to start it."""
+        """Ends the new session if the block raises."""
         try:
             yield
         except BaseException:
@@ -166,12 +166,12 @@ class Call:
 
     @asynccontextmanager
     async def paused(self) -> AsyncIterator[ShownStop]:
-        """Holds the session's turn, at the stop that the caller expects, if it names one."""
+        """Holds the session's lock, and requires a stop: the expected one, if the caller named one."""
         async with self.session.turn:
             try:
                 yield self.require_stop(self.expected_stop)
             except (Unavailable, NotFound):
-                # A stop or a restart does not wait its turn, and takes the debugger away: that is no outage.
+                # A stop or restart closes the debugger without the lock. Report that as `MovedOn`.
                 if self.expected_stop and self.caller.is_onlooking:
                     self.require_stop(self.expected_stop)
                 raise

@@ -18,7 +18,7 @@ def sessions(call: Call) -> list[Session]:
 
 
 async def enter(call: Call, among: list[Session] | None = None, *, stop_seconds: float = 0) -> None:
-    """These callers have no way to wait, so a start that is under way is waited for here."""
+    """Enters the newest session, and waits for it to start, since these callers have no wait tool."""
     candidates = sessions(call) if among is None else among
     if not candidates:
         raise NotFound("There is no debug session. Call start_debugging.")
@@ -31,7 +31,7 @@ async def enter(call: Call, among: list[Session] | None = None, *, stop_seconds:
 
 
 async def workspace(call: Call, *paths: str) -> Workspace:
-    """The one that holds the first of these paths that tells, or else the one that the caller works in."""
+    """Returns the workspace of the first path that identifies one, or else the caller's current one."""
     catalog, user = call.broker.catalog, call.caller
     try:
         return await asyncio.to_thread(catalog.find, user, None, None, [*paths, call.client.folder or ""])
@@ -49,7 +49,7 @@ async def workspace(call: Call, *paths: str) -> Workspace:
 
 
 async def launch(call: Call, request: requests.Start, saved_list: str = "", *, alone: bool = True) -> Report:
-    """Start with the saved breakpoints. It takes the place of the same program, or if `alone` of any."""
+    """Starts with the saved breakpoints. Ends the client's sessions of this program, or all if `alone`."""
     asked = await asyncio.to_thread(starting.launch_of, call, request)
     asked = replace(asked, may_be_tests=not asked.configuration)
     earlier = [
@@ -68,7 +68,7 @@ async def launch(call: Call, request: requests.Start, saved_list: str = "", *, a
 
 
 async def attach(call: Call, request: requests.Attach, saved_list: str | None) -> Report:
-    """It takes the place of the current session, which these callers could no longer reach."""
+    """Attaches, and ends the client's earlier sessions, which these callers could no longer reach."""
     earlier = sessions(call)
     report = await attaching.attach_with(call, request, saved_list)
     for session in earlier:
@@ -77,7 +77,7 @@ async def attach(call: Call, request: requests.Attach, saved_list: str | None) -
 
 
 async def resume(call: Call, request: requests.Resume) -> Report:
-    """Continuing is also their only way to wait, so it must not pass a stop that they were never told of."""
+    """These callers also use `continue` to wait, so it must not skip a stop that they have not seen."""
     stop = call.session.run.stop
     if request.action == "continue" and stop and not stop.is_seen:
         report = await call.wait_and_report(0, has_moved=False)
@@ -86,7 +86,7 @@ async def resume(call: Call, request: requests.Resume) -> Report:
 
 
 async def in_view(call: Call) -> saved_breakpoints.Choice:
-    """An agent that says where it works is not shown the breakpoints of the user's other projects."""
+    """Filters out other projects' saved breakpoints, if the agent has said which folder it works in."""
     names = {session.run.launch.workspace.name for session in sessions(call)}
     own = await asyncio.to_thread(call.broker.catalog.holding, call.caller, call.client.folder or "")
     return lambda entry: not entry.list and (own is None or entry.workspace in {own.name, *names})

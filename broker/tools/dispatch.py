@@ -1,4 +1,4 @@
-"""The way in and out for every tool call: count it, check it, run it, record a refusal, mask the answer."""
+"""Runs every tool call: counts it, checks it, runs it, audits a refusal, and masks the answer."""
 
 import asyncio
 import difflib
@@ -33,9 +33,9 @@ from broker.tools.updates import take_news, with_news
 log = structlog.get_logger()
 
 _MOST_PROBLEMS = 5
-# With no `session`, these cannot mean one whose program has ended.
+# If `session` is omitted, these requests prefer a session whose program has not ended.
 _NEED_A_PROGRAM = InFrame | Input | Pause | Resume | Stack
-# In every dialect. No limit refuses a stop, and a start has a limit of its own.
+# The tools' names in every dialect. No limit refuses a stop, and starts have their own limit.
 STOPS = frozenset({"stop_debugging", "debug_stop"})
 STARTS = frozenset({"start_debugging", "restart_debugging", "debug_launch", "attach", "debug_attach"})
 
@@ -95,7 +95,7 @@ async def _answer(call: Call, tools: Tools, name: str, arguments: object) -> Any
             await call.broker.sessions.store(call.entered)
         return masked(with_news(call, result), call.redactor)
     except asyncio.CancelledError:
-        if call.entered:  # it may have set breakpoints before its wait
+        if call.entered:  # the call may have set breakpoints before its wait
             call.broker.sessions.store_soon(call.entered)
         raise
     except BrokerError as error:
@@ -105,7 +105,7 @@ async def _answer(call: Call, tools: Tools, name: str, arguments: object) -> Any
         error.args = (masked(text, call.redactor),)
         raise
     except Exception as error:
-        # Its message may quote a value of the program's, so the log gets only where it happened.
+        # The error's message may quote one of the program's values, so only its type and place are logged.
         log.error("a tool failed", tool=name, error=type(error).__name__, where=_places(error))
         raise BrokerError(
             f"{name} met an internal error, which the broker has logged. Try restart_debugging."
@@ -115,7 +115,7 @@ async def _answer(call: Call, tools: Tools, name: str, arguments: object) -> Any
 
 
 async def _record_refusal(call: Call, name: str, request: Request | None, error: BrokerError) -> None:
-    # With the session as the caller named it: an auditor wants to see a try at someone else's.
+    # The session id is recorded as given, so that an auditor sees attempts on other users' sessions.
     named = request.session if isinstance(request, SessionRequest | QueryRecording) else None
     session = call.entered.id if call.entered else named and Redactor().mask(named)[:32]
     trail = Trail(call.broker.facilities.audit, session, call.redactor)
@@ -143,7 +143,7 @@ def _parse(tool: Tool, arguments: object) -> Request:
     try:
         return tool.request_type.model_validate(arguments)
     except ValidationError as error:
-        # An unknown name first: it often explains a missing one.
+        # Unknown arguments are listed first, since they often explain a missing one.
         problems = sorted(error.errors(), key=lambda error: error["type"] != "extra_forbidden")
         raise InvalidRequest(
             " ".join(_explain(tool, problem) for problem in problems[:_MOST_PROBLEMS])

@@ -1,6 +1,6 @@
-"""The use cases of a person in an editor. They learn of a stop by following, so none of these waits for one.
+"""The tools behind an editor. An editor learns of stops through `follow`, so none of these waits for one.
 
-Nor does any of them make a stop report, which would use up what an agent on the same token has yet to see.
+None makes a stop report either, which would mark output as seen for an agent that shares the token.
 """
 
 import asyncio
@@ -27,14 +27,14 @@ from broker.tools.registry import TOOLS, WATCHING, Tool, by_name, for_onlookers
 from broker.tools.requests import Index, Text
 from broker.tools.watching import AtStop, SessionView
 
-# Time for a mistake in a launch to be found, so that it is the launch that fails.
+# `launch` waits this long for a mistake in its arguments to show, so that it can fail with that error.
 _CHECK_SECONDS = 2
 _MOST_HANDLES = 50_000
 MOST_AT_ONCE = 200
 
 
 class Follow(watching.Watch):
-    # The last scene's `told`.
+    # The `told` of the last `EditorView`: the number of the last action that the editor has seen.
     told: Index | None = None
 
 
@@ -48,7 +48,7 @@ class OwnBreakpoints(requests.SetBreakpoints):
 
 
 class LookInside(AtStop, requests.InFrame):
-    # One of these three.
+    # Give one of these three.
     scope: Literal["locals", "globals"] | None = None
     handle: Index | None = None
     path: Text | None = None
@@ -58,7 +58,7 @@ class LookInside(AtStop, requests.InFrame):
 
 class Evaluate(AtStop, requests.InFrame):
     expression: str
-    # The editor asks again at each stop, so it is news to nobody.
+    # The editor evaluates a watch at each stop, so the other users are not told of it.
     is_watch: bool = False
 
     def code(self) -> list[str]:
@@ -93,7 +93,7 @@ class ThreadNames:
 @dataclass(frozen=True)
 class Item:
     variable: Variable
-    # For its children, as long as the stop lasts.
+    # The handle with which to fetch the children. It is valid until the program resumes.
     handle: int | None
 
 
@@ -104,7 +104,7 @@ class Items:
 
 
 def id_prefix(user: str) -> str:
-    """Of the breakpoints that a user's editor has set. No user's is the beginning of another's."""
+    """Returns the id prefix of a user's editor breakpoints. No user's prefix begins with another's."""
     plain = re.sub(r"\W", "_", user, flags=re.ASCII)[:12]
     if plain != user:
         plain += hashlib.sha256(user.encode()).hexdigest()[:6]
@@ -160,7 +160,7 @@ async def pause(call: Call, request: requests.Pause) -> Reply:
 
 
 async def set_own_breakpoints(call: Call, request: OwnBreakpoints) -> BreakpointList:
-    """These become all that the caller's editor has in the session. Nobody else's are touched."""
+    """Replaces the breakpoints of the caller's editor, and leaves all others alone."""
     before = {view.id: view for view in call.session.breakpoints.views()}
     await _keep_breakpoints(call, request.breakpoints)
     views = call.session.breakpoints.views()
@@ -195,7 +195,7 @@ async def look_inside(call: Call, request: LookInside) -> Items:
         elif request.path:
             try:
                 nodes, total = [await frame.find(request.path, ("locals", "globals"))], 1
-            except (InvalidRequest, NotFound):  # a pointer passes over many words that are not variables
+            except (InvalidRequest, NotFound):  # a hover is often over a word that is no variable
                 nodes, total = [], 0
         elif known:
             parent = Node(*known)
@@ -229,7 +229,7 @@ def _joined(call: Call) -> Joined:
 
 
 async def _keep_breakpoints(call: Call, points: list[requests.BreakpointRequest]) -> None:
-    """One with no place is kept, with why: an editor sends all that it has, and wants an answer for each."""
+    """Keeps a breakpoint that cannot be placed, with its error, since an editor needs an answer for each."""
     session, prefix = call.session, id_prefix(call.caller.name)
     if not all((point.id or "").startswith(prefix) for point in points):
         raise InvalidRequest(f"The id of each of your editor's breakpoints begins with {prefix}.")
@@ -239,7 +239,7 @@ async def _keep_breakpoints(call: Call, points: list[requests.BreakpointRequest]
     ids = [point.id for point in points]
     if going := [party for party in present if party.startswith(prefix) and party not in ids]:
         session.trail.note(call.caller, "remove_breakpoints", "ok", ids=going)
-    # The broker may be the one to test a condition, and it does so in the owner's name.
+    # Conditions are audited now, since the broker may later evaluate them in the owner's name.
     if code := "\n".join(text for point in points for text in point.code()):
         async with session.trail.attempt(call.caller, "set_breakpoints", code, ids=ids):
             groups = await session.breakpoints.follow([point.spec() for point in points], prefix)
@@ -255,13 +255,13 @@ def _item(stop: ShownStop, node: Node) -> Item:
         return Item(node.variable, None)
     if len(stop.opened) >= _MOST_HANDLES:
         del stop.opened[next(iter(stop.opened))]
-    # Not counted from 1, or a broker that took the stop over would give the same one to another value.
+    # Handles are random, so that a broker that takes the stop over does not reuse one for another value.
     handle = secrets.randbits(52) + 1
     stop.opened[handle] = node.variable, node.value
     return Item(node.variable, handle)
 
 
-# Named as the agents' are where they do the same, so that limits, refusals and metrics read alike.
+# Tools that match an agent's have the same name, so that limits, refusals and metrics treat them alike.
 EDITING = by_name(
     *for_onlookers(join, leave, follow, look_at_threads, look_inside),
     *(WATCHING[name] for name in ("look_at_stack", "look_at_output", "look_at_source")),

@@ -22,7 +22,7 @@ _PAUSE_SECONDS = 5
 
 
 async def status(call: Call, request: requests.Status) -> Report:
-    # It takes up the wait of the call that started the run, which ends when a server listens.
+    # While the run is starting, this waits as the start did, and so also returns when a server listens.
     return await call.wait_and_report(request.wait_seconds, has_moved=call.session.run.status == "starting")
 
 
@@ -37,7 +37,7 @@ async def resume(call: Call, request: requests.Resume) -> Report:
 
 
 async def move(call: Call, request: requests.Resume) -> bool:
-    """Whether it was paused, and so has been moved."""
+    """Resumes the program if it is paused, and returns whether it was."""
     session = call.session
     async with session.turn:
         run = session.run
@@ -58,7 +58,7 @@ async def move(call: Call, request: requests.Resume) -> bool:
 async def interrupt(call: Call, thread: int | None) -> None:
     run = call.session.run
     found = run.targets.find_thread(thread)
-    call.did("paused it", "moves")  # first, since the stop ends the wait of whoever is to be told
+    call.did("paused it", "moves")  # first, since the stop wakes the callers who must be told
     await run.pause(call.caller, found)
 
 
@@ -100,7 +100,7 @@ async def send_input(call: Call, request: requests.Input) -> Report:
 
 
 def _http_request(request: requests.Input, listening: tuple[int, ...]) -> HttpRequest:
-    """Only to a port that the program itself holds: not the broker's, a service's or a stranger's."""
+    """Allows only ports that the program listens on, not the broker's, a service's or another process's."""
     path = request.path or "/"
     url = urlsplit(path) if re.match(r"https?://[\w.-]+(:\d{1,4}|:[1-5]\d{4})?(/|$)", path) else None
     port = request.port or (url and url.port) or (listening[0] if len(listening) == 1 else None)

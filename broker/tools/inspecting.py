@@ -123,6 +123,6 @@ async def set_variable(call: Call, request: requests.SetVariable) -> Evaluations
 
 
 def note_reading(call: Call, names: Sequence[str]) -> None:
-    """The adapter's requests name only numbers, or a path's parts."""
+    """Audits the names that were read, since DAP requests carry only references or parts of a path."""
     named = {"names": call.redactor.mask(", ".join(names))[:_RECORDED_NAMES]} if names else {}
     call.session.trail.note(call.caller, "read_variables", "ok", **named)

@@ -1,4 +1,4 @@
-"""The one exit: every result and error is masked here before it leaves the service."""
+"""Masks secrets in every result and error before it leaves the service."""
 
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
@@ -9,7 +9,7 @@ from broker.replies import Variable
 
 T = TypeVar("T")
 
-# Names of things, which a caller must be able to pass back.
+# These fields are identifiers that a caller must be able to pass back, so they are not masked.
 _NAMES = {"session", "state", "file", "function", "id", "type", "workspace", "workspaces"}
 _CODE = {"code", "condition", "log", "name"}
 

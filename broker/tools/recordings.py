@@ -44,20 +44,20 @@ async def query_recording(call: Call, request: requests.QueryRecording) -> Recor
     room = settings.max_reply_bytes - min(_MARGIN_BYTES, settings.max_reply_bytes // 3)
     with _with_notes_on_absence(recording):
         if request.function and not request.view and view == "calls" and recording.calls:
-            # A list of one would only be followed by the question about it.
+            # A function that was called once is shown line by line, which saves a second query.
             view = "call" if find_function(recording, request.function).calls == 1 else view
         answer: Callable[[], list[Row]] = partial(_answer, recording, view, request, room)
         if other:
             answer = partial(_compare, recording, await library.open(other), str(other), request, room)
         rows = await asyncio.to_thread(answer) if recording.calls else [note("it is empty")]
-    # A history is of a variable that was asked for by name.
+    # Strict mode allows a history's values, since the caller asked for that variable by name.
     rows = without_values(rows) if call.caller.is_strict and view != "history" else rows
     summary = RecordingSummary.of(label, recording, rows)
     return RecordingPage(session=label.session, state=state, view=view, recording=summary)
 
 
 async def open_recording(call: Call, request: requests.QueryRecording, view: str) -> tuple[Label, Recording]:
-    """For a view that is made elsewhere. It is found, and its reading recorded, as any other's."""
+    """Finds and opens a recording, and audits the read, for a view that another module builds."""
     label = await _find(call, await readable(call), request.session)
     await _enter(call, label)
     _record(call, label, view, request, None)
@@ -66,7 +66,7 @@ async def open_recording(call: Call, request: requests.QueryRecording, view: str
 
 @contextmanager
 def _with_notes_on_absence(recording: Recording) -> Iterator[None]:
-    """What is not in a recording may still have happened."""
+    """Adds the recording's notes to a NotFound, since what was not recorded may still have happened."""
     try:
         yield
     except NotFound as absence:
@@ -95,7 +95,7 @@ def _view(request: requests.QueryRecording) -> str:
 
 
 def _with_number(request: requests.QueryRecording) -> requests.QueryRecording:
-    """A reply writes a call as `total#2`."""
+    """Splits a `function` such as `total#2`, as replies write it, into a name and a call number."""
     found = re.fullmatch(r"(.+)#(-?\d{1,15})", (request.function or "").strip())
     return request.model_copy(update={"function": found[1], "call": int(found[2])}) if found else request
 
@@ -150,20 +150,20 @@ def _compare(
 
 
 async def readable(call: Call) -> list[Label]:
-    """Those of open sessions that are shared with the caller, and then their own, within their scope."""
+    """Lists the recordings of open sessions shared with the caller, then their own in allowed workspaces."""
     library, shared = call.broker.facilities.recordings, call.broker.sessions.shared_with(call.caller)
     theirs = [
         label for one in shared for label in await library.of(one.owner.name) if label.session == one.id
     ]
     own = await library.of(call.caller.name)
-    if call.caller.workspaces is not None:  # an earlier token of this name may have had a wider one
+    if call.caller.workspaces is not None:  # an earlier token of this name may have had more access
         places = await asyncio.to_thread(workspaces_of, call, own)
         own = [label for label in own if call.caller.may_use(places.get(label.session, ""))]
     return [*theirs, *own]
 
 
 def workspaces_of(call: Call, labels: list[Label]) -> dict[str, str]:
-    """By session. It blocks."""
+    """Maps each session's id to its workspace. Does blocking I/O."""
     query = select(*stored.c["id", "workspace"]).where(stored.c.id.in_({label.session for label in labels}))
     with call.broker.installation.database.asking() as connection:
         return {row.id: row.workspace for row in connection.execute(query)}
@@ -181,7 +181,7 @@ async def _enter(call: Call, label: Label) -> Status:
 
 
 async def _find(call: Call, labels: list[Label], given: str | None) -> Label:
-    """Another user's looks exactly like one that never existed."""
+    """Another user's recording gets the same error as one that never existed."""
     if given:
         return _named(labels, given)
     recorded = {label.session for label in labels}

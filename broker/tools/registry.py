@@ -31,7 +31,7 @@ class Tool:
     read_only: bool = False
     # Whether it can discard a paused program's state, or run code of the caller's.
     destructive: bool = False
-    # Whether it leaves the owner's news unread, and an idle session idle.
+    # Whether it only watches: it marks nothing as seen, and does not keep an idle session alive.
     is_onlooking: bool = False
 
     @property

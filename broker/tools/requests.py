@@ -184,7 +184,7 @@ class Attach(Request):
     breakpoints: BreakpointRequests = []
 
     def code(self) -> list[str]:
-        """With the target, so that a refusal's record names it."""
+        """Includes the attach target, so that a refusal's audit record names it."""
         target = self.model_dump(
             include={"address", "container", "pod", "core_file", "pid"}, exclude_none=True
         )

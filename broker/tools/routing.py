@@ -24,7 +24,7 @@ from broker.tools import dispatch
 from broker.tools.call import Call
 from broker.tools.registry import TOOLS, Tool, Tools
 
-# Enough for a replica that is stopping to have let go.
+# These retries last long enough for a replica that is stopping to release its sessions.
 _MOST_TRIES = 40
 _RETRY_SECONDS = 0.25
 _NEWS_SECONDS = 1
@@ -80,14 +80,14 @@ async def _route(call: Call, tools: Tools, tool: Tool, arguments: Json) -> Any:
     try:
         result = await _run_where_held(call, tools, tool, arguments, named)
     except NoSession:
-        if named:  # said from where the caller's own are, it does not show whether the session exists
+        if named:  # ask the caller's own replica, whose error does not reveal whether the session exists
             return await _run_where_held(call, tools, tool, arguments, None)
         if len(shared := await _shared_elsewhere(call)) != 1:
             raise
         return await _run_where_held(
             call, tools, tool, {**arguments, "session": shared[0].session}, shared[0].session
         )
-    if isinstance(result, SessionList) and not any(arguments.values()):  # a narrowed list stays so
+    if isinstance(result, SessionList) and not any(arguments.values()):  # a filtered list is left as it is
         here = [summary(session, call.caller) for session in call.broker.sessions.shared_with(call.caller)]
         found = {
             session.session: session for session in (*result.sessions, *here, *await _shared_elsewhere(call))
@@ -115,13 +115,13 @@ async def _run_where_held(call: Call, tools: Tools, tool: Tool, arguments: Json,
 
 
 async def _lease_elsewhere(call: Call, named: str | None) -> Lease | None:
-    """That of the named session, or else of the caller's own."""
+    """Returns the lease of the named session, or else of the caller's, if another replica holds it."""
     sessions, leases = call.broker.sessions, call.broker.leases
     if sessions.is_known(named) if named else sessions.of(call.caller):
         return None
     lease = await asyncio.to_thread(leases.records.lease, named) if named else None
     lease = lease or next(iter(await asyncio.to_thread(leases.records.leases, call.caller.name)), None)
-    async with leases.taking:  # one that has just become ours is here once this is free
+    async with leases.taking:  # waits until any session being taken over is registered here
         return lease if lease and lease.replica != leases.records.replica else None
 
 

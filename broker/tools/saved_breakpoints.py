@@ -1,4 +1,4 @@
-"""Saved breakpoints: they are set before a launch, and the sessions that began with them keep up."""
+"""Saved breakpoints are set before a launch. Sessions that started with them follow later changes."""
 
 import asyncio
 import re
@@ -22,7 +22,7 @@ from broker.workspaces.snapshot import Snapshot, Workspace
 
 Choice = Callable[[Saved], bool]
 
-# These exist only in a sandbox, so they can be checked only there.
+# Installed packages exist only in a sandbox, so their paths can be checked only there.
 _INSTALLED = re.compile(r"(\A|/)(site-packages|dist-packages|node_modules|vendor)/")
 
 
@@ -30,14 +30,14 @@ _INSTALLED = re.compile(r"(\A|/)(site-packages|dist-packages|node_modules|vendor
 class SavedView:
     workspace: str
     list: str
-    # As a session that has it sees it, if there is one.
+    # The view from a session that has this breakpoint, if there is one.
     breakpoint: BreakpointView
     is_live: bool
 
 
 @dataclass(frozen=True)
 class SavedList:
-    # What became of them, such as `removed`; None for a listing.
+    # What was done to the breakpoints, such as `removed`. It is None for a listing.
     verb: str | None
     breakpoints: tuple[SavedView, ...]
     notes: tuple[str, ...] = ()
@@ -59,7 +59,7 @@ async def listing(call: Call, wanted: Choice) -> SavedList:
 async def save(
     call: Call, workspace: Workspace, list_name: str, specs: Sequence[BreakpointSpec], *, alone: bool = False
 ) -> SavedList:
-    """All of them, or none. If `alone`, they replace the list."""
+    """Saves all of the breakpoints, or none. If `alone`, they replace the list."""
     snapshot = await _snapshot(call, workspace, [spec.file or "" for spec in specs])
     notes: list[str] = []
     # An upload's files may be in the database, so they are read in a thread.
@@ -82,7 +82,7 @@ async def remove(call: Call, unwanted: Choice) -> SavedList:
 
 
 async def at(call: Call, workspace: Workspace, file: str, line: int) -> list[Saved]:
-    """By the names that were saved, since the file may be gone."""
+    """Returns the saved breakpoints at a line. If the file is gone, its saved name is matched instead."""
     given = "/" + to_posix(file)
     here = [entry for entry in await saved(call) if (entry.workspace, entry.list) == (workspace.name, "")]
     try:
@@ -94,7 +94,7 @@ async def at(call: Call, workspace: Workspace, file: str, line: int) -> list[Sav
 
 
 async def follow(call: Call, saved_list: str) -> None:
-    """For a session that has not started yet."""
+    """Makes a session that has not started yet follow a list of saved breakpoints."""
     call.session.saved_list = saved_list
     async with call.starting():
         await catch_up(call, call.session)

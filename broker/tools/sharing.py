@@ -1,4 +1,4 @@
-"""Letting others into a session. A guest can do there what their own role allows, short of ending its run."""
+"""Sharing a session. A guest can do what their own role allows, except stop, restart or share it."""
 
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""What was done in a session, from its audit records: the acts, without the requests that served them."""
+"""A session's timeline from its audit records: the users' actions, without the requests that served them."""
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
@@ -21,7 +21,7 @@ _LONGEST_CODE = 1000
 _CLOSING_LOOK_SECONDS = 0.1
 _MOST_CLOSING_LOOKS = 100
 
-# By action: its kind, its words, and the detail that it is about.
+# Maps an audit action to its kind, its title, and the detail field that holds its subject.
 _TOLD: dict[str, tuple[str, str, str | None]] = {
     "start": ("run", "Started", None),
     "clone": ("run", "Cloned", "url"),
@@ -71,7 +71,7 @@ class Moment:
     code: str | None
     # None unless it failed, timed out or was refused.
     problem: str | None
-    # The type of an expression's result. Its value is not on the record.
+    # The type of an expression's result. The audit log does not hold the value.
     type: str | None = None
     times: int = 1
 
@@ -79,7 +79,7 @@ class Moment:
 @dataclass(frozen=True)
 class Timeline:
     revision: int
-    # The oldest first. None if they are as before.
+    # The oldest first, or None if nothing has changed since the request's `revision`.
     moments: tuple[Moment, ...] | None
     is_cut: bool = False
 
@@ -101,7 +101,7 @@ class Ended:
 
 
 async def ended_session(call: Call, session: str) -> Ended | None:
-    """For its owner alone, since who was let in is forgotten with it."""
+    """Only the owner can read an ended session, since its list of guests is not kept."""
     database, caller = call.broker.installation.database, call.caller
     query = select(*sessions.c["workspace", "ended", "end_reason"]).where(
         sessions.c.id == session, sessions.c.owner == caller.name
@@ -149,7 +149,7 @@ def _read(
     known: int | None,
 ) -> Timeline:
     ours = audit.c.session == session
-    # A stranger can have a refusal recorded under any session's id, with words of their own in it.
+    # Only members' refusals are shown, since anyone can put one with their own text under any session id.
     is_told = (audit.c.action.in_([*_TOLD, "outcome"]) & (audit.c.outcome != "refused")) | (
         (audit.c.outcome == "refused") & audit.c.user.in_(members)
     )
@@ -206,7 +206,7 @@ def _moment(
         title, subject = "Started, recording", detail["record"]
     elif row.action == "query_recording":
         subject = " ".join(str(detail[key]) for key in ("view", "function", "variable") if key in detail)
-    # Those commands are the broker's own, and long.
+    # Install and build commands are left out, since they are long and the broker wrote them.
     code = None if row.action in ("install", "build") else row.expression
     if code and len(code) > _LONGEST_CODE:
         code = code[:_LONGEST_CODE] + "…"

@@ -16,7 +16,7 @@ def with_news(call: Call, result: Any) -> Any:
 
 
 def take_news(call: Call, *, says_where: bool = False) -> tuple[str, ...]:
-    """`says_where` if the reply itself shows where the program is."""
+    """Pass `says_where` if the reply already shows where the program is."""
     if call.entered is None or not call.takes_news:
         return ()
     activity = call.session.activity.tell(call.party)

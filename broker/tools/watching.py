@@ -1,7 +1,7 @@
-"""For onlookers, such as an editor or a web page: what a session is doing, read without disturbing it.
+"""Read-only tools for watchers, such as an editor or a web page, which must not disturb the session.
 
-None of these uses up the news that the owner's next reply is to give, stills a running program, or keeps an
-idle session alive. A person and their agent may share a token, so that holds for the owner's calls too.
+None of them marks anything as seen, pauses a running program, or keeps an idle session alive. That holds for
+the owner's calls too, since a person and their agent may share a token.
 """
 
 import time
@@ -18,13 +18,13 @@ from broker.tools import inspecting, reading, requests
 from broker.tools.call import Call
 from broker.tools.requests import Text
 
-# Output and hit counts can change without pause, so they are looked at no more often than this.
+# Output and hit counts can change constantly, so they are polled no more often than this.
 _TICK_SECONDS = 0.1
 _OUTPUT_BYTES = 64 * 1024
 
 
 class Watch(requests.Waiting, requests.SessionRequest):
-    # That of the last picture. Without it, the answer comes at once.
+    # The revision of the last `SessionView`. Without it, the answer comes at once.
     revision: Text | None = None
 
 
@@ -43,7 +43,7 @@ class LookAtVariables(AtStop, requests.GetVariables):
 
 @dataclass(frozen=True)
 class StopView:
-    # No other stop has it, and it outlasts a restart of the broker.
+    # The id is unique, and survives a restart of the broker.
     id: str
     # As DAP has it: breakpoint, step, pause, exception and so on.
     reason: str
@@ -65,7 +65,7 @@ class SessionView(Reply):
     exit_code: int | None
     output_bytes: int
     breakpoints: tuple[BreakpointView, ...]
-    # The session has ended, and this is its last picture.
+    # The session has ended, and this is its last view.
     is_closed: bool
 
 
@@ -98,7 +98,7 @@ async def watch(call: Call, request: Watch) -> SessionView:
 
 
 async def look_at_stack(call: Call, request: LookAtStack) -> Stacks:
-    """Of a paused program only, and less any other process that would have to be stilled."""
+    """Needs a paused program, and leaves out other processes that would have to be paused."""
     call.expected_stop = request.stop
     async with call.paused() as stop:
         run = call.session.run
@@ -121,7 +121,7 @@ async def look_at_output(call: Call, request: requests.ReadOutput) -> OutputPage
 
 
 async def look_at_source(call: Call, request: requests.ReadSource) -> SourcePage:
-    """As many lines as are asked for."""
+    """Unlike `read_source`, this does not cap the number of lines."""
     return await reading.read_source(call, request, request.count)
 
 
@@ -130,24 +130,24 @@ def _may_look(call: Call) -> bool:
 
 
 def _whereabouts(call: Call) -> str:
-    """The part of a revision whose change is told at once."""
+    """Returns the part of a revision whose change is reported at once, without waiting for a tick."""
     run = call.session.run
     is_closed = not call.broker.sessions.holds(call.session)
     return f"{run.number}-{run.stop.info.id if run.stop else run.status}" + ("-closed" if is_closed else "")
 
 
 def _revision(call: Call) -> str:
-    """Made from what is shown and not from a counter, so that it means the same to the next broker."""
+    """Derives the revision from the content, not a counter, so that it stays valid on the next broker."""
     session = call.session
     rest = repr(
         (session.run.detail, session.run.output.total, session.breakpoints.views(), session.activity.last)
     )
-    # Keyed, since a condition may quote a secret.
+    # The digest is keyed, since a condition may quote a secret.
     return f"{_whereabouts(call)}.{call.broker.facilities.audit.digest(rest)[:12]}"
 
 
 async def _find_place(call: Call) -> None:
-    """Once a stop, and only if no report has."""
+    """Reads the stop's top frame, unless a report or an earlier call has already read it."""
     session = call.session
     if session.run.stop is None or session.run.stop.top is not None:
         return
