@@ -1,4 +1,4 @@
-"""Has the engine build, pull or push an image, and says how it is going."""
+"""Builds, pulls and pushes images with the Docker engine, and reports progress."""
 
 import asyncio
 from collections import deque
@@ -75,7 +75,7 @@ class Builds:
     async def _follow(
         self, events: Callable[[Any], Iterable[dict[str, Any]]], title: str, tell: Progress
     ) -> str | None:
-        """Returns what went wrong, with the last lines before it."""
+        """Reports progress. On failure, returns the error with the last lines before it."""
         loop = asyncio.get_running_loop()
 
         def announce(step: str) -> None:

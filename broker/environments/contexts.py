@@ -19,7 +19,7 @@ def digest(content: bytes) -> str:
 
 @cache
 def toolchain_files(toolchain: Toolchain) -> dict[str, bytes]:
-    """The same wherever the package is installed."""
+    """Returns the build context, which is the same wherever the package is installed."""
     paths: dict[str, Path] = {}
     for language in toolchain.folders or (toolchain.name,):
         folder = PACKAGE / "languages" / language / "image"
@@ -37,12 +37,12 @@ def files_digest(toolchain: Toolchain) -> str:
 
 
 def source_digest(toolchain: Toolchain) -> str:
-    """Of all that the package says about the image, and of no setting."""
+    """Hashes the toolchain's files and archives. No setting affects the result."""
     return digest(repr([files_digest(toolchain), toolchain.archives]).encode())
 
 
 def broker_files() -> dict[str, bytes]:
-    """For the broker's own image: what .dockerignore lets through."""
+    """Returns the build context of the broker's own image: the files that .dockerignore lets through."""
     root = PACKAGE.parent
     if not (root / ".dockerignore").is_file() or not (root / "images/broker/Dockerfile").is_file():
         raise InvalidRequest(

@@ -1,7 +1,7 @@
 """A project's dependencies: installed once in a throwaway sandbox, and restored from an archive after.
 
-An install's inputs are known only once it has run. They are stored under a key of its recipe and its
-workspace, and the archive under that key and what the inputs then held.
+The files that an install reads are known only once it has run. Their list is stored under a key made from the
+recipe and the workspace. The archive's name comes from that key and those files' content.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from broker.store.blobs import Blobs
 
 _SHELF = "dependencies"
 _INPUTS_SHELF = "install-inputs"
-# Long enough for a restart to pick the install up again.
+# An install that nobody awaits is cancelled after this long, which gives a restart time to rejoin it.
 _ABANDON_SECONDS = 10
 _MOST_TRIES = 10
 
@@ -34,7 +34,7 @@ class Install:
 
     folder: str
     steps: tuple[str, ...]
-    # The text of each file that it would read if it were there. Any other that it reads is seen as it runs.
+    # The text of each manifest that the install reads if present. Other reads are detected as it runs.
     manifests: Mapping[str, str]
     # Files for the steps to read, written under $TMPDIR.
     inputs: Mapping[str, str] = field(default_factory=dict)
@@ -42,8 +42,8 @@ class Install:
     # Folders under $HOME for the front of PATH, during the install and for the program.
     path: tuple[str, ...] = ()
     interest: Interest = field(default_factory=Interest)
-    # Whether it runs the project's own code or builds from it. If not, and it reads only manifests, all of
-    # a user's workspaces share it.
+    # Whether the install runs or builds the project's own code. If not, and it reads only manifests, all of a
+    # user's workspaces share its result.
     builds_project: bool = False
 
     def key(self, owner: str, image: Image, workspace: str | None) -> str:
@@ -55,7 +55,7 @@ class Install:
 class InstallSource:
     """The project to install from."""
 
-    # Tells its workspace from the user's others.
+    # Distinguishes this workspace from the user's others.
     workspace: str
     files: Files
     copy_to: Callable[[Sandbox], Awaitable[None]]
@@ -83,10 +83,10 @@ class Dependencies:
     async def ensure(
         self, requester: Requester, image: Image, install: Install, source: InstallSource
     ) -> Installed:
-        """It is made now, unless it is cached. Two replicas may each make it once."""
+        """Installs the dependencies unless they are cached. Two replicas may each install them once."""
         own = install.key(requester.caller.name, image, source.workspace)
         keys = [own] if install.builds_project else [own, install.key(requester.caller.name, image, None)]
-        # The install that is joined may be of other files, and then this one's turn comes next.
+        # An install already under way may be for different files, so look again after joining it.
         for _ in range(_MOST_TRIES):
             if found := await asyncio.to_thread(self._find, keys, source.files):
                 return found
@@ -139,7 +139,7 @@ class Dependencies:
     async def _install(
         self, requester: Requester, image: Image, install: Install, source: InstallSource, keys: Sequence[str]
     ) -> None:
-        # An install may have ended while the caller looked.
+        # Another install may have finished since the caller checked the cache.
         if await asyncio.to_thread(self._find, keys, source.files):
             return
         script = "\n".join(install.steps)

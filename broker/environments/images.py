@@ -74,7 +74,7 @@ class DockerImages:
     async def is_ready(self, toolchain: Toolchain) -> bool:
         try:
             tags = {self._tag(toolchain), self._tag(TOOLS_TOOLCHAIN)}
-        except Unavailable:  # its first use says why
+        except Unavailable:  # the first use reports the error
             return False
         return all([await self._identity(tag) for tag in tags])
 
@@ -118,7 +118,7 @@ class DockerImages:
         await self._builds.close()
 
     def _tag(self, toolchain: Toolchain) -> str:
-        """Named after its content, so that an upgraded broker never meets an old supervisor or adapter."""
+        """The tag hashes the content, so an upgraded broker never runs an old supervisor or adapter."""
         archives = [self._releases.identity(archive) for archive in toolchain.archives]
         content = repr([self._settings.base_image, files_digest(toolchain), archives])
         return f"debug-broker-{toolchain.name}:{digest(content.encode())}"
@@ -152,7 +152,7 @@ class DockerImages:
 
     @contextmanager
     def _scratch_file(self) -> Iterator[IO[bytes]]:
-        """With no name, so that a killed build leaves nothing. A container's /tmp would be memory."""
+        """The file has no name, so a killed build leaves nothing. A container's /tmp would use memory."""
         try:
             self._settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.TemporaryFile(dir=self._settings.data_dir) as file:
@@ -166,7 +166,7 @@ class DockerImages:
         name = f"debug-broker-tools-{source.rpartition(':')[2]}"
 
         def fill(api: Any) -> None:
-            # The engine fills an empty volume from the image as it creates a container; none need run.
+            # Creating a container fills an empty volume from the image, so it need not be started.
             options = {"Labels": {TOOLS_LABEL: source}}
             mount = {"Type": "volume", "Source": name, "Target": folder, "VolumeOptions": options}
             config = {"Image": source, "Cmd": ["true"], "HostConfig": {"Mounts": [mount]}}

@@ -1,4 +1,4 @@
-"""What of a project an install depended on, and whether a workspace is the same in all of that."""
+"""Records which project files an install depended on, and checks whether a workspace still matches."""
 
 import hashlib
 import json
@@ -29,20 +29,20 @@ class Interest:
 
     # Some tools read every source file, to no effect on what is kept.
     file: Callable[[str], bool] = lambda _: True
-    # Whether the very names in a folder count, once it has been listed. Installers list many in passing,
-    # so by default a new file counts only where all the others of its type were read.
+    # Whether every name in a listed folder matters. Installers list many folders in passing, so by default a
+    # new file matters only where all the others of its type were read.
     names: Callable[[str], bool] = lambda _: False
 
 
 @dataclass(frozen=True)
 class Inputs:
-    # Their content counts.
+    # The files whose content matters.
     files: Sequence[str]
-    # The install made these, so the project must not have them.
+    # The paths that the install created, which the project must therefore not have.
     absent: Sequence[str]
-    # Folders, each with an extension or `*`: which such names they hold counts.
+    # Pairs of a folder and an extension or `*`, where the set of matching names matters.
     listings: Sequence[Sequence[str]]
-    # Files that it rewrote or removed, and that a session therefore does not take from the workspace.
+    # Files that the install rewrote or removed, which a session therefore does not copy from the workspace.
     changed: Sequence[str]
 
     @classmethod
@@ -51,7 +51,7 @@ class Inputs:
     ) -> "Inputs":
         """`seen` has the paths that were opened, listed, created and changed. Folders end in a slash."""
         changed = seen["changed"] & workspace.files.keys()
-        # An event names the file that a link leads to, so it is not known which links were followed.
+        # inotify names a symlink's target, so every symlink is assumed to have been followed.
         links = {path for path, entry in workspace.files.items() if entry.link is not None}
         read = set(filter(interest.file, (seen["opened"] & workspace.files.keys()) | links))
         held = _names_by_folder(workspace)

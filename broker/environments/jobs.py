@@ -22,7 +22,7 @@ from broker.sandboxes.spawned import run_to_end
 from broker.settings import Settings
 
 _AT_ONCE = 4
-# Fewer, so that one user cannot keep the others waiting.
+# This is below `_AT_ONCE`, so that one user cannot keep the others waiting.
 _AT_ONCE_FOR_A_USER = 2
 _TAIL_BYTES = 1800
 
@@ -82,7 +82,7 @@ class NetworkJobs:
         )
 
     async def connect(self, sandbox: Sandbox, tunnel: Tunnel) -> dict[str, str]:
-        """Give a sandbox the web, as far as the policy allows. Returns the variables that say how."""
+        """Opens the web proxy for a sandbox. Returns the environment variables that make tools use it."""
         bundle = await sandbox.write_scratch("certificates.pem", [self._certificates])
         return await tunnel.open_proxy() | dict.fromkeys(certificates.VARIABLES, bundle)
 

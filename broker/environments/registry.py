@@ -1,4 +1,4 @@
-"""Images in a registry, for a cluster, which can build none."""
+"""Images from a registry, for Kubernetes, where the broker cannot build any."""
 
 from collections.abc import Sequence
 
@@ -11,17 +11,17 @@ from broker.sandboxes.backend import Image
 from broker.sandboxes.layout import TOOLS
 from broker.settings import Settings
 
-# Each Pod gets a copy, and only Python needs the rest of the tools.
+# Each Pod copies these folders. Only Python needs the rest of the tools.
 _SUPERVISOR_FOLDERS = (f"{TOOLS}/runtime", f"{TOOLS}/broker")
 
 
 def published_name(registry: str, toolchain: Toolchain) -> str:
-    """Its tag follows from the broker's own files, so a broker knows it wherever the image was built."""
+    """The tag derives from the broker's own files, so a broker knows it wherever the image was built."""
     return f"{registry.rstrip('/')}/debug-broker-{toolchain.name}:{source_digest(toolchain)}"
 
 
 class RegistryImages:
-    """Only a node can tell whether an image is there, so one that is missing shows when its Pod starts."""
+    """Only a node can tell whether an image exists, so a missing one is noticed when its Pod starts."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -1,4 +1,4 @@
-"""Slow work that several sessions may need at once: it is done once, and all of them watch."""
+"""Slow work that several sessions may need at once. It runs once, and all of them get its progress."""
 
 import asyncio
 from collections.abc import Callable, Coroutine

@@ -16,10 +16,10 @@ class Download:
 
 @dataclass(frozen=True)
 class Archive:
-    """A maker's release. A Dockerfile finds it as `archives/<name>.tar.gz`."""
+    """An upstream release. A Dockerfile finds it as `archives/<name>.tar.gz`."""
 
     name: str
-    # By `amd64` and `arm64`, or under `any`.
+    # The keys are `amd64` and `arm64`, or `any`.
     downloads: Mapping[str, Download]
 
 

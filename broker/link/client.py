@@ -52,7 +52,7 @@ class _Receiver:
     acknowledges_itself: bool
     received: int = 0
     acknowledged: int = 0
-    # If set, it is called in place of acknowledging.
+    # If set, this is called instead of sending an acknowledgement.
     on_due: Callable[[], None] | None = None
 
 
@@ -108,7 +108,7 @@ class Link:
         *,
         acknowledges_itself: bool = False,
     ) -> None:
-        """If the link is lost, `on_event` is told with the event `lost`."""
+        """If the link is lost, `on_event` is called with the event `lost`."""
         self._receivers[stream] = _Receiver(on_data, on_event, acknowledges_itself)
 
     def acknowledge(self, stream: str, offset: int) -> None:
@@ -136,7 +136,7 @@ class Link:
         self._send({"op": "keep", "keep": change})
 
     def beat(self) -> None:
-        """A sign of life that waits for no answer."""
+        """Sends a heartbeat, without waiting for an answer."""
         self._send({"op": "ping"})
 
     def set_detach_message(self, stream: str, steps: Sequence[object]) -> None:

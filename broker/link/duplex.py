@@ -1,11 +1,11 @@
-"""One of a link's streams as a connection to await, with back-pressure both ways."""
+"""Wraps one of a link's streams as an awaitable connection, with back-pressure both ways."""
 
 import asyncio
 
 from broker.link.client import Link, SupervisorError
 from broker.link.frames import MAX_PAYLOAD_BYTES, WINDOW_BYTES, Header
 
-# An honest supervisor stays within about a window of what has been read.
+# A well-behaved supervisor stays within about one window of what has been read.
 _MOST_UNREAD_BYTES = 4 * WINDOW_BYTES
 
 

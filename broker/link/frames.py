@@ -16,7 +16,7 @@ MAX_FRAME_BYTES = 4 * 1024 * 1024
 WINDOW_BYTES = 512 * 1024
 # How much of a run's output the supervisor keeps for the next broker.
 JOURNAL_BYTES = 1024 * 1024
-# The refusal of a link whose epoch is too low.
+# The supervisor's refusals of a link: for another protocol version, and for an epoch that is too low.
 OTHER_VERSION = "The sandbox's image is of another version. Run `debug-broker images build`."
 TAKEN_OVER = "A newer broker has taken the sandbox over."
 

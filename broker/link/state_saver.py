@@ -1,8 +1,8 @@
-"""Keeps a run's state with its supervisor, so that another link can take the run up.
+"""Saves a run's state in its supervisor, so that another link can recover the run.
 
-The supervisor holds a stream's bytes until they are acknowledged, and here they are acknowledged only along
-with a state that has taken them in. So the state, and a replay of the rest, give the present. What changes
-the program travels in one frame with the state that knows of it: it is never sent twice, and never forgotten.
+The supervisor holds a stream's bytes until they are acknowledged, which happens only along with a state that
+reflects them. So the saved state plus a replay of the rest gives the current state. A request that changes
+the program shares a frame with the state that records it, so it is never repeated or lost.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ from typing import Any, Protocol
 from broker.link.client import Link
 from broker.link.frames import JOURNAL_BYTES, WINDOW_BYTES, Header
 
-# What is lost in this time is made again from the replay.
+# Saves are delayed this long. Anything lost in that time is rebuilt from the replay.
 _DELAY_SECONDS = 0.05
 _MOST_UNSENT_TEXT = WINDOW_BYTES // 4
 _LARGEST_MEMOS = 1024 * 1024
@@ -44,7 +44,7 @@ async def fetch_saved_state(link: Link, seal: Seal) -> SavedState:
 
 class StateSaver:
     def __init__(self, link: Link, seal: Seal, state: Callable[[], Mapping[str, object]]) -> None:
-        """`state` gives memos by name. Each is sent when it has changed, so they must be copies."""
+        """`state` returns the state's parts by name. Only changed parts are sent, so each must be a copy."""
         self._link = link
         self._seal = seal
         self._state = state
@@ -58,13 +58,13 @@ class StateSaver:
         self._is_closed = False
 
     def begin(self, output: bytes, total: int) -> None:
-        """For a new run, which has written that much already."""
+        """Starts a new run's saved state, with the output that the run has already written."""
         output = output[-_MOST_UNSENT_TEXT:]
         self._opening = {"dropped": total - len(output)}
         self._journal = [output.decode("latin-1")]
 
     def follow(self, stream: str, unfinished: Callable[[], int]) -> None:
-        """`unfinished` is how many of the last bytes received are to be replayed."""
+        """Acknowledges `stream` only on a save. `unfinished` returns how many last bytes to replay."""
         self._unfinished[stream] = unfinished
         self._link.defer_acknowledgements(stream, self.save)
 
@@ -77,7 +77,7 @@ class StateSaver:
         self._link.defer_acknowledgements(stream, self.save)
 
     def add_output(self, text: bytes) -> None:
-        """Output that did not come by the output stream."""
+        """Saves output that did not come from the output stream, such as a logpoint's."""
         if not self._is_closed:
             text = text[-_MOST_UNSENT_TEXT:]
             self._journal += [self._link.received(self._output), text.decode("latin-1")]
@@ -88,7 +88,7 @@ class StateSaver:
         self._link.write(stream, data, keep=self._change())
 
     def save(self) -> None:
-        """Until the run is over, not from a followed stream's callback, which has taken in only a part."""
+        """While the run is live, never call this from a stream's callback, whose data is half handled."""
         if change := self._change():
             self._link.keep(change)
 
@@ -111,7 +111,7 @@ class StateSaver:
             return None
         changed = {key: value for key, value in self._state().items() if value != self._sent.get(key)}
         memos = {key: self._seal.seal(value, key) for key, value in changed.items()}
-        if sum(map(len, memos.values())) > _LARGEST_MEMOS:  # better none than one that is out of date
+        if sum(map(len, memos.values())) > _LARGEST_MEMOS:  # no state is better than stale state
             memos = dict.fromkeys(memos, self._seal.seal(None, ""))
         self._sent |= changed
         journal = _bounded([*self._journal, self._link.received(self._output)])
@@ -122,7 +122,7 @@ class StateSaver:
 
 
 def _bounded(journal: list[int | str]) -> list[int | str]:
-    """A flood within one turn of the loop must still fit a frame, so its beginning is left out."""
+    """Drops the start of a burst of output, so that the journal fits in one frame."""
     room = 2 * _MOST_UNSENT_TEXT
     for index in reversed(range(len(journal))):
         room -= len(piece) if isinstance(piece := journal[index], str) else 10

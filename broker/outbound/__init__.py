@@ -1,1 +1,1 @@
-"""A sandbox has no route out. What it may reach is tunnelled over the link, by policy and on the record."""
+"""A sandbox has no route out. Allowed connections are tunnelled over the link, and audited."""

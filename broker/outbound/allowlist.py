@@ -17,7 +17,7 @@ _ADDRESS = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_][a-z0-9_.-]{0,252})):([0-
 
 @dataclass(frozen=True)
 class Server:
-    """One that is allowed."""
+    """A debug server that the allowlist permits."""
 
     name: str
     # It is dialled by the addresses that were checked, so that a second look-up cannot change them.
@@ -35,7 +35,7 @@ async def allowed_server(settings: Settings, workspace: str, given: str) -> Serv
         raise InvalidRequest("`address` is of the form host:port, such as localhost:5678 or [::1]:5678.")
     host, port = (found[1] or found[2]).rstrip("."), int(found[3])
     patterns = _hosts(settings, workspace, port)
-    # Before the name is looked up: a DNS query can carry data out too.
+    # This is checked before the DNS lookup, since a query can leak data too.
     is_named = host in patterns or _is_in_a_range(host, patterns)
     if not is_named and not any(fnmatchcase(host, pattern) for pattern in patterns):
         listed = f" At that port it lists {', '.join(patterns)}." if patterns else ""
@@ -59,7 +59,7 @@ async def allowed_server(settings: Settings, workspace: str, given: str) -> Serv
 
 
 def _hosts(settings: Settings, workspace: str, port: int) -> list[str]:
-    """Those of the entries that are for this workspace and port."""
+    """Returns the hosts of the allowlist's entries for this workspace and port."""
     hosts = []
     for entry in settings.attach_addresses:
         only_for, _, address = entry.rpartition("=")

@@ -1,4 +1,4 @@
-"""The authorities that the broker trusts, for a sandbox to trust too."""
+"""The certificate authorities that the broker trusts, for a sandbox to trust too."""
 
 import ssl
 from pathlib import Path
@@ -7,7 +7,7 @@ import certifi
 
 from broker.errors import InvalidRequest
 
-# Each tool has its own way of being told.
+# Each tool reads the bundle's path from its own variable.
 VARIABLES = (
     "SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
     "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "COMPOSER_CAFILE",

@@ -1,8 +1,8 @@
 """Holds a connection to a debug server, in a process that outlives the broker by long enough to detach.
 
 Started as `python -I -S <this file> <broker's fd> <server's fd> <seconds>`. It relays between the two. Each
-line on stdin is a sign of life, and may bring a new detach message. When the broker closes either, dies
-or falls silent, that message is sent, and `confirmed` or `unconfirmed` goes to stdout.
+line on stdin is a heartbeat, and may carry a new detach message. When the broker closes stdin or its socket,
+dies or falls silent, the proxy sends that message, and prints `confirmed` or `unconfirmed`.
 """
 
 import json
@@ -46,7 +46,7 @@ class _Proxy:
         with suppress(OSError, EOFError):
             while (left := deadline - time.monotonic()) > 0:
                 ready = {fd for fd, _ in poller.poll(left * 1000)}
-                # Orders first: a detach message must know of a breakpoint before the server does.
+                # Read stdin first: the detach message must cover a breakpoint before the server gets it.
                 if 0 in ready:
                     self._take_orders()
                     deadline = time.monotonic() + self._patience
@@ -69,7 +69,7 @@ class _Proxy:
 
 
 def _pass_on(source: socket.socket, sink: socket.socket) -> bytes:
-    """Returns what it was, less the bare acknowledgements of gdb's remote protocol."""
+    """Relays one read, and returns it without the bare acknowledgements of gdb's remote protocol."""
     if not (data := source.recv(_CHUNK_BYTES)):
         raise EOFError
     if source.family != socket.AF_UNIX and hasattr(socket, "TCP_QUICKACK"):

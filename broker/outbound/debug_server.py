@@ -1,4 +1,4 @@
-"""A session's connections to a debug server. Each is held by a proxy, which detaches when it is let go."""
+"""A session's connections to a debug server. A proxy process holds each, and detaches when it ends."""
 
 import asyncio
 import json
@@ -23,11 +23,11 @@ _LEAVING_SECONDS = 30
 @dataclass(frozen=True)
 class DetachMessage:
     steps: tuple[DetachStep, ...] = ()
-    # For a server that keeps breakpoints past a lost connection: what precedes the steps on a new one.
+    # The steps that open a new connection, for a server that keeps breakpoints after losing one.
     greeting: tuple[DetachStep, ...] | None = None
-    # For a server that would kill its program if the connection closed.
+    # Keeps the connection open after detaching, for a server that would otherwise kill its program.
     holds_on: bool = False
-    # For gdb's remote protocol: its breakpoints are taken out before the last step.
+    # For gdb's remote protocol. The stub's breakpoints are removed before the last step.
     is_for_a_stub: bool = False
 
 
@@ -58,7 +58,7 @@ class DebugServer:
         self._tell("")
 
     async def cut(self) -> bool:
-        """Returns whether the server confirmed every detach message."""
+        """Detaches every connection. Returns whether the server confirmed every detach message."""
         self._is_cut = True
         await self._tasks.drain()
         return all(await asyncio.gather(*map(_dismiss, self._proxies)))
@@ -100,7 +100,7 @@ async def _dismiss(proxy: asyncio.subprocess.Process) -> bool:
 
 
 def connect(server: Server) -> socket.socket:
-    """It blocks."""
+    """Does blocking I/O."""
     problem: OSError | None = None
     for address in server.addresses:
         try:
@@ -117,7 +117,7 @@ def connect(server: Server) -> socket.socket:
 
 
 def say_again(server: Server, steps: Sequence[DetachStep]) -> bool:
-    """On a new connection, in case the proxies died with their broker. It blocks."""
+    """Sends the detach steps on a new connection, in case the proxies died with their broker. Blocks."""
     with suppress(Unavailable), connect(server) as connection:
         return say(connection.fileno(), connection.fileno(), steps)
     return False

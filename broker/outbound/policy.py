@@ -30,7 +30,7 @@ class Policy:
         ]
 
     def check_destination(self, host: str, port: int) -> None:
-        """Before the name is looked up: a DNS query can carry data out too."""
+        """Call this before the DNS lookup, since a query can leak data too."""
         if f"{host}:{port}" in self._named:
             return
         if port not in _WEB_PORTS.values():
@@ -58,7 +58,7 @@ class Policy:
 
 
 def check_never_allowed(settings: Settings, address: Address) -> Address:
-    """Refuses what no setting opens. Returns the IPv4 address that it stands for, if any."""
+    """Refuses addresses that no setting can allow. Returns the address, or the IPv4 one that it embeds."""
     if isinstance(address, IPv6Address):
         inner = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
         address = address.ipv4_mapped or address.sixtofour or inner or address

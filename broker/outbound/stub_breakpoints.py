@@ -1,4 +1,4 @@
-"""The breakpoints that gdb has had a remote stub insert. For the proxy, so on the standard library alone.
+"""Tracks the breakpoints that gdb inserts in a remote stub. The proxy runs this on the standard library.
 
 A stub that is told to detach leaves them in the program, which then dies at the next one that it meets.
 """
@@ -19,7 +19,7 @@ class StubBreakpoints:
         self._tail = b""
 
     def note(self, sent: bytes) -> None:
-        """Of what goes to the stub, in pieces of any size."""
+        """Scans the bytes that are sent to the stub, which may come in pieces of any size."""
         text, end = self._tail + sent, 0
         for change in _CHANGE.finditer(text):
             end = change.end()

@@ -36,11 +36,11 @@ class Tunnel:
         self._tasks = Tasks()
         self.listeners: list[str] = []
         self._connections: set[Duplex] = set()
-        # Tools seldom pass on why a proxy turned them away, so the caller is told from here.
+        # Tools seldom report why a proxy refused them, so the reasons are kept here for the caller.
         self.problems: list[str] = []
 
     async def open_proxy(self, port: int = 0) -> dict[str, str]:
-        """The variables that point tools at it."""
+        """Opens the web proxy, and returns the environment variables that point tools at it."""
         url = f"http://127.0.0.1:{await self._listen(port, self._serve_proxy)}"
         return dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), url)
 
@@ -164,7 +164,7 @@ class Tunnel:
 
 
 def _parse_request(received: bytes) -> tuple[str, int, bytes, bytes]:
-    """The destination, what to send it first, and what to tell the client once connected."""
+    """Returns the host, the port, the first bytes to forward, and the reply to send once connected."""
     head, body = received.split(b"\r\n\r\n", 1)
     line, _, _ = head.partition(b"\r\n")
     method, target, version = line.decode("ascii").split()
@@ -175,7 +175,7 @@ def _parse_request(received: bytes) -> tuple[str, int, bytes, bytes]:
     if method == "CONNECT":
         return host, url.port or 443, body, b"HTTP/1.1 200 OK\r\n\r\n"
     path = (url.path or "/") + (f"?{url.query}" if url.query else "")
-    # One request a connection: the client's next may be for another host.
+    # Each connection serves one request, since the client's next may be for another host.
     headers = _HOP_HEADERS.sub(b"", head[len(line) :]) + b"\r\nConnection: close\r\n\r\n"
     return host, url.port or 80, f"{method} {path} {version}".encode() + headers + body, b""
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-# A start that takes longer is compiling, or stuck. It goes on, but no longer keeps the others waiting.
+# A start that takes longer is compiling or stuck. It continues, but gives up its slot.
 _LONGEST_TURN_SECONDS = 5
 
 
@@ -20,7 +20,7 @@ class Admission:
 
     @property
     def is_quiet(self) -> bool:
-        """Whether there is room for work that nobody is waiting for."""
+        """Whether there is spare capacity for background work."""
         return len(self._turns) * 2 < self._at_once
 
     @asynccontextmanager

@@ -25,7 +25,7 @@ class Facilities:
     admission: Admission
     pool: Pool
     recordings: Library
-    # For what a session leaves with its sandbox.
+    # Seals the state that a session saves in its sandbox.
     sealer: Sealer
-    # This broker, among those that share its database.
+    # This broker's id among the replicas that share its database.
     replica: str

@@ -1,4 +1,4 @@
-"""What a caller asked to run, and what that comes to once the workspace's files are known."""
+"""What a caller asked to run (`Launch`), and the `Plan` made from it and the workspace's files."""
 
 import posixpath
 import shlex
@@ -25,7 +25,7 @@ from broker.workspaces.snapshot import Snapshot, Workspace
 @dataclass(frozen=True)
 class Launch:
     workspace: Unsaved[Workspace]
-    # The name of one in launch.json. It supplies `kind` and `words`, unless they give it the open file.
+    # A launch.json configuration's name. It supplies `kind` and `words`; if given, they name its open file.
     configuration: str | None
     kind: EntryKind
     # The program, module or test; or each word of the command.
@@ -40,13 +40,13 @@ class Launch:
     watch: tuple[str, ...]
     exceptions: str
     stop_on_entry: bool
-    # What to record. With any, the run does not stop.
+    # What to record. A recorded run does not stop.
     record: tuple[str, ...] = ()
     # A configuration's arguments may refer to variables as ${NAME}; a caller's are literal.
     args_are_templates: bool = False
     # Whether a `program` that turns out to be a file of tests is run as tests.
     may_be_tests: bool = False
-    # With one, nothing is launched.
+    # If this is set, the session attaches and launches nothing.
     attachment: Unsaved[Attachment | None] = None
 
     @property
@@ -55,14 +55,14 @@ class Launch:
 
     @property
     def named_files(self) -> list[str]:
-        """A scratch script or a built program is often ignored by git, and is still what is to run."""
+        """The files to copy even if git ignores them, as it often does a scratch script or a binary."""
         if self.attachment:
             return self.attachment.files
         files = [word.partition("::")[0] for word in self.words]
         named = [file for file in files if languages.is_source_file(file)]
         if self.kind == "program" or (files and self.kind == "command" and "/" in files[0]):
             named = [*files[:1], *named]
-        # An assembly comes with its symbols, its settings and the others that it needs.
+        # A .NET assembly needs its folder, which has its symbols, settings and dependencies.
         return named + [posixpath.dirname(file) for file in named if file.endswith(".dll") and "/" in file]
 
     def for_the_record(self) -> str:
@@ -77,7 +77,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class Plan:
-    # With what a configuration adds.
+    # The launch, with its launch.json configuration applied.
     launch: Launch
     snapshot: Snapshot
     language: Language
@@ -115,7 +115,7 @@ def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings, *, may_hav
     # A command's own words are relative to where the caller would have typed them.
     cwd = cwd or ("." if entry.kind == "command" else folder)
     install, standby = language.install(project), language.standby(project)
-    if install and project.install_steps:  # nothing is known of what the project's own commands make
+    if install and project.install_steps:  # custom install commands may produce any file
         install = replace(install, interest=Interest(names=lambda _: True), builds_project=True)
     layers: tuple[Mapping[str, str | None], ...] = (devcontainer.env, config.env, configured_env)
     templates = tuple(item for layer in layers for item in layer.items() if item[0] not in launch.env)
@@ -139,7 +139,7 @@ def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings, *, may_hav
 def _apply_configuration(
     launch: Launch, snapshot: Snapshot, paths: Paths
 ) -> tuple[Launch, dict[str, str | None], list[str]]:
-    """The one that was named, or for a program with no arguments the one that fits it. The call wins."""
+    """Applies the named configuration, or one that fits a program with no arguments. Given values win."""
     is_bare_program = launch.kind == "program" and not launch.args and LAUNCH_FILE in snapshot.files
     if not (launch.configuration or is_bare_program):
         return launch, {}, []
@@ -186,7 +186,7 @@ def _find_cwd(launch: Launch, paths: Paths) -> str | None:
     try:
         return paths.folder(launch.cwd)
     except NotFound:
-        # On the caller's machine the workspace's root has another name, but the file shows where it lies.
+        # `cwd` may be the workspace's root on the caller's machine, which the file's path can confirm.
         folder, file = to_posix(launch.cwd).rstrip("/") + "/", to_posix(launch.words[0]).partition("::")[0]
         if (
             file.startswith(folder)

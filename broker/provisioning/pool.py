@@ -1,4 +1,4 @@
-"""What is made ready before it is asked for: blank sandboxes, and the first process of a session's next run.
+"""Prepares blank sandboxes, and the first process of a session's next run, before they are needed.
 
 A sandbox leaves the pool once, for one session, and never comes back.
 """
@@ -25,12 +25,12 @@ from broker.tasks import within
 
 log = structlog.get_logger()
 
-# Long enough for the start that emptied a shelf to have been answered.
+# Refilling waits this long, so that the start that took a sandbox is answered first.
 _QUIET_SECONDS = 0.3
-# An edit takes longer, and a session that ends sooner needs no next run.
+# A standby is started after this delay. An edit takes longer, and a session that ends sooner needs none.
 _NEXT_RUN_SECONDS = 2
 _ANSWER_SECONDS = 2
-# The engine's own process for each container, which cannot be seen from inside.
+# The memory of the engine's own process for each container, which cannot be measured from inside.
 _CONTAINER_BYTES = 12 * MIB
 
 
@@ -48,7 +48,7 @@ class _Shelf:
     standby: Standby | None
     wanted: int = 0
     used: float = 0
-    # Each with its memory, which is 0 until it is ready.
+    # Maps each spare sandbox to its memory in bytes, which is 0 until it is ready.
     spares: dict[PreparedSandbox, int] = field(default_factory=dict)
 
 
@@ -75,7 +75,7 @@ class Pool:
         self._audit = audit
         self._settings = settings
         self._shelves: dict[tuple[Recipe, Standby | None], _Shelf] = {}
-        # One for each user: that of the session which came to rest last.
+        # One for each user, from the session that most recently paused or finished its run.
         self._next_runs: dict[str, _NextRun] = {}
         self._superseded: list[PreparedSandbox] = []
         self._has_work = asyncio.Event()
@@ -88,7 +88,7 @@ class Pool:
         return PoolStatus(len(spares), len(runs), sum(spares) + sum(runs), is_filling)
 
     def expect(self, recipe: Recipe, standby: Standby | None) -> None:
-        """Keep one more of these ready, up to the pool's size."""
+        """Keeps one more sandbox of this kind ready, up to the pool's size."""
         if self._settings.pool_size:
             shelf = self._shelves.setdefault((recipe, standby), _Shelf(recipe, standby))
             shelf.wanted = min(shelf.wanted + 1, self._settings.pool_size)
@@ -96,8 +96,8 @@ class Pool:
             self._has_work.set()
 
     async def claim(self, recipe: Recipe, standby: Standby | None) -> PreparedSandbox:
-        """A ready sandbox if there is one, else one that is on its way, else a new one."""
-        if recipe.image.beside:  # none of these is made ahead
+        """Returns a ready sandbox if there is one, else one that is being prepared, else a new one."""
+        if recipe.image.beside:  # sidecars are never pooled
             return self._new_sandbox(recipe)
         self.expect(recipe, standby)
         while True:
@@ -126,7 +126,7 @@ class Pool:
         self._has_work.set()
 
     def forget_run(self, prepared: PreparedSandbox) -> None:
-        """The run has begun, or its sandbox is going."""
+        """Called when the run has begun, or its sandbox is being given up."""
         self._next_runs = {
             owner: run for owner, run in self._next_runs.items() if run.prepared is not prepared
         }
@@ -149,7 +149,7 @@ class Pool:
                 self._clear(shelf)
 
     async def _tend(self) -> None:
-        """One thing at a time, and only while few starts need the CPUs."""
+        """Prepares one sandbox or standby at a time, and only while few starts need the CPUs."""
         while True:
             await self._evict()
             runs = [run for run in self._next_runs.values() if run.prepare]
@@ -169,7 +169,7 @@ class Pool:
     async def _prepare_run(self, run: _NextRun) -> None:
         prepare, run.prepare = run.prepare, None
         assert prepare
-        with suppress(BrokerError):  # the run itself will say what is wrong
+        with suppress(BrokerError):  # the run itself will report the error
             await prepare()
             run.size = await run.prepared.weigh(whole=False)
 
@@ -178,7 +178,7 @@ class Pool:
         try:
             name = self._sandboxes.new_name("box")
             if owner := shelf.recipe.owner:
-                # Their image or dependencies may run code as the standby starts.
+                # This is audited, since the user's image or dependencies may run code as the standby starts.
                 detail = {"sandbox": name, "image": shelf.recipe.image.name}
                 await self._audit.commit(Entry(owner, None, "prepare_sandbox", "sent", detail=detail))
             prepared = self._new_sandbox(shelf.recipe, name)
@@ -196,7 +196,7 @@ class Pool:
                 self._clear(shelf)
 
     async def _evict(self) -> None:
-        """What is lost or stale, and then the least recently used until the rest fits."""
+        """Evicts lost and idle sandboxes, then the least recently used until the rest fit in memory."""
         oldest = time.monotonic() - self._settings.pool_idle_seconds
         for shelf in list(self._shelves.values()):
             if shelf.used < oldest:
@@ -218,7 +218,7 @@ class Pool:
                 await self._superseded.pop().dismiss_standby()
 
     async def _answers(self, prepared: PreparedSandbox) -> bool:
-        """It may have been killed, or have waited through a laptop's sleep."""
+        """Pings a spare sandbox, which may have been killed or have sat through a laptop's sleep."""
         answered = False
         try:
             with suppress(BrokerError, TimeoutError):

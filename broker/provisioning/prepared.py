@@ -24,12 +24,12 @@ class Recipe:
     """Sandboxes that are made from equal recipes are alike."""
 
     image: Image
-    # The key of the dependencies' archive, and the folders that they add to PATH.
+    # The key of the dependency archive, and the folders that the dependencies add to PATH.
     dependencies: str | None = None
     path: tuple[str, ...] = ()
-    # Whose image or dependencies these are. With none, it holds only what the broker supplies.
+    # The user who owns the image or dependencies. None if the broker supplied everything.
     owner: str | None = None
-    # The project's files that are as the install left them, and not as the workspace has them.
+    # The project files that the install changed, which the workspace's copies must not overwrite.
     changed: frozenset[str] = frozenset()
 
 
@@ -54,11 +54,11 @@ class Waiting:
 
     @property
     def is_fit(self) -> bool:
-        """What it printed while nobody listened would be missing from a program's output."""
+        """A program that printed while on standby is unfit, since the run's output would lack that text."""
         return self.process.exit is None and not (self.process.has_printed and self.log is None)
 
     def suits(self, standby: Standby | None, variables: Variables) -> bool:
-        # An adapter hands none of its variables on.
+        # An adapter does not pass its environment variables on to the program.
         has_same_variables = self.standby.is_adapter or self.variables == variables
         return self.is_fit and self.standby == standby and has_same_variables
 
@@ -72,9 +72,9 @@ class PreparedSandbox:
         dependencies: Dependencies,
         lease: int | None = None,
     ) -> None:
-        """It begins to open at once, so that a session can take over one that the pool is still making.
+        """Starts opening at once, so that a session can claim a sandbox that the pool is still making.
 
-        With the number of a `lease`, it is one that is running already.
+        Given a `lease` epoch, it connects to a sandbox that is already running.
         """
         self.name = name
         self.recipe = recipe
@@ -96,7 +96,7 @@ class PreparedSandbox:
         return self._opening.result()
 
     def variables(self, sandbox: Sandbox) -> dict[str, str]:
-        """Those that every run here has."""
+        """Returns the environment variables that every run in this sandbox has."""
         installed = search_path(sandbox, self.recipe.path) if self.recipe.dependencies else {}
         return {"WORKSPACE": sandbox.workspace, **installed}
 
@@ -124,7 +124,7 @@ class PreparedSandbox:
             self._waiting = Waiting(standby, process, variables, socket, log)
 
     async def weigh(self, *, whole: bool) -> int:
-        """Once the standby has loaded: its memory, or with `whole` that of every process here."""
+        """Waits for the standby to load, and returns its memory, or with `whole` that of all processes."""
         link, size = (await self.sandbox()).link, 0
         pid = self._waiting.process.pid if self._waiting else None
         for _ in range(_MOST_LOADING_POLLS if whole or pid else 0):
@@ -137,7 +137,7 @@ class PreparedSandbox:
         return size
 
     async def take_standby(self, standby: Standby | None, variables: Variables) -> Waiting | None:
-        """The process that waits here, if it is as a new one would be. Any other is ended."""
+        """Returns the standby process if it matches what the run needs. Otherwise kills it."""
         async with self._changing_processes:
             waiting = self._waiting
             if waiting and waiting.suits(standby, variables):
@@ -151,7 +151,7 @@ class PreparedSandbox:
             await self._dismiss()
 
     async def kill_processes(self) -> None:
-        """All but the standby."""
+        """Kills every process in the sandbox except the standby."""
         async with self._changing_processes:
             spared = self._waiting.process.pid if self._waiting and self._waiting.is_fit else None
             await (await self.sandbox()).link.request("kill", spare=spared)
@@ -162,7 +162,7 @@ class PreparedSandbox:
         self._sandboxes.discard_soon(self.name)
 
     async def release(self) -> None:
-        """It is left running."""
+        """Disconnects from the sandbox, and leaves it running."""
         self.on_lost, self.is_lost = lambda _: None, True
         self._opening.cancel()
         await self._sandboxes.release(self.name)

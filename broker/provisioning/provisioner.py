@@ -30,7 +30,7 @@ from broker.workspaces.transfer import entries_of, send_changes, undo_run
 _LARGEST_BUILD_RESULT = 512 * 1024
 _LONGEST_REFUSAL = 2000
 
-# Equal to no other, since it is not known what is in a sandbox that was adopted. A restart makes a new one.
+# An adopted sandbox's contents are unknown. This matches no real recipe, so a restart makes a new one.
 _UNKNOWN = Recipe(Image("", ""))
 
 
@@ -57,16 +57,16 @@ class Provisioner:
         self._tunnel: Tunnel | None = None
         # What the last build was made from, and its result.
         self._built: tuple[object, str] | None = None
-        # The project's own commands, as they were then.
+        # The project's own build commands at the last build.
         self._own_build: list[str] = []
-        # Its sandbox's name, even before that has been reached.
+        # The sandbox's name, which may be known before there is a link to it.
         self.name: str | None = None
-        # The port in the sandbox of each service, and under "" that of the proxy.
+        # Each service's port inside the sandbox. The proxy's port has the key "".
         self.tunnels: dict[str, int] = {}
 
     @property
     def sandbox_patience(self) -> float:
-        """For how many seconds a sandbox that cannot be reached may still be there."""
+        """How many seconds to keep trying a sandbox that cannot be reached."""
         return self._facilities.settings.sandbox_silence_seconds
 
     async def choose_image(self, plan: Plan, requester: Requester, note: Callable[[str], None]) -> Image:
@@ -89,7 +89,7 @@ class Provisioner:
         if named := plan.launch.image or plan.config.image:
             image = await self._own_image(named, None, plan, requester)
         elif plan.devcontainer.image:
-            # It was written for an editor, and the caller did not ask for it: the run can do without.
+            # The caller did not ask for the devcontainer's image, so the run can do without it.
             try:
                 image = await self._own_image(
                     plan.devcontainer.image, plan.devcontainer.user, plan, requester
@@ -139,7 +139,7 @@ class Provisioner:
     async def _can_be_reused(
         self, prepared: PreparedSandbox, plan: Plan, recipe: Recipe, wanted: Manifest
     ) -> bool:
-        """If so, what the last run did to the project's files has been undone."""
+        """Also undoes the last run's changes to the project's files, if the sandbox can be reused."""
         if prepared.is_lost or prepared.recipe != recipe:
             return False
         if not self._sent:
@@ -153,7 +153,7 @@ class Provisioner:
         return is_still_built is not None
 
     async def reach(self, lease: int) -> Sandbox:
-        """A new link to the sandbox that it names."""
+        """Opens a new link to the sandbox called `self.name`."""
         assert self.name
         await self.release()
         facilities = self._facilities
@@ -165,7 +165,7 @@ class Provisioner:
     async def adopt(
         self, plan: Plan, tunnels: OpenTunnels, streams: list[str], requester: Requester
     ) -> Ready:
-        """The tunnels open again on the same ports. What was connected through them is not."""
+        """Reopens the tunnels on the same ports. Their earlier connections are lost."""
         assert self._prepared
         settings, sandbox = self._facilities.settings, await self._prepared.sandbox()
         self._prepared.on_lost = self._on_lost
@@ -187,7 +187,7 @@ class Provisioner:
         return OpenTunnels(self.tunnels, list(self._tunnel.listeners) if self._tunnel else [])
 
     async def release(self) -> None:
-        """Let go of the sandbox, and leave it running."""
+        """Disconnects from the sandbox, and leaves it running."""
         prepared, tunnel = self._prepared, self._tunnel
         self._prepared = self._tunnel = None
         if prepared:
@@ -197,9 +197,9 @@ class Provisioner:
             await tunnel.close()
 
     def expect_next_run(self, owner: str, plan: Plan, ready: Ready) -> None:
-        """It is most likely the same again, after an edit."""
+        """Asks the pool for a standby, since the same program is likely to run again after an edit."""
         standby = plan.standby
-        # The project's own build may install into the interpreter, so none is kept across it.
+        # The project's own build may install packages, which a standby started earlier would miss.
         if standby and not plan.config.build and not ready.prepared.is_lost:
             prepare = partial(ready.prepared.stand_by, standby, ready.variables, plan.cwd)
             self._facilities.pool.expect_run(owner, ready.prepared, prepare)
@@ -207,7 +207,7 @@ class Provisioner:
     async def build(
         self, plan: Plan, ready: Ready, requester: Requester, on_output: Callable[[bytes], None]
     ) -> Ready:
-        """The project's own commands, and then the language's, unless nothing has changed since it ran."""
+        """Runs the project's build commands, then the language's build unless its inputs are unchanged."""
         self._own_build = plan.config.build
         if plan.config.build:
             await ready.prepared.dismiss_standby()
@@ -230,7 +230,7 @@ class Provisioner:
     ) -> None:
         script, limit = "\n".join(build.steps), self._facilities.settings.install_seconds
         requester.progress("building")
-        # A script writes here why there is nothing to run, when no compiler has failed.
+        # A build script that fails for a reason other than a compiler error writes the reason here.
         refusal = await ready.sandbox.write_scratch("build-refusal", [b""])
         env = {**build.env, **ready.variables.values, "BUILD_REFUSAL": refusal}
         cwd = ready.context.absolute(plan.project.folder)
@@ -244,7 +244,7 @@ class Provisioner:
                 raise LimitExceeded(f"the build took over {limit:g} s (BROKER_INSTALL_SECONDS)") from None
             finally:
                 await ready.prepared.kill_processes()
-                with suppress(SupervisorError):  # the next run then builds from nothing
+                with suppress(SupervisorError):  # the next run then builds from scratch
                     await ready.sandbox.link.request("note_built")
             if ended.code != 0:
                 reason = await ready.sandbox.read_file(refusal, _LARGEST_BUILD_RESULT) or b""

@@ -1,1 +1,1 @@
-"""Places to run a supervisor."""
+"""The sandbox backends, each of which starts a supervisor somewhere."""

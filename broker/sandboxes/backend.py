@@ -13,13 +13,13 @@ class Image:
     name: str
     # Changes whenever its content does.
     identity: str
-    # What brings the broker's tools into it, each with its place: a Docker volume, or in a cluster the
-    # image that has them at that place.
+    # The source and mount point of each folder of the broker's tools. The source is a Docker volume, or on
+    # Kubernetes an image that has the tools at that path.
     volumes: tuple[tuple[str, str], ...] = ()
-    # Whether it is a project's own, with no folders prepared for a sandbox.
+    # Whether this is a project's own image, which has no folders prepared for a sandbox.
     is_foreign: bool = False
     user: str | None = None
-    # The id of the neighbour whose processes the sandbox is to see, as its sidecar.
+    # For a sidecar, the id of the container whose processes the sandbox is to see.
     beside: str | None = None
 
 
@@ -29,7 +29,7 @@ class Neighbour:
 
     id: str
     labels: Mapping[str, str]
-    # Why no label can open it.
+    # Why the broker refuses to attach to the container, whatever its labels.
     objection: str | None = None
 
 
@@ -45,7 +45,7 @@ class Backend(Protocol):
         """Start a supervisor that admits whoever knows the secret behind `verifier`."""
 
     async def reach(self, name: str) -> Channel | None:
-        """A new way to one that this or another broker started. None only if it is surely gone."""
+        """Connects to a sandbox that any broker started. Returns None only if it is certainly gone."""
 
     async def remove(self, name: str) -> None:
         """Remove all that belongs to the sandbox. It may be half made, or already gone."""
@@ -54,7 +54,7 @@ class Backend(Protocol):
         """This deployment's sandboxes, leftovers included. Raises rather than guess."""
 
     async def neighbour(self, name: str) -> Neighbour | None:
-        """None if none by that name is running."""
+        """Returns the running container of that name, or None."""
 
 
 def supervisor_options(settings: Settings, verifier: str) -> dict[str, object]:

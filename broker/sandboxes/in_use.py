@@ -24,7 +24,7 @@ _REMOVALS_AT_ONCE = 3
 class Sandboxes:
     def __init__(self, backend: Backend, keys: Keys, settings: Settings) -> None:
         self.backend = backend
-        # In the names of the sandboxes that it makes, so that other replicas leave them alone.
+        # This goes in the name of each sandbox made here, so that other replicas leave it alone.
         self.mark = secrets.token_hex(3)
         self._keys = keys
         self._settings = settings
@@ -43,7 +43,7 @@ class Sandboxes:
         return sandbox
 
     async def reach(self, name: str, lease: int, on_lost: Callable[[str], None]) -> Sandbox:
-        """One that is running already. The caller must `discard` or `release` the name."""
+        """Connects to a sandbox that is already running. The caller must `discard` or `release` the name."""
 
         async def channel() -> Channel:
             if found := await self.backend.reach(name):
@@ -55,7 +55,7 @@ class Sandboxes:
         return (await self._greet(name, on_lost, lease))[0]
 
     async def release(self, name: str) -> None:
-        """Let go of it, and leave it running."""
+        """Disconnects from the sandbox, and leaves it running."""
         self._starts.pop(name, None)
         if link := self._links.pop(name, None):
             await link.close()
@@ -80,7 +80,7 @@ class Sandboxes:
         start = self._starts.get(name)
         if start is None:
             return
-        # An engine call cannot be cancelled, and would make the container after its removal.
+        # Wait for the start, which cannot be cancelled and could create the container after its removal.
         await asyncio.wait([start])
         if link := self._links.pop(name, None):
             await link.close()

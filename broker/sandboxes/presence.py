@@ -1,6 +1,6 @@
 """Tells `cleanup` whether any broker of a deployment is running on this machine.
 
-The data folder's lock cannot: a restored copy of the folder is the same deployment, with a lock of its own.
+The data folder's lock is not enough, since a restored copy is the same deployment with a lock of its own.
 """
 
 import fcntl
@@ -22,10 +22,10 @@ def address(deployment: str) -> str:
 
 @contextmanager
 def announced(deployment: str) -> Iterator[None]:
-    """The file stays, as the sign that a broker ran here and has stopped."""
+    """Holds a shared lock on the deployment's file. The file stays, to show that a broker has stopped."""
     path = _lock_file(deployment)
     with ExitStack() as held:
-        with suppress(OSError):  # it is then not known to have stopped, and nothing is removed
+        with suppress(OSError):  # without the lock, `cleanup` assumes that the broker may be running
             path.parent.mkdir(mode=0o700, exist_ok=True)
             if path.parent.lstat().st_uid == os.getuid():
                 fcntl.flock(held.enter_context(path.open("w")), fcntl.LOCK_SH)
@@ -41,7 +41,7 @@ def presence_at(where: str) -> Presence:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return "running"
-    except OSError:  # another user's, or in a temporary folder that is not this one
+    except OSError:  # the file is another user's, or in another temporary folder
         return "unknown"
     return "stopped"
 

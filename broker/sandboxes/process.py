@@ -97,7 +97,7 @@ class ProcessBackend:
             socket.create_server(str(socket_path), family=socket.AF_UNIX) as listener,
             (folder / "pid").open("w") as pid_file,
         ):
-            # The supervisor inherits the lock: while it is held, the pid is surely still its own.
+            # The supervisor inherits the lock, so the pid cannot have been reused while the lock is held.
             fcntl.flock(pid_file, fcntl.LOCK_EX)
             options = {**supervisor_options(self._settings, verifier), "listener_fd": listener.fileno()}
             supervisor = self._supervisors[name] = subprocess.Popen(
@@ -126,11 +126,11 @@ class ProcessBackend:
             supervisor.wait()
         _remove_tree(folder)
         with self._root_lock, suppress(OSError):
-            self._root.rmdir()  # if that was the last
+            self._root.rmdir()  # succeeds only after the last sandbox
 
 
 def _environment() -> dict[str, str]:
-    """Only what finding the tools takes; none of the broker's settings or secrets."""
+    """Returns only the variables needed to find tools, and none of the broker's settings or secrets."""
     kept = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     return {**kept, "PATH": path, "LANG": "C.UTF-8", "PYTHONUSERBASE": site.getuserbase()}

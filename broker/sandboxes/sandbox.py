@@ -35,7 +35,7 @@ class Sandbox:
             return None
 
     async def find_under_home(self, ending: str) -> list[str]:
-        """A few of the files whose paths end so. Dependencies are installed there."""
+        """Returns a few files under the home folder, where dependencies are, whose paths have this ending."""
         return [str(path) for path in (await self.link.request("find", ending=ending)).header["paths"][:5]]
 
     async def write_scratch(self, name: str, chunks: Iterable[bytes]) -> str:
@@ -73,7 +73,7 @@ class Sandbox:
             return None
 
     async def end_install(self) -> dict[str, set[str]]:
-        """The paths that it opened, listed, created and changed. The files that it left alone are removed."""
+        """Returns the paths that the install opened, listed, created or changed. Deletes unchanged files."""
         await self.link.request("end_install", report=(path := f"{self.scratch}/installed.json"))
         try:
             report = json.loads(await self.read_file(path, _LARGEST_REPORT_BYTES) or b"")

@@ -47,7 +47,7 @@ class Process:
         stream: str | None = None,
         pid: int | None = None,
     ) -> None:
-        """With a `stream`, it is one that was spawned over an earlier link."""
+        """Given a `stream`, this adopts a process that was spawned over an earlier link."""
         self._link = link
         self.stream = stream or link.new_stream()
         self._on_output = on_output

@@ -1,4 +1,4 @@
-"""Packs a sandbox's folders into a tar file, and unpacks one. Run as a process of its own: it is slow."""
+"""Packs a sandbox's folders into a tar file, and unpacks one. This is slow, so it has its own process."""
 
 import json
 import os
@@ -25,7 +25,7 @@ def _plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
 def unpack(archive: str, folders: dict[str, str]) -> None:
     with tarfile.open(archive) as tar:
         origins: dict[str, str] = json.loads(tar.pax_headers[_ORIGINS])
-        # Only local-process sandboxes differ in their paths. Installers write theirs into scripts.
+        # Only process sandboxes differ in their paths, which installers write into scripts.
         moves = {
             os.fsencode(old): os.fsencode(folders[name])
             for name, old in origins.items()

@@ -1,4 +1,4 @@
-"""Bytes that the broker leaves behind, to make a debugger let go of a program that must run on."""
+"""Sends a detach message: the bytes that make a debugger detach and leave its program running."""
 
 import os
 import re
@@ -11,18 +11,18 @@ _MOST_HEARD = 64 * 1024
 
 
 class DetachStep(NamedTuple):
-    """It travels as JSON, so bytes are written as Latin-1 text."""
+    """One step of a detach message. It travels as JSON, so its bytes are written as Latin-1 text."""
 
     words: str
-    # A pattern for what ends the wait that follows. The peer's closing ends the whole detach message.
+    # A regex for the reply to wait for. If the peer closes the connection, the remaining steps are skipped.
     answer: str | None
     seconds: float
-    # Whether it is only for a peer that owes an answer to what it was last sent, and stays silent.
+    # Whether to send this step only if the peer has not answered the last thing that it was sent.
     only_if_owing: bool = False
 
 
 def say(read_fd: int, write_fd: int, steps: Sequence[DetachStep], *, is_owing: bool = False) -> bool:
-    """It blocks. Returns whether the peer closed, or answered the last step."""
+    """Sends the steps, blocking. Returns whether the peer closed or answered the last step."""
     is_answered = True
     try:
         for step in steps:

@@ -29,7 +29,7 @@ def write_files(root: Path, entries: list[Header], payload: bytes) -> None:
         taken += entry["size"]
         if entry.get("executable"):
             path.chmod(0o755)
-        # Set from a finer clock than the file system's, so that a program's write in the same tick shows.
+        # This clock is finer than the file system's, so a program's write in the same tick is detected.
         now = time.time()
         # Python trusts cached bytecode if the size and the whole second match: an edit must change one.
         changed = previous + (mode == "xb") if int(previous) >= int(now) else now
@@ -58,7 +58,7 @@ def read_file(path: str, offset: int) -> LinkFrame:
 
 
 def list_folder(root: Path, name: str) -> LinkFrame:
-    """The names, a line each."""
+    """Returns the names in the folder, one on each line."""
     path = inside(root, name)
     return LinkFrame(
         {}, b"\n".join(os.listdir(os.fsencode(path)) if path.is_dir() else ())[:MAX_PAYLOAD_BYTES]

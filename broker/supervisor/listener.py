@@ -1,4 +1,4 @@
-"""The supervisor's end of the link: admits the broker, and only the newest one."""
+"""The supervisor's end of the link. It authenticates brokers, and obeys only the newest one."""
 
 import hashlib
 import hmac
@@ -35,7 +35,7 @@ class _Connection:
         self._cipher = cipher
 
     def read(self) -> tuple[bytes, bool]:
-        """What has arrived, and whether that is the last of it."""
+        """Returns the data that has arrived, and whether the connection has ended."""
         try:
             data = os.read(self.read_fd, WINDOW_BYTES)
         except BlockingIOError:

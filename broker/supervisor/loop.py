@@ -80,7 +80,7 @@ class Sink:
         if not self.closed and not (after_writing and self.unsent):
             self.closed = True
             self.unsent.clear()
-            # A socket's other descriptor is still reading, so closing this one would tell the peer nothing.
+            # The socket's reading descriptor stays open, so only a shutdown gives the peer an EOF.
             with suppress(OSError), socket.socket(fileno=self._fd) as connection:
                 try:
                     connection.shutdown(socket.SHUT_WR)

@@ -1,4 +1,4 @@
-"""What a Pod's manifest cannot ask for, and the supervisor does for itself."""
+"""Setup that a Pod's manifest cannot express, so the supervisor does it itself."""
 
 import os
 import resource
@@ -15,11 +15,11 @@ IDENTITY_VARIABLE = "SANDBOX_IDENTITY"
 
 
 def settle_in(folders: Iterable[Path]) -> None:
-    # A volume's own folder is root's and open to all, which git and Ruby will not work in.
+    # A volume's top folder is owned by root and world-writable, so git and Ruby refuse to work in it.
     for folder in folders:
         folder.mkdir(exist_ok=True)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    # With these, a program's libraries would take it to be a member of the cluster.
+    # These variables would make a program's libraries think that it is a client of the cluster.
     for name in [name for name in os.environ if name.startswith(("KUBERNETES_SERVICE_", "KUBERNETES_PORT"))]:
         del os.environ[name]
 

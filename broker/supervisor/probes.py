@@ -1,4 +1,4 @@
-"""What a running program is waiting for, as far as Linux's /proc tells. Elsewhere: nothing."""
+"""Finds what a running program is waiting for, from Linux's /proc. Other systems report nothing."""
 
 import os
 import re
@@ -19,7 +19,7 @@ _DEBUGGERS_ADDRESS = "0200007F:"
 
 
 def is_reading(pids: list[int], pipe: int) -> bool:
-    """Whether any of their threads is waiting on the pipe with that inode."""
+    """Whether any thread of these processes is waiting on the pipe with that inode."""
     for pid in pids:
         for thread in _threads(pid):
             with suppress(OSError, ValueError, struct.error):
@@ -65,7 +65,7 @@ def listening_ports(pids: list[int]) -> list[int]:
 
 
 def is_busy(pids: list[int]) -> bool:
-    """Whether any of their threads is on a CPU, or waiting for one or for the disk."""
+    """Whether any thread of these processes is on a CPU, or waiting for one or for the disk."""
     for pid in pids:
         with suppress(OSError):
             for thread in os.listdir(f"/proc/{pid}/task"):

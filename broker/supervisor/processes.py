@@ -40,7 +40,7 @@ class Processes:
         errors_to: str | None,
         on_exit: Callable[[Header], None],
     ) -> tuple[int, int, int]:
-        """Return the pid, and pipes from its stdout and stderr (one, to keep their order) and to stdin."""
+        """Returns the pid, one pipe for stdout and stderr (to keep their order), and a pipe to stdin."""
         flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NONBLOCK
         log = os.open(errors_to, flags, 0o600) if errors_to else None
         stdin, to_stdin = os.pipe()
@@ -58,7 +58,7 @@ class Processes:
             os.close(stdin)
             os.close(output)
             os.close(errors)
-        # When memory runs out the kernel should take the program, and leave us to say so.
+        # The OOM killer should pick the program, so that the supervisor survives to report it.
         with suppress(OSError):
             Path(f"/proc/{process.pid}/oom_score_adj").write_text("1000")
         self._running[process.pid] = process, on_exit
@@ -79,7 +79,7 @@ class Processes:
         self._kill_cause = cause
         is_alone = os.getpid() == 1
         if is_alone:
-            # To spare one they must be listed, and stopped first so that none can fork meanwhile.
+            # To spare one process, the rest must be listed. They are stopped first, so that none forks.
             _signal_everyone(signal.SIGSTOP if spare else signal.SIGKILL)
         if spare or not is_alone:
             for target in [*descendants(), *(-group for group in self._groups)]:
@@ -113,7 +113,7 @@ def _signal_everyone(number: int) -> None:
 
 
 def descendants(root: int | None = None) -> list[int]:
-    """By default, those of this process."""
+    """Returns the descendants of `root`, which is this process by default."""
     children: dict[int, list[int]] = {}
     for pid, parent in parents():
         children.setdefault(parent, []).append(pid)
@@ -124,12 +124,12 @@ def descendants(root: int | None = None) -> list[int]:
 
 
 def strangers() -> list[tuple[int, str]]:
-    """In a sidecar: the processes that are not the sandbox's own, with their names."""
+    """In a sidecar, returns the pid and name of each process that is not the sandbox's own."""
     own, found = {os.getpid(), *descendants()}, []
     for pid in sorted({pid for pid, _ in parents()} - own):
         with suppress(OSError):
             words = Path(f"/proc/{pid}/cmdline").read_bytes().decode(errors="replace").split("\0")
-            # With no words it has ended. Another sidecar's supervisor is no more the container's than this.
+            # Skip ended processes, which have an empty command line, and other sidecars' supervisors.
             if words[0] and not any(word.endswith("/broker/supervisor/__main__.py") for word in words):
                 found.append((pid, os.path.basename(words[0])[:100]))
     return found

@@ -115,19 +115,19 @@ class Supervisor:
             self._kill_all()
 
     def _kill_all(self, cause: str | None = None, spare: int | None = None) -> None:
-        # A debugger that is killed leaves its breakpoints in the program.
+        # Detach first, since a killed debugger leaves its breakpoints in the program.
         self._part(*self._detach_messages)
         self._processes.kill_all(cause, spare)
 
     def _depend(self, ask: Header, _: bytes) -> None:
-        """From now on, no later broker is waited for."""
+        """Makes the supervisor exit when this link closes or falls silent, without awaiting a new broker."""
         self._silence_seconds, self._depends_on_link = ask["seconds"], True
 
     def _update_detach_message(self, ask: Header, _: bytes) -> None:
         self._detach_messages[ask["stream"]] = [DetachStep(*step) for step in ask["steps"]]
 
     def _part(self, *names: str) -> bool:
-        """Returns whether every detach message so far was confirmed."""
+        """Sends these streams' detach messages. Returns whether every one so far was confirmed."""
         for name in names:
             if (steps := self._detach_messages.pop(name, None)) and (stream := self._streams.get(name)):
                 self._all_confirmed &= stream.send_detach_message(steps)
@@ -143,7 +143,7 @@ class Supervisor:
             signal.signal(number, lambda _, __: None)
 
         def on_signal() -> None:
-            # As PID 1 only the engine ends us: a program's `kill 1` must not.
+            # As PID 1, ignore SIGTERM, so that a program's `kill 1` cannot end the sandbox.
             if signal.SIGTERM in os.read(woken, 4096) and os.getpid() != 1:
                 self._stopping = True
             self._processes.reap()
@@ -206,7 +206,7 @@ class Supervisor:
     def _spawn(self, ask: Header, _: bytes) -> LinkFrame:
         def on_exit(event: Header) -> None:
             if stream := self._streams.get(name):
-                # Its debugger's last messages too: the broker reads none after the exit.
+                # Relay the debugger's last messages first, since the broker reads none after the exit.
                 for other in self._streams.values():
                     other.drain()
                 stream.announce(event)
@@ -241,13 +241,13 @@ class Supervisor:
         )
 
     def _weigh(self, ask: Header, _: bytes) -> LinkFrame:
-        """One process, or all of them with this one."""
+        """Measures the memory of one process, or of all of them including the supervisor."""
         pids = [ask["pid"]] if ask["pid"] else descendants()
         weighed = pids if ask["pid"] else [*pids, os.getpid()]
         return LinkFrame({"bytes": probes.resident_bytes(weighed), "is_busy": probes.is_busy(pids)})
 
     def _listen(self, ask: Header, _: bytes) -> LinkFrame:
-        """On a loopback `port` if one is given, or any that is free. Else a Unix socket, for a debugger."""
+        """Listens on loopback at `port`, or else any free port. With no `port`, uses a Unix socket."""
         if "port" in ask:
             try:
                 listener = socket.create_server(("127.0.0.1", ask["port"]), backlog=128)

@@ -1,4 +1,4 @@
-"""What a broker leaves here for the next one: memos that only they can read, and the run's output."""
+"""Holds what a broker saves for the next one: the run's sealed state, and its output."""
 
 import json
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ class StateStore:
         self._dropped = 0
 
     def keep(self, change: Header) -> None:
-        """The journal takes text, and bytes of the output stream up to an offset, in the order given."""
+        """Applies a save. A journal piece is text, or an offset up to which to copy the output stream."""
         if "dropped" in change:  # a new run
             self._memos, self._journal, self._dropped = {}, bytearray(), change["dropped"]
         self._memos.update(change["memos"])

@@ -47,14 +47,14 @@ class Stream:
         return len(self._sink.unsent)
 
     def empty_input(self) -> int | None:
-        """The inode of its input pipe, if that is open and holds nothing."""
+        """Returns the inode of the input pipe, if that is open and empty."""
         return self._sink.inode() if self._sink.is_empty() else None
 
     def end_input(self) -> None:
         self._sink.close(after_writing=True)
 
     def acknowledge(self, offset: int) -> bytearray:
-        """Returns the bytes that it lets go of."""
+        """Drops the bytes before `offset` from the replay buffer, and returns them."""
         taken = self._unacknowledged[: max(offset - self._acknowledged, 0)]
         if taken:
             del self._unacknowledged[: len(taken)]
@@ -67,7 +67,7 @@ class Stream:
         self._send(event)
 
     def replay(self) -> None:
-        """A new link hears nothing of this stream until it asks, and then hears it all in order."""
+        """Resends unacknowledged bytes and all events. A new link gets nothing here until it asks."""
         self._epoch = self._listener.epoch
         self._send({"event": "data", "offset": self._acknowledged}, bytes(self._unacknowledged))
         for event in self._events:
@@ -79,7 +79,7 @@ class Stream:
             pass
 
     def send_detach_message(self, steps: list[DetachStep]) -> bool:
-        """It blocks, and what the peer says meanwhile is not relayed."""
+        """Blocks, and does not relay what the peer sends meanwhile."""
         if self._read_fd is None or self._sink.closed:
             return True
         unsent = DetachStep(self._sink.unsent.decode("latin-1"), None, _FLUSH_SECONDS)

@@ -1,4 +1,4 @@
-"""TLS for a link that crosses a shared network, without I/O. No other link pays for loading OpenSSL."""
+"""TLS for a link that crosses a shared network, without I/O. Only such links pay to load OpenSSL."""
 
 import os
 import ssl
@@ -8,7 +8,7 @@ _RECORD_BYTES = 16 * 1024
 
 
 def load_identity(context: ssl.SSLContext, identity: str) -> None:
-    """A private key and its certificate, as PEM. `ssl` takes only a path, and this one is on no disk."""
+    """Loads a PEM key and certificate. `ssl` takes only a path, so a memfd keeps the key off the disk."""
     with open(os.memfd_create("identity"), "w") as file:
         file.write(identity)
         file.flush()
@@ -27,15 +27,13 @@ def server_context(identity: str, authority: str) -> ssl.SSLContext:
 
 
 class Cipher:
-    """One connection's TLS."""
-
     def __init__(self, context: ssl.SSLContext) -> None:
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_side=True)
         self.has_ended = False
 
     def decrypt(self, received: bytes) -> bytes:
-        """Also moves the handshake on, whose answers are then among the `unsent`."""
+        """Also advances the handshake. Fetch its replies with `unsent`."""
         self._incoming.write(received)
         plain = bytearray()
         try:
@@ -51,7 +49,7 @@ class Cipher:
         return bytes(plain)
 
     def encrypt(self, plain: bytes) -> bytes:
-        with suppress(ssl.SSLError):  # it has ended, and the listener is about to drop it
+        with suppress(ssl.SSLError):  # the connection has ended, and will be dropped
             self._tls.write(plain)
         return self.unsent()
 

@@ -16,7 +16,7 @@ _EVENT = struct.Struct("iIII")
 
 
 class Watch:
-    """A folder's path ends in a slash, but for the root's, which is empty."""
+    """A folder's path ends in a slash, except for the root's, which is empty."""
 
     def __init__(self, root: Path, sources: Collection[str], loop: Loop) -> None:
         self._root, self._sources, self._loop = root, frozenset(sources), loop
@@ -32,7 +32,7 @@ class Watch:
             self._begin()
 
     def places(self) -> list[Path]:
-        """All that takes room. To list the project's folders would count as the install's doing."""
+        """Returns the paths to measure for disk use. Listing folders would count as a read by the install."""
         return [self._root / name for name in self._sources.union(self._created.copy()) if name[-1] != "/"]
 
     def finish(self) -> Header:

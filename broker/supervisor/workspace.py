@@ -1,4 +1,4 @@
-"""The sandbox's copy of the project, and where each thing in it came from, so that a run can be undone.
+"""The sandbox's copy of the project. It tracks each file's origin, so that a run's changes can be undone.
 
 Only files, links and empty folders are recorded. A folder's path ends in a slash.
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 from broker.link.frames import Header
 from broker.supervisor import files
 
-# Differs whenever a file was written, replaced or given another mode. None for what is not there.
+# A stamp changes whenever a file is written, replaced or given another mode. None means that it is absent.
 Stamp = int | None
 
 _FOLDER: Stamp = 0
@@ -52,7 +52,7 @@ class Workspace:
         } | gone
 
     def reset(self, keeps_built: bool) -> list[str]:
-        """Removes what is not recorded. Returns what is recorded, and is no longer as it was."""
+        """Removes the files that are not recorded. Returns the recorded ones that have changed."""
         if not keeps_built:
             self._built = {}
         expected = self._installed | self._built | self.sources

@@ -132,7 +132,7 @@ async def _remove_container(engine: Engine, container: str) -> None:
         try:
             await engine.call_if_present(lambda api: api.remove_container(container, v=True, force=True))
         except EngineRefusal as refusal:
-            if refusal.status != _CONFLICT:  # otherwise it is already removing itself
+            if refusal.status != _CONFLICT:  # a conflict means that removal is under way
                 raise
             await asyncio.sleep(0.05)
         else:

@@ -1,4 +1,4 @@
-"""What a sandbox container is allowed, as data."""
+"""The configuration that confines a sandbox container."""
 
 import io
 import json

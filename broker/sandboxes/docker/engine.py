@@ -61,7 +61,7 @@ class Engine:
         return None
 
     async def upgrade(self, path: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        """POST, and keep the connection. The library's own way loses bytes that come with the headers."""
+        """POSTs, and keeps the connection. The Docker SDK's way loses bytes that come with the headers."""
         api = self._client.api
         socket_path = getattr(api.get_adapter(api.base_url), "socket_path", None)
         if socket_path is None:
@@ -101,7 +101,7 @@ class Engine:
 
 
 def _abandonable(work: Callable[[], T]) -> asyncio.Future[T]:
-    """A pool's thread would keep the process from exiting, which is what makes the engine drop a build."""
+    """Runs a build in a daemon thread. A pool's thread would block the exit that cancels the build."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 

@@ -15,7 +15,7 @@ Labels = Mapping[str, str]
 
 
 async def remove_leftovers(engine: Engine, *, stopped_deployment: str | None, everything: bool) -> list[str]:
-    """`stopped_deployment` is that of a data folder that nobody serves. Its sandboxes go even if they run."""
+    """`stopped_deployment` is one whose data folder no broker serves. Even its running sandboxes go."""
     deployments: dict[str, dict[str, Labels]] = defaultdict(dict)
     for found in await labelled(engine, DEPLOYMENT_LABEL):
         deployments[found[DEPLOYMENT_LABEL]][found[SANDBOX_LABEL]] = found
@@ -29,7 +29,7 @@ async def remove_leftovers(engine: Engine, *, stopped_deployment: str | None, ev
             if everything or await _is_given_up(engine, labels, is_own=deployment == stopped_deployment):
                 await remove_sandbox(engine, deployment, name)
                 removed.append(name)
-    # Made again when needed. The engine refuses to remove one that is in use.
+    # Tool volumes are recreated when needed. The engine refuses to remove one that is in use.
     tools = await engine.call(lambda api: api.volumes(filters={"label": TOOLS_LABEL})["Volumes"] or [])
     for volume in tools if everything else []:
         with suppress(EngineRefusal):
@@ -56,7 +56,7 @@ async def _is_given_up(engine: Engine, labels: Labels, *, is_own: bool) -> bool:
 
 
 async def _is_joined(engine: Engine, deployment: str, name: str, maker: str | None) -> bool:
-    """Whether a broker other than the one that made it has taken it up."""
+    """Whether a broker other than the sandbox's creator has joined its network."""
     own = engine_name(deployment, name)
     network = await engine.call_if_present(lambda api: api.inspect_network(own))
     members = network["Containers"] if network else {}

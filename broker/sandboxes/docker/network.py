@@ -32,7 +32,7 @@ class Networks:
 
     async def create(self, name: str, labels: Mapping[str, str]) -> None:
         for tries in range(min(self._slots, _MOST_TRIES)):
-            # Whatever took one subnet has often taken its neighbours.
+            # Jump elsewhere, since the subnets next to one in use are often in use too.
             if tries > 1 and self._slots > _MOST_TRIES:
                 self._next = itertools.count(random.randrange(self._slots))
             first = self._pool[next(self._next) % self._slots * _SUBNET_SIZE]
@@ -49,7 +49,7 @@ class Networks:
         )
 
     async def join(self, name: str) -> None:
-        """A container that was made anew is on none of its predecessor's networks."""
+        """Joins a sandbox's network, since a recreated broker container is on none of the old one's."""
         if self._broker not in (await self._engine.call(lambda api: api.inspect_network(name)))["Containers"]:
             await self._connect(name)
 

@@ -30,17 +30,17 @@ async def find_neighbour(engine: Engine, name: str) -> Neighbour | None:
 
 
 def beside(neighbour: str, config: dict[str, Any]) -> dict[str, Any]:
-    """Its network, files and limits stay its own."""
+    """Makes the container a sidecar of `neighbour`. It keeps its own network, files and limits."""
     more = {"PidMode": f"container:{neighbour}", "CapAdd": list(SIDECAR_CAPABILITIES)}
     return config | {"User": "0:0", "HostConfig": config["HostConfig"] | more}
 
 
 async def stop_gently(engine: Engine, container: str) -> None:
-    """If it is a sidecar, its supervisor is given the time to detach."""
+    """Stops the container if it is a sidecar, giving its supervisor time to detach."""
 
     def stop(api: Any) -> None:
         if api.inspect_container(container)["HostConfig"]["PidMode"]:
             api.stop(container, timeout=_DETACHING_SECONDS)
 
-    with suppress(EngineRefusal):  # it is gone, or going
+    with suppress(EngineRefusal):  # the container is gone, or being removed
         await engine.call(stop)

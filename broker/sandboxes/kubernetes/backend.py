@@ -19,13 +19,13 @@ from broker.settings import Settings
 from broker.tasks import within
 
 _DIAL_SECONDS = 5
-# For a running Pod to answer. A node takes a few of them to report one that has ended.
+# How long a running Pod has to answer. A node takes a few seconds to report that a Pod has ended.
 _ANSWER_SECONDS = 60
 _SHORTEST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.1, 2
 
 
 class PodFailed(BrokerError):
-    """It will not run, or not again, and the cluster has said why."""
+    """The Pod cannot start or has failed, and the cluster has said why."""
 
     code = "sandbox_failed"
 
@@ -52,7 +52,7 @@ class KubernetesBackend:
             sandbox_pod(self._settings, self._deployment, name, image, options)
         )
         assert made.metadata and made.metadata.uid
-        # It is there long before the node needs it; and if not, the node waits.
+        # The Secret is usually there long before the node needs it. If not, the node waits.
         await self._cluster.create_secret(
             identity_secret(pod, made.metadata.uid, self._certificates.identity(pod))
         )
@@ -80,7 +80,7 @@ class KubernetesBackend:
     async def _start_beside(
         self, place: sidecar.SidecarPlace, name: str, image: Image, options: Mapping[str, object]
     ) -> Channel:
-        """It cannot be removed or reached again. It ends when its link does."""
+        """Starts a sidecar, which cannot be removed or reconnected to. It exits when its link closes."""
 
         async def look() -> Standing:
             return sidecar.sidecar_standing(await self._cluster.pod(place.pod, place.namespace), place, own)
@@ -97,7 +97,7 @@ class KubernetesBackend:
     async def _dial(
         self, pod: str, *, is_patient: bool, look: Callable[[], Awaitable[Standing]] | None = None
     ) -> Channel | None:
-        """Follows the Pod until it answers or never will. If patient, an API server's hiccup is sat out."""
+        """Polls the Pod until it answers or never will. If `is_patient`, API server errors are retried."""
         began = running_since = time.monotonic()
         while True:
             # Asked before every try: a dead Pod's address may be another's by now.

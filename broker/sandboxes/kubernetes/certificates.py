@@ -19,7 +19,7 @@ from broker.auth.keys import Keys
 
 _AUTHORITY = "authority"
 _BROKER = "broker"
-# A certificate is of use only while its Pod lives, and a node's clock must not matter.
+# Certificates never expire: each is useful only while its Pod lives, and a node's clock must not matter.
 _ALWAYS = datetime(2000, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, tzinfo=UTC)
 
 
@@ -40,7 +40,7 @@ class Certificates:
             self.client.load_cert_chain(file.name, password=password)
 
     def identity(self, pod: str) -> str:
-        """A sandbox's key and certificate. They let it answer under that name, and call nobody."""
+        """Returns a sandbox's key and certificate, which are valid only for a server of that name."""
         return self._identity(pod, ExtendedKeyUsageOID.SERVER_AUTH, NoEncryption())
 
     def _identity(self, name: str, use: x509.ObjectIdentifier, encryption: KeySerializationEncryption) -> str:

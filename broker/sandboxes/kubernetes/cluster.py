@@ -1,4 +1,4 @@
-"""The API server, by default for one namespace. What fails here is `Unavailable`, never "gone"."""
+"""The API server's client, by default for one namespace. A failure is `Unavailable`, never absence."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

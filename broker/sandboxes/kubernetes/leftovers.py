@@ -15,7 +15,7 @@ _DELETIONS_AT_ONCE = 16
 async def remove_pods(
     cluster: Cluster, labels: Mapping[str, str], *, over_for: timedelta | None = None
 ) -> list[str]:
-    """All of them; or only those that ended, or could not start, that long ago."""
+    """Removes all matching Pods, or with `over_for` only those that ended or failed that long ago."""
     turns = asyncio.Semaphore(_DELETIONS_AT_ONCE)
 
     async def delete(name: str) -> str:

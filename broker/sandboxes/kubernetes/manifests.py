@@ -1,4 +1,4 @@
-"""What a sandbox Pod is allowed, as data. It meets the `restricted` Pod Security Standard."""
+"""The manifests that confine a sandbox Pod. They meet the `restricted` Pod Security Standard."""
 
 import hashlib
 import json
@@ -22,24 +22,24 @@ from broker.settings.kinds import GIB
 from broker.supervisor.pod import IDENTITY_VARIABLE
 
 CONTAINER = "sandbox"
-# An annotation: not every sandbox's name is a legal label.
+# This is an annotation, since not every sandbox's name is a legal label.
 NAME_ANNOTATION = "debug-broker.sandbox"
 
 _IDENTITY_KEY = "identity.pem"
-# Room for the tools. It also lets the supervisor act first, which ends the program and not the session.
+# Room for the tools. It also lets the supervisor's limit act first, which ends only the program.
 _DISK_MARGIN_BYTES = GIB
 _LENT = "/lent"
 _COPY_TOOLS = f'for each; do find "$each" -mindepth 1 -maxdepth 1 -exec cp -a -t "{_LENT}$each" {{}} +; done'
 
 
 def pod_name(deployment: str, name: str) -> str:
-    """A DNS label, and another for each name."""
+    """Returns a valid DNS label that is unique to the deployment and name."""
     digest = hashlib.sha256(f"{deployment}/{name}".encode()).hexdigest()[:10]
     return "-".join(["sandbox", *re.findall(r"[a-z0-9]+", name[:40]), digest])
 
 
 def sandbox_labels(settings: Settings) -> dict[str, str]:
-    """Those of every Pod that a broker with these settings makes, whatever its key."""
+    """Returns the labels of every Pod that a broker with these settings makes, whatever its key."""
     return {**settings.kubernetes_pod_labels, "app.kubernetes.io/component": "sandbox"}
 
 
@@ -135,7 +135,7 @@ def confined_container(settings: Settings, name: str, image: str, command: Seque
         },
         "resources": {
             "limits": _resources(settings.sandbox_cpus, settings.sandbox_memory_bytes, disk),
-            # One that is left out would be as large as its limit.
+            # A request that is left out would default to its limit.
             "requests": _resources(
                 min(settings.kubernetes_request_cpus, settings.sandbox_cpus),
                 min(settings.kubernetes_request_memory_bytes, settings.sandbox_memory_bytes),
@@ -146,7 +146,7 @@ def confined_container(settings: Settings, name: str, image: str, command: Seque
 
 
 def _lenders(settings: Settings, tools: Mapping[str, tuple[str, str]]) -> list[Manifest]:
-    """For each image that lends folders, a container that copies them into their volumes."""
+    """Returns an init container for each image with tools, which copies them into their volumes."""
     lenders = []
     for number, lender in enumerate(dict.fromkeys(image for image, _ in tools.values())):
         places = {volume: place for volume, (image, place) in tools.items() if image == lender}
@@ -167,7 +167,7 @@ def _resources(cpus: float, memory_bytes: int, disk_bytes: int) -> dict[str, str
 
 
 def _deadline_seconds(settings: Settings) -> int:
-    """The longest wait in the pool, behind every other spare, and then the longest use."""
+    """A Pod's longest life: a wait in the pool behind every other spare, and then the longest use."""
     waiting = settings.kubernetes_start_seconds + settings.pool_size * settings.pool_idle_seconds
     longest = waiting + max(settings.session_lifetime_seconds, settings.install_seconds)
     return min(math.ceil(longest), 2**31 - 1)

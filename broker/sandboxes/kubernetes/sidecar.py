@@ -1,7 +1,7 @@
 """A sandbox as an ephemeral container, in the process namespace of another Pod's container. No I/O.
 
-Such a container can bring no volume. So a second one, from the image that has the supervisor, copies that
-into it through /proc, and ends. Pushed, and not pulled: nothing is ever taken from a process of the Pod's.
+An ephemeral container cannot add a volume. So a second one, from the supervisor's image, copies the tools
+into it through /proc, and exits. They are pushed, so that nothing is ever read from the Pod's own processes.
 """
 
 import json
@@ -45,7 +45,7 @@ class SidecarPlace(NamedTuple):
     namespace: str
     pod: str
     container: str
-    # Another Pod may take the name.
+    # The uid tells this Pod from a later one of the same name.
     uid: str = ""
 
     @classmethod

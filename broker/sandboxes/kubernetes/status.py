@@ -11,7 +11,7 @@ Stage = Literal["unscheduled", "starting", "running", "stuck", "failed", "gone"]
 
 _UNPULLABLE = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
 _UNRUNNABLE = ("CreateContainerError", "RunContainerError")
-# The node's own limit on pulls. It tries again by itself.
+# The node's rate limit on image pulls. The node retries by itself.
 _THROTTLED = "pull QPS exceeded"
 _LONGEST_MESSAGE = 500
 
@@ -76,7 +76,7 @@ def standing(pod: Pod | None) -> Standing:
 
 
 def _disruption(status: PodStatus, target: PodCondition | None, is_being_deleted: bool) -> str | None:
-    """What the cluster did to it. That comes first, as it also shows as a container that was killed."""
+    """Describes how the cluster ended the Pod. Check this first, as it also shows as a killed container."""
     if status.reason == "DeadlineExceeded":
         return "reached its deadline (BROKER_SESSION_LIFETIME_SECONDS)"
     if status.reason == "Evicted":
