@@ -36,7 +36,7 @@ from broker.tasks import Tasks
 
 
 class Application:
-    """Every route is in `plain_routes` or in `api`, and the guard stands before them all."""
+    """Every route is in `plain_routes` or in `api`, and the guard checks requests to both."""
 
     def __init__(self, broker: Broker) -> None:
         self._endpoints = [McpEndpoint(broker, dialect) for dialect in (NATIVE, *DIALECTS.values())]
@@ -52,7 +52,7 @@ class Application:
         await self._entrance(scope, receive, send)
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # MCP needs nothing of FastAPI's, and every step would pay for its layers.
+        # MCP bypasses FastAPI, whose middleware would slow every debugger step.
         await self.plain_routes.get(scope.get("path", "").removesuffix("/"), self.api)(scope, receive, send)
 
     @asynccontextmanager

@@ -22,7 +22,7 @@ _SAVED_HEAD = {"name": "head", "in": "query", "description": "A saved head, as `
 
 
 class _Download(Response):
-    """Holds the export open while it is sent, so that its end is recorded however that comes."""
+    """Holds the export open while it is sent, so that its end is audited however the response ends."""
 
     def __init__(self, auditing: Auditing, given: Mapping[str, str]) -> None:
         super().__init__()
@@ -44,7 +44,7 @@ def audit_routes(broker: Broker) -> APIRouter:
     async def search_audit(request: Request) -> Response:
         """A page of the records that you may see. Pass `next` as `before`, or with `order=asc` as `after`."""
         page = await of(request).search(_parameters(request))
-        # A record may hold what is not UTF-8, which only an escape can carry.
+        # A record may hold text that is not valid UTF-8, so the JSON must be ASCII-escaped.
         return Response(json.dumps(vars(page), default=repr), 200, _UNCACHED, "application/json")
 
     @router.get("/export", response_class=StreamingResponse, openapi_extra=_documented(Export))
@@ -68,7 +68,7 @@ def audit_routes(broker: Broker) -> APIRouter:
 
 
 def _parameters(request: Request) -> dict[str, str]:
-    """One that is empty is left out, as a form sends its blank fields."""
+    """Empty parameters are dropped, because an HTML form also sends its blank fields."""
     given = request.query_params
     if repeated := next((name for name in given if len(given.getlist(name)) > 1), None):
         raise InvalidRequest(f"Give `{repeated[:40]}` once.")

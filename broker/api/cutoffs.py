@@ -1,7 +1,7 @@
 """Ends the requests that are still open when their token is revoked or expires.
 
-Another process may revoke it, so the database is asked: before anything more passes in either direction, and
-now and then for the requests on which nothing does.
+Another process may revoke the token, so the database is checked before a message passes in either direction,
+and periodically for idle requests.
 """
 
 import asyncio
@@ -14,14 +14,14 @@ from broker.auth.tokens import Grant, Tokens
 from broker.errors import TokenEnded, Unavailable
 
 _SWEEP_SECONDS = 0.25
-# A look at the database holds for this long, which spares an ordinary call a second one.
+# A revocation check is valid for this long, so an ordinary call needs only one.
 _FRESH_SECONDS = 0.02
-# Of the frame that closes a WebSocket.
+# The WebSocket close frame's status code, and the most bytes that its reason may have.
 _POLICY_VIOLATION, _LONGEST_REASON = 1008, 123
 
 
 class CutShort(Exception):
-    """The token ended when the response had begun, so the response was ended there."""
+    """The token expired or was revoked after the response had begun, so the response was cut off."""
 
     def __init__(self, ending: TokenEnded) -> None:
         self.ending = ending
@@ -33,7 +33,7 @@ class _OpenRequest:
         self._kind = kind
         self.ending: TokenEnded | None = None
         self.has_begun = self.has_ended = self.has_length = False
-        # A timeout with no deadline: a way to interrupt the request that costs it no task of its own.
+        # A timeout with no deadline can interrupt the request without an extra task.
         self.interruption = asyncio.timeout(None)
         self._tokens = tokens
         self._receive = receive
@@ -80,7 +80,7 @@ class Cutoffs:
         self._open: set[_OpenRequest] = set()
 
     async def serve(self, grant: Grant, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
-        """Raises TokenEnded if that came before any response, and CutShort if it came during one."""
+        """Raise TokenEnded if the token ends before the response begins, and CutShort if during it."""
         request = _OpenRequest(grant, self._tokens, scope["type"], receive, send)
         try:
             async with request.interruption:
@@ -110,7 +110,7 @@ class Cutoffs:
             await asyncio.sleep(_SWEEP_SECONDS)
             revoked: dict[str, str] = {}
             if digests := {request.grant.digest for request in self._open}:
-                with suppress(Unavailable):  # "could not ask" never means "revoked"
+                with suppress(Unavailable):  # a database failure is not a revocation
                     revoked = await asyncio.to_thread(self._tokens.revocations, digests)
             for request in self._open:
                 request.judge(revoked.get(request.grant.digest))

@@ -1,4 +1,4 @@
-"""Stands before every route: checks the peer, Host and Origin, then the token, the limits and the body."""
+"""Middleware for every route: checks the peer, Host and Origin, then the token, the limits and the body."""
 
 import asyncio
 from collections.abc import Callable, Collection
@@ -33,7 +33,7 @@ _STREAMING_ROUTES = "/api/v1/workspaces/"
 _TOOL_ROUTES = "/api/v1/tools/"
 
 _HOUR = 3600
-# Anyone can be turned away, so those records must not be able to fill the log: a burst, and then a trickle.
+# Anyone can cause a refusal, so audit records of refusals are rate-limited: (burst, seconds).
 _RECORDS_OF_ONE = (100, 10 * _HOUR)
 _RECORDS_OF_ALL = (600, 10 * _HOUR)
 
@@ -49,7 +49,7 @@ def grant_of(request: HTTPConnection) -> Grant:
 
 
 def body_of(request: HTTPConnection) -> bytes:
-    """Already read, unless the route streams it."""
+    """Return the body that the guard has read. Streaming routes have none."""
     body: bytes = request.scope["broker.body"]
     return body
 
@@ -107,7 +107,7 @@ class Guard:
             await response(scope, receive, send)
 
     async def _authenticate(self, scope: Scope, path: str, headers: Headers, client: Address | None) -> Grant:
-        """The token is judged first, since good ones may come from the same address as bad ones."""
+        """Only rejected tokens are rate-limited, since good ones may come from the same address."""
         token = bearer_of(headers)
         proof = None if token else self._proof(scope, path, headers)
         if not token and not proof:
@@ -134,7 +134,7 @@ class Guard:
                     seconds,
                 ) from None
             raise
-        # Never throttled: it takes a 401 to make a client renew its token.
+        # This refusal is never throttled, because a client renews its token only on a 401.
         if ending := grant.ending(await glance(_from_database, tokens.revocation, grant.digest)):
             raise ending
         return grant
@@ -148,7 +148,7 @@ class Guard:
         return proof
 
     def _admit(self, scope: Scope, path: str, user: str) -> AbstractContextManager[None]:
-        """Tool calls are counted where their names are known, so that a stop is never refused."""
+        """Tool calls are counted later, once the tool is known, so that a stop is never refused."""
         is_mcp = path in self._mcp_paths
         if scope.get("method") == "POST" and (is_mcp or path.startswith(_TOOL_ROUTES)):
             return nullcontext()
@@ -163,7 +163,7 @@ class Guard:
             await self._app(scope, replay, send)
 
     async def _read_body(self, scope: Scope, receive: Receive) -> Receive | None:
-        """None if it never came whole."""
+        """Return a `receive` that replays the body, or None if the client disconnected first."""
         limit = self._broker.settings.max_request_bytes
         body = bytearray()
         while True:
@@ -213,7 +213,7 @@ def bearer_of(headers: Headers) -> str:
 
 
 def _from_database(read: Callable[[K], T], key: K) -> T:
-    """What is wrong with the database is not for a stranger to read."""
+    """Hide the details of a database failure from a caller who is not yet authenticated."""
     try:
         return read(key)
     except Unavailable:

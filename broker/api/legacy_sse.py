@@ -27,7 +27,7 @@ def legacy_sse(server: Server[Any], path: str, broker: Broker) -> ASGIApp:
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        # By this the SDK keeps others from posting into the caller's stream.
+        # The SDK uses `user` to keep other callers from posting into this caller's stream.
         name = caller_of(HTTPConnection(scope)).name
         scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=name, scopes=[]))
         if scope["method"] == "GET":

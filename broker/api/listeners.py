@@ -39,7 +39,7 @@ def _listen_or_explain(host: str, port: int) -> list[socket.socket]:
 
 
 def _on_both_loopbacks(port: int) -> list[socket.socket]:
-    """A client may take `localhost` to mean either, and would hand its token to whoever held the other."""
+    """Bind both loopbacks: a client may resolve `localhost` to either, and send its token there."""
     first = _listen("127.0.0.1", port)
     try:
         return [first, _listen("::1", first.getsockname()[1])]

@@ -26,7 +26,7 @@ _PROGRESS_SECONDS = 2
 
 
 class McpEndpoint:
-    """It serves for as long as its manager runs."""
+    """The endpoint serves only while `manager` is running."""
 
     def __init__(self, broker: Broker, dialect: Dialect) -> None:
         self._broker = broker
@@ -54,7 +54,7 @@ class McpEndpoint:
             while not (await asyncio.wait([task], timeout=_PROGRESS_SECONDS))[0]:
                 await on_progress(round(time.monotonic() - began, 1), clip(call.doing, 300))
         finally:
-            call.cancel()  # if it is still under way, the client has given it up
+            call.cancel()  # has an effect only if the client abandoned the call
         try:
             result = task.result()
         except BrokerError as error:

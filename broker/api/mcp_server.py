@@ -57,7 +57,7 @@ def mcp_server(dialect: Dialect, answer: Answer) -> Server[Any]:
         # The skill is written for the broker's own tools.
         on_list_prompts=None if dialect.name else _list_prompts,
         on_get_prompt=None if dialect.name else _get_prompt,
-        # Asked at each call, only to find arguments that are repeated in headers. None are.
+        # The SDK calls this only to find arguments that are repeated in headers, and no tool has any.
         get_tool_input_schema=lambda _: None,
     )
     server.middleware.clear()  # it holds only the SDK's tracing
@@ -68,7 +68,7 @@ def http_manager(server: Server[Any], max_request_bytes: int) -> StreamableHTTPS
     return StreamableHTTPSessionManager(
         server,
         stateless=True,
-        # A stream costs more than a reply, and the calls that send progress are not the SDK's to answer.
+        # A stream costs more than a JSON reply, and `plain_calls` handles the calls that send progress.
         json_response=True,
         json_cancel_on_disconnect=True,
         # The guard checks Host and Origin, for this route and all the others.

@@ -16,7 +16,7 @@ METADATA = "/.well-known/oauth-protected-resource"
 
 
 class ResourceServer:
-    """A client holds the metadata's `resource` against the URL that it called, so each has its own."""
+    """Each MCP path has its own metadata, since a client compares `resource` with the URL that it called."""
 
     def __init__(self, settings: Settings, mcp_paths: Iterable[str]) -> None:
         self._settings = settings

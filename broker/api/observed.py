@@ -23,7 +23,7 @@ _ABANDONED = 499
 
 
 def observed(app: ASGIApp, metrics: Metrics, plain_paths: Collection[str]) -> ASGIApp:
-    """`plain_paths` are those that are served without FastAPI, which notes the route of the others."""
+    """`plain_paths` are served without FastAPI. For other paths, FastAPI puts the route in the scope."""
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -31,7 +31,7 @@ def observed(app: ASGIApp, metrics: Metrics, plain_paths: Collection[str]) -> AS
             return
         given = next((value for name, value in scope["headers"] if name == _HEADER), b"")
         request_id = given if _USABLE_ID.fullmatch(given) else secrets.token_hex(8).encode()
-        # Never unbound: the request has a task of its own, in which the server also logs what escapes here.
+        # The id stays bound: each request has its own task, where the server also logs uncaught errors.
         structlog.contextvars.bind_contextvars(request_id=request_id.decode())
         status, began = _ABANDONED, time.perf_counter()
 

@@ -1,4 +1,4 @@
-"""Where a request comes from, and what it says it was sent to."""
+"""Finds a request's client address, and checks its Host and Origin."""
 
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
@@ -22,7 +22,7 @@ class Peers:
         self._needs_https = (settings.public_url or "").startswith("https:")
 
     def client(self, scope: Scope, headers: Headers) -> Address | None:
-        """Each proxy adds whom it heard from, so the list is read from its end, past the named proxies."""
+        """Each proxy appends its peer to X-Forwarded-For, so read from the end, past trusted proxies."""
         address = _peer(scope)
         if self._is_proxy(address):
             for hop in reversed(_listed(headers, "x-forwarded-for")):
@@ -70,7 +70,7 @@ class Peers:
 
 
 def network_of(address: Address | None) -> str:
-    """What one machine can send from: with IPv6, a whole /64."""
+    """Return the addresses that one machine may send from, which for IPv6 is a whole /64."""
     if isinstance(address, IPv6Address):
         return str(IPv6Network((int(address), 64), strict=False))
     return str(address)

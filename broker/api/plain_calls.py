@@ -1,6 +1,6 @@
 """Answers an ordinary `tools/call` as the MCP SDK would, without the SDK's transport and models.
 
-Every step would pay for those. Any other request, and a call with anything unusual about it, is the SDK's.
+Those would slow every debugger step. Any other request, and any unusual call, is passed to the SDK.
 """
 
 import asyncio
@@ -19,9 +19,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from broker.api.guard import body_of
 
 Json = dict[str, Any]
-# Given the seconds waited so far, and what is going on.
+# The arguments are the seconds waited so far, and a description of the current work.
 OnProgress = Callable[[float, str], Awaitable[None]]
-# Given the request, the tool's name and its arguments: the text, and whether that is an error.
+# Takes the request, the tool's name and its arguments. Returns the text, and whether it is an error.
 Answer = Callable[[HTTPConnection, str, Json, OnProgress], Awaitable[tuple[str, bool]]]
 
 _STREAM_HEADERS = [
@@ -32,7 +32,7 @@ _STREAM_HEADERS = [
 
 
 class _Reply:
-    """One JSON body; or, from the first progress on, a stream of events."""
+    """A single JSON body, or a stream of server-sent events once any progress has been sent."""
 
     def __init__(self, send: Send, progress_token: object) -> None:
         self._send = send

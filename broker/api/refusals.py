@@ -1,4 +1,4 @@
-"""A refusal, as HTTP has it."""
+"""Turns errors into HTTP responses."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -27,7 +27,7 @@ _STATUS = {
 
 
 class TurnedAway(BrokerError):
-    """For a reason that only HTTP has."""
+    """A refusal that is specific to HTTP, and so carries its own status."""
 
     def __init__(self, status: int, code: str, message: str) -> None:
         super().__init__(message)

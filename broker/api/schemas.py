@@ -12,7 +12,7 @@ _KEPT = ("type", "description", "enum", "required")
 def input_schema(tool: Tool) -> Schema:
     schema = tool.request_type.model_json_schema()
     flat = _flatten(schema, schema.get("$defs", {}))
-    # The session first and the wait last, whatever order the request's base classes gave.
+    # `session` comes first and `wait_seconds` last, whatever order the base classes gave.
     order = {"session": -1, "wait_seconds": 2, "frame": 1, "thread": 1}
     flat["properties"] = dict(sorted(flat["properties"].items(), key=lambda item: order.get(item[0], 0)))
     return flat

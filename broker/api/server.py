@@ -43,7 +43,7 @@ class Serving:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """uvicorn would raise the signal again when it has stopped, before the sandboxes are removed."""
+        """Disable uvicorn's handling, which re-raises the signal before the sandboxes are removed."""
         yield
 
 
@@ -106,9 +106,9 @@ async def serve(settings: Settings) -> None:
             log.warning("tokens travel in the clear; set BROKER_TLS_CERT_FILE, or BROKER_TRUSTED_PROXIES")
         url = settings.public_url or running.url
         log.info("serving; `debug-broker setup --print` shows how to connect", url=f"{url}/mcp")
-        gc.freeze()  # or each full collection walks all that was imported, and stalls every session
-        # The command line raised the first number, and small collections stall nobody. Only a full one
-        # frees an ended session, and at the usual last number hundreds of them would wait for it.
+        gc.freeze()  # otherwise each full collection walks every import, and stalls all sessions
+        # The CLI raised the first threshold, but small collections are cheap. Only a full collection frees an
+        # ended session, and with the default third threshold hundreds would pile up.
         gc.set_threshold(2000, 10, 1)
         watching = asyncio.create_task(_stop_when_unused(running.broker, stop))
         await stop.wait()

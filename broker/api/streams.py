@@ -1,4 +1,4 @@
-"""Ends a response that would otherwise go on."""
+"""Ends a long-running response when a condition is met."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 def until(
     condition: Callable[[], Awaitable[object]], app: ASGIApp, otherwise: ASGIApp | None = None
 ) -> ASGIApp:
-    """When the condition comes first, the body is ended there; `otherwise` answers if none was begun."""
+    """Run `app` until `condition` returns, then end the body. `otherwise` answers if nothing was sent."""
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         last: Message | None = None

@@ -24,7 +24,7 @@ class Certificate:
         self.context.sni_callback = self._on_handshake
 
     def publish_with(self, publish: Callable[[str], None]) -> None:
-        """It is given the certificate in use, without its chain: now, and after each renewal."""
+        """Call `publish` with the leaf certificate, now and after each renewal."""
         self._publish = publish
         publish(self._leaf)
 

@@ -194,7 +194,7 @@ def _write(piece: bytes) -> None:
         sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
     except OSError as error:
-        # Or Python would try what is left in the buffer again as it exits.
+        # Otherwise Python would try to flush the buffer again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             raise typer.Exit from None

@@ -74,7 +74,7 @@ def _report(done: str, verdict: "Verdict") -> None:
 
 @contextmanager
 def _new_file(path: Path) -> Iterator[IO[bytes]]:
-    """Private, and either whole or absent."""
+    """Create a file that only its owner can read, and that appears only once it is complete."""
 
     def require_absent() -> None:
         if os.path.lexists(path):

@@ -47,7 +47,7 @@ class Unreached(Unavailable):
 class Client:
     url: str
     token: str = field(repr=False)
-    # More authorities to trust.
+    # Extra certificate authorities to trust.
     ca_file: Path | None = None
     # The one certificate to accept, whatever name it is for.
     pinned_file: Path | None = None
@@ -66,11 +66,11 @@ class Client:
     def of(cls, settings: "Settings") -> "Client":
         folder = DataFolder(settings.data_dir)
         url = _base(settings.url or _text(folder.url_file) or f"http://127.0.0.1:{settings.port}")
-        # The first-boot token opens the broker on this machine, and is not for showing to another.
+        # The first-boot token is for the broker on this machine, and must not be sent to another host.
         first = _text(settings.first_token_file or folder.token_file) if _is_local(url) else ""
         is_own = url == _text(folder.url_file)
         token = settings.token or (first if is_own and first else saved_tokens.find(url) or first)
-        # Its certificate is for its public name, and it is reached here by the address that it listens on.
+        # The local broker's certificate is pinned, since it names the public host and not this address.
         return cls(url, token.strip(), settings.ca_file, folder.certificate_file if is_own else None)
 
     def send(
@@ -104,7 +104,7 @@ class Client:
         return _is_local(self.url)
 
     def probe(self) -> None:
-        """A published port or a proxy takes connections even while the broker behind it is away."""
+        """Check `/healthz`, since a published port or a proxy accepts connections with no broker behind."""
         with self._open(urllib.request.Request(f"{self.url}/healthz"), _PROBE_SECONDS) as response:
             if response.status >= 500:
                 raise Unreached(f"The broker at {self.url} is away: its proxy answered {response.status}.")
@@ -138,7 +138,7 @@ class Client:
         try:
             return opener.open(request, timeout=seconds)
         except URLError as error:
-            # It takes a handshake for the broker to notice a renewed certificate, and publish it.
+            # The broker notices and publishes a renewed certificate only at a handshake, so retry once.
             if may_retry and self.pinned_file and isinstance(error.reason, ssl.SSLCertVerificationError):
                 return self._respond(request, seconds, may_retry=False)
             raise
@@ -166,7 +166,7 @@ def _authorities(extra: Path | None) -> ssl.SSLContext:
 
 
 def trusting_only(chain: str) -> ssl.SSLContext:
-    """The broker's own certificate, which is the first, and need not carry the name that is dialled."""
+    """Trust only the chain's first certificate, the broker's own, whatever host name is dialled."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN

@@ -68,7 +68,7 @@ async def _demonstrate(settings: Settings, shop: Path) -> None:
 
 
 async def _find_the_bug(client: Client, shop: Path) -> str | None:
-    """Returns what went wrong, if anything: an exception would leave the client wrapped in groups."""
+    """Return the failure, if any, since the MCP client would wrap an exception in exception groups."""
     _say("\nThree packs of tea should earn 20% off, but a test says no. Record it:")
     if "Cart.discount#1" not in await _call(client, "start_debugging", test=_TEST, record=["*"]):
         return "the test was not recorded"

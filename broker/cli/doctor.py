@@ -61,7 +61,7 @@ def _check_workspaces(settings: Settings) -> str:
 
 
 async def _check_sandboxes(settings: Settings) -> str:
-    # A deployment of its own, or a running broker would take this sandbox for an orphan.
+    # A fresh key gives a separate deployment, or a running broker would remove this sandbox as an orphan.
     keys = Keys(secrets.token_bytes(32))
     async with AsyncExitStack() as parts:
         backend, images = await open_backend(settings, keys, parts)

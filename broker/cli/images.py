@@ -66,7 +66,7 @@ def build(
         for step in (*steps, *(partial(build_sandbox, toolchain) for toolchain in toolchains)):
             try:
                 print(await step(), flush=True)
-            except Unavailable as error:  # the others may still be had
+            except Unavailable as error:  # the other images may still build
                 _tell(str(error))
                 has_failed = True
         return has_failed

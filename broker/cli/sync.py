@@ -16,7 +16,7 @@ from broker.user_files import xdg_home
 from broker.workspaces.listing import scan
 from broker.workspaces.manifest import Entry, Limits, Manifest
 
-# What an interruption can cost, unless one file is larger.
+# An interrupted upload loses at most one batch, unless a single file is larger.
 _BATCH_BYTES = 8 * 1024 * 1024
 _BATCH_FILES = 2000
 _CHUNK_BYTES = 1024 * 1024
@@ -63,7 +63,7 @@ def sync(client: Client, folder: Path, name: str | None = None, include: Sequenc
 
 
 class _Memory:
-    """What the last sync learned, so that this one hashes and lists only what has changed."""
+    """A cache of the last sync, so that this one hashes and lists only what has changed."""
 
     def __init__(self, client: Client, folder: Path, name: str) -> None:
         key = hashlib.sha256(repr((client.url, str(folder), name)).encode()).hexdigest()[:32]

@@ -28,10 +28,10 @@ _ALIASES = {
 
 @dataclass(frozen=True)
 class Home:
-    """One installation's own settings."""
+    """The settings of one installation of a client."""
 
     file: Path
-    # It is installed if this exists.
+    # The client is installed if this path exists.
     sign: Path
     # Where it looks for skills, if the shared folder may not be enough.
     skills: Path | None = None
@@ -45,14 +45,14 @@ class AgentClient:
     program: str | None = None
     project_file: str | None = None
     servers_key: str = "mcpServers"
-    # An HTTP entry's fields beside its `url`. None if it cannot take a token from a variable.
+    # An HTTP entry's fields besides `url`. None if the client cannot read a token from a variable.
     http: Mapping[str, Any] | None = None
     stdio: Mapping[str, Any] = field(default_factory=dict)
-    # Fields that it requires, and that the user may then change.
+    # Fields that the client requires, and that the user may then change.
     defaults: Mapping[str, Any] = field(default_factory=dict)
-    # Started from a desktop, it may see neither the shell's PATH nor its variables.
+    # A client started from a desktop may see neither the shell's PATH nor its variables.
     is_graphical: bool = False
-    # It holds servers back until the user has agreed to them, or to the folder.
+    # The client starts no server until the user trusts the server or the folder.
     asks_for_trust: bool = False
 
     def is_found(self) -> bool:
@@ -227,7 +227,7 @@ def _config_folder(folder: Path) -> Home:
 def _gemini() -> Home:
     base = _moved("GEMINI_CLI_HOME", Path.home())
     folder = base / ".gemini"
-    # Antigravity lives in the same folder, which then proves nothing.
+    # Antigravity uses the same folder, so the folder alone may not mean that Gemini is installed.
     is_shared = any(os.path.exists(folder / name) for name in ("config", "antigravity"))
     file = folder / "settings.json"
     return Home(file, file if is_shared else folder, base / ".agents/skills")

@@ -1,4 +1,4 @@
-"""What the command's options may be."""
+"""The values that the options of `setup` accept."""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""How the broker is written among a client's servers."""
+"""Builds the broker's entry for a client's list of servers."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""What the broker's endpoint and `debug-broker dap` both say to an editor. `seq` is added as it is sent."""
+"""The messages that the /dap endpoint and `debug-broker dap` send to an editor. The sender adds `seq`."""
 
 from broker.dap.codec import Message, ProtocolError
 
@@ -16,7 +16,7 @@ CAPABILITIES = {
 
 
 def is_request(message: object) -> bool:
-    """False for a response or an event, which are of no use: the editor is never asked anything."""
+    """Return False for a response or an event, which are ignored: no request is ever sent to an editor."""
     match message:
         case {"type": "request", "seq": int(seq), "command": str()} if not isinstance(seq, bool):
             return True
@@ -30,7 +30,7 @@ def success(request: Message, body: Message | None = None) -> Message:
 
 
 def failure(request: Message, why: str, *, is_shown: bool = False) -> Message:
-    """`is_shown` asks for a notification, where an editor would else say nothing."""
+    """`is_shown` asks the editor to show a notification, where it would otherwise fail silently."""
     error = {"id": 1, "format": why, "showUser": is_shown}
     return _response(request) | {"success": False, "message": why, "body": {"error": error}}
 

@@ -22,7 +22,7 @@ class DapClient:
         on_request: Callable[[int, str, Message], None],
         max_frame_bytes: int,
     ) -> None:
-        """`send` is also told whether the message changes anything."""
+        """The second argument of `send` says whether the message changes any state."""
         self._send = send
         self._on_event = on_event
         self._on_request = on_request
@@ -34,7 +34,7 @@ class DapClient:
     def request(
         self, command: str, arguments: Message, *, only_reads: bool
     ) -> tuple[int, asyncio.Future[Response | None]]:
-        """The request's number, and its response: None if the connection closes first."""
+        """Return the request's `seq` and a future response, which is None if the connection closes."""
         seq = self.last_seq = self.last_seq + 1
         response = self.expect(seq)
         if not self._closed:
@@ -58,7 +58,7 @@ class DapClient:
         reference = {"type": "response", "request_seq": seq, "command": command}
         if not self._closed:
             self.last_seq += 1
-            # A refusal is written in the midst of `feed`, where no state could be kept.
+            # A refusal is sent from inside `feed`, where no snapshot can be saved, so pass False.
             self._send(encode({"seq": self.last_seq, **reference, **outcome}), False)
 
     def feed(self, data: bytes) -> None:

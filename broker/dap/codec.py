@@ -26,11 +26,11 @@ class Decoder:
         self._buffer = bytearray()
         self._body_length: int | None = None
         self._header_length = 0
-        # The rest of a message whose beginning another decoder read.
+        # The bytes left of a message whose beginning another decoder read.
         self.to_skip = 0
 
     def place(self, most_bytes: int) -> tuple[int, int]:
-        """Where another decoder could go on: how many bytes back, and how many it must then skip."""
+        """Return how many bytes a new decoder must rewind to continue, and how many it must then skip."""
         if self._body_length is None:
             return len(self._buffer), self.to_skip
         if (unfinished := self._header_length + len(self._buffer)) <= most_bytes:

@@ -12,7 +12,7 @@ class Rule:
     role: Role
     # The caller-supplied code in a request's arguments, if it has any.
     code: Callable[[Message], str | None] = lambda _: None
-    # Whether it needs the program's thread, which an unfinished evaluate is still holding.
+    # Whether the request needs the program's thread, which an unfinished evaluate may still hold.
     needs_thread: bool = False
 
 
@@ -44,7 +44,7 @@ _MOVE = Rule(Role.DEVELOPER, needs_thread=True)
 
 RULES = {
     "initialize": _CONTROL,
-    # The run starts the process, and audits that; these only configure its adapter.
+    # The run starts and audits the process. These requests only configure its adapter.
     "launch": _CONTROL,
     "attach": _CONTROL,
     "disconnect": _CONTROL,

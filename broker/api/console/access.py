@@ -1,4 +1,4 @@
-"""What the guard knows of the console: which paths are open, which its cookie opens, and their headers."""
+"""The guard's rules for the console: public paths, paths that accept its cookie, and response headers."""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import cookie_parser
@@ -13,7 +13,7 @@ API = "/api/v1/console"
 SIGN_IN, LINKS = f"{API}/sign-in", f"{API}/links"
 KEY_HEADER = "x-console-key"
 
-# Only what the pages use. Nothing here runs code.
+# The cookie is accepted only on the paths that the pages use. None of them runs code.
 _OPENED = (f"{API}/", "/api/v1/whoami/", "/api/v1/tokens/", "/api/v1/audit/")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -36,7 +36,7 @@ def is_public(path: str) -> bool:
 
 
 def cookie_name(keys: Keys, is_secure: bool) -> str:
-    """Its own for each deployment, or two brokers on one host would sign each other out."""
+    """The name is unique to the deployment, or two brokers on one host would sign each other out."""
     return ("__Host-" if is_secure else "") + f"debug-broker-{keys.sign('cookie name', '')[:8]}"
 
 
@@ -46,12 +46,12 @@ def proof_of(headers: Headers, name: str) -> Proof | None:
 
 
 def takes_cookie(path: str) -> bool:
-    """Not where a sign-in is made, or one could renew itself for ever."""
+    """The sign-in routes refuse the cookie, or a sign-in could renew itself for ever."""
     return f"{path}/".startswith(_OPENED) and path not in (SIGN_IN, LINKS)
 
 
 def require_same_origin(headers: Headers) -> None:
-    """The check of `Origin` lets every port of loopback through. A browser says here which it was."""
+    """The `Origin` check allows every loopback port, so `Sec-Fetch-Site` is needed to tell them apart."""
     if headers.get("sec-fetch-site", "same-origin") != "same-origin":
         raise TurnedAway(403, "foreign_origin", "Only the console's own page may use its sign-in.")
 

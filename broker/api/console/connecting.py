@@ -62,5 +62,5 @@ def _setup(client: AgentClient, url: str, dialect: Dialect) -> ClientSetup:
 
 
 def _from_home(file: Path) -> str:
-    """The reader's machine is not the broker's, and has a home of its own."""
+    """Paths are shown relative to `~`, because the reader's home folder is not the broker's."""
     return f"~/{file.relative_to(Path.home()).as_posix()}" if file.is_relative_to(Path.home()) else file.name

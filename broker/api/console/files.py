@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from broker.api.console.access import FILES
 from broker.errors import NotFound
 
-# Not left to `mimetypes`, which asks the system, and some systems call a script text/plain.
+# `mimetypes` is avoided because it asks the system, and some systems map scripts to text/plain.
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 

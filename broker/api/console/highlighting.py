@@ -1,7 +1,7 @@
-"""Source as coloured tokens.
+"""Syntax highlighting for the console.
 
-A lexer's patterns can take minutes on text that is made for it, and a thread cannot be stopped. So Pygments
-runs in a process of its own, and what it does not finish is shown plain.
+A lexer's patterns can take minutes on crafted text, and a thread cannot be stopped. So Pygments runs in a
+subprocess, and text that it does not finish in time is shown plain.
 """
 
 import asyncio
@@ -44,7 +44,7 @@ class Highlighter:
 
 
 def _faithful(text: str, tokens: list[list[str]]) -> Line:
-    """A lexer may drop or change characters, and the line must be shown as it is."""
+    """Fall back to plain text if the lexer dropped or changed any characters."""
     if "".join(part for _, part in tokens) != text:
         return (("", text),)
     return tuple((kind, part) for kind, part in tokens)

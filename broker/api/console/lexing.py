@@ -8,7 +8,7 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
 from pygments.util import ClassNotFound
 
-# The first that fits names a token's colour.
+# The first matching entry gives a token its colour.
 _KINDS = (
     (Comment.Preproc, "keyword"),
     (Comment, "comment"),

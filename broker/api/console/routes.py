@@ -1,4 +1,4 @@
-"""The routes that feed the pages. They only read, and go by the same way as any tool call."""
+"""The console's data routes. They are read-only, and are dispatched like any tool call."""
 
 import asyncio
 from dataclasses import asdict
@@ -36,7 +36,7 @@ def looking_routes(broker: Broker) -> APIRouter:
         return begin_call(Call(broker, caller_of(request)), name, arguments, tools)
 
     async def picture(request: Request, session: str) -> Json | None:
-        """None if it is slow to come, so that one busy session does not hold up the list."""
+        """Return None if the session is slow to answer, so that it does not hold up the list."""
         try:
             async with asyncio.timeout(_GLANCE_SECONDS):
                 return asdict(await asyncio.shield(begin(request, "watch", {"session": session})))
@@ -68,7 +68,7 @@ def looking_routes(broker: Broker) -> APIRouter:
         if name not in WATCHING:
             raise NotFound("The console has no such view. Reload the page.")
         result = await asyncio.shield(begin(request, name, await arguments_of(request)))
-        # After the masking, so that a secret cannot escape it by being cut into tokens.
+        # Highlighting follows masking, so that a secret split across tokens is still masked.
         tokens = None
         if isinstance(result, SourcePage):
             tokens = await highlighter.lines(result.file, [[line.code for line in result.lines]])

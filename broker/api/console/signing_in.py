@@ -1,4 +1,4 @@
-"""The routes that make a link, and begin and end a sign-in. The guard has judged the token or the link."""
+"""The routes that make a link, sign in and sign out. The guard has already checked the token or link."""
 
 import asyncio
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from broker.store.schema import timestamp
 
 @dataclass(frozen=True)
 class SignInLink:
-    # To follow the broker's address. The secret is in the fragment, which a browser sends to nobody.
+    # Relative to the broker's URL. The secret is in the fragment, which a browser never sends.
     path: str
     seconds: int
 
@@ -55,7 +55,7 @@ def sign_in_routes(broker: Broker) -> APIRouter:
         await broker.facilities.audit.commit(entry(request, "sign_in", by=by))
         proof, until = await asyncio.to_thread(sign_ins.begin, grant_of(request), settings.console_seconds)
         name, is_secure = cookie_of(request)
-        # It outlasts a token that expires sooner, so that the page can be told why it is signed out.
+        # The cookie may outlast its token, so that the page can be told why it was signed out.
         lasts = int(settings.console_seconds) + 1
         response.set_cookie(name, proof.cookie, lasts, secure=is_secure, httponly=True, samesite="strict")
         return SignIn(proof.key, timestamp(until))

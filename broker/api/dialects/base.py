@@ -1,4 +1,4 @@
-"""What a dialect is, and the use cases that all three translate to alike."""
+"""The `Dialect` type, and the tool handlers that dialects share."""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -13,18 +13,18 @@ from broker.tools.call import Call
 from broker.tools.registry import TOOLS, Tools
 from broker.tools.requests import Action, Request
 
-# Not within quotes or a path, where a name is the user's own.
+# A tool name inside quotes or a path is the user's own text, and must not match.
 _BEFORE, _AFTER = r"""(?<![\w'"`/.])""", r"""(?![\w'"`/(]|\.\w)"""
 _ARGUMENTS = r"(?: \w+=(?:\[.*?\]|\w+))*"
 
 
 @dataclass(frozen=True)
 class Dialect:
-    # None for the broker's own.
+    # The native dialect has no name.
     name: str | None
     tools: Tools
     instructions: str
-    # For each phrase of the broker's that names one of its own tools, the dialect's.
+    # Maps each phrase that names a native tool to this dialect's wording.
     phrases: Mapping[str, str] = field(default_factory=dict)
     render: Callable[[object, int, Advise], str] = render
     is_strict: bool = False
@@ -34,7 +34,7 @@ class Dialect:
         return f"/mcp/{self.name}" if self.name else "/mcp"
 
     def advise(self, text: str) -> str:
-        """A next step that the dialect has no tool for is said to be at /mcp."""
+        """Reword tool names for this dialect. A tool that it lacks is marked as being at /mcp."""
 
         def reword(found: re.Match[str]) -> str:
             return self.phrases.get(found[0], f"{found[0]} (at /mcp)")
@@ -57,7 +57,7 @@ def mover(action: Action, stop_seconds: float = 0) -> Callable[[Call, Request], 
 
 
 async def stop(call: Call, _: Request) -> Report | str:
-    """Those servers take a stop with nothing to stop lightly, and scripts end with one to be safe."""
+    """Having no session is not an error, as in the original servers: scripts often end with a spare stop."""
     if not (sessions := current_session.sessions(call)):
         return "There was no debug session to stop."
     call.enter(sessions[-1])

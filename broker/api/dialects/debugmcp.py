@@ -16,7 +16,7 @@ from broker.tools.registry import Tool, by_name
 from broker.tools.requests import Request, Text, as_list
 from broker.tools.saved_breakpoints import SavedList
 
-# What that server calls the configuration that it makes up.
+# DebugMCP's name for the configuration that it generates itself.
 _NO_CONFIGURATION = "Default Configuration"
 _MOST_CHILDREN = 100
 _MOST_NAMES_LISTED = 200
@@ -148,7 +148,7 @@ async def _get_values(call: Call, request: Names) -> Variables:
     unknown = [variable.name for variable in found.variables if variable.error is not None]
     if len(unknown) == len(found.variables):
         return found
-    # Some that are not there do not make a failure of those that are.
+    # The call succeeds if any name is found, and the missing names become a note.
     known = tuple(variable for variable in found.variables if variable.error is None)
     notes = (f"not found: {', '.join(unknown)}; list_variable_names shows what there is",) if unknown else ()
     return _withheld(replace(found, variables=known, notes=notes))
@@ -164,7 +164,7 @@ async def _evaluate(call: Call, request: Expression) -> Evaluations | Variables:
 
 
 def _withheld(found: Variables) -> Variables:
-    """Of a value with children, only their names and types: its preview would give theirs away."""
+    """Show only the names and types of children, and drop the parent's preview, which has their values."""
     shown: list[Variable] = []
     room = _MOST_CHILDREN
     for variable in found.variables:

@@ -18,7 +18,7 @@ from broker.tools.requests import Index, Request
 _DEEPEST = 10
 _MOST_IN_A_FRAME = 200
 _LONGEST_VALUE = 1000
-# Never used twice, so that a reference from an earlier stop is an error and not another variable.
+# References are never reused, so one from an earlier stop is an error and not another variable.
 _references = itertools.count(1)
 
 
@@ -41,7 +41,7 @@ class Children(Request):
 
 @dataclass(frozen=True)
 class Branch:
-    # Without its children.
+    # The variable's children are moved to `branches`.
     variable: Variable
     reference: int
     branches: tuple["Branch", ...]
@@ -49,12 +49,12 @@ class Branch:
 
 @dataclass(frozen=True)
 class Tree:
-    # The path that the branches' own begin with.
+    # The parent's path, which prefixes each branch's name.
     name: str
     branches: tuple[Branch, ...]
     total: int
     is_indented: bool
-    # For a frame: its index, the depth and the children of each node.
+    # For a frame: its index, the depth limit, and the limit on children per node.
     limits: tuple[int, int, int] | None = None
 
 
@@ -120,7 +120,7 @@ def _numbered(call: Call, frame: int, variables: tuple[Variable, ...]) -> tuple[
 
 
 def _fitted(tree: Tree, limit: int) -> str:
-    """It must stay JSON, so the deepest levels are left out first, and then the last variables."""
+    """Fit the limit as valid JSON, by dropping the deepest levels first and then the last variables."""
     count = len(tree.branches)
     cuts = [(depth, count) for depth in range(tree.limits[1] if tree.limits else 0, -1, -1)]
     for depth, shown in (*cuts, *((0, fewer) for fewer in reversed(range(count)))):

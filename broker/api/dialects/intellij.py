@@ -107,7 +107,7 @@ async def _project(call: Call, request: InProject, file: str = "") -> Workspace:
 
 
 async def _sessions(call: Call, request: InProject, wanted: str | None = None) -> list[Session]:
-    """As an IDE would, it shows all of the user's, whoever started them. The likeliest is last."""
+    """Return all of the user's sessions, whichever client started them, with the likeliest last."""
     project = (await _project(call, request)).name if request.project else None
     sessions = call.broker.sessions
     found = [
@@ -128,7 +128,7 @@ async def _enter(call: Call, request: InSession) -> None:
 
 
 def _join(call: Call, workspace: str) -> None:
-    """A session that was started without the saved breakpoints takes them up when they are changed here."""
+    """Subscribe the workspace's sessions to the saved breakpoints, if they were started without them."""
     for session in call.broker.sessions.of(call.caller):
         if session.run.launch.workspace.name == workspace and session.saved_list is None:
             session.saved_list = ""

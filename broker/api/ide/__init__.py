@@ -1,1 +1,1 @@
-"""The DAP endpoint, for editors. Each request becomes a use case, and none reaches a debug adapter."""
+"""The DAP endpoint, for editors. Requests become tool calls, and are never passed to a debug adapter."""

@@ -1,8 +1,8 @@
-"""An editor's breakpoints, beside those of the others in the session.
+"""Keeps an editor's breakpoints in step with those of the session's other clients.
 
-DAP has an editor send the whole of a file's breakpoints, so its own are a set apart, under ids of their own.
-The others' are announced, to be shown in its margin. It then sends those back among its own, bare, and they
-are recognised by their lines.
+A DAP editor sends all of a file's breakpoints at once, so its own are kept as a separate set with their own
+ids. Other clients' breakpoints are sent as events, for its margin. The editor sends those back among its own,
+with no id or condition, and they are recognised by their lines.
 """
 
 import itertools
@@ -39,13 +39,13 @@ class Margin:
         self._prefix = id_prefix(editor.caller.name)
         self._serials = itertools.count(1)
         self._own: dict[_Wanted, str] = {}
-        # The files and lines at which the editor shows the others' breakpoints, by id.
+        # The file and line at which the editor shows each of the other clients' breakpoints, by id.
         self._shown: dict[str, tuple[str | None, int | None]] = {}
-        # DAP's number for each id, and what the editor was last told of it.
+        # For each breakpoint id: its DAP id, and the state last sent to the editor.
         self._numbers: dict[str, int] = {}
         self._told: dict[str, Message] = {}
         self._views: dict[str, BreakpointView] = {}
-        # Whether the session may have any of the editor's.
+        # Whether the session may hold any of this editor's breakpoints.
         self.has_set = False
 
     def own(self) -> list[Message]:
@@ -70,7 +70,7 @@ class Margin:
         return await self._replace(None, places, request.breakpoints)
 
     def changes(self, views: Sequence[BreakpointView] | None = None) -> list[Message]:
-        """The events that bring the editor up to date, with these or else with the last that were seen."""
+        """Return the events that bring the editor up to date with `views`, or with the last views seen."""
         if views is not None:
             self._views = {view.id: view for view in views}
         events = []
@@ -81,7 +81,7 @@ class Margin:
         taken = {(entry.file, entry.line) for entry in self._own}
         taken |= {_place(self._views[id]) for id in self._own.values()}
         others: dict[str, tuple[str | None, int | None]] = {}
-        # A margin has room for one on a line.
+        # An editor's margin can show only one breakpoint per line.
         for view in sorted(self._views.values(), key=lambda view: view.id not in self._shown):
             is_placed = view.line and view.enabled and view.code is not None
             if is_placed and not view.id.startswith(self._prefix) and _place(view) not in taken:
@@ -94,7 +94,7 @@ class Margin:
         return events
 
     def withdraw(self, ids: Sequence[str] | None = None) -> list[Message]:
-        """The others' breakpoints, which an editor would else keep as its own for the next session."""
+        """Remove other clients' breakpoints from the editor, which would otherwise keep them as its own."""
         going = list(self._shown) if ids is None else ids
         for id in going:
             del self._shown[id]
@@ -123,7 +123,7 @@ class Margin:
                 answer if isinstance(answer, dict) or answer in known else _refused(error)
                 for answer in answers
             ]
-        # One that the person cleared is not theirs to remove, so it is announced again.
+        # The user cannot remove another client's breakpoint, so a cleared one is announced again.
         for id, (where, _) in list(self._shown.items()):
             if where == file and id not in answers:
                 del self._shown[id], self._told[id]

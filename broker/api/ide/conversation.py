@@ -42,7 +42,7 @@ class Conversation:
         self._margin = margin = Margin(editor)
         inspector = Inspector(editor)
         self._follower = Follower(editor, margin, inspector)
-        # The launch request and what it asks for, from its arrival on.
+        # The launch request and its parsed arguments, once it has arrived.
         self._launch: tuple[Message, arguments.Launch] | None = None
         self._starting: asyncio.Task[Joined] | None = None
         self._is_configured = False
@@ -55,7 +55,7 @@ class Conversation:
             "variables": (arguments.Variables, inspector.variables),
             "exceptionInfo": (arguments.OfThread, inspector.exception_info),
             "source": (arguments.ReadSource, inspector.source),
-            # The session has these take turns, and output is to flow while they run.
+            # The session serialises these two itself, and output must keep flowing while they run.
             "evaluate": (arguments.Evaluate, inspector.evaluate),
             "setVariable": (arguments.SetVariable, inspector.set_variable),
         }
@@ -84,9 +84,9 @@ class Conversation:
                 await self._refuse(request)
 
     async def disconnect(self, request: Message) -> None:
-        with suppress(InvalidRequest):  # leaving always works
+        with suppress(InvalidRequest):  # a disconnect succeeds even with bad arguments
             asked = arguments.parse(arguments.Disconnect, "disconnect", request.get("arguments"))
-            # VS Code answers `terminated` with a disconnect that asks to keep what is already over.
+            # VS Code answers `terminated` with a disconnect that asks to keep the ended program.
             self._ends_its_session = asked.terminate_debuggee or self._follower.has_ended
         await self._tasks.cancel()
         await self._editor.send(*self._margin.withdraw())
@@ -94,7 +94,7 @@ class Conversation:
         await self._editor.send(success(request), event("terminated"))
 
     def leave(self) -> asyncio.Task[None]:
-        """On a task of the broker's, since the connection's may be cancelled."""
+        """Clean up in a task that the broker owns, since the connection's task may be cancelled."""
         self._leaving = self._leaving or self._editor.broker.calls.spawn(self._leave())
         return self._leaving
 
@@ -118,7 +118,7 @@ class Conversation:
         except BrokerError as error:
             problem = error
         except Exception as error:
-            # Its message may quote a value of the program's.
+            # The error's message is not logged, since it may quote one of the program's values.
             log.error("an editor's request failed", command=command, error=type(error).__name__)
             problem = BrokerError(f"{command} met an internal error, which the broker has logged.")
         else:
@@ -129,7 +129,7 @@ class Conversation:
         return problem
 
     async def _follow_up(self, command: str, problem: BrokerError | None) -> None:
-        """The events that come after a response."""
+        """Send the events that must follow a response."""
         editor = self._editor
         if command in _SETS_BREAKPOINTS:
             self._follower.look_again()
@@ -137,7 +137,7 @@ class Conversation:
         elif command in _MOVES:
             self._follower.look_again()
             if problem and editor.stop and not isinstance(problem, MovedOn):
-                # An editor takes the program to be running from the moment that it asks.
+                # An editor assumes that the program runs as soon as it asks, so the stop is sent again.
                 await editor.send(self._follower.stopped(editor.stop))
         elif command == "attach" and not problem:
             await editor.send(event("initialized"))
@@ -148,7 +148,7 @@ class Conversation:
                 self._tasks.spawn(self._follower.run(ends_with_the_program=bool(self._launch)))
 
     async def _refuse(self, request: Message) -> None:
-        # No use case has this name: the attempt is counted and recorded, as that of any unknown tool is.
+        # No tool has this name, so the attempt is counted and audited like any unknown tool's.
         with suppress(BrokerError):
             await asyncio.shield(self._editor.begin("an unknown DAP request"))
         await self._editor.send(failure(request, f"The broker does not serve {request['command'][:100]!r}."))
@@ -208,7 +208,7 @@ class Conversation:
         )
 
     async def _no_filters(self, _: arguments.Arguments) -> None:
-        """None are offered, and some editors send their empty choice all the same."""
+        """No exception filters are offered, but some editors send an empty list anyway."""
 
     async def _move(self, action: str, request: arguments.OfThread) -> Message | None:
         thread = None if action == "continue" else request.thread_id
@@ -217,7 +217,7 @@ class Conversation:
         return {"allThreadsContinued": True} if action == "continue" else None
 
     async def _pause(self, _: arguments.Arguments) -> None:
-        """All threads stop, and the one that is named may be only the stand-in of a running program."""
+        """The thread id is ignored: all threads stop, and the id may be only a placeholder."""
         await self._editor.ask("pause")
 
     def _require_fresh(self) -> None:
@@ -226,7 +226,7 @@ class Conversation:
 
 
 def _newest(sessions: tuple[SessionSummary, ...], workspace: str | None, user: str) -> str:
-    """One whose program is over is taken only if there is no other."""
+    """Return the newest session, preferring those whose program has not ended."""
     if fitting := [session for session in sessions if workspace in (None, "", session.workspace)]:
         return min(
             fitting, key=lambda session: (session.state in ("exited", "failed"), session.age_seconds)

@@ -1,4 +1,4 @@
-"""One editor's place in a session: how it asks the service, how it is told things, and how it names files."""
+"""One editor's connection to a session: its tool calls, its outgoing messages and its file names."""
 
 import asyncio
 import itertools
@@ -26,7 +26,7 @@ class Editor:
         self.caller = caller
         self.client = arguments.Initialize()
         self.session: str | None = None
-        # The stop that the editor was last told of, unless it knows that the program has left it.
+        # The stop last reported to the editor, or None once the editor knows that the program resumed.
         self.stop: StopView | None = None
         self._write = write
         self._setting: asyncio.Task[Any] | None = None
@@ -41,12 +41,12 @@ class Editor:
         return task
 
     async def settled(self) -> None:
-        """Wait for breakpoints that are being set, which could else come after their removal."""
+        """Wait for a pending `set_breakpoints`, which could otherwise finish after the clean-up."""
         if self._setting:
             await asyncio.wait([self._setting])
 
     async def ask(self, tool: str, **given: object) -> Any:
-        """About the session. The call runs to its end even if the editor goes away."""
+        """Call a tool on the session. The call runs to its end even if the editor disconnects."""
         if self.session is None:
             raise WrongState("There is no session yet. Send attach or launch, and configurationDone.")
         return await asyncio.shield(self.begin(tool, session=self.session, **given))
@@ -71,12 +71,12 @@ class Editor:
         return line + (not self.client.lines_start_at1)
 
     def source(self, file: str) -> Message:
-        """Always with a reference, since only the editor's side knows whether it has the file."""
+        """Every source has a reference, since only the editor's side knows whether it has the file."""
         reference = self._references.setdefault(file, len(self._references) + 1)
         return {"name": posixpath.basename(file), "path": file, "sourceReference": reference}
 
     def file_of(self, source: arguments.Source) -> str:
-        """Never by a path's ending: an editor sends the breakpoints of other projects too."""
+        """Paths are never matched by suffix, since an editor also sends other projects' breakpoints."""
         if source.path in self._references:
             return str(source.path)
         path = posixpath.normpath(to_posix(source.path)) if source.path else None

@@ -16,7 +16,7 @@ from broker.dap.codec import ProtocolError
 from broker.service.broker import Broker
 from broker.tasks import Tasks
 
-# Beyond these, no more is read until one is answered.
+# With this many requests pending, no more are read until one is answered.
 _MOST_UNDER_WAY = 32
 _INVALID_DATA = 1007
 
@@ -35,7 +35,7 @@ def dap_endpoint(broker: Broker) -> ASGIApp:
         socket = WebSocket(scope, receive, send)
 
         async def write(text: str) -> None:
-            with suppress(WebSocketDisconnect, RuntimeError):  # it has closed, as the reader is about to find
+            with suppress(WebSocketDisconnect, RuntimeError):  # the read loop will notice the close
                 await socket.send_text(text)
 
         await socket.accept()

@@ -12,7 +12,7 @@ from broker.tools.editors import EditorView
 from broker.tools.watching import SessionView, StopView
 
 _RETRY_SECONDS = 1
-# An editor that is further behind than this is given the end, so that a flood does not delay a stop.
+# An editor that is further behind skips to the newest output, so that a flood does not delay a stop.
 _BACKLOG_BYTES = 256 * 1024
 _THE_AGENTS_STEP = " Call start_debugging."
 
@@ -31,7 +31,7 @@ class Follower:
         self._is_stale = self.has_ended = False
 
     def look_again(self) -> None:
-        """A request has changed things, so a picture that is on its way may be out of date."""
+        """Note that a request changed the session, so that a view being fetched may be out of date."""
         self._is_stale = True
 
     async def run(self, *, ends_with_the_program: bool) -> None:
@@ -58,7 +58,7 @@ class Follower:
                 return
 
     async def restore_margin(self) -> None:
-        """With the turn held: the others' breakpoints that the person has just cleared are put back."""
+        """Restore other clients' breakpoints that the user just cleared. The caller holds `turn`."""
         if self._last and not self.has_ended:
             await self._editor.send(*self._margin.changes())
 
@@ -111,7 +111,7 @@ class Follower:
         while self._cursor < total:
             cursor = max(self._cursor, total - _BACKLOG_BYTES)
             output = (await self._editor.ask("look_at_output", cursor=cursor)).output
-            if output.next_cursor <= self._cursor:  # it has been restarted meanwhile
+            if output.next_cursor <= self._cursor:  # the program was restarted meanwhile
                 return
             if (skipped := output.cursor - self._cursor) > 0:
                 await self._editor.send(remark(f"[{skipped} bytes of output are not shown]"))

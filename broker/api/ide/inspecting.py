@@ -1,4 +1,4 @@
-"""Threads, stacks, variables and source. The numbers that an editor knows them by last for one stop."""
+"""Threads, stacks, variables and source. Frame ids and variable references are valid for one stop."""
 
 import itertools
 from contextlib import suppress
@@ -33,14 +33,14 @@ class _Holder:
     at: _Frame
     scope: str | None = None
     handle: int | None = None
-    # What its children's names begin with.
+    # The prefix of its children's names.
     name: str = ""
-    # False within the result of an expression, which could be reached again only by running it again.
+    # False inside an expression's result, which can be reached again only by re-evaluating it.
     has_path: bool = True
     # Whether the editor was told how many children it has, and so asks for them in pages.
     is_paged: bool = False
     start: int = 0
-    # Of the children that have been shown, by the names that they were shown with.
+    # Maps the displayed name of each child shown so far to its full path.
     paths: dict[str, str] = field(default_factory=dict, compare=False)
 
 
@@ -50,7 +50,7 @@ T = TypeVar("T", _Frame, _Holder)
 class Inspector:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
-        # Never given twice, so that a request that was meant for one stop cannot be answered from the next.
+        # Numbers are never reused, so that a request meant for one stop is not answered from the next.
         self._numbers = itertools.count(1)
         self._numbered: dict[int, _Frame | _Holder] = {}
         self._threads: dict[int, str] = {}
@@ -61,7 +61,7 @@ class Inspector:
             self._threads.clear()
 
     async def threads(self, _: arguments.Arguments) -> Message:
-        """Those of the last stop: a running program is not stilled to list them. There is one to pause."""
+        """List the last stop's threads, without pausing the program. A placeholder lets an editor pause."""
         if self._editor.stop:
             with suppress(MovedOn):
                 self._threads = dict((await self._editor.ask_at_stop("look_at_threads")).threads)
@@ -91,7 +91,7 @@ class Inspector:
                     "variablesReference": local,
                     "expensive": False,
                 },
-                # So that an editor does not read them unasked.
+                # `expensive` keeps an editor from reading the globals unasked.
                 {"name": "Globals", "variablesReference": other, "expensive": True},
             ]
         }
@@ -123,7 +123,7 @@ class Inspector:
         return {"variables": shown}
 
     async def evaluate(self, request: arguments.Evaluate) -> Message:
-        """A hover never runs code, and a watch does only if it is more than a path."""
+        """A hover never runs code, and a watch does only if it is not a plain variable path."""
         stop = self._editor.require_stop()
         at = self._known(_Frame, request.frame_id) if request.frame_id else _Frame(stop.id, stop.thread, 0)
         item = None if request.context == "repl" else await self._at_path(at, request.expression)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 # Rewrites the broker's own words for a caller whose tools have other names.
 Advise = Callable[[str], str]
 
-# Kept free for the line that says what was cut.
+# This much room is reserved for the line that says what was cut.
 _MARK_BYTES = 180
 
 
@@ -40,11 +40,11 @@ class Page:
         self._used += size(line)
 
     def hint(self, line: str) -> None:
-        """A line of the broker's own, which may name a tool."""
+        """Add a line that the broker wrote, with its tool names reworded for the caller's dialect."""
         self.add(self.advise(line))
 
     def add_some(self, lines: Sequence[str], cut: Callable[[int], str], share: float = 1) -> int:
-        """Add the lines that fit a share of the page. `cut` is told how many did, and names the rest."""
+        """Add the lines that fit `share` of the page. `cut` takes their count and describes the rest."""
         room = min(self.room, int(self.limit * share)) - _MARK_BYTES
         for shown, line in enumerate(lines):
             line = clip(line, room) if shown == 0 else line

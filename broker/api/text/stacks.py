@@ -16,7 +16,7 @@ def frame_line(frame: Frame, last_index: int | None = None) -> str:
 
 
 def _folded(frames: tuple[Frame, ...]) -> list[tuple[Frame, int]]:
-    """Each frame, and the index of the last that repeats it."""
+    """Fold runs of identical frames into the first frame and the index of the last."""
     runs = (list(run) for _, run in groupby(frames, key=lambda frame: replace(frame, index=0)))
     return [(run[0], run[-1].index) for run in runs]
 
@@ -57,7 +57,7 @@ def add_stacks(page: Page, result: Stacks) -> None:
 
 
 def add_overview(page: Page, stacks: tuple[ThreadStack, ...], share: float) -> None:
-    """Those in the user's code first, each with its own frames and the library call that they made."""
+    """List threads in user code first, each with its user frames and the library call that they made."""
     ordered = sorted(stacks, key=lambda stack: all(frame.library for frame in stack.frames))
 
     def summary(stack: ThreadStack) -> str:

@@ -20,14 +20,14 @@ def variable_line(variable: Variable, room: int = 4000) -> str:
         )
     if variable.value == "":
         return f"{name}: done"
-    if variable.children:  # they follow, and say it better
+    if variable.children:  # the children follow, so the preview is redundant
         return f"{name} = {variable.type} ({variable.total_children} items)"
     was = f"  (was {clip(variable.previous, _LONGEST_PREVIOUS)})" if variable.previous is not None else ""
     return f"{name} = {clip(variable.value, room)}{was}"
 
 
 def even_lines(variables: tuple[Variable, ...], room: int) -> list[str]:
-    """All of them within `room`: short values stay whole, and the long ones share what is left."""
+    """Fit all the variables in `room`: short values stay whole, and long ones share what is left."""
     lines = [variable_line(variable) for variable in variables]
     for done, index in enumerate(sorted(range(len(lines)), key=lambda index: size(lines[index]))):
         lines[index] = clip(lines[index], room // (len(lines) - done) - 1)

@@ -41,7 +41,7 @@ async def debug_a_program(url: str, token: str, certificate: str | None) -> None
 
 
 async def _debug(client: Client, workspace: str) -> str | None:
-    """Returns what went wrong, if anything: an exception would leave the client wrapped in groups."""
+    """Return the failure, if any, since the MCP client would wrap an exception in exception groups."""
     stop = {"file": "main.py", "line": 3}
     reply = await _call(client, "start_debugging", workspace=workspace, program="main.py", breakpoints=[stop])
     session = reply.split()[0]

@@ -1,6 +1,6 @@
-"""`helm test`: a cluster may accept a NetworkPolicy and ignore it, and only traffic can tell.
+"""`helm test`: a cluster may accept a NetworkPolicy and ignore it, and only real traffic can tell.
 
-This Pod makes another among the sandboxes, and each calls the other. This one's own policy allows both calls.
+This Pod starts a probe Pod among the sandboxes, and each dials the other. This Pod's policy allows both ways.
 """
 
 import asyncio
@@ -33,7 +33,7 @@ async def report_on_policy(image: str, own_address: str, *, is_required: bool) -
         while time.monotonic() < deadline and not (got_in and callers):
             got_in = await gets_through(address, LINK_PORT) or got_in
             await asyncio.sleep(0.1)
-        # Or its silence would prove nothing.
+        # The probe must still be running, or its silence would prove nothing.
         await _when_listening(cluster, name)
     print(f"into a sandbox, from a Pod that is not the broker: {'OPEN' if got_in else 'blocked'}")
     print(f"out of a sandbox, to another Pod: {'OPEN' if callers else 'blocked'}")
@@ -51,7 +51,7 @@ async def report_on_policy(image: str, own_address: str, *, is_required: bool) -
 
 def _probe_pod(settings: Settings, name: str, image: str, peer: str) -> Manifest:
     command = ["python", "-m", "broker.cli.chart", "probe", peer, str(LINK_PORT)]
-    # A node may always reach its Pods, so being ready shows that it listens.
+    # A node can always reach its Pods, so readiness shows that the probe is listening.
     readiness = {
         "readinessProbe": {"tcpSocket": {"port": LINK_PORT}, "periodSeconds": 1, "timeoutSeconds": 5}
     }

@@ -28,7 +28,7 @@ async def gets_through(address: str, port: int) -> bool:
 
 
 async def listen_and_call(peer: str, port: int) -> None:
-    """Until its Pod is removed."""
+    """Listen until the Pod is removed, and dial the peer until one connection succeeds."""
     async with await listen(port, set()) as server:
         while not await gets_through(peer, port):
             pass

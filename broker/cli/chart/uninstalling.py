@@ -10,7 +10,7 @@ from broker.sandboxes.kubernetes.manifests import sandbox_labels
 from broker.sandboxes.kubernetes.status import has_ended
 from broker.settings import load_settings
 
-# A broker's grace period, and more. A Pod on a node that is lost stays listed until the node is removed.
+# This exceeds a broker's grace period. A Pod on a lost node stays listed until the node is removed.
 _STOPPING_SECONDS = 90
 
 
@@ -25,7 +25,7 @@ async def remove_release(namespace: str, deployment: str, release: str) -> None:
         # Helm leaves its test Pods behind.
         await remove_pods(home, own | {"app.kubernetes.io/component": "test"})
         await _until_stopped(home, own | {"app.kubernetes.io/component": "broker"})
-        # Not the operator's own labels, which an upgrade may have changed.
+        # The operator's own labels are left out, since an upgrade may have changed them.
         labels = sandbox_labels(settings.model_copy(update={"kubernetes_pod_labels": own}))
         removed = await remove_pods(sandboxes, labels)
         await _until_stopped(sandboxes, labels)

@@ -13,7 +13,7 @@ from broker.store.folder import DataFolder
 
 _POLL_SECONDS = 0.1
 _START_SECONDS = 40
-# Time for somebody's own broker to come back, before another is started in its place.
+# How long to wait for a broker that the user started to come back, before starting another.
 _RETURN_SECONDS = 15
 _IDLE_SECONDS = 1800
 
@@ -26,7 +26,7 @@ class Finder:
         self._was_somebodys_own = False
 
     def find(self, seconds: float) -> Client:
-        """A broker that is restarting is given that long."""
+        """Wait up to `seconds` for a broker that is restarting."""
         began = time.monotonic()
         while True:
             waited = time.monotonic() - began
@@ -51,7 +51,7 @@ class Finder:
         return client
 
     def _start(self) -> None:
-        """It outlives this process, since other clients may come to share it."""
+        """The new broker outlives this process, since other clients may come to share it."""
         with self._folder.starting_lock():
             if self._folder.is_served():
                 return

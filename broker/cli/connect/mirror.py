@@ -27,7 +27,7 @@ _INSTALLED = re.compile(r"/(site-packages|dist-packages|node_modules|lib/python\
 
 class Mirror:
     def __init__(self, folder: Path, *, is_only: bool, is_on: bool) -> None:
-        """Unless it `is_only`, the project that a call names by its full path is synced too."""
+        """Unless `is_only` is set, a project that a call names by its full path is synced too."""
         # Some clients start their servers in the home folder, or at the root.
         self.folder = None if _is_too_wide(folder) and not is_only else folder
         self._is_only = is_only
@@ -48,7 +48,7 @@ class Mirror:
                     if path != folder and path.is_dir():
                         self._sync(client, path)
             except BrokerError:
-                if tool not in _LISTING:  # the others would run code that is out of date
+                if tool not in _LISTING:  # other tools would run out-of-date code
                     raise
 
     def _folder_meant(self, arguments: Mapping[str, Any]) -> Path | None:
@@ -96,7 +96,7 @@ def _project_of(path: Path) -> Path | None:
 
 
 def _programs(arguments: Mapping[str, Any], folder: Path) -> Iterator[str]:
-    """What is to run is sent even if git ignores it; and with an assembly, all that lies beside it."""
+    """Yield the files to run, which are sent even if git ignores them. An assembly brings its folder."""
     command = arguments.get("command")
     first_words = (
         command.split()[:2] if isinstance(command, str) else command[:2] if isinstance(command, list) else []

@@ -36,7 +36,7 @@ class Relay:
         self._finder = finder
         self._mirror = mirror
         self._dialect = dialect
-        # The revision that `initialize` settled on. The newest has no handshake, and is in each request.
+        # The protocol version from `initialize`. The newest has no handshake, and is in each request.
         self._version: str | None = None
         # The requests that still want an answer, by id.
         self._awaited: set[object] = set()
@@ -82,7 +82,7 @@ class Relay:
         try:
             return self._send(self._finder.find(_HANDSHAKE_SECONDS), request)
         except BrokerError as error:
-            # A client gives up on a server whose handshake fails. Each call tries again, and says why.
+            # A client drops a server whose handshake fails, so answer locally. Tool calls will retry.
             print(f"debug-broker: {error}", file=sys.stderr)
             from broker.cli.connect.stand_in import answer
 
@@ -183,7 +183,7 @@ def _error(id: object, code: int, message: str) -> Json:
 
 
 def _failure(request: Json, message: str) -> Json:
-    """An agent reads a tool's error, but may never see the protocol's."""
+    """A failed call becomes a tool error, since an agent may never see a JSON-RPC error."""
     if request["method"] != "tools/call":
         return _error(request["id"], _INTERNAL_ERROR, message)
     result = {"content": [{"type": "text", "text": message}], "isError": True}

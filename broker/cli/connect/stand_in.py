@@ -1,4 +1,4 @@
-"""Answers the handshake and the listings while no broker does. It is slow to import."""
+"""Answers the handshake and the listings while no broker is reachable. This module is slow to import."""
 
 import asyncio
 from typing import Any, NoReturn

@@ -1,7 +1,7 @@
 """How an editor reaches the relay: on stdio, or on a loopback port.
 
-Every user and program on the machine can reach that port, and so can a web page. Whoever is let in acts with
-the token, so a key is asked for, which is kept in a file that only the user can read.
+Any local user, program or web page can reach the port, and a connection acts with the user's token. So a
+connection must present a key, which is kept in a file that only the user can read.
 """
 
 import os
@@ -21,7 +21,7 @@ from broker.user_files import write_atomically
 
 _CHUNK_BYTES = 65536
 _MOST_CONNECTIONS = 32
-# For a connection to be let in.
+# A new connection has this long to present the key.
 _KEY_SECONDS = 30
 _SHORTEST_KEY = 16
 

@@ -1,4 +1,4 @@
-"""Between the editor's paths and the workspace's, which are relative to its root."""
+"""Translates between the editor's paths and the workspace's, which are relative to its root."""
 
 import os
 import re
@@ -12,7 +12,7 @@ _FETCHED = re.compile(r"dap-src://\d+/(\d+)/.*")
 
 class LocalCopy:
     def __init__(self, root: Path) -> None:
-        # As the editor spells it, which may be through a link.
+        # Symbolic links are not resolved, so that paths match the editor's.
         self.root = Path(os.path.abspath(root))
 
     def inbound(self, request: Message) -> None:

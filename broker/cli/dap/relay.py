@@ -1,7 +1,7 @@
 """Carries one editor's messages to the broker and back.
 
-The broker is not called until `attach` or `launch`. Only these can carry a port's key, and their failure is
-the one that every editor shows. So `initialize` is answered here, and repeated to the broker then.
+The broker is not contacted until `attach` or `launch`: only those can carry the port's key, and every editor
+shows their failure. So `initialize` is answered here, and replayed to the broker on connecting.
 """
 
 import hmac
@@ -36,10 +36,10 @@ class Options:
 
 
 class _Direct(reconnect):
-    """As a context manager, it connects once."""
+    """A WebSocket connector that, as a context manager, connects only once."""
 
     def process_redirect(self, exc: Exception) -> Exception:
-        """None is followed, as with every other request that carries the token."""
+        """Refuse redirects, as for every other request that carries the token."""
         return exc
 
 
@@ -61,7 +61,7 @@ class Relay:
         return self._socket is not None
 
     def run(self, chunks: Iterator[bytes]) -> None:
-        """Until the editor disconnects or goes away. Raises ProtocolError if it does not speak DAP."""
+        """Relay until the editor disconnects or closes. Raise ProtocolError if it does not speak DAP."""
         decoder = Decoder(_LARGEST_REQUEST)
         with ExitStack() as opened:
             try:
@@ -73,7 +73,7 @@ class Relay:
                 self._is_leaving = True
 
     def _take(self, request: Message, opened: ExitStack) -> bool:
-        """False when there is no more to do."""
+        """Handle one request, and return False after a `disconnect`."""
         command = request["command"]
         if command == "disconnect":
             self._disconnect(request)
@@ -123,7 +123,7 @@ class Relay:
         self._returning.start()
 
     def _client(self) -> Client:
-        """Found anew for each editor, since a broker that `connect` starts has another port each time."""
+        """Look the broker up for each editor, since one that `connect` starts has a new port each time."""
         if self._options.url is None:
             return Client.configured()
         from broker.settings import load_settings
@@ -147,7 +147,7 @@ class Relay:
             self._send(success(request))
 
     def _bring_back(self, socket: ClientConnection) -> None:
-        # The other clients' breakpoints in the editor's margin, which it must not be left with.
+        # Other clients' breakpoints in the editor's margin, to be removed if the connection is lost.
         shown: dict[int, Message] = {}
         with suppress(ConnectionClosed):
             for text in socket:
@@ -169,7 +169,7 @@ class Relay:
             self._send(event("terminated"))
 
     def _send(self, message: Message) -> None:
-        with self._writing, suppress(OSError, ValueError):  # the editor has gone, as the reader will find
+        with self._writing, suppress(OSError, ValueError):  # the read loop will notice the close
             self._write(encode({**message, "seq": next(self._numbers)}))
 
 
@@ -181,7 +181,7 @@ def _is_folder(path: Path) -> bool:
 
 def _open(client: Client, opened: ExitStack) -> ClientConnection:
     headers = client.authorization()
-    client.probe()  # for its account of a broker that is away, or of a certificate that is not trusted
+    client.probe()  # gives a clearer error for an absent broker or an untrusted certificate
     try:
         return opened.enter_context(
             _Direct(

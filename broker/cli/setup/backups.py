@@ -1,4 +1,4 @@
-"""Copies of what a run replaces. Settings hold secrets, so no copy is left beside its original."""
+"""Backups of the files that `setup` replaces. They may hold secrets, so none is left by its original."""
 
 import shutil
 import tempfile
@@ -10,7 +10,7 @@ from broker.user_files import write_atomically, xdg_home
 
 class Backups:
     def __init__(self) -> None:
-        # This run's own, made when it is first needed.
+        # The folder for this run of `setup`, created when it is first needed.
         self.folder: Path | None = None
 
     def keep_file(self, path: Path, content: bytes) -> None:

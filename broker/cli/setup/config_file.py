@@ -62,7 +62,7 @@ class ConfigFile:
         return (bom + text.replace("\n", newline)).encode(errors="surrogateescape")
 
     def check_writable(self) -> None:
-        # Replacing a file needs no permission on the file itself, but its owner has said no.
+        # An atomic replace would succeed on a read-only file, but the owner's choice is respected.
         if self.content is not None and not self.path.stat().st_mode & stat.S_IWUSR:
             raise InvalidRequest("It is read-only. Make it writable, or add by hand what --print shows.")
 
@@ -98,7 +98,7 @@ class ConfigFile:
         return settings
 
     def _reconcile(self, text: str, path: Sequence[str], old: dict[str, Any], new: dict[str, Any]) -> str:
-        """Field by field, so that comments within an entry outlast a change to it."""
+        """Apply the changes field by field, so that comments inside an entry survive."""
         for key, value in new.items():
             if isinstance(value, dict) and isinstance(old.get(key), dict):
                 text = self._reconcile(text, [*path, key], old[key], value)

@@ -1,4 +1,4 @@
-"""The broker's entry among a client's servers. None holds a token."""
+"""The broker's entry in a client's list of servers. An entry never holds a token."""
 
 import os
 import re
@@ -41,7 +41,7 @@ class Registration:
 
     @property
     def is_shared(self) -> bool:
-        """Other machines may read the file, so it can name no path of this one."""
+        """Whether the file is in a repository, and so must not name any path on this machine."""
         return repository_of(self.file) is not None
 
     def entry(self, old: Entry | None = None) -> Entry:
@@ -81,7 +81,7 @@ def connect_arguments(target: BrokerAddress, dialect: Dialect) -> list[str]:
 
 
 def own_command() -> list[str]:
-    """How to run this installation with no PATH."""
+    """Return a command that runs this installation without relying on PATH."""
     on_path = shutil.which(NAME)
     for script in (Path(sys.argv[0]), Path(sysconfig.get_path("scripts"), NAME)):
         if script.name == NAME and script.is_file():

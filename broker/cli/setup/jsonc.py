@@ -19,7 +19,7 @@ class _Node:
     members: "list[_Member]" = field(default_factory=list)
 
     def member(self, key: str) -> "_Member | None":
-        """Of two with one key, clients take the last."""
+        """If a key is repeated, clients use the last one."""
         return next((member for member in reversed(self.members) if member.key == key), None)
 
 
@@ -103,7 +103,7 @@ def _indent_unit(text: str, root: _Node) -> str:
 
 
 def _own_indent(text: str, at: int) -> str | None:
-    """None unless `at` begins its line."""
+    """Return the indentation before `at`, or None if `at` does not begin its line."""
     lead = text[text.rfind("\n", 0, at) + 1 : at]
     return None if lead.strip() else lead
 

@@ -61,7 +61,7 @@ def removal(named: Sequence[AgentClient], choices: Choices) -> Plan:
                 plan.add(Step("Skill", folder.path, "kept, as another client uses it"))
             elif folder.is_ours:
                 plan.add(Step("Skill", folder.path, "remove", folder.remove))
-    # A token cannot be shown again, so it goes only when everything does.
+    # A token cannot be shown again, so it is deleted only when every client is removed.
     if not named and not staying:
         with plan.attempt("Token", saved_tokens.location()):
             for url in sorted({url for entry in cleared.values() if (url := broker_of(entry))}):
@@ -154,12 +154,12 @@ def _stays_registered(client: AgentClient, cleared: Iterable[str]) -> bool:
                 if NAME.encode() in (file.content or b"") and file.entry() is not None:
                     return True
             except (BrokerError, OSError):
-                return True  # it may be, for all that can be told
+                return True  # an unreadable file may still have the entry
     return False
 
 
 def _distinct(paths: Iterable[Path]) -> list[Path]:
-    """Two may be one, through a link."""
+    """Drop the paths that lead to the same file through a symbolic link."""
     by_target: dict[str, Path] = {}
     for path in paths:
         by_target.setdefault(os.path.realpath(path), path)

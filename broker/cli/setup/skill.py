@@ -11,7 +11,7 @@ from broker.cli.setup.backups import Backups
 from broker.resources import bundled
 
 NAME = "debug-live"
-# In the front matter. Other products install a skill of the same name.
+# This line in the front matter marks our skill. Other products install one of the same name.
 _OUR_MARK = re.compile(rb"^ +source: debug-broker\r?$", re.MULTILINE)
 
 

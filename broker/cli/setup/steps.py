@@ -1,4 +1,4 @@
-"""What a run will do, worked out before anything is written."""
+"""The steps of a `setup` run, planned before anything is written."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,7 +32,7 @@ class Plan:
 
     @contextmanager
     def attempt(self, subject: str, path: Path) -> Iterator[None]:
-        """A failure becomes a step, so that it stops no other."""
+        """Record a failure as a step, so that the other steps still run."""
         try:
             yield
         except (BrokerError, OSError) as error:

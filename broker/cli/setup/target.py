@@ -25,10 +25,10 @@ _PLACES = {
 class BrokerAddress:
     url: str
     token: str | None = field(repr=False)
-    # A URL or a token means a broker that somebody runs. With neither, `connect` may start its own.
+    # A URL or a token implies an existing broker. With neither, `connect` may start its own.
     is_given: bool
     is_token_exported: bool
-    # Configured, saved earlier, or the local broker's own.
+    # Whether a token is configured, was saved earlier, or is the local broker's own.
     is_token_found: bool
     backend: str | None
     places: Mapping[str, str]

@@ -19,7 +19,7 @@ def put(text: str, path: Sequence[str], value: Any) -> str:
     document = tomlkit.parse(text)
     parent = _descend(document, path[:-1])
     if isinstance(value, dict) and path[-1] not in parent:
-        # Among its siblings, a table would come between the next one and the comment above that.
+        # Append at the end, or the table would separate a sibling from the comment above it.
         with suppress(tomllib.TOMLDecodeError):  # an inline table cannot be added to from outside
             loads(appended := _append(text, path, value))
             return appended
@@ -51,7 +51,7 @@ def _inline(value: Any) -> Any:
 
 
 def _with_trailing_comments(before: str, after: str) -> str:
-    """tomlkit counts the comments above a table as the end of the one before, and drops them with it."""
+    """Restore the comments above the next table, which tomlkit deletes along with the previous one."""
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
     lines: list[str] = []
     for change, old_start, old_end, start, end in SequenceMatcher(None, old, new, False).get_opcodes():
