@@ -54,16 +54,16 @@ class Head:
 
 @dataclass(frozen=True)
 class Verdict:
-    # How many are intact, and the last of those.
+    # The number of intact records, and the last of them.
     records: int
     head: Head
     problem: str | None
-    # How many came before them, and were removed by retention.
+    # The number of earlier records that retention removed.
     pruned: int = 0
 
 
 class Broken(WrongState):
-    """The chain does not hold. The message says where."""
+    """The hash chain does not verify. The message says where."""
 
 
 class InDoubt(Unavailable):
@@ -114,7 +114,7 @@ class Chain:
         return sent
 
     def holds(self, head: Head) -> bool:
-        """Asked as a writer, so that a commit that is still on its way has ended first."""
+        """Take the write lock to check, so that any commit in flight has finished first."""
         with self._express.writing():
             return any(hash == head.hash for (hash,) in self._express.read(_HASH_AT, seq=head.seq))
 
@@ -124,14 +124,14 @@ class Chain:
             return not connection.execute(_READ_HEAD).all() and not connection.execute(_LAST_RECORD).all()
 
     def fits_key(self) -> bool:
-        """Whether its end or its first record was signed with this key. One of them may be damaged."""
+        """Whether this key signed the log's head or its first record. One of the two may be damaged."""
         with self._database.reading() as connection:
             first = connection.execute(_RECORDS.limit(1)).first()
             is_sealed = self.unseal(connection.execute(_READ_HEAD).all()) is not None
         return is_sealed or (first is not None and first.hash == self._hash(_START.hash, first[:-1]))
 
     def export(self) -> Iterator[Record]:
-        """In one snapshot, so only for a reader that keeps up."""
+        """Yield every record from one read transaction, so the consumer must not be slow."""
         with self._database.reading() as connection:
             yield from map(as_record, _rows(connection, self.start(connection)))
 
@@ -141,13 +141,13 @@ class Chain:
         raise Broken("The log's end marker is damaged. Run `debug-broker audit verify`.")
 
     def start(self, connection: Connection) -> Head:
-        """What the first record follows: the last one that was pruned, if any was."""
+        """Return the head that precedes the first record, which is the last pruned record if any."""
         return self._start(connection.execute(_READ_START).all())
 
     def walk(
         self, connection: Connection, start: Head, most: int | None = None
     ) -> Generator[Row[Any], None, None]:
-        """The records after `start`. Raises Broken in place of the first that does not follow."""
+        """Yield the records after `start`, and raise Broken at the first that does not verify."""
         seq, hash = start.seq, start.hash
         with _rows(connection, start, most) as rows:
             for row in rows:
@@ -159,7 +159,7 @@ class Chain:
                 yield row
 
     def verify(self, saved: Sequence[Head] = ()) -> Verdict:
-        """`saved` are heads that it once had. Only they show that an older copy was put in its place."""
+        """`saved` holds earlier heads, which are the only way to detect a rollback to an older copy."""
         start = reached = _START
         problem = None
         saved_seqs = {head.seq for head in saved}
@@ -184,7 +184,7 @@ class Chain:
         return Verdict(reached.seq - start.seq, reached, problem, start.seq)
 
     def move_start(self, old: Head, new: Head, entry: Entry) -> bool:
-        """Disown the records up to `new`, and say so in the chain. False if another moved it first."""
+        """Move the chain's start to `new` and append `entry`. Return False if another pruner moved it."""
         with self._express.writing():
             if self._start(self._express.read(_READ_START)) != old:
                 return False
@@ -212,7 +212,7 @@ class Chain:
         return self._keys.sign("audit record", _encode([previous, *fields]))
 
     def seal(self, head: Head, kind: str = "head") -> str:
-        """Each kind of marker is sealed apart, or an old head would pass for a start."""
+        """The seal covers the marker's kind, or an old head could pass for a start marker."""
         return self._keys.sign(f"audit {kind}", str(head))
 
     def unseal(self, rows: Sequence[Sequence[Any]], kind: str = "head") -> Head | None:
@@ -228,7 +228,7 @@ class Chain:
         return start
 
     def _head_past_damage(self) -> Head:
-        """Skip a number, so that writing on does not hide that the head was tampered with."""
+        """Skip a sequence number, so that new records do not hide that the head was tampered with."""
         ((seq, hash),) = self._express.read(_LAST_RECORD) or [(0, "")]
         return Head(seq + 1, hash)
 
@@ -291,5 +291,5 @@ def _to_row(entry: Entry, seq: int) -> dict[str, Any]:
 def detail_of(stored: str) -> dict[str, Any]:
     try:
         return dict(json.loads(stored))
-    except (ValueError, TypeError):  # it has been edited, which is for `audit verify` to say
+    except (ValueError, TypeError):  # the record was edited, which `audit verify` reports
         return {}

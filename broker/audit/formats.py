@@ -1,4 +1,4 @@
-"""Records as JSON Lines, and as CSV that a spreadsheet shows as it is."""
+"""Records as JSON Lines, and as CSV whose cells a spreadsheet will not reinterpret."""
 
 import csv
 import io

@@ -15,12 +15,12 @@ log = structlog.get_logger()
 
 _BATCH_SECONDS = 0.05
 _RETRY_SECONDS = 1
-# While commits are this quick, the way to a thread and back costs about as much as they do.
+# A commit this quick runs on the event loop, since handing it to a thread would cost as much.
 _QUICK_SECONDS = 0.002
 _PUBLISH_HEAD_SECONDS = 60
 _MOST_WAITING = 10_000
 
-# Each entry, and whoever waits for its number.
+# Each entry, with a future for its sequence number if a caller is waiting.
 _Batch = list[tuple[Entry, asyncio.Future[int] | None]]
 
 
@@ -39,7 +39,7 @@ class AuditLog:
         self._head: Head | None = None
         self._published: Head | None = None
         self.failure: str | None = None
-        # Verifying takes a core for as long as the log is, so callers take turns.
+        # Verifying uses a core for a time proportional to the log's size, so callers take turns.
         self.verifying = asyncio.Lock()
 
     def start(self) -> None:
@@ -98,7 +98,7 @@ class AuditLog:
             append = partial(self._append, [entry for entry, _ in batch])
             try:
                 self._head = append() if in_place else await loop.run_in_executor(self._thread, append)
-            except Exception as error:  # whatever it is, nobody may be left waiting, or take it as written
+            except Exception as error:  # on any error, every waiter must be told of the failure
                 self._fail(batch, error)
                 return
             self.failure = None
@@ -138,7 +138,7 @@ class AuditLog:
             self._waiting[:0] = [item for item in batch if item[1] is None]
             return
         self._head, self.failure = head, None
-        # These stand in the log as sent, but their callers were refused.
+        # These records were written as `sent`, but their callers were refused, so add that outcome.
         self._waiting[:0] = [
             (
                 Entry(
@@ -162,7 +162,7 @@ class AuditLog:
             self._publish_head()
 
     def _publish_head(self) -> None:
-        """A head kept elsewhere shows a database that was rolled back whole."""
+        """Log the head, since a copy outside the database reveals a rollback of the whole database."""
         if self._head and self._head != self._published:
             log.info("audit head", head=str(self._head))
             self._published = self._head

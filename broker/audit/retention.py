@@ -17,7 +17,7 @@ from broker.store.schema import audit
 
 _CHECKED_AT_ONCE = 20_000
 _DELETED_AT_ONCE = 500
-# SQLite has no queue of writers, so one that never pauses keeps the others out.
+# SQLite does not queue writers, so a writer that never pauses starves the others.
 _PAUSE_SECONDS = 0.01
 
 
@@ -29,14 +29,14 @@ class Retention:
         self._stream = stream
 
     def due(self, before: str) -> tuple[Head, Head]:
-        """The start of the chain, and where pruning would put it."""
+        """Return the chain's current start, and the start that pruning would leave."""
         start = reached = self._start()
         while (further := self._reach(reached, before)) != reached:
             reached = further
         return start, reached
 
     def prune(self, before: str) -> Iterator[int]:
-        """In short steps, each of which yields how many records it pruned."""
+        """Prune in short steps, and yield the number of records that each step pruned."""
         while True:
             start = self._start()
             yield from self._delete_up_to(start.seq)

@@ -99,7 +99,7 @@ def search(database: Database, query: Search, viewer: Caller | None = None) -> P
 def batches(
     database: Database, query: Query, viewer: Caller | None = None, size: int = MOST_A_PAGE
 ) -> Generator[list[Record], None, None]:
-    """Every match that was in the log when it began, and is not pruned meanwhile. It blocks."""
+    """Yield every match that existed at the start and is not pruned meanwhile. This blocks."""
     matching = select(audit).where(*_conditions(query), *_visible(database, viewer)).limit(size)
     is_rising = query.order == "asc"
     matching = matching.order_by(audit.c.seq if is_rising else audit.c.seq.desc())
@@ -110,7 +110,7 @@ def batches(
             rows = connection.execute(matching.where(audit.c.seq.between(first, last))).all()
             if len(rows) == size:
                 first = last = rows[-1].seq
-            # From the next record that there is, since an edited log may have a gap of any width.
+            # Jump to the next existing record, since an edited log may have a gap of any width.
             if is_rising:
                 low = connection.scalar(select(func.min(audit.c.seq)).where(audit.c.seq > last)) or high + 1
             else:
@@ -125,7 +125,7 @@ def _bounds(database: Database, query: Query) -> tuple[int, int]:
         low = max(connection.scalar(select(func.max(audit_start.c.seq))) or 0, query.after or 0) + 1
         high = connection.scalar(select(func.max(audit.c.seq))) or 0
         if query.since:
-            # Times need not rise with `seq`. The sum makes the planner use their index.
+            # Times need not rise with `seq`. The `+ 0` makes the planner use the index on time.
             span = select(func.min(audit.c.seq + 0), func.max(audit.c.seq + 0)).where(*_period(query))
             first, last = connection.execute(span).one()
             low, high = max(low, first or 0), last or 0
@@ -143,7 +143,7 @@ def _conditions(query: Query) -> Iterator[ColumnElement[bool]]:
     for name in ("user", "session", "action", "outcome"):
         if wanted := getattr(query, name):
             yield audit.c[name] == storable(wanted)
-    # As an expression, so that SQLite walks the window and not the index of times.
+    # The `+ ""` makes SQLite scan the `seq` window instead of the index on time.
     yield from _period(query, audit.c.time + "")
     if query.text:
         yield or_(

@@ -26,13 +26,13 @@ class Stream:
         logging.getLogger(__name__).setLevel(logging.INFO)
 
     def position(self) -> Head:
-        """The last record that needs no sending."""
+        """Return the last record that was already sent or pruned."""
         with self._database.reading() as connection:
             return self._position(connection)
 
     def send_some(self) -> bool:
-        """Whether there may be more."""
-        # A row past the sealed head is not the broker's, and must not draw the position on.
+        """Send one batch, and return whether more records may be waiting."""
+        # A row past the sealed head was not written by the broker, and must not advance the position.
         end = self._chain.head()
         if self.position().seq >= end.seq:
             return False
@@ -55,7 +55,7 @@ class Stream:
         return len(rows) == _AT_ONCE
 
     def _position(self, connection: Connection) -> Head:
-        """If it is forged, or names a record that the log no longer has, everything is sent again."""
+        """If the stored position is forged or names a missing record, everything is sent again."""
         sent = self._chain.unseal(connection.execute(_READ_POSITION).all(), "streamed")
         if sent and sent.hash == connection.scalar(select(audit.c.hash).where(audit.c.seq == sent.seq)):
             return sent

@@ -19,13 +19,13 @@ class Trail:
         self.redactor = redactor
 
     async def announce(self, caller: Caller, action: str, expression: str | None, **detail: Any) -> int:
-        """Commit what is about to be done. If this raises, it must not be done."""
+        """Commit a record of an action before it runs. If this raises, the action must not run."""
         return await self._audit.commit(self._entry(caller, action, "sent", expression, detail))
 
     def conclude(
         self, caller: Caller, announced: int, outcome: Outcome, result: str | None = None, **detail: Any
     ) -> None:
-        """Written in the next batch. Of a result, only its size and a keyed digest are kept."""
+        """Queue the outcome for the next batch. Only a result's size and keyed digest are kept."""
         entry = self._entry(caller, "outcome", outcome, None, {"of": announced, **detail})
         if result is not None:
             kept = {"size": len(result), "digest": self._audit.digest(result)}
@@ -36,7 +36,7 @@ class Trail:
     async def attempt(
         self, caller: Caller, action: str, expression: str | None, payload: str | None = None, **detail: Any
     ) -> AsyncIterator[None]:
-        """Announce the block, and conclude it. A `payload` may be a secret, so it is kept as a result is."""
+        """Audit the block's start and outcome. `payload` may be secret, so only size and digest are kept."""
         announced = await self.announce(caller, action, expression, **detail)
         outcome: Outcome = "error"
         try:
@@ -46,7 +46,7 @@ class Trail:
             self.conclude(caller, announced, outcome, payload)
 
     def note(self, caller: Caller, action: str, outcome: Outcome = "sent", **detail: Any) -> None:
-        """For what runs no code of the caller's: written in the next batch."""
+        """Queue a record for the next batch. This is for actions that run none of the caller's code."""
         self._audit.require_room()
         self._audit.record(self._entry(caller, action, outcome, None, detail))
 

@@ -1,4 +1,4 @@
-"""Finds what a broker put on the record as about to be done, and died before it could say how it went."""
+"""Finds audited actions that have no outcome because their broker died."""
 
 from sqlalchemy import or_, select
 
@@ -11,7 +11,7 @@ _WITHOUT_CODE = ("input", "clone", "connect")
 
 
 def unknown_outcomes(database: Database, session: str) -> list[Entry]:
-    """The records that conclude them. It blocks."""
+    """Return an `unknown` outcome for each of the session's unfinished actions. This blocks."""
     is_relevant = or_(audit.c.expression.is_not(None), audit.c.action.in_([*_WITHOUT_CODE, "outcome"]))
     query = select(audit.c.seq, audit.c.user, audit.c.action, audit.c.outcome, audit.c.detail)
     query = query.where(audit.c.session == session, is_relevant).order_by(audit.c.seq)

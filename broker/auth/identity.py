@@ -21,11 +21,11 @@ class Caller:
     role: Role
     # Whether a value is shown only when it is asked for by name.
     is_strict: bool = False
-    # Patterns for the names of the workspaces that they may use. None is all.
+    # Patterns for the names of the workspaces that the caller may use. None allows all.
     workspaces: tuple[str, ...] | None = None
-    # For one call: it comes from a page or an editor that follows along, and its records say so.
+    # Set for a call from a console page or an editor that follows the session. Audit records show it.
     is_onlooking: bool = False
-    # The broker acts by itself in their name, as when it tests a condition. Its records say so too.
+    # Set when the broker acts for the caller, as when it tests a condition. Audit records show it.
     is_automatic: bool = False
 
     @property

@@ -22,7 +22,7 @@ Json = dict[str, Any]
 
 _FETCH_SECONDS = 5
 _LARGEST_BYTES = 1024 * 1024
-# How long the keys outlast an issuer that is down, beyond their usual age.
+# How long past their usual expiry the cached keys are used while the issuer is down.
 _GRACE_SECONDS = 6 * 3600
 
 
@@ -38,11 +38,11 @@ class IssuerKeys:
         self._fetching: asyncio.Task[None] | None = None
 
     async def named(self, key_id: str | None) -> list[Json]:
-        """The keys that a token may have been signed with. One that names none may be of any."""
+        """Return the keys that may have signed a token, which is all of them if it has no key id."""
         is_known = bool(self._usable(key_id))
         if not is_known or self._age > self._settings.oidc_keys_seconds:
             self._fetch_if_due()
-            # Once the issuer is known to be down, a key that we hold need not wait to hear so again.
+            # If the issuer is known to be down, a cached key is used without waiting for the retry.
             if self._fetching and not (is_known and self._is_down):
                 await asyncio.shield(self._fetching)
         found = self._usable(key_id)

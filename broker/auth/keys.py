@@ -21,7 +21,7 @@ _LONGEST_SECRET = 64 * 1024
 
 
 def read_secret(file: Path, setting: str) -> bytes:
-    """Without the white space around it, which editors and `echo` add."""
+    """Surrounding white space is stripped, since editors and `echo` add it."""
     try:
         with file.expanduser().open("rb") as opened:
             secret = opened.read(_LONGEST_SECRET + 1)
@@ -65,7 +65,7 @@ class Keys:
 
     @property
     def mark(self) -> str:
-        """Kept in the database, to tell this key from any other."""
+        """A fingerprint of the key, which the database stores to detect a different key."""
         return self.sign("key mark", "")
 
     @property
@@ -82,7 +82,7 @@ class Keys:
 
 @dataclass(frozen=True)
 class Sealer:
-    """Encrypts what the database must not hold in the clear. It opens only in the `row` it was sealed for."""
+    """Encrypts values for the database. A value decrypts only for the `row` that it was sealed for."""
 
     _cipher: AESGCM = field(repr=False)
     _within: str = ""

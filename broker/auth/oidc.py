@@ -1,4 +1,4 @@
-"""Checks an OIDC issuer's access tokens, and says who their holders are here."""
+"""Checks an OIDC issuer's access tokens, and maps them to callers."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from broker.auth.tokens import OIDC_PREFIX, Grant, digest_of
 from broker.errors import Forbidden, Unauthenticated
 from broker.settings import Settings
 
-# For an issuer whose clock is ahead. Expiry gets no such allowance.
+# This allows for an issuer whose clock is ahead. It does not apply to expiry.
 _CLOCK_SKEW_SECONDS = 60
 _LONGEST_NAME = 64 - len(OIDC_PREFIX)
 _UNUSUAL = re.compile(r"[^\w.@+|-]", re.ASCII)
@@ -27,7 +27,7 @@ class Oidc:
         self.keys = keys
 
     async def grant(self, token: str) -> Grant:
-        """Whether it has expired or been revoked is for the grant to say."""
+        """Expiry and revocation are not checked here, but by `Grant.ending`."""
         try:
             claims = await self._verified(token)
             expires = datetime.fromtimestamp(claims["exp"], UTC)
@@ -94,7 +94,7 @@ class Oidc:
 
 
 def user_name(claimed: str) -> str:
-    """Only a name that had to be changed has a `~`, and its hash keeps it apart from all others."""
+    """A name that must be altered gets a `~` and a hash of the original, so that it stays unique."""
     if len(claimed) <= _LONGEST_NAME and not _UNUSUAL.search(claimed):
         return OIDC_PREFIX + claimed
     readable = _UNUSUAL.sub("_", claimed)[: _LONGEST_NAME - _HASH_CHARACTERS - 1]
@@ -102,7 +102,7 @@ def user_name(claimed: str) -> str:
 
 
 def _claim(claims: Json, path: str) -> object:
-    """A claim's own name may have dots, as a URL does. Otherwise they lead into objects."""
+    """Try `path` as a claim's name, which may have dots as a URL does, and then as a dotted path."""
     if path in claims:
         return claims[path]
     found: object = claims

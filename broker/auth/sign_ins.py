@@ -1,7 +1,7 @@
-"""What stands for a token in a browser: a sign-in, and the one-time link that leads to one. Its calls block.
+"""Browser sign-ins, which stand in for a token, and the one-time links that create them. Calls block.
 
-Each is a row under the hash of its secret. The row holds the token's grant, sealed, so that whoever can write
-to the database still cannot make one.
+Each is stored under the hash of its secret. The row holds the token's grant, sealed, so that write access to
+the database is not enough to forge one.
 """
 
 import secrets
@@ -49,7 +49,7 @@ class SignIns:
 
     def redeem(self, code: str) -> Grant:
         digest = _link_digest(code)
-        # Read first, so that a guess takes no write lock. Of two who race, only one deletes the row.
+        # Read first, so that a wrong guess takes no write lock. In a race, only one delete succeeds.
         if grant := self._find(digest):
             with self._database.writing() as connection:
                 if connection.execute(delete(sign_ins).where(sign_ins.c.digest == digest)).rowcount:
@@ -63,7 +63,7 @@ class SignIns:
         return proof, self._add(proof.digest, grant, seconds)
 
     def grant(self, proof: Proof) -> Grant:
-        """Whether its token has ended since is for the caller to ask."""
+        """The caller must check whether the underlying token has since expired or been revoked."""
         if grant := self._find(proof.digest):
             return grant
         raise Unauthenticated("This sign-in has ended. Sign in again.")

@@ -15,7 +15,7 @@ _LONGEST_PATTERN = 300
 @dataclass(frozen=True)
 class Terms:
     expires: datetime | None = None
-    # Patterns for the names of workspaces. None is all.
+    # Patterns for the names of workspaces. None allows all.
     workspaces: tuple[str, ...] | None = None
     is_strict: bool = False
 
@@ -35,7 +35,7 @@ class Terms:
             )
 
     def described(self) -> dict[str, object]:
-        """For the audit log: only what is limited."""
+        """Return the limits that are set, for the audit log."""
         limits = {
             "expires": self.expires and self.expires.isoformat(timespec="seconds").replace("+00:00", "Z"),
             "workspaces": None if self.workspaces is None else list(self.workspaces),
@@ -44,7 +44,7 @@ class Terms:
         return {name: value for name, value in limits.items() if value is not None}
 
     def exceeded_by(self, other: "Terms") -> str | None:
-        """How the other allows more than these do, if it does."""
+        """Describe how `other` allows more than these terms, or return None if it does not."""
         if self.is_strict and not other.is_strict:
             return "is not strict"
         if self.workspaces is not None and not all(
@@ -76,7 +76,7 @@ def parse_expiry(text: str) -> datetime:
 
 
 def _covers(wide: str, narrow: str) -> bool:
-    """Errs towards no. Matching one pattern against another would let `a?` cover `a*`."""
+    """Return False when in doubt. Matching one pattern against another would let `a?` cover `a*`."""
     if _is_literal(narrow):
         return fnmatchcase(narrow, wide)
     stem = wide.removesuffix("*")

@@ -17,7 +17,7 @@ from broker.errors import InvalidRequest, NotFound, TokenEnded, Unauthenticated
 from broker.store.database import Database
 from broker.store.schema import timestamp, tokens
 
-# No token's name has a colon, so none can pass for one of the issuer's users.
+# No token's name has a colon, so a token cannot pass for an OIDC user.
 OIDC_PREFIX = "oidc:"
 _NAME = re.compile(r"\w[\w.@+-]{0,63}")
 _OIDC_NAME = re.compile(rf"{OIDC_PREFIX}[\w.@+|~-]{{1,59}}", re.ASCII)
@@ -33,7 +33,7 @@ Status = Literal["active", "expired", "revoked"]
 @dataclass(frozen=True)
 class TokenInfo:
     name: str
-    # None for a user of the OIDC issuer's, who is listed only once revoked.
+    # None for an OIDC user, who is listed only once revoked.
     role: Role | None
     created: str
     revoked: str | None
@@ -49,13 +49,13 @@ class TokenInfo:
 
 @dataclass(frozen=True)
 class Grant:
-    """What a token that was presented gives, for as long as it holds."""
+    """The access that a presented token gives until it expires or is revoked."""
 
     caller: Caller
-    # The row in which its revocation would show.
+    # The key of the `tokens` row that would record a revocation.
     digest: str
     expires: datetime | None
-    # Of an OIDC token: a revocation ends those that were issued before it.
+    # Only for OIDC tokens, where a revocation ends the tokens issued before it.
     issued: datetime | None = None
 
     @property
@@ -111,7 +111,7 @@ class Tokens:
         with self.database.writing() as connection:
             now = timestamp()
             if _OIDC_NAME.fullmatch(name):
-                # Their tokens are never stored, so one revoked row under their name stands for them all.
+                # OIDC tokens are never stored, so one row under the user's name revokes them all.
                 row = {"digest": digest_of(name), "name": name, "role": "", "created": now, "revoked": now}
                 connection.execute(delete(tokens).where(tokens.c.digest == row["digest"]))
                 connection.execute(insert(tokens), row)
@@ -139,7 +139,7 @@ class Tokens:
             ]
 
     def grant(self, token: str) -> Grant:
-        """One read by key, which waits for no writer: quicker than the way to a thread and back."""
+        """This is one read by key that waits for no writer, so it is quicker without a thread."""
         digest = digest_of(token)
         rows = self._express.read(_HOLDER, digest=digest)
         if not rows or rows[0][0].startswith(OIDC_PREFIX):

@@ -12,7 +12,7 @@ class Hint(Enum):
     # `pwd` is as likely a folder as a password, so the value decides.
     WEAK = "weak"
     STRONG = "strong"
-    # A lexer has tokens too, and a cache has keys: only what looks made by a machine.
+    # A lexer has tokens too, and a cache has keys, so only a machine-generated value counts.
     FAINT = "faint"
 
 
@@ -67,14 +67,14 @@ def hint(name: str) -> Hint:
     ):
         return Hint.STRONG
     is_key = len(words) > 1 and words[-1] == "key"
-    is_variable = name.isupper() and (is_key or "token" in words)  # of the environment
+    is_variable = name.isupper() and (is_key or "token" in words)  # an environment variable
     if is_variable or (_WEAK - {"token"}).intersection(words):
         return Hint.WEAK
     return Hint.FAINT if "token" in words or (is_key and words[-2] not in _BEFORE_PLAIN_KEY) else Hint.NONE
 
 
 def member_hint(container: str, key: str | None) -> Hint:
-    """For what is inside `secrets` or `api_keys`, but not inside a `password_form`."""
+    """Members of `secrets` or `api_keys` inherit a hint, but those of a `password_form` do not."""
     words = _words(container)
     if not words or words[-1] not in {"key", *_STRONG, *_WEAK} or _ABOUT.intersection(_words(key or "")[-1:]):
         return Hint.NONE

@@ -61,7 +61,7 @@ _SHORTEST_UNNAMED = 12
 
 
 def find_secrets(text: str, *, code: bool) -> Iterator[Span]:
-    """In `code`, `password=password` passes a variable; in data, it gives one away."""
+    """In code, `password=password` only passes a variable, but in data it reveals a secret."""
     text = _searchable(text)
     for match in _SHAPES.finditer(text):
         yield match.span(match.lastindex or 0)
@@ -79,7 +79,7 @@ def find_secrets(text: str, *, code: bool) -> Iterator[Span]:
         is_last = text[match.end() : match.end() + 80].lstrip(", \n\t")[:1] in (")", "]", "}", ";")
         is_call = text[match.end() : match.end() + 1] == ")"
         value = match.group(match.lastindex)
-        # Amid a longer list, as of modules or columns, it is likelier to be just the next name.
+        # In a longer list, as of modules or columns, the value is more likely just the next name.
         is_pair = (match.group(1) != "," and (is_last or match.end() == len(text))) or (
             is_call and any(map(str.isdigit, value))
         )
@@ -88,7 +88,7 @@ def find_secrets(text: str, *, code: bool) -> Iterator[Span]:
 
 
 def secrets_in_call(code: str) -> Iterator[Span]:
-    """In a caller's code that names a secret anywhere: the strings that look like one, and are not keys."""
+    """If a caller's code names a secret, find its generated-looking strings, except subscripts."""
     code = _searchable(code)
     likely = [
         match.span(match.lastindex)
@@ -120,18 +120,18 @@ def string_content(text: str) -> Span | None:
 
 
 def _is_paired_secret(name: str, value: str, *, code: bool) -> bool:
-    """Not two names, as in `["password", "email"]`, nor a template, nor a message for a field."""
+    """Reject a pair of names such as `["password", "email"]`, a template, and a field's message."""
     is_other_code = code and ("{" in value or (" " in value and not name.isupper()))
     return not describes_secret(value) and not is_other_code and is_secret(hint(name), value)
 
 
 def _outside_code(name: str) -> Hint:
-    """In a URL or on a command line, a token is no lexer's."""
+    """In a URL or on a command line, `token` does not mean a lexer's, so the hint is stronger."""
     return Hint.WEAK if hint(name) is Hint.FAINT else hint(name)
 
 
 def _searchable(text: str) -> str:
-    """RE2 takes no lone surrogate, which JSON can carry. Each becomes one `?`, so that spans hold."""
+    """RE2 rejects lone surrogates, which JSON can carry. Each becomes one `?`, so offsets are unchanged."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 

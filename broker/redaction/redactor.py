@@ -21,16 +21,16 @@ _LONGEST_CACHED = 300
 _MOST_CACHED = 256
 _REST_OF_WORD = re.compile(r"""[^\s'"]*""")
 _WORD_PART = re.compile(r"\w")
-# These end in a letter or digit, and are no part of the word that follows.
+# These escapes and flags end in a letter or digit, but are not part of the word that follows.
 _ESCAPE = re.compile(r"(\\[a-z0]|\\x\w\w|%\w\w|\[[\d;]*m|(^|\s)-[a-zA-Z])$")
 _LINE_BREAK = re.compile(r"\\r|\\n|[\r\n]")
 
-# Those that the caller gave, those that a variable held, and those in other text.
+# The secrets that the caller gave, those that a variable held, and those found in other text.
 Secrets = tuple[dict[str, bool], dict[str, bool], dict[str, bool]]
 
 
 class Redactor:
-    """One per session. What it remembers is never written in the clear."""
+    """Each session has one. The secrets that it remembers are never stored unencrypted."""
 
     def __init__(self) -> None:
         # Each secret, and whether it was cut short when seen. Kept apart by where it was seen, so that
@@ -38,7 +38,7 @@ class Redactor:
         self._given: dict[str, bool] = {}
         self._in_values: dict[str, bool] = {}
         self._in_text: dict[str, bool] = {}
-        # One report after another holds the same names, lines and values.
+        # Searches are cached, since successive reports hold the same names, lines and values.
         self._find_again = lru_cache(_MOST_CACHED)(_find)
 
     @property
@@ -76,7 +76,7 @@ class Redactor:
         _remember(self._given, value, [*whole, *find_secrets(value, code=False)])
 
     def notice_code(self, code: str) -> None:
-        """Remember what a caller's code would show to be a secret, before any of it is recorded or run."""
+        """Remember the secrets in a caller's code, before any of it is audited or run."""
         named = [span for span in self._find(code, True) if not code[slice(*span)].isalpha()]
         _remember(self._in_values, code, [*named, *secrets_in_call(code)])
 
@@ -87,7 +87,7 @@ class Redactor:
         return MASK if masked.removeprefix("b").startswith((f"'{MASK}'", f'"{MASK}"')) else masked
 
     def mask_known(self, text: str) -> str:
-        """Only the secrets that it remembers, and a string that one of them was put together from."""
+        """Mask only remembered secrets, and a string that is a long part of one."""
         content = string_content(text)
         part = text[slice(*content)] if content else ""
         if content and len(part) >= _SHORTEST_PART and any(part in known for known in self._known):

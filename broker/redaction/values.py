@@ -8,18 +8,18 @@ _NUMBER = re.compile(
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T0-9:.+Z-]*")
 _PATH = re.compile(r"(/|~/|\.\.?/|[A-Za-z]:\\)")
 _ENCODED = re.compile(r"[\w+/=.~-]+", re.ASCII)
-# In a long one, such as a bot's token or a signed cookie, these join the parts.
+# In a long value, such as a bot's token or a signed cookie, more characters may join the parts.
 _ENCODED_IN_PARTS = re.compile(r"[\w+/=.~:|%$!*-]{24,}", re.ASCII)
 _WORDS = re.compile(r"[^\W\d]+([-./][^\W\d]+)*")
 _CASED_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-# As in utf8, int32 and sha256.
+# These numbers are common in names, as in utf8, int32 and sha256.
 _BITS = {"8", "16", "32", "64", "128", "256", "384", "512"}
 _LONGEST_WORD = 15
 _LONGEST_LOOKED_AT = 256
 
 
 def looks_generated(value: str) -> bool:
-    """Like a key that a machine made, and unlike a name, a number or a sentence."""
+    """Whether the value looks like a machine-generated key, and not a name, a number or a sentence."""
     value = _shown(value)
     if (
         len(value) < 8
@@ -41,7 +41,7 @@ def looks_generated(value: str) -> bool:
 
 
 def looks_like_password(value: str) -> bool:
-    """Like one that a person made up, or like a cookie."""
+    """Whether the value looks like a password that a person chose, or like a cookie."""
     value = _shown(value).replace("; ", ";")
     is_markup = value[:1] in "<#'\"([{" and not any(map(str.isdigit, value))
     if len(value) < 6 or is_markup or any(map(str.isspace, value)) or _is_number(value) or _PATH.match(value):

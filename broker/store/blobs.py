@@ -1,4 +1,4 @@
-"""Large things that are not rows: uploaded files, recordings and dependency archives. Its calls block."""
+"""Blob storage for uploaded files, recordings and dependency archives. Its calls block."""
 
 import os
 import shutil
@@ -21,7 +21,7 @@ class BlobInfo:
 
 
 class Blobs(ABC):
-    """Blobs are grouped on shelves. The broker makes up every name; none comes from a caller unchecked."""
+    """Blobs are grouped in namespaces called shelves. No name comes from a caller unchecked."""
 
     def __init__(self, folder: Path) -> None:
         self._drafts = folder / "drafts"
@@ -31,7 +31,7 @@ class Blobs(ABC):
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A folder on the data folder's disk, for as long as the block lasts. /tmp may be memory."""
+        """Yield a temporary folder on the data folder's disk, since /tmp may be in memory."""
         try:
             self._drafts.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self._drafts) as folder:
@@ -51,15 +51,15 @@ class Blobs(ABC):
 
     @abstractmethod
     def open(self, shelf: str, name: str) -> IO[bytes]:
-        """Raises FileNotFoundError. What is open can still be read when it is deleted or replaced."""
+        """Raise FileNotFoundError if it is absent. An open blob stays readable if deleted or replaced."""
 
     @abstractmethod
     def sizes(self, shelf: str, names: Collection[str]) -> dict[str, int]:
-        """Of those that are there."""
+        """Return the sizes of the named blobs that exist."""
 
     @abstractmethod
     def touch(self, shelf: str, name: str) -> bool:
-        """Note a use, and say whether it is there."""
+        """Mark the blob as used, and return whether it exists."""
 
     @abstractmethod
     def names(self, shelf: str) -> set[str]: ...
@@ -79,7 +79,7 @@ class Blobs(ABC):
 
     @abstractmethod
     def sweep(self) -> None:
-        """Free the room of what was deleted."""
+        """Free the space of deleted blobs."""
 
 
 class FolderBlobs(Blobs):

@@ -32,7 +32,7 @@ class Database:
         self._expresses: list[Express] = []
         self._locks: weakref.WeakValueDictionary[str, threading.RLock] = weakref.WeakValueDictionary()
         self._naming = threading.Lock()
-        # Its own, so that no request waits for threads that uploads have taken.
+        # This pool is separate, so that no request waits for threads that uploads are using.
         self._glancing = ThreadPoolExecutor(_GLANCING_THREADS, "database")
         try:
             self._migrate(create)
@@ -49,7 +49,7 @@ class Database:
         return self._transaction(self._dbms.begin_writing, "written")
 
     def writing_aside(self) -> AbstractContextManager[Connection]:
-        """A transaction that holds up no other writer on PostgreSQL. Only for tables that are all its own."""
+        """A transaction that skips PostgreSQL's writer lock, for tables that are only written this way."""
         return self._transaction("BEGIN ISOLATION LEVEL READ COMMITTED", "written")
 
     def asking(self) -> AbstractContextManager[Connection]:
@@ -74,7 +74,7 @@ class Database:
         return self._expresses[-1]
 
     async def glance(self, read: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
-        """Make a read by key: in a thread, or in place on SQLite, where a thread would cost more."""
+        """Run a read by key, in a thread for PostgreSQL and inline for SQLite, where that is quicker."""
         if not self.is_shared:
             return read(*arguments)
         return await asyncio.get_running_loop().run_in_executor(self._glancing, read, *arguments)

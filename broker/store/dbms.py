@@ -1,4 +1,4 @@
-"""What `Database` needs of a kind of database, and the reading of its URL."""
+"""The interface that `Database` needs from SQLite or PostgreSQL, and parsing of the database URL."""
 
 from contextlib import AbstractContextManager
 from typing import Protocol
@@ -13,7 +13,7 @@ _POSTGRES_SCHEMES = ("postgres", "postgresql", "postgresql+psycopg")
 
 class Dbms(Protocol):
     engine: Engine
-    # Where it is, with no password.
+    # The database's location, with no password.
     description: str
     begin_reading: str
     begin_writing: str
@@ -21,10 +21,10 @@ class Dbms(Protocol):
     def connect(self) -> AbstractContextManager[Connection]: ...
 
     def lock(self, name: str) -> AbstractContextManager[None]:
-        """Keeps out other processes. `Database` keeps out this one's other threads."""
+        """Exclude other processes. `Database` excludes this process's other threads."""
 
     def patience(self, connection: Connection) -> AbstractContextManager[None]:
-        """Lets statements take as long as they need."""
+        """Lift the time limits on statements."""
 
     def failure(self, verb: str, error: Exception) -> BrokerError: ...
 
@@ -41,7 +41,7 @@ def open_dbms(url: str) -> Dbms:
 
 
 def parse_url(url: str) -> URL:
-    """No refusal quotes the URL, which may hold a password."""
+    """No error quotes the URL, which may hold a password."""
     try:
         parsed = make_url(url.strip())
     except (ArgumentError, ValueError):
@@ -53,7 +53,7 @@ def parse_url(url: str) -> URL:
             "BROKER_DATABASE_URL must name a SQLite file, as in sqlite:////data/b.db, "
             "or a PostgreSQL database, as in postgresql://user:password@host/database."
         )
-    # The rest of such a password would be taken for the host, and be quoted in the errors.
+    # The part of a password after an @ would be parsed as the host, and be quoted in errors.
     if url.count("@") > 1:
         raise InvalidRequest("BROKER_DATABASE_URL has more than one @. In a name or password, write %40.")
     return parsed.set(drivername="postgresql+psycopg")

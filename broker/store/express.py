@@ -1,4 +1,4 @@
-"""A short way to the database, for the few statements that every call pays for."""
+"""A fast path to the database, for the few statements that run on every call."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -31,9 +31,9 @@ class Express(Protocol):
 
 
 class LocalExpress:
-    """For SQLite, on a connection of its own.
+    """The fast path for SQLite, on a connection of its own.
 
-    SQLAlchemy writes the SQL of each statement once. Running them through it would cost more than they do.
+    SQLAlchemy only compiles each statement, once. Its execution layer would cost more than the statements.
     """
 
     def __init__(self, dbms: Dbms) -> None:
@@ -66,7 +66,7 @@ class LocalExpress:
                 raise
 
     def close(self) -> None:
-        """What is not committed is rolled back. The next statement connects anew."""
+        """Roll back anything uncommitted. The next statement reconnects."""
         with self._lock:
             connection, self._connection = self._connection, None
             if connection:
@@ -97,7 +97,7 @@ class _Open(threading.local):
 
 
 class PooledExpress:
-    """For PostgreSQL, where the network is the cost: threads must not queue for one connection."""
+    """The PostgreSQL version, which uses the pool so that threads do not queue for one connection."""
 
     def __init__(self, asking: Opener, writing: Opener) -> None:
         self._asking = asking
@@ -126,7 +126,7 @@ class PooledExpress:
                 self._open.transaction = None
 
     def close(self) -> None:
-        """It keeps no connection."""
+        """There is no dedicated connection to close."""
 
     def _connection(self, otherwise: Opener) -> AbstractContextManager[Connection]:
         return nullcontext(self._open.transaction) if self._open.transaction else otherwise()

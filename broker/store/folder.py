@@ -49,10 +49,10 @@ class DataFolder:
 
     @contextmanager
     def draft(self) -> Iterator["DataFolder"]:
-        """An empty one inside this, for one backup or restore at a time."""
+        """Yield an empty data folder inside this one, for one backup or restore at a time."""
         draft = DataFolder(self.path / ".backup-draft")
         with self._lock("backup.lock"):
-            shutil.rmtree(draft.path, ignore_errors=True)  # one that was killed left it
+            shutil.rmtree(draft.path, ignore_errors=True)  # left by a process that was killed
             draft.create()
             try:
                 yield draft
@@ -63,7 +63,7 @@ class DataFolder:
     def serving_lock(self) -> Iterator[None]:
         """Two brokers on one folder would take each other's sandboxes for orphans."""
         with self._open("serve.lock") as file:
-            # A client that looks whether it is held holds it for a moment.
+            # `is_served` holds the lock for a moment, so retry briefly.
             deadline = time.monotonic() + _GLANCE_SECONDS
             while not _try_lock(file, fcntl.LOCK_EX):
                 if time.monotonic() > deadline:
@@ -73,7 +73,7 @@ class DataFolder:
                         "Stop it, or set BROKER_DATA_DIR to a new folder."
                     )
                 time.sleep(_GLANCE_SECONDS / 20)
-            self.url_file.unlink(missing_ok=True)  # one that was killed left it
+            self.url_file.unlink(missing_ok=True)  # left by a broker that was killed
             file.truncate(0)
             print(os.getpid(), end="", file=file, flush=True)
             yield

@@ -1,4 +1,4 @@
-"""PostgreSQL: one database for several replicas. No wait for it is without an end."""
+"""PostgreSQL: one database for several replicas. Every wait for it has a time limit."""
 
 import asyncio
 import hashlib
@@ -23,7 +23,7 @@ log = structlog.get_logger()
 _CONNECT_SECONDS = 3
 _PING_SECONDS = 3
 _ANSWER_SECONDS = 10
-# How long to wait for another thread's attempt to reach a server that was away.
+# How long to wait for another thread's attempt to reconnect during an outage.
 _PROBE_SECONDS = 0.25
 _LOCK_POLL_SECONDS = 0.02
 _IDLE_CONNECTIONS = 8
@@ -36,7 +36,7 @@ _PREPARE = """
     SET idle_in_transaction_session_timeout = '20s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
-# One that stops within a batch or a long message counts as active, so the server would wait for ever.
+# A client that stalls mid-batch or mid-message counts as active, so the server never times it out.
 _END_STALLED = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE (datname, usename, application_name)
@@ -47,7 +47,7 @@ _LIMIT_IDLING = "SET idle_session_timeout = '60s'"
 
 
 def lock_number(name: str) -> int:
-    """PostgreSQL's advisory locks have numbers for names."""
+    """PostgreSQL's advisory locks are identified by number."""
     return int.from_bytes(hashlib.sha256(f"debug-broker {name}".encode(errors="replace")).digest()[:7])
 
 
@@ -122,7 +122,7 @@ class Postgres:
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        """The thread's statements go by the lock's own connection, so none runs once the lock is lost."""
+        """The thread's statements use the lock's own connection, so none runs after the lock is lost."""
         number, outer = lock_number(name), self._held.connection
         with self.connect() as connection:
             while not _ask(connection, f"SELECT pg_try_advisory_lock({number})"):
@@ -138,7 +138,7 @@ class Postgres:
                     if not connection.invalidated:
                         _ask(connection, f"SELECT pg_advisory_unlock({number}){reset}")
                 except SQLAlchemyError:
-                    connection.invalidate()  # closing frees it too
+                    connection.invalidate()  # closing the connection also frees the lock
 
     @contextmanager
     def patience(self, connection: Connection) -> Iterator[None]:
@@ -161,7 +161,7 @@ class Postgres:
         )
 
     def _dial(self, _: Dialect, __: object, args: list[Any], given: dict[str, Any]) -> _Impatient:
-        """While the server is away one thread tries it and the others fail at once, so none pile up."""
+        """During an outage, one thread tries to connect and the others fail at once, so none pile up."""
         outage = self._outage
         is_probe = outage is not None and self._probing.acquire(timeout=_PROBE_SECONDS)
         if outage is not None and not is_probe and self._outage is not None:

@@ -1,4 +1,4 @@
-"""The brokers that share a database. Each counts up while it lives, so no two clocks are compared."""
+"""The brokers that share a database. Each increments a heartbeat counter, so no clocks are compared."""
 
 from dataclasses import dataclass
 

@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 metadata = MetaData()
 
-# One row, which only the key that this database was made with can have written.
+# One row: a fingerprint of the key that this database was created with.
 key_mark = Table("key_mark", metadata, Column("mark", String(64), primary_key=True))
 
 tokens = Table(
@@ -30,7 +30,7 @@ tokens = Table(
     Column("created", String(32), nullable=False),
     Column("revoked", String(32)),
     Column("expires", String(32)),
-    # A JSON list of patterns. With none, every workspace.
+    # A JSON list of patterns. NULL allows every workspace.
     Column("workspaces", Text),
     Column("inspection", String(16)),
 )
@@ -54,10 +54,10 @@ sessions = Table(
     Column("created", String(32), nullable=False),
     Column("ended", String(32), index=True),
     Column("end_reason", Text),
-    # What another broker needs to take it up.
+    # The encrypted state that another broker needs to take the session over.
     Column("sealed", Text),
     Column("sandbox", String(64)),
-    # Its lease: who holds it, and a number that rises with each change of hands.
+    # The session's lease: the replica that holds it, and an epoch that rises at each takeover.
     Column("replica", String(64)),
     Column("epoch", BigInteger),
 )
@@ -95,7 +95,7 @@ upload_pins = Table(
     Column("until", String(32), nullable=False),
 )
 
-# On SQLite these two stay empty, and blobs are files. One with no name is deleted, and waits to be swept.
+# These two tables are empty on SQLite, where blobs are files. A nameless blob is deleted and awaits a sweep.
 blobs = Table(
     "blobs",
     metadata,

@@ -15,7 +15,7 @@ _OPEN = sessions.c.ended.is_(None)
 
 
 class HeldElsewhere(Unavailable):
-    """Nothing was done: another broker has the session, or is about to."""
+    """The call did nothing, because another broker holds the session or is about to."""
 
     code = "held_elsewhere"
 
@@ -25,7 +25,7 @@ class Lease:
     session: str
     owner: str
     replica: str | None
-    # It rises at each change of hands.
+    # The epoch rises each time that another replica takes the session over.
     epoch: int
     sandbox: str | None
 
@@ -34,7 +34,7 @@ class Lease:
 class Handed:
     lease: Lease
     created: str
-    # None if it was opened by a release that kept nothing of its sessions.
+    # None if the session was opened by a release that did not save session state.
     sealed: str | None
 
 
@@ -58,7 +58,7 @@ class SessionRecords:
             connection.execute(held.values(sealed=sealed, sandbox=sandbox))
 
     def close(self, session: str, reason: str) -> bool:
-        """Whether it was still open, and this broker's."""
+        """Return whether the session was still open and held by this broker."""
         held = update(sessions).where(sessions.c.id == session, sessions.c.replica == self.replica, _OPEN)
         with self._database.writing() as connection:
             ending = held.values(ended=timestamp(), end_reason=reason, sealed=None)
@@ -73,7 +73,7 @@ class SessionRecords:
             return next(iter(_leases(connection, session=session)), None)
 
     def take(self, owner: str, holder: str | None) -> list[Handed]:
-        """All of the user's sessions, if that broker still has them."""
+        """Take over all of the user's open sessions that `holder` still has."""
         with self._database.writing() as connection:
             taken = []
             for row in connection.execute(select(sessions).where(sessions.c.owner == owner, _OPEN)).all():

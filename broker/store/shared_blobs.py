@@ -112,7 +112,7 @@ class SharedBlobs(Blobs):
         self.delete(shelf, *self.names(shelf))
 
     def sweep(self) -> None:
-        """In short transactions. Replicas that sweep at once pass over each other's rows."""
+        """Sweep in short transactions. Replicas that sweep at once skip each other's rows."""
         is_due = blobs.c.name.is_(None), blobs.c.used <= time.time() - self._grace_seconds
         key = chunks.c.blob, chunks.c.number
         some_chunks = select(*key).join(blobs, blobs.c.id == chunks.c.blob).where(*is_due)
@@ -144,7 +144,7 @@ class SharedBlobs(Blobs):
 
 
 class _Reader(io.RawIOBase):
-    """It holds no connection between reads, so a slow consumer keeps nothing from others."""
+    """Holds no connection between reads, so that a slow consumer does not tie one up."""
 
     def __init__(self, database: Database, blob: str, size: int, first: bytes) -> None:
         self._database = database
@@ -190,7 +190,7 @@ def _unname(connection: Connection, shelf: str, *which: ColumnElement[bool]) -> 
 
 
 def _skip_the_flush(connection: Connection) -> None:
-    """The next commit that does wait for the disk takes this one with it."""
+    """Commit without waiting for the disk. The next synchronous commit flushes this one too."""
     connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
 
 

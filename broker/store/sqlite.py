@@ -42,5 +42,5 @@ def _prepare(connection: Any, _: object) -> None:
     connection.isolation_level = None  # transactions are begun explicitly
     connection.execute("PRAGMA journal_mode=WAL")
     connection.execute("PRAGMA synchronous=FULL")
-    # A short log is soon written over, and that syncs faster than a file that grows.
+    # A short WAL is soon reused, and overwriting syncs faster than growing a file.
     connection.execute("PRAGMA wal_autocheckpoint=64")
