@@ -1,4 +1,4 @@
-"""What a language module supplies. It plans from what it is shown, and does no I/O of its own."""
+"""What a language module supplies. A language only makes plans, and does no I/O of its own."""
 
 import posixpath
 import re
@@ -19,7 +19,7 @@ EntryKind = Literal["program", "module", "test", "command"]
 _TEST_WORDS = frozenset(
     {"test", "--test", "pytest", "unittest", "jest", "vitest", "mocha", "rspec", "phpunit", "ctest"}
 )
-# Where one language's functions call another's.
+# Groups of file extensions whose functions can call each other.
 _KIN = (
     {".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh"},
     {".java", ".kt"},
@@ -47,7 +47,7 @@ class Project:
     """The part of a workspace that an entry point belongs to."""
 
     entry: EntryPoint
-    # Where its nearest manifest is; "." for the workspace's root.
+    # The folder of the nearest manifest, or "." for the workspace's root.
     folder: str
     files: Collection[str]
     read: Callable[[str], str | None]
@@ -100,7 +100,7 @@ class Command:
     argv: tuple[str, ...]
     # The project's and the caller's variables win over these.
     env: Mapping[str, str] = field(default_factory=dict)
-    # These are set after them, and can add to them: "${RUBYOPT:-} -r…".
+    # These are set last, and can extend earlier values: "${RUBYOPT:-} -r…".
     last_env: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -108,14 +108,14 @@ class Command:
 class RunCommands:
     """The processes of a run. Each starts in the run's `cwd`, with the caller's variables."""
 
-    # Its stdin, output and exit code are the run's. It may be a debugger that hands them on to its child.
-    # None for a program that is attached to.
+    # This process's stdin, output and exit code are the run's. It may be a debugger that passes them on to
+    # its child. It is None when attaching.
     program: Command | None
-    # An adapter that is a process apart. It is started first, and what it prints is shown only if it fails.
+    # An adapter that is a separate process. It starts first, and its output is shown only if it fails.
     adapter: Command | None = None
-    # Of the `launch` or `attach` request.
+    # The arguments of the `launch` or `attach` request.
     arguments: Mapping[str, Any] = field(default_factory=dict)
-    # Given the end of the output once the program has exited: why the run failed, such as no test matching.
+    # Takes the end of the exited program's output, and returns why the run failed (no test matched, say).
     failure: Callable[[str], str | None] = lambda _: None
     # Whether the program waits for the adapter's `runInTerminal`. Only that request's variables are used.
     awaits_terminal: bool = False
@@ -136,23 +136,23 @@ class BlankSandbox:
 
 @dataclass(frozen=True)
 class Standby:
-    """A run's first process, started before the run is known, perhaps in a sandbox that is nobody's yet."""
+    """A run's first process, started before the run is known, perhaps in a sandbox with no session yet."""
 
     command: Callable[[BlankSandbox], Command]
-    # An adapter is used as it is. A program is told what to become: it reads the `argv` and `cwd` of
-    # `RunCommands.program` from stdin, as JSON after 8 digits that give its length.
+    # An adapter needs no instructions. Any other standby reads the `argv` and `cwd` of `RunCommands.program`
+    # from stdin, as JSON after 8 digits that give its length.
     is_adapter: bool = False
 
 
 @dataclass(frozen=True)
 class AttachTarget:
-    """What is known of the target once the sandbox is there."""
+    """What is known of the program to attach to, once the sandbox exists."""
 
     remote: Remote
-    # On the sandbox's loopback, for an address.
+    # When attaching to an address, the port on the sandbox's loopback that leads to it.
     port: int = 0
     pid: int = 0
-    # In the sandbox.
+    # These are paths in the sandbox.
     program: str | None = None
     core_file: str | None = None
 
@@ -162,9 +162,9 @@ class AttachMethod:
     base: Adapter
     driver: Callable[[Setup, Host, Remote], Driver]
     start: Callable[[AttachTarget, LaunchContext], RunCommands]
-    # None for the language's own.
+    # None means the language's own toolchain.
     toolchain: Toolchain | None = None
-    # For the debug server at an address, until the driver leaves another.
+    # This is sent to the debug server at an address, unless the driver registers another.
     detach_message: DetachMessage = field(default_factory=DetachMessage)
 
     def adapter(self, remote: Remote) -> Adapter:
@@ -180,11 +180,11 @@ class AttachMethod:
 @dataclass(frozen=True)
 class Language:
     name: str
-    # Of its source files, and of programs that come built.
+    # The extensions of source files and of prebuilt programs.
     extensions: tuple[str, ...]
     # Patterns for the names of the files that mark a project's folder.
     manifests: tuple[str, ...]
-    # Its names as a `type` in launch.json.
+    # The values of `type` in launch.json that mean this language.
     configuration_types: tuple[str, ...]
     # Patterns for the first word of a `command`, and for the interpreter on a `#!` line.
     commands: tuple[str, ...]
@@ -192,13 +192,13 @@ class Language:
     adapter: Adapter
     install: Callable[[Project], Install | None]
     plan: Callable[[LaunchContext], RunCommands]
-    # It follows the project's own `build` commands, if there are any.
+    # This build runs after the project's own `build` commands, if there are any.
     build: Callable[[LaunchContext], Build | None] = lambda _: None
-    # The standby that suits a project, and the one for a project that is not known yet.
+    # Chooses the standby for a project, or for None when the project is not known yet.
     standby: Callable[[Project | None], Standby | None] = lambda _: None
-    # How sure it is that a file with no telling name, read as text, is one of its programs: 0 for not at all.
+    # Scores how likely a file's text is to be a program in this language, where 0 means not at all.
     recognise: Callable[[str], int] = lambda _: 0
-    # Rewrites a launch.json configuration into the fields that `launch_json` knows, less those that it used.
+    # Rewrites a launch.json configuration's language-specific fields as those that `launch_json` knows.
     adapt_configuration: Callable[[dict[str, Any]], dict[str, Any]] = lambda fields: fields
     # By the kind of attachment: `address`, `container`, `pod`, `pid` or `core_file`.
     attach: Mapping[str, AttachMethod] = field(default_factory=dict)
@@ -206,22 +206,22 @@ class Language:
     mirror_key: str | None = None
     # Folders whose manifest belongs to the project above them.
     not_projects: tuple[str, ...] = ()
-    # What a comment that runs to the end of its line begins with. Where that is `//`, so are `/* */` ones.
+    # The prefixes of line comments. `//` also implies `/* */` comments.
     comments: tuple[str, ...] = ("//",)
-    # Else the broker finds the function's first line, and sets a line breakpoint there.
+    # If False, the broker finds the function's first line, and sets a line breakpoint there.
     adapter_finds_functions: bool = True
-    # For an adapter that cannot stop on entry: a breakpoint on the first statement serves.
+    # If the adapter cannot stop on entry, a breakpoint on the first statement is used instead.
     is_entered_by_breakpoint: bool = False
 
     @property
     def source_extensions(self) -> tuple[str, ...]:
-        """Of its source files, and those of the languages whose functions it calls."""
+        """The extensions of this language's source files, and of the languages that it can call."""
         own = {extension for extension in self.extensions if grammar_for(f"file{extension}")}
         return tuple(own.union(*(family for family in _KIN if family & own)))
 
 
 def debug_server(name: str, requests: frozenset[str] = COMMON_REQUESTS) -> Adapter:
-    """For a program's own debug server, which speaks DAP itself."""
+    """Describe a debug server that the program already runs, and that speaks DAP itself."""
     return Adapter(name, Driver, "listens", requests, "attach")
 
 
@@ -241,6 +241,6 @@ def refuse(reason: str) -> str:
 
 
 def no_test_ran(sign: re.Pattern[str], entry: EntryPoint, output: str) -> str | None:
-    """For `RunCommands.failure`. The first group of `sign` is the runner's own words."""
+    """A `RunCommands.failure` for when no test ran. The first group of `sign` is the runner's message."""
     found = sign.search(output)
     return f"no test ran for {entry.name or entry.path}: {found[1]}" if found else None

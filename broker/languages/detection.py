@@ -53,7 +53,7 @@ def detect(entry: EntryPoint, snapshot: Snapshot, cwd: str) -> Language:
         return PYTHON
     folder = cwd if path in snapshot.files else path
     likeliest = _likeliest(list(LANGUAGES.values()), snapshot, folder)
-    # Python projects often have no manifest, but another language's: for a page's scripts, or a Makefile.
+    # A Python project may have only another language's manifest, for web scripts or as a Makefile.
     ours, theirs = _rank(PYTHON, snapshot, folder), _rank(likeliest, snapshot, folder)
     return PYTHON if ours[:2] >= theirs[:2] or ours[2] >= theirs[2] else likeliest
 
@@ -118,7 +118,7 @@ def _likeliest(candidates: list[Language], snapshot: Snapshot, folder: str) -> L
 
 
 def _rank(language: Language, snapshot: Snapshot, folder: str) -> tuple[bool, int, int]:
-    """Whether it has source in the folder, how near its manifest is, and how much source."""
+    """Rank a language by having source in the folder, then its manifest's depth, then its file count."""
     prefix = prefix_of(folder)
     count = sum(file.endswith(language.extensions) and file.startswith(prefix) for file in snapshot.files)
     marked = _marked_folder(snapshot.files, language, folder) if count else None

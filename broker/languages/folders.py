@@ -5,13 +5,13 @@ from pathlib import PurePosixPath
 
 
 def upwards(folder: str) -> list[str]:
-    """It, and then each that holds it."""
+    """Return the folder, then each of its parents."""
     start = PurePosixPath(folder)
     return [str(parent) for parent in (start, *start.parents)]
 
 
 def prefix_of(folder: str) -> str:
-    """What every path inside it begins with."""
+    """Return the prefix of every path inside the folder."""
     return "" if folder == "." else f"{folder}/"
 
 

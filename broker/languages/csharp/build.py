@@ -8,10 +8,10 @@ from broker.languages.base import Build, LaunchContext, Project, refuse
 from broker.languages.csharp.projects import built_by_command, find_target, framework_option, inherited_files
 from broker.languages.csharp.toolchain import OFFLINE_SDK_ENV
 
-# Else a file-based app needs the ahead-of-time compiler's packages.
+# Otherwise a file-based app needs the ahead-of-time compiler's packages.
 AS_PLAIN_APP = ("-p:PublishAot=false",)
 
-# Whatever the project says: symbols that name the real files, and no failure over a newer SDK's warnings.
+# These override the project, so that symbols name the real files and a newer SDK's warnings are not errors.
 _FOR_DEBUGGING = (
     "--configuration", "Debug", "--verbosity", "quiet", "-p:WarningLevel=0",
     "-p:DebugType=portable", "-p:Optimize=false", "-p:PathMap=", "-p:DeterministicSourcePaths=false",

@@ -12,7 +12,7 @@ _BUILD_OUTPUT = re.compile(r"(.*?)(?:^|[\\/])bin[\\/](?:Debug|Release)[\\/].*\.(
 
 
 def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
-    """An editor builds a project before it runs the output, so here the project stands for its output."""
+    """An editor builds a project before running its output, so an output path is mapped to the project."""
     fields = dict(fields)
     if "stopAtEntry" in fields:
         fields["stopOnEntry"] = fields.pop("stopAtEntry")

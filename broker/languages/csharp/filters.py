@@ -15,7 +15,7 @@ _TOKEN = re.compile(
 
 
 def choose_tests(project: Project) -> str:
-    """Empty for all of them."""
+    """Return the filter, which is empty to run all tests."""
     path, name = project.entry.path or "", (project.entry.name or "").replace("::", ".")
     if not re.fullmatch(r"[\w.+]*", name):
         raise InvalidRequest(f"{name!r} is not a test's name. Give `Method`, `Class` or `Class.Method`.")
@@ -33,7 +33,7 @@ def choose_tests(project: Project) -> str:
 
 
 def _methods(source: str) -> Iterator[str]:
-    """The full names of those that could be tests."""
+    """Yield the full names of the methods that could be tests."""
     # What each open brace adds to a name: a namespace, a class, or nothing.
     scopes: list[str] = []
     coming = ""

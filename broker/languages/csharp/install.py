@@ -37,7 +37,7 @@ def plan_install(project: Project) -> Install | None:
     if not steps:
         return None
     steps = (_SET_FOLDERS, *lift_sdk_pin(project, roots), *steps)
-    # That it is there. If it is read, its content counts too.
+    # Only a local package's presence counts here. Its content counts if the install reads it.
     manifests |= {file: "" for file in project.files if file.endswith(".nupkg")}
     if not project.mirror:
         return Install(project.folder, steps, manifests, env=_ENV)
@@ -54,7 +54,7 @@ def _needs_packages(project: Project, manifests: dict[str, str]) -> bool:
 
 
 def _config(mirror: str) -> str:
-    """It takes the place of the default source. NuGet reads no password from a URL."""
+    """The mirror replaces the default source. NuGet reads no password from a URL, so that goes apart."""
     url = urlsplit(mirror)
     address = quoteattr(url._replace(netloc=url.netloc.rpartition("@")[2]).geturl())
     sources = f'<clear/><add key="mirror" value={address} allowInsecureConnections="true"/>'

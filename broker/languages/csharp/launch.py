@@ -44,7 +44,7 @@ def plan_launch(context: LaunchContext) -> RunCommands:
         argv = ("dotnet", context.built, *target.args)
         if target.kind == "project":
             env = profile_environment(project, posixpath.dirname(target.path)) | env
-    # Symbols that were made elsewhere name the sources as they lay there.
+    # A prebuilt assembly's symbols have the source paths of the machine that built it.
     came_built = (project.entry.path or "").endswith(".dll") or target.kind == "built"
     sources = [file for file in project.files if file.endswith(".cs")] if came_built else []
     failure = partial(_failure, through_sdk=target.kind == "command" or project.entry.kind == "test")

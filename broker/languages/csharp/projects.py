@@ -1,4 +1,4 @@
-"""What an entry point comes to, and what can be told of a project from its files without running MSBuild."""
+"""Resolves an entry point to a build target, and reads project files without running MSBuild."""
 
 import posixpath
 import re
@@ -31,7 +31,7 @@ class BuildTarget:
     kind: Literal["file", "app", "project", "built", "command"]
     # Workspace-relative. A `project` may be a solution; a `command` has none.
     path: str = ""
-    # Those that came with a command.
+    # The program's arguments, if they came in a command.
     args: tuple[str, ...] = ()
 
 
@@ -70,7 +70,7 @@ def _has_directives(project: Project, path: str) -> bool:
 
 
 def _command(project: Project) -> BuildTarget:
-    """Left to itself, `dotnet run app.cs` would fetch the ahead-of-time compiler."""
+    """Treat `dotnet run app.cs` as a lone file, or it would fetch the ahead-of-time compiler."""
     (first, *words), path = project.entry.command, project.entry.path or ""
     words = words[words[:1] == ["run"] :]
     words = words[words[:1] == ["--file"] :]
@@ -145,7 +145,7 @@ def inherited_files(project: Project, paths: Iterable[str]) -> list[str]:
 
 
 def build_files(project: Project, roots: Iterable[str]) -> dict[str, str]:
-    """The text of these, of all that they refer to, and of all that they inherit."""
+    """Return the text of `roots`, and of every build file that they refer to or inherit."""
     texts: dict[str, str] = {}
     waiting = list(roots)
     while waiting:
@@ -169,7 +169,7 @@ def frameworks(text: str) -> list[str]:
 
 
 def framework_option(project: Project, path: str) -> tuple[str, ...]:
-    """Of a project's several frameworks, the newest that runs here."""
+    """If a project targets several frameworks, choose the newest plain `netN.N`."""
     texts = (project.read(file) or "" for file in (path, *reversed(inherited_files(project, [path]))))
     text = next((text for text in texts if frameworks(text)), "")
     versions = [

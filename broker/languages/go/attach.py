@@ -33,7 +33,7 @@ from broker.languages.go.delve.driver import DelveDriver
 from broker.outbound.debug_server import DetachMessage
 
 ARGUMENTS: Message = {"hideSystemGoroutines": True}
-# Until the server has said that it can let go, its connection is never closed: that could end the program.
+# Until the server reports that it can detach, its connection stays open: closing it could end the program.
 DETACH_MESSAGE = DetachMessage(dap_steps(("continue", {"threadId": 1})), holds_on=True)
 
 _GREETING = dap_steps(
@@ -63,7 +63,7 @@ class AttachedDelve(AttachedDriver, DelveDriver):
 
 
 class HeadlessDelve(AttachedDelve):
-    """It keeps a client's breakpoints, and the program stopped, when that client leaves."""
+    """A headless Delve keeps a departed client's breakpoints, and leaves the program stopped."""
 
     _can_detach = False
     _has_stepped = False
@@ -94,10 +94,10 @@ class HeadlessDelve(AttachedDelve):
     def _set_detach_message(self) -> None:
         none: Message = {"breakpoints": []}
         go_on: tuple[str, Message] = ("continue", {"threadId": 1})
-        # A breakpoint goes by the path that the client gave, on any connection.
+        # Delve keys breakpoints by the path that the client gave, so any connection can clear them.
         clearing = [("setBreakpoints", none | {"source": {"path": file}}) for file in sorted(self._files)]
         steps = dap_steps(*clearing, ("setFunctionBreakpoints", none), go_on)
-        if self._has_stepped:  # an unfinished step would stop it later, and only a pause gives that up
+        if self._has_stepped:  # an unfinished step would stop the program later; only a pause cancels it
             (pause,) = dap_steps(("pause", {"threadId": 1}), first=len(steps), seconds=2)
             steps += (pause._replace(answer='"event":"stopped"'), *dap_steps(go_on, first=len(steps) + 1))
         if self._can_detach:

@@ -11,7 +11,7 @@ from broker.languages.go.sources import TEST_OPTIONS, TEST_SWITCHES, as_test_fla
 
 _BUILD_SWITCHES = {"a", "asan", "buildvcs", "modcacherw", "msan", "race", "trimpath", "x"}
 _BUILD_OPTIONS = {"asmflags", "gcflags", "ldflags", "mod", "modfile", "overlay", "p", "pgo", "tags"}
-# They would rewrite the source, cut a pause short, or are for the go command's own report.
+# These flags would rewrite the source, time out a pause, or affect only the go command's report.
 _DROPPED_SWITCHES = {"cover", "json", "work"}
 _DROPPED_OPTIONS = {"covermode", "coverpkg", "coverprofile", "timeout", "vet"}
 _OPTIONS = _BUILD_OPTIONS | TEST_OPTIONS | _DROPPED_OPTIONS
@@ -71,7 +71,7 @@ def _test(folder: str, words: deque[str]) -> Job:
 
 
 def _take_flag(words: deque[str]) -> tuple[str, str]:
-    """Its name, and the flag as one word."""
+    """Return the next flag's name, and the flag with its value as one word."""
     flag = words.popleft()
     name = flag.lstrip("-").partition("=")[0].removeprefix("test.")
     if name in _OPTIONS and "=" not in flag and words:

@@ -14,7 +14,7 @@ LOAD_FUNCTIONS = f". {ADAPTER_FOLDER}/build.sh"
 _MANIFESTS = ("go.mod", "go.sum", "go.work", "go.work.sum")
 # This also writes the go.sum that a build insists on.
 _LIST_PACKAGES = "go list -mod=mod -deps -test ./... >/dev/null"
-# That of image/Dockerfile.
+# This must match the Go version in image/Dockerfile.
 _BUILT_IN_VERSION = (1, 27, 3)
 _VERSION = re.compile(r"(?m)^(?:go\s+|toolchain\s+go)(\d{1,4}(?:\.\d{1,4})+)")
 
@@ -33,7 +33,7 @@ def plan_install(project: Project) -> Install | None:
         folder=project.folder,
         steps=(LOAD_FUNCTIONS, *steps),
         manifests=manifests,
-        # Go never takes `localhost` to a proxy, and so would look for it inside the sandbox.
+        # Go never proxies `localhost`, and would look for the mirror in the sandbox. Capitals avoid that.
         env={"GOPROXY": project.mirror.replace("//localhost", "//LOCALHOST")} if project.mirror else {},
         path=("go/bin",),
         # The sources are read only to choose what to compile ahead, and Go's cache is never stale.

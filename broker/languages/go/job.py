@@ -1,4 +1,4 @@
-"""What is to be built and run, whichever way the caller put it."""
+"""What to build and run, whether the caller gave a path, a module or a command."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,7 +7,7 @@ from typing import Literal
 @dataclass(frozen=True)
 class Job:
     kind: Literal["program", "tests", "binary"]
-    # Where `targets` are named from, in the sandbox.
+    # The folder in the sandbox that `targets` are relative to.
     folder: str
     # Packages or files, as the go command takes them; or the one binary.
     targets: tuple[str, ...]

@@ -12,7 +12,7 @@ from broker.languages.go.install import LOAD_FUNCTIONS
 from broker.languages.go.job import Job
 from broker.languages.go.sources import job_for_path
 
-# `prepare` sets those two. They come last, so that they win over the project's own.
+# `prepare` in build.sh sets $gcflags. These flags come last, so that they override the project's own.
 _DEBUG_FLAGS = '"$gcflags" -trimpath=false'
 _NO_TESTS = "testing: warning: no tests to run"
 
@@ -47,7 +47,7 @@ def plan_launch(context: LaunchContext) -> RunCommands:
         "cwd": context.absolute(context.cwd),
         "followExec": True,
         "hideSystemGoroutines": True,
-        # For the driver.
+        # Only the driver reads this.
         "entryFunction": job.entry,
     }
     if job.kind == "binary":
@@ -92,7 +92,7 @@ def _run_tests(context: LaunchContext, job: Job, folders_and_binaries: list[str]
 
 
 def _substitutions(context: LaunchContext, sources: list[str]) -> list[dict[str, str]]:
-    """Where the workspace was when a binary was built: the folder that explains most of its files' paths."""
+    """Guess the workspace's path at build time, as the folder that matches the most source paths."""
     standard = next((source.removesuffix("runtime/proc.go") for source in sources if _is_runtime(source)), "")
     files = set(context.project.files)
     votes: Counter[tuple[str, str]] = Counter()

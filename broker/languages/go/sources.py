@@ -74,7 +74,7 @@ def _tests(context: LaunchContext, folder: str, file: str | None) -> Job:
     elif name.startswith("Benchmark"):
         selection = ["-test.run=^$", f"-test.bench={_exactly(name)}"]
     elif first not in in_file and re.search(rf"(?m)^func\s*\([^)]*\)\s*{re.escape(first or '')}\(", source):
-        # A suite's method, which its runner makes a subtest.
+        # The name is a suite's method, which the suite's runner runs as a subtest.
         selection = [f"-test.run={any_in_file}/{_exactly(name)}"]
     else:
         selection = [f"-test.run={_exactly(name)}"]
@@ -118,14 +118,14 @@ def _advice(project: Project) -> str:
 
 
 def _tag_flags(source: str) -> tuple[str, ...]:
-    """A file that is named is meant to be built, whatever tags it asks for."""
+    """Set the build tags that the named file requires, so that it is always built."""
     words = re.findall(r"(?<![!\w.])[\w.]+", _constraint(source))
     tags = [word for word in words if not _GO_TAG.fullmatch(word)]
     return (f"-tags={','.join(tags)}",) if tags else ()
 
 
 def _are_scripts(sources: dict[str, str], mains: list[str]) -> bool:
-    """Several mains can also be one program's, for different systems."""
+    """Whether the mains are separate programs, and not one program's variants for different systems."""
     plain = [main for main in mains if not _constraint(sources[main])]
     return (
         sum(not _GO_TAG.fullmatch(candidate.removesuffix(".go").rpartition("_")[2]) for candidate in plain)

@@ -1,4 +1,4 @@
-"""Our adapter for the JVM, on one that listens with its JDWP agent. It finds sources by their package."""
+"""Attaches our JVM adapter to a JVM that listens with its JDWP agent. Sources are found by package."""
 
 from broker.adapters.attaching import AttachedDriver
 from broker.environments.toolchains import ADAPTER_FOLDER

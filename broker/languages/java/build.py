@@ -18,7 +18,7 @@ _MANIFESTS = {
     "maven": re.compile(r"(^|/)(pom\.xml|\.mvn/.*\.(xml|config|properties))$"),
     "gradle": re.compile(r"(\.gradle(\.kts)?|\.versions\.toml|\.lockfile|gradle(-wrapper)?\.properties)$"),
 }
-# A repository in the project's own folder, and Gradle's build logic.
+# These files also affect what is fetched: a repository inside the project, and Gradle's build logic.
 _DECIDES_FETCHING = re.compile(r"(?<!-wrapper)\.(jar|pom)$|(^|/)(buildSrc|build-logic)/")
 _KOTLIN_POM = """<project>
   <modelVersion>4.0.0</modelVersion>
@@ -69,7 +69,7 @@ def install(project: Project) -> Install | None:
         manifests={manifest: project.read(manifest) or "" for manifest in manifests},
         inputs=inputs,
         env={"DEBUG_JAVA_MIRROR": project.mirror} if project.mirror else {},
-        # It builds in a copy, which reads everything and is then thrown away. Only what it fetched is kept.
+        # The install builds a throwaway copy, which reads every file. Only what it fetched is kept.
         interest=Interest(file=lambda path: bool(_DECIDES_FETCHING.search(path))),
     )
 
@@ -114,7 +114,7 @@ def _fetch_for_maven(project: Project, layout: Layout) -> list[str]:
     wrapper = ["sh mvnw --version"] if project.entry.command[0].endswith("mvnw") else []
     return [
         *wrapper,
-        # Were the source broken, the later plugins would be missing from what is cached.
+        # Broken source must fail here, or the later plugins would be missing from the cache.
         shlex.join(("maven", *profiles, "test-compile", *goals)),
         *([shlex.join(("maven", *profiles, *phases, *_WITHOUT_RUNNING_TESTS))] if phases else []),
     ]

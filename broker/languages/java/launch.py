@@ -1,4 +1,4 @@
-"""The JVM's command line, and launch.json's way of describing it."""
+"""Builds the JVM's command line, and adapts Java's launch.json fields."""
 
 import posixpath
 import re
@@ -22,7 +22,7 @@ _MAVEN_TESTS = {"test", "integration-test", "verify", "package", "install", "sur
 def plan(context: LaunchContext) -> RunCommands:
     project = context.project
     layout = survey(project)
-    # In a file, since the JVM echoes its options, and only a short line comes whole for the broker to drop.
+    # The options are in a file: the JVM echoes them, and only a short line arrives whole to be filtered.
     agent = f"-XX:VMOptionsFile={ADAPTER_FOLDER}/jdk{17 if project.has_own_image else 21}.options"
     env = {"DEBUG_JAVA_SOCKET": context.debug_socket}
     options = f"${{JAVA_TOOL_OPTIONS:-}} -Duser.home={context.home}"
@@ -35,7 +35,7 @@ def plan(context: LaunchContext) -> RunCommands:
         env["MAVEN_OPTS"] = "-XX:TieredStopAtLevel=1"
         argv = (*argv, "-B", f"-Dmaven.surefire.debug={agent}", f"-Dmaven.failsafe.debug={agent}")
     else:
-        # In the environment, it reaches every JVM that this one starts.
+        # Through the environment, the agent reaches every JVM that this one starts.
         options += f" {agent}"
         argv = (*argv, "-B") if tool else _java(context, layout)
     if context.built:
@@ -63,7 +63,7 @@ def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _has_goal(command: tuple[str, ...]) -> bool:
-    """One such as exec:java, which runs the program in Maven's own JVM or in one that it starts."""
+    """Whether the command has a goal such as exec:java, which runs the program in Maven's JVM or a child."""
     return any(re.fullmatch(r"\w[\w.:-]*:[\w-]+", word) and word != "surefire:test" for word in command)
 
 

@@ -24,7 +24,7 @@ _MOST_LISTED = 8
 
 @dataclass(frozen=True)
 class Layout:
-    # What is to run. There is none for a jar, a build tool's command, or a class from a dependency.
+    # The sources to run. This is empty for a jar, a build tool's command, or a dependency's class.
     sources: tuple[JavaSource, ...]
     tool: Tool
     # Where the tool is run, and the module within that.

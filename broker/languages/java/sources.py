@@ -31,7 +31,7 @@ class JavaSource:
 
     @property
     def root(self) -> str:
-        """The folder that its package's folders are in."""
+        """The source root, which holds the folders of the file's package."""
         folder = f"/{posixpath.dirname(self.path)}"
         return folder.removesuffix(f"/{self.package.replace('.', '/')}").lstrip("/") or "."
 
@@ -45,12 +45,12 @@ class JavaSource:
 
     @property
     def classes(self) -> list[str]:
-        """The top-level ones, by their full names."""
+        """The full names of the top-level classes."""
         return [self._full(name) for name in self._outline()[0]]
 
     @property
     def main_class(self) -> str:
-        """The class with `main`. If it has none of its own it may inherit one: the JVM will say."""
+        """The class with `main`, or else the file's class, which may inherit one."""
         return self._full(self._outline()[1] or self._file_class)
 
     @property

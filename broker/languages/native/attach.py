@@ -1,4 +1,4 @@
-"""gdb, with the visits of image/adapter/debugger."""
+"""Attaches gdb to a process, a remote stub or a core file, using image/adapter/debugger."""
 
 import asyncio
 from dataclasses import replace
@@ -14,8 +14,8 @@ from broker.outbound.debug_server import DetachMessage
 from broker.supervisor.detach import DetachStep
 
 _STOP_REPLY = r"\$[TSWX][0-9a-f]{2}"
-# In gdb's remote protocol. A stub that owes an answer and stays silent has a running program, which must be
-# halted first. To one that is halted already, the same byte would send a SIGINT that ends it once detached.
+# These steps use gdb's remote protocol. If the stub owes a reply and stays silent, its program is running and
+# is halted first. Sent to a halted program, that byte would be a SIGINT that ends it after detaching.
 STUB_DETACH_MESSAGE = DetachMessage(
     (
         DetachStep("", "#[0-9a-f]{2}", 1, only_if_owing=True),
@@ -43,7 +43,7 @@ class AttachedGdb(PathMappingDriver, Gdb):
             self.host.note(_NO_SYMBOLS)
 
     async def threads(self, ask: Ask) -> dict[int, str]:
-        """Those of a core file or a stub may have no name."""
+        """The threads of a core file or a stub may have no name."""
         listed = (await ask("threads", {}))["threads"]
         return {int(item["id"]): str(item.get("name") or "unnamed") for item in listed}
 
@@ -53,7 +53,7 @@ class GdbCore(CoreFileDriver, AttachedGdb):
 
 
 def _start_gdb(visit: str, target: AttachTarget, _: LaunchContext) -> RunCommands:
-    """As image/launch.c starts it."""
+    """Start gdb in the same way as image/launch.c does."""
     runtime = f"{ADAPTER_FOLDER}/runtime"
     argv = (
         f"{runtime}/ld.so", "--library-path", f"{runtime}/lib", f"{runtime}/bin/gdb",

@@ -1,6 +1,6 @@
 """gdb's DAP server, with the handlers of image/adapter/debugger.
 
-Those also write previews and explain a failure, without a round trip.
+The handlers also write previews and explain a failure, which saves round trips.
 """
 
 from dataclasses import replace

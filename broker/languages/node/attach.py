@@ -8,7 +8,7 @@ from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.languages.base import AttachMethod, AttachTarget, Command, LaunchContext, RunCommands
 from broker.languages.node.driver import NODE, NodeDriver
 
-# Its folder, its script, and its CommonJS modules. Nothing lists an ES module's imports.
+# Lists the program's folder, script and CommonJS modules. Node has no list of an ES module's imports.
 _LOADED = """[
     process.cwd(), process.argv[1], ...Object.keys(process.mainModule?.constructor._cache ?? {})
 ].join('|')"""

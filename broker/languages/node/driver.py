@@ -18,7 +18,7 @@ _FALSY = {"false", "null", "undefined", "0", "-0", "0n", "NaN", "''"}
 
 
 class NodeDriver(Driver):
-    """A frame with a negative id is suspended, and V8 cannot show what it holds."""
+    """A frame with a negative id is suspended at an `await`, and V8 cannot show its variables."""
 
     takes_conditions = True
     loses_steps_to_errors = steps_across_waits = True

@@ -13,7 +13,7 @@ from broker.languages.base import Project
 from broker.languages.folders import prefix_of, upwards
 from broker.languages.node import package
 
-# After the project's own and the image's.
+# These tools come last on the PATH, after the project's own and the image's.
 SPARE_TOOLS = f"{ADAPTER_FOLDER}/node_modules/.bin"
 
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "pnpm-workspace.yaml": "pnpm", "yarn.lock": "yarn"}
@@ -40,7 +40,7 @@ _CACHES = (
     f' YARN_GLOBAL_FOLDER="$TMPDIR/berry" PATH="$PATH:{SPARE_TOOLS}"'
 )
 _STEPS = {
-    # A lock file that has fallen behind, or peers at odds, should not keep anyone from debugging.
+    # An outdated lock file or conflicting peer dependencies should not prevent debugging.
     "npm": "npm install || { echo 'Trying again with --legacy-peer-deps.'; npm install --legacy-peer-deps; }",
     "pnpm": 'pnpm install --no-frozen-lockfile --store-dir "$TMPDIR/pnpm" --package-import-method copy',
     "yarn": "yarn install --non-interactive --ignore-engines",
@@ -92,7 +92,7 @@ def plan_install(project: Project) -> Install | None:
         path=(".yarn/bin",),
         interest=Interest(
             file=lambda path: has_scripts or not _PROSE.fullmatch(posixpath.basename(path)),
-            # A script may make something of a folder's names alone. The managers themselves list the root.
+            # An install script may depend on a folder's listing. The managers always list the root.
             names=lambda folder: has_scripts and folder != prefix,
         ),
         builds_project=has_scripts,

@@ -21,7 +21,7 @@ _NO_TEST_RAN = re.compile(
     r"(?m)^\S+ tests 0$|^Tests: +(\d+ skipped, )?\d+ total|^ +Tests +\d+ skipped \("
     r"|^ +0 passing(?![\s\S]*failing)|^No tests? (files )?found"
 )
-# A mistake of syntax or of configuration. One of types is shown, and the program still runs.
+# Only syntax and configuration errors fail the build. Type errors are shown, and the program still runs.
 _TSC = """
 log=$TMPDIR/tsc.log
 if ! tsc --project tsconfig.json --sourceMap --inlineSourceMap false --noEmitOnError false --pretty false \\
@@ -38,7 +38,7 @@ def plan_build(context: LaunchContext) -> Build | None:
         return None
     steps = [] if project.has_own_build else [f'PATH={shlex.quote(_tools(context))}:"$PATH"', _TSC]
     if steps and "references" in package.read_tsconfig(project, project.path("tsconfig.json")):
-        steps.insert(1, "tsc --build --sourceMap >/dev/null || true")  # what is wrong shows in the next step
+        steps.insert(1, "tsc --build --sourceMap >/dev/null || true")  # the next step reports any error
     if entry.kind == "program" and entry.path and entry.path.endswith(TYPESCRIPT_FILES):
         finder = ["node", f"{ADAPTER_FOLDER}/emitted.cjs", *map(context.absolute, (entry.path, output))]
         steps.append(f'{shlex.join(finder)} >"$BUILD_RESULT"')
@@ -133,7 +133,7 @@ def _runner(project: Project) -> str:
 
 
 def _test(project: Project, path: str) -> tuple[str, ...]:
-    """In one process, with no coverage and no time limit: a paused test is a slow one."""
+    """Run in one process, with no coverage and no time limit, since a paused test would time out."""
     name, runner = project.entry.name, _runner(project)
     words = " ".join(re.split(r" > |::", name or ""))
     pattern = (

@@ -19,7 +19,7 @@ def read(project: Project, path: str) -> dict[str, Any]:
 def read_tsconfig(project: Project, path: str) -> dict[str, Any]:
     try:
         return read(project, path)
-    except InvalidRequest:  # tsc says it better
+    except InvalidRequest:  # tsc will report the error more clearly
         return {"compilerOptions": {"outDir": "."}}
 
 

@@ -52,7 +52,7 @@ def _plan_install(project: Project) -> Install | None:
         steps = ()
     if not steps:
         return None
-    # Not in $HOME, which is kept: a mirror's address may hold a password.
+    # Composer's home is outside $HOME, which is cached, since a mirror's address may hold a password.
     setup = ['export COMPOSER_HOME="$TMPDIR/composer"']
     env = _COMPOSER_ENV | _UNTRACED
     if project.mirror:
@@ -104,7 +104,7 @@ def _plan_launch(context: LaunchContext) -> RunCommands:
         # An empty first entry stands for PHP's own folder.
         "PHP_INI_SCAN_DIR": ":".join(settings),
         "XDEBUG_MODE": "debug",
-        # Composer would otherwise start itself, and so its scripts, afresh without Xdebug.
+        # Composer would otherwise restart itself without Xdebug, and its scripts would not be debugged.
         "COMPOSER_ALLOW_XDEBUG": "1",
         "COMPOSER_DISABLE_XDEBUG_WARN": "1",
     }
@@ -116,7 +116,7 @@ def _plan_launch(context: LaunchContext) -> RunCommands:
 
 
 def _command(words: tuple[str, ...]) -> tuple[str, ...]:
-    # When it reloads, Laravel's server withholds the variables that lead its child to the debugger.
+    # With reloading on, Laravel's server hides from its child the variables that find the debugger.
     if words[1:3] == ("artisan", "serve") and "--no-reload" not in words:
         return (*words, "--no-reload")
     return words
@@ -166,7 +166,7 @@ def _table(manifest: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def _packages(manifest: dict[str, Any]) -> set[str]:
-    """The names without a slash are PHP's own, and its extensions'."""
+    """Names without a slash are skipped, since they are PHP itself and its extensions."""
     return {name for name in (*_table(manifest, "require"), *_table(manifest, "require-dev")) if "/" in name}
 
 

@@ -12,7 +12,7 @@ _KEY_OR_DOT = re.compile(r"""(\[(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\])|\.(?=
 
 
 class Xdebug(PagedDriver):
-    # It gives only the whole stack, and takes seconds over one that has overflowed.
+    # Xdebug returns only the whole stack, which takes seconds after an overflow.
     stack_seconds = 40
     steps_round_a_line = True
 
@@ -20,14 +20,14 @@ class Xdebug(PagedDriver):
         try:
             await super().pause(ask, thread)
         except AdapterRefused as refusal:
-            if self.setup.recording is None:  # or else the caller did not ask for it
+            if self.setup.recording is None:  # during a recording, the caller did not ask for the pause
                 self.host.note(str(refusal))
 
     async def end_recording(self, ask: Ask) -> None:
         await ask("endRecording", {})
 
     async def assign(self, ask: Ask, frame: int, path: str, value: str, timeout: float) -> Value:
-        """`order.items[0]`, as a reply has it, is `$order->items[0]`."""
+        """Translate a reply's path, such as `order.items[0]`, to PHP's `$order->items[0]`."""
         target = _KEY_OR_DOT.sub(lambda found: found[1] or "->", path.strip())
         return await super().assign(ask, frame, target if "$" in target else f"${target}", value, timeout)
 

@@ -26,13 +26,13 @@ ARGUMENTS: Message = {
     "showReturnValue": False,
     "variablePresentation": {"special": "hide", "function": "hide", "class": "hide", "protected": "inline"},
 }
-# When a client leaves, it drops all breakpoints but those on functions, which would freeze the program.
+# debugpy keeps function breakpoints after a client leaves, and they would freeze the program.
 DETACH_MESSAGE = DetachMessage(dap_steps(("setFunctionBreakpoints", {"breakpoints": []}), DISCONNECT))
 _HELLO, _ATTACH = dap_steps(("initialize", {"adapterID": "debugpy"}), ("attach", ARGUMENTS), first=100)
 _GREETING = (_HELLO, _ATTACH._replace(answer='"event": ?"initialized"'))
 
-# Its folder, its script, and its modules outside the standard library. Through __dict__, since a lazy module
-# would load itself to answer for an attribute.
+# Lists the program's folder, script and modules outside the standard library. It reads `__dict__`, since an
+# attribute access would make a lazy module load itself.
 _LOADED = """(lambda os, sys: '|'.join([os.getcwd(), *map(os.path.abspath, sys.argv[:1]), *{
     path for module in list(sys.modules.values()) if type(module) is type(os)
     for path in [str(module.__dict__.get('__file__'))]
@@ -53,7 +53,7 @@ class StockDebugpy(PathMappingDriver):
             self.settle_root(loaded, cwd)
 
     async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
-        """It goes by a function's own name, without its class or module."""
+        """debugpy matches only a function's bare name, without its class or module."""
         self.remote.leave(replace(DETACH_MESSAGE, greeting=_GREETING if places else None))
         bare = [replace(place, function=(place.function or "").rpartition(".")[2]) for place in places]
         return await super().set_function_breakpoints(ask, bare)
@@ -83,15 +83,15 @@ class StockDebugpy(PathMappingDriver):
     async def evaluate(self, ask: Ask, frame: int, expression: str, timeout: float) -> Value:
         try:
             return await super().evaluate(ask, frame, expression, timeout)
-        except AdapterRefused as error:  # a whole traceback
+        except AdapterRefused as error:  # its message is a whole traceback
             raise AdapterRefused(str(error).strip().rpartition("\n")[2]) from None
 
 
 def _inject_debugpy(target: AttachTarget, context: LaunchContext) -> RunCommands:
-    """debugpy has gdb load it into the process, from where it connects back."""
-    # A child would wait for a debugger that has no way to it.
+    """debugpy uses gdb to inject itself into the process, and connects back from there."""
+    # A child process would wait for a debugger that cannot reach it.
     arguments = {"processId": target.pid, "debugpyArgs": ["--configure-subProcess", "False"]}
-    # By default it gives gdb 15 s, in which a busy machine may not have read Python's symbols.
+    # debugpy gives gdb 15 s by default, and a busy machine may need longer to read Python's symbols.
     patience = {"DEBUGPY_PROCESS_SPAWN_TIMEOUT": "50"}
     adapter = Command((context.tools["python"], f"{context.tools['debugpy']}/adapter"), patience)
     return RunCommands(None, adapter, ARGUMENTS | arguments)

@@ -15,7 +15,7 @@ from broker.dap.codec import Message
 
 class PythonDriver(PagedDriver):
     counts_hits = runs_in_program = True
-    # The thread and the stack that came with the last stop, until they have been read once.
+    # The thread and stack from the last `stopped` event, kept until they are first read.
     _told: tuple[int, list[StackFrame]] | None = None
 
     async def start(self, ask: Ask, request: str) -> None:
@@ -72,11 +72,11 @@ class PythonDriver(PagedDriver):
         )
 
     def may_be_at_breakpoint(self, pause: Pause) -> bool:
-        """The program has tested its breakpoints itself."""
+        """The debugger inside the program has already tested its breakpoints."""
         return False
 
     async def position(self, ask: Ask, thread: int) -> Position | None:
-        """No stop is skipped, so no step has to be finished."""
+        """The broker skips none of this debugger's stops, so it never has to finish a step."""
         return None
 
     async def resume(self, ask: Ask, command: str, thread: int) -> None:

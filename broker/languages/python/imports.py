@@ -5,7 +5,7 @@ import re
 from broker.languages.base import Project
 from broker.languages.folders import prefix_of
 
-# A fixed list: installing whatever an import names would let a typo fetch a stranger's package.
+# The list is fixed, since installing whatever an import names would let a typo fetch an untrusted package.
 _SAME_NAME = {
     "aiohttp", "anyio", "brotli", "chardet", "click", "cryptography", "faker", "freezegun", "h2", "httpx",
     "hypothesis", "mock", "numpy", "pandas", "parameterized", "pretend", "psutil", "pydantic",
@@ -41,7 +41,7 @@ def well_known_test_imports(project: Project, own_name: str | None) -> list[str]
 
 
 def well_known_extras(extras: dict[str, list[str]]) -> list[str]:
-    """Tests exercise a project's optional features too. An extra that could be huge or exotic is left out."""
+    """Return the extras that need only well-known packages, since tests use optional features too."""
 
     def is_well_known(requirement: str) -> bool:
         return re.split(r"[^\w-]", requirement)[0].lower().replace("-", "_") in _SAME_NAME

@@ -17,7 +17,7 @@ from broker.languages.python.imports import well_known_extras, well_known_test_i
 MANIFESTS = ("pyproject.toml", "requirements.txt", "setup.py", "requirements/base.txt")
 
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
-# Of each row, all that exist are taken; a later row only if none of an earlier one does.
+# Every name that exists in a row is used. A later row is tried only if no earlier one matches.
 _TEST_GROUPS = (("test", "tests", "testing"), ("dev", "develop", "development", "local"))
 _GROUP_FILES = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "{}_requirements.txt",
                 "requirements/{}.txt", "{}/requirements.txt")  # fmt: skip
@@ -33,7 +33,7 @@ _ENV = {
     "UV_COMPILE_BYTECODE": "1",
     "UV_LINK_MODE": "copy",
     "UV_NO_PROGRESS": "1",
-    # A volume's root may belong to another user, which git would hold against it.
+    # A volume's root may belong to another user, and git would then refuse to work in it.
     "GIT_CONFIG_PARAMETERS": "'safe.directory=*'",
     "PYTHONDONTWRITEBYTECODE": "1",
 }
@@ -125,7 +125,7 @@ def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
 
 
 def _local_packages(project: Project, manifests: dict[str, str]) -> list[str]:
-    """Neighbours that are named by path. Installed as copies, they would miss edits and breakpoints."""
+    """Find path dependencies, which must be editable installs or they would miss edits and breakpoints."""
     texts = (manifests.get(project.path(name), "") for name in ("requirements.txt", "pyproject.toml"))
     named = {first or second for text in texts for first, second in _LOCAL_PACKAGE.findall(text)}
     return sorted(
@@ -176,17 +176,17 @@ def _is_package(project: Project, pyproject: dict[str, Any]) -> bool:
 
 
 def _locked_versions(project: Project) -> str:
-    """A lock file as constraints. Its download addresses are left behind, so that a mirror can serve it."""
+    """Turn a lock file into constraints, without its download addresses, so that a mirror can be used."""
     above = (
         "../" * depth + "uv.lock" for depth in range(1, project.folder.count("/") + 2)
-    )  # a uv workspace's
+    )  # a uv workspace keeps its lock file in a parent folder
     lock = next(filter(project.has, (*_LOCKS, *above)), None)
     versions: dict[str, set[str]] = {}
     for package in _toml(project, lock).get("package", []) if lock else []:
         source = package.get("source", {})
         if "version" in package and (not source or "registry" in source or source.get("type") == "legacy"):
             versions.setdefault(package["name"], set()).add(package["version"])
-    # One with several versions, for several Pythons, is left to the resolver.
+    # A package that is locked at several versions, for several Pythons, is left to the resolver.
     return "".join(
         f"{name}=={min(pinned)}\n" for name, pinned in sorted(versions.items()) if len(pinned) == 1
     )
@@ -194,7 +194,7 @@ def _locked_versions(project: Project) -> str:
 
 def _manifest_texts(project: Project, arguments: list[str]) -> dict[str, str]:
     named = [path for flag, path in itertools.pairwise(arguments) if flag == "-r"]
-    # Also the lists that the project's own commands name, where a version from git may be asked for.
+    # Include the requirements files that the project's own commands name, which may need a git version.
     named += re.findall(r"[\w./-]+\.txt\b", " ".join(project.install_steps or ()))
     pending = [project.path(file) for file in ("pyproject.toml", "uv.toml", "setup.py", "setup.cfg", *named)]
     texts: dict[str, str] = {}

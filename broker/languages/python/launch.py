@@ -94,13 +94,13 @@ def _target(context: LaunchContext) -> _Target:
     if _is_plain_unittest(project, source):
         folder, module = _import_root(project)
         return _Target(("--module",), ("unittest", ".".join([*module, *names])), path=(folder,))
-    # Uncaptured, output and stdin work as they do for a program.
+    # With capture off, output and stdin work as they do for a program.
     flags = ("--capture=no", "--no-header", "--tb=short", "-q")
     return _Target(("--module",), ("pytest", "::".join([path, *names]), *flags))
 
 
 def _command(words: tuple[str, ...]) -> _Target:
-    if words[:2] in _RUNNERS and len(words) > 2:  # their part, the environment, is already done
+    if words[:2] in _RUNNERS and len(words) > 2:  # the environment is already set up
         words = words[2:]
     if not re.fullmatch(r"python[\d.]*", posixpath.basename(words[0])):
         return _Target(("--command",), words)
@@ -140,7 +140,7 @@ def _is_plain_unittest(project: Project, source: str) -> bool:
 
 
 def _qualified(name: str | None, source: str) -> list[str]:
-    """`Class::test`, `Class.test`, or a method's name alone, as a list of names."""
+    """Split `Class::test`, `Class.test` or a bare method name into a list of names."""
     if not name:
         return []
     bare, bracket, parameters = name.partition("[")

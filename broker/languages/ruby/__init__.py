@@ -44,7 +44,7 @@ def _plan_install(project: Project) -> Install | None:
     env = _BUNDLER_ENV | ({"BUNDLE_MIRROR__ALL": project.mirror} if project.mirror else {})
     setup = (
         f'export GEM_HOME="$HOME/{_GEMS}" BUNDLE_USER_CACHE="$TMPDIR/bundler"',
-        # Or it would try to write into the image's own folder.
+        # Otherwise Bundler would try to write into the image's own folder.
         'export BUNDLE_APP_CONFIG="$PWD/.bundle"',
     )
     gemspecs = (file for file in project.files if file.endswith(".gemspec"))
@@ -73,7 +73,7 @@ def _plan_launch(context: LaunchContext) -> RunCommands:
         if gemfile := _gemfile(project):
             env["BUNDLE_GEMFILE"] = context.absolute(gemfile)
             env["BUNDLE_APP_CONFIG"] = context.absolute(project.path(".bundle"))
-            # First, so that the debugger takes the project's versions of the gems that it shares with it.
+            # Bundler loads first, so that the debugger uses the project's versions of shared gems.
             options = f"-rbundler/setup {options}"
     program = Command((*_words(context), *context.args), env, {"RUBYOPT": options})
     return (
@@ -90,7 +90,7 @@ def _words(context: LaunchContext) -> tuple[str, ...]:
         raise InvalidRequest("Ruby has no modules to run. Give a `program`, a `test` or a `command`.")
     if entry.kind == "command":
         words = entry.command
-        # Its part is already done, unless the project's settings keep the gems' commands off the PATH.
+        # `bundle exec` is redundant, unless the project's settings keep the gems' commands off the PATH.
         if words[:2] == ("bundle", "exec") and words[2:] and not project.has(".bundle/config"):
             words = words[2:]
         return ("ruby", _RUN_TESTS, "rspec", *words[1:]) if words[0] == "rspec" else words
@@ -134,7 +134,7 @@ def _gemfile(project: Project) -> str | None:
 
 
 def _adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
-    """rdbg's has a `script` and the `command` that runs it; Ruby LSP's `program` is a whole command line."""
+    """rdbg's configuration has a `script` and a `command`. Ruby LSP's `program` is a whole command line."""
     fields = {name: value for name, value in fields.items() if name not in ("useBundler", "askParameters")}
     if fields.get("type") == "ruby_lsp":
         words = _split(fields.pop("program", ""))

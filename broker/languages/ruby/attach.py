@@ -14,18 +14,18 @@ from broker.languages.base import AttachMethod, debug_server, dial
 from broker.outbound.debug_server import DetachMessage
 from broker.tasks import within
 
-# With `nonstop` it would queue a `continue`, and spend that on the first stop.
+# With `nonstop`, rdbg would queue a `continue` that resumes from the first stop.
 ARGUMENTS: Message = {"localfs": True, "nonstop": False}
 _GREETING = dap_steps(("initialize", {"adapterID": "rdbg"}), ("attach", ARGUMENTS), first=100)
 DETACH_MESSAGE = DetachMessage(dap_steps(DISCONNECT), _GREETING)
-# A step that ended with no client there would hold the program until the next one came.
+# Pause before detaching: a step that ended with no client would hold the program until the next attach.
 _AMID_A_STEP = DetachMessage(
     (dap_steps(("pause", {}), first=1)[0]._replace(answer='"event":"stopped"'), *DETACH_MESSAGE.steps),
     _GREETING,
 )
 
 _STOP_SECONDS = 10
-# It cuts a result short, so the paths come as an array's items.
+# rdbg truncates a long result, so the paths are read as the items of an array.
 _LOADED = """[Dir.pwd, File.expand_path($0),
     *$LOADED_FEATURES.reject { |path| path.start_with?(RbConfig::CONFIG['rubylibprefix']) }.last(2000)]"""
 _OWN = ("#class", "%self", "%ancestors")
@@ -35,10 +35,10 @@ class StockRdbg(PathMappingDriver):
     _first_stop: asyncio.Future[Message] | None = None
 
     async def prepare(self, ask: Ask) -> None:
-        """It evaluates only in a frame, so the program is stopped for a moment."""
+        """rdbg evaluates only in a frame, so the program is paused briefly."""
         self._first_stop = asyncio.get_running_loop().create_future()
         await super().begin(ask)
-        await self.threads(ask)  # by its answer, a program that was waiting for a debugger has said so
+        await self.threads(ask)  # a program that awaited a debugger reports its stop before this reply
         if not self._first_stop.done():
             await ask("pause", {"threadId": 1})
         thread = (await within(_STOP_SECONDS, self._first_stop))["threadId"]
@@ -71,7 +71,7 @@ class StockRdbg(PathMappingDriver):
         return [Binding(None, False, error="rdbg has none on functions; give a `line`") for _ in places]
 
     def value(self, described: Message) -> Value | None:
-        """It offers to open every value, a number too, for its class."""
+        """rdbg makes every value expandable, even a number, just to show its class."""
         name, text, kind = str(described["name"]), str(described["value"]), str(described.get("type"))
         if name in _OWN:
             return None

@@ -9,7 +9,7 @@ from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 
 class Rdbg(PagedDriver):
     async def assign(self, ask: Ask, frame: int, path: str, value: str, timeout: float) -> Value:
-        """`cart.@items`, as a reply has it, is not Ruby."""
+        """A reply's path, such as `cart.@items`, is not valid Ruby and must be translated."""
         *owners, last = re.split(r"\.(?=@\w)", path)
         if not owners:
             return await super().assign(ask, frame, path, value, timeout)

@@ -22,7 +22,7 @@ _PROFILE = {"DEBUG": "true", "OPT_LEVEL": "0", "STRIP": "none", "LTO": "off"}
 
 def plan_install(project: Project) -> Install | None:
     path = project.entry.path or ""
-    if path in project.files and not path.endswith((".rs", ".toml")):  # it comes built
+    if path in project.files and not path.endswith((".rs", ".toml")):  # a prebuilt program
         return None
     # Members and path dependencies can be anywhere in the workspace.
     paths = [file for file in project.files if posixpath.basename(file) == "Cargo.toml"]
@@ -61,7 +61,7 @@ def _needs_fetching(manifest: str) -> bool:
 
 
 def _settings(context: LaunchContext) -> dict[str, str]:
-    """The same for the build and for a cargo that is run, or that would build again."""
+    """The build and `cargo run` or `cargo test` share these settings, or cargo would build again."""
     return {
         "CARGO_HOME": f"{context.home}/.cargo",
         "CARGO_TARGET_DIR": f"{context.home}/.cache/target",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from broker.adapters.model import Ask
 from broker.dap.codec import Message
 
-# How many of each one's first members to read: they are the fields that say where its items are.
+# For each collection type, the number of leading members that locate its items.
 FIELD_COUNTS = {
     f"System.Collections.Generic.{name}": count
     for name, count in {"List`1": 2, "Stack`1": 2, "Queue`1": 4, "Dictionary`2": 6, "HashSet`1": 6}.items()
@@ -31,7 +31,7 @@ class Array:
 
 @dataclass(frozen=True)
 class Stack(Array):
-    """Top first, as it is enumerated."""
+    """The items are listed top first, as .NET enumerates them."""
 
     async def page(self, ask: Ask, start: int, count: int) -> list[Message]:
         return _numbered((await members(ask, self.reference, self.size - start - count, count))[::-1], start)

@@ -1,4 +1,4 @@
-"""Attaching, stacks, and which exceptions are worth a stop."""
+"""The netcoredbg driver: attaching, stacks, and deciding which exceptions to stop at."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ from broker.languages.csharp.netcoredbg.values import insist
 _ANY_THREAD_IN_OWN_CODE = -1
 _ASSERTION = re.compile(r"^Xunit\.Sdk\.|Assert\w*Exception$")
 _NO_FAILURE = re.compile(r"(Skip|Ignore|Inconclusive|Success)\w*Exception$")
-# The frames through which a test asks for an exception.
+# These frames on the stack mean that a test expects the exception.
 _EXPECTS = re.compile(
     r"\b(Assert\.(Throws|Catch|Record|That|IsThrows)|Record\.Exception|ExceptionHelper\.|Should\.Throw"
     r"|FluentAssertions\.Specialized\.)"
@@ -41,7 +41,7 @@ _UNREADABLE = {
 
 
 class NetcoredbgDriver(Expressions, Driver):
-    # `Debug.WriteLine` and its kin. The console is the program's own.
+    # This carries only `Debug.WriteLine` and the like. Console output does not pass through the adapter.
     output_categories = ("stdout",)
 
     def __init__(self, setup: Setup, host: Host) -> None:
@@ -61,7 +61,7 @@ class NetcoredbgDriver(Expressions, Driver):
         return not self.state.has_rewritten
 
     def on_event(self, event: str, body: Message) -> None:
-        # The relay sends this, before the adapter says anything.
+        # The relay sends this event before any message from the adapter.
         if event == "process":
             self.state.pid = int(body["systemProcessId"])
         # For a process that is not its child, the adapter's exit code is always 0.
@@ -84,7 +84,7 @@ class NetcoredbgDriver(Expressions, Driver):
         return await super().set_breakpoints(ask, relative if relative in self._sources else path, places)
 
     async def catch(self, ask: Ask) -> None:
-        """It stops at an unhandled exception whatever the filters."""
+        """netcoredbg stops at an unhandled exception whatever the filters are."""
         filters = ["all"] if self.setup.exceptions == "raised" else []
         if self.setup.runs_tests and self.setup.exceptions != "none":
             # In an async test the compiler's own `catch` counts as the user's, so only the throw is seen.
@@ -132,7 +132,7 @@ class NetcoredbgDriver(Expressions, Driver):
         return Pause(thread, "exception", description, error, hidden_frames=own[0] if own else 0)
 
     def _describe(self, error: str, is_throw: bool, callers: list[StackFrame]) -> str | None:
-        """For an exception that something will catch: seen at its throw, or as it leaves the user's code."""
+        """Describe an exception that will be caught, seen at its throw or as it leaves the user's code."""
         is_expected = _NO_FAILURE.search(error) or any(_EXPECTS.search(caller.function) for caller in callers)
         if self.setup.runs_tests and not is_expected and is_throw == bool(_ASSERTION.search(error)):
             return TEST_FAILED
@@ -176,7 +176,7 @@ class NetcoredbgDriver(Expressions, Driver):
         return replace(frame, function=function_name(frame.function), path=self._in_workspace(frame.path))
 
     def _in_workspace(self, path: str) -> str:
-        """A prebuilt assembly names its sources as they lay on the machine that built it."""
+        """Map a source path from the machine that built a prebuilt assembly to the workspace."""
         parts = re.split(r"[\\/]", path)
         found = next(
             (end for at in range(len(parts)) if (end := "/".join(parts[at:])) in self._sources), None

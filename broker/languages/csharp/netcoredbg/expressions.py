@@ -1,4 +1,4 @@
-"""Evaluation. netcoredbg cannot assign, compare with null or an enum, or read `Length`; that is done here."""
+"""Evaluation, plus what netcoredbg lacks: assignment, comparison with null or an enum, and `Length`."""
 
 import re
 from contextlib import suppress
@@ -26,7 +26,7 @@ _LIMITS = (
 @dataclass
 class NetcoredbgState:
     pid: int | None = None
-    # Whether an expression has needed the driver's help. The adapter alone could not test that.
+    # Whether the driver has had to rewrite an expression, which the adapter could not test as a condition.
     has_rewritten: bool = False
 
 
@@ -60,7 +60,7 @@ class _Evaluation:
         self._reader, self._ask, self._frame, self._timeout = reader, ask, frame, timeout
 
     async def of(self, expression: str) -> Message:
-        """In the form of one of the protocol's variables."""
+        """Evaluate, and return the result as a DAP `Variable`."""
         if not _COMPARED_BY_NAME.search(_without_literals(expression)):
             return await self._by_adapter(expression)
         for operator, decisive in ((r"\|\|", "true"), ("&&", "false")):
@@ -81,14 +81,14 @@ class _Evaluation:
         return _truth(((await self.of(left))["value"] == constant) == (operator in ("==", "is")))
 
     async def _with_lengths(self, expression: str) -> str:
-        """An array's length is its number of children, and a string's can be had by a call."""
+        """Rewrite `.Length`: an array's is its number of children, and a string's is a getter call."""
         bare = _without_literals(expression)
         last = max((match.start() for match in re.finditer(r"\.Length\b(?!\s*\()", bare)), default=None)
         if last is None:
             return expression
         start, rest = _start_of_operand(bare, last), expression[last + len(".Length") :]
         owner: Message = {"type": "string"}
-        # One with a call in it must be evaluated only once.
+        # An operand that contains a call must be evaluated only once.
         if "(" not in bare[start:last]:
             with suppress(AdapterRefused):
                 owner = await self._by_adapter(expression[start:last])
@@ -98,7 +98,7 @@ class _Evaluation:
         return f"{await self._with_lengths(expression[:last])}.{member}{rest}"
 
     async def _refuse_enum(self, member: str) -> None:
-        """netcoredbg passes a boxed one by its address, and so returns a wrong result."""
+        """Refuse an enum argument: netcoredbg passes a boxed enum by address, and gets a wrong result."""
         try:
             text = (await self._by_adapter(member))["value"]
         except AdapterRefused:
@@ -134,7 +134,7 @@ def _without_literals(expression: str) -> str:
 
 
 def _start_of_operand(bare: str, end: int) -> int:
-    """Where the chain of members, indexes and calls that ends there begins."""
+    """Return the start of the chain of members, indexes and calls that ends at `end`."""
     depth = 0
     for at in reversed(range(end)):
         depth += bare[at] in ")]"
@@ -156,7 +156,7 @@ def _explained(error: AdapterRefused) -> AdapterRefused:
 
 
 def _outline(expression: str) -> str:
-    """The same length, with literals and all that is in brackets blanked."""
+    """Blank out literals and everything inside brackets, keeping the same length."""
     kept, depth = [], 0
     for character in _without_literals(expression):
         depth -= character in ")]}"
@@ -166,7 +166,7 @@ def _outline(expression: str) -> str:
 
 
 def _split(expression: str, operator: str) -> tuple[str, str, str] | None:
-    """At the first such operator that is outside all brackets."""
+    """Split at the first match of `operator` that is outside all brackets."""
     found = re.search(operator, _outline(expression))
     return (
         (expression[: found.start()].strip(), found[0], expression[found.end() :].strip()) if found else None

@@ -15,7 +15,7 @@ _GENERATED = (
 
 def function_name(name: str) -> str:
     """`Shop.Cart.<Total>d__1.MoveNext()` is `Shop.Cart.Total`."""
-    # The frames that an exception has left come with their parameters.
+    # Frames from an exception's stack trace include their parameters.
     name = re.sub(r"\(.*\)$", "", name)
     for pattern, plain in _GENERATED:
         name = pattern.sub(plain, name)
@@ -23,7 +23,7 @@ def function_name(name: str) -> str:
 
 
 def short_type(name: str) -> str:
-    """Without namespaces and enclosing types."""
+    """Drop the namespaces and enclosing types from a type's name."""
     if name.startswith("<>f__AnonymousType"):
         return "anonymous"
     return re.sub(r"\b(?:\w+(?:<[^.]*>)?\.)+(?=\w)", "", re.sub(r"\b(?:\w+\.)+(?=\w)", "", name))

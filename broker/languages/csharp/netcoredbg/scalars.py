@@ -31,6 +31,6 @@ SCALARS: dict[str, tuple[int, Callable[[Sequence[str]], str]]] = {
     "System.DateOnly": (1, lambda fields: datetime.fromordinal(int(fields[0]) + 1).date().isoformat()),
     "System.TimeSpan": (1, _time_span),
     "System.Guid": (11, _guid),
-    # Boxed, as in a `List<object>`.
+    # Primitives appear here when they are boxed, as in a `List<object>`.
     **dict.fromkeys(_PRIMITIVES.split(), (1, lambda fields: fields[0])),
 }

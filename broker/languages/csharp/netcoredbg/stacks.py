@@ -14,7 +14,7 @@ _MOST_WITHHELD = 60
 
 
 async def live_frames(ask: Ask, thread: int, start: int, count: int) -> tuple[list[Message], int]:
-    """A page of them, and how many there are."""
+    """Return a page of the real frames, and their total number."""
     for skipped in range(_MOST_WITHHELD):
         frames, total = await _page(ask, thread, start + skipped, count)
         if not _is_trace(frames):
@@ -23,7 +23,7 @@ async def live_frames(ask: Ask, thread: int, start: int, count: int) -> tuple[li
 
 
 async def trace_frames(ask: Ask, thread: int, count: int) -> list[Message]:
-    """Those that the exception has come through, if the thread is in a library. None has variables."""
+    """Return the exception's trace, if the thread is in a library. These frames have no variables."""
     frames, _ = await _page(ask, thread, 0, count)
     return [{**frame, "id": frames[0]["id"]} for frame in frames] if _is_trace(frames) else []
 

@@ -1,4 +1,4 @@
-"""Reads stored state only. netcoredbg would run every getter, and shows a collection as its innards."""
+"""Reads stored state only, since netcoredbg would run every getter and show a collection's internals."""
 
 import asyncio
 import json
@@ -33,7 +33,7 @@ _RETRY_SECONDS = (0.02, 0.1, 0.4)
 @dataclass(frozen=True)
 class _Object:
     frame: int
-    # As in metadata.
+    # The type's name as it appears in .NET metadata.
     type: str
     # How many children netcoredbg would list.
     listed: int
@@ -46,7 +46,7 @@ class _Collection:
 
 
 async def insist(ask: Ask, command: str, arguments: Message) -> Message:
-    """For a request that changes nothing. Just after a stop or an attach, one can fail for a moment."""
+    """Retry a read-only request, which can fail briefly just after a stop or an attach."""
     for seconds in _RETRY_SECONDS:
         try:
             return await ask(command, arguments)
@@ -117,7 +117,7 @@ class StoredState(Reader):
     async def _stored_members(self, ask: Ask, reference: int, owner: _Object) -> list[Message]:
         layout = await self._layout(ask, owner)
         if layout is None:
-            # The last is asked for apart: if it is the static members, it may fail.
+            # The last child is requested separately, since it may be the static members, which can fail.
             spans = [(0, owner.listed - 1), (owner.listed - 1, 1)]
         else:
             runs = [
@@ -126,13 +126,13 @@ class StoredState(Reader):
             spans = [(run[0], len(run)) for run in runs]
         found: list[Message] = []
         for start, count in spans:
-            # It fails where a static constructor would have to run, and cannot.
+            # The request fails if a static constructor would have to run and cannot.
             with suppress(AdapterRefused):
                 found += await members(ask, reference, start, count) if count else []
         return [member for member in found if member["name"] != "Static members"]
 
     async def _layout(self, ask: Ask, owner: _Object) -> list[bool] | None:
-        """None if the thread is at a point where no code can be run on it, and so no getter either."""
+        """Flag the members that run no code when read. Return None if this thread cannot run any code."""
         if owner.type.startswith(("f__AnonymousType", "System.ValueTuple`")):
             # Their first members are their items, and an anonymous type's name is not unique.
             return [True] * min(owner.listed, int(owner.type.rpartition("`")[2] or 0))

@@ -1,4 +1,4 @@
-"""Moves a Go program, and says why it stopped. Its threads are goroutines."""
+"""The Delve driver: resumes a Go program and explains its stops. Threads are goroutines."""
 
 import asyncio
 import re
@@ -55,7 +55,7 @@ class DelveDriver(DelveReader):
             self.host.unwatched("function breakpoints hold only in the first of the run's processes")
 
     async def catch(self, ask: Ask) -> None:
-        # It takes no filters while the program runs, as it does when a recording is ended.
+        # Delve refuses filters while the program runs, as when a recording ends, so send only changes.
         if self._filters != (filters := self.exception_filters.get(self.setup.exceptions, ())):
             self._filters = filters
             await super().catch(ask)
@@ -90,7 +90,7 @@ class DelveDriver(DelveReader):
 
     @property
     def _may_be_a_childs_exit(self) -> bool:
-        """The program that runs several packages' tests in turn always ends last."""
+        """`in_turn`, which runs several packages' tests, always ends last, so its exit code is right."""
         return self.state.has_children and not str(self.setup.arguments.get("program")).endswith("/in_turn")
 
     async def threads(self, ask: Ask) -> dict[int, str]:
@@ -113,7 +113,7 @@ class DelveDriver(DelveReader):
                 return
         await self._move(ask, command if self.state.stepping is None else "continue", thread)
         if has_called and command == "continue":
-            # After a call, Delve passes over children's breakpoints until it next halts, as this makes it.
+            # After a call, Delve skips children's breakpoints until it next halts. This request halts it.
             with suppress(AdapterRefused):
                 await self.points.send(ask, None)
 
@@ -129,7 +129,7 @@ class DelveDriver(DelveReader):
             if reason in ("step", "pause", "exception") or thread == self.state.stepping:
                 self.state.stepping = None
             reported = 0 if reason == "pause" else thread
-            # Looking takes a third of a recorded step's time.
+            # Checking the other goroutines would take a third of a recorded step's time.
             is_hurried = reason == "step" and self.setup.recording is not None
             self.state.unreported = [] if is_hurried else await self._goroutines.at_breakpoints(ask, reported)
         verdict = await self._verdict(ask, thread, stopped)
@@ -170,7 +170,7 @@ class DelveDriver(DelveReader):
             with suppress(AdapterRefused):
                 if not self.is_true(await self.evaluate(ask, top.id, condition, _CONDITION_SECONDS)):
                     return "pass"
-        # Delve cannot begin a step before it has ended the last, so one that can end is left to.
+        # Delve cannot begin a step until the last has ended, so an unblocked step is allowed to finish.
         is_brief = self.state.stepping is not None and not await self._goroutines.is_blocked(
             ask, self.state.stepping
         )
@@ -178,7 +178,7 @@ class DelveDriver(DelveReader):
 
     async def _stepped(self, ask: Ask, thread: int) -> Verdict:
         """A step never ends in the standard library."""
-        if self.state.is_continuing:  # the end of one that the caller has given up
+        if self.state.is_continuing:  # the end of a step that the caller abandoned
             return "pass"
         frames, depth = await self.stack(ask, thread, 0, FRAMES_SEARCHED)
         above = await self._goroutines.above_program(ask, thread, frames)
@@ -199,7 +199,7 @@ class DelveDriver(DelveReader):
         thread = await self._goroutines.most_telling(ask, thread)
         hidden = await self._goroutines.above_program(ask, thread) or 0
         functions = [frame.function for frame in await self._goroutines.frames(ask, thread)]
-        # Halted as Go's signal to yield arrives, a goroutine's stack lacks the function that it was in.
+        # If halted during Go's preemption signal, a goroutine's stack lacks the function that it was in.
         is_in_signal = any(
             re.search(r"^runtime\.(sigtramp|cgoSigtramp|sigreturn)", function) for function in functions
         )

@@ -41,7 +41,7 @@ async def fatal(
 
 
 async def panic_message(reader: DelveReader, ask: Ask, frame: int, argument: str) -> str:
-    """What Go would print for the standard kinds of panic, without calling `Error`. Others show as stored."""
+    """Return Go's text for a standard panic, without calling `Error`. Other values show as stored."""
 
     async def text(expression: str) -> str:
         return _unquoted((await reader.read(ask, frame, expression)).text or "")
@@ -63,7 +63,7 @@ async def panic_message(reader: DelveReader, ask: Ask, frame: int, argument: str
 
 
 async def _repeated_message(reader: DelveReader, ask: Ask, frame: int) -> str | None:
-    """When a test's runner has panicked again with the same value, only the first was turned into text."""
+    """If the test runner panicked again with the same value, only the first panic has its text."""
     with suppress(AdapterRefused):
         if (await reader.read(ask, frame, "msgs.link.repanicked")).text == "true":
             return await panic_message(reader, ask, frame, "msgs.link.arg")
@@ -71,11 +71,11 @@ async def _repeated_message(reader: DelveReader, ask: Ask, frame: int) -> str | 
 
 
 async def failed_test(reader: DelveReader, goroutines: Goroutines, ask: Ask, thread: int) -> Verdict:
-    """At the start of testing's Fail."""
+    """Handle a stop at the start of the `testing` package's `Fail`."""
     frames = await goroutines.frames(ask, thread)
     functions = [frame.function for frame in frames]
     hidden = await reader.frames_above_own_code(ask, thread)
-    # A failure is passed up to the test's parents; and a panic is about to have a stop of its own.
+    # Skip a failure that is being passed to a parent test, and a panic, which gets its own stop.
     if functions[1] == functions[0] or "runtime.gopanic" in functions[:hidden]:
         return "pass"
     message = await _last_log_entry(reader, ask, frames[0])
@@ -83,7 +83,7 @@ async def failed_test(reader: DelveReader, goroutines: Goroutines, ask: Ask, thr
 
 
 async def _last_log_entry(reader: DelveReader, ask: Ask, fail: StackFrame) -> str | None:
-    """t.Error and its kin log their message before they call Fail."""
+    """`t.Error` and similar methods log their message before they call `Fail`."""
     # With -v the log is printed, and otherwise it is kept.
     log = reader.host.recent_output()
     with suppress(AdapterRefused):

@@ -17,11 +17,11 @@ _TRAP_AMD64, _TRAP_ARM64 = 0xCC, 0xD4200000
 class Goroutines:
     def __init__(self, reader: DelveReader) -> None:
         self._reader = reader
-        # What the paths of the standard library begin with.
+        # The path prefix of the standard library.
         self._root: str | None = None
 
     async def listed(self, ask: Ask) -> dict[int, bool]:
-        """Whether each is on a thread."""
+        """Map each goroutine to whether it is running on an OS thread."""
         threads = (await ask("threads", {}, PROMPT_SECONDS))["threads"]
         return {int(thread["id"]): "(Thread " in thread["name"] for thread in threads}
 
@@ -29,7 +29,7 @@ class Goroutines:
         return (await self._reader.stack(ask, goroutine, 0, FRAMES_SEARCHED))[0]
 
     async def most_telling(self, ask: Ask, preferred: int) -> int:
-        """One in the project's code. An idle program is halted in the scheduler, which is in none."""
+        """Prefer a goroutine in the project's code. An idle program halts in the scheduler, outside any."""
         listed = await self.listed(ask)
         candidates = sorted(listed, key=lambda item: (item != preferred, not listed[item]))
         for candidate in candidates[:_GOROUTINES_SEARCHED]:
@@ -53,7 +53,7 @@ class Goroutines:
         return found
 
     async def _is_trapped(self, ask: Ask, top: Message) -> bool:
-        """Whether it is at the breakpoint itself, and not further along its line."""
+        """Whether the frame is at the breakpoint instruction, and not further along its line."""
         word = await self._reader.read(ask, top["id"], f"*(*uint32)({top['instructionPointerReference']})")
         code = int(word.text or 0)
         return code & 0xFF == _TRAP_AMD64 or code == _TRAP_ARM64
@@ -76,5 +76,5 @@ class Goroutines:
             return True
         if self._root:
             return path.startswith(self._root)
-        # Built with -trimpath, it has no root, and no domain as other modules have.
+        # With -trimpath, standard library paths are relative and, unlike other modules', have no domain.
         return not path.startswith("/") and "." not in path.partition("/")[0]

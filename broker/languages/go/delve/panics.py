@@ -14,13 +14,13 @@ from broker.languages.go.delve import errors
 from broker.languages.go.delve.goroutines import Goroutines
 from broker.languages.go.delve.reader import DelveReader
 
-# Each costs the program a few round trips.
+# Examining a panic costs the program a few round trips.
 _MOST_EXAMINED = 200
 _MOST_DEFERRED = 50
 _INSTRUCTIONS_READ, _LONGEST_FUNCTION = 200, 4000
-# It recovers from a test's panic only to report it, and panics again.
+# This function recovers from a test's panic only to report it, and then panics again.
 _TEST_RUNNER = "testing.tRunner"
-# A function's last piece grows its stack. One that has no such piece is followed by padding, or by nothing.
+# A function ends with the code that grows its stack, or else is followed by padding or by nothing.
 _END = re.compile(r"CALL runtime\.morestack|INT \$0x3|invalid instruction")
 _DIRECT_CALL, _DIRECT_CALL_BYTES = 0xE8, 5
 _WRAPPER = re.compile(r"[.·](deferwrap\d+|dwrap·\d+)$|-fm$")
@@ -52,7 +52,7 @@ class Panics:
             self._examined += 1
             deferred = await self._deferred(ask, frames[0].id)
             self._was_plain = deferred == [] and not self.is_spent
-            # With none to run, Delve's stop is as good, and has the message that `Error` gives.
+            # With no deferred functions, Delve's own stop is as good, and has the message from `Error`.
             if not deferred or any(deferred):
                 return "pass"
             description, self._reader.state.panicked = "uncaught panic", thread
@@ -60,7 +60,7 @@ class Panics:
         return Pause(thread, "exception", description, f"panic: {text}", hidden_frames=hidden)
 
     async def ended(self, ask: Ask, thread: int, stopped: Message) -> Verdict:
-        """At Delve's own stop, for a panic or a fatal error."""
+        """Handle Delve's own stop for a panic or a fatal error."""
         is_panic = stopped.get("description") == "panic"
         if is_panic and thread == self._reader.state.panicked:
             return "pass"
@@ -69,7 +69,7 @@ class Panics:
         return await errors.fatal(self._reader, self._goroutines, ask, thread, stopped)
 
     async def _deferred(self, ask: Ask, frame: int) -> list[bool] | None:
-        """For each deferred function up to the first that may recover, whether it may. None if unreadable."""
+        """List whether each deferred function may recover, up to the first that may. None if unreadable."""
         found: list[bool] = []
         with suppress(AdapterRefused, ValueError):
             record = await self._word(ask, frame, "uintptr(runtime.curg._defer)")
@@ -77,7 +77,7 @@ class Panics:
                 fields = f'(*(*"runtime._defer")({record}))'
                 name = (await self._reader.read(ask, frame, f"{fields}.fn")).text or ""
                 closure = await self._word(ask, frame, f"*(*uintptr)(uintptr(&{fields}.fn))")
-                if not closure:  # it stands for those that the body of a loop over a function has deferred
+                if not closure:  # this record stands for the defers of a range-over-func loop's body
                     found.append(True)
                 elif _TEST_RUNNER not in name:
                     address = await self._word(ask, frame, f"*(*uintptr)({closure})")
@@ -101,7 +101,7 @@ class Panics:
         return self._verdicts[name, address]
 
     async def _calls(self, ask: Ask, address: int) -> list[tuple[str, int | None]] | None:
-        """The name and address of each function that one calls. None if its end was not found."""
+        """List the name and address of each callee of a function, or None if its end is not found."""
         for count in (_INSTRUCTIONS_READ, _LONGEST_FUNCTION):
             calls: list[tuple[str, int | None]] = []
             for instruction in await self._reader.instructions(ask, hex(address), count):
@@ -114,7 +114,7 @@ class Panics:
 
 
 def _target(call: Message) -> int | None:
-    """None for a call through a register, and on any machine but amd64."""
+    """Return a direct call's target, or None for an indirect call or on any machine but amd64."""
     code = bytes.fromhex(call["instructionBytes"])
     if len(code) != _DIRECT_CALL_BYTES or code[0] != _DIRECT_CALL:
         return None

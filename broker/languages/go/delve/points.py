@@ -24,7 +24,7 @@ class Point:
 
 @dataclass
 class Points:
-    # By file, and those on functions under "".
+    # Breakpoints by file. Function breakpoints are under "".
     groups: dict[str, list[Point]] = field(default_factory=dict)
     # Expressions that call a function, which Delve's own conditions cannot.
     calling: set[str] = field(default_factory=set)
@@ -46,14 +46,14 @@ class Points:
             _bind(point, described)
 
     async def place(self, ask: Ask, path: str | None, places: Sequence[Place]) -> list[Binding]:
-        """Replaces the caller's in one file, or those on functions."""
+        """Replace the caller's breakpoints in one file, or its function breakpoints if `path` is None."""
         points = [Point("caller", place) for place in places]
         self.groups[path or ""] = points + [
             point for point in self.groups.get(path or "", ()) if point.purpose != "caller"
         ]
         answers = (await self.send(ask, path))[: len(points)]
         has_unbound = any(point.site is None for point in points)
-        # One in a file that is not in the program may yet bind, in a child process.
+        # A breakpoint in a file that is not in the program may still bind in a child process.
         error = _NO_CODE if path and has_unbound and await _is_built_in(ask, path) else None
         return [
             Binding(point.id, True, point.site[1])
@@ -67,7 +67,7 @@ class Points:
         await self.send(ask, place.path)
 
     async def add_for_all_processes(self, ask: Ask, purpose: Purpose, function: str) -> None:
-        """By its line, since a breakpoint on a function holds only in the first process."""
+        """Set a line breakpoint, since a function breakpoint applies only to the first process."""
         if function not in self.sites:
             await self.add(ask, purpose, Place(0, None, None, function))
             finder = self.groups[""][-1]
@@ -81,7 +81,7 @@ class Points:
         await self.send(ask, point.place.path)
 
     async def mute(self, ask: Ask, is_muted: bool) -> None:
-        """A call that meets a breakpoint is abandoned half done."""
+        """Disable breakpoints for a function call, since one that hits a breakpoint is left half done."""
         if is_muted != self.is_muted:
             self.is_muted = is_muted
             for path in [path or None for path, points in self.groups.items() if points]:

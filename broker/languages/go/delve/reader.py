@@ -66,7 +66,7 @@ class DelveReader(Driver):
         return frames, self._depths[thread]
 
     def value(self, described: Message) -> Value | None:
-        # Those are the compiler's names for results that have none.
+        # These are the compiler's names for unnamed results and parameters.
         return None if str(described["name"]).startswith(("~r", "~p")) else convert(described)
 
     def values(self, described: Iterable[Message]) -> list[Value]:
@@ -88,7 +88,7 @@ class DelveReader(Driver):
             return await super().all_variables(ask, frame, kind)
         if self._positions[frame].index:
             raise AdapterRefused("Delve lists package variables only for the innermost frame. Pass `names`.")
-        # Left on, it would load them all at every stop.
+        # If this setting stayed on, Delve would load every global at every stop.
         await self.command(ask, "config showGlobalVariables true")
         try:
             return await super().all_variables(ask, frame, kind)
@@ -141,7 +141,7 @@ class DelveReader(Driver):
         return str((await ask("evaluate", {"expression": f"dlv {command}", "context": "repl"}))["result"])
 
     async def read(self, ask: Ask, frame: int, expression: str, timeout: float = _READ_SECONDS) -> Value:
-        """Runs none of the program's code."""
+        """Evaluate without running any of the program's code."""
         try:
             return await super().evaluate(ask, frame, expression, timeout)
         except AdapterRefused as error:
@@ -171,7 +171,7 @@ class DelveReader(Driver):
 
     async def assign(self, ask: Ask, frame: int, path: str, value: str, timeout: float) -> Value:
         if "+" in value:
-            # Delve finds no memory for a string that it has joined, and would store one that points nowhere.
+            # Delve allocates no memory for a concatenated string, and would store a dangling pointer.
             joined = await self.evaluate(ask, frame, value, timeout)
             if joined.text and joined.text.endswith("more bytes)"):
                 raise AdapterRefused("Delve cannot store so long a string that it has joined.")
@@ -181,7 +181,7 @@ class DelveReader(Driver):
         return await self.read(ask, frame, path, timeout)
 
     async def _store(self, ask: Ask, frame: int, path: str, value: str) -> bool:
-        """This works in any frame of any goroutine. False if memory must be found, or code run."""
+        """Assign, in any frame of any goroutine. Return False if that needs an allocation or a call."""
         try:
             pointer = await ask("evaluate", {"expression": f"&({path})", "frameId": frame})
             parent = {"variablesReference": pointer["variablesReference"]}
@@ -213,7 +213,7 @@ class DelveReader(Driver):
         return results[0] if len(results) == 1 else Value("result", None, None, reference, handle=RESULTS)
 
     async def _from_the_top(self, ask: Ask, frame: int, expression: str) -> str:
-        """Delve calls only from the innermost frame, so each name must say where it is from."""
+        """Qualify each name with its frame or package, since Delve calls only from the innermost frame."""
         position = self._positions[frame]
         local_names = {variable.name for variable in await self.all_variables(ask, frame, "locals")}
         package = position.function.partition(".")[0]

@@ -1,4 +1,4 @@
-"""What the driver has to know of Delve, and the next broker too."""
+"""The driver's state for Delve, which is saved so that another broker can take over."""
 
 from dataclasses import dataclass, field
 
@@ -17,7 +17,7 @@ class DelveState:
     is_leaving_library: bool = False
     # Whether a call has been made since the program last stopped. Every goroutine runs during one.
     has_called: bool = False
-    # Of goroutines that reach breakpoints together Delve reports one, and would take the rest past.
+    # Delve reports only one of several simultaneous breakpoint hits, and would run past these.
     unreported: list[tuple[int, Point]] = field(default_factory=list)
-    # The goroutine whose fatal panic has had its stop.
+    # The goroutine whose fatal panic has already been reported.
     panicked: int | None = None

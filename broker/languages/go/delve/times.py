@@ -15,7 +15,7 @@ _TO_SECONDS = len("0001-01-01T00:00:00")
 
 
 def text_of(printed: str) -> str | None:
-    """None unless Delve has printed such a value."""
+    """Return None unless `printed` is Delve's text for a time."""
     if not (found := _TIME.match(printed)):
         return None
     wall = int(found["wall"])

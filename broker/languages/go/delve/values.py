@@ -9,7 +9,7 @@ from broker.dap.codec import Message
 from broker.languages.go.delve import times
 from broker.redaction.redactor import CUT
 
-# A value's `handle`. A wrapper is a pointer or an interface, whose one child is what it stands for.
+# The values of `Value.handle`. A wrapper is a pointer or an interface, whose one child is its target.
 WRAPPER, MAP, RESULTS = "wrapper", "map", "results of a call"
 
 _INTERFACE = re.compile(r"(?!func\()(?:interface \{.*?\}|[\w./-]+(?:\[.*?\])?)\((.+)\)")
@@ -34,14 +34,14 @@ def convert(described: Message) -> Value:
         return Value(name, plain, type or None)
     if is_wrapper:
         return Value(name, _summary(type, text), type, reference, handle=WRAPPER)
-    # A map has its length as a named child. So has a list of bytes or runes, its text.
+    # A map has its length as a named child, but a list of bytes or runes also has one, for its text.
     is_map = described.get("namedVariables") and not _NUMBERS.match(text.removeprefix(f"{type} "))
     handle = MAP if is_map else None
     return Value(name, _summary(type, text), type, reference, size or None, size > 0, handle=handle)
 
 
 def with_shadows_numbered(described: list[Message]) -> list[Message]:
-    """Delve calls every shadowed variable `(name)`. Here it gets brackets for each one that shadows it."""
+    """Delve calls every shadowed variable `(name)`. Add a pair of brackets for each further shadowing."""
     names = [str(variable["name"]) for variable in described]
     extra = [names[at + 1 :].count(name) if name.startswith("(") else 0 for at, name in enumerate(names)]
     return [
@@ -51,7 +51,7 @@ def with_shadows_numbered(described: list[Message]) -> list[Message]:
 
 
 def entries(described: list[Message]) -> list[Value]:
-    """A map's. Delve gives two variables for an entry if both its key and its value have children."""
+    """Return a map's entries. Delve sends two variables for one whose key and value both have children."""
     found, rest = [], iter(described)
     for variable in rest:
         if re.fullmatch(r"\[key \d+\]", variable["name"]):
@@ -89,7 +89,7 @@ def _plain(type: str, text: str, has_children: bool) -> str | None:
 
 
 def _summary(type: str, text: str) -> str | None:
-    """For a value that its children would describe badly."""
+    """Return a preview for a value whose children would describe it badly."""
     if re.fullmatch(r"\*testing\.[TBFM]", type):
         return f"{type}({CUT})"
     if type.startswith(("chan ", "<-chan ", "chan<- ", "func(")):
