@@ -1,4 +1,4 @@
-"""The stored recordings: whose each is, and when it goes. Its calls block."""
+"""The stored recordings, with their owners and their expiry. Its calls block."""
 
 import threading
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _IS_STORED = recordings.c.bytes > 0
 @dataclass(frozen=True)
 class Label:
     session: str
-    # Among its session's recordings, from 1.
+    # A session's recordings are numbered from 1.
     number: int
     owner: str
 
@@ -39,16 +39,16 @@ class Archive:
         self._database = database
         self._blobs = blobs
         self._settings = settings
-        # With when each was stored, which tells whether it is still the one that its row names.
+        # Each cached recording has its creation time, to detect that its row was replaced.
         self._recent: dict[Label, tuple[str, Recording]] = {}
         # One at a time, since a recording is tens of megabytes while it is open.
         self._opening = threading.RLock()
 
     def keep(self, label: Label, recording: Recording) -> list[Label]:
-        """Returns the owner's oldest, which have gone to make room."""
+        """Store a recording, and return the owner's oldest ones that were deleted to make room."""
         stored = encode(recording)
         created = timestamp()
-        # The row first: a blob that no row names would never expire. It is listed once it has its size.
+        # The row comes first, since a blob with no row would never expire. It is listed once it has a size.
         with self._database.writing() as connection:
             connection.execute(delete(recordings).where(*_row_of(label)))
             connection.execute(insert(recordings), {**vars(label), "created": created, "bytes": 0})
@@ -64,7 +64,7 @@ class Archive:
         return self._delete(self.of(label.owner)[: -self._settings.max_recordings_per_user])
 
     def of(self, owner: str) -> list[Label]:
-        """The oldest first."""
+        """Return the owner's recordings, oldest first."""
         return self._find(recordings.c.owner == owner, recordings.c.created > self._oldest(), _IS_STORED)
 
     def open(self, label: Label) -> Recording:
@@ -98,7 +98,7 @@ class Archive:
             return [Label(*row) for row in connection.execute(query)]
 
     def _delete(self, labels: list[Label]) -> list[Label]:
-        """Returns those that no other replica deleted first, so that each deletion is on the record once."""
+        """Return only the labels that this replica deleted, so that each deletion is audited once."""
         deleted = []
         for label in labels:
             self._blobs.delete(_SHELF, _name(label))

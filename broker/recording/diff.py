@@ -29,10 +29,10 @@ _TITLES = {
 @dataclass(frozen=True)
 class _Side:
     call: Call
-    # The statement at which it shows. None for an argument.
+    # The statement at which the difference appears, or None for an argument.
     step: Step | None
     values: Sequence[Named] = ()
-    # For a path: what came next.
+    # For a difference of path, a description of what ran next.
     then: str = ""
 
 
@@ -110,7 +110,7 @@ class _Comparison:
         self._ours, self._theirs = ours, theirs
 
     def differences(self, pairs: list[Pair]) -> list[_Difference]:
-        """One for each place in the code. Without recursion, since a program's may be deep."""
+        """Return one difference per place in the code. This is iterative, since call trees may be deep."""
         found: dict[object, _Difference] = {}
         counts: Counter[str] = Counter()
         stack: list[Iterator[_Difference | Pair]] = [iter(pairs)]
@@ -126,7 +126,7 @@ class _Comparison:
         return list(found.values())
 
     def paired(self, ours: list[Call], theirs: list[Call]) -> list[Pair]:
-        """Calls of the same function, in order. Two different tests are opened to find them."""
+        """Pair calls of one function in order, descending into unmatched ones such as two tests."""
         for _ in range(_MOST_OPENED):
             shared = {_key(item) for item in ours} & {_key(item) for item in theirs}
             strangers = [item for item in ours + theirs if _key(item) not in shared and item.beneath]
@@ -194,7 +194,7 @@ class _Comparison:
         return len(ours.steps), len(theirs.steps)
 
     def _is_same_statement(self, ours: Call, one: Step, theirs: Call, other: Step) -> bool:
-        """By its text, since an edit moves lines. One that was edited in place is still the same."""
+        """Compare by text, since an edit moves lines. A statement edited in place counts as the same."""
         mine, yours = self._ours.code(ours, one.line), self._theirs.code(theirs, other.line)
         if mine == yours:
             return bool(mine) or one.line == other.line
@@ -213,7 +213,7 @@ def _called(step: Step) -> str:
 
 
 def _detach_tasks(recording: Recording, call: Call, at: int) -> _Side:
-    """`at` is the first step that the two do not share."""
+    """Describe one side of a branch, where `at` is the first step that the two runs do not share."""
     following = call.steps[at] if at < len(call.steps) else None
     then = (
         f"line {following.line}: {recording.code(call, following.line)}"
@@ -247,5 +247,5 @@ def _unlike(ours: _Side, theirs: _Side) -> Iterator[_Difference]:
 
 
 def _sorted(text: str) -> str:
-    """With a map's entries in one order."""
+    """Sort a map preview's entries, so that their order is not a difference."""
     return ", ".join(sorted(map("".join, parts(text)))) or text if text.startswith("{") else text

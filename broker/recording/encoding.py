@@ -1,4 +1,4 @@
-"""A recording as it is stored: gzipped JSON. A change takes a new FORMAT, and the old ones still open."""
+"""A recording's stored form, gzipped JSON. Any change needs a new FORMAT, and old ones must still open."""
 
 import gzip
 import json

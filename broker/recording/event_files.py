@@ -1,4 +1,4 @@
-"""Reads the events that Python's recorder writes. Coming from a sandbox, they may be anything."""
+"""Reads the events that Python's recorder writes. They come from a sandbox, so they are untrusted."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -23,7 +23,7 @@ EventLog = Mapping[int, bytes]
 def read_event_files(
     event_files: Sequence[tuple[str, EventLog]], name_of: Callable[[str], str]
 ) -> tuple[Recording, set[str]]:
-    """Each has its pid, in the order that they began. Also returns the words of `record` that matched."""
+    """Take (pid, log) pairs in start order. Return the recording, and the `record` words that matched."""
     builder, matched = Builder(), set[str]()
     for index, (process, event_log) in enumerate(event_files):
         reader = _Reader(builder, name_of, f"process {process}" if index else None)
@@ -38,12 +38,12 @@ class _Reader:
         self._builder = builder
         self._name_of = name_of
         self._process = process
-        # Calls are numbered on from those of earlier processes.
+        # Call numbers continue from those of earlier processes.
         self._earlier = {function: function.calls for function in builder.recording.functions}
         self._functions: dict[int, Function] = {}
         self._calls: dict[int, Call] = {}
         self._orphans: dict[int, list[Call]] = {}
-        # Those that were under way at a cut, and have not been heard of since.
+        # The calls that were in progress at a gap in the log, and have not appeared since.
         self._interrupted: set[Call] = set()
         self._lines = 0
 
@@ -57,7 +57,7 @@ class _Reader:
                 except _MALFORMED:
                     continue
         recording = self._builder.recording
-        for call in self._interrupted:  # its end is among what was cut
+        for call in self._interrupted:  # its end was in the dropped part of the log
             self._builder.ended(call, "cut", None)
         recording.lines += self._lines
 
@@ -100,7 +100,7 @@ class _Reader:
             return
         if call is None:
             called = self._functions[function]
-            # With callers always the earlier, no event log can make a cycle of them.
+            # A caller's serial must be lower than its callee's, so that no log can form a cycle.
             if not 0 <= _number(parent) < _number(serial):
                 return
             number = self._earlier.get(called, 0) + _number(number)
@@ -119,7 +119,7 @@ class _Reader:
 
 
 def _events(segment: bytes) -> list[Any]:
-    """All at once, unless a line is torn or malformed."""
+    """Parse the segment in one go, or line by line if a line is torn or malformed."""
     with suppress(*_MALFORMED):
         return list(json.loads(b"[%b]" % segment.strip().replace(b"\n", b",")))
     events = []

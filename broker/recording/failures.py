@@ -15,7 +15,7 @@ def failures(recording: Recording) -> Iterator[Call]:
 
 
 def _has_failed_a_subtest(recording: Recording, call: Call) -> bool:
-    """Such a test goes on, and returns."""
+    """A test with a failed subtest continues and returns normally, so its outcome hides the failure."""
     has_failed = "test" in call.function.name and any(
         step.error and step.error.startswith("AssertionError") for step in call.steps
     )

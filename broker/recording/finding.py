@@ -10,7 +10,7 @@ _MOST_LISTED = 12
 
 
 def find_function(recording: Recording, given: str) -> Function:
-    """By its label, or by the end of its name, as `total` is of `Cart.total`."""
+    """Find a function by its label, or by the end of its name, as `total` finds `Cart.total`."""
     functions, given = recording.functions, given.strip().removesuffix("()")
     wanted = _words(given)
     found = (
@@ -45,7 +45,7 @@ def calls_of(recording: Recording, function: Function) -> list[Call]:
 
 
 def find_call(recording: Recording, function: Function | None, number: int | None) -> Call:
-    """With no number, one on the way to a failure, or else the first."""
+    """With no number, choose a call that led to a failure, or else the first."""
     if function is None:
         if number is not None:
             raise InvalidRequest("`call` counts the calls of one function. Give `function` too.")

@@ -52,10 +52,10 @@ def history(
 
 def _matching(seen: list[Sighting], wanted: tuple[str, ...]) -> Iterator[Sighting]:
     steps_in = cache(steps_of)
-    # An object goes by other names in other calls, and a field may be named without it.
+    # An object has other names in other calls, so a field also matches without its object's name.
     field = wanted[1:] if len(wanted) > 1 and not wanted[1].isdecimal() else wanted
     is_variable = len(wanted) == 1 and any(steps_in(sighting.path)[:1] == wanted for sighting in seen)
-    # But where the name itself is a variable, its changes are seen under it.
+    # In calls that have a variable of the wanted name, only that name matches.
     owners = (
         {sighting.call for sighting in seen if steps_in(sighting.path)[:1] == wanted[:1]}
         if len(wanted) > 1
@@ -85,7 +85,7 @@ def _spelled(text: str, steps: tuple[str, ...]) -> str:
 
 
 def _without_echoes(found: Iterator[Sighting]) -> Iterator[Sighting]:
-    """A callee's change is seen again by its callers, and a value again by each call that is passed it."""
+    """Drop repeats: callers see a callee's change again, and each call sees a passed value again."""
     last = None
     for sighting in found:
         if last is None or not _is_echo(sighting, last):
@@ -97,6 +97,6 @@ def _is_echo(each: Sighting, last: Sighting) -> bool:
     if each.call is last.call:
         return (each.path, each.text) == (last.path, last.text)
     if each.step is None:
-        # The parts that were changed one by one add up to the whole that is passed.
+        # An argument only repeats the changes that were just made to its parts.
         return each.text == last.text or len(steps_of(each.path)) in range(2, len(steps_of(last.path)))
     return each.text == last.text and last.how == "set" and each.step.order < last.order

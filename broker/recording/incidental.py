@@ -18,7 +18,7 @@ _RECENT_SECONDS = 62 * 24 * 3600
 
 
 def without_incidentals(text: str) -> str:
-    """A time counts only if a clock could have given it: others are data."""
+    """Replace incidental parts with `*`. Only a recent time is incidental, since others are data."""
     text = _SECONDS.sub(lambda found: "*" if _is_recent(int(found[1])) else found[0], text)
     return _ARBITRARY.sub("*", _DATE.sub(_unless_recent, text))
 

@@ -31,12 +31,12 @@ class Library:
             live.is_closed.set()
 
     async def settled(self, label: Label) -> None:
-        """For one whose run has ended: wait until it is stored, or has failed to be."""
+        """After a run has ended, wait until its recording is stored or storing has failed."""
         if live := self._live.get(label):
             await live.is_closed.wait()
 
     async def of(self, owner: str) -> list[Label]:
-        """The oldest first."""
+        """Return the owner's recordings, oldest first."""
         live = [label for label in self._live if label.owner == owner]
         return list(dict.fromkeys([*await asyncio.to_thread(self._archive.of, owner), *live]))
 

@@ -23,7 +23,7 @@ def call_lines(recording: Recording, call: Call, start: int | None, room: int) -
     for kept in _ROUNDS_KEPT:
         outline = list(_folded(call.steps, 0, len(call.steps), kept, 0))
         rows = fitting((row for entry in outline for row in _rows(recording, call, entry)), 2 * room)
-        # Well short of a whole reply, so long as folding more can make it so.
+        # Aim for half of the room while more folding is still possible.
         if sum(row.size for row in rows) <= (room if kept == _ROUNDS_KEPT[-1] else room // 2):
             return top + rows
     last = _page(recording, call, outline[::-1], room // 2, is_backwards=True)
@@ -77,7 +77,7 @@ def _rows(recording: Recording, call: Call, entry: int | str) -> list[Row]:
 
 
 def _folded(steps: list[Step], first: int, end: int, kept: int, depth: int) -> Iterator[int | str]:
-    """The indexes of the steps to show. The first line that comes round again is the head of a loop."""
+    """Yield the indexes of the steps to show. The first line that repeats is taken as a loop's head."""
     visits: dict[int, list[int]] = defaultdict(list)
     for index in range(first, end):
         visits[steps[index].line].append(index)

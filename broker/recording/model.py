@@ -10,13 +10,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-# `cut`: how it ended is not in the recording.
+# `cut` means that the call's end is missing from the recording.
 Outcome = Literal["returned", "raised", "suspended", "unfinished", "cut"]
 Named = tuple[str, str]
 
 MODULE = "<module>"
 RECEIVERS = ("self", "this", "$this")
-# Stands for the path, in the change that is a generator's yield.
+# A generator's yield is recorded as a change with this path.
 YIELD = "yield"
 
 
@@ -25,7 +25,7 @@ class Function:
     name: str
     file: str
     line: int
-    # Those that were cut count too.
+    # This includes calls that were cut from the recording.
     calls: int = 0
     # Its name, made unique in the recording.
     label: str = ""
@@ -55,7 +55,7 @@ class Call:
     number: int
     order: int
     arguments: list[Named]
-    # For a call with no caller, outside the first thread of the first process.
+    # This is set only for a root call outside the first thread of the first process.
     thread: str | None = None
     parent: "Call | None" = field(default=None, repr=False)
     steps: list[Step] = field(default_factory=list, repr=False)
@@ -63,7 +63,7 @@ class Call:
     # The value, if it is known, or the error.
     result: str | None = None
     ended: int = 0
-    # How many calls it led to.
+    # The number of calls that it made, directly or indirectly.
     beneath: int = 0
 
     @property
@@ -71,7 +71,7 @@ class Call:
         return [callee for step in self.steps for callee in step.callees]
 
     def lineage(self) -> list["Call"]:
-        """From its outermost caller down to itself."""
+        """Return the chain of calls from the outermost caller down to this one."""
         chain = [self]
         while chain[-1].parent:
             chain.append(chain[-1].parent)
@@ -86,9 +86,9 @@ class Recording:
     failures: list[Call] = field(default_factory=list)
     # The text of each statement that ran, by file and line.
     source: dict[str, dict[int, str]] = field(default_factory=dict)
-    # With those that were cut, where they could be counted.
+    # The number of lines run, including cut ones where they could be counted.
     lines: int = 0
-    # What is missing from it, and why.
+    # What is missing from the recording, and why.
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -99,7 +99,7 @@ class Recording:
         return self.source.get(call.function.file, {}).get(line, "")
 
     def index(self) -> None:
-        """Fill in what follows from the rest."""
+        """Compute the derived fields, `Call.beneath` and `Function.label`."""
         for call in reversed(list(walk(self.roots))):
             call.beneath = sum(callee.beneath + 1 for callee in call.callees)
         for function in self.functions:
@@ -119,7 +119,7 @@ def _with_path(function: Function) -> str:
 
 
 def walk(roots: Iterable[Call]) -> Iterator[Call]:
-    """Each call before those that it made. Without recursion, since a program's may be deep."""
+    """Yield each call before its callees. This is iterative, since call trees may be deep."""
     pending = list(roots)[::-1]
     while pending:
         yield (call := pending.pop())
@@ -127,11 +127,11 @@ def walk(roots: Iterable[Call]) -> Iterator[Call]:
 
 
 class Builder:
-    """Takes what happened in the order that it happened."""
+    """Builds a recording from events, which must be given in the order that they happened."""
 
     def __init__(self) -> None:
         self.recording = Recording()
-        # Of the values that it has been given.
+        # The total length of the values given so far.
         self.size = 0
         self._clock = itertools.count(1)
         self._functions: dict[tuple[str, str, int], Function] = {}

@@ -19,7 +19,7 @@ def origin(
 ) -> list[Row]:
     seen = sightings(calls)
     value, remarks = value.strip(), []
-    # What any spelling of it must hold, which spares looking inside most values.
+    # Every spelling of the value contains this text, so most values need no parsing.
     hint = re.split(r"[^\w-]", plain(value), flags=re.ASCII)[0]
     for is_wanted in _tests(value):
         if found := list(_holding(seen, is_wanted, hint)):
@@ -48,7 +48,7 @@ def origin(
         return paged(len(found), row_at, start, room, "places")
     # A common value is seen far more often than is worth reading.
     rows = paged(len(found), row_at, None, room // 2, "places")
-    # Its first time within another value may be chance, so its first time by itself is explained too.
+    # A first match inside another value may be chance, so the first exact match is explained too.
     alone = next((at for at, sighting in enumerate(found) if is_wanted(sighting.text)), 0)
     for at in sorted({0, alone}, reverse=True):
         call, step = site(found[at])
@@ -58,7 +58,7 @@ def origin(
 
 
 def _tests(value: str) -> Iterator[Callable[[str], bool]]:
-    """Ever looser: as it is given, if that says what kind it is; however it is wrapped; and as a number."""
+    """Yield ever looser tests: the exact text if it has quotes or a wrapper, any wrapping, then numeric."""
     bare = plain(value)
     if bare != value:
         yield lambda text: text == value
@@ -69,7 +69,7 @@ def _tests(value: str) -> Iterator[Callable[[str], bool]]:
 
 
 def _holding(seen: list[Sighting], is_wanted: Callable[[str], bool], hint: str) -> Iterator[Sighting]:
-    """Within another value, it counts only the first time for each place in the code."""
+    """Yield the matches. One inside another value counts only once for each place in the code."""
     is_it, has_it = cache(is_wanted), cache(lambda text: holds(text, is_wanted))
     places = set()
     for sighting in (candidate for candidate in seen if hint in candidate.text):

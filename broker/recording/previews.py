@@ -17,7 +17,7 @@ _MOST_PARTS = 4
 
 
 def steps_of(path: str) -> tuple[str, ...]:
-    """`$a->key`, `a["key"]` and `a.key` all give the same."""
+    """Split a path into its names, so that `$a->key`, `a["key"]` and `a.key` are equal."""
     return tuple(_bare(name or key) for name, key in _STEP.findall(path.strip()))
 
 
@@ -85,7 +85,7 @@ def narrowed(path: str, old: str, new: str) -> list[Named]:
 
 
 def plain(text: str) -> str:
-    """Without quotes, or a wrapper such as Decimal(…), so that a value is known however it was written."""
+    """Strip quotes or a wrapper such as Decimal(…), so that a value matches however it was written."""
     wrapped = re.fullmatch(rf"[\w.]+\(({_STRING}|-?[\d.]+)\)", text)
     text = wrapped[1] if wrapped else text
     if quoted := re.fullmatch(rf"b?({_STRING})", text):
@@ -94,7 +94,7 @@ def plain(text: str) -> str:
 
 
 def holds(text: str, is_wanted: Callable[[str], bool], depth: int = 4) -> bool:
-    """Whether a value is among a preview's keys, items and fields, or theirs."""
+    """Whether a wanted value is among a preview's keys, items and fields, down to `depth` levels."""
     return any(
         is_wanted(item)
         or (label[1:2] in ("'", '"') and is_wanted(label[1:-1]))

@@ -1,4 +1,4 @@
-"""Masks a recording's secrets before it is kept. One that is learned late is masked from the start."""
+"""Masks a recording's secrets before it is stored, including uses from before a secret was recognised."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from broker.recording.model import YIELD, Recording
 from broker.redaction.names import Hint, path_hint
 from broker.redaction.redactor import Redactor
 
-# Most of what a recording holds, and not worth a search.
+# Such values are most of a recording, and are not worth searching for secrets.
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _HARMLESS = re.compile(r"True|False|None|true|false|null|nil|undefined|\[\]|\{\}")
 

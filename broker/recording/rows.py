@@ -6,7 +6,7 @@ from typing import Literal
 
 from broker.recording.model import RECEIVERS, Call, Named, Outcome, Recording
 
-# In a tree, a larger one would be most of every line.
+# A tree omits a longer `self` or `this`, which would fill most of every line.
 _SMALL_RECEIVER = 30
 
 
@@ -36,7 +36,7 @@ class Row:
 
     @property
     def size(self) -> int:
-        """In bytes, at least that of its text."""
+        """An upper bound on the size of the row's text, in bytes."""
         texts = (self.function, self.file, self.code, self.result, self.error, self.note)
         named = (f"{value.name} = {value.value}, " for value in self.values)
         return len("".join([*filter(None, texts), *named]).encode(errors="replace")) + 2 * self.depth + 28
@@ -94,7 +94,7 @@ def name_of(call: Call) -> str:
 
 
 def fitting(rows: Iterable[Row], room: int) -> list[Row]:
-    """The first of them, and at least one."""
+    """Return the leading rows that fit in `room`, and at least one."""
     shown: list[Row] = []
     for row in rows:
         room -= row.size
@@ -105,7 +105,7 @@ def fitting(rows: Iterable[Row], room: int) -> list[Row]:
 
 
 def paged(total: int, row_at: Callable[[int], Row], start: int | None, room: int, what: str) -> list[Row]:
-    """From `start`, or with none the first and the last."""
+    """Return the rows from `start`, or the first and last rows if `start` is None."""
     first = fitting(map(row_at, range(start or 0, total)), room)
     last: Sequence[Row] = ()
     if start is None and len(first) < total:

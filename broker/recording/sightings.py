@@ -9,7 +9,7 @@ from broker.recording.previews import inside, steps_of
 from broker.syntax.statements import without_literals
 
 _PATH = re.compile(r"[$@]?[^\W\d]\w*(?:(?:\.|->)@?[^\W\d]\w*)*")
-# What a plain assignment or a loop's head sets, and so does not use.
+# Matches the target of a plain assignment or a loop's head, which is written and not read.
 _TARGET = re.compile(r"\Afor\b.*? (in|of) |\A[\w$@ ,:*&<>.]*[\w$ ]:?=(?!=)")
 _MOST_USED = 8
 
@@ -18,7 +18,7 @@ class Sighting(NamedTuple):
     order: int
     how: Literal["passed", "set", "yielded", "returned"]
     call: Call
-    # For what is passed: none, since it comes before the call's first.
+    # None for an argument, which comes before the call's first step.
     step: Step | None
     path: str
     text: str
@@ -38,7 +38,7 @@ def sightings(calls: Iterable[Call]) -> list[Sighting]:
 
 
 def site(sighting: Sighting) -> tuple[Call, Step | None]:
-    """The statement that is behind it. For an argument, that is the caller's."""
+    """Return the statement that produced the value. For an argument, that is the caller's."""
     call = sighting.call
     if sighting.how == "passed" and call.parent:
         return call.parent, next(step for step in reversed(call.parent.steps) if call in step.callees)
@@ -46,7 +46,7 @@ def site(sighting: Sighting) -> tuple[Call, Step | None]:
 
 
 def used_by(recording: Recording, call: Call, step: Step) -> list[Named]:
-    """What the variables that a statement names held as it began."""
+    """Return the values of the variables that a statement names, as they were when it began."""
     held = {steps_of(name): text for name, text in call.arguments}
     for earlier in call.steps[: call.steps.index(step) + 1]:
         if earlier.follows_cut:

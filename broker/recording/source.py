@@ -11,7 +11,7 @@ _WHERE_PACKAGES_ARE = re.compile(r"\A/.*/(\w+-packages|node_modules|pkg/mod|gems
 
 
 def add_source(recording: Recording, texts: Mapping[str, Sequence[str]]) -> None:
-    """A dependency's file is named from its package on: that is short, and the same in every sandbox."""
+    """A dependency's file is named from its package folder, which is short and the same in every sandbox."""
     endings = {function.file: _WHERE_PACKAGES_ARE.sub("", function.file) for function in recording.functions}
     uses = Counter(endings.values())
     names = {file: ending if uses[ending] == 1 else file for file, ending in endings.items()}

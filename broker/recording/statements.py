@@ -1,4 +1,4 @@
-"""What a statement's first words say, in every language."""
+"""Recognises a loop's head from its text, in every language."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The call tree, opened as far as a reply has room for: the way to a failure first, then level by level."""
+"""The call tree, expanded as far as a reply has room: the path to a failure first, then level by level."""
 
 import heapq
 import itertools
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from broker.recording.model import MODULE, Call, Function, Recording, walk
 from broker.recording.rows import Row, call_row, name_of, note, paged
 
-# A call, or the words that stand for some that are left out.
+# A call, or a placeholder text for omitted calls.
 Entry = Call | str
 
 _MOST_REPEATS = 3
@@ -16,7 +16,7 @@ _WIDEST = 20
 _FAILURES_OPENED = 3
 _OUTER_CALLS, _INNER_CALLS = 3, 4
 _DEEPEST = 24
-# A repeat is opened only once new calls this much deeper have been.
+# A repeated function is expanded only after new functions up to this much deeper.
 _REPEAT_PENALTY = 3
 
 
@@ -34,7 +34,7 @@ def call_tree(recording: Recording, top: Call | None, room: int) -> list[Row]:
 
 
 def fold(calls: Sequence[Call], kept: frozenset[Call] = frozenset()) -> list[Entry]:
-    """Of many calls of one function, the first two, the last, and one that raised."""
+    """Of many calls of one function, keep the first two, the last, and one that raised."""
     groups: dict[Function | None, list[Call]] = defaultdict(list)
     for call in calls:
         groups[None if call.function.name == MODULE else call.function].append(call)
@@ -125,7 +125,7 @@ class _Tree:
         return has_room
 
     def _open_the_way(self, path: list[Call], *, is_forced: bool) -> None:
-        """Only the calls on it at first, and then from the failure outwards those beside them."""
+        """Show the calls on the path to a failure, then their siblings from the failure outwards."""
         skipped = path[_OUTER_CALLS:-_INNER_CALLS] if len(path) > _OUTER_CALLS + _INNER_CALLS + 1 else []
         way = [*path[:_OUTER_CALLS], *path[-_INNER_CALLS:]] if skipped else path
         for outer, inner in itertools.pairwise(way):
@@ -150,7 +150,7 @@ class _Tree:
         numbers = itertools.count()
 
         def offer(entries: list[Entry], rank: int) -> None:
-            # The last first: what a test checks, or a program prints, comes after its setting up.
+            # Later calls go first, since what a test checks or a program prints follows its set-up.
             for call in (entry for entry in reversed(entries) if isinstance(entry, Call) and entry.beneath):
                 is_import = call.function.name == MODULE and call is not self._roots[-1]
                 penalty = _DEEPEST if is_import else _REPEAT_PENALTY if call.function in seen else 0

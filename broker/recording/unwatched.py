@@ -1,4 +1,4 @@
-"""What a recording did not see, which an answer must not deny."""
+"""Finds what a recording could not see, so that an answer does not claim that it never happened."""
 
 import re
 from collections.abc import Iterable

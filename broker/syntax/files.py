@@ -18,11 +18,11 @@ _LONGEST_TEXT = 240
 
 
 class Function(NamedTuple):
-    # Empty if it has none.
+    # This is empty for an anonymous function.
     name: str
     # The names of the classes, objects and functions that hold it.
     owners: list[str]
-    # The line that names it, that of its first statement, and its last.
+    # The lines of its name, its first statement and its end.
     head: int
     body: int
     last: int
@@ -31,18 +31,18 @@ class Function(NamedTuple):
 
 
 class Line(NamedTuple):
-    # Of the statement that it is a part of. A block's statements are not a part of its head.
+    # The first line of the enclosing statement. A block's statements are separate from its header.
     first_line: int
-    # From this line to that statement's end.
+    # The text from this line to the end of that statement.
     text: str
     is_in_finally: bool = False
-    # If it begins with `return`. Empty for one that gives nothing.
+    # This is set if the line begins with `return`, and is empty for a bare `return`.
     returned_expression: str | None = None
 
 
 @dataclass(frozen=True)
 class ParsedFile:
-    """Of one that could not be parsed, each line is a statement and there is no function."""
+    """If a file could not be parsed, each line counts as a statement and there are no functions."""
 
     lines: Sequence[str]
     # In the order in which they begin.
@@ -62,7 +62,7 @@ class ParsedFile:
 def parse(
     files: Mapping[str, Sequence[str]], wanted: Mapping[str, Collection[int]] | None = None
 ) -> dict[str, ParsedFile]:
-    """`files` gives their lines, and `wanted` those to describe. It blocks."""
+    """`files` has each file's lines, and `wanted` the line numbers to describe. This blocks."""
     parsed = {file: ParsedFile(lines) for file, lines in files.items()}
     questions = [(file, lines, list((wanted or {}).get(file, ()))) for file, lines in files.items() if lines]
     deadline = time.monotonic() + _LONGEST_SECONDS
@@ -74,7 +74,7 @@ def parse(
             parsed[file] = ParsedFile(
                 lines, [Function(*function) for function in functions], first_statement, by_number
             )
-        questions = questions[len(answers) + 1 :]  # less the one that it failed on
+        questions = questions[len(answers) + 1 :]  # skip the file that the parser failed on
     return parsed
 
 

@@ -1,4 +1,4 @@
-"""What a function's node says of it."""
+"""Extracts a function's name, owners and lines from its syntax node."""
 
 from itertools import islice
 
@@ -10,7 +10,7 @@ from broker.syntax.grammars import ancestors, descendants, is_comment
 _DEEPEST_OWNER = 8
 _BLOCKS = ("block", "statement_block", "compound_statement", "constructor_body", "function_body")
 _LISTS = (*_BLOCKS, "statement_list", "body_statement", "block_body", "arrow_expression_clause")
-# These run nothing where they stand, and a breakpoint there would be moved into them.
+# These declarations run no code in place, so a breakpoint there would move into their bodies.
 _HOISTED = ("function_declaration", "generator_function_declaration", "function_item")
 _PARAMETERS = ("function_value_parameters", "lambda_parameters")
 # JavaScript names a function after what it is assigned to. For each such node, the field with the name.
@@ -26,7 +26,7 @@ _AROUND_A_VALUE = ("parenthesized_expression", "as_expression", "satisfies_expre
 
 
 def describe(node: Node, source: bytes) -> Function | None:
-    """None for one that is only declared."""
+    """Return None for a declaration with no body."""
 
     def text(part: Node | None) -> str:
         return source[part.start_byte : part.end_byte].decode(errors="replace") if part else ""
@@ -63,7 +63,7 @@ def describe(node: Node, source: bytes) -> Function | None:
 
 
 def _first_statement(function: Node) -> int | None:
-    """Its row. That of the closing brace, if there is none."""
+    """Return the first statement's row, or the closing brace's if the body is empty."""
     body = function.child_by_field_name("body")
     if body is None and function.type in (
         "lambda_literal",

@@ -63,14 +63,14 @@ def grammar_for(file: str) -> Grammar | None:
 
 
 def ancestors(node: Node | None) -> Iterator[Node]:
-    """The node itself first."""
+    """Yield the node, then its ancestors."""
     while node:
         yield node
         node = node.parent
 
 
 def descendants(node: Node) -> Iterator[Node]:
-    """The node itself first, and then in the order of the text."""
+    """Yield the node, then its descendants in source order."""
     pending = [node]
     while pending:
         yield (each := pending.pop())

@@ -11,7 +11,7 @@ _OPENING = {"php": b"<?php "}
 
 @lru_cache(maxsize=1024)
 def without_literals(file: str, statement: str) -> str:
-    """Its strings and its comment are blanked, but for the code that a string holds."""
+    """Blank a statement's strings and comments, but keep the code that is interpolated in a string."""
     grammar = grammar_for(file)
     if grammar is None:
         return statement

@@ -12,7 +12,7 @@ from broker.syntax.grammars import Grammar, ancestors, is_comment
 
 _MOST_LINES, _LONGEST_PART = 8, 1000
 _LONGEST_STATEMENT_LINES = 200
-# In any of the grammars, the nodes whose children are statements. What could not be parsed is taken as such.
+# The nodes, in any grammar, whose children are statements. Unparsable text counts as one of these.
 _STATEMENT_LISTS = {
     "ERROR", "begin", "block", "block_body", "body_statement", "case_statement", "class_body", "colon_block",
     "communication_case", "compilation_unit", "compound_statement", "constructor_body", "declaration_list",
@@ -29,7 +29,7 @@ _CLAUSE_WORDS = {
 }  # fmt: skip
 _FINALLY = ("finally_clause", "finally_block", "ensure")
 _RETURNS = ("return_statement", "return_expression", "return")
-# In JavaScript and TypeScript.
+# These top-level nodes run no code, in JavaScript and TypeScript.
 _RUN_NOTHING = (
     "import_statement", "function_declaration", "generator_function_declaration", "class_declaration",
     "abstract_class_declaration", "interface_declaration", "type_alias_declaration", "enum_declaration",
@@ -66,7 +66,7 @@ class Tree:
         return Line(first, self._text(line), self._is_in_finally(line), self._returned_expression(line))
 
     def _text(self, first: int) -> str:
-        """On one line, and so with a comment only at its end."""
+        """Join the statement's lines into one, keeping only the last line's comment."""
         below = range(first + 1, min(first + _MOST_LINES, len(self._lines) + 1))
         following = takewhile(lambda number: not self._begins_statement(number), below)
         *others, last = [first, *filter(self._first_token, following)]
@@ -126,5 +126,5 @@ class Tree:
 
 
 def _comment_around(token: Node | None) -> Node | None:
-    """Rust's have parts."""
+    """The parent is checked too, since Rust's comments have child nodes."""
     return next((node for node in (token and token.parent, token) if node and is_comment(node)), None)

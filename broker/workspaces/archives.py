@@ -1,4 +1,4 @@
-"""Unpacks the project in an untrusted tar file. Anything wrong with it refuses all of it.
+"""Unpacks the project in an untrusted tar file. Any fault in the archive rejects all of it.
 
 What is ignored is known only once the whole archive has been seen. So it is first laid out as sparse files,
 which take no room, and listed like any folder. Then the files that were listed get their content.
@@ -26,7 +26,7 @@ from broker.workspaces.uploaded_git import UploadedGit
 _LARGEST_HEADER_BYTES = 64 * 1024
 _EXTENDED_HEADERS = (b"L", b"K", b"x", b"g", b"X")
 _MOST_IGNORED_MEMBERS = 1_000_000
-# Listing reads these.
+# These files get their content in the first pass, because the listing reads them.
 _RULE_FILES = (".gitignore", OWN_IGNORE_FILE, CONFIG_FILE, "launch.json")
 _LARGEST_RULE_FILE = 8 * 1024 * 1024
 
@@ -41,7 +41,7 @@ class _BoundedMember(tarfile.TarInfo):
 
 
 def unpack(archive: Path, limits: Limits, most_bytes: int, *, is_clone: bool = False) -> tuple[Path, Listing]:
-    """Beside the archive, which may hold `most_bytes` with its ignored files. Returns the project's root."""
+    """Unpack beside the archive, and return the root and listing. `most_bytes` counts ignored files too."""
     try:
         return _Unpacking(archive, limits, most_bytes, is_clone).run()
     except (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, ValueError, RecursionError) as error:
@@ -106,7 +106,7 @@ class _Unpacking:
             for name, member, tar in self._members():
                 if name in tracked:
                     self._lay_out(name, member, tar)
-        # Last, so that nothing is written through one. A link in a folder's place fails here.
+        # Symlinks come last, so that nothing is written through one. One in a folder's place fails here.
         for name, target in self._symlinks.items():
             (self._into / name).symlink_to(target)
         top = list(self._into.iterdir())
@@ -115,7 +115,7 @@ class _Unpacking:
         root = self._into / self._base
         listing = scan(root, self._limits, include=["."] if self._is_clone else None, find=self._repository)
         self._fill(listing)
-        if self._is_clone:  # git makes an empty folder for nothing else
+        if self._is_clone:  # in a clone, only an unfetched submodule is an empty folder
             unfetched = dict.fromkeys(listing.empty_folders, "submodule")
             listing = replace(listing, left_out={**listing.left_out, **unfetched})  # type: ignore[dict-item]
         return root, listing
@@ -144,7 +144,7 @@ class _Unpacking:
         top = "".join(f"{part}/" for part in parts[: parts.index(".git")])
         if self._is_clone or _is_made_by_tools(top):
             return
-        # Without a HEAD, or a file that points to one, git would take it for no repository.
+        # git sees a repository only if `.git` has a HEAD, or is a file that points to one.
         is_repository = name == f"{top}.git/HEAD" or (name == f"{top}.git" and not member.isdir())
         if is_repository and top not in self._tops:
             self._tops.add(top)
@@ -182,7 +182,7 @@ class _Unpacking:
     def _tracked_though_made_by_tools(self) -> set[str]:
         found = set()
         for top in self._tops if self._committed is None else ():
-            with suppress(GitFailed):  # the listing says so
+            with suppress(GitFailed):  # the listing reports the failure
                 found |= {top + file for file in self._git.tracked(top) if _is_made_by_tools(file)}
         return found
 

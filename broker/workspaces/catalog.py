@@ -27,7 +27,7 @@ class Ambiguous(InvalidRequest):
 
 @dataclass(frozen=True)
 class _Missing:
-    """A session's workspace that was not there when the session was taken up. It may be by the next run."""
+    """A workspace that was missing when its session was recovered. Each run looks for it again."""
 
     name: str
     find: Callable[[], Workspace]
@@ -37,7 +37,7 @@ class _Missing:
 
 
 def locator(workspace: Workspace) -> list[str | None]:
-    """What `Catalog.find_again` takes."""
+    """Return the arguments that `Catalog.find_again` needs to find this workspace."""
     return [workspace.url, workspace.ref] if isinstance(workspace, Repository) else [workspace.name, None]
 
 
@@ -56,7 +56,7 @@ class Catalog:
     def find(
         self, caller: Caller, wanted: str | None, ref: str | None = None, near: Sequence[str] = ()
     ) -> Workspace:
-        """With no workspace named, the first absolute path that is `near` one tells which it is."""
+        """If no workspace is named, use the one that holds the first matching absolute path in `near`."""
         if wanted and is_git_url(wanted):
             repository = self._repositories.at(wanted, ref)
             caller.require_workspace(repository.name)

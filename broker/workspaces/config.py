@@ -62,7 +62,7 @@ def read_config(snapshot: Snapshot) -> ProjectConfig:
 
 
 def read_devcontainer(snapshot: Snapshot) -> Devcontainer:
-    """Only its image, environment and user: the rest would let a repository mount or run things."""
+    """Read only the image, environment and user: the rest would let a repository mount or run things."""
     path = next((file for file in _DEVCONTAINER_FILES if file in snapshot.files), None)
     if path is None:
         return Devcontainer()
@@ -86,7 +86,7 @@ def read_devcontainer(snapshot: Snapshot) -> Devcontainer:
 
 
 def _plain(value: Any) -> str | None:
-    """In the form that `env` in the project's own file takes. The caller's variables are not known here."""
+    """Convert to the syntax of `env` in .debug-broker.toml. The caller's variables are not known here."""
     if value is None:
         return None
     text = re.sub(r"\$\{localEnv:[^:}]+(?::([^}]*))?\}", lambda match: match[1] or "", str(value))

@@ -12,7 +12,7 @@ _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
 
 
 def parse(text: str, path: str) -> dict[str, Any]:
-    """They are blanked and not removed, so that an error's line and column are the file's own."""
+    """Comments and trailing commas are blanked, so that an error's line and column match the file."""
     for extra in (_COMMENT, _TRAILING_COMMA):
         text = extra.sub(lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
     try:

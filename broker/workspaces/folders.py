@@ -35,7 +35,7 @@ class Folder:
         return view(await asyncio.to_thread(scan, self.path, self.limits, own))
 
     def _below_name(self, given: str) -> str | None:
-        """A path on the caller's machine, from the folder that has this one's name on."""
+        """Return the part of a caller's path that follows a folder with this workspace's name."""
         _, named, rest = os.path.normpath(to_posix(given)).partition(f"/{self.name}/")
         return rest if named else None
 
@@ -64,7 +64,7 @@ class Folders:
         return {name: Folder(name, path, self._limits) for name, path in self._projects_now()} | self._fixed
 
     def holding(self, path: str) -> Folder | None:
-        """The one that a POSIX path on the caller's machine lies in."""
+        """Return the workspace that holds a POSIX path from the caller's machine."""
         offered = self.all()
         real = Path(os.path.realpath(path))
         if containing := [folder for folder in offered.values() if real.is_relative_to(folder.path)]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _SECONDS = 120
-# Listing runs a file monitor if one is named, and in a partial clone may fetch, through a program too.
+# Listing could run programs: a configured file monitor, or a lazy fetch in a partial clone.
 _OPTIONS = ("--no-pager", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 _ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
-# The others, which a hook that syncs would inherit, name some repository's index or objects.
+# Other GIT_ variables are dropped: inherited from a git hook, they name a repository's index or objects.
 _INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 _LONGEST_GIT_FILE = 4096
 
@@ -25,7 +25,7 @@ class Git:
 
     git_dir: Path
     top: Path
-    # Paths are relative to this, both ways.
+    # The paths given to git and returned by it are relative to this folder.
     folder: Path
     options: tuple[str, ...] = ()
 
@@ -52,8 +52,8 @@ class Repository:
 
     def __init__(self, git: Git | None, prefix: str, tracked: Iterable[str], others: Iterable[str]) -> None:
         self._git, self._prefix = git, prefix
-        # For each folder, its names; and whether each is tracked, or holds what is.
-        # A folder's name ends in a slash, unless it is a repository of its own.
+        # Maps each folder to its entries, and each entry to whether it is or holds a tracked file. A folder's
+        # name ends in a slash, unless it is a repository of its own.
         self.names: dict[str, dict[str, bool]] = {}
         for is_tracked, paths in ((True, tracked), (False, others)):
             for path in paths:
@@ -82,14 +82,14 @@ class Repository:
 
 
 def find_repository(root: Path, prefix: str) -> Repository | None:
-    """That of the folder `prefix`. The workspace's root may also lie deeper in one."""
+    """Return the repository that holds the folder `prefix`. Its top may be above the workspace's root."""
     folder = root / prefix
     top = next((parent for parent in (folder, *folder.parents) if os.path.lexists(parent / ".git")), None)
     if top is None:
         return None
     git = Git(_git_dir(top), top, folder)
     listed = git.ask("ls-files", "-t", "--cached", "--others", "--exclude-standard")
-    if not listed and top != folder:  # it is ignored as a whole, and so no part of that repository
+    if not listed and top != folder:  # the repository ignores this whole folder
         return None
     tracked = (item[2:] for item in listed if item[0] != "?")
     return Repository(git, prefix, tracked, (item[2:] for item in listed if item[0] == "?"))

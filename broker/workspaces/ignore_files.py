@@ -8,7 +8,7 @@ from broker.workspaces.text import decode
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-# Each file's folder and patterns. The last has the last word.
+# Each ignore file's folder and patterns. Later files take precedence.
 Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
 
@@ -27,7 +27,7 @@ def read_rules(file: Path) -> "GitIgnoreSpec":
 
 
 def is_ignored(rules: Rules, path: str) -> bool | None:
-    """None if no pattern speaks of it. A folder's path ends in a slash."""
+    """Return None if no pattern matches. A folder's path ends in a slash."""
     for prefix, spec in reversed(rules):
         verdict = spec.check_file(path[len(prefix) :]).include
         if verdict is not None:

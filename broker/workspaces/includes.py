@@ -12,10 +12,10 @@ from broker.workspaces.text import decode
 
 
 class Pattern(NamedTuple):
-    """It is matched one name at a time, as folders are entered, and has matched once no part is left."""
+    """A pattern is consumed one name at a time as folders are entered, and matches once no part is left."""
 
     parts: tuple[str, ...]
-    # As `include` has it. None for a call's path, which is no glob.
+    # The glob as written in `include`. None for a path from a call, which is matched literally.
     text: str | None = None
 
 
@@ -40,7 +40,7 @@ def advance(patterns: Iterable[Pattern], name: str) -> frozenset[Pattern]:
 
 
 def configured_includes(root: Path) -> list[str]:
-    """What is wrong with the file is reported when a session reads it."""
+    """Errors in the file are ignored here, and reported when a session reads it."""
     try:
         if (root / CONFIG_FILE).is_symlink() or not (root / CONFIG_FILE).is_file():
             return []
@@ -53,7 +53,7 @@ def configured_includes(root: Path) -> list[str]:
 
 
 def env_files(root: Path) -> set[str]:
-    """Those that launch.json names."""
+    """Return the `envFile` paths that launch.json names."""
     from broker.workspaces import editor_json
 
     try:

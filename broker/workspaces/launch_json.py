@@ -49,7 +49,7 @@ class Configuration:
     command: tuple[str, ...]
     args: tuple[str, ...]
     cwd: str | None
-    # In the form that `env` in the project's own file takes. None unsets a variable.
+    # Values use the syntax of `env` in .debug-broker.toml. None unsets a variable.
     env: dict[str, str | None]
     stop_on_entry: bool
     notes: tuple[str, ...]
@@ -57,7 +57,7 @@ class Configuration:
 
 class LaunchFile:
     def __init__(self, snapshot: Snapshot, adapt: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
-        """`adapt` rewrites a configuration's own kind of fields into the common ones."""
+        """`adapt` rewrites a configuration's language-specific fields as the common ones."""
         self._snapshot = snapshot
         self._adapt = adapt
         parsed = editor_json.parse(snapshot.read(LAUNCH_FILE) or "", LAUNCH_FILE)
@@ -75,7 +75,7 @@ class LaunchFile:
         raise NotFound(f"{LAUNCH_FILE} has no configuration {name!r}. It has: {names}.")
 
     def fitting(self, file: str, types: tuple[str, ...]) -> Configuration | None:
-        """The first that runs this very file, or else the first that runs whichever is open."""
+        """Return the first configuration that runs this file, or else the first that runs `${file}`."""
         launches = [
             configuration
             for configuration in self._configurations

@@ -1,4 +1,4 @@
-"""What a copy lacks although no ignore rule says so, and how its user is told."""
+"""Files that are left out of a copy although no ignore rule excludes them, and the notes that say so."""
 
 import re
 from collections.abc import Mapping

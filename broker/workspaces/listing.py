@@ -26,16 +26,16 @@ _NEVER_ENTERED = {"", ".", "..", ".git"}
 
 @dataclass(frozen=True)
 class _Folder:
-    # Its path and a slash; for the root, nothing.
+    # The folder's path with a trailing slash, or "" for the root.
     prefix: str
     patterns: frozenset[Pattern]
     repository: Repository | None = None
     rules: Rules = ()
-    # It is entered only to reach what was asked for.
+    # An ignored folder is entered only to reach paths that were asked for.
     is_ignored: bool = False
     # `include` names it, or a folder above it.
     is_included: bool = False
-    # It is ignored, and a call names it or a folder above it. That brings all but its secrets.
+    # The folder is ignored, but a call names it or a parent, so all but its secret files are copied.
     is_wanted: bool = False
     is_made_by_tools: bool = False
 
@@ -72,7 +72,7 @@ class _Scan:
         self._left_out: dict[str, Reason] = {}
         self._matched: set[str | None] = set()
         self._pending: list[_Folder] = []
-        # Folders in which git lists nothing. It is asked about many at once whether they are ignored.
+        # Folders in which git lists nothing. git is asked in one batch whether they are ignored.
         self._undecided: defaultdict[Repository, dict[str, _Folder]] = defaultdict(dict)
 
     def run(self, include: Sequence[str], wanted: Sequence[str]) -> Listing:
@@ -101,7 +101,7 @@ class _Scan:
         try:
             repository = self._find(self._root, folder.prefix)
         except GitFailed:
-            if folder.repository and folder.prefix in folder.repository.names:  # it is only named .git
+            if folder.repository and folder.prefix in folder.repository.names:  # not a real repository
                 return folder
             self._left_out[folder.prefix[:-1] or "."] = "git"
             repository = None
@@ -123,7 +123,7 @@ class _Scan:
         if prefix and not folder.is_ignored and "__pycache__" not in names:
             self._folders.add(prefix[:-1])
         listed = folder.repository.names.get(prefix, {}) if folder.repository else {}
-        # Git's own spelling too: on macOS and Windows, the folder's may differ in case or accents.
+        # Add git's spellings, since on macOS and Windows those on disk may differ in case or accents.
         for name in names.union(item.removesuffix("/") for item in listed) - _NEVER_ENTERED:
             try:
                 status = os.lstat(place + name)
@@ -151,7 +151,7 @@ class _Scan:
         return folder
 
     def _advance(self, folder: _Folder, name: str) -> tuple[frozenset[Pattern], set[str | None]]:
-        """The patterns that go on past the name, and the texts of those that end at it."""
+        """Return the patterns that continue past `name`, and the texts of those that end at it."""
         patterns = includes.advance(folder.patterns, name)
         ended = {pattern.text for pattern in patterns if not pattern.parts}
         self._matched |= ended
@@ -166,7 +166,7 @@ class _Scan:
             verdict = is_ignored(folder.rules, folder.prefix + name)
             if verdict or (verdict is None and folder.repository and not is_listed):
                 return False
-        # Its user's global excludes may name it, and those cannot always be seen from here.
+        # The user's global git excludes may name this file, and they are not always visible here.
         if not is_tracked and may_hold_secrets(name):
             self._left_out[folder.prefix + name] = "secret"
             return False
@@ -206,7 +206,7 @@ class _Scan:
             return
         if folder.patterns:
             self._pending.append(replace(folder, is_ignored=True))
-        # One for a program's output is often ignored. If it is empty, its copy gives nothing away.
+        # An output folder is often ignored. If it is empty, copying it reveals nothing.
         with suppress(OSError), os.scandir(self._root / folder.prefix) as inside:
             if next(inside, None) is None:
                 self._folders.add(folder.prefix[:-1])
@@ -222,7 +222,7 @@ class _Scan:
         self._limits.check(len(self._files), self._bytes)
 
     def _target_of(self, path: str) -> str:
-        """A link that comes back to the workspace from outside is given the way within it."""
+        """Rewrite a link that leaves the workspace and re-enters it as a path within the workspace."""
         link = self._root / path
         target = os.readlink(link)
         if _is_outside(posixpath.join(posixpath.dirname(path), target)):
@@ -236,11 +236,11 @@ class _Scan:
             target = resolve(self._files, path)
             if target is None or target in self._files or target in folders:
                 continue
-            if _is_outside(target) or os.path.exists(self._root / target):  # or it dangles for its user too
+            if _is_outside(target) or os.path.exists(self._root / target):  # else it was already dangling
                 self._left_out[path] = "link"
 
     def _add_env_files(self) -> None:
-        """With no repository, nothing can be tracked, and launch.json's word that one is needed is taken."""
+        """With no repository nothing is tracked, so copy the env files that launch.json names."""
         secrets = {path for path, reason in self._left_out.items() if reason == "secret"}
         if secrets and LAUNCH_FILE in self._files and self._files[LAUNCH_FILE].link is None:
             for path in secrets & includes.env_files(self._root):

@@ -59,7 +59,7 @@ def parents_of(paths: Iterable[str]) -> set[str]:
 
 
 def resolve(files: Manifest, path: str) -> str | None:
-    """Where the path leads through the listed symlinks. None if they go round."""
+    """Follow the manifest's symlinks along the path. Return None if they form a loop."""
     for _ in range(_MOST_LINKS):
         parts = path.split("/")
         for end in range(1, len(parts) + 1):
@@ -80,7 +80,7 @@ def check_path(path: str) -> None:
 
 
 def check(listing: Listing, new: Manifest, limits: Limits) -> int:
-    """Refuse a listing from outside whose folders or `new` entries are unsound. Returns its size in bytes."""
+    """Validate an untrusted listing's folders and `new` entries, and return its size in bytes."""
     files, empty = listing.files, listing.empty_folders
     total = sum(entry.size for entry in files.values())
     limits.check(max(len(files), len(empty)), total)

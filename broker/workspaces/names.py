@@ -6,7 +6,7 @@ from pathlib import Path
 CONFIG_FILE = ".debug-broker.toml"
 LAUNCH_FILE = ".vscode/launch.json"
 OWN_IGNORE_FILE = ".debug-brokerignore"
-# Often built for another platform, and copied only where git tracks them.
+# These are often built for another platform, so they are copied only where git tracks them.
 MADE_BY_TOOLS = {
     ".hg", ".svn", "node_modules", "__pycache__", ".tox", ".nox", ".mypy_cache", ".pytest_cache",
     ".ruff_cache", ".DS_Store",

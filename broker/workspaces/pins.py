@@ -46,12 +46,12 @@ class Pins:
             return set(connection.scalars(query))
 
     def renew(self) -> None:
-        """Also drops the rows of snapshots that are gone, and of replicas that are."""
+        """Extend this replica's live pins, and delete its dead ones and any that have expired."""
         if not self._database.is_shared:
             return
         is_own = table.c.holder == self._holder
         with self._database.writing() as connection:
-            # Read as the only writer: a pin that is added later writes its row later.
+            # This is read under the write lock, so a pin that is added later also writes its row later.
             with self._changing:
                 is_live = tuple_(table.c.upload, table.c.revision).in_(set(self._live.values()))
             connection.execute(update(table).where(is_own, is_live).values(until=self._lease_end()))

@@ -29,11 +29,11 @@ class Snapshot:
     # The root on the broker's own disk, if the workspace is a folder there.
     folder: Path | None = None
     empty_folders: tuple[str, ...] = ()
-    # What its user should know was not copied.
+    # Notes for the user about files that were not copied.
     notes: tuple[str, ...] = ()
 
     def digest(self, path: str) -> str:
-        """Equal for a listed file of equal content, in any workspace."""
+        """Return a digest that is the same for equal content in any workspace."""
         entry = self.files[path]
         if self.folder is None or entry.link is not None:
             return entry.version
@@ -67,7 +67,7 @@ def follow(files: Manifest, path: str) -> str | None:
 
 @lru_cache(maxsize=_MOST_DIGESTS)
 def _digest_on_disk(path: Path, version: str) -> str:
-    """If it has changed since it was listed, it is not known what was copied: that equals no content."""
+    """If the file changed since it was listed, return `version`, which equals no content's digest."""
     with suppress(OSError), open_plain(path) as file:
         if version_of(os.fstat(file.fileno())) == version:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -77,6 +77,6 @@ def _digest_on_disk(path: Path, version: str) -> str:
 
 
 def open_plain(path: Path) -> io.BufferedReader:
-    """It was a regular file when listed, and may have been swapped for a link or a pipe since."""
+    """Neither follow a link nor block on a pipe, since the file may have been swapped since listing."""
     plain = os.O_NOFOLLOW | os.O_NONBLOCK
     return open(path, "rb", opener=lambda name, flags: os.open(name, flags | plain))

@@ -8,7 +8,7 @@ _ENCODINGS = ("utf-8", "windows-1252", "latin-1")
 
 
 def decode(content: bytes) -> str:
-    """By its byte order mark, or else in the first of the encodings that fits."""
+    """Decode by the byte order mark, or else with the first encoding that fits."""
     from bs4.dammit import UnicodeDammit  # slow to load, and most syncs read no text
 
     return "" if content in _EMPTY else UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""

@@ -24,9 +24,9 @@ def entries_of(snapshot: Snapshot, less: Collection[str] = ()) -> Manifest:
 
 
 async def undo_run(sandbox: Sandbox, wanted: Manifest, sent: Manifest, *, keeps_built: bool) -> bool | None:
-    """Before `send_changes`, so that the two leave what a new sandbox would hold.
+    """Undo a run's file changes. With `send_changes` after it, the sandbox then matches a new one.
 
-    Returns whether what was built still stands. None if only a new sandbox will do.
+    Return whether the build's output is still valid, or None if the sandbox must be replaced.
     """
     # No build tool is sure to remove what it made from a file that has gone.
     keeps_built &= not any(path[-1] != "/" for path in sent.keys() - wanted.keys())
@@ -38,7 +38,7 @@ async def undo_run(sandbox: Sandbox, wanted: Manifest, sent: Manifest, *, keeps_
 
 
 async def send_changes(sandbox: Sandbox, snapshot: Snapshot, wanted: Manifest, sent: Manifest) -> None:
-    """`sent` is what the sandbox holds. It is kept true even if this fails halfway."""
+    """`sent` records what the sandbox holds, and stays accurate even if this fails halfway."""
     removed = [path for path in sent if path not in wanted]
     await sandbox.remove_files(removed)
     changed = {path: entry for path, entry in wanted.items() if sent.get(path) != entry}

@@ -1,4 +1,4 @@
-"""The repositories in an uploaded tar file. Git never opens their files, which are a stranger's."""
+"""The repositories in an uploaded tar file. Their files are untrusted, so git never opens them."""
 
 import itertools
 import os
@@ -15,7 +15,7 @@ _MOST_TRACKED = 2_000_000
 
 
 class UploadedGit:
-    """Their indexes are read here. Git is given an empty repository, and applies only the ignore rules."""
+    """Reads the indexes itself. git gets an empty repository, and only applies the ignore rules."""
 
     def __init__(self, scratch: Path) -> None:
         self._empty = scratch / "empty.git"
@@ -23,7 +23,7 @@ class UploadedGit:
             (self._empty / folder).mkdir(parents=True)
         (self._empty / "HEAD").write_text("ref: refs/heads/main\n")
         self._scratch = scratch
-        # By their names in the archive.
+        # The saved git files, by their names in the archive.
         self._kept: dict[str, Path] = {}
         self._tracked: dict[str, list[str]] = {}
 
@@ -68,5 +68,5 @@ def _names_in(index: Path) -> Iterator[str]:
                 if not 0 < len(entry.name) <= _LONGEST_PATH:
                     raise GitFailed
                 yield os.fsdecode(entry.name)
-    except Exception:  # its errors for a damaged file are of many kinds
+    except Exception:  # dulwich raises many kinds of error for a damaged index
         raise GitFailed from None

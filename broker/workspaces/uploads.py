@@ -47,7 +47,7 @@ class Upload:
     owner: str
     name: str
     root: str | None
-    # The manifest in force, and the one that a sync is working towards.
+    # The current manifest, and the one that an unfinished sync has proposed.
     revision: str | None
     proposed: str | None
     bytes: int
@@ -68,7 +68,7 @@ class Synced:
     files: int
     bytes: int
     missing: tuple[str, ...] = ()
-    # What was not copied, though no ignore rule says so.
+    # Notes about files that were not copied although no ignore rule excludes them.
     notes: tuple[str, ...] = ()
 
 
@@ -113,7 +113,7 @@ class Uploads:
         given: Listing,
         removed: Sequence[str],
     ) -> Synced:
-        """The workspace becomes `base` with the `given` files, if all are here. The rest is given whole."""
+        """Apply `given` to `base` once all its files are stored. Only `given.files` is a delta."""
         changed, rest = given.files, replace(given, files={})
         with self._lock(owner):
             upload = self._find(owner, name)
@@ -128,7 +128,7 @@ class Uploads:
             needed = {entry.version: entry.size for listing in (files, changed) for entry in listing.values()}
             self._check_quota(owner, upload, sum(needed.values()))
             upload = upload or self._create(owner, name)
-            # Named after the change, which is small, and not after the result, which is not.
+            # The revision is a hash of the change, which is much smaller than the resulting manifest.
             change = json.dumps([base, vars(given), sorted(removed)]).encode()
             is_same = base and not changed and not removed and rest == replace(old, files={})
             revision = base if base and is_same else "manifest-" + hashlib.sha256(change).hexdigest()[:32]
@@ -145,7 +145,7 @@ class Uploads:
         return Synced(name, None if missing else revision, count, total, tuple(sorted(missing)), told)
 
     def receive(self, owner: str, name: str, stream: IO[bytes]) -> None:
-        """Files of the proposed manifest, each as `<sha256> <size>\\n<content>`."""
+        """Store files of the proposed manifest, each sent as `<sha256> <size>\\n<content>`."""
         with self._lock(owner):
             upload = self._find(owner, name)
             if upload is None or upload.proposed is None:
@@ -189,7 +189,7 @@ class Uploads:
             upload = self._find(owner, name)
             if upload is None:
                 raise _no_upload(name)
-            # If this is cut short, what is left is offered to nobody, and still expires.
+            # If the deletion is interrupted, the remainder is no longer listed, and still expires.
             with self._database.writing() as connection:
                 connection.execute(
                     update(table).where(table.c.id == upload.id).values(revision=None, proposed=None)
@@ -213,7 +213,7 @@ class Uploads:
         return self._database.exclusive(f"uploads of {owner}")
 
     def _shelve(self, upload: Upload, files: dict[str, Path]) -> None:
-        """Files that came for an upload that has been deleted since would never be collected."""
+        """Check that the upload still exists, or its files would never be garbage-collected."""
         with self._lock(upload.owner):
             if not self._rows(table.c.id == upload.id):
                 raise _no_sync()

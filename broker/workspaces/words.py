@@ -9,7 +9,7 @@ _STAND_IN = "\0"
 
 
 def split_words(line: str) -> list[str]:
-    """Raises ValueError, with the cause."""
+    """Raise ValueError with a message for the user if the line cannot be split."""
     if _STAND_IN in line:
         raise ValueError("An argument cannot hold a NUL character")
     guarded = _ESCAPE_OR_BACKSLASH.sub(lambda match: match[1] or _STAND_IN, line)
