@@ -160,7 +160,7 @@ def _apply_configuration(
         "test": chosen.test,
         "module": chosen.module,
     }
-    kind: EntryKind = "command" if chosen.command else next(file for file in named if named[file])
+    kind: EntryKind = "command" if chosen.command else next(given for given in named if named[given])
     words = chosen.command or (named[kind] or "",)
     configured = replace(
         launch,

@@ -159,7 +159,7 @@ class _Comparison:
                 yield from self._compare_steps(ours, one[0], theirs, other[0])
                 here, there = here + 1, there + 1
                 continue
-            sides = _detach_tasks(self._ours, ours, here), _detach_tasks(self._theirs, theirs, there)
+            sides = _side_at_branch(self._ours, ours, here), _side_at_branch(self._theirs, theirs, there)
             is_loop = sides[0].step is not None and is_loop_head(self._ours.code(ours, sides[0].step.line))
             yield _Difference("rounds" if is_loop else "path", *sides)
             mine, yours = self._rejoining(ours, here, theirs, there)
@@ -212,7 +212,7 @@ def _called(step: Step) -> str:
     return f"it made {len(names)} call{'s' if len(names) != 1 else ''}" + (f": {listed}" if names else "")
 
 
-def _detach_tasks(recording: Recording, call: Call, at: int) -> _Side:
+def _side_at_branch(recording: Recording, call: Call, at: int) -> _Side:
     """Describe one side of a branch, where `at` is the first step that the two runs do not share."""
     following = call.steps[at] if at < len(call.steps) else None
     then = (

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import zlib
 from typing import Any
 
 from broker.errors import Unavailable
@@ -51,7 +52,7 @@ def decode(stored: bytes) -> Recording:
                 "Upgrade it, or record the run again."
             )
         return _recording(document)
-    except (OSError, EOFError, ValueError, LookupError, TypeError):
+    except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError):
         raise Unavailable("The stored recording is damaged. Record the run again.") from None
 
 

@@ -20,10 +20,10 @@ _RECENT_SECONDS = 62 * 24 * 3600
 def without_incidentals(text: str) -> str:
     """Replace incidental parts with `*`. Only a recent time is incidental, since others are data."""
     text = _SECONDS.sub(lambda found: "*" if _is_recent(int(found[1])) else found[0], text)
-    return _ARBITRARY.sub("*", _DATE.sub(_unless_recent, text))
+    return _ARBITRARY.sub("*", _DATE.sub(_mask_if_recent, text))
 
 
-def _unless_recent(found: re.Match[str]) -> str:
+def _mask_if_recent(found: re.Match[str]) -> str:
     year, month = (int(group) for group in found.groups() if group)
     is_valid = year > 0 and 1 <= month <= 12
     return "*" if is_valid and _is_recent(datetime(year, month, 15, tzinfo=UTC).timestamp()) else found[0]

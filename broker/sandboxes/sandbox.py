@@ -68,7 +68,7 @@ class Sandbox:
         """Remove what programs have made. Returns what they changed or removed; None if it cannot be done."""
         try:
             reply = await self.link.request("reset_files", keeps_built=keeps_built)
-            return [str(load) for load in json.loads(reply.payload)]
+            return [str(path) for path in json.loads(reply.payload)]
         except (SupervisorError, ValueError, TypeError):
             return None
 

@@ -69,8 +69,10 @@ def is_busy(pids: list[int]) -> bool:
     for pid in pids:
         with suppress(OSError):
             for thread in os.listdir(f"/proc/{pid}/task"):
-                if Path(f"/proc/{pid}/task/{thread}/stat").read_bytes().rpartition(b") ")[2][:1] in b"RD":
-                    return True
+                with suppress(OSError):  # one thread's exit says nothing of the others
+                    stat = Path(f"/proc/{pid}/task/{thread}/stat").read_bytes()
+                    if stat.rpartition(b") ")[2][:1] in b"RD":
+                        return True
     return False
 
 

@@ -234,10 +234,10 @@ async def _keep_breakpoints(call: Call, points: list[requests.BreakpointRequest]
     if not all((point.id or "").startswith(prefix) for point in points):
         raise InvalidRequest(f"The id of each of your editor's breakpoints begins with {prefix}.")
     present = [view.id for view in session.breakpoints.views()]
-    if len(points) + sum(not party.startswith(prefix) for party in present) > MOST_BREAKPOINTS:
+    if len(points) + sum(not id.startswith(prefix) for id in present) > MOST_BREAKPOINTS:
         raise LimitExceeded(f"A session holds {MOST_BREAKPOINTS} breakpoints. Remove some first.")
     ids = [point.id for point in points]
-    if going := [party for party in present if party.startswith(prefix) and party not in ids]:
+    if going := [id for id in present if id.startswith(prefix) and id not in ids]:
         session.trail.note(call.caller, "remove_breakpoints", "ok", ids=going)
     # Conditions are audited now, since the broker may later evaluate them in the owner's name.
     if code := "\n".join(text for point in points for text in point.code()):

@@ -1,6 +1,5 @@
 """Resuming, pausing, waiting for, and giving input to the program."""
 
-import re
 import string
 from urllib.parse import quote, urlsplit
 
@@ -102,8 +101,11 @@ async def send_input(call: Call, request: requests.Input) -> Report:
 def _http_request(request: requests.Input, listening: tuple[int, ...]) -> HttpRequest:
     """Allows only ports that the program listens on, not the broker's, a service's or another process's."""
     path = request.path or "/"
-    url = urlsplit(path) if re.match(r"https?://[\w.-]+(:\d{1,4}|:[1-5]\d{4})?(/|$)", path) else None
-    port = request.port or (url and url.port) or (listening[0] if len(listening) == 1 else None)
+    try:
+        url = urlsplit(path) if path.startswith(("http://", "https://")) else None
+        port = request.port or (url and url.port) or (listening[0] if len(listening) == 1 else None)
+    except ValueError as error:
+        raise InvalidRequest(f"`path` is not a valid URL ({error}). Give a path such as /orders.") from None
     if port is None or port not in listening:
         ports = ", ".join(map(str, listening))
         raise InvalidRequest(

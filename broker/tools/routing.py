@@ -56,7 +56,7 @@ async def serving_replicas(broker: Broker, dialects: Mapping[str | None, Tools])
                 if not tell({"doing": call.doing}):
                     call.cancel()
             if task.cancelled():
-                return {}
+                raise ConnectionAbortedError  # closes the connection with no answer
             kind: type = type(result := task.result())
             return {"kind": kind.__name__, "result": _adapter(kind).dump_python(result, mode="json")}
         except BrokerError as error:

@@ -170,5 +170,5 @@ def _stop_view(session: Session) -> StopView | None:
         thread=run.targets.thread_number(stop.thread),
         place=stop.top[0] if stop.top else None,
         exception=stop.info.exception and stop.info.exception.replace(run.sources.in_sandbox(""), ""),
-        breakpoints=tuple(number.id for number in session.breakpoints.with_numbers(stop.info.breakpoints)),
+        breakpoints=tuple(point.id for point in session.breakpoints.with_numbers(stop.info.breakpoints)),
     )

@@ -79,7 +79,7 @@ def test_conformance(run, process_broker, tmp_path, path, version, scenario):
     with with_token(process_broker) as url:
         options = ["--url", url + path, "--spec-version", version, "--scenario", scenario, "-o", tmp_path]
         done = run("conformance", "server", *options)
-    checks = [load for file in tmp_path.glob("*/checks.json") for load in json.loads(file.read_text())]
+    checks = [check for file in tmp_path.glob("*/checks.json") for check in json.loads(file.read_text())]
     assert any(check["status"] == "SUCCESS" for check in checks), done.stdout + done.stderr
     troubled = [check for check in checks if check["status"] in ("FAILURE", "WARNING")]
     assert [check for check in troubled if check["id"] not in INAPPLICABLE] == []

@@ -153,7 +153,8 @@ def test_every_format_opens_whole(version):
 def test_a_newer_or_damaged_file_is_refused_with_the_next_step():
     with pytest.raises(Unavailable, match="Upgrade it"):
         decode(gzip.compress(json.dumps({"format": FORMAT + 1}).encode()))
-    for damaged in (b"", gzip.compress(b"{}"), gzip.compress(b'{"format": 1}')[:-9]):
+    corrupt = gzip.compress(b"{}")[:10] + b"\xff" * 20
+    for damaged in (b"", corrupt, gzip.compress(b"{}"), gzip.compress(b'{"format": 1}')[:-9]):
         with pytest.raises(Unavailable, match="damaged"):
             decode(damaged)
 
