@@ -174,7 +174,7 @@ class Driver(Reader):
     async def end_recording(self, ask: Ask) -> None:
         """A hook for an adapter that `records_itself`, or that steps differently while recording."""
 
-    async def foresee(self, ask: Ask, frame: int, expression: str) -> list[Value]:
+    async def preview_return(self, ask: Ask, frame: int, expression: str) -> list[Value]:
         """Predicts a `return`'s values without running code, for an adapter that never reports them."""
         return []
 

@@ -14,7 +14,7 @@ from broker.api.console import access
 from broker.api.cutoffs import Cutoffs, CutShort
 from broker.api.oauth import ResourceServer
 from broker.api.peers import Address, Peers, network_of
-from broker.api.refusals import TurnedAway, response_to
+from broker.api.refusals import HttpRefusal, response_to
 from broker.audit.chain import Entry
 from broker.auth.identity import Caller
 from broker.auth.sign_ins import LINK_PREFIX, Proof
@@ -84,7 +84,7 @@ class Guard:
         try:
             self._peers.check_peer(scope)
             if scope["type"] == "websocket" and path != DAP_PATH:
-                raise TurnedAway(404, "not_found", f"The only WebSocket here is at {DAP_PATH}.")
+                raise HttpRefusal(404, "not_found", f"The only WebSocket here is at {DAP_PATH}.")
             if path not in PROBES:
                 self._peers.check_target(scope, headers)
             if path in PROBES or path in self._discovery_paths or access.is_public(path):
@@ -172,7 +172,7 @@ class Guard:
                 return None
             body += message.get("body", b"")
             if len(body) > limit:
-                raise TurnedAway(
+                raise HttpRefusal(
                     413, "too_large", f"A request may be {limit} bytes (BROKER_MAX_REQUEST_BYTES)."
                 )
             if not message.get("more_body"):

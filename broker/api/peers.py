@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
-from broker.api.refusals import TurnedAway
+from broker.api.refusals import HttpRefusal
 from broker.settings import Settings
 from broker.settings.access import is_loopback
 
@@ -34,7 +34,7 @@ class Peers:
 
     def check_peer(self, scope: Scope) -> None:
         if (peer := _peer(scope)) and self._is_sandbox(peer):
-            raise TurnedAway(
+            raise HttpRefusal(
                 403, "sandbox_peer", "Addresses in BROKER_SANDBOX_SUBNET may not call the broker."
             )
 
@@ -44,7 +44,7 @@ class Peers:
         if self._is_proxy(_peer(scope)):
             claims["Host"] += _listed(headers, "x-forwarded-host")
             if self._needs_https and _listed(headers, "x-forwarded-proto")[:1] in (["http"], ["ws"]):
-                raise TurnedAway(
+                raise HttpRefusal(
                     403,
                     "plain_http",
                     "This reached the proxy without TLS. Use https://, and replace its token.",
@@ -52,7 +52,7 @@ class Peers:
         for header, values in claims.items():
             for name in map(_hostname, values):
                 if name is None or not (name in self._allowed or is_loopback(name)):
-                    raise TurnedAway(
+                    raise HttpRefusal(
                         403,
                         f"foreign_{header.lower()}",
                         f"This {header} is not allowed. If it is yours, add it to BROKER_ALLOWED_HOSTS.",

@@ -26,7 +26,7 @@ _STATUS = {
 }
 
 
-class TurnedAway(BrokerError):
+class HttpRefusal(BrokerError):
     """A refusal that is specific to HTTP, and so carries its own status."""
 
     def __init__(self, status: int, code: str, message: str) -> None:
@@ -40,7 +40,7 @@ def error_response(status: int, code: str, message: str) -> JSONResponse:
 
 
 def response_to(error: BrokerError) -> JSONResponse:
-    status = error.status if isinstance(error, TurnedAway) else _STATUS.get(error.code, 500)
+    status = error.status if isinstance(error, HttpRefusal) else _STATUS.get(error.code, 500)
     response = error_response(status, error.code, str(error))
     if isinstance(error, RateLimited):
         response.headers["Retry-After"] = str(error.retry_seconds)

@@ -34,7 +34,7 @@ def sync(client: Client, folder: Path, name: str | None = None, include: Sequenc
     is_named, name = bool(name), name or workspace_name(folder)
     if not folder.is_dir():
         raise InvalidRequest(f"{folder} is not a folder. Name the project's root.")
-    memory = _Memory(client, folder.resolve(), name)
+    memory = _SyncCache(client, folder.resolve(), name)
     path, root = f"workspaces/{quote(name, safe='')}", os.path.abspath(folder)
     sent = 0
     for _ in range(_TRIES):
@@ -62,7 +62,7 @@ def sync(client: Client, folder: Path, name: str | None = None, include: Sequenc
     raise Unavailable("The files kept changing during the sync. Let the writer finish, or ignore its files.")
 
 
-class _Memory:
+class _SyncCache:
     """A cache of the last sync, so that this one hashes and lists only what has changed."""
 
     def __init__(self, client: Client, folder: Path, name: str) -> None:

@@ -30,7 +30,7 @@ class Cut(Unavailable):
     """The question was sent, but no answer came."""
 
 
-async def ask(address: str, sealer: Sealer, question: Json, on_news: Callable[[Json], None]) -> Json:
+async def ask(address: str, sealer: Sealer, question: Json, on_progress: Callable[[Json], None]) -> Json:
     host, _, port = address.rpartition(":")
     writer = None
     try:
@@ -42,7 +42,7 @@ async def ask(address: str, sealer: Sealer, question: Json, on_news: Callable[[J
             raise Unreached(f"The replica at {address} does not answer ({error}).") from None
         _write(writer, sealer.seal(question, "question"))
         while "news" in (answer := sealer.unseal(await _read(reader), "answer")):
-            on_news(answer["news"])
+            on_progress(answer["news"])
         return dict(answer)
     except (OSError, EOFError, ValueError):
         raise Cut(

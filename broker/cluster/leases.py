@@ -13,7 +13,7 @@ from broker.session import record
 from broker.session.registry import Sessions
 from broker.store.database import Database
 from broker.store.replicas import Replica, ReplicaRecords
-from broker.store.sessions import Handed, SessionRecords
+from broker.store.sessions import SessionRecords, TakenSession
 from broker.workspaces.catalog import Catalog
 
 log = structlog.get_logger()
@@ -56,7 +56,7 @@ class Leases:
                 return
             try:
                 await self._beat()
-                await self._bury_the_silent(interval)
+                await self._remove_dead_replicas(interval)
                 await self._take_abandoned()
             except Unavailable as error:
                 self._watched.clear()  # the others could not renew theirs either
@@ -76,8 +76,8 @@ class Leases:
         """Takes over a user's sessions. This is safe if the holder lives, since the sandbox shuts it out."""
         async with self.taking:
             self._sessions.require_serving()
-            for handed in await asyncio.to_thread(self.records.take, owner, holder):
-                await self._admit(handed)
+            for taken in await asyncio.to_thread(self.records.take, owner, holder):
+                await self._admit(taken)
 
     async def spared(self, sandboxes: set[str]) -> set[str]:
         """Returns the sandboxes that a session holds, or that a live replica made and may be using."""
@@ -88,7 +88,7 @@ class Leases:
     async def _beat(self) -> None:
         await asyncio.to_thread(self._replicas.beat, self.records.replica, self._settings.replica_address)
 
-    async def _bury_the_silent(self, interval: float) -> None:
+    async def _remove_dead_replicas(self, interval: float) -> None:
         watched, self._watched = self._watched, {}
         for id, replica in (await self.others()).items():
             last, silence = watched.get(id, (None, 0))
@@ -110,16 +110,16 @@ class Leases:
         }:
             await self.take(owner, holder)
 
-    async def _admit(self, handed: Handed) -> None:
-        id, audit = handed.lease.session, self._facilities.audit
+    async def _admit(self, taken: TakenSession) -> None:
+        id, audit = taken.lease.session, self._facilities.audit
         if stale := next((session for session in self._sessions.all() if session.id == id), None):
             self._sessions.drop(stale)
         with suppress(Unavailable):
             for entry in await asyncio.to_thread(unknown_outcomes, self._database, id):
                 audit.record(entry)
         try:
-            memo = self._facilities.sealer.unseal(handed.sealed or "", id)
-            session = await record.session_of(handed, memo, self._catalog, self._facilities)
+            record_json = self._facilities.sealer.unseal(taken.sealed or "", id)
+            session = await record.session_of(taken, record_json, self._catalog, self._facilities)
         except (BrokerError, *MALFORMED) as error:
             log.warning("a session could not be taken up", session=id, error=type(error).__name__)
             return  # the reconciler closes its row

@@ -14,7 +14,7 @@ from broker.dap.codec import Message
 from broker.errors import BrokerError
 from broker.link.state_saver import StateSaver
 from broker.program.stops import Thread
-from broker.program.target import Surroundings, Target, TargetSetup, TargetSnapshot
+from broker.program.target import RunContext, Target, TargetSetup, TargetSnapshot
 from broker.provisioning.launch import Plan
 from broker.recorder.recorder import Recorder
 from broker.run import events
@@ -26,7 +26,7 @@ from broker.tasks import Tasks
 class Connector:
     plan: Plan
     owner: Caller
-    around: Surroundings
+    context: RunContext
     targets: Targets
     trail: Trail
     max_frame_bytes: int
@@ -44,18 +44,18 @@ class Connector:
         driver = target.driver
         if target.setup.is_first and driver.main_thread is not None:
             self.targets.thread_number(Thread(target, driver.main_thread))
-        self.around.dispatch(events.Connected(TargetState(stream, driver.can_stop, driver.runs_in_program)))
+        self.context.dispatch(events.Connected(TargetState(stream, driver.can_stop, driver.runs_in_program)))
         self.tasks.spawn(self._configure(target))
 
     def add(self, stream: str, setup: TargetSetup, saved: TargetSnapshot | None = None) -> Target:
         def on_closed(problem: str | None) -> None:
             del self.targets.by_key[stream]
-            self.around.dispatch(events.Closed(stream, problem))
+            self.context.dispatch(events.Closed(stream, problem))
 
         connection = AdapterConnection(
-            self.around.program.link,
+            self.context.program.link,
             stream,
-            self.around.adapter,
+            self.context.adapter,
             self.trail,
             self.tasks,
             self.max_frame_bytes,
@@ -65,7 +65,7 @@ class Connector:
             saver=self.saver,
             position=saved.position if saved else None,
         )
-        target = Target(stream, connection, setup, self._driver_setup(setup), self.around, saved)
+        target = Target(stream, connection, setup, self._driver_setup(setup), self.context, saved)
         self.targets.by_key[stream], self.has_connected = target, True
         return target
 
@@ -78,7 +78,7 @@ class Connector:
 
     def _driver_setup(self, own: TargetSetup) -> Setup:
         setup = Setup(
-            workspace=self.around.program.workspace,
+            workspace=self.context.program.workspace,
             exceptions=self.plan.launch.exceptions,
             runs_tests=self.plan.project.entry.runs_tests,
             stop_on_entry=self.plan.launch.stop_on_entry,
@@ -96,11 +96,11 @@ class Connector:
             if not target.is_terminated:
                 target.connection.close(f"it could not be set up ({str(error)[:1000] or 'no answer'})")
             return
-        self.around.dispatch(events.Configured(target.key))
+        self.context.dispatch(events.Configured(target.key))
 
     async def _serve(self, command: str, arguments: Message) -> Message:
         """Handles a reverse request from the adapter: `startDebugging` or `runInTerminal`."""
-        program = self.around.program
+        program = self.context.program
         self.trail.note(self.owner, command, "ok")
         if command == "startDebugging":
             self.waits.spawn(program.connect(dict(arguments["configuration"])))
@@ -108,7 +108,7 @@ class Connector:
         try:
             started = await program.run_in_terminal(arguments)
         except BrokerError as error:
-            self.around.dispatch(events.Aborted(Failed(str(error))))
+            self.context.dispatch(events.Aborted(Failed(str(error))))
             raise
         await self.on_program_started()
         return started

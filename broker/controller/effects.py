@@ -10,7 +10,7 @@ from broker.auth.identity import Caller
 from broker.controller.examine import examine
 from broker.controller.targets import Targets
 from broker.errors import BrokerError
-from broker.program.target import Surroundings, Target
+from broker.program.target import RunContext, Target
 from broker.recorder.recorder import Recorder
 from broker.redaction.redactor import Redactor
 from broker.run import effects, events
@@ -22,7 +22,7 @@ from broker.tasks import Tasks
 @dataclass
 class Performer:
     owner: Caller
-    around: Surroundings
+    context: RunContext
     targets: Targets
     redactor: Redactor
     recorder: Recorder | None
@@ -34,7 +34,7 @@ class Performer:
 
     def perform(self, effect: effects.Effect) -> asyncio.Task[None] | None:
         """Never waits. Returns the task of a resume or pause, so that the caller can await its error."""
-        by_key, program = self.targets.by_key, self.around.program
+        by_key, program = self.targets.by_key, self.context.program
         match effect:
             case effects.Examine(key) if target := by_key.get(key):
                 self.tasks.spawn(self._examine(target, effect))
@@ -53,11 +53,11 @@ class Performer:
                     earlier.cancel()
                 self._timers[name] = self.waits.spawn(self._wait(effect))
             case effects.Note(text):
-                self.around.note(text)
+                self.context.note(text)
             case effects.MarkUnwatched(reason):
-                self.around.breakpoints.unwatched = reason
+                self.context.breakpoints.unwatched = reason
             case effects.ReadFailure():
-                self.around.dispatch(events.FailureRead(program.why_it_failed()))
+                self.context.dispatch(events.FailureRead(program.why_it_failed()))
             case effects.ReportDeadAdapter(name):
                 self.waits.spawn(self._report_dead_adapter(name))
         return None
@@ -74,10 +74,10 @@ class Performer:
             reason = "pause" if effect.event.get("reason") == "pause" else "exception"
             stop = Stop(effect.stop_id, where, reason, f"its debugger could not say why: {str(error)[:300]}")
         if stop and stop.breakpoints:
-            table = self.around.breakpoints
+            table = self.context.breakpoints
             is_until = any(map(table.is_until, table.with_numbers(stop.breakpoints)))
             stop = replace(stop, is_until=is_until, is_obsolete=is_obsolete(stop.breakpoints, table.numbers))
-        self.around.dispatch(events.Examined(target.key, effect.stop_id, stop))
+        self.context.dispatch(events.Examined(target.key, effect.stop_id, stop))
 
     async def _explain(self, target: Target, effect: effects.Examine) -> Stop | None:
         if not (self.recorder and self.recorder.stepping):
@@ -91,7 +91,7 @@ class Performer:
         return Stop(effect.stop_id, thread.key, "pause", skip_with=skip_with)
 
     async def _resume(self, target: Target, effect: effects.Resume) -> None:
-        ask, dispatch = target.asked_by(effect.caller or self.owner.automatic), self.around.dispatch
+        ask, dispatch = target.asked_by(effect.caller or self.owner.automatic), self.context.dispatch
         try:
             is_step = effect.caller and effect.command != "continue"
             if is_step and (origin := await target.driver.position(ask, effect.thread.id)):
@@ -112,9 +112,9 @@ class Performer:
         except AdapterGone:
             return
         except (BrokerError, *MALFORMED) as error:
-            self.around.dispatch(events.ResumeFailed(effect.stop, True, "other", str(error)))
+            self.context.dispatch(events.ResumeFailed(effect.stop, True, "other", str(error)))
         else:
-            self.around.dispatch(events.PositionRead(effect.stop, effect.move, position))
+            self.context.dispatch(events.PositionRead(effect.stop, effect.move, position))
 
     async def _pause(self, target: Target, request: PauseRequest) -> None:
         with suppress(AdapterGone, AdapterRefused):
@@ -127,18 +127,18 @@ class Performer:
 
     async def _wait(self, timer: effects.Timer) -> None:
         await asyncio.sleep(timer.seconds)
-        program, is_busy = self.around.program, False
+        program, is_busy = self.context.program, False
         if timer.purpose in ("connect", "drain"):
             with suppress(BrokerError):
                 is_busy = (await program.probe()).is_busy
         del self._timers[timer.purpose, timer.target and timer.target.key]
-        self.around.dispatch(events.TimedOut(timer, is_busy, program.output.total))
+        self.context.dispatch(events.TimedOut(timer, is_busy, program.output.total))
 
     async def _report_dead_adapter(self, name: str) -> None:
-        last_words = ""
+        exit_summary = ""
         with suppress(BrokerError):
-            last_words = await self.around.program.last_words()
-        self.around.dispatch(events.Aborted(Failed(f"its debugger, {name}, ended{last_words}")))
+            exit_summary = await self.context.program.exit_summary()
+        self.context.dispatch(events.Aborted(Failed(f"its debugger, {name}, ended{exit_summary}")))
 
 
 def _how(error: Exception) -> Literal["refused", "unanswered", "other"]:

@@ -103,7 +103,7 @@ async def _settle(target: Target, owner: Caller) -> None:
 
 
 async def _fetch(run: Run, provisioner: Provisioner, seal: Seal, lease: int) -> SavedState:
-    deadline = time.monotonic() + provisioner.sandbox_patience
+    deadline = time.monotonic() + provisioner.reconnect_seconds
     while True:
         try:
             return await fetch_saved_state((await provisioner.reach(lease)).link, seal)

@@ -27,7 +27,7 @@ from broker.program.http import Exchanges, HttpRequest
 from broker.program.output import OutputBuffer
 from broker.program.processes import Program
 from broker.program.stops import ShownStop, Thread
-from broker.program.target import Surroundings, Target
+from broker.program.target import RunContext, Target
 from broker.provisioning.launch import Launch, Plan
 from broker.provisioning.provisioner import Ready
 from broker.recorder.recorder import Recorder
@@ -197,7 +197,7 @@ class Run:
         program = Program(
             plan, ready, self.output, lambda *given: connector.accept(*given), self.dispatch, self.saver
         )
-        around = Surroundings(
+        context = RunContext(
             plan.language.adapter,
             program,
             session.breakpoints,
@@ -207,11 +207,11 @@ class Run:
             self.state_of,
         )
         connector = Connector(
-            plan, session.owner, around, self.targets, session.trail, session.settings.max_dap_frame_bytes,
+            plan, session.owner, context, self.targets, session.trail, session.settings.max_dap_frame_bytes,
             recorder, self.saver, self._tasks, self._waits, self._give_stdin,
         )  # fmt: skip
         performer = Performer(
-            session.owner, around, self.targets, session.trail.redactor, recorder, self._tasks, self._waits
+            session.owner, context, self.targets, session.trail.redactor, recorder, self._tasks, self._waits
         )
         self.started = Started(plan, sources, program, connector, performer)
         return self.started
@@ -231,7 +231,7 @@ class Run:
         about |= {"sandbox": ready.prepared.name, "warm": program.is_warm, "replica": replica}
         if self.recorder:
             about["record"] = " ".join(plan.launch.record)
-        async with session.trail.attempt(session.owner, "start", plan.launch.for_the_record(), **about):
+        async with session.trail.attempt(session.owner, "start", plan.launch.audit_text(), **about):
             if self.is_over:
                 return
             debugger = Debugger(adapter.name, adapter.reports_exit, adapter.transport == "connects")

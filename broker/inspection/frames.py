@@ -142,8 +142,8 @@ class FrameReader:
             expression, self._driver.evaluate(self._ask_to_run, self._frame, expression, timeout)
         )
 
-    async def foresee(self, expression: str) -> str | None:
-        values = await self._driver.foresee(self._ask, self._frame, expression)
+    async def preview_return(self, expression: str) -> str | None:
+        values = await self._driver.preview_return(self._ask, self._frame, expression)
         texts = [(await self._node("", value)).variable.value or "" for value in values]
         return f"({', '.join(texts)})" if len(texts) > 1 else next(iter(texts), None)
 

@@ -20,7 +20,7 @@ _TEST_WORDS = frozenset(
     {"test", "--test", "pytest", "unittest", "jest", "vitest", "mocha", "rspec", "phpunit", "ctest"}
 )
 # Groups of file extensions whose functions can call each other.
-_KIN = (
+_INTEROP_EXTENSIONS = (
     {".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh"},
     {".java", ".kt"},
     {".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"},
@@ -217,7 +217,7 @@ class Language:
     def source_extensions(self) -> tuple[str, ...]:
         """The extensions of this language's source files, and of the languages that it can call."""
         own = {extension for extension in self.extensions if grammar_for(f"file{extension}")}
-        return tuple(own.union(*(family for family in _KIN if family & own)))
+        return tuple(own.union(*(family for family in _INTEROP_EXTENSIONS if family & own)))
 
 
 def debug_server(name: str, requests: frozenset[str] = COMMON_REQUESTS) -> Adapter:

@@ -30,7 +30,7 @@ class _Proxy:
         self._patience = patience
         self._unread = b""
         self.orders: dict[str, Any] = {"steps": [], "holds_on": False, "is_for_a_stub": False}
-        self.is_owing = False
+        self.is_reply_pending = False
         for end in (broker, server):
             end.settimeout(patience)
 
@@ -53,10 +53,10 @@ class _Proxy:
                 elif woken in ready:
                     return
                 elif self._server.fileno() in ready:
-                    self.is_owing &= not _pass_on(self._server, self._broker)
+                    self.is_reply_pending &= not _pass_on(self._server, self._broker)
                 elif ready:
                     sent = _pass_on(self._broker, self._server)
-                    self.is_owing |= bool(sent)
+                    self.is_reply_pending |= bool(sent)
                     if self.orders["is_for_a_stub"]:
                         self._on_sent(sent)
 
@@ -82,7 +82,7 @@ def _pass_on(source: socket.socket, sink: socket.socket) -> bytes:
 def main() -> None:
     sys.path.append(str(Path(__file__).resolve().parents[2]))
     from broker.outbound.stub_breakpoints import StubBreakpoints
-    from broker.supervisor.detach import DetachStep, say
+    from broker.supervisor.detach import DetachStep, send_steps
 
     broker, server = (socket.socket(fileno=int(word)) for word in sys.argv[1:3])
     breakpoints = StubBreakpoints()
@@ -91,7 +91,9 @@ def main() -> None:
     broker.close()
     steps = [DetachStep(*step) for step in proxy.orders["steps"]]
     steps[-1:-1] = breakpoints.removals()
-    is_confirmed = say(server.fileno(), server.fileno(), steps, is_owing=proxy.is_owing)
+    is_confirmed = send_steps(
+        server.fileno(), server.fileno(), steps, is_reply_pending=proxy.is_reply_pending
+    )
     with suppress(OSError):
         os.write(1, b"confirmed\n" if is_confirmed else b"unconfirmed\n")
     if proxy.orders["holds_on"]:

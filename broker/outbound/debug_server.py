@@ -11,7 +11,7 @@ from pathlib import Path
 
 from broker.errors import Unavailable
 from broker.outbound.allowlist import Server
-from broker.supervisor.detach import DetachStep, say
+from broker.supervisor.detach import DetachStep, send_steps
 from broker.tasks import Tasks, within
 
 _PROXY = (sys.executable, "-I", "-S", str(Path(__file__).with_name("debug_proxy.py")))
@@ -116,8 +116,8 @@ def connect(server: Server) -> socket.socket:
     )
 
 
-def say_again(server: Server, steps: Sequence[DetachStep]) -> bool:
+def resend_detach_message(server: Server, steps: Sequence[DetachStep]) -> bool:
     """Sends the detach steps on a new connection, in case the proxies died with their broker. Blocks."""
     with suppress(Unavailable), connect(server) as connection:
-        return say(connection.fileno(), connection.fileno(), steps)
+        return send_steps(connection.fileno(), connection.fileno(), steps)
     return False

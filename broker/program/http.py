@@ -85,7 +85,7 @@ class Exchanges:
         return any(not exchange.is_due for exchange in self._kept)
 
     @property
-    def has_news(self) -> bool:
+    def has_unreported(self) -> bool:
         return any(exchange.is_due and not exchange.is_reported for exchange in self._kept)
 
     async def send(self, link: Link, request: HttpRequest) -> None:

@@ -171,7 +171,7 @@ class Program:
         """Call this after the program has exited."""
         return self.failure or self._start.failure(self.recent_output())
 
-    async def last_words(self) -> str:
+    async def exit_summary(self) -> str:
         """How the adapter's own process ended, and the last that it wrote to stderr."""
         process = self._adapter_process or self.main
         ended = f" {process.exit}" if process and process.exit else ""

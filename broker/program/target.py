@@ -28,7 +28,7 @@ _MOVES = ("continue", "next", "stepIn", "stepOut")
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class RunContext:
     """What a run's targets share."""
 
     adapter: Adapter
@@ -68,19 +68,19 @@ class Target:
         connection: AdapterConnection,
         setup: TargetSetup,
         driver_setup: Setup,
-        around: Surroundings,
+        context: RunContext,
         saved: TargetSnapshot | None,
     ) -> None:
         self.key = key
         self.connection = connection
         self.setup = setup
-        self.driver = around.adapter.driver(driver_setup, self)
-        self.placements = Placements(self.driver, around.breakpoints, around.sources, setup.placed)
+        self.driver = context.adapter.driver(driver_setup, self)
+        self.placements = Placements(self.driver, context.breakpoints, context.sources, setup.placed)
         self.identity = saved.identity if saved else Identity()
         self.is_configured = self._takes_breakpoints = bool(saved and saved.is_configured)
         if saved:
             self.driver.state = load(type(self.driver.state), saved.driver)
-        self._around = around
+        self._context = context
         self._initialized = asyncio.Event()
         self._stops_in_a_row = 0
         self._sending = asyncio.Lock()
@@ -96,12 +96,12 @@ class Target:
 
     @property
     def is_stopped(self) -> bool:
-        state = self._around.state_of(self.key)
+        state = self._context.state_of(self.key)
         return state is not None and not isinstance(state.activity, Moving)
 
     @property
     def is_terminated(self) -> bool:
-        state = self._around.state_of(self.key)
+        state = self._context.state_of(self.key)
         return state is None or state.is_terminated
 
     def asked_by(self, caller: Caller, *, with_their_code: bool = False) -> Ask:
@@ -109,7 +109,7 @@ class Target:
 
         async def ask(command: str, arguments: Message, timeout: float = ANSWER_SECONDS) -> Message:
             if command in _MOVES and not self.connection.is_busy:
-                self._around.dispatch(events.TargetMoved(self.key))
+                self._context.dispatch(events.TargetMoved(self.key))
                 self._stops_in_a_row = 0
             by = caller.automatic if command == "evaluate" and not with_their_code else caller
             return await self.connection.request(by, command, arguments, timeout)
@@ -124,14 +124,14 @@ class Target:
             raise ProtocolError(f"over {_MOST_STOPS_IN_A_ROW} stops without being resumed")
         self.driver.on_event(event, body)
         if event == "stopped":
-            self._around.dispatch(events.TargetStopped(self.key, secrets.token_hex(6), body))
+            self._context.dispatch(events.TargetStopped(self.key, secrets.token_hex(6), body))
 
     def begin_conditions(self) -> None:
-        self._around.dispatch(events.ConditionsBegun(self.key))
+        self._context.dispatch(events.ConditionsBegun(self.key))
 
     async def configure(self, caller: Caller, tasks: Tasks) -> None:
         """The handshake. The process runs no code of its own until this ends."""
-        ask, adapter = self.asked_by(caller), self._around.adapter
+        ask, adapter = self.asked_by(caller), self._context.adapter
         await self.driver.greet(ask, adapter.name)
         # Some adapters answer this at once, and some only after `configurationDone`.
         starting = tasks.spawn(self.driver.start(ask, adapter.start_request))
@@ -141,7 +141,7 @@ class Target:
             starting.result()
         await self.driver.prepare(ask)
         self._takes_breakpoints = True
-        await self.send_breakpoints(caller, self._around.breakpoints.groups())
+        await self.send_breakpoints(caller, self._context.breakpoints.groups())
         await self.driver.catch(ask)
         self.is_configured = True
         await self.driver.begin(ask)
@@ -161,49 +161,49 @@ class Target:
             await self.driver.refresh_counts(self.asked_by(caller))
 
     def is_own(self, path: str) -> bool:
-        return not self._around.sources.name_of(path)[1]
+        return not self._context.sources.name_of(path)[1]
 
     async def read(self, path: str) -> list[str]:
-        source = await self._around.sources.find(self._around.sources.name_of(path)[0])
+        source = await self._context.sources.find(self._context.sources.name_of(path)[0])
         return source.lines if source else []
 
     def recent_output(self) -> str:
-        return self._around.program.recent_output()
+        return self._context.program.recent_output()
 
     def print(self, text: str) -> None:
-        self._around.program.print(text.encode(errors="replace"))
+        self._context.program.print(text.encode(errors="replace"))
 
     def note(self, text: str) -> None:
-        self._around.note(text)
+        self._context.note(text)
 
     def unwatched(self, reason: str) -> None:
-        self._around.breakpoints.unwatched = reason[:200]
+        self._context.breakpoints.unwatched = reason[:200]
 
     def identify(self, pid: int | None, name: str) -> None:
-        self.identity = Identity(pid, self._around.sources.name_of(name[:200])[0])
-        self._around.dispatch(events.Identified(self.key, self.identity))
+        self.identity = Identity(pid, self._context.sources.name_of(name[:200])[0])
+        self._context.dispatch(events.Identified(self.key, self.identity))
 
     def bound(self, binding: Binding) -> None:
         self.placements.on_bound(binding)
 
     def loaded(self, path: str) -> None:
-        self._around.breakpoints.saw_loaded({self._around.sources.name_of(path)[0]})
+        self._context.breakpoints.saw_loaded({self._context.sources.name_of(path)[0]})
 
     def stopped(self, event: Message) -> None:
-        self._around.dispatch(events.TargetMoved(self.key))
+        self._context.dispatch(events.TargetMoved(self.key))
         self.on_event("stopped", event)
 
     def counted(self, tally: Message) -> None:
-        self._around.breakpoints.count(self.key, tally, self._around.sources)
+        self._context.breakpoints.count(self.key, tally, self._context.sources)
 
     def failed(self, cause: str) -> None:
-        main = self._around.program.main
+        main = self._context.program.main
         if not self.driver.runs_in_program or (main and main.pid == self.identity.pid):
-            self._around.program.failure = cause[:500]
+            self._context.program.failure = cause[:500]
 
     def exited(self, code: int | None, signal: str | None = None) -> None:
-        if self._around.adapter.reports_exit:
-            self._around.dispatch(events.ProgramExited(Exit(code, signal and signal[:20], None)))
+        if self._context.adapter.reports_exit:
+            self._context.dispatch(events.ProgramExited(Exit(code, signal and signal[:20], None)))
 
     def terminated(self) -> None:
-        self._around.dispatch(events.Terminated(self.key))
+        self._context.dispatch(events.Terminated(self.key))

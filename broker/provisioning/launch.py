@@ -65,7 +65,7 @@ class Launch:
         # A .NET assembly needs its folder, which has its symbols, settings and dependencies.
         return named + [posixpath.dirname(file) for file in named if file.endswith(".dll") and "/" in file]
 
-    def for_the_record(self) -> str:
+    def audit_text(self) -> str:
         if self.attachment:
             return f"attach {self.attachment}"
         environment = [

@@ -43,7 +43,7 @@ class PoolStatus:
 
 
 @dataclass
-class _Shelf:
+class _SpareGroup:
     recipe: Recipe
     standby: Standby | None
     wanted: int = 0
@@ -74,7 +74,7 @@ class Pool:
         self._admission = admission
         self._audit = audit
         self._settings = settings
-        self._shelves: dict[tuple[Recipe, Standby | None], _Shelf] = {}
+        self._shelves: dict[tuple[Recipe, Standby | None], _SpareGroup] = {}
         # One for each user, from the session that most recently paused or finished its run.
         self._next_runs: dict[str, _NextRun] = {}
         self._superseded: list[PreparedSandbox] = []
@@ -90,7 +90,7 @@ class Pool:
     def expect(self, recipe: Recipe, standby: Standby | None) -> None:
         """Keeps one more sandbox of this kind ready, up to the pool's size."""
         if self._settings.pool_size:
-            shelf = self._shelves.setdefault((recipe, standby), _Shelf(recipe, standby))
+            shelf = self._shelves.setdefault((recipe, standby), _SpareGroup(recipe, standby))
             shelf.wanted = min(shelf.wanted + 1, self._settings.pool_size)
             shelf.used = time.monotonic()
             self._has_work.set()
@@ -140,7 +140,7 @@ class Pool:
                 await asyncio.sleep(_QUIET_SECONDS)
                 self._has_work.clear()
                 try:
-                    await self._tend()
+                    await self._refill()
                 except Exception:
                     log.exception("the pool could not be tended; will try again")
                 self._is_working = False
@@ -148,7 +148,7 @@ class Pool:
             for shelf in list(self._shelves.values()):
                 self._clear(shelf)
 
-    async def _tend(self) -> None:
+    async def _refill(self) -> None:
         """Prepares one sandbox or standby at a time, and only while few starts need the CPUs."""
         while True:
             await self._evict()
@@ -164,7 +164,7 @@ class Pool:
             if due:
                 await self._prepare_run(due[0])
             else:
-                await self._stock(min(short, key=lambda shelf: (len(shelf.spares), -shelf.used)))
+                await self._add_spare(min(short, key=lambda shelf: (len(shelf.spares), -shelf.used)))
 
     async def _prepare_run(self, run: _NextRun) -> None:
         prepare, run.prepare = run.prepare, None
@@ -173,7 +173,7 @@ class Pool:
             await prepare()
             run.size = await run.prepared.weigh(whole=False)
 
-    async def _stock(self, shelf: _Shelf) -> None:
+    async def _add_spare(self, shelf: _SpareGroup) -> None:
         prepared = None
         try:
             name = self._sandboxes.new_name("box")
@@ -204,10 +204,12 @@ class Pool:
             for prepared in [spare for spare in shelf.spares if spare.is_lost]:
                 self._remove(shelf, prepared)
         while self.status().memory_bytes > self._settings.pool_memory_bytes:
-            holders: list[_Shelf | _NextRun] = [shelf for shelf in self._shelves.values() if shelf.spares]
+            holders: list[_SpareGroup | _NextRun] = [
+                shelf for shelf in self._shelves.values() if shelf.spares
+            ]
             holders += [run for run in self._next_runs.values() if run.size]
             least_used = min(holders, key=lambda holder: holder.used)
-            if isinstance(least_used, _Shelf):
+            if isinstance(least_used, _SpareGroup):
                 self._remove(least_used, next(iter(least_used.spares)))
                 least_used.wanted = len(least_used.spares)
             else:
@@ -234,11 +236,11 @@ class Pool:
             name or self._sandboxes.new_name("box"), recipe, self._sandboxes, self._dependencies
         )
 
-    def _remove(self, shelf: _Shelf, prepared: PreparedSandbox) -> None:
+    def _remove(self, shelf: _SpareGroup, prepared: PreparedSandbox) -> None:
         del shelf.spares[prepared]
         prepared.discard()
 
-    def _clear(self, shelf: _Shelf) -> None:
+    def _clear(self, shelf: _SpareGroup) -> None:
         for prepared in list(shelf.spares):
             self._remove(shelf, prepared)
         self._shelves.pop((shelf.recipe, shelf.standby), None)

@@ -65,7 +65,7 @@ class Provisioner:
         self.tunnels: dict[str, int] = {}
 
     @property
-    def sandbox_patience(self) -> float:
+    def reconnect_seconds(self) -> float:
         """How many seconds to keep trying a sandbox that cannot be reached."""
         return self._facilities.settings.sandbox_silence_seconds
 

@@ -26,7 +26,7 @@ class SteppedCall:
         self.line = self._first_line = 0
         self.result: str | None = None
         # The value of the `return` expression, read before the statement ran.
-        self.foreseen: str | None = None
+        self.return_preview: str | None = None
         # The error that is propagating through this call.
         self.error: str | None = None
         # Whether it has called recorded code since its last stop.
@@ -144,7 +144,11 @@ class SteppedCall:
         self._builder.line(self.call, start, follows_cut=self.ran_unseen)
         self.ran_unseen = False
         self.defers |= self.code.startswith("defer func")
-        self._first_line, self._last_statement, self.foreseen = self._first_line or start, self.code, None
+        self._first_line, self._last_statement, self.return_preview = (
+            self._first_line or start,
+            self.code,
+            None,
+        )
         self.returned_expression = self._outline.returned_expression(start)
         return True
 
@@ -221,8 +225,8 @@ class SteppedCall:
         if self.defers:
             return None
         expression = self.returned_expression or ""
-        if self.foreseen or _LITERAL.fullmatch(expression):
-            return self.foreseen or expression
+        if self.return_preview or _LITERAL.fullmatch(expression):
+            return self.return_preview or expression
         if _PATH.fullmatch(expression):
             first, *rest = steps_of(expression)
             held = self._shown.get(first) or self._shown.get(f"${first}")

@@ -209,7 +209,7 @@ class SteppedRecording:
         if stepped.is_waiting and thread.target.driver.steps_across_waits:
             await self._await_return_of(*(call for _, call in thread_calls.calls[-2:]))
         if expression := stepped.returned_expression:
-            stepped.foreseen = await self._reader(thread, frame).foresee(expression)
+            stepped.return_preview = await self._reader(thread, frame).preview_return(expression)
 
     async def _await_return_of(self, *calls: SteppedCall) -> None:
         """Adds entry breakpoints inside calls that a step will not come back to."""

@@ -67,9 +67,11 @@ class _Tree:
         self._abridged: set[Call | None] = set()
         paths = [failure.lineage() for failure in recording.failures]
         paths = [path[path.index(top) :] if top else path for path in paths if not top or top in path]
-        self._on_the_way = frozenset(part for path in paths[:_FAILURES_OPENED] for part in path)
+        self._failure_path = frozenset(part for path in paths[:_FAILURES_OPENED] for part in path)
         if not self._try_to_open(None):
-            self._show(None, fold(self._callees(None), self._on_the_way)[-2:] if not paths else [paths[0][0]])
+            self._show(
+                None, fold(self._callees(None), self._failure_path)[-2:] if not paths else [paths[0][0]]
+            )
             self._open[None].append("other calls are left out: start=0 lists them")
         for path in paths[:_FAILURES_OPENED]:
             self._open_the_way(path, is_forced=path is paths[0])
@@ -103,7 +105,7 @@ class _Tree:
 
     def _is_idle_import(self, call: Call) -> bool:
         is_import = (
-            call.function.name == MODULE and call is not self._roots[-1] and call not in self._on_the_way
+            call.function.name == MODULE and call is not self._roots[-1] and call not in self._failure_path
         )
         return is_import and all(node.function.name == MODULE for node in walk([call]))
 
@@ -119,7 +121,7 @@ class _Tree:
         self._depths.update((entry, self._depths[call] + 1) for entry in entries if isinstance(entry, Call))
 
     def _try_to_open(self, call: Call | None) -> bool:
-        entries = fold(self._callees(call), self._on_the_way)
+        entries = fold(self._callees(call), self._failure_path)
         if has_room := self._cost(call, entries) <= self._room:
             self._show(call, entries)
         return has_room

@@ -24,7 +24,7 @@ class Image:
 
 
 @dataclass(frozen=True)
-class Neighbour:
+class AttachedContainer:
     """A running container that is not the broker's."""
 
     id: str
@@ -53,7 +53,7 @@ class Backend(Protocol):
     async def names(self) -> set[str]:
         """This deployment's sandboxes, leftovers included. Raises rather than guess."""
 
-    async def neighbour(self, name: str) -> Neighbour | None:
+    async def neighbour(self, name: str) -> AttachedContainer | None:
         """Returns the running container of that name, or None."""
 
 

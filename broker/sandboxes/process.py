@@ -22,7 +22,7 @@ import uv
 from broker.errors import Unavailable
 from broker.link.client import Channel
 from broker.resources import PACKAGE
-from broker.sandboxes.backend import Image, Neighbour, supervisor_options
+from broker.sandboxes.backend import AttachedContainer, Image, supervisor_options
 from broker.settings import Settings
 
 # A Unix socket's whole path must fit in about 100 bytes.
@@ -76,7 +76,7 @@ class ProcessBackend:
     async def names(self) -> set[str]:
         return {path.name for path in self._root.glob("*")} if self._is_ours() else set()
 
-    async def neighbour(self, name: str) -> Neighbour | None:
+    async def neighbour(self, name: str) -> AttachedContainer | None:
         return None
 
     def _is_ours(self) -> bool:

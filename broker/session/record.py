@@ -14,7 +14,7 @@ from broker.provisioning.launch import Launch
 from broker.serialising import Json, dump, load
 from broker.session.attach.session import session_for
 from broker.session.session import Client, History, Session
-from broker.store.sessions import Handed
+from broker.store.sessions import TakenSession
 from broker.workspaces.catalog import Catalog, locator
 
 
@@ -50,15 +50,15 @@ def record_of(session: Session) -> Json:
     return dumped
 
 
-async def session_of(handed: Handed, dumped: Json, catalog: Catalog, facilities: Facilities) -> Session:
-    record, lease = load(SessionRecord, dumped), handed.lease
+async def session_of(taken: TakenSession, dumped: Json, catalog: Catalog, facilities: Facilities) -> Session:
+    record, lease = load(SessionRecord, dumped), taken.lease
     workspace = await asyncio.to_thread(catalog.find_again, record.owner, *record.workspace)
     language = languages.named(record.language) if record.language else None
     found = {"workspace": workspace, "language": language, "attachment": record.attachment}
     launch = load(Launch, record.launch | found)
     session = session_for(lease.session, record.owner, record.client, launch, facilities, record)
     session.guests, session.saved_list = set(record.guests), record.saved_list
-    age = datetime.now(UTC) - datetime.fromisoformat(handed.created)
+    age = datetime.now(UTC) - datetime.fromisoformat(taken.created)
     session.created = time.monotonic() - age.total_seconds()
     session.adopt(lease.sandbox, lease.epoch)
     return session

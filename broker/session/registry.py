@@ -66,8 +66,8 @@ class Sessions:
         id = "s_" + "".join(secrets.choice(_ID_ALPHABET) for _ in range(6))
         # Registered before the first wait, so that starts in a burst count against the limit.
         session = self._open[id] = session_for(id, caller, client, launch, self._facilities, History())
-        memo = record_of(session)
-        sealed = self._facilities.sealer.seal(memo, id)
+        record_json = record_of(session)
+        sealed = self._facilities.sealer.seal(record_json, id)
         try:
             await asyncio.to_thread(self._records.open, id, caller.name, launch.workspace.name, sealed)
             self.require_serving()

@@ -191,7 +191,7 @@ class Session:
         deadline = time.monotonic() + seconds
         interval, watch = _FIRST_PROBE_SECONDS, ServerWatch()
         while self.run.status in ("starting", "running") and (left := deadline - time.monotonic()) > 0:
-            if self.run.exchanges.has_news:
+            if self.run.exchanges.has_unreported:
                 break
             self._changed.clear()
             try:

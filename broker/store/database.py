@@ -48,7 +48,7 @@ class Database:
         """A transaction that is on disk when the block ends, and excludes other writers from its start."""
         return self._transaction(self._dbms.begin_writing, "written")
 
-    def writing_aside(self) -> AbstractContextManager[Connection]:
+    def writing_unlocked(self) -> AbstractContextManager[Connection]:
         """A transaction that skips PostgreSQL's writer lock, for tables that are only written this way."""
         return self._transaction("BEGIN ISOLATION LEVEL READ COMMITTED", "written")
 

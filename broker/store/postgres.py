@@ -51,7 +51,7 @@ def lock_number(name: str) -> int:
     return int.from_bytes(hashlib.sha256(f"debug-broker {name}".encode(errors="replace")).digest()[:7])
 
 
-class _Impatient(psycopg.Connection[Any]):
+class _TimeoutConnection(psycopg.Connection[Any]):
     """Gives up on a server that is silent. TCP never notices one that has frozen."""
 
     patience: float = _ANSWER_SECONDS
@@ -160,7 +160,7 @@ class Postgres:
             f"The broker's database cannot be {verb} ({said}). Check {self.description}, and try again."
         )
 
-    def _dial(self, _: Dialect, __: object, args: list[Any], given: dict[str, Any]) -> _Impatient:
+    def _dial(self, _: Dialect, __: object, args: list[Any], given: dict[str, Any]) -> _TimeoutConnection:
         """During an outage, one thread tries to connect and the others fail at once, so none pile up."""
         outage = self._outage
         is_probe = outage is not None and self._probing.acquire(timeout=_PROBE_SECONDS)
@@ -169,7 +169,7 @@ class Postgres:
         try:
             # Transactions are begun explicitly.
             parameters: dict[str, Any] = _PARAMETERS | given | {"autocommit": True, "client_encoding": "utf8"}
-            connection = _Impatient.connect(*args, **parameters)
+            connection = _TimeoutConnection.connect(*args, **parameters)
             self._outage = None
         except psycopg.OperationalError as error:
             self._outage = str(error)
@@ -185,7 +185,7 @@ class Postgres:
             raise
         return connection
 
-    def _check(self, connection: _Impatient) -> None:
+    def _check(self, connection: _TimeoutConnection) -> None:
         if connection.info.server_version < 14_00_00:
             raise Unavailable(f"{self.description} is too old. The broker needs version 14 or later.")
         if connection.info.parameter_status("server_encoding") != "UTF8":
@@ -205,7 +205,7 @@ class Postgres:
 
 
 def _set_patience(connection: object, seconds: float) -> None:
-    if isinstance(connection, _Impatient):
+    if isinstance(connection, _TimeoutConnection):
         connection.patience = seconds
 
 

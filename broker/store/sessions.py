@@ -31,7 +31,7 @@ class Lease:
 
 
 @dataclass(frozen=True)
-class Handed:
+class TakenSession:
     lease: Lease
     created: str
     # None if the session was opened by a release that did not save session state.
@@ -72,7 +72,7 @@ class SessionRecords:
         with self._database.reading() as connection:
             return next(iter(_leases(connection, session=session)), None)
 
-    def take(self, owner: str, holder: str | None) -> list[Handed]:
+    def take(self, owner: str, holder: str | None) -> list[TakenSession]:
         """Take over all of the user's open sessions that `holder` still has."""
         with self._database.writing() as connection:
             taken = []
@@ -81,7 +81,7 @@ class SessionRecords:
                     lease = Lease(row.id, owner, self.replica, (row.epoch or 0) + 1, row.sandbox)
                     change = update(sessions).where(sessions.c.id == row.id)
                     connection.execute(change.values(replica=self.replica, epoch=lease.epoch))
-                    taken.append(Handed(lease, row.created, row.sealed))
+                    taken.append(TakenSession(lease, row.created, row.sealed))
         return sorted(taken, key=lambda entry: entry.created)
 
     def end_reason(self, session: str, owner: str) -> str | None:

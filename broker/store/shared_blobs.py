@@ -86,7 +86,7 @@ class SharedBlobs(Blobs):
 
     def touch(self, shelf: str, name: str) -> bool:
         touching = update(blobs).where(blobs.c.shelf == shelf, blobs.c.name == name).values(used=time.time())
-        with self._database.writing_aside() as connection:
+        with self._database.writing_unlocked() as connection:
             _skip_the_flush(connection)
             return bool(connection.execute(touching).rowcount)
 
@@ -101,11 +101,11 @@ class SharedBlobs(Blobs):
 
     def delete(self, shelf: str, *names: str) -> None:
         for group in _groups(names):
-            with self._database.writing_aside() as connection:
+            with self._database.writing_unlocked() as connection:
                 _unname(connection, shelf, _is_one_of(group))
 
     def delete_unused(self, shelf: str, blob: BlobInfo) -> bool:
-        with self._database.writing_aside() as connection:
+        with self._database.writing_unlocked() as connection:
             return bool(_unname(connection, shelf, blobs.c.name == blob.name, blobs.c.used <= blob.used))
 
     def delete_shelf(self, shelf: str) -> None:
@@ -126,7 +126,7 @@ class SharedBlobs(Blobs):
         ):
             deleted = 1
             while deleted:
-                with self._database.writing_aside() as connection:
+                with self._database.writing_unlocked() as connection:
                     deleted = connection.execute(deleting).rowcount
 
     def _keep(self, shelf: str, files: Mapping[str, Path], durably: bool) -> None:
@@ -134,7 +134,7 @@ class SharedBlobs(Blobs):
             {"id": secrets.token_hex(16), "shelf": shelf, "name": name, "size": file.stat().st_size}
             for name, file in files.items()
         ]
-        with self._database.writing_aside() as connection:
+        with self._database.writing_unlocked() as connection:
             if not durably:
                 _skip_the_flush(connection)
             for batch in _chunk_batches({row["id"]: files[row["name"]] for row in rows}):

@@ -21,17 +21,19 @@ class DetachStep(NamedTuple):
     only_if_owing: bool = False
 
 
-def say(read_fd: int, write_fd: int, steps: Sequence[DetachStep], *, is_owing: bool = False) -> bool:
+def send_steps(
+    read_fd: int, write_fd: int, steps: Sequence[DetachStep], *, is_reply_pending: bool = False
+) -> bool:
     """Sends the steps, blocking. Returns whether the peer closed or answered the last step."""
     is_answered = True
     try:
         for step in steps:
-            if step.only_if_owing and not is_owing:
+            if step.only_if_owing and not is_reply_pending:
                 continue
             deadline = time.monotonic() + step.seconds
             _write(write_fd, step.words.encode("latin-1"), deadline)
-            is_answered = _hear(read_fd, step.answer, deadline)
-            is_owing &= not is_answered
+            is_answered = _await_reply(read_fd, step.answer, deadline)
+            is_reply_pending &= not is_answered
     except (EOFError, OSError):
         return True
     return is_answered
@@ -42,7 +44,7 @@ def _write(fd: int, data: bytes, deadline: float) -> None:
         data = data[os.write(fd, data) :]
 
 
-def _hear(fd: int, answer: str | None, deadline: float) -> bool:
+def _await_reply(fd: int, answer: str | None, deadline: float) -> bool:
     heard = ""
     while _is_ready(fd, select.POLLIN, deadline):
         if not (data := os.read(fd, _MOST_HEARD)):

@@ -23,7 +23,7 @@ from broker.supervisor.loop import Loop, Sink
 if TYPE_CHECKING:
     from broker.supervisor.tls import Cipher
 
-_MOST_STRANGERS = 8
+_MOST_UNAUTHENTICATED = 8
 
 
 class _Connection:
@@ -86,7 +86,7 @@ class Listener:
         if peer.family != socket.AF_UNIX:
             peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         strangers = [connection for connection in self._connections if connection is not self._broker]
-        if len(strangers) >= _MOST_STRANGERS:
+        if len(strangers) >= _MOST_UNAUTHENTICATED:
             self._drop(strangers[0])
         self._add(os.dup(peer.fileno()), peer.detach(), ciphers() if ciphers else None)
 

@@ -3,7 +3,7 @@
 import os
 
 from broker.link.frames import WINDOW_BYTES, Header
-from broker.supervisor.detach import DetachStep, say
+from broker.supervisor.detach import DetachStep, send_steps
 from broker.supervisor.listener import Listener
 from broker.supervisor.loop import Callback, Loop, Sink
 
@@ -85,7 +85,7 @@ class Stream:
         unsent = DetachStep(self._sink.unsent.decode("latin-1"), None, _FLUSH_SECONDS)
         steps = [unsent, *steps] if self._sink.unsent else steps
         self._sink.unsent.clear()
-        return say(self._read_fd, self._sink.fileno(), steps)
+        return send_steps(self._read_fd, self._sink.fileno(), steps)
 
     def close(self) -> None:
         self._stop_reading()

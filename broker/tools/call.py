@@ -74,7 +74,7 @@ class Call:
         return Party(self.caller.name, in_editor=self.client == EDITOR)
 
     @property
-    def takes_news(self) -> bool:
+    def takes_updates(self) -> bool:
         """Whether the reply should report others' actions. An editor gets them from `follow` instead."""
         return not self.caller.is_onlooking and self.client != EDITOR
 
@@ -182,7 +182,7 @@ class Call:
         async with self.paused() as stop:
             run = session.run
             assert run.sources
-            stop.is_seen |= self.caller.name == session.owner.name and self.takes_news
+            stop.is_seen |= self.caller.name == session.owner.name and self.takes_updates
             thread = run.targets.find_thread(request.thread) or stop.thread
             yield await FrameReader.at(
                 self.caller, stop, thread, request.frame, run.sources, session.redactor

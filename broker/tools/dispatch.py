@@ -28,7 +28,7 @@ from broker.tools.requests import (
     SessionRequest,
     Stack,
 )
-from broker.tools.updates import take_news, with_news
+from broker.tools.updates import take_updates, with_updates
 
 log = structlog.get_logger()
 
@@ -93,7 +93,7 @@ async def _answer(call: Call, tools: Tools, name: str, arguments: object) -> Any
             result = await tool.use_case(call, request)
         if call.entered:
             await call.broker.sessions.store(call.entered)
-        return masked(with_news(call, result), call.redactor)
+        return masked(with_updates(call, result), call.redactor)
     except asyncio.CancelledError:
         if call.entered:  # the call may have set breakpoints before its wait
             call.broker.sessions.store_soon(call.entered)
@@ -101,7 +101,7 @@ async def _answer(call: Call, tools: Tools, name: str, arguments: object) -> Any
     except BrokerError as error:
         if not (is_over_limit or isinstance(error, RateLimited)) or limits.may_record_refusal(user):
             await _record_refusal(call, name if name in tools else "unknown_tool", request, error)
-        text = "\nnote: ".join([str(error), *take_news(call)])
+        text = "\nnote: ".join([str(error), *take_updates(call)])
         error.args = (masked(text, call.redactor),)
         raise
     except Exception as error:

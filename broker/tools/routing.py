@@ -27,7 +27,7 @@ from broker.tools.registry import TOOLS, Tool, Tools
 # These retries last long enough for a replica that is stopping to release its sessions.
 _MOST_TRIES = 40
 _RETRY_SECONDS = 0.25
-_NEWS_SECONDS = 1
+_PROGRESS_SECONDS = 1
 
 
 def begin_call(call: Call, name: str, arguments: object, tools: Tools = TOOLS) -> asyncio.Task[Any]:
@@ -52,7 +52,7 @@ async def serving_replicas(broker: Broker, dialects: Mapping[str | None, Tools])
                 raise HeldElsewhere("The session has moved to another replica. Call again.")
             tools = dialects[call.client.dialect]
             task = dispatch.begin_call(call, question["tool"], question["arguments"], tools)
-            while not (await asyncio.wait([task], timeout=_NEWS_SECONDS))[0]:
+            while not (await asyncio.wait([task], timeout=_PROGRESS_SECONDS))[0]:
                 if not tell({"doing": call.doing}):
                     call.cancel()
             if task.cancelled():
@@ -155,12 +155,14 @@ async def _shared_elsewhere(call: Call) -> list[SessionSummary]:
 
 
 async def _ask(call: Call, address: str, question: Json) -> Json:
-    def on_news(news: Json) -> None:
+    def on_progress(news: Json) -> None:
         call.doing_elsewhere = news["doing"]
 
     asked = {**question, "caller": vars(call.caller), "logged": structlog.contextvars.get_contextvars()}
     with call.cancellable():
-        return await forwarding.ask(address, call.broker.facilities.sealer.within("replicas"), asked, on_news)
+        return await forwarding.ask(
+            address, call.broker.facilities.sealer.within("replicas"), asked, on_progress
+        )
 
 
 @cache

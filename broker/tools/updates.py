@@ -10,14 +10,14 @@ from broker.tools.call import Call
 _MOST_NOTES = 6
 
 
-def with_news(call: Call, result: Any) -> Any:
-    notes = take_news(call, says_where=isinstance(result, Report)) if isinstance(result, Reply) else ()
+def with_updates(call: Call, result: Any) -> Any:
+    notes = take_updates(call, says_where=isinstance(result, Report)) if isinstance(result, Reply) else ()
     return replace(result, notes=(*notes, *result.notes)) if notes else result
 
 
-def take_news(call: Call, *, says_where: bool = False) -> tuple[str, ...]:
+def take_updates(call: Call, *, says_where: bool = False) -> tuple[str, ...]:
     """Pass `says_where` if the reply already shows where the program is."""
-    if call.entered is None or not call.takes_news:
+    if call.entered is None or not call.takes_updates:
         return ()
     activity = call.session.activity.tell(call.party)
     notes = []

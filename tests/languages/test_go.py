@@ -206,7 +206,7 @@ from broker.cli.entry import main
 async def refuse(*_):
     raise AdapterRefused("unknown goroutine 1")
 
-Goroutines.most_telling = refuse
+Goroutines.best_goroutine = refuse
 main()
 """
 

@@ -67,6 +67,15 @@ def test_long_endless_and_missing_responses(agent):
     assert "not a valid HTTP request" in agent.fails("send_input", path="/", headers=["X: a\r\nY: b"])
 
 
+def test_a_whole_url_is_taken_whatever_its_port(agent):
+    port = re.search(r"listening on port (\d+)", agent.start(SERVER))[1]
+    assert "response 1 to GET /tea?a=1: 200" in agent.call(
+        "send_input", path=f"http://localhost:{port}/tea?a=1"
+    )
+    assert f"listens on: {port}." in agent.fails("send_input", path="http://localhost:65000/tea")
+    assert "not a valid URL" in agent.fails("send_input", path="http://localhost:70000/tea")
+
+
 def test_only_the_programs_own_ports_can_be_asked(agent):
     agent.start(SERVER)
     with web_server(lambda _: (200, {}, b"")) as stranger:

@@ -9,7 +9,7 @@ import pytest
 from starlette.datastructures import Headers
 
 from broker.api.peers import Peers
-from broker.api.refusals import TurnedAway
+from broker.api.refusals import HttpRefusal
 from broker.settings import Settings
 from tests.ide.editor import on_stdio
 from tests.support.brokers import COMMAND, ROOT, HostBroker, clean_environment
@@ -87,18 +87,18 @@ def test_only_named_proxies_say_who_the_client_is(peer, forwarded, client):
 def test_what_a_named_proxy_says_of_the_request_is_checked(header, code):
     PEERS.check_target(*request("10.1.0.1", x_forwarded_proto="https", x_forwarded_host="broker.example"))
     PEERS.check_target(*request("192.0.2.1", **header))
-    with pytest.raises(TurnedAway) as refused:
+    with pytest.raises(HttpRefusal) as refused:
         PEERS.check_target(*request("10.1.0.1", **header))
     assert refused.value.code == code
 
 
 def test_a_forwarded_host_does_not_excuse_a_foreign_one():
-    with pytest.raises(TurnedAway):
+    with pytest.raises(HttpRefusal):
         PEERS.check_target(*request("192.0.2.1", host="evil.example", x_forwarded_host="broker.example"))
 
 
 def test_a_sandboxs_address_is_refused_except_in_a_cluster_where_it_is_anybodys():
     scope, _ = request("::ffff:10.213.0.2")
     Peers(Settings(backend="kubernetes")).check_peer(scope)
-    with pytest.raises(TurnedAway, match="BROKER_SANDBOX_SUBNET"):
+    with pytest.raises(HttpRefusal, match="BROKER_SANDBOX_SUBNET"):
         PEERS.check_peer(scope)

@@ -4,7 +4,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import cookie_parser
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from broker.api.refusals import TurnedAway
+from broker.api.refusals import HttpRefusal
 from broker.auth.keys import Keys
 from broker.auth.sign_ins import Proof
 
@@ -53,7 +53,7 @@ def takes_cookie(path: str) -> bool:
 def require_same_origin(headers: Headers) -> None:
     """The `Origin` check allows every loopback port, so `Sec-Fetch-Site` is needed to tell them apart."""
     if headers.get("sec-fetch-site", "same-origin") != "same-origin":
-        raise TurnedAway(403, "foreign_origin", "Only the console's own page may use its sign-in.")
+        raise HttpRefusal(403, "foreign_origin", "Only the console's own page may use its sign-in.")
 
 
 def hardened(app: ASGIApp) -> ASGIApp:

@@ -37,13 +37,13 @@ class Highlighter:
         if len(self._cache) > _MOST_CACHED:
             self._cache.popitem(last=False)
         return [
-            _faithful(text, lexed[piece][index] if lexed and index < len(lexed[piece]) else [])
+            _tokens_or_plain(text, lexed[piece][index] if lexed and index < len(lexed[piece]) else [])
             for piece, texts in enumerate(pieces)
             for index, text in enumerate(texts)
         ]
 
 
-def _faithful(text: str, tokens: list[list[str]]) -> Line:
+def _tokens_or_plain(text: str, tokens: list[list[str]]) -> Line:
     """Fall back to plain text if the lexer dropped or changed any characters."""
     if "".join(part for _, part in tokens) != text:
         return (("", text),)

@@ -33,7 +33,7 @@ class _Wanted:
     log: str | None = None
 
 
-class Margin:
+class EditorBreakpoints:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
         self._prefix = id_prefix(editor.caller.name)

@@ -15,7 +15,7 @@ from typing import Any
 import structlog
 
 from broker.api.ide import arguments
-from broker.api.ide.breakpoints import Margin
+from broker.api.ide.breakpoints import EditorBreakpoints
 from broker.api.ide.editor import Editor
 from broker.api.ide.following import Follower
 from broker.api.ide.inspecting import Inspector
@@ -39,7 +39,7 @@ class Conversation:
     def __init__(self, editor: Editor, tasks: Tasks) -> None:
         self._editor = editor
         self._tasks = tasks
-        self._margin = margin = Margin(editor)
+        self._editor_breakpoints = margin = EditorBreakpoints(editor)
         inspector = Inspector(editor)
         self._follower = Follower(editor, margin, inspector)
         # The launch request and its parsed arguments, once it has arrived.
@@ -89,7 +89,7 @@ class Conversation:
             # VS Code answers `terminated` with a disconnect that asks to keep the ended program.
             self._ends_its_session = asked.terminate_debuggee or self._follower.has_ended
         await self._tasks.cancel()
-        await self._editor.send(*self._margin.withdraw())
+        await self._editor.send(*self._editor_breakpoints.withdraw())
         await asyncio.shield(self.leave())
         await self._editor.send(success(request), event("terminated"))
 
@@ -107,7 +107,7 @@ class Conversation:
                     await editor.ask("stop_debugging")
                     return
             await editor.settled()
-            if self._margin.has_set:
+            if self._editor_breakpoints.has_set:
                 await editor.ask("set_breakpoints", breakpoints=[])
             await editor.ask("leave")
 
@@ -132,10 +132,10 @@ class Conversation:
         """Send the events that must follow a response."""
         editor = self._editor
         if command in _SETS_BREAKPOINTS:
-            self._follower.look_again()
+            self._follower.mark_stale()
             await self._follower.restore_margin()
         elif command in _MOVES:
-            self._follower.look_again()
+            self._follower.mark_stale()
             if problem and editor.stop and not isinstance(problem, MovedOn):
                 # An editor assumes that the program runs as soon as it asks, so the stop is sent again.
                 await editor.send(self._follower.stopped(editor.stop))
@@ -191,10 +191,10 @@ class Conversation:
     async def _start(self, request: Message, launch: arguments.Launch) -> None:
         editor, asked = self._editor, launch.model_dump()
         if launch.no_debug:
-            self._margin.clear()
+            self._editor_breakpoints.clear()
             asked |= {"exceptions": "none", "stop_on_entry": False}
-        points = self._margin.own()
-        self._margin.has_set = bool(points)
+        points = self._editor_breakpoints.own()
+        self._editor_breakpoints.has_set = bool(points)
         self._starting = editor.begin("start_debugging", **asked, breakpoints=points)
         try:
             editor.session = (await asyncio.shield(self._starting)).session

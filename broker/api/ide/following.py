@@ -2,7 +2,7 @@
 
 import asyncio
 
-from broker.api.ide.breakpoints import Margin
+from broker.api.ide.breakpoints import EditorBreakpoints
 from broker.api.ide.editor import Editor
 from broker.api.ide.inspecting import Inspector
 from broker.dap.answers import event, remark
@@ -18,11 +18,11 @@ _THE_AGENTS_STEP = " Call start_debugging."
 
 
 class Follower:
-    def __init__(self, editor: Editor, margin: Margin, inspector: Inspector) -> None:
+    def __init__(self, editor: Editor, margin: EditorBreakpoints, inspector: Inspector) -> None:
         # Held while events are sent, and by a request whose response must precede the events that it causes.
         self.turn = asyncio.Lock()
         self._editor = editor
-        self._margin = margin
+        self._editor_breakpoints = margin
         self._inspector = inspector
         self._last: SessionView | None = None
         self._told: int | None = None
@@ -30,7 +30,7 @@ class Follower:
         self._remarks: set[str] = set()
         self._is_stale = self.has_ended = False
 
-    def look_again(self) -> None:
+    def mark_stale(self) -> None:
         """Note that a request changed the session, so that a view being fetched may be out of date."""
         self._is_stale = True
 
@@ -60,47 +60,47 @@ class Follower:
     async def restore_margin(self) -> None:
         """Restore other clients' breakpoints that the user just cleared. The caller holds `turn`."""
         if self._last and not self.has_ended:
-            await self._editor.send(*self._margin.changes())
+            await self._editor.send(*self._editor_breakpoints.changes())
 
     def stopped(self, stop: StopView) -> Message:
         body: Message = {"reason": stop.reason, "threadId": stop.thread, "allThreadsStopped": True}
         if stop.exception:
             body["text"] = stop.exception
-        if numbers := self._margin.numbers(stop.breakpoints):
+        if numbers := self._editor_breakpoints.numbers(stop.breakpoints):
             body["hitBreakpointIds"] = numbers
         return event("stopped", **body)
 
     async def _next(self) -> SessionView:
         self._is_stale = False
         revision = self._last and self._last.revision
-        scene: EditorView = await self._editor.ask("follow", revision=revision, told=self._told)
+        view: EditorView = await self._editor.ask("follow", revision=revision, told=self._told)
         async with self.turn:
-            if self._is_stale and not scene.picture.is_closed:
-                scene = await self._editor.ask("follow", told=self._told)
-            await self._publish(scene)
-        return scene.picture
+            if self._is_stale and not view.picture.is_closed:
+                view = await self._editor.ask("follow", told=self._told)
+            await self._publish(view)
+        return view.picture
 
-    async def _publish(self, scene: EditorView) -> None:
-        editor, picture, last = self._editor, scene.picture, self._last
-        await editor.send(*(remark(f"{action.by} {action.text}") for action in scene.activity))
-        self._told = scene.told
+    async def _publish(self, view: EditorView) -> None:
+        editor, picture, last = self._editor, view.picture, self._last
+        await editor.send(*(remark(f"{action.by} {action.text}") for action in view.activity))
+        self._told = view.told
         if editor.stop and editor.stop.id != (picture.stop and picture.stop.id):
             thread, editor.stop = editor.stop.thread, None
             await editor.send(event("continued", threadId=thread, allThreadsContinued=True))
         if last and last.run != picture.run:
             self._inspector.forget(threads=True)
             self._cursor, self._remarks, self._last, last = 0, set(), None, None
-        await editor.send(*(remark(text) for text in scene.remarks if text not in self._remarks))
-        self._remarks |= set(scene.remarks)
+        await editor.send(*(remark(text) for text in view.remarks if text not in self._remarks))
+        self._remarks |= set(view.remarks)
         if not picture.is_closed:
             await self._send_output(picture.output_bytes)
-        await editor.send(*self._margin.changes(picture.breakpoints))
+        await editor.send(*self._editor_breakpoints.changes(picture.breakpoints))
         if picture.stop and editor.stop is None:
             editor.stop = picture.stop
             self._inspector.forget()
             await editor.send(self.stopped(picture.stop))
         elif editor.client.supports_invalidated_event and any(
-            action.effect == "changes_values" for action in scene.activity
+            action.effect == "changes_values" for action in view.activity
         ):
             await editor.send(event("invalidated", areas=["variables"]))
         if not last or (last.state, last.detail) != (picture.state, picture.detail):
@@ -120,7 +120,7 @@ class Follower:
 
     async def _end(self, *last_words: Message) -> None:
         self._editor.stop, self.has_ended = None, True
-        await self._editor.send(*last_words, *self._margin.withdraw(), event("terminated"))
+        await self._editor.send(*last_words, *self._editor_breakpoints.withdraw(), event("terminated"))
 
 
 def _of_state(picture: SessionView) -> list[Message]:

@@ -110,7 +110,7 @@ class DelveCore(CoreFileDriver, AttachedDelve):
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
         listed = (await ask("threads", {}))["threads"]
         current = next((int(item["id"]) for item in listed if item["name"].startswith("* ")), 0)
-        thread = await self._goroutines.most_telling(ask, current)
+        thread = await self._goroutines.best_goroutine(ask, current)
         hidden = await self._goroutines.above_program(ask, thread) or 0
         for frame in (await self._goroutines.frames(ask, thread))[:hidden]:
             if frame.function == "runtime.gopanic":

@@ -6,7 +6,7 @@ from typing import Any
 from broker.errors import InvalidRequest, Unavailable
 from broker.link.client import Channel
 from broker.sandboxes import presence
-from broker.sandboxes.backend import Image, Neighbour, supervisor_options
+from broker.sandboxes.backend import AttachedContainer, Image, supervisor_options
 from broker.sandboxes.docker import sidecar
 from broker.sandboxes.docker.attach import attach
 from broker.sandboxes.docker.container import (
@@ -88,8 +88,8 @@ class DockerBackend:
         found = await labelled(self._engine, f"{DEPLOYMENT_LABEL}={self._deployment}")
         return {labels[SANDBOX_LABEL] for labels in found}
 
-    async def neighbour(self, name: str) -> Neighbour | None:
-        return await sidecar.find_neighbour(self._engine, name)
+    async def neighbour(self, name: str) -> AttachedContainer | None:
+        return await sidecar.find_container(self._engine, name)
 
 
 def engine_name(deployment: str, name: str) -> str:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from broker.sandboxes.backend import Neighbour
+from broker.sandboxes.backend import AttachedContainer
 from broker.sandboxes.docker.container import SANDBOX_LABEL
 from broker.sandboxes.docker.engine import Engine, EngineRefusal
 from broker.sandboxes.layout import SIDECAR_CAPABILITIES
@@ -13,7 +13,7 @@ _NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9_.-]{0,254}")
 _DETACHING_SECONDS = 20
 
 
-async def find_neighbour(engine: Engine, name: str) -> Neighbour | None:
+async def find_container(engine: Engine, name: str) -> AttachedContainer | None:
     if not _NAME.fullmatch(name):
         return None
     found = await engine.call_if_present(lambda api: api.inspect_container(name))
@@ -26,7 +26,7 @@ async def find_neighbour(engine: Engine, name: str) -> Neighbour | None:
         objection = "it shares its process namespace with the host or another container"
     elif found["State"]["Paused"]:
         objection = "it is paused; run `docker unpause` first"
-    return Neighbour(found["Id"], labels, objection)
+    return AttachedContainer(found["Id"], labels, objection)
 
 
 def beside(neighbour: str, config: dict[str, Any]) -> dict[str, Any]:

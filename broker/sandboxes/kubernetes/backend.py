@@ -8,12 +8,12 @@ from contextlib import suppress
 from broker.auth.keys import Keys
 from broker.errors import BrokerError, Forbidden, Unavailable
 from broker.link.client import Channel
-from broker.sandboxes.backend import Image, Neighbour, supervisor_options
+from broker.sandboxes.backend import AttachedContainer, Image, supervisor_options
 from broker.sandboxes.kubernetes import sidecar
 from broker.sandboxes.kubernetes.certificates import Certificates
 from broker.sandboxes.kubernetes.cluster import Cluster
 from broker.sandboxes.kubernetes.manifests import NAME_ANNOTATION, identity_secret, pod_name, sandbox_pod
-from broker.sandboxes.kubernetes.status import Standing, is_leaving, standing
+from broker.sandboxes.kubernetes.status import PodState, is_leaving, standing
 from broker.sandboxes.layout import DEPLOYMENT_LABEL, LINK_PORT, SUPERVISOR, TOOL_PLACES
 from broker.settings import Settings
 from broker.tasks import within
@@ -71,18 +71,18 @@ class KubernetesBackend:
         notes = [pod.metadata.annotations or {} for pod in pods if pod.metadata and not is_leaving(pod)]
         return {note[NAME_ANNOTATION] for note in notes if NAME_ANNOTATION in note}
 
-    async def neighbour(self, name: str) -> Neighbour | None:
+    async def neighbour(self, name: str) -> AttachedContainer | None:
         place = sidecar.SidecarPlace.named(name)
         if place.namespace not in self._settings.attach_namespaces:
             raise Forbidden(f"BROKER_ATTACH_NAMESPACES does not list the namespace {place.namespace}.")
-        return sidecar.neighbour_in(await self._cluster.pod(place.pod, place.namespace), place)
+        return sidecar.container_in(await self._cluster.pod(place.pod, place.namespace), place)
 
     async def _start_beside(
         self, place: sidecar.SidecarPlace, name: str, image: Image, options: Mapping[str, object]
     ) -> Channel:
         """Starts a sidecar, which cannot be removed or reconnected to. It exits when its link closes."""
 
-        async def look() -> Standing:
+        async def look() -> PodState:
             return sidecar.sidecar_standing(await self._cluster.pod(place.pod, place.namespace), place, own)
 
         own = f"debug-broker-{name.rpartition('-')[2]}"
@@ -95,7 +95,7 @@ class KubernetesBackend:
         raise Unavailable(f"The Pod {place.pod} was deleted meanwhile. Attach to its successor.")
 
     async def _dial(
-        self, pod: str, *, is_patient: bool, look: Callable[[], Awaitable[Standing]] | None = None
+        self, pod: str, *, is_patient: bool, look: Callable[[], Awaitable[PodState]] | None = None
     ) -> Channel | None:
         """Polls the Pod until it answers or never will. If `is_patient`, API server errors are retried."""
         began = running_since = time.monotonic()
@@ -112,7 +112,7 @@ class KubernetesBackend:
                 return None
             if seen.stage != "running":
                 running_since = time.monotonic()
-                self._check_hope(seen, running_since - began)
+                self._raise_if_failed(seen, running_since - began)
             elif channel := await self._connect(pod, seen.address):
                 return channel
             elif time.monotonic() - running_since > _ANSWER_SECONDS:
@@ -123,7 +123,7 @@ class KubernetesBackend:
             pause = (time.monotonic() - began) / 20
             await asyncio.sleep(min(max(pause, _SHORTEST_POLL_SECONDS), _LONGEST_POLL_SECONDS))
 
-    def _check_hope(self, seen: Standing, waited: float) -> None:
+    def _raise_if_failed(self, seen: PodState, waited: float) -> None:
         said = f"The sandbox's Pod {seen.account}."
         if seen.stage == "failed":
             raise PodFailed(said)

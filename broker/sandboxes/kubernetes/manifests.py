@@ -64,7 +64,7 @@ def sandbox_pod(
     manifest = confined_pod(settings, pod, supervisor, _deadline_seconds(settings), image.user)
     manifest["metadata"]["labels"][DEPLOYMENT_LABEL] = deployment
     manifest["metadata"]["annotations"][NAME_ANNOTATION] = name
-    manifest["spec"]["initContainers"] = _lenders(settings, tools)
+    manifest["spec"]["initContainers"] = _tool_init_containers(settings, tools)
     manifest["spec"]["volumes"] = [{"name": volume, "emptyDir": {}} for volume in (*writable, *tools)]
     return manifest
 
@@ -145,7 +145,7 @@ def confined_container(settings: Settings, name: str, image: str, command: Seque
     }
 
 
-def _lenders(settings: Settings, tools: Mapping[str, tuple[str, str]]) -> list[Manifest]:
+def _tool_init_containers(settings: Settings, tools: Mapping[str, tuple[str, str]]) -> list[Manifest]:
     """Returns an init container for each image with tools, which copies them into their volumes."""
     lenders = []
     for number, lender in enumerate(dict.fromkeys(image for image, _ in tools.values())):

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from lightkube.resources.core_v1 import Pod
 
 from broker.errors import InvalidRequest
-from broker.sandboxes.backend import Image, Neighbour
+from broker.sandboxes.backend import AttachedContainer, Image
 from broker.sandboxes.kubernetes.cluster import Manifest
 from broker.sandboxes.kubernetes.manifests import NAME_ANNOTATION
-from broker.sandboxes.kubernetes.status import Standing, is_leaving, trouble
+from broker.sandboxes.kubernetes.status import PodState, is_leaving, trouble
 from broker.sandboxes.layout import FOLDERS, LINK_PORT, SIDECAR_CAPABILITIES, SUPERVISOR, TOOLS
 from broker.settings import Settings
 from broker.supervisor.pod import IDENTITY_VARIABLE
@@ -55,7 +55,7 @@ class SidecarPlace(NamedTuple):
         return cls(found[1], found[2], found[3] or "")
 
 
-def neighbour_in(pod: Pod | None, place: SidecarPlace) -> Neighbour | None:
+def container_in(pod: Pod | None, place: SidecarPlace) -> AttachedContainer | None:
     if not (pod and pod.metadata and pod.spec and pod.status) or is_leaving(pod):
         return None
     notes = pod.metadata.annotations or {}
@@ -69,7 +69,7 @@ def neighbour_in(pod: Pod | None, place: SidecarPlace) -> Neighbour | None:
     elif pod.spec.hostPID or pod.spec.hostNetwork:
         objection = "it shares its node's processes or network"
     found = place._replace(container=name, uid=pod.metadata.uid or "")
-    return Neighbour("/".join(found), pod.metadata.labels or {}, objection)
+    return AttachedContainer("/".join(found), pod.metadata.labels or {}, objection)
 
 
 def addition(
@@ -113,14 +113,14 @@ def addition(
     return {"metadata": {"uid": place.uid}, "spec": {"ephemeralContainers": containers}}
 
 
-def sidecar_standing(pod: Pod | None, place: SidecarPlace, name: str) -> Standing:
+def sidecar_standing(pod: Pod | None, place: SidecarPlace, name: str) -> PodState:
     if not (pod and pod.metadata and pod.status) or pod.metadata.uid != place.uid or is_leaving(pod):
-        return Standing("gone", "was deleted")
+        return PodState("gone", "was deleted")
     statuses = {status.name: status for status in pod.status.ephemeralContainerStatuses or []}
     own, lender = statuses.get(name), statuses.get(f"{name}-tools")
     for status in filter(None, (own, lender)):
         if found := trouble(status):
             return found
     if own and own.state and own.state.running and pod.status.podIP:
-        return Standing("running", "is running", pod.status.podIP)
-    return Standing("starting", "has not started its ephemeral container")
+        return PodState("running", "is running", pod.status.podIP)
+    return PodState("starting", "has not started its ephemeral container")

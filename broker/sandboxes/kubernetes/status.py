@@ -17,7 +17,7 @@ _LONGEST_MESSAGE = 500
 
 
 @dataclass(frozen=True)
-class Standing:
+class PodState:
     stage: Stage
     # Completes "The sandbox's Pod …".
     account: str
@@ -46,33 +46,33 @@ def has_ended(pod: Pod) -> bool:
     return bool(pod.status and pod.status.phase in ("Succeeded", "Failed"))
 
 
-def standing(pod: Pod | None) -> Standing:
+def standing(pod: Pod | None) -> PodState:
     if pod is None:
-        return Standing("gone", "was deleted")
+        return PodState("gone", "was deleted")
     status = pod.status or PodStatus()
     conditions = {condition.type: condition for condition in status.conditions or []}
     containers = [*(status.initContainerStatuses or []), *(status.containerStatuses or [])]
     if disruption := _disruption(status, conditions.get("DisruptionTarget"), is_leaving(pod)):
-        return Standing("failed", disruption)
+        return PodState("failed", disruption)
     if is_leaving(pod):
-        return Standing("gone", "was deleted")
+        return PodState("gone", "was deleted")
     for container in containers:
         if found := trouble(container):
             return found
     if has_ended(pod):
-        return Standing("gone", "has ended")
+        return PodState("gone", "has ended")
     if status.phase == "Running" and status.podIP:
-        return Standing("running", "is running", status.podIP)
+        return PodState("running", "is running", status.podIP)
     scheduled = conditions.get("PodScheduled")
     if scheduled is None or scheduled.status != "True":
-        return Standing(
+        return PodState(
             "unscheduled", _said("could not be scheduled", scheduled.message if scheduled else None)
         )
     waits = [
         container.state.waiting for container in containers if container.state and container.state.waiting
     ]
     detail = next((wait.message for wait in waits if wait.message), waits[0].reason if waits else None)
-    return Standing("starting", _said("is still starting", detail))
+    return PodState("starting", _said("is still starting", detail))
 
 
 def _disruption(status: PodStatus, target: PodCondition | None, is_being_deleted: bool) -> str | None:
@@ -89,19 +89,19 @@ def _disruption(status: PodStatus, target: PodCondition | None, is_being_deleted
     return None
 
 
-def trouble(container: ContainerStatus) -> Standing | None:
+def trouble(container: ContainerStatus) -> PodState | None:
     if container.state is None:
         return None
     if (ended := container.state.terminated) and ended.exitCode != 0:
         if ended.reason == "OOMKilled":
-            return Standing("failed", "ran out of memory (OOMKilled; BROKER_SANDBOX_MEMORY_BYTES)")
+            return PodState("failed", "ran out of memory (OOMKilled; BROKER_SANDBOX_MEMORY_BYTES)")
         how = f"failed, as its container {container.name} ended with code {ended.exitCode}"
-        return Standing("failed", _said(how, ended.message))
+        return PodState("failed", _said(how, ended.message))
     if (waiting := container.state.waiting) and _THROTTLED not in (waiting.message or ""):
         if waiting.reason in _UNPULLABLE:
-            return Standing("stuck", _said(f"cannot pull the image {container.image}", waiting.message))
+            return PodState("stuck", _said(f"cannot pull the image {container.image}", waiting.message))
         if waiting.reason in _UNRUNNABLE:
-            return Standing("failed", _said(f"cannot run the image {container.image}", waiting.message))
+            return PodState("failed", _said(f"cannot run the image {container.image}", waiting.message))
     return None
 
 

@@ -6,12 +6,12 @@ from broker.errors import Forbidden, InvalidRequest
 from broker.outbound.allowlist import Server, allowed_server
 from broker.provisioning.attachment import Attachment
 from broker.provisioning.facilities import Facilities
-from broker.sandboxes.backend import Neighbour
+from broker.sandboxes.backend import AttachedContainer
 from broker.session.attach.processes import check_local
 
 LABEL = "debug-broker.attach"
 
-Permit = Server | Neighbour | None
+Permit = Server | AttachedContainer | None
 
 _BACKENDS = {"container": "docker", "pod": "kubernetes", "pid": "process"}
 _INSTEAD = {
@@ -50,7 +50,7 @@ def identity_of(allowed: Permit) -> str:
     return allowed.id if allowed else ""
 
 
-async def _neighbour(facilities: Facilities, workspace: str, wanted: Attachment) -> Neighbour:
+async def _neighbour(facilities: Facilities, workspace: str, wanted: Attachment) -> AttachedContainer:
     found = await facilities.sandboxes.backend.neighbour(wanted.name)
     # A missing and an unlabelled container get the same error, so a caller cannot discover hidden ones.
     if found is None or found.labels.get(LABEL) not in ("true", workspace):

@@ -20,7 +20,7 @@ from broker.errors import BrokerError, InvalidRequest
 from broker.languages.base import AttachMethod, AttachTarget
 from broker.link.client import Link
 from broker.outbound.allowlist import Server, allowed_server
-from broker.outbound.debug_server import DebugServer, say_again
+from broker.outbound.debug_server import DebugServer, resend_detach_message
 from broker.outbound.tunnel import Tunnel
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Launch, Plan
@@ -194,10 +194,10 @@ class AttachedSession(Session):
 
     async def _detach(self) -> bool:
         """Detaches after the run has ended. Returns whether the debugger confirmed the detach."""
-        self._detaching = self._detaching or self._detach_tasks.spawn(self._part())
+        self._detaching = self._detaching or self._detach_tasks.spawn(self._detach_now())
         return await asyncio.shield(self._detaching)
 
-    async def _part(self) -> bool:
+    async def _detach_now(self) -> bool:
         if self._link is None and not self._was_adopted:
             return True
         is_confirmed = False
@@ -211,7 +211,7 @@ class AttachedSession(Session):
             with suppress(BrokerError):
                 workspace = self.run.launch.workspace.name
                 server = await allowed_server(self._settings, workspace, self.attachment.name)
-                is_confirmed = await asyncio.to_thread(say_again, server, self._rescue)
+                is_confirmed = await asyncio.to_thread(resend_detach_message, server, self._rescue)
         outcome: Outcome = "ok" if is_confirmed else "unknown"
         detail = {"target": str(self.attachment), "why": self.redactor.mask(self.run.detail or "")}
         await self._facilities.audit.record_now(

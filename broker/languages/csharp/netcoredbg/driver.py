@@ -24,7 +24,7 @@ from broker.dap.codec import Message
 from broker.languages.csharp.netcoredbg.expressions import Expressions, NetcoredbgState
 from broker.languages.csharp.netcoredbg.names import function_name
 from broker.languages.csharp.netcoredbg.stacks import NO_FRAME, live_frames, trace_frames
-from broker.languages.csharp.netcoredbg.values import insist
+from broker.languages.csharp.netcoredbg.values import ask_with_retry
 
 _ANY_THREAD_IN_OWN_CODE = -1
 _ASSERTION = re.compile(r"^Xunit\.Sdk\.|Assert\w*Exception$")
@@ -127,7 +127,9 @@ class NetcoredbgDriver(Expressions, Driver):
         if description is None:
             return "pass"
         with suppress(AdapterRefused):
-            message = (await insist(ask, "exceptionInfo", {"threadId": thread}))["details"].get("message")
+            message = (await ask_with_retry(ask, "exceptionInfo", {"threadId": thread}))["details"].get(
+                "message"
+            )
             error += f": {message.strip()}" if message else ""
         return Pause(thread, "exception", description, error, hidden_frames=own[0] if own else 0)
 
@@ -154,11 +156,12 @@ class NetcoredbgDriver(Expressions, Driver):
         try:
             await super().pause(ask, thread or _ANY_THREAD_IN_OWN_CODE)
         except AdapterRefused:
-            await insist(ask, "pause", {"threadId": self.main_thread})
+            await ask_with_retry(ask, "pause", {"threadId": self.main_thread})
 
     async def threads(self, ask: Ask) -> dict[int, str]:
         names = {
-            int(thread["id"]): str(thread["name"]) for thread in (await insist(ask, "threads", {}))["threads"]
+            int(thread["id"]): str(thread["name"])
+            for thread in (await ask_with_retry(ask, "threads", {}))["threads"]
         }
         return {
             number: "main" if number == self.main_thread else name.replace("<No name>", "unnamed")

@@ -6,7 +6,7 @@ of that exception's stack trace instead, under the ids of whichever real frames 
 
 from broker.adapters.model import Ask
 from broker.dap.codec import Message
-from broker.languages.csharp.netcoredbg.values import insist
+from broker.languages.csharp.netcoredbg.values import ask_with_retry
 
 NO_FRAME = -1
 _WITHHELD: Message = {"id": NO_FRAME, "name": "[library code]", "line": 0}
@@ -29,7 +29,9 @@ async def trace_frames(ask: Ask, thread: int, count: int) -> list[Message]:
 
 
 async def _page(ask: Ask, thread: int, start: int, count: int) -> tuple[list[Message], int]:
-    answer = await insist(ask, "stackTrace", {"threadId": thread, "startFrame": start, "levels": count})
+    answer = await ask_with_retry(
+        ask, "stackTrace", {"threadId": thread, "startFrame": start, "levels": count}
+    )
     return answer["stackFrames"], int(answer["totalFrames"])
 
 

@@ -45,7 +45,7 @@ class _Collection:
     items: Array
 
 
-async def insist(ask: Ask, command: str, arguments: Message) -> Message:
+async def ask_with_retry(ask: Ask, command: str, arguments: Message) -> Message:
     """Retry a read-only request, which can fail briefly just after a stop or an attach."""
     for seconds in _RETRY_SECONDS:
         try:
@@ -63,10 +63,12 @@ class StoredState(Reader):
         self._layouts: dict[str, list[bool]] = {}
 
     async def all_variables(self, ask: Ask, frame: int, kind: ScopeKind) -> list[Value]:
-        scopes = (await insist(ask, "scopes", {"frameId": frame}))["scopes"] if kind == "locals" else []
+        scopes = (
+            (await ask_with_retry(ask, "scopes", {"frameId": frame}))["scopes"] if kind == "locals" else []
+        )
         found = []
         for reference in filter(None, (scope["variablesReference"] for scope in scopes)):
-            found += (await insist(ask, "variables", {"variablesReference": reference}))["variables"]
+            found += (await ask_with_retry(ask, "variables", {"variablesReference": reference}))["variables"]
         return [await self.read(ask, frame, member) for member in found if member["name"] != "$exception"]
 
     async def read(self, ask: Ask, frame: int, described: Message) -> Value:

@@ -196,7 +196,7 @@ class DelveDriver(DelveReader):
         was_wanted, self.state.wants_pause = self.state.wants_pause, False
         if not was_wanted:  # Delve halted to take a new breakpoint just as another was reached
             return "pass"
-        thread = await self._goroutines.most_telling(ask, thread)
+        thread = await self._goroutines.best_goroutine(ask, thread)
         hidden = await self._goroutines.above_program(ask, thread) or 0
         functions = [frame.function for frame in await self._goroutines.frames(ask, thread)]
         # If halted during Go's preemption signal, a goroutine's stack lacks the function that it was in.

@@ -32,7 +32,7 @@ async def fatal(
     if kind not in ("panic", "fatal error"):
         return Pause(thread, "pause", f"Delve reported: {text}")
     if not thread:  # a deadlock is found by the scheduler
-        thread = await goroutines.most_telling(ask, thread)
+        thread = await goroutines.best_goroutine(ask, thread)
     hidden = await goroutines.above_program(ask, thread) or 0
     if kind == "panic":
         text = await _repeated_message(reader, ask, (await goroutines.frames(ask, thread))[0].id) or text

@@ -28,7 +28,7 @@ class Goroutines:
     async def frames(self, ask: Ask, goroutine: int) -> list[StackFrame]:
         return (await self._reader.stack(ask, goroutine, 0, FRAMES_SEARCHED))[0]
 
-    async def most_telling(self, ask: Ask, preferred: int) -> int:
+    async def best_goroutine(self, ask: Ask, preferred: int) -> int:
         """Prefer a goroutine in the project's code. An idle program halts in the scheduler, outside any."""
         listed = await self.listed(ask)
         candidates = sorted(listed, key=lambda item: (item != preferred, not listed[item]))

@@ -147,7 +147,7 @@ class DelveReader(Driver):
         except AdapterRefused as error:
             raise _plainly(error) from None
 
-    async def foresee(self, ask: Ask, frame: int, expression: str) -> list[Value]:
+    async def preview_return(self, ask: Ask, frame: int, expression: str) -> list[Value]:
         # A comma within brackets is in a call or a literal, and Delve can read neither.
         with suppress(AdapterRefused):
             return [await self.read(ask, frame, part) for part in expression.split(", ")]
