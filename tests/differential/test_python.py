@@ -1,6 +1,7 @@
 """On both backends, since their Pythons give the debugger its events in different ways."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -49,7 +50,10 @@ def observe(python, package, command, folder):
 
 def on_host(folder, arguments):
     command = [sys.executable, *arguments.split()]
-    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    env = os.environ | {"PYTEST_ADDOPTS": ""}  # this suite's own options are not the package's
+    return subprocess.run(
+        command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
 
 
 def essence(output):
