@@ -16,7 +16,7 @@ FORK_BOMB = """
             if os.posix_spawnp("sh", ["sh", "-c", "sleep 600 & exec sleep 600"], os.environ):
                 continue
         except BlockingIOError as error:
-            print("full:", error.strerror)
+            print(f"full: {error.strerror}")  # in one write, since the shells print too
             time.sleep(600)
 """
 MURDER = """
