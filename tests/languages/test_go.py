@@ -251,6 +251,33 @@ def test_panics_and_signals(agent, project):
     assert project.place("index") in headline(reply) and "index out of range [0] with length 0" in reply
 
 
+@pytest.mark.parametrize("marker", ["call", "panic"])
+def test_a_step_across_a_recovered_panic_does_not_run_away(agent, project, marker):
+    source = """
+        package main
+
+        func fail() {
+            panic("no tea") // @panic
+        }
+
+        func attempt() {
+            defer func() { recover() }()
+            fail()
+        }
+
+        func main() {
+            attempt() // @call
+            println("after") // @after
+        }
+    """
+    start(agent, source, marker)
+    reply = agent.call("resume", action="step_over", wait_seconds=50)
+    assert headline(reply).startswith(f"paused at {project.place('panic')} in main.fail (panic raised"), reply
+    assert "the step ends at this panic" in reply and "panic: no tea" in reply
+    reply = agent.call("resume", until=project.place("after"), wait_seconds=50)
+    assert headline(reply).startswith(f"paused at {project.place('after')} "), reply
+
+
 def test_every_pause_finds_a_busy_goroutine_in_its_function(agent):
     source = """
         package main

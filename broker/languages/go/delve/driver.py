@@ -39,6 +39,8 @@ class DelveDriver(DelveReader):
         self._panics = Panics(self, self._goroutines)
         self._filters: tuple[str, ...] | None = None
         self._pauses_retried = 0
+        # Whether the last stop came on the goroutine that was being stepped. Delve then drops the step.
+        self._broke_step = False
 
     async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
         return await self.points.place(ask, path, places)
@@ -126,6 +128,7 @@ class DelveDriver(DelveReader):
         reason, thread = stopped["reason"], int(stopped.get("threadId", 0))
         if reason != _UNREPORTED:
             self.forget_stop()
+            self._broke_step = thread == self.state.stepping and not self.state.is_continuing
             if reason in ("step", "pause", "exception") or thread == self.state.stepping:
                 self.state.stepping = None
             reported = 0 if reason == "pause" else thread
@@ -160,7 +163,7 @@ class DelveDriver(DelveReader):
         if point.purpose == "failure":
             return await errors.failed_test(self, self._goroutines, ask, thread)
         if point.purpose == "panic":
-            verdict = await self._panics.begun(ask, thread)
+            verdict = await self._panics.begun(ask, thread, is_in_step=self._broke_step and is_tested)
             if self._panics.is_spent:
                 await self.points.remove(ask, point)
             return verdict

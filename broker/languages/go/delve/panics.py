@@ -24,6 +24,10 @@ _TEST_RUNNER = "testing.tRunner"
 _END = re.compile(r"CALL runtime\.morestack|INT \$0x3|invalid instruction")
 _DIRECT_CALL, _DIRECT_CALL_BYTES = 0xE8, 5
 _WRAPPER = re.compile(r"[.·](deferwrap\d+|dwrap·\d+)$|-fm$")
+_ENDS_STEP = (
+    "the step ends at this panic, which may be recovered; Delve cannot step on to its `recover`, "
+    "so go on with `until` or a breakpoint"
+)
 _LATE = 'deferred functions may have changed these values; `exceptions: "raised"` stops before they run'
 
 
@@ -40,7 +44,7 @@ class Panics:
     def is_spent(self) -> bool:
         return self._examined >= _MOST_EXAMINED and self._reader.setup.exceptions != "raised"
 
-    async def begun(self, ask: Ask, thread: int) -> Verdict:
+    async def begun(self, ask: Ask, thread: int, *, is_in_step: bool) -> Verdict:
         """At the start of runtime.gopanic."""
         frames = await self._goroutines.frames(ask, thread)
         hidden = await self._goroutines.above_program(ask, thread, frames)
@@ -52,10 +56,14 @@ class Panics:
             self._examined += 1
             deferred = await self._deferred(ask, frames[0].id)
             self._was_plain = deferred == [] and not self.is_spent
+            if is_in_step and deferred and any(deferred):
+                self._reader.host.note(_ENDS_STEP)
+                description = "panic raised"
             # With no deferred functions, Delve's own stop is as good, and has the message from `Error`.
-            if not deferred or any(deferred):
+            elif not deferred or any(deferred):
                 return "pass"
-            description, self._reader.state.panicked = "uncaught panic", thread
+            else:
+                description, self._reader.state.panicked = "uncaught panic", thread
         text = await errors.panic_message(self._reader, ask, frames[0].id, "e")
         return Pause(thread, "exception", description, f"panic: {text}", hidden_frames=hidden)
 
