@@ -111,6 +111,8 @@ class Performer:
             )
         except AdapterGone:
             return
+        except AdapterRefused:  # the thread that was stepped has ended
+            self.context.dispatch(events.PositionRead(effect.stop, effect.move, None))
         except (BrokerError, *MALFORMED) as error:
             self.context.dispatch(events.ResumeFailed(effect.stop, True, "other", str(error)))
         else:

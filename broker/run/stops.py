@@ -201,7 +201,7 @@ def _finish_step(state: Stoppable, stop: Stop, move: Move, position: Position | 
     if isinstance(state, Running) and state.move != move:  # the caller has given it up meanwhile
         return _go_on(state, stop, stop.thread, "continue")
     if command := _rest_of_step(move, position):
-        return _go_on(state, stop, move.thread, command)
+        return _go_on(state, stop, move.thread if position else stop.thread, command)
     return _offer(state, Stop(stop.id, move.thread, "step"))
 
 

@@ -278,6 +278,27 @@ def test_a_step_across_a_recovered_panic_does_not_run_away(agent, project, marke
     assert headline(reply).startswith(f"paused at {project.place('after')} "), reply
 
 
+def test_a_step_off_the_end_of_a_goroutine_does_not_stop_at_a_later_recovered_panic(agent):
+    source = """
+        package main
+
+        import "time"
+
+        func main() {
+            done := make(chan bool, 1)
+            go func() {
+                done <- true // @last
+            }()
+            <-done
+            time.Sleep(time.Second)
+            defer func() { recover() }()
+            panic("no tea")
+        }
+    """
+    start(agent, source, "last")
+    assert headline(agent.call("resume", action="step_out", wait_seconds=50)) == "exited with code 0"
+
+
 def test_every_pause_finds_a_busy_goroutine_in_its_function(agent):
     source = """
         package main
