@@ -26,14 +26,14 @@ RawJson = Annotated[
 def dump(value: object) -> Any:
     """Sets stay sets: JSON mode would spoil a key with a lone surrogate. A warning would quote values."""
     kind: Any = type(value)
-    return _adapter(kind).dump_python(value, warnings=False)
+    return adapter(kind).dump_python(value, warnings=False)
 
 
 def load(kind: type[T], dumped: object) -> T:
-    loaded: T = _adapter(kind).validate_python(dumped)  # type: ignore[arg-type]
+    loaded: T = adapter(kind).validate_python(dumped)  # type: ignore[arg-type]
     return loaded
 
 
 @cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
+def adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)

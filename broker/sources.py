@@ -12,7 +12,6 @@ from broker.languages.base import Language
 from broker.redaction.redactor import Redactor
 from broker.replies import Frame, SourceLine
 from broker.sandboxes.sandbox import Sandbox
-from broker.syntax.files import parse
 from broker.workspaces.paths import Match, Paths, to_posix
 from broker.workspaces.snapshot import Snapshot
 from broker.workspaces.text import decode
@@ -113,40 +112,22 @@ class Sources:
         return Match(found[0], guessed=True) if found else None
 
     async def find_definition(self, function: str, file: str | None) -> tuple[str, int] | None:
-        """Where a function's body begins, in a language whose adapter cannot find it."""
-        if self._language.adapter_finds_functions:
+        """Where a function's body begins, or None if the debugger is to find it."""
+        if self._language.find_function is None:
             return None
-        *owners, name = function.split(".")
-
+        own = (path for path in self._snapshot.files if path.endswith(self._language.source_extensions))
+        files = ((path, Source.of(path, self._snapshot.read(path) or "").lines) for path in own)
         # The named file may be a dependency's, which only the sandbox has.
-        named = file and [(file, "\n".join((await self.read(file)).lines))]
-
-        def search() -> list[tuple[str, int]]:
-            own = (file for file in self._snapshot.files if file.endswith(self._language.source_extensions))
-            texts = named or ((path, self._snapshot.read(path) or "") for path in own)
-            holding = ((path, text) for path, text in texts if all(word in text for word in (*owners, name)))
-            parsed = parse({path: Source.of(path, text).lines for path, text in holding})
-            candidates = [
-                (path, function)
-                for path in parsed
-                for function in parsed[path].functions
-                if function.name == name
-            ]
-            owned = [
-                (path, function) for path, function in candidates if set(owners).issubset(function.owners)
-            ]
-            return list(dict.fromkeys((path, function.body) for path, function in owned or candidates))
-
-        found = await asyncio.to_thread(search)
+        named = [(file, (await self.read(file)).lines)] if file else None
+        found = await asyncio.to_thread(self._language.find_function, function, named or files)
         if len(found) == 1:
             return found[0]
-        places = ", ".join(f"{path}:{line}" for path, line in found[:10])
+        if places := ", ".join(f"{path}:{line}" for path, line in found[:10]):
+            raise InvalidRequest(f"{function} is defined at {places}. Give its `file` too, or a `line`.")
+        if file:
+            raise InvalidRequest(f"No function {function} is defined in {file}. Give a `line` or `text`.")
         raise InvalidRequest(
-            f"{function} is defined at {places}. Give its `file` too, or a `line`."
-            if found
-            else f"No function {function} is defined in {file}. Give a `line` or `text`."
-            if file
-            else f"No function {function} is in the workspace. For a dependency's, give its `file` too."
+            f"No function {function} is in the workspace. For a dependency's, give its `file` too."
         )
 
     async def find(self, file: str) -> Source | None:

@@ -19,6 +19,7 @@ from broker.adapters.model import (
     Position,
     Setup,
     StackFrame,
+    StepGuards,
     Value,
     Verdict,
 )
@@ -36,18 +37,10 @@ class Driver(Reader):
     exception_filters: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     # The categories of `output` events that carry the program's own output.
     output_categories: ClassVar[tuple[str, ...]] = ()
-    # Whether the adapter handles conditions, hit counts and logpoints itself. If not, the broker does.
-    counts_hits = False
     # Whether the debugger is in the program's process. A separate one may end before or after it.
     runs_in_program = False
     # Whether stacks can be read while the program runs. If not, the broker pauses it to read them.
     reads_running_stacks = False
-    # Whether a step runs on, past the place where an error is caught.
-    loses_steps_to_errors = False
-    # Whether a step at an `await` or a `yield` ends only when that function resumes.
-    steps_across_waits = False
-    # Whether one step runs every iteration of a loop that is all on one line.
-    steps_round_a_line = False
     # False for a connection that only announces others.
     can_stop = True
     stack_seconds: float = 10
@@ -62,10 +55,16 @@ class Driver(Reader):
     def main_thread(self) -> int | None:
         return None
 
-    @property
-    def takes_conditions(self) -> bool:
-        """Whether to hand a condition to the adapter, for speed, once it has proved valid and false."""
-        return False
+    def simplify(self, place: Place, next_statement: int | None) -> Place:
+        """A breakpoint as the adapter is to get it. The broker serves the options that this leaves out."""
+        return Place(0, place.path, next_statement, place.function)
+
+    def can_test(self, condition: str) -> bool:
+        """Whether the adapter can take over a condition, for speed, once it has proved valid and false."""
+        return True
+
+    async def guard_step(self, guards: StepGuards) -> None:
+        """Before a recorded step, asks for the guards without which this adapter might lose it."""
 
     async def greet(self, ask: Ask, adapter_id: str) -> None:
         offers = ("linesStartAt1", "columnsStartAt1", "supportsVariableType", "supportsVariablePaging")
@@ -179,7 +178,7 @@ class Driver(Reader):
         return []
 
     async def refresh_counts(self, ask: Ask) -> None:
-        """Fetches the current hit counts, in a driver that `counts_hits`."""
+        """Fetches the current hit counts, from a debugger that counts them itself."""
 
 
 def _condition(place: Place) -> Message:

@@ -1,5 +1,6 @@
 """The types that a driver and the rest of the broker exchange."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -33,9 +34,13 @@ class Value:
     # Identifies the object across reads, if the adapter can, so that the broker detects cycles at once.
     identity: str | None = None
     # All the children, if the adapter sent them with the value. They are used only for previews.
-    glimpse: tuple["Value", ...] | None = None
+    children: tuple["Value", ...] | None = None
     # For the driver's own use.
     handle: object = None
+
+
+# Some of a value's children or a scope's variables, and how many there are in all.
+Page = tuple[list[Value], int]
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ class Position:
 class Place:
     """A breakpoint as it is sent to an adapter, with only the options that the driver supports."""
 
+    # The broker's number for it, or 0 if the adapter holds one breakpoint for all that are at this place.
     number: int
     path: str | None
     line: int | None
@@ -79,10 +85,24 @@ class Binding:
     line: int | None = None
     # Set only if the breakpoint can never bind. The caller sees it.
     error: str | None = None
+    # False if the debugger verifies breakpoints in files that the program has not loaded.
+    proves_loaded: bool = True
 
 
 @dataclass(frozen=True)
-class Glance:
+class StepGuards:
+    """What the recorder can do so as not to lose its next step. Each does nothing where it has no use."""
+
+    # For a step from an error that runs on past the `catch`.
+    break_in_catchers: Callable[[], Awaitable[None]]
+    # For a step from an `await` or a `yield` that does not come back to the caller.
+    break_after_wait: Callable[[], Awaitable[None]]
+    # For a step that runs every round of a loop that is all on one line.
+    interrupt_if_slow: Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Prefetched:
     """The stack and locals that an adapter sends with a recorded step, to save requests."""
 
     frames: list[StackFrame]
@@ -107,8 +127,8 @@ class Pause:
     process: str | None = None
     # The program cannot stay paused at this breakpoint. The hit is counted, logged and noted to the caller.
     is_brief: bool = False
-    glance: Glance | None = None
-    # From a driver that `counts_hits`: the broker's own numbers of the breakpoints that stop the program.
+    prefetched: Prefetched | None = None
+    # From a debugger that tests breakpoints itself: the broker's numbers of those that stop the program.
     hit_numbers: tuple[int, ...] = ()
 
 
@@ -163,7 +183,7 @@ class Host(Protocol):
         """Reports a stop of the driver's own, instead of resuming. The event is passed to `explain`."""
 
     def counted(self, tally: Message) -> None:
-        """Reports hit counts, from a driver that `counts_hits`."""
+        """Reports hit counts, from a debugger that counts them itself."""
 
     def failed(self, cause: str) -> None:
         """Marks the run to end as `failed` when the program exits."""

@@ -1,8 +1,8 @@
 """What our own adapters add to DAP.
 
 They page all variables, find a child by name, give each object one reference, and describe their stops. With
-`showResults` they list a call's result among its caller's locals, and add the stack and locals (`glance`) to
-`stopped`. A stop's `note` gives a caveat, and an `unwatched` event says why some code hits no breakpoint.
+`showResults` they list a call's result among its caller's locals, and send the stack and locals with a stop,
+as `prefetched`. A stop's `note` gives a caveat. An `unwatched` event says why some code hits no breakpoint.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,18 @@ from types import MappingProxyType
 
 from broker.adapters.base import COMMON_REQUESTS
 from broker.adapters.driver import Driver
-from broker.adapters.model import TEST_FAILED, Ask, Binding, Glance, Pause, Place, ScopeKind, Value, Verdict
+from broker.adapters.model import (
+    TEST_FAILED,
+    Ask,
+    Binding,
+    Page,
+    Pause,
+    Place,
+    Prefetched,
+    ScopeKind,
+    Value,
+    Verdict,
+)
 from broker.dap.codec import Message
 
 PAGED_REQUESTS = COMMON_REQUESTS - {"disconnect"} | {"launch", "setExpression", "cancel"}
@@ -19,9 +30,8 @@ PAGED_REQUESTS = COMMON_REQUESTS - {"disconnect"} | {"launch", "setExpression", 
 
 class PagedDriver(Driver):
     exception_filters = MappingProxyType({"uncaught": ("uncaught",), "raised": ("uncaught", "raised")})
-    takes_conditions = True
     reads_running_stacks = True
-    main_thread = 1
+    main_thread: int | None = 1
 
     @property
     def start_arguments(self) -> Message:
@@ -57,12 +67,12 @@ class PagedDriver(Driver):
         description = str(stopped["description"]) if stopped.get("description") else None
         # An assertion fails deep inside the test runner.
         hidden = await self.frames_above_own_code(ask, pause.thread) if description == TEST_FAILED else 0
-        glance = self._glance(stopped["glance"]) if stopped.get("glance") else None
-        return replace(pause, description=description, hidden_frames=hidden or 0, glance=glance)
+        prefetched = self._prefetched(stopped["prefetched"]) if stopped.get("prefetched") else None
+        return replace(pause, description=description, hidden_frames=hidden or 0, prefetched=prefetched)
 
-    def _glance(self, told: Message) -> Glance:
-        frames = [self.frame(frame) for frame in told["stackFrames"]]
-        return Glance(frames, int(told["totalFrames"]), self.values(told["locals"]))
+    def _prefetched(self, sent: Message) -> Prefetched:
+        frames = [self.frame(frame) for frame in sent["stackFrames"]]
+        return Prefetched(frames, int(sent["totalFrames"]), self.values(sent["locals"]))
 
     def value(self, described: Message) -> Value:
         reference = int(described["variablesReference"])
@@ -76,15 +86,13 @@ class PagedDriver(Driver):
             identity=str(reference) if reference else None,
         )
 
-    async def variables(
-        self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int
-    ) -> tuple[list[Value], int]:
+    async def variables(self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int) -> Page:
         return await self.children(ask, await self._scope(ask, frame, kind), start, count)
 
     async def variable(self, ask: Ask, frame: int, kind: ScopeKind, name: str) -> Value | None:
         return await self.child(ask, await self._scope(ask, frame, kind), name)
 
-    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> tuple[list[Value], int]:
+    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> Page:
         selection = {"variablesReference": parent.reference, "start": start, "count": count}
         return self.values((await ask("variables", selection))["variables"][:count]), parent.size or 0
 
@@ -98,6 +106,6 @@ class PagedDriver(Driver):
 
     async def _scope(self, ask: Ask, frame: int, kind: ScopeKind) -> Value:
         scopes = (await ask("scopes", {"frameId": frame}))["scopes"]
-        return self.value(
-            next({**scope, "value": ""} for scope in scopes if scope["presentationHint"] == kind)
-        )
+        found = next(scope for scope in scopes if scope["presentationHint"] == kind)
+        size = int(found.get("indexedVariables") or found.get("namedVariables") or 0)
+        return Value(kind, None, reference=int(found["variablesReference"]), size=size)

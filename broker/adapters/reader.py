@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from broker.adapters.model import Ask, ScopeKind, Value
+from broker.adapters.model import Ask, Page, ScopeKind, Value
 from broker.dap.codec import Message
 
 CHILDREN_SEARCHED = 10_000
@@ -36,9 +36,7 @@ class Reader:
             return None
         return "globals" if re.search("global|static", str(scope["name"]), re.IGNORECASE) else "locals"
 
-    async def variables(
-        self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int
-    ) -> tuple[list[Value], int]:
+    async def variables(self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int) -> Page:
         """A page of a frame's variables, and how many there are."""
         found = await self.all_variables(ask, frame, kind)
         return found[start : start + count], len(found)
@@ -56,7 +54,7 @@ class Reader:
                     found.setdefault(value.name, value)
         return list(found.values())
 
-    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> tuple[list[Value], int]:
+    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> Page:
         """Returns a page of the children, and their total number."""
         arguments: Message = {"variablesReference": parent.reference}
         if parent.is_indexed and parent.size is not None:

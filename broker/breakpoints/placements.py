@@ -58,7 +58,7 @@ class Placements:
         # The new breakpoints are registered before the response, since the program may hit one first.
         others = [earlier for earlier in self._placed.all if earlier.group != group]
         self._placed.all = placed + self._placed.all
-        places = [candidate.place for candidate in placed]
+        places = [entry.place for entry in placed]
         try:
             if group is None:
                 bindings = await self._driver.set_function_breakpoints(ask, places)
@@ -106,23 +106,21 @@ class Placements:
         by_place: dict[object, _Placed] = {}
         points = {point.number: point for point in self._breakpoints.in_group(group)}
         for point in points.values():
-            spec, file = point.spec, group or point.spec.file
-            place = Place(point.number, file and self._sources.in_sandbox(file), None, spec.function)
-            if group and (line := point.line):
-                source = await self._sources.read(group)
-                line = line if self._driver.counts_hits else source.next_code(line, self._sources.comments)
-                place = replace(place, line=line, function=None)
-                point.source = source
-            if self._driver.counts_hits:
-                log = spec.log and with_secrets_named(spec.log)
-                place = replace(place, condition=spec.condition, hit_count=spec.hit_count, log=log)
-            key = point.number if self._driver.counts_hits else place.line or place.function
+            spec, file, statement = point.spec, group or point.spec.file, None
+            path, log = file and self._sources.in_sandbox(file), spec.log and with_secrets_named(spec.log)
+            place = Place(point.number, path, None, spec.function, spec.condition, spec.hit_count, log)
+            if group and point.line:
+                point.source = await self._sources.read(group)
+                place = replace(place, line=point.line, function=None)
+                statement = point.source.next_code(point.line, self._sources.comments)
+            place = self._driver.simplify(place, statement)
+            key = place.number or place.line or place.function
             by_place.setdefault(key, _Placed(group, place, [])).numbers.append(point.number)
         for placed in by_place.values():
             if len(placed.numbers) > 1:
                 self.handed_over.difference_update(placed.numbers)
-            elif placed.place.number in self.handed_over:
-                placed.place = replace(placed.place, condition=points[placed.place.number].spec.condition)
+            elif placed.numbers[0] in self.handed_over:
+                placed.place = replace(placed.place, condition=points[placed.numbers[0]].spec.condition)
         return list(by_place.values())
 
     def _bind(self, placed: _Placed, binding: Binding, points: list[Breakpoint]) -> None:
@@ -130,7 +128,7 @@ class Placements:
         placed.binding = replace(binding, line=line or placed.binding.line)
         for point in points:
             point.bind(line, binding.error)
-            if not self._driver.counts_hits:
+            if binding.proves_loaded:
                 self._breakpoints.saw_loaded({point.group} if binding.is_verified and point.group else set())
 
 

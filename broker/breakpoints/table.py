@@ -96,13 +96,31 @@ class Breakpoint(_Result, StoredBreakpoint):
     def hits(self) -> int:
         return sum(tally.hits for tally in self.tallies.values())
 
+    def view(self, never_hit: str | None = None) -> BreakpointView:
+        spec = self.spec
+        return BreakpointView(
+            id=self.id,
+            file=spec.file,
+            function=spec.function,
+            line=spec.line,
+            bound_line=self.bound_line,
+            code=self.code,
+            condition=spec.condition,
+            hit_count=spec.hit_count,
+            log=spec.log,
+            enabled=spec.enabled is not False,
+            hits=self.hits,
+            error=self.error,
+            never_hit=never_hit,
+        )
+
 
 class Breakpoints:
     def __init__(self, stored: StoredBreakpoints) -> None:
         self._by_id = {point.id: Breakpoint(**vars(point)) for point in stored.points}
         self._until: Breakpoint | None = None
         # While a run is recorded, these replace all the other breakpoints.
-        self._stand_ins: list[Breakpoint] | None = None
+        self._recording_points: list[Breakpoint] | None = None
         self._last_id = stored.last_id
         self._last_number = max((point.number for point in stored.points), default=0)
         # The files that the run has loaded, or None until a process reports them.
@@ -153,7 +171,7 @@ class Breakpoints:
             point = Breakpoint(old.id if old else spec.id or self._new_id(), spec, self._new_number())
             if old and old.is_placed and _essence(old.spec) == _essence(spec):
                 point = replace(old, spec=spec)
-            await _describe(point, definition, sources)
+            await _define(point, definition, sources)
             self._by_id[point.id] = point
             ids.append(point.id)
             groups |= {point.group, (old or point).group}
@@ -194,18 +212,18 @@ class Breakpoints:
         """Makes `places` the only breakpoints. None restores the caller's breakpoints."""
         before = self.groups()
         specs = [BreakpointSpec(file=file, line=line) for file, line in places or ()]
-        self._stand_ins = (
+        self._recording_points = (
             None if places is None else [Breakpoint("", spec, self._new_number()) for spec in specs]
         )
         return before | self.groups()
 
     @property
     def are_set_aside(self) -> bool:
-        return self._stand_ins is not None and any(point.is_active for point in self._by_id.values())
+        return self._recording_points is not None and any(point.is_active for point in self._by_id.values())
 
     async def begin_run(self, sources: Sources) -> None:
         """Locates each breakpoint again, since files may have changed. One not found stays, with an error."""
-        self._until = self._loaded = self._stand_ins = self.unwatched = None
+        self._until = self._loaded = self._recording_points = self.unwatched = None
         self._sources = sources
         self._by_id = {id: Breakpoint(id, old.spec, old.number) for id, old in self._by_id.items()}
         for point in list(self._by_id.values()):
@@ -233,31 +251,15 @@ class Breakpoints:
         return point is self._until
 
     def views(self, *, run_is_over: bool = False) -> tuple[BreakpointView, ...]:
+        explains = run_is_over and self._recording_points is None
         return tuple(
-            BreakpointView(
-                id=point.id,
-                file=point.spec.file,
-                function=point.spec.function,
-                line=point.spec.line,
-                bound_line=point.bound_line,
-                code=point.code,
-                condition=point.spec.condition,
-                hit_count=point.spec.hit_count,
-                log=point.spec.log,
-                enabled=point.spec.enabled is not False,
-                hits=point.hits,
-                error=point.error,
-                never_hit=self._why_never_hit(point) if run_is_over and self._stand_ins is None else None,
-            )
-            for point in self._by_id.values()
+            point.view(self._why_never_hit(point) if explains else None) for point in self._by_id.values()
         )
 
     def _why_never_hit(self, point: Breakpoint) -> str | None:
         reached = sum(tally.reached for tally in point.tallies.values())
-        wanted, most = (
-            point.spec.hit_count or 1,
-            max((tally.hits for tally in point.tallies.values()), default=0),
-        )
+        wanted = point.spec.hit_count or 1
+        most = max((tally.hits for tally in point.tallies.values()), default=0)
         if point.is_active and most < wanted <= point.hits:
             return f"each process counts for itself, and none had more than {most} of the {wanted} hits"
         if not point.is_active or point.hits >= wanted:
@@ -266,8 +268,8 @@ class Breakpoints:
             return f"it counted {point.hits} of the {point.spec.hit_count} hits that hit_count asks for"
         if reached:
             times = (
-                "at least " if point.is_undercounted else ""
-            ) + f"{reached} time{'s' if reached > 1 else ''}"
+                f"{'at least ' if point.is_undercounted else ''}{reached} time{'s' if reached > 1 else ''}"
+            )
             return f"it was reached {times}, but its condition was never true"
         if self.unwatched:
             return f"it is not known whether it ran: {self.unwatched}"
@@ -280,8 +282,8 @@ class Breakpoints:
         return "its file was never loaded by a debugged process"
 
     def _active(self) -> list[Breakpoint]:
-        if self._stand_ins is not None:
-            return self._stand_ins
+        if self._recording_points is not None:
+            return self._recording_points
         return [point for point in (*self._by_id.values(), self._until) if point and point.is_active]
 
     def _merged(self, spec: BreakpointSpec) -> BreakpointSpec:
@@ -328,7 +330,7 @@ async def _definition(spec: BreakpointSpec, sources: Sources) -> tuple[str, int]
     return await sources.find_definition(spec.function, spec.file) if spec.function else None
 
 
-async def _describe(point: Breakpoint, definition: tuple[str, int] | None, sources: Sources) -> None:
+async def _define(point: Breakpoint, definition: tuple[str, int] | None, sources: Sources) -> None:
     point.definition = definition
     if point.group:
         point.source = await sources.read(point.group)
@@ -337,6 +339,6 @@ async def _describe(point: Breakpoint, definition: tuple[str, int] | None, sourc
 async def _place_again(point: Breakpoint, sources: Sources) -> None:
     try:
         point.spec = await locate(point.spec, sources, [])
-        await _describe(point, await _definition(point.spec, sources), sources)
+        await _define(point, await _definition(point.spec, sources), sources)
     except BrokerError as problem:
         point.is_placed, point.error = False, str(problem)

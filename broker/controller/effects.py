@@ -2,39 +2,28 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Literal
 
 from broker.adapters.failures import MALFORMED, AdapterGone, AdapterRefused, AdapterSlow
-from broker.auth.identity import Caller
+from broker.controller.connector import Connector
 from broker.controller.examine import examine
-from broker.controller.targets import Targets
 from broker.errors import BrokerError
-from broker.program.target import RunContext, Target
-from broker.recorder.recorder import Recorder
-from broker.redaction.redactor import Redactor
+from broker.program.target import Target
 from broker.run import effects, events
 from broker.run.state import Failed, PauseRequest, Stop, ThreadId
 from broker.run.stops import is_obsolete
-from broker.tasks import Tasks
 
 
-@dataclass
 class Performer:
-    owner: Caller
-    context: RunContext
-    targets: Targets
-    redactor: Redactor
-    recorder: Recorder | None
-    # Awaited when the run ends.
-    tasks: Tasks
-    # Cancelled when the run ends.
-    waits: Tasks
-    _timers: dict[object, asyncio.Task[None]] = field(default_factory=dict, init=False)
+    def __init__(self, connector: Connector) -> None:
+        self.owner, self.context, self.recorder = connector.owner, connector.context, connector.recorder
+        self.tasks, self.waits, self._connector = connector.tasks, connector.waits, connector
+        self._timers: dict[object, asyncio.Task[None]] = {}
 
     def perform(self, effect: effects.Effect) -> asyncio.Task[None] | None:
         """Never waits. Returns the task of a resume or pause, so that the caller can await its error."""
-        by_key, program = self.targets.by_key, self.context.program
+        by_key, program = self._connector.targets.by_key, self.context.program
         match effect:
             case effects.Examine(key) if target := by_key.get(key):
                 self.tasks.spawn(self._examine(target, effect))
@@ -81,7 +70,7 @@ class Performer:
 
     async def _explain(self, target: Target, effect: effects.Examine) -> Stop | None:
         if not (self.recorder and self.recorder.stepping):
-            return await examine(self.owner.automatic, target, effect, self.redactor)
+            return await examine(self.owner.automatic, target, effect, self._connector.trail.redactor)
         taken = await self.recorder.stepping.take(target, effect.event)
         if taken is None:
             return None
@@ -105,18 +94,17 @@ class Performer:
         dispatch(events.Resumed(target.key))
 
     async def _read_position(self, target: Target, effect: effects.ReadPosition) -> None:
+        stop, move = effect.stop, effect.move
         try:
-            position = await target.driver.position(
-                target.asked_by(effect.move.caller), effect.move.thread.id
-            )
+            position = await target.driver.position(target.asked_by(move.caller), move.thread.id)
         except AdapterGone:
             return
         except AdapterRefused:  # the thread that was stepped has ended
-            self.context.dispatch(events.PositionRead(effect.stop, effect.move, None))
+            position = None
         except (BrokerError, *MALFORMED) as error:
-            self.context.dispatch(events.ResumeFailed(effect.stop, True, "other", str(error)))
-        else:
-            self.context.dispatch(events.PositionRead(effect.stop, effect.move, position))
+            self.context.dispatch(events.ResumeFailed(stop, True, "other", str(error)))
+            return
+        self.context.dispatch(events.PositionRead(stop, move, position))
 
     async def _pause(self, target: Target, request: PauseRequest) -> None:
         with suppress(AdapterGone, AdapterRefused):

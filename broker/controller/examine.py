@@ -75,7 +75,7 @@ async def _stops(caller: Caller, target: Target, point: Breakpoint, frame: Frame
             return not spec.log
         if not is_met:
             is_proven = point.own.reached - point.own.hits >= _ROUNDS_BEFORE_HANDING_OVER and not point.error
-            if is_proven and target.driver.takes_conditions and placements.is_alone(point):
+            if is_proven and target.driver.can_test(spec.condition) and placements.is_alone(point):
                 placements.handed_over.add(point.number)
                 point.is_undercounted = True
                 await target.send_breakpoints(caller, [point.group])

@@ -10,7 +10,8 @@ from broker.adapters.driver import PROMPT_SECONDS
 from broker.adapters.failures import MALFORMED
 from broker.auth.identity import Caller
 from broker.breakpoints.table import Breakpoints
-from broker.controller.run import Run, Started
+from broker.controller.connector import Connector
+from broker.controller.run import Run
 from broker.controller.snapshot import FORMAT, REPLACED, PlanSnapshot, RunSnapshot
 from broker.environments.jobs import Requester
 from broker.errors import BrokerError, Unavailable
@@ -35,10 +36,10 @@ async def recover(
 ) -> bool:
     """Returns False if the sandbox has no saved state for this run, as when it had not finished starting."""
     stored = await _fetch(run, provisioner, seal, lease)
-    heading = stored.memos.get("run") or {}
+    heading = stored.parts.get("run") or {}
     if (heading.get("format"), heading.get("number")) != (FORMAT, run.number):
         return False
-    saved = load(RunSnapshot, stored.memos)
+    saved = load(RunSnapshot, stored.parts)
     if saved.run.state == Exited(REPLACED):
         return False
     redactor = requester.trail.redactor
@@ -47,26 +48,24 @@ async def recover(
     ready = await provisioner.adopt(plan, saved.tunnels, stored.streams, requester)
     sources = Sources(ready.sandbox, plan.snapshot, plan.language, redactor)
     await breakpoints.continue_run(saved.breakpoints, sources)
-    started = run.connect(plan, ready, sources)
-    await started.program.prepare_again(saved.run.program)
+    connector = run.connect(plan, ready, sources)
+    await connector.context.program.prepare_again(saved.run.program)
     link = ready.sandbox.link
-    own = [stream for stream in _restore(run, started, saved, stored) if stream in stored.streams]
+    own = [stream for stream in _restore(run, connector, saved, stored) if stream in stored.streams]
     for stream in set(stored.streams) - set(own):
         link.close_stream(stream)
     for stream in dict.fromkeys(own):
         link.replay(stream)
     await link.request("ping")  # its answer arrives after all the replayed data
     run.dispatch(events.BreakpointsChanged(breakpoints.numbers))
-    if settling := [
-        started.connector.tasks.spawn(_settle(target, requester.caller)) for target in run.targets
-    ]:
+    if settling := [connector.tasks.spawn(_settle(target, requester.caller)) for target in run.targets]:
         await asyncio.wait(settling, timeout=PROMPT_SECONDS)
     return True
 
 
-def _restore(run: Run, started: Started, saved: RunSnapshot, stored: SavedState) -> list[str]:
+def _restore(run: Run, connector: Connector, saved: RunSnapshot, stored: SavedState) -> list[str]:
     """Returns the run's streams in replay order. This function must stay synchronous."""
-    progress, program = saved.run, started.program
+    progress, program = saved.run, connector.context.program
     run.output.skip(stored.dropped_bytes)
     program.show(stored.output)
     run.output_mark, run.output_reported = progress.output_mark, progress.output_reported
@@ -76,9 +75,9 @@ def _restore(run: Run, started: Started, saved: RunSnapshot, stored: SavedState)
         return []
     streams = program.adopt(progress.program)
     run.targets.numbers = {thread: number for number, thread in enumerate(progress.threads, 1)}
-    started.connector.has_connected = True
+    connector.has_connected = True
     for key, target in progress.targets.items():
-        started.connector.add(key, saved.setups[key], target)
+        connector.add(key, saved.setups[key], target)
     run.dispatch(events.Restored(progress.state))
     if run.stop and isinstance(progress.state, Paused):
         run.stop.is_seen, run.stop.watch = progress.is_seen, progress.watch

@@ -36,7 +36,6 @@ from broker.run import effects, events, machine
 from broker.run.state import (
     Debugger,
     Exited,
-    Failed,
     Live,
     Over,
     Paused,
@@ -71,23 +70,17 @@ class SessionParts:
     make_saver: Callable[["Run", Link], StateSaver]
 
 
-@dataclass(frozen=True)
-class Started:
-    """What a run has once its sandbox is ready."""
-
-    plan: Plan
-    sources: Sources
-    program: Program
-    connector: Connector
-    performer: Performer
-
-
 class Run:
     def __init__(self, number: int, launch: Launch, session: SessionParts, state: State) -> None:
         self.number = number
         self.launch = launch
         self.state = state
-        self.started: Started | None = None
+        # These are set once the sandbox is ready.
+        self.plan: Plan | None = None
+        self.sources: Sources | None = None
+        self.program: Program | None = None
+        self._connector: Connector | None = None
+        self._performer: Performer | None = None
         self.saver: StateSaver | None = None
         self.recorder: Recorder | None = None
         self.targets = Targets()
@@ -152,18 +145,6 @@ class Run:
     def waiting_stops(self) -> int:
         return len(self.state.waiting) if isinstance(self.state, Running | Paused) else 0
 
-    @property
-    def plan(self) -> Plan | None:
-        return self.started.plan if self.started else None
-
-    @property
-    def sources(self) -> Sources | None:
-        return self.started.sources if self.started else None
-
-    @property
-    def program(self) -> Program | None:
-        return self.started.program if self.started else None
-
     def state_of(self, key: str) -> TargetState | None:
         return self.state.processes.find(key) if isinstance(self.state, Live) else None
 
@@ -189,41 +170,29 @@ class Run:
         self.output_mark = self.output_reported
         self.exchanges.mark()
 
-    def connect(self, plan: Plan, ready: Ready, sources: Sources) -> Started:
+    def connect(self, plan: Plan, ready: Ready, sources: Sources) -> Connector:
         """Connects the run to a sandbox's link, when the run starts or is recovered."""
-        session, recorder = self._session, self.recorder
+        session, adapter = self._session, plan.language.adapter
         # A recording is too large to save at each of its steps.
-        self.saver = None if recorder else session.make_saver(self, ready.sandbox.link)
+        self.saver = None if self.recorder else session.make_saver(self, ready.sandbox.link)
         program = Program(
             plan, ready, self.output, lambda *given: connector.accept(*given), self.dispatch, self.saver
         )
         context = RunContext(
-            plan.language.adapter,
-            program,
-            session.breakpoints,
-            sources,
-            self.note,
-            self.dispatch,
-            self.state_of,
+            adapter, program, session.breakpoints, sources, self.note, self.dispatch, self.state_of
         )
-        connector = Connector(
+        connector = self._connector = Connector(
             plan, session.owner, context, self.targets, session.trail, session.settings.max_dap_frame_bytes,
-            recorder, self.saver, self._tasks, self._waits, self._give_stdin,
+            self.recorder, self.saver, self._tasks, self._waits, self._give_stdin,
         )  # fmt: skip
-        performer = Performer(
-            session.owner, context, self.targets, session.trail.redactor, recorder, self._tasks, self._waits
-        )
-        self.started = Started(plan, sources, program, connector, performer)
-        return self.started
+        self.plan, self.sources, self.program, self._performer = plan, sources, program, Performer(connector)
+        return connector
 
     async def start(self, plan: Plan, ready: Ready, sources: Sources, replica: str) -> None:
         self.progress("starting the program")
         self.owes_stdin = self.launch.stdin is not None
-        session, program, adapter = (
-            self._session,
-            self.connect(plan, ready, sources).program,
-            plan.language.adapter,
-        )
+        session, adapter = self._session, plan.language.adapter
+        program = self.connect(plan, ready, sources).context.program
         if self.saver:
             self.saver.begin(self.output.kept, self.output.total)
         await program.prepare()
@@ -247,9 +216,8 @@ class Run:
             raise WrongState(f"That thread is in {thread.target.title}, which is not the one that is paused.")
         self.mark_output()
         self.notes.clear()
-        await self._request(
-            events.ResumeRequested(caller, command, (thread or self.stop.thread).key, count - 1)
-        )
+        thread = thread or self.stop.thread
+        await self._request(events.ResumeRequested(caller, command, thread.key, count - 1))
 
     async def pause(self, caller: Caller, thread: Thread | None) -> None:
         if self.recorder and self.recorder.is_on:
@@ -292,8 +260,8 @@ class Run:
     async def reconfigure(self, groups: Collection[Group]) -> None:
         """Sends the breakpoints and exception stops again, after a recording has changed them."""
         await self.send_breakpoints(self._session.owner, groups)
-        if self.started:
-            await self.started.connector.set_exception_stops(list(self.targets))
+        if self._connector:
+            await self._connector.set_exception_stops(list(self.targets))
 
     async def send_input(self, caller: Caller, text: str, *, then_close: bool) -> None:
         if self.program is None or self.program.main is None:
@@ -313,12 +281,12 @@ class Run:
 
     async def dump_stacks(self, caller: Caller) -> None:
         """The last resort, for a program so stuck in native code that its debugger cannot answer."""
-        assert self.started
+        assert self.plan and self.program
         stuck = "native code is holding the program, so it cannot be paused"
-        if name := self.started.plan.language.adapter.stack_dump_signal:
+        if name := self.plan.language.adapter.stack_dump_signal:
             self._session.trail.note(caller, "signal", name=name)
             for target in self.targets:
-                await self.started.program.link.request("signal", pid=target.identity.pid, name=name)
+                await self.program.link.request("signal", pid=target.identity.pid, name=name)
             await asyncio.sleep(_DUMP_SECONDS)
             stuck += "; it wrote its stacks to the output"
         self.note(stuck)
@@ -328,7 +296,7 @@ class Run:
         if self.recorder and (self.is_over or not self.recorder.is_on):
             await self.recorder.settled()
 
-    def end(self, outcome: Exited | Failed) -> None:
+    def end(self, outcome: Over) -> None:
         self.dispatch(events.Aborted(outcome))
 
     async def close(self) -> None:
@@ -338,12 +306,10 @@ class Run:
     def _notice_change(self, before: State) -> None:
         state, was = self.state, status_of(before)
         self._has_changed.set()
-        is_new_stop = isinstance(state, Paused) and (
-            self._shown is None or self._shown.info is not state.stop
-        )
-        if isinstance(state, Paused) and is_new_stop:
+        shown = self._shown
+        if isinstance(state, Paused) and (shown is None or shown.info is not state.stop):
             self._shown = ShownStop(state.stop, self.targets.thread(state.stop.thread))
-        if is_new_stop or self.status != was:
+        if self._shown is not shown or self.status != was:
             if self.saver and was == "starting":
                 self.saver.save_soon(0)  # or the next broker would treat the run as a failed launch
             self._paused_time.notice(is_paused=isinstance(state, Paused))
@@ -354,8 +320,8 @@ class Run:
             self._finish()
         elif isinstance(effect, effects.Reconnect):
             self._session.on_reconnect()
-        elif self.started:
-            return self.started.performer.perform(effect)
+        elif self._performer:
+            return self._performer.perform(effect)
         return None
 
     async def _request(self, event: events.Event) -> None:

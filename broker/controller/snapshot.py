@@ -80,7 +80,7 @@ class RunSnapshot:
 def take_snapshot(
     run: Run, breakpoints: BreakpointResults, secrets: Secrets, tunnels: OpenTunnels
 ) -> RunSnapshot:
-    assert run.started
+    assert run.plan and run.program
     progress = Progress(
         FORMAT,
         run.number,
@@ -93,7 +93,7 @@ def take_snapshot(
         is_seen=bool(run.stop and run.stop.is_seen),
         watch=run.stop.watch if run.stop else None,
         requests=run.exchanges.open_requests,
-        program=run.started.program.snapshot,
+        program=run.program.snapshot,
     )
     setups = {target.key: target.setup for target in run.targets}
-    return RunSnapshot(progress, setups, PlanSnapshot.of(run.started.plan), breakpoints, secrets, tunnels)
+    return RunSnapshot(progress, setups, PlanSnapshot.of(run.plan), breakpoints, secrets, tunnels)

@@ -28,12 +28,8 @@ def _breakpoint_code(arguments: Message) -> str | None:
 
 
 def _filter_code(arguments: Message) -> str | None:
-    return (
-        "\n".join(
-            option["condition"] for option in arguments.get("filterOptions", ()) if "condition" in option
-        )
-        or None
-    )
+    options = arguments.get("filterOptions", ())
+    return "\n".join(option["condition"] for option in options if "condition" in option) or None
 
 
 # An observer's request is also taken to change nothing, so no snapshot of the run is saved along with it.
@@ -66,15 +62,9 @@ RULES = {
     "variables": _READ,
     "exceptionInfo": _READ,
     "disassemble": _READ,
-    "evaluate": Rule(Role.DEVELOPER, lambda arguments: arguments["expression"], needs_thread=True),
-    "setExpression": Rule(
-        Role.DEVELOPER,
-        lambda arguments: f"{arguments['expression']} = {arguments['value']}",
-        needs_thread=True,
-    ),
-    "setVariable": Rule(
-        Role.DEVELOPER, lambda arguments: f"{arguments['name']} = {arguments['value']}", needs_thread=True
-    ),
+    "evaluate": Rule(Role.DEVELOPER, "{expression}".format_map, needs_thread=True),
+    "setExpression": Rule(Role.DEVELOPER, "{expression} = {value}".format_map, needs_thread=True),
+    "setVariable": Rule(Role.DEVELOPER, "{name} = {value}".format_map, needs_thread=True),
 }
 
 # What an adapter may ask of the broker.

@@ -21,8 +21,8 @@ from broker.sandboxes.sandbox import Sandbox
 from broker.settings import Settings
 from broker.store.blobs import Blobs
 
-_SHELF = "dependencies"
-_INPUTS_SHELF = "install-inputs"
+_ARCHIVES = "dependencies"
+_INPUTS = "install-inputs"
 # An install that nobody awaits is cancelled after this long, which gives a restart time to rejoin it.
 _ABANDON_SECONDS = 10
 _MOST_TRIES = 10
@@ -101,7 +101,7 @@ class Dependencies:
 
     async def restore(self, key: str, sandbox: Sandbox) -> None:
         try:
-            with await asyncio.to_thread(self._blobs.open, _SHELF, key) as archive:
+            with await asyncio.to_thread(self._blobs.open, _ARCHIVES, key) as archive:
                 await sandbox.unpack(archive)
         except FileNotFoundError:
             raise BrokerError("The cached dependencies were just evicted. Call restart_debugging.") from None
@@ -112,13 +112,13 @@ class Dependencies:
         room = self._settings.dependency_cache_bytes
         oldest = time.time() - self._settings.dependency_cache_seconds
         evicted = []
-        for rank, blob in enumerate(sorted(self._blobs.inventory(_SHELF), key=lambda info: -info.used)):
+        for rank, blob in enumerate(sorted(self._blobs.inventory(_ARCHIVES), key=lambda info: -info.used)):
             room -= blob.size
-            if (blob.used < oldest or (room < 0 and rank)) and self._blobs.delete_unused(_SHELF, blob):
+            if (blob.used < oldest or (room < 0 and rank)) and self._blobs.delete_unused(_ARCHIVES, blob):
                 evicted.append(blob.name)
-        for blob in self._blobs.inventory(_INPUTS_SHELF):
+        for blob in self._blobs.inventory(_INPUTS):
             if blob.used < oldest:
-                self._blobs.delete_unused(_INPUTS_SHELF, blob)
+                self._blobs.delete_unused(_INPUTS, blob)
         return evicted
 
     async def close(self) -> None:
@@ -127,12 +127,12 @@ class Dependencies:
     def _find(self, keys: Sequence[str], files: Files) -> Installed | None:
         for key in keys:
             try:
-                with self._blobs.open(_INPUTS_SHELF, key) as stored:
+                with self._blobs.open(_INPUTS, key) as stored:
                     inputs = Inputs(**json.load(stored))
             except FileNotFoundError:
                 continue
-            if self._blobs.touch(_SHELF, archive := _archive_name(key, inputs, files)):
-                self._blobs.touch(_INPUTS_SHELF, key)
+            if self._blobs.touch(_ARCHIVES, archive := _archive_name(key, inputs, files)):
+                self._blobs.touch(_INPUTS, key)
                 return Installed(archive, frozenset(inputs.changed))
         return None
 
@@ -165,9 +165,9 @@ class Dependencies:
             with self._blobs.scratch() as scratch:
                 limit = self._settings.sandbox_disk_bytes
                 await job.pack(["home", "workspace"], scratch / archive, limit, "BROKER_SANDBOX_DISK_BYTES")
-                await asyncio.to_thread(self._blobs.keep, _SHELF, archive, scratch / archive, durably=True)
+                await asyncio.to_thread(self._blobs.keep, _ARCHIVES, archive, scratch / archive, durably=True)
                 (scratch / key).write_text(json.dumps(vars(inputs)))
-                await asyncio.to_thread(self._blobs.keep, _INPUTS_SHELF, key, scratch / key, durably=True)
+                await asyncio.to_thread(self._blobs.keep, _INPUTS, key, scratch / key, durably=True)
 
 
 def _archive_name(key: str, inputs: Inputs, files: Files) -> str:

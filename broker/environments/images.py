@@ -128,12 +128,7 @@ class DockerImages:
         return found["Id"] if found else None
 
     async def _build(
-        self,
-        tag: str,
-        files: Mapping[str, bytes],
-        archives: Sequence[Archive],
-        title: str,
-        progress: Progress,
+        self, tag: str, files: Mapping[str, bytes], archives: Sequence[Archive], title: str, report: Progress
     ) -> None:
         @asynccontextmanager
         async def context(tell: Progress) -> AsyncIterator[IO[bytes]]:
@@ -148,7 +143,7 @@ class DockerImages:
                 yield packed
 
         if await self._identity(tag) is None:
-            await self._builds.build(tag, context, {"BASE_IMAGE": self._settings.base_image}, title, progress)
+            await self._builds.build(tag, context, {"BASE_IMAGE": self._settings.base_image}, title, report)
 
     @contextmanager
     def _scratch_file(self) -> Iterator[IO[bytes]]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from broker.adapters.driver import Driver
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import Ask, Value
+from broker.adapters.model import Ask, Page, Value
 from broker.redaction.redactor import CUT
 
 _ROOM = 200
@@ -31,7 +31,7 @@ class Previews:
         self._driver = driver
         self._ask = ask
         self._notice = notice
-        self._pages: dict[int, tuple[list[Value], int]] = {}
+        self._pages: dict[int, Page] = {}
         self._left_for_one = 0
         self._seconds = 0.0
 
@@ -81,11 +81,11 @@ class Previews:
             f" ({size} items)" if is_cut and size else ""
         )
 
-    async def _page(self, value: Value) -> tuple[list[Value], int] | None:
+    async def _page(self, value: Value) -> Page | None:
         if not value.reference:
             return [], 0
-        if value.glimpse is not None:
-            self._pages.setdefault(value.reference, (list(value.glimpse), len(value.glimpse)))
+        if value.children is not None:
+            self._pages.setdefault(value.reference, (list(value.children), len(value.children)))
         is_spent = len(self._pages) >= _REQUESTS_IN_ALL or self._seconds > _SECONDS_IN_ALL
         if value.reference not in self._pages and self._left_for_one > 0 and not is_spent:
             self._left_for_one -= 1

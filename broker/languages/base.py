@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -63,6 +63,13 @@ class Project:
 
     def has(self, name: str) -> bool:
         return self.path(name) in self.files
+
+    def text(self, path: str | None) -> str:
+        """A workspace file's text, which is empty if there is no such file."""
+        return (self.read(path) or "") if path else ""
+
+    def texts(self, paths: Iterable[str]) -> dict[str, str]:
+        return {path: self.text(path) for path in paths if path in self.files}
 
 
 @dataclass(frozen=True)
@@ -208,10 +215,10 @@ class Language:
     not_projects: tuple[str, ...] = ()
     # The prefixes of line comments. `//` also implies `/* */` comments.
     comments: tuple[str, ...] = ("//",)
-    # If False, the broker finds the function's first line, and sets a line breakpoint there.
-    adapter_finds_functions: bool = True
-    # If the adapter cannot stop on entry, a breakpoint on the first statement is used instead.
-    is_entered_by_breakpoint: bool = False
+    # Where the body of the named function begins, among these files' lines. None leaves it to the debugger.
+    find_function: Callable[[str, Iterable[tuple[str, list[str]]]], list[tuple[str, int]]] | None = None
+    # The line for a breakpoint that stops a program on entry. None leaves that to the debugger.
+    find_entry: Callable[[str, list[str]], int | None] | None = None
 
     @property
     def source_extensions(self) -> tuple[str, ...]:

@@ -27,19 +27,15 @@ def holds_tests(path: str, snapshot: Snapshot) -> bool:
 
 def detect(entry: EntryPoint, snapshot: Snapshot, cwd: str) -> Language:
     path = entry.path or cwd
-    named = [
-        language
-        for language in LANGUAGES.values()
-        if path.endswith(language.extensions) and path in snapshot.files
-    ]
+    named = [one for one in LANGUAGES.values() if path.endswith(one.extensions) and path in snapshot.files]
     if entry.command and (running := _run_by(entry.command[0])):
         return next((language for language in running if language in named), None) or _likeliest(
             running, snapshot, cwd
         )
     if named:
         return _likeliest(named, snapshot, posixpath.dirname(path) or ".")
-    if path in snapshot.files and (told := _by_content(snapshot.read(path) or "")):
-        return told
+    if path in snapshot.files and (recognised := _by_content(snapshot.read(path) or "")):
+        return recognised
     if path in snapshot.files and entry.kind != "command":
         name = posixpath.basename(path)
         marked = [language for language in LANGUAGES.values() if _is_manifest(name, language)]
@@ -61,12 +57,8 @@ def detect(entry: EntryPoint, snapshot: Snapshot, cwd: str) -> Language:
 def configured_language(type: str, words: tuple[str, ...], snapshot: Snapshot, cwd: str) -> Language:
     """Several languages can share a launch.json `type`: what it runs decides, or else the project."""
     fitting = [language for language in LANGUAGES.values() if type in language.configuration_types]
-    told = [
-        language
-        for language in fitting
-        if words[-1].endswith(language.extensions) or language in _run_by(words[0])
-    ]
-    return told[0] if told else _likeliest(fitting, snapshot, cwd)
+    named = [one for one in fitting if words[-1].endswith(one.extensions) or one in _run_by(words[0])]
+    return named[0] if named else _likeliest(fitting, snapshot, cwd)
 
 
 def nearest_project(files: Collection[str], language: Language, path: str) -> str:
@@ -96,11 +88,7 @@ def _is_manifest(name: str, language: Language) -> bool:
 
 def _run_by(command: str) -> list[Language]:
     name = posixpath.basename(command)
-    return [
-        language
-        for language in LANGUAGES.values()
-        if any(fnmatchcase(name, word) for word in language.commands)
-    ]
+    return [one for one in LANGUAGES.values() if any(fnmatchcase(name, word) for word in one.commands)]
 
 
 def _by_content(text: str) -> Language | None:

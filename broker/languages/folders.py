@@ -17,9 +17,4 @@ def prefix_of(folder: str) -> str:
 
 def at_or_above(files: Collection[str], folder: str, names: Sequence[str]) -> list[str]:
     """The files of those names that are in the folder, or in one above it."""
-    return [
-        path
-        for candidate in upwards(folder)
-        for name in names
-        if (path := prefix_of(candidate) + name) in files
-    ]
+    return [path for above in upwards(folder) for name in names if (path := prefix_of(above) + name) in files]

@@ -13,7 +13,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from broker.errors import Unavailable
-from broker.link.frames import MAX_PAYLOAD_BYTES, VERSION, WINDOW_BYTES, Decoder, Header, LinkFrame, encode
+from broker.link.frames import (
+    VERSION,
+    WINDOW_BYTES,
+    Decoder,
+    Header,
+    LinkFrame,
+    encode,
+    payloads,
+)
 from broker.tasks import Tasks, within
 
 _ANSWER_SECONDS = 60
@@ -127,13 +135,13 @@ class Link:
         receiver = self._receivers.get(stream or "")
         return receiver.received if receiver else 0
 
-    def write(self, stream: str, data: bytes, keep: Header | None = None) -> None:
-        for start in range(0, len(data), MAX_PAYLOAD_BYTES):
-            along = {"keep": keep} if keep and not start else {}
-            self._send({"op": "write", "stream": stream, **along}, data[start : start + MAX_PAYLOAD_BYTES])
+    def write(self, stream: str, data: bytes, state: Header | None = None) -> None:
+        for part in payloads(data):
+            self._send({"op": "write", "stream": stream, **({"state": state} if state else {})}, part)
+            state = None
 
-    def keep(self, change: Header) -> None:
-        self._send({"op": "keep", "keep": change})
+    def save_state(self, change: Header) -> None:
+        self._send({"op": "save_state", "state": change})
 
     def beat(self) -> None:
         """Sends a heartbeat, without waiting for an answer."""

@@ -3,7 +3,7 @@
 import asyncio
 
 from broker.link.client import Link, SupervisorError
-from broker.link.frames import MAX_PAYLOAD_BYTES, WINDOW_BYTES, Header
+from broker.link.frames import WINDOW_BYTES, Header, payloads
 
 # A well-behaved supervisor stays within about one window of what has been read.
 _MOST_UNREAD_BYTES = 4 * WINDOW_BYTES
@@ -33,10 +33,8 @@ class Duplex:
 
     async def write(self, data: bytes) -> None:
         try:
-            for start in range(0, len(data), MAX_PAYLOAD_BYTES):
-                reply = await self._link.request(
-                    "write", data[start : start + MAX_PAYLOAD_BYTES], stream=self._stream
-                )
+            for part in payloads(data):
+                reply = await self._link.request("write", part, stream=self._stream)
                 while int(reply.header["unsent"]) > WINDOW_BYTES:
                     await asyncio.sleep(0.01)
                     reply = await self._link.request("write", stream=self._stream)

@@ -40,11 +40,14 @@ def encode(header: Header, payload: bytes = b"") -> bytes:
     return _END + escaped + _END
 
 
+def payloads(data: bytes) -> list[bytes]:
+    return [data[start : start + MAX_PAYLOAD_BYTES] for start in range(0, len(data), MAX_PAYLOAD_BYTES)]
+
+
 class Decoder:
-    """Drops whatever is torn, corrupt or too long, and counts it."""
+    """Drops whatever is torn, corrupt or too long."""
 
     def __init__(self) -> None:
-        self.dropped = 0
         self._partial = bytearray()
 
     def feed(self, data: bytes) -> list[LinkFrame]:
@@ -52,13 +55,9 @@ class Decoder:
         frames = []
         for end in ends:
             self._keep(end)
-            if self._partial:
-                frame = _parse(bytes(self._partial))
-                self._partial.clear()
-                if frame is None:
-                    self.dropped += 1
-                else:
-                    frames.append(frame)
+            if self._partial and (frame := _parse(bytes(self._partial))):
+                frames.append(frame)
+            self._partial.clear()
         self._keep(rest)
         return frames
 

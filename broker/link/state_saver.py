@@ -17,7 +17,7 @@ from broker.link.frames import JOURNAL_BYTES, WINDOW_BYTES, Header
 # Saves are delayed this long. Anything lost in that time is rebuilt from the replay.
 _DELAY_SECONDS = 0.05
 _MOST_UNSENT_TEXT = WINDOW_BYTES // 4
-_LARGEST_MEMOS = 1024 * 1024
+_LARGEST_STATE = 1024 * 1024
 
 
 class Seal(Protocol):
@@ -28,7 +28,7 @@ class Seal(Protocol):
 
 @dataclass(frozen=True)
 class SavedState:
-    memos: dict[str, Any]
+    parts: dict[str, Any]
     # The streams and listeners that are open.
     streams: list[str]
     output: bytes
@@ -36,10 +36,10 @@ class SavedState:
 
 
 async def fetch_saved_state(link: Link, seal: Seal) -> SavedState:
-    listing, journal = await link.request("recall"), await link.request("journal")
-    memos = {key: seal.unseal(sealed, key) for key, sealed in json.loads(listing.payload).items()}
+    listing, journal = await link.request("read_state"), await link.request("journal")
+    parts = {key: seal.unseal(sealed, key) for key, sealed in json.loads(listing.payload).items()}
     streams = [str(stream) for stream in listing.header["streams"]]
-    return SavedState(memos, streams, journal.payload[:JOURNAL_BYTES], max(int(journal.header["dropped"]), 0))
+    return SavedState(parts, streams, journal.payload[:JOURNAL_BYTES], max(int(journal.header["dropped"]), 0))
 
 
 class StateSaver:
@@ -85,12 +85,12 @@ class StateSaver:
             self.save_soon(0 if self._unsent_text > _MOST_UNSENT_TEXT else _DELAY_SECONDS)
 
     def write(self, stream: str, data: bytes) -> None:
-        self._link.write(stream, data, keep=self._change())
+        self._link.write(stream, data, state=self._change())
 
     def save(self) -> None:
         """While the run is live, never call this from a stream's callback, whose data is half handled."""
         if change := self._change():
-            self._link.keep(change)
+            self._link.save_state(change)
 
     def save_soon(self, seconds: float = _DELAY_SECONDS) -> None:
         if self._timer and not seconds:
@@ -110,13 +110,13 @@ class StateSaver:
         if self._is_closed:
             return None
         changed = {key: value for key, value in self._state().items() if value != self._sent.get(key)}
-        memos = {key: self._seal.seal(value, key) for key, value in changed.items()}
-        if sum(map(len, memos.values())) > _LARGEST_MEMOS:  # no state is better than stale state
-            memos = dict.fromkeys(memos, self._seal.seal(None, ""))
+        parts = {key: self._seal.seal(value, key) for key, value in changed.items()}
+        if sum(map(len, parts.values())) > _LARGEST_STATE:  # no state is better than stale state
+            parts = dict.fromkeys(parts, self._seal.seal(None, ""))
         self._sent |= changed
         journal = _bounded([*self._journal, self._link.received(self._output)])
         acks = {name: self._link.received(name) - rest() for name, rest in self._unfinished.items()}
-        change = {**self._opening, "memos": memos, "output": self._output, "journal": journal, "acks": acks}
+        change = {**self._opening, "parts": parts, "output": self._output, "journal": journal, "acks": acks}
         self._opening, self._journal, self._unsent_text = {}, [], 0
         return change
 

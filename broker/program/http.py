@@ -41,11 +41,8 @@ class HttpRequest:
         headers = [*((name, value) for name, value in defaults.items() if name not in given), *self.headers]
         try:
             request = h11.Request(method=self.method, target=self.path, headers=headers)
-            return (
-                connection.send(request)
-                + connection.send(h11.Data(self.body))
-                + connection.send(h11.EndOfMessage())
-            )
+            head, body = connection.send(request), connection.send(h11.Data(self.body))
+            return head + body + connection.send(h11.EndOfMessage())
         except (h11.LocalProtocolError, UnicodeError) as error:
             raise InvalidRequest(f"That is not a valid HTTP request: {error}.") from None
 
@@ -111,7 +108,7 @@ class Exchanges:
             self._count, f"{request.method} {request.path}", OutputBuffer(_BODY_BYTES, self._redactor), stream
         )
         self._kept.append(exchange)
-        self._tasks.spawn(self._converse(exchange, duplex, connection, encoded))
+        self._tasks.spawn(self._exchange(exchange, duplex, connection, encoded))
 
     @property
     def open_requests(self) -> OpenRequests:
@@ -129,7 +126,7 @@ class Exchanges:
             )
             connection = h11.Connection(h11.CLIENT)
             HttpRequest(0, request.partition(" ")[0], "/", (), b"").encode(connection)
-            self._tasks.spawn(self._converse(exchange, Duplex(link, stream), connection, b""))
+            self._tasks.spawn(self._exchange(exchange, Duplex(link, stream), connection, b""))
         return [exchange.stream for exchange in self._kept]
 
     def mark(self) -> None:
@@ -164,7 +161,7 @@ class Exchanges:
     async def close(self) -> None:
         await self._tasks.cancel()
 
-    async def _converse(
+    async def _exchange(
         self, exchange: _Exchange, duplex: Duplex, connection: h11.Connection, request: bytes
     ) -> None:
         timer = None

@@ -160,8 +160,5 @@ def _compile(pattern: str) -> Any:
 def _excerpt(line: bytes, match_start: int) -> str:
     first = max(min(match_start - 40, len(line) - _LONGEST_MATCH_BYTES), 0)
     end = first + _LONGEST_MATCH_BYTES
-    return (
-        ("…" if first > 0 else "")
-        + line[first:end].decode(errors="ignore")
-        + ("…" if end < len(line) else "")
-    )
+    text = line[first:end].decode(errors="ignore")
+    return ("…" if first > 0 else "") + text + ("…" if end < len(line) else "")

@@ -24,7 +24,7 @@ from broker.sandboxes.spawned import Probe, Process
 
 _REDIAL_SECONDS = 0.01
 _LOG_BYTES = 1024 * 1024
-_LAST_WORDS = 600
+_STDERR_BYTES = 600
 _RECENT_LINES = 200
 _RECENT_BYTES = 16_000
 
@@ -176,7 +176,7 @@ class Program:
         process = self._adapter_process or self.main
         ended = f" {process.exit}" if process and process.exit else ""
         log = await self._ready.sandbox.read_file(self._log, _LOG_BYTES) if self._adapter_process else None
-        said = (log or b"")[-_LAST_WORDS:].decode(errors="replace").strip()
+        said = (log or b"")[-_STDERR_BYTES:].decode(errors="replace").strip()
         return f"{ended}: {said}" if said else ended
 
     async def release(self) -> None:
@@ -239,18 +239,9 @@ class Program:
         return main
 
     async def _spawn(
-        self,
-        process: Process,
-        command: Command,
-        from_adapter: Mapping[str, str],
-        errors_to: str | None = None,
+        self, process: Process, command: Command, env: Mapping[str, str], errors_to: str | None = None
     ) -> None:
         context, variables = self._ready.context, self._ready.variables
-        await process.spawn(
-            command.argv,
-            context.absolute(context.cwd),
-            {**command.env, **variables.values},
-            (*variables.templates, *from_adapter.items(), *command.last_env.items()),
-            self._word_templates(),
-            errors_to,
-        )
+        cwd, values = context.absolute(context.cwd), {**command.env, **variables.values}
+        templates = (*variables.templates, *env.items(), *command.last_env.items())
+        await process.spawn(command.argv, cwd, values, templates, self._word_templates(), errors_to)

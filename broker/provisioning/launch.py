@@ -26,20 +26,20 @@ from broker.workspaces.snapshot import Snapshot, Workspace
 class Launch:
     workspace: Unsaved[Workspace]
     # A launch.json configuration's name. It supplies `kind` and `words`; if given, they name its open file.
-    configuration: str | None
-    kind: EntryKind
+    configuration: str | None = None
+    kind: EntryKind = "program"
     # The program, module or test; or each word of the command.
-    words: tuple[str, ...]
-    language: Unsaved[Language | None]
-    image: str | None
-    args: tuple[str, ...]
-    cwd: str | None
+    words: tuple[str, ...] = ()
+    language: Unsaved[Language | None] = None
+    image: str | None = None
+    args: tuple[str, ...] = ()
+    cwd: str | None = None
     # None unsets a variable.
-    env: Mapping[str, str | None]
-    stdin: str | None
-    watch: tuple[str, ...]
-    exceptions: str
-    stop_on_entry: bool
+    env: Mapping[str, str | None] = field(default_factory=dict)
+    stdin: str | None = None
+    watch: tuple[str, ...] = ()
+    exceptions: str = "uncaught"
+    stop_on_entry: bool = False
     # What to record. A recorded run does not stop.
     record: tuple[str, ...] = ()
     # A configuration's arguments may refer to variables as ${NAME}; a caller's are literal.
@@ -122,17 +122,7 @@ def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings, *, may_hav
     templates += tuple((name, None) for name, value in launch.env.items() if value is None)
     notes += [*guesses, *devcontainer.notes, *snapshot.notes]
     return Plan(
-        launch,
-        snapshot,
-        language,
-        project,
-        cwd,
-        config,
-        devcontainer,
-        templates,
-        install,
-        standby,
-        tuple(notes),
+        launch, snapshot, language, project, cwd, config, devcontainer, templates, install, standby, (*notes,)
     )
 
 
@@ -155,13 +145,9 @@ def _apply_configuration(
             return launch, {}, [f"passed over {error}"]
     if chosen is None:
         return launch, {}, []
-    named: dict[EntryKind, str | None] = {
-        "program": chosen.program,
-        "test": chosen.test,
-        "module": chosen.module,
-    }
-    kind: EntryKind = "command" if chosen.command else next(given for given in named if named[given])
-    words = chosen.command or (named[kind] or "",)
+    kinds: tuple[EntryKind, ...] = ("command", "program", "test", "module")
+    kind = next(kind for kind in kinds if getattr(chosen, kind))
+    words = chosen.command or (getattr(chosen, kind),)
     configured = replace(
         launch,
         kind=kind,

@@ -74,7 +74,7 @@ class Pool:
         self._admission = admission
         self._audit = audit
         self._settings = settings
-        self._shelves: dict[tuple[Recipe, Standby | None], _SpareGroup] = {}
+        self._groups: dict[tuple[Recipe, Standby | None], _SpareGroup] = {}
         # One for each user, from the session that most recently paused or finished its run.
         self._next_runs: dict[str, _NextRun] = {}
         self._superseded: list[PreparedSandbox] = []
@@ -82,7 +82,7 @@ class Pool:
         self._is_working = False
 
     def status(self) -> PoolStatus:
-        spares = [size for shelf in self._shelves.values() for size in shelf.spares.values() if size]
+        spares = [size for group in self._groups.values() for size in group.spares.values() if size]
         runs = [run.size for run in self._next_runs.values() if run.size]
         is_filling = self._is_working or self._has_work.is_set()
         return PoolStatus(len(spares), len(runs), sum(spares) + sum(runs), is_filling)
@@ -90,9 +90,9 @@ class Pool:
     def expect(self, recipe: Recipe, standby: Standby | None) -> None:
         """Keeps one more sandbox of this kind ready, up to the pool's size."""
         if self._settings.pool_size:
-            shelf = self._shelves.setdefault((recipe, standby), _SpareGroup(recipe, standby))
-            shelf.wanted = min(shelf.wanted + 1, self._settings.pool_size)
-            shelf.used = time.monotonic()
+            group = self._groups.setdefault((recipe, standby), _SpareGroup(recipe, standby))
+            group.wanted = min(group.wanted + 1, self._settings.pool_size)
+            group.used = time.monotonic()
             self._has_work.set()
 
     async def claim(self, recipe: Recipe, standby: Standby | None) -> PreparedSandbox:
@@ -102,15 +102,15 @@ class Pool:
         self.expect(recipe, standby)
         while True:
             offers = [
-                (size == 0, shelf.standby != standby, shelf, prepared)
-                for shelf in self._shelves.values()
-                if shelf.recipe == recipe
-                for prepared, size in shelf.spares.items()
+                (size == 0, group.standby != standby, group, prepared)
+                for group in self._groups.values()
+                if group.recipe == recipe
+                for prepared, size in group.spares.items()
             ]
             if not offers:
                 return self._new_sandbox(recipe)
-            is_unready, _, shelf, prepared = min(offers, key=lambda offer: offer[:2])
-            del shelf.spares[prepared]
+            is_unready, _, group, prepared = min(offers, key=lambda offer: offer[:2])
+            del group.spares[prepared]
             if is_unready or await self._answers(prepared):
                 return prepared
 
@@ -145,15 +145,15 @@ class Pool:
                     log.exception("the pool could not be tended; will try again")
                 self._is_working = False
         finally:
-            for shelf in list(self._shelves.values()):
-                self._clear(shelf)
+            for group in list(self._groups.values()):
+                self._clear(group)
 
     async def _refill(self) -> None:
         """Prepares one sandbox or standby at a time, and only while few starts need the CPUs."""
         while True:
             await self._evict()
             runs = [run for run in self._next_runs.values() if run.prepare]
-            short = [shelf for shelf in self._shelves.values() if len(shelf.spares) < shelf.wanted]
+            short = [group for group in self._groups.values() if len(group.spares) < group.wanted]
             if not runs and not short:
                 return
             self._is_working = True
@@ -164,49 +164,47 @@ class Pool:
             if due:
                 await self._prepare_run(due[0])
             else:
-                await self._add_spare(min(short, key=lambda shelf: (len(shelf.spares), -shelf.used)))
+                await self._add_spare(min(short, key=lambda group: (len(group.spares), -group.used)))
 
     async def _prepare_run(self, run: _NextRun) -> None:
         prepare, run.prepare = run.prepare, None
         assert prepare
         with suppress(BrokerError):  # the run itself will report the error
             await prepare()
-            run.size = await run.prepared.weigh(whole=False)
+            run.size = await run.prepared.measure_memory(whole=False)
 
-    async def _add_spare(self, shelf: _SpareGroup) -> None:
+    async def _add_spare(self, group: _SpareGroup) -> None:
         prepared = None
         try:
             name = self._sandboxes.new_name("box")
-            if owner := shelf.recipe.owner:
+            if owner := group.recipe.owner:
                 # This is audited, since the user's image or dependencies may run code as the standby starts.
-                detail = {"sandbox": name, "image": shelf.recipe.image.name}
+                detail = {"sandbox": name, "image": group.recipe.image.name}
                 await self._audit.commit(Entry(owner, None, "prepare_sandbox", "sent", detail=detail))
-            prepared = self._new_sandbox(shelf.recipe, name)
-            shelf.spares[prepared] = 0
+            prepared = self._new_sandbox(group.recipe, name)
+            group.spares[prepared] = 0
             await prepared.sandbox()
-            if shelf.standby and prepared in shelf.spares:
+            if group.standby and prepared in group.spares:
                 with suppress(BrokerError):
-                    await prepared.stand_by(shelf.standby)
-            size = await prepared.weigh(whole=True) if prepared in shelf.spares else 0
-            if prepared in shelf.spares:
-                shelf.spares[prepared] = size + _CONTAINER_BYTES
+                    await prepared.stand_by(group.standby)
+            size = await prepared.measure_memory(whole=True) if prepared in group.spares else 0
+            if prepared in group.spares:
+                group.spares[prepared] = size + _CONTAINER_BYTES
         except BrokerError as error:
-            if prepared is None or prepared in shelf.spares:
+            if prepared is None or prepared in group.spares:
                 log.warning("could not prepare a sandbox; its next use will try again", cause=str(error))
-                self._clear(shelf)
+                self._clear(group)
 
     async def _evict(self) -> None:
         """Evicts lost and idle sandboxes, then the least recently used until the rest fit in memory."""
         oldest = time.monotonic() - self._settings.pool_idle_seconds
-        for shelf in list(self._shelves.values()):
-            if shelf.used < oldest:
-                self._clear(shelf)
-            for prepared in [spare for spare in shelf.spares if spare.is_lost]:
-                self._remove(shelf, prepared)
+        for group in list(self._groups.values()):
+            if group.used < oldest:
+                self._clear(group)
+            for prepared in [spare for spare in group.spares if spare.is_lost]:
+                self._remove(group, prepared)
         while self.status().memory_bytes > self._settings.pool_memory_bytes:
-            holders: list[_SpareGroup | _NextRun] = [
-                shelf for shelf in self._shelves.values() if shelf.spares
-            ]
+            holders: list[_SpareGroup | _NextRun] = [group for group in self._groups.values() if group.spares]
             holders += [run for run in self._next_runs.values() if run.size]
             least_used = min(holders, key=lambda holder: holder.used)
             if isinstance(least_used, _SpareGroup):
@@ -236,11 +234,11 @@ class Pool:
             name or self._sandboxes.new_name("box"), recipe, self._sandboxes, self._dependencies
         )
 
-    def _remove(self, shelf: _SpareGroup, prepared: PreparedSandbox) -> None:
-        del shelf.spares[prepared]
+    def _remove(self, group: _SpareGroup, prepared: PreparedSandbox) -> None:
+        del group.spares[prepared]
         prepared.discard()
 
-    def _clear(self, shelf: _SpareGroup) -> None:
-        for prepared in list(shelf.spares):
-            self._remove(shelf, prepared)
-        self._shelves.pop((shelf.recipe, shelf.standby), None)
+    def _clear(self, group: _SpareGroup) -> None:
+        for prepared in list(group.spares):
+            self._remove(group, prepared)
+        self._groups.pop((group.recipe, group.standby), None)

@@ -65,12 +65,7 @@ class Waiting:
 
 class PreparedSandbox:
     def __init__(
-        self,
-        name: str,
-        recipe: Recipe,
-        sandboxes: Sandboxes,
-        dependencies: Dependencies,
-        lease: int | None = None,
+        self, name: str, recipe: Recipe, sandboxes: Sandboxes, cache: Dependencies, lease: int | None = None
     ) -> None:
         """Starts opening at once, so that a session can claim a sandbox that the pool is still making.
 
@@ -86,7 +81,7 @@ class PreparedSandbox:
         self._changing_processes = asyncio.Lock()
         self._tasks = Tasks()
         self._opening = self._tasks.spawn(
-            self._open(dependencies) if lease is None else sandboxes.reach(name, lease, self._lose)
+            self._open(cache) if lease is None else sandboxes.reach(name, lease, self._lose)
         )
 
     async def sandbox(self) -> Sandbox:
@@ -110,27 +105,26 @@ class PreparedSandbox:
             await self._dismiss()
             process = Process(sandbox.link, lambda _: None, lambda: None)
             log = f"{socket}.log" if standby.is_adapter else None
+            folder, env = (
+                posixpath.normpath(f"{sandbox.workspace}/{cwd}"),
+                {**command.env, **variables.values},
+            )
+            templates = (*variables.templates, *command.last_env.items())
             try:
-                await process.spawn(
-                    command.argv,
-                    posixpath.normpath(f"{sandbox.workspace}/{cwd}"),
-                    {**command.env, **variables.values},
-                    (*variables.templates, *command.last_env.items()),
-                    errors_to=log,
-                )
+                await process.spawn(command.argv, folder, env, templates, errors_to=log)
             except BrokerError:
                 process.close()
                 raise
             self._waiting = Waiting(standby, process, variables, socket, log)
 
-    async def weigh(self, *, whole: bool) -> int:
+    async def measure_memory(self, *, whole: bool) -> int:
         """Waits for the standby to load, and returns its memory, or with `whole` that of all processes."""
         link, size = (await self.sandbox()).link, 0
         pid = self._waiting.process.pid if self._waiting else None
         for _ in range(_MOST_LOADING_POLLS if whole or pid else 0):
             await asyncio.sleep(_LOADING_POLL_SECONDS)
             earlier = size
-            seen = (await link.request("weigh", pid=None if whole else pid)).header
+            seen = (await link.request("measure_memory", pid=None if whole else pid)).header
             size = max(int(seen["bytes"]), 0)
             if size == earlier and not seen["is_busy"]:
                 break

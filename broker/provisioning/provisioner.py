@@ -219,8 +219,8 @@ class Provisioner:
         if plan.config.build or self._built is None or self._built[0] != inputs:
             self._built = None
             result = await ready.sandbox.write_scratch("build-result", [b""])
-            told = replace(build, env={**build.env, "BUILD_RESULT": result})
-            await self._run_build(told, plan, ready, requester, on_output)
+            with_result = replace(build, env={**build.env, "BUILD_RESULT": result})
+            await self._run_build(with_result, plan, ready, requester, on_output)
             built = await ready.sandbox.read_file(result, _LARGEST_BUILD_RESULT) or b""
             self._built = inputs, built.decode(errors="replace").strip()
         return replace(ready, context=replace(ready.context, built=self._built[1]))

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import islice
 
 from broker.adapters.model import StackFrame
+from broker.languages.folders import prefix_of
 from broker.provisioning.launch import Plan
 from broker.recorder import names
 from broker.recorder.scope import EVERYTHING, Scope
@@ -39,9 +40,9 @@ class EntryBreakpoints:
         places = [place for found in named.values() for place in found]
         for path, parsed in self._parse([file for file in self._files() if self._words_for_file(file)]):
             places += [(path, function.body) for function in parsed.functions]
-            is_script = path == plan.project.entry.path and plan.language.is_entered_by_breakpoint
-            if is_script and parsed.first_statement:
-                places.append((path, parsed.first_statement))
+            find_entry = plan.language.find_entry if path == plan.project.entry.path else None
+            if line := find_entry and find_entry(path, list(parsed.lines)):
+                places.append((path, line))
             if len(places) > _MOST_ENTRY_BREAKPOINTS:
                 self.notes.append(
                     f"only the {_MOST_ENTRY_BREAKPOINTS} functions nearest the program are watched for; "
@@ -56,15 +57,13 @@ class EntryBreakpoints:
         """Whether to stop on entry, to record top-level code that no function's breakpoint covers."""
         entry = self._plan.project.entry
         is_wanted = self._takes_workspace or bool(entry.path and self._words_for_file(entry.path))
-        return is_wanted and not entry.runs_tests and not self._plan.language.is_entered_by_breakpoint
+        return is_wanted and not entry.runs_tests
 
     def widen(self, places: Iterable[tuple[str, int]]) -> bool:
         """Adds places, and returns whether any of them is new."""
-        before, self.places = (
-            self.places,
-            list(dict.fromkeys([*self.places, *places]))[: 2 * _MOST_ENTRY_BREAKPOINTS],
-        )
-        return len(self.places) > len(before)
+        before = len(self.places)
+        self.places = list(dict.fromkeys([*self.places, *places]))[: 2 * _MOST_ENTRY_BREAKPOINTS]
+        return len(self.places) > before
 
     def choose(self, frames: list[StackFrame]) -> Iterator[bool]:
         """Yields whether to record each frame, outermost first. Workspace code that a named function calls is
@@ -89,15 +88,13 @@ class EntryBreakpoints:
         return bool(words), bool(named), not is_library
 
     def _words_for_file(self, file: str) -> list[str]:
-        words = [
-            word
-            for word, path in self._scope.paths.items()
-            if path == "." or f"{file}/".startswith(f"{path}/")
-        ]
-        is_own = (
-            file in self._plan.snapshot.files and not self._sources.name_of(self._sources.in_sandbox(file))[1]
-        )
-        return words + ([EVERYTHING] if self._takes_workspace and is_own else [])
+        paths = self._scope.paths
+        words = [word for word in paths if f"{file}/".startswith(prefix_of(paths[word]))]
+        return [*words, EVERYTHING] if self._takes_workspace and self._is_own(file) else words
+
+    def _is_own(self, file: str) -> bool:
+        sources = self._sources
+        return file in self._plan.snapshot.files and not sources.name_of(sources.in_sandbox(file))[1]
 
     def _definitions(self, name: str) -> Iterator[tuple[str, int]]:
         last = names.last_name(name)
@@ -106,13 +103,11 @@ class EntryBreakpoints:
 
     def _files(self) -> list[str]:
         """Returns the workspace's source files, those nearest the entry point first."""
-        project = self._plan.project
+        project, extensions = self._plan.project, self._plan.language.source_extensions
         entry = (project.entry.path or project.folder).split("/")
-        files = [file for file in project.files if file.endswith(self._plan.language.source_extensions)]
-        files = [file for file in files if not self._sources.name_of(self._sources.in_sandbox(file))[1]]
-        return sorted(files, key=lambda file: -len(posixpath.commonprefix([entry, file.split("/")])))[
-            :_MOST_FILES
-        ]
+        files = [file for file in project.files if file.endswith(extensions) and self._is_own(file)]
+        files.sort(key=lambda file: -len(posixpath.commonprefix([entry, file.split("/")])))
+        return files[:_MOST_FILES]
 
     def _parse(self, paths: list[str], holding: str = "") -> Iterator[tuple[str, ParsedFile]]:
         """Parses in batches, since the caller may need only the first few files."""

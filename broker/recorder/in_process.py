@@ -57,9 +57,7 @@ class InProcessRecording:
             read_event_files, in_order, lambda path: self._sources.name_of(path)[0]
         )
         limit = f"{self._most_bytes} bytes (BROKER_MAX_RECORDING_BYTES)"
-        if any(
-            len(event_files[file]) <= max(numbers) for file, numbers in written.items() if file in event_files
-        ):
+        if any(len(segments) <= max(written[process]) for process, segments in event_files.items()):
             kept = sum(len(call.steps) for call in recording.calls)
             recording.notes.append(
                 f"the recording was cut: it passed {limit}, and keeps about {kept} lines, from the start and "
@@ -82,13 +80,11 @@ class InProcessRecording:
 
     async def _read(self, written: dict[Process, list[int]]) -> dict[Process, dict[int, bytes]]:
         """Shares the byte limit evenly among the processes, dropping each one's middle segments first."""
-        queues = [
-            [(file, number) for number in _ends_first(written[file])] for file in _ends_first(list(written))
-        ]
-        turns = (file for turn in itertools.zip_longest(*queues) for file in turn if file)
+        queues = [[(key, number) for number in _ends_first(written[key])] for key in _ends_first([*written])]
+        in_turn = filter(None, itertools.chain(*itertools.zip_longest(*queues)))
         event_files: dict[Process, dict[int, bytes]] = defaultdict(dict)
         room = self._most_bytes
-        for (began, pid), number in itertools.islice(turns, _MOST_SEGMENTS_READ + room // _SEGMENT_BYTES):
+        for (began, pid), number in itertools.islice(in_turn, _MOST_SEGMENTS_READ + room // _SEGMENT_BYTES):
             path = f"{self.options['folder']}/{began}-{pid}.{number}"
             if room > 0 and (content := await self._sandbox.read_file(path, _SEGMENT_BYTES)) is not None:
                 event_files[began, pid][number] = events = content.rstrip(b"\0")
@@ -97,4 +93,4 @@ class InProcessRecording:
 
 
 def _ends_first(items: list[T]) -> list[T]:
-    return [file for pair in zip(items[::-1], items, strict=True) for file in pair][: len(items)]
+    return [item for pair in zip(items[::-1], items, strict=True) for item in pair][: len(items)]

@@ -62,17 +62,11 @@ class Outline:
 
     def _definition(self, function: str, line: int, is_first_in_file: bool) -> Definition:
         lines, name = self._parsed.lines, names.last_name(function)
-        around = [
-            function
-            for function in reversed(self._parsed.functions)
-            if function.head <= line <= function.last
-        ]
+        around = [outer for outer in reversed(self._parsed.functions) if outer.head <= line <= outer.last]
         is_unindented = 0 < line <= len(lines) and not lines[line - 1][:1].isspace()
         is_outside = bool(lines) and (not around or (is_unindented and is_first_in_file))
         # JavaScript gives a file's top-level code no name.
         if _TOP_LEVEL.fullmatch(function) or (function == "<anonymous>" and is_outside):
             return Definition(MODULE, 1)
-        found = next(
-            (function for function in around if name and function.name == name), next(iter(around), None)
-        )
+        found = next((outer for outer in around if name and outer.name == name), next(iter(around), None))
         return Definition(function[:200], *((found.head, found.parameters) if found else (1, "")))

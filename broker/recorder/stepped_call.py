@@ -134,21 +134,15 @@ class SteppedCall:
                 is_plain = not self.call.steps[-1].callees
                 self._plain_heads[self.line] = is_plain and self._plain_heads.get(self.line, True)
         self.line = start
-        is_head = (
-            start == self.call.function.line
-            and self.call.function.name != MODULE
-            and self._outline.is_only_head(start)
-        )
+        function = self.call.function
+        is_head = start == function.line and function.name != MODULE and self._outline.is_only_head(start)
         if is_head or names.is_only_closing(self.code):
             return False
         self._builder.line(self.call, start, follows_cut=self.ran_unseen)
         self.ran_unseen = False
         self.defers |= self.code.startswith("defer func")
-        self._first_line, self._last_statement, self.return_preview = (
-            self._first_line or start,
-            self.code,
-            None,
-        )
+        self._first_line = self._first_line or start
+        self._last_statement, self.return_preview = self.code, None
         self.returned_expression = self._outline.returned_expression(start)
         return True
 

@@ -9,9 +9,10 @@ import itertools
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import TEST_FAILED, Pause, StackFrame, Value
+from broker.adapters.model import TEST_FAILED, Pause, StackFrame, StepGuards, Value
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
 from broker.inspection.frames import FrameReader
@@ -59,6 +60,9 @@ class SteppedRecording:
         self._set_entries = set_entries
         self._builder = Builder()
         self._threads: dict[Thread, ThreadCalls] = {}
+        # The calls that a thread's next step may fail to come back to.
+        self._catchers: dict[Thread, list[SteppedCall]] = {}
+        self._waiters: dict[Thread, list[SteppedCall]] = {}
         self._outlines: dict[str, Outline] = {}
         self._seconds = 0.0
         self._stepped_at: float | None = None
@@ -69,13 +73,13 @@ class SteppedRecording:
         return decode(encode(self._builder.recording)), set(self.entries.matched)
 
     def leave(self, has_exited_cleanly: bool) -> None:
-        for thread_calls in () if self.is_spent else self._threads.values():
-            thread_calls.finish(has_returned=has_exited_cleanly)
+        for stack in () if self.is_spent else self._threads.values():
+            stack.finish(has_returned=has_exited_cleanly)
 
     async def take(self, target: Target, event: Message) -> tuple[Thread, str] | None:
         """Notes a stop. Returns its thread, and the request with which to go on."""
         began = self._stepped_at or time.monotonic()
-        self.watchdog.rest()
+        self.watchdog.cancel()
         pause = await target.driver.explain(target.asked_by(self._owner), event)
         if pause == "ignore":
             return None
@@ -83,22 +87,31 @@ class SteppedRecording:
         if thread not in self._threads:
             name = f"thread {len(self._threads) + 1}" if self._threads else None
             self._threads[thread] = ThreadCalls(self._builder, name)
-        thread_calls = self._threads[thread]
-        onward = "stepIn" if thread_calls.calls else "continue"
+        stack = self._threads[thread]
+        onward = "stepIn" if stack.calls else "continue"
         with suppress(AdapterRefused):
             if isinstance(pause, Pause) and self.is_spent:
-                await self._note_late_failure(thread, thread_calls, pause)
+                await self._note_late_failure(thread, stack, pause)
             elif isinstance(pause, Pause):
-                onward = await self._follow(thread, thread_calls, pause)
+                onward = await self._follow(thread, stack, pause)
         # The cap keeps the program's own waits from using up the stepping budget.
         self._seconds += min(time.monotonic() - began, _LONGEST_STEP_SECONDS)
         if not self.is_spent and (limit := self._limit_reached()):
             await self._give_up(limit)
         onward = "continue" if self.is_spent else onward
         self._stepped_at = None if onward == "continue" else time.monotonic()
-        if onward in ("stepIn", "next") and target.driver.steps_round_a_line:
-            self.watchdog.watch(thread)
+        if onward != "continue":
+            with suppress(AdapterRefused):
+                await target.driver.guard_step(self._guards(thread, onward))
         return thread, onward
+
+    def _guards(self, thread: Thread, onward: str) -> StepGuards:
+        catchers, waiters = self._catchers.pop(thread, []), self._waiters.pop(thread, [])
+        return StepGuards(
+            partial(self._await_return_of, *catchers[-_CALLS_AWAITED:]),
+            partial(self._await_return_of, *waiters),
+            lambda: None if onward == "stepOut" else self.watchdog.watch(thread),
+        )
 
     def _limit_reached(self) -> str | None:
         settings = self._settings
@@ -116,121 +129,106 @@ class SteppedRecording:
             f"the recording was cut: stepping stopped after {limit}, and of the rest only a failure is kept; "
             "a narrower `record` reaches further"
         )
-        for _, stepped in (call for thread_calls in self._threads.values() for call in thread_calls.calls):
+        for _, stepped in (call for stack in self._threads.values() for call in stack.calls):
             self._builder.ended(stepped.call, "cut", None)
             stepped.error = None
         await self._set_entries([])
 
-    async def _follow(self, thread: Thread, thread_calls: ThreadCalls, pause: Pause) -> str:
+    async def _follow(self, thread: Thread, stack: ThreadCalls, pause: Pause) -> str:
         frames, floor = await self._frames(thread, pause)
-        seen = self._seen_frames(thread_calls, frames, floor)
+        seen = self._seen_frames(stack, frames, floor)
         top = seen[-1] if seen and seen[-1].is_top else None
-        if top and pause.reason == "step" and thread_calls.is_still_in_loop_head(top):
-            return thread_calls.calls[-1][1].onward
+        if top and pause.reason == "step" and stack.is_still_in_loop_head(top):
+            return stack.calls[-1][1].onward
         # The result of a call that has just left is listed with its caller, recorded or not.
-        has_left = thread_calls.calls and thread_calls.calls[-1][0].height >= floor + len(frames)
-        given = pause.glance.locals if pause.glance else None
+        has_left = stack.calls and stack.calls[-1][0].height >= floor + len(frames)
+        given = pause.prefetched.locals if pause.prefetched else None
         variables = await self._variables(thread, frames[-1], given) if frames and (top or has_left) else {}
-        told = [name for name in variables if name.endswith(_RETURNED)]
-        results = [(name.removesuffix(_RETURNED), variables.pop(name)) for name in told]
+        returned = [name for name in variables if name.endswith(_RETURNED)]
+        results = [(name.removesuffix(_RETURNED), variables.pop(name)) for name in returned]
         result, is_breakpoint = variables.pop(_RESULT, None), pause.reason == "breakpoint"
-        thread_calls.unwind(seen, floor, results, pause.reason)
-        await self._catch_up(thread, thread_calls, seen)
+        stack.unwind(seen, floor, results, pause.reason)
+        await self._catch_up(thread, stack, seen)
         if top:
-            stepped = thread_calls.at(top) or thread_calls.enter(top, await self._outline(top), variables)
+            stepped = stack.at(top) or stack.enter(top, await self._outline(top), variables)
             if pause.reason != "exception" and stepped.handles_error_at(top.frame.line):
-                thread_calls.recover()
+                stack.recover()
             if stepped.arrive(top.frame.line, variables, is_breakpoint=is_breakpoint):
-                await self._begin_statement(thread, thread_calls, top.frame)
+                await self._begin_statement(thread, stack, top.frame)
             if result is not None:
                 stepped.settle(result, variables)
-        if thread_calls.calls and pause.reason == "exception":
+        if stack.calls and pause.reason == "exception":
             if top:
                 stepped.fail_at(top.frame.line)
-            self._note_error(thread_calls, pause)
+            self._note_error(stack, pause)
             if "uncaught" in (pause.description or "") or pause.description == "fatal error":
                 return "continue"
-            if thread.target.driver.loses_steps_to_errors:
-                catchers = [call for _, call in thread_calls.calls if call.may_catch]
-                await self._await_return_of(*catchers[-_CALLS_AWAITED:])
+            self._catchers[thread] = [call for _, call in stack.calls if call.may_catch]
             return "stepIn"
         if top and pause.reason == "pause" and self.watchdog.has_fired and stepped.stalls_again():
             await self._await_return_of(stepped)
             stepped.ran_unseen = True
             return "continue"
-        return (
-            "continue" if not thread_calls.calls else thread_calls.calls[-1][1].onward if top else "stepOut"
-        )
+        return "continue" if not stack.calls else stack.calls[-1][1].onward if top else "stepOut"
 
-    async def _catch_up(self, thread: Thread, thread_calls: ThreadCalls, seen: list[SeenFrame]) -> None:
+    async def _catch_up(self, thread: Thread, stack: ThreadCalls, seen: list[SeenFrame]) -> None:
         """Updates the callers of a new call, which may have been entered or have advanced with no stop."""
-        for seen_frame, inner in itertools.zip_longest(seen, seen[1:]):
-            stepped = thread_calls.at(seen_frame)
-            is_behind = (
-                stepped
-                and inner
-                and not thread_calls.at(inner)
-                and stepped.has_moved_to(seen_frame.frame.line)
-            )
-            if not seen_frame.is_top and (stepped is None or is_behind):
-                own = await self._variables(thread, seen_frame.frame)
-                stepped = stepped or thread_calls.enter(seen_frame, await self._outline(seen_frame), own)
-                stepped.arrive(seen_frame.frame.line, own)
+        for outer, inner in itertools.zip_longest(seen, seen[1:]):
+            stepped = stack.at(outer)
+            is_behind = stepped and inner and not stack.at(inner) and stepped.has_moved_to(outer.frame.line)
+            if not outer.is_top and (stepped is None or is_behind):
+                own = await self._variables(thread, outer.frame)
+                stepped = stepped or stack.enter(outer, await self._outline(outer), own)
+                stepped.arrive(outer.frame.line, own)
 
-    async def _note_late_failure(self, thread: Thread, thread_calls: ThreadCalls, pause: Pause) -> None:
+    async def _note_late_failure(self, thread: Thread, stack: ThreadCalls, pause: Pause) -> None:
         """Records the stack and each frame's variables for an error after the stepping limit."""
         self._late_failures += pause.reason == "exception"
         if pause.reason != "exception" or self._late_failures > _MOST_LATE_FAILURES:
             return
-        seen = self._seen_frames(thread_calls, *await self._frames(thread, pause))[
-            -_FRAMES_OF_A_LATE_FAILURE:
-        ]
-        thread_calls.abandon(seen)
-        for seen_frame in seen:
-            variables = await self._variables(thread, seen_frame.frame)
-            stepped = thread_calls.at(seen_frame) or thread_calls.enter(
-                seen_frame, await self._outline(seen_frame), variables
-            )
-            stepped.arrive_after_cut(seen_frame.frame.line, variables)
-        if thread_calls.calls:
-            self._note_error(thread_calls, pause)
-            thread_calls.finish(has_returned=False)
+        seen = self._seen_frames(stack, *await self._frames(thread, pause))[-_FRAMES_OF_A_LATE_FAILURE:]
+        stack.abandon(seen)
+        for place in seen:
+            variables = await self._variables(thread, place.frame)
+            stepped = stack.at(place) or stack.enter(place, await self._outline(place), variables)
+            stepped.arrive_after_cut(place.frame.line, variables)
+        if stack.calls:
+            self._note_error(stack, pause)
+            stack.finish(has_returned=False)
 
-    def _note_error(self, thread_calls: ThreadCalls, pause: Pause) -> None:
-        thread_calls.fail(clipped(pause.exception or pause.description or "an error", 2 * _LONGEST_VALUE))
+    def _note_error(self, stack: ThreadCalls, pause: Pause) -> None:
+        stack.fail(clipped(pause.exception or pause.description or "an error", 2 * _LONGEST_VALUE))
         # In some frameworks a failed test goes on, and returns like any other.
-        failures, call = self._builder.recording.failures, thread_calls.calls[-1][1].call
+        failures, call = self._builder.recording.failures, stack.calls[-1][1].call
         if pause.description == TEST_FAILED and call not in failures:
             failures.append(call)
 
-    async def _begin_statement(self, thread: Thread, thread_calls: ThreadCalls, frame: StackFrame) -> None:
-        stepped = thread_calls.calls[-1][1]
+    async def _begin_statement(self, thread: Thread, stack: ThreadCalls, frame: StackFrame) -> None:
+        stepped = stack.calls[-1][1]
         self._builder.recording.lines += 1
-        if stepped.is_waiting and thread.target.driver.steps_across_waits:
-            await self._await_return_of(*(call for _, call in thread_calls.calls[-2:]))
+        if stepped.is_waiting:
+            self._waiters[thread] = [call for _, call in stack.calls[-2:]]
         if expression := stepped.returned_expression:
             stepped.return_preview = await self._reader(thread, frame).preview_return(expression)
 
     async def _await_return_of(self, *calls: SteppedCall) -> None:
         """Adds entry breakpoints inside calls that a step will not come back to."""
-        if self.entries.widen(place for call in calls for place in call.resume_lines):
+        if calls and self.entries.widen(place for call in calls for place in call.resume_lines):
             await self._set_entries(self.entries.places)
 
     async def _frames(self, thread: Thread, pause: Pause) -> tuple[list[StackFrame], int]:
         """Returns the frames, outermost first, and the number of unread frames beneath them."""
         target, count = thread.target, _FRAMES_READ + pause.hidden_frames
-        if pause.glance:
-            page, depth = pause.glance.frames[:count], pause.glance.depth
+        if pause.prefetched:
+            page, depth = pause.prefetched.frames[:count], pause.prefetched.depth
         else:
             page, depth = await target.driver.stack(target.asked_by(self._owner), thread.id, 0, count)
         # The callers of an async function, which have no frames, come last.
         live = [item for item in page if item.id >= 0]
         return live[pause.hidden_frames :][::-1], depth - len(page) if len(live) == len(page) else 0
 
-    def _seen_frames(
-        self, thread_calls: ThreadCalls, frames: list[StackFrame], floor: int
-    ) -> list[SeenFrame]:
-        unread = [was.frame for was, _ in thread_calls.calls if was.height < floor]
+    def _seen_frames(self, stack: ThreadCalls, frames: list[StackFrame], floor: int) -> list[SeenFrame]:
+        unread = [was.frame for was, _ in stack.calls if was.height < floor]
         return seen_frames(frames, list(self.entries.choose([*unread, *frames]))[len(unread) :], floor)
 
     async def _outline(self, seen_frame: SeenFrame) -> Outline:

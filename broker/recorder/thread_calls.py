@@ -148,10 +148,10 @@ class ThreadCalls:
 
     def _end(self, results: list[Named]) -> None:
         was, stepped = self.calls.pop()
-        if told := self._result_of(was, results):
-            results.remove(told)
-            stepped.result = told[1]
-        if stepped.is_waiting and not told:
+        if returned := self._result_of(was, results):
+            results.remove(returned)
+            stepped.result = returned[1]
+        if stepped.is_waiting and not returned:
             stepped.call.outcome = "suspended"
             self._waiting.setdefault(stepped.call.function, []).append(stepped)
             return

@@ -6,7 +6,7 @@ from broker.auth.identity import Caller
 from broker.program.stops import Thread
 from broker.tasks import Tasks
 
-_PATIENCE_SECONDS = 1
+_TIMEOUT_SECONDS = 1
 
 
 class Watchdog:
@@ -19,18 +19,18 @@ class Watchdog:
         self._tasks = Tasks()
 
     def watch(self, thread: Thread) -> None:
-        self.rest()
+        self.cancel()
         self.has_fired = False
         if not self._is_dismissed:
-            self._timer = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._fire, thread)
+            self._timer = asyncio.get_running_loop().call_later(_TIMEOUT_SECONDS, self._fire, thread)
 
-    def rest(self) -> None:
+    def cancel(self) -> None:
         if self._timer:
             self._timer.cancel()
 
     def dismiss(self) -> None:
         self._is_dismissed = True
-        self.rest()
+        self.cancel()
 
     def _fire(self, thread: Thread) -> None:
         target, self.has_fired = thread.target, True

@@ -14,7 +14,7 @@ from broker.store.blobs import Blobs
 from broker.store.database import Database
 from broker.store.schema import recordings, timestamp
 
-_SHELF = "recordings"
+_FOLDER = "recordings"
 _MOST_IN_MEMORY = 3
 _IS_STORED = recordings.c.bytes > 0
 
@@ -31,7 +31,7 @@ class Label:
 
     @property
     def blob(self) -> str:
-        return f"{_SHELF}/{_name(self)}"
+        return f"{_FOLDER}/{_name(self)}"
 
 
 class Archive:
@@ -54,12 +54,12 @@ class Archive:
             connection.execute(insert(recordings), {**vars(label), "created": created, "bytes": 0})
         with self._blobs.scratch() as folder:
             (folder / "recording").write_bytes(stored)
-            self._blobs.keep(_SHELF, _name(label), folder / "recording", durably=True)
+            self._blobs.keep(_FOLDER, _name(label), folder / "recording", durably=True)
         with self._database.writing() as connection:
             sizing = update(recordings).where(*_row_of(label)).values(bytes=len(stored))
             has_expired = not connection.execute(sizing).rowcount
         if has_expired:
-            self._blobs.delete(_SHELF, _name(label))
+            self._blobs.delete(_FOLDER, _name(label))
         self._remember(label, created, recording)
         return self._delete(self.of(label.owner)[: -self._settings.max_recordings_per_user])
 
@@ -78,7 +78,7 @@ class Archive:
                 recording = self._recent[label][1]
             else:
                 try:
-                    with self._blobs.open(_SHELF, _name(label)) as file:
+                    with self._blobs.open(_FOLDER, _name(label)) as file:
                         recording = decode(file.read())
                 except FileNotFoundError:
                     raise gone from None
@@ -101,7 +101,7 @@ class Archive:
         """Return only the labels that this replica deleted, so that each deletion is audited once."""
         deleted = []
         for label in labels:
-            self._blobs.delete(_SHELF, _name(label))
+            self._blobs.delete(_FOLDER, _name(label))
             with self._opening:
                 self._recent.pop(label, None)
             with self._database.writing() as connection:

@@ -11,9 +11,9 @@ from broker.recording.incidental import without_incidentals
 from broker.recording.model import MODULE, Call, Named, Recording, Step
 from broker.recording.previews import parts
 from broker.recording.rows import Row, bindings, call_row, event_row, fitting, name_of, note
-from broker.recording.sightings import used_by
 from broker.recording.statements import is_loop_head
 from broker.recording.unwatched import is_cut
+from broker.recording.values import used_by
 from broker.redaction.redactor import CUT
 
 _MOST_DIFFERENCES = 200
@@ -129,8 +129,8 @@ class _Comparison:
         """Pair calls of one function in order, descending into unmatched ones such as two tests."""
         for _ in range(_MOST_OPENED):
             shared = {_key(item) for item in ours} & {_key(item) for item in theirs}
-            strangers = [item for item in ours + theirs if _key(item) not in shared and item.beneath]
-            if not strangers:
+            unmatched = [item for item in ours + theirs if _key(item) not in shared and item.beneath]
+            if not unmatched:
                 break
             ours, theirs = (
                 [inner for call in side for inner in ([call] if _key(call) in shared else call.callees)]

@@ -15,19 +15,13 @@ def encode(recording: Recording) -> bytes:
     functions = {function: index for index, function in enumerate(recording.functions)}
     calls = {call: index for index, call in enumerate(recording.calls)}
 
-    def step(each: Step) -> list[Any]:
-        return [
-            each.order,
-            each.line,
-            each.follows_cut,
-            each.error,
-            each.changes,
-            [calls[c] for c in each.callees],
-        ]
+    def step(one: Step) -> list[Any]:
+        callees = [calls[callee] for callee in one.callees]
+        return [one.order, one.line, one.follows_cut, one.error, one.changes, callees]
 
-    def call(each: Call) -> list[Any]:
-        head = [functions[each.function], each.number, each.order, each.arguments, each.thread]
-        return [*head, each.outcome, each.result, each.ended, list(map(step, each.steps))]
+    def call(one: Call) -> list[Any]:
+        head = [functions[one.function], one.number, one.order, one.arguments, one.thread]
+        return [*head, one.outcome, one.result, one.ended, list(map(step, one.steps))]
 
     document = {
         "format": FORMAT,

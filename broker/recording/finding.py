@@ -13,15 +13,18 @@ def find_function(recording: Recording, given: str) -> Function:
     """Find a function by its label, or by the end of its name, as `total` finds `Cart.total`."""
     functions, given = recording.functions, given.strip().removesuffix("()")
     wanted = _words(given)
+
+    def ends_so(name: str) -> bool:
+        return bool(wanted) and _words(name)[-len(wanted) :] == wanted
+
     found = (
         [function for function in functions if function.label == given]
         or [function for function in functions if function.name == given]
-        or [function for function in functions if wanted and _words(function.name)[-len(wanted) :] == wanted]
+        or [function for function in functions if ends_so(function.name)]
         or [
             function
             for function in functions
-            if wanted
-            and _words(f"{function.file.rpartition('.')[0]}.{function.name}")[-len(wanted) :] == wanted
+            if ends_so(f"{function.file.rpartition('.')[0]}.{function.name}")
         ]
     )
     if len(found) == 1:

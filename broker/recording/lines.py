@@ -1,12 +1,12 @@
 """One call, statement by statement. A long loop keeps its first and last rounds."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from broker.recording.model import Call, Recording, Step
-from broker.recording.rows import Row, bindings, call_row, fitting, name_of, note
+from broker.recording.rows import Row, bindings, call_row, fitting, name_of, note, size_of
 from broker.recording.tree import fold
 
 # How many rounds are kept at each end of a loop: the most that fit.
@@ -17,14 +17,14 @@ _MOST_CALLEES = 6
 
 def call_lines(recording: Recording, call: Call, start: int | None, room: int) -> list[Row]:
     top = heading(call)
-    room -= sum(row.size for row in top)
+    room -= size_of(top)
     if start is not None:
         return top + _page(recording, call, range(start, len(call.steps)), room)
     for kept in _ROUNDS_KEPT:
         outline = list(_folded(call.steps, 0, len(call.steps), kept, 0))
         rows = fitting((row for entry in outline for row in _rows(recording, call, entry)), 2 * room)
         # Aim for half of the room while more folding is still possible.
-        if sum(row.size for row in rows) <= (room if kept == _ROUNDS_KEPT[-1] else room // 2):
+        if size_of(rows) <= (room if kept == _ROUNDS_KEPT[-1] else room // 2):
             return top + rows
     last = _page(recording, call, outline[::-1], room // 2, is_backwards=True)
     return top + _page(recording, call, outline, room // 2) + last
@@ -40,17 +40,12 @@ def heading(call: Call) -> list[Row]:
 
 
 def _page(
-    recording: Recording,
-    call: Call,
-    outline: range | list[int | str],
-    room: int,
-    *,
-    is_backwards: bool = False,
+    recording: Recording, call: Call, outline: Sequence[int | str], room: int, *, is_backwards: bool = False
 ) -> list[Row]:
     groups: list[list[Row]] = []
     for entry in outline:
         rows = _rows(recording, call, entry)
-        room -= sum(row.size for row in rows)
+        room -= size_of(rows)
         if room < 0 and groups and isinstance(entry, int):
             groups += [] if is_backwards else [[note(f"more of its {len(call.steps)} lines: start={entry}")]]
             break
@@ -78,12 +73,12 @@ def _rows(recording: Recording, call: Call, entry: int | str) -> list[Row]:
 
 def _folded(steps: list[Step], first: int, end: int, kept: int, depth: int) -> Iterator[int | str]:
     """Yield the indexes of the steps to show. The first line that repeats is taken as a loop's head."""
-    visits: dict[int, list[int]] = defaultdict(list)
+    by_line: dict[int, list[int]] = defaultdict(list)
     for index in range(first, end):
-        visits[steps[index].line].append(index)
+        by_line[steps[index].line].append(index)
     at = first
     while at < end:
-        heads = [number for number in visits.pop(steps[at].line, ()) if number >= at]
+        heads = [number for number in by_line.pop(steps[at].line, ()) if number >= at]
         rounds = list(pairwise(heads)) if depth < _DEEPEST_LOOP else []
         if not rounds:
             yield at

@@ -8,8 +8,8 @@ from broker.errors import NotFound
 from broker.recording.model import Call, Recording
 from broker.recording.previews import holds, plain
 from broker.recording.rows import Row, bindings, event_row, name_of, note, paged
-from broker.recording.sightings import Sighting, sightings, site, used_by
 from broker.recording.unwatched import partly_watched
+from broker.recording.values import Value, site, used_by, values_in
 
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 
@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 def origin(
     recording: Recording, calls: Sequence[Call], value: str, start: int | None, room: int
 ) -> list[Row]:
-    seen = sightings(calls)
+    seen = values_in(calls)
     value, remarks = value.strip(), []
     # Every spelling of the value contains this text, so most values need no parsing.
     hint = re.split(r"[^\w-]", plain(value), flags=re.ASCII)[0]
@@ -25,7 +25,7 @@ def origin(
         if found := list(_holding(seen, is_wanted, hint)):
             break
     if not found and len(plain(value)) > 2:
-        found = [sighting for sighting in seen if plain(value) in sighting.text]
+        found = [item for item in seen if plain(value) in item.text]
         remarks = [note("no value was just that; these have it in their text")]
     if not found:
         but = f", but {unwatched}" if (unwatched := partly_watched(seen)) else ""
@@ -36,12 +36,12 @@ def origin(
         )
 
     def row_at(index: int) -> Row:
-        each = found[index]
-        call, step = site(each)
-        what = f"passed to {name_of(each.call)}" if each.how == "passed" and step else each.how
-        path = each.path if each.how in ("passed", "set") else f"result{each.path.removeprefix('yield')}"
+        item = found[index]
+        call, step = site(item)
+        what = f"passed to {name_of(item.call)}" if item.how == "passed" and step else item.how
+        path = item.path if item.how in ("passed", "set") else f"result{item.path.removeprefix('yield')}"
         return event_row(
-            recording, call, step.line if step else call.function.line, [(path, each.text)], what
+            recording, call, step.line if step else call.function.line, [(path, item.text)], what
         )
 
     if start:
@@ -49,7 +49,7 @@ def origin(
     # A common value is seen far more often than is worth reading.
     rows = paged(len(found), row_at, None, room // 2, "places")
     # A first match inside another value may be chance, so the first exact match is explained too.
-    alone = next((at for at, sighting in enumerate(found) if is_wanted(sighting.text)), 0)
+    alone = next((at for at, item in enumerate(found) if is_wanted(item.text)), 0)
     for at in sorted({0, alone}, reverse=True):
         call, step = site(found[at])
         if at < len(rows) and rows[at] == row_at(at) and step and (used := used_by(recording, call, step)):
@@ -68,15 +68,13 @@ def _tests(value: str) -> Iterator[Callable[[str], bool]]:
         yield lambda text: _NUMBER.fullmatch(plain(text)) is not None and float(plain(text)) == float(bare)
 
 
-def _holding(seen: list[Sighting], is_wanted: Callable[[str], bool], hint: str) -> Iterator[Sighting]:
+def _holding(seen: list[Value], is_wanted: Callable[[str], bool], hint: str) -> Iterator[Value]:
     """Yield the matches. One inside another value counts only once for each place in the code."""
     is_it, has_it = cache(is_wanted), cache(lambda text: holds(text, is_wanted))
     places = set()
-    for sighting in (candidate for candidate in seen if hint in candidate.text):
-        if is_it(sighting.text):
-            yield sighting
-        elif (place := (sighting.call.function, sighting.how, sighting.path)) not in places and has_it(
-            sighting.text
-        ):
+    for item in (candidate for candidate in seen if hint in candidate.text):
+        if is_it(item.text):
+            yield item
+        elif (place := (item.call.function, item.how, item.path)) not in places and has_it(item.text):
             places.add(place)
-            yield sighting
+            yield item

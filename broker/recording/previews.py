@@ -65,23 +65,17 @@ def inside(text: str, steps: tuple[str, ...]) -> str | None:
     return text
 
 
-def narrowed(path: str, old: str, new: str) -> list[Named]:
+def narrowed(path: str, old: str | None, new: str) -> list[Named]:
     """What changed in place, at the narrowest paths that the two previews show."""
+    if old is None:
+        return [(path, new)]
     before, after = dict(parts(old)), dict(parts(new))
     is_object = any(label.startswith(".") for label in after)
     changed = [label for label in after if before.get(label) != after[label]]
     is_small = not is_object and len(new) <= _SMALL
     if not changed or is_small or not before.keys() <= after.keys() or len(changed) > _MOST_PARTS:
         return [(path, new)]
-    return [
-        change
-        for label in changed
-        for change in (
-            narrowed(path + label, before[label], after[label])
-            if label in before
-            else [(path + label, after[label])]
-        )
-    ]
+    return [change for label in changed for change in narrowed(path + label, before.get(label), after[label])]
 
 
 def plain(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from broker.recording.model import YIELD, Recording
+from broker.recording.model import YIELD, Change, Recording
 from broker.redaction.names import Hint, path_hint
 from broker.redaction.redactor import Redactor
 
@@ -43,15 +43,12 @@ def _rewrite(recording: Recording, mask: Callable[[str, str], str]) -> None:
     for call in recording.calls:
         # What `read_password` returns is as secret as a variable of that name.
         name = call.function.name
-        call.arguments = [(pair, mask(pair, text)) for pair, text in call.arguments]
+        call.arguments = [(argument, mask(argument, text)) for argument, text in call.arguments]
         call.result = call.result and mask(name if call.outcome == "returned" else "", call.result)
         call.thread = call.thread and mask("", call.thread)
         for step in call.steps:
             step.error = step.error and mask("", step.error)
             step.changes = [
-                change._replace(
-                    path=path(change.path),
-                    text=mask(name if change.path == YIELD else change.path, change.text),
-                )
-                for change in step.changes
+                Change(order, path(changed), mask(name if changed == YIELD else changed, text))
+                for order, changed, text in step.changes
             ]

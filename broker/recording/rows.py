@@ -7,7 +7,7 @@ from typing import Literal
 from broker.recording.model import RECEIVERS, Call, Named, Outcome, Recording
 
 # A tree omits a longer `self` or `this`, which would fill most of every line.
-_SMALL_RECEIVER = 30
+_SHORT = 30
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,10 @@ class Row:
         return len("".join([*filter(None, texts), *named]).encode(errors="replace")) + 2 * self.depth + 28
 
 
+def size_of(rows: Iterable[Row]) -> int:
+    return sum(row.size for row in rows)
+
+
 def note(text: str, depth: int = 0) -> Row:
     return Row("note", depth, note=text)
 
@@ -63,11 +67,7 @@ def bindings(named: Iterable[Named], each: int = 240, in_all: int = 600) -> tupl
 def call_row(call: Call, depth: int = 0, *, is_brief: bool = True, remark: str | None = None) -> Row:
     arguments = call.arguments
     if is_brief:
-        arguments = [
-            argument
-            for argument in arguments
-            if argument[0] not in RECEIVERS or len(argument[1]) <= _SMALL_RECEIVER
-        ]
+        arguments = [(name, text) for name, text in arguments if name not in RECEIVERS or len(text) <= _SHORT]
     result = call.result and clipped(call.result, 100 if is_brief and call.outcome == "returned" else 240)
     return Row(
         "call",

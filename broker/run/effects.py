@@ -44,7 +44,7 @@ class SendPause:
 
 @dataclass(frozen=True)
 class Disconnect:
-    """Say goodbye to an adapter that has terminated. Leads to `Closed`."""
+    """Send `disconnect` to an adapter that has terminated. Leads to `Closed`."""
 
     target: str
 
@@ -87,7 +87,7 @@ class ReadFailure:
 
 @dataclass(frozen=True)
 class ReportDeadAdapter:
-    """Read the adapter's last words. Leads to `Aborted`."""
+    """Read the end of the adapter's stderr. Leads to `Aborted`."""
 
     name: str
 

@@ -7,7 +7,7 @@ from broker.adapters.model import Position
 from broker.auth.identity import Caller
 from broker.dap.codec import Message
 from broker.run.effects import Timer
-from broker.run.state import Debugger, Exited, Failed, Identity, Move, State, Stop, TargetState, ThreadId
+from broker.run.state import Debugger, Identity, Move, Over, State, Stop, TargetState, ThreadId
 from broker.sandboxes.spawned import Exit
 
 # From the session.
@@ -28,7 +28,7 @@ class Launched:
 
 @dataclass(frozen=True)
 class Aborted:
-    outcome: Exited | Failed
+    outcome: Over
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from broker.run.state import (
     Failed,
     Launching,
     Live,
+    Moving,
     Processes,
     Running,
     Stoppable,
@@ -115,7 +116,7 @@ def _close(state: Live, target: TargetState, problem: str | None) -> Transition:
     known = state.processes
     is_vital = known.is_vital(target)
     if problem and (is_vital or status_of(state) == "starting"):
-        return Failed(f"the debugger broke down: {problem}"), [Release()]
+        return _fail(f"the debugger broke down: {problem}")
     effects: list[Effect] = []
     if problem:
         effects.append(Note(f"{target.identity.title} is no longer debugged: {problem}"))
@@ -124,10 +125,7 @@ def _close(state: Live, target: TargetState, problem: str | None) -> Transition:
         effects.append(replace(_AWAIT_EXIT, target=target))
     elif not isinstance(state, Draining) and (doing := stops.doing(state, target.key)):
         effects.append(Note(f"{target.identity.title} ended while it was {doing}"))
-    closed = TargetState(
-        target.key, target.can_stop, target.runs_in_program, target.identity,
-        is_terminated=target.is_terminated, is_closed=True,
-    )  # fmt: skip
+    closed = replace(target, activity=Moving(), hold=None, is_closed=True)
     targets = enumerate(known.with_target(closed).targets)
     kept = (other for index, other in targets if index < _MOST_CLOSED_TARGETS_KEPT or not other.is_closed)
     state = _with(state, replace(known, targets=tuple(kept)))
@@ -140,10 +138,8 @@ def _check_for_end(state: Live, effects: list[Effect]) -> Transition:
     if isinstance(state, Draining):
         return state, [*effects, ReadFailure()] if _is_drained(state) else effects
     if known.exit is None:
-        is_adapter_lost = known.adapter_has_exited and not any(
-            target.is_terminated for target in known.targets
-        )
-        return state, [*effects, _AWAIT_EXIT] if is_adapter_lost else effects
+        is_orderly = any(target.is_terminated for target in known.targets)
+        return state, [*effects, _AWAIT_EXIT] if known.adapter_has_exited and not is_orderly else effects
     if known.survivors and not known.exit.signal:
         return state, [*effects, _AWAIT_CHILDREN]
     draining = Draining(state, known.exit)
@@ -164,10 +160,8 @@ def _finish(state: Draining, failure: str | None) -> Transition:
     known, exit = state.processes, state.exit
     outside = [target for target in known.targets if not target.runs_in_program]
     if exit.signal == _TRAP and any(target.is_closed and not target.is_terminated for target in outside):
-        name = known.debugger.name
-        return Failed(f"its debugger, {name}, ended, and the program died at a breakpoint that it left"), [
-            Release()
-        ]
+        died = "the program died at a breakpoint that it left"
+        return _fail(f"its debugger, {known.debugger.name}, ended, and {died}")
     if not failure and not exit.signal and not known.was_debugged:
         failure = f"the program exited {exit} before it could be debugged"
     return (Failed(failure, exit) if failure else Exited(str(exit), exit)), [Release()]
@@ -195,10 +189,10 @@ def _await_debugger(state: Launching, seen: events.TimedOut) -> Transition:
     is_at_work = seen.is_busy or seen.output_bytes > state.output_bytes
     waited, idle = state.seconds_waited + 1, 0 if is_at_work else state.seconds_idle + 1
     if idle >= _MOST_IDLE_SECONDS:
-        return Failed(f"the debugger did not connect in {idle} s"), [Release()]
+        return _fail(f"the debugger did not connect in {idle} s")
     if waited >= state.seconds_allowed:
         limit = f"{state.seconds_allowed:g} s (BROKER_INSTALL_SECONDS)"
-        return Failed(f"the debugger did not connect in {limit}"), [Release()]
+        return _fail(f"the debugger did not connect in {limit}")
     state = replace(state, seconds_waited=waited, seconds_idle=idle, output_bytes=seen.output_bytes)
     return state, [_AWAIT_DEBUGGER]
 
@@ -213,12 +207,15 @@ def _lose_debugger(state: Stoppable, target: TargetState | None) -> Transition:
     if target and known.debugger.is_optional and not known.adapter_has_exited:
         if any(map(known.is_main, known.connected)):  # it has connected again, as after an `exec`
             return state, []
-        note = Note(
-            f"{target.identity.title} closed its debugger's connection, and runs on without breakpoints"
-        )
-        return state, [note, MarkUnwatched("the program closed its debugger's connection")]
+        closed = "closed its debugger's connection"
+        note = Note(f"{target.identity.title} {closed}, and runs on without breakpoints")
+        return state, [note, MarkUnwatched(f"the program {closed}")]
     return state, [ReportDeadAdapter(known.debugger.name)]
 
 
 def _with(state: Live, processes: Processes) -> Live:
     return within(state, lambda inner: (replace(inner, processes=processes), []))[0]
+
+
+def _fail(detail: str) -> Transition:
+    return Failed(detail), [Release()]

@@ -53,7 +53,7 @@ class Backend(Protocol):
     async def names(self) -> set[str]:
         """This deployment's sandboxes, leftovers included. Raises rather than guess."""
 
-    async def neighbour(self, name: str) -> AttachedContainer | None:
+    async def find_container(self, name: str) -> AttachedContainer | None:
         """Returns the running container of that name, or None."""
 
 

@@ -47,12 +47,7 @@ class ProcessBackend:
             "debuggee": str(PACKAGE / "languages/python/debuggee"),
             "uv": uv.find_uv_bin(),
         }
-        self.supervisor: tuple[str, ...] = (
-            sys.executable,
-            "-I",
-            "-S",
-            str(PACKAGE / "supervisor" / "__main__.py"),
-        )
+        self.supervisor: tuple[str, ...] = (sys.executable, "-I", "-S", f"{PACKAGE}/supervisor/__main__.py")
 
     async def start(self, name: str, image: Image, verifier: str) -> Channel:
         try:
@@ -76,7 +71,7 @@ class ProcessBackend:
     async def names(self) -> set[str]:
         return {path.name for path in self._root.glob("*")} if self._is_ours() else set()
 
-    async def neighbour(self, name: str) -> AttachedContainer | None:
+    async def find_container(self, name: str) -> AttachedContainer | None:
         return None
 
     def _is_ours(self) -> bool:

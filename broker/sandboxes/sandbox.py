@@ -9,7 +9,7 @@ from typing import IO
 
 from broker.errors import Unavailable
 from broker.link.client import Link, SupervisorError
-from broker.link.frames import MAX_PAYLOAD_BYTES
+from broker.link.frames import MAX_PAYLOAD_BYTES, payloads
 from broker.sandboxes.spawned import run_to_end
 
 FILES_PER_REQUEST = 500
@@ -42,19 +42,15 @@ class Sandbox:
         """Returns the file's path."""
         offset, pending = 0, iter(chunks)
         while (chunk := await asyncio.to_thread(next, pending, None)) is not None:
-            for start in range(0, max(len(chunk), 1), MAX_PAYLOAD_BYTES):
-                part = chunk[start : start + MAX_PAYLOAD_BYTES]
+            for part in payloads(chunk) or [b""]:
                 entry = {"path": name, "offset": offset, "size": len(part)}
                 await self.link.request("write_scratch", part, entries=[entry])
                 offset += len(part)
         return f"{self.scratch}/{name}"
 
     async def list_scratch(self, folder: str) -> list[str]:
-        return (
-            (await self.link.request("list_scratch", path=folder))
-            .payload.decode(errors="replace")
-            .split("\n")
-        )
+        listing = await self.link.request("list_scratch", path=folder)
+        return listing.payload.decode(errors="replace").split("\n")
 
     async def remove_scratch(self, name: str) -> None:
         await self.link.request("remove_scratch", path=name)

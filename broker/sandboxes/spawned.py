@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from broker.errors import InvalidRequest, LimitExceeded, WrongState
 from broker.link.client import Link, LinkLost, SupervisorError
-from broker.link.frames import MAX_PAYLOAD_BYTES, Header
+from broker.link.frames import Header, payloads
 
 _CAUSES = {
     "memory": "the sandbox ran out of memory (BROKER_SANDBOX_MEMORY_BYTES)",
@@ -75,17 +75,10 @@ class Process:
         A template of None unsets its variable.
         With `errors_to`, stderr goes to that file, and stdout is left for a protocol.
         """
-        templates: Header = {"env_templates": env_templates, "word_templates": word_templates}
+        fields: Header = {"argv": argv, "cwd": cwd, "env": dict(env), "errors_to": errors_to}
+        fields |= {"env_templates": env_templates, "word_templates": word_templates}
         try:
-            reply = await self._link.request(
-                "spawn",
-                stream=self.stream,
-                argv=argv,
-                cwd=cwd,
-                env=dict(env),
-                errors_to=errors_to,
-                **templates,
-            )
+            reply = await self._link.request("spawn", stream=self.stream, **fields)
         except SupervisorError as error:
             if error.kind == "ENOENT" and argv[0] in str(error):
                 raise InvalidRequest(
@@ -95,10 +88,9 @@ class Process:
         self.pid = int(reply.header["pid"])
 
     async def write(self, text: str, *, then_close: bool) -> None:
-        data = text.encode(errors="replace")
         try:
-            for start in range(0, len(data), MAX_PAYLOAD_BYTES):
-                await self._link.request("write", data[start : start + MAX_PAYLOAD_BYTES], stream=self.stream)
+            for part in payloads(text.encode(errors="replace")):
+                await self._link.request("write", part, stream=self.stream)
         except SupervisorError as error:
             if error.kind == "BufferError":
                 raise LimitExceeded(f"The program is not reading: {error}. Resume it first.") from None

@@ -38,7 +38,7 @@ class ActivityLog:
         self.last = 0
         self._redactor = redactor
         self._kept: deque[Action] = deque(maxlen=_MOST_KEPT)
-        self._told = {Party(owner, in_editor=False): 0}
+        self._seen = {Party(owner, in_editor=False): 0}
 
     def add(self, by: Party, text: str, effect: Effect | None) -> None:
         self.last = max(self.last + 1, time.time_ns() // 1000)
@@ -51,9 +51,9 @@ class ActivityLog:
             self._shown(action) for action in self._kept if action.number > after and action.by != party
         )
 
-    def tell(self, party: Party) -> tuple[Action, ...]:
+    def take_new(self, party: Party) -> tuple[Action, ...]:
         """Returns others' actions since this party last asked. A guest gets none on their first call."""
-        after, self._told[party] = self._told.get(party, self.last), self.last
+        after, self._seen[party] = self._seen.get(party, self.last), self.last
         return self.of_others(party, after)
 
     def _shown(self, action: Action) -> Action:

@@ -97,9 +97,7 @@ class Sessions:
             # Failed sessions are skipped, so that a retry that works needs no `session` argument.
             candidates = [session for session in mine if session.run.status != "failed"] or mine or shared
             if prefer_live:
-                candidates = [
-                    candidate for candidate in candidates if not candidate.run.is_over
-                ] or candidates
+                candidates = [session for session in candidates if not session.run.is_over] or candidates
             if len(candidates) > 1:
                 raise InvalidRequest(f"Say which `session`: {_listed(mine or shared)}")
             if not candidates:
@@ -123,13 +121,13 @@ class Sessions:
             return "and the session is closed"
         self._ending[session.id] = session.owner.name, reason
         session.run.end(Exited(f"because {reason}"))
-        letting_go = self._tasks.spawn(session.detach(by))
+        detaching = self._tasks.spawn(session.detach(by))
         self._tasks.spawn(session.close())
         try:
             await session.trail.ending(by, reason)
             with suppress(Unavailable):
                 await asyncio.to_thread(self._records.close, session.id, reason)
-            return await asyncio.shield(letting_go)
+            return await asyncio.shield(detaching)
         finally:
             self._ending.pop(session.id, None)
 

@@ -179,11 +179,9 @@ def _with_changes(
     if len(seen) > _FRAMES_REMEMBERED:
         del seen[next(iter(seen))]
     earlier = stop.earlier_locals
+    changed = {item.name for item in variables if earlier.get(item.name, item.value) != item.value}
     return [
-        replace(variable, previous=earlier[variable.name])
-        if earlier.get(variable.name, variable.value) != variable.value
-        else variable
-        for variable in variables
+        replace(item, previous=earlier[item.name]) if item.name in changed else item for item in variables
     ]
 
 

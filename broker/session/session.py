@@ -36,7 +36,6 @@ from broker.session.activity import ActivityLog
 from broker.session.serving import ServerWatch
 from broker.sources import Sources
 from broker.supervisor.detach import DetachStep
-from broker.syntax.files import parse
 from broker.tasks import Tasks, within
 
 log = structlog.get_logger()
@@ -84,13 +83,7 @@ class Session:
     outlives_broker = True
 
     def __init__(
-        self,
-        id: str,
-        owner: Caller,
-        client: Client,
-        launch: Launch,
-        facilities: Facilities,
-        history: History,
+        self, id: str, owner: Caller, client: Client, launch: Launch, facilities: Facilities, history: History
     ) -> None:
         self.id = id
         self.owner = owner
@@ -251,16 +244,12 @@ class Session:
 
     def _new_run(self, number: int, launch: Launch, state: State) -> Run:
         on_reconnect = partial(self.recover, "the link to its sandbox broke")
-        parts = SessionParts(
-            self.owner,
-            self.breakpoints,
-            self.trail,
-            self._settings,
-            self._changed.set,
-            on_reconnect,
-            self._saver,
-        )
+        hooks = self._changed.set, on_reconnect, self._saver
+        parts = SessionParts(self.owner, self.breakpoints, self.trail, self._settings, *hooks)
         return Run(number, launch, parts, state)
+
+    def _requester(self, run: Run) -> Requester:
+        return Requester(self.owner, self.trail, run.progress)
 
     def _saver(self, run: Run, link: Link) -> StateSaver:
         def state() -> Json:
@@ -274,10 +263,7 @@ class Session:
         return StateSaver(link, self._facilities.sealer.within(self.id), state)
 
     async def _recover(self, run: Run, cause: str) -> None:
-        requester, seal = (
-            Requester(self.owner, self.trail, run.progress),
-            self._facilities.sealer.within(self.id),
-        )
+        requester, seal = self._requester(run), self._facilities.sealer.within(self.id)
         what = "recorded" if run.launch.record else "started"
         failure: str | None = f"{cause} while it was being {what}. Call restart_debugging."
         async with self._preparing:
@@ -328,7 +314,7 @@ class Session:
             run.end(Failed("the broker met an internal error; its log has the details"))
 
     async def _prepare_and_launch(self, run: Run) -> None:
-        launch, requester = run.launch, Requester(self.owner, self.trail, run.progress)
+        launch, requester = run.launch, self._requester(run)
         snapshot = await launch.workspace.snapshot(requester, launch.named_files)
         plan = await asyncio.to_thread(make_plan, launch, snapshot, self._settings)
         for note in plan.notes:
@@ -340,14 +326,14 @@ class Session:
         run.progress("waiting for other starts")
         async with self._admission.turn(self.owner.name):
             ready = await self._provisioner.prepare(plan, recipe, requester)
-            await self._launch(run, plan, ready, requester)
+            await self._launch(run, plan, ready)
             await run.wait_while("starting")
         self.on_launched()
         await run.wait_while("running")
         self._provisioner.expect_next_run(self.owner.name, plan, ready)
 
-    async def _launch(self, run: Run, plan: Plan, ready: Ready, requester: Requester) -> None:
-        ready = await self._provisioner.build(plan, ready, requester, run.output.append)
+    async def _launch(self, run: Run, plan: Plan, ready: Ready) -> None:
+        ready = await self._provisioner.build(plan, ready, self._requester(run), run.output.append)
         run.output_mark = run.output_reported = run.output.total
         sources = Sources(ready.sandbox, plan.snapshot, plan.language, self.redactor)
         await self.breakpoints.begin_run(sources)
@@ -357,8 +343,15 @@ class Session:
             run.note(note)
         if plan.launch.record:
             await self._record(run, plan, ready, sources)
-        elif plan.launch.stop_on_entry and plan.language.is_entered_by_breakpoint:
-            await self._stop_at_first_statement(run, plan, sources)
+        elif plan.launch.stop_on_entry and plan.language.find_entry:
+            path = plan.project.entry.path or ""
+            lines = source.lines if path and (source := await sources.find(path)) else []
+            if line := await asyncio.to_thread(plan.language.find_entry, path, lines):
+                await self.breakpoints.run_until(f"{path}:{line}", sources, "entry")
+            else:
+                run.note(
+                    "stop_on_entry needs a `program` with a statement at its top level; set a breakpoint"
+                )
         if not run.is_over:
             await run.start(plan, ready, sources, self._facilities.replica)
 
@@ -374,23 +367,12 @@ class Session:
         if self.breakpoints.are_set_aside or plan.launch.stop_on_entry:
             run.note("a recorded run does not stop; to use breakpoints, restart_debugging with record=[]")
 
-    async def _stop_at_first_statement(self, run: Run, plan: Plan, sources: Sources) -> None:
-        path = plan.project.entry.path or ""
-        source = await sources.find(path) if path else None
-        parsed = (await asyncio.to_thread(parse, {path: source.lines if source else []}))[path]
-        if parsed.first_statement:
-            await self.breakpoints.run_until(f"{path}:{parsed.first_statement}", sources, "entry")
-        else:
-            run.note("stop_on_entry needs a `program` with a statement at its top level; set a breakpoint")
-
     def _on_sandbox_lost(self, reason: str) -> None:
-        self._recoveries = [*self._recoveries, time.monotonic()][-_MOST_RECOVERIES_A_MINUTE - 1 :]
-        is_flapping = (
-            len(self._recoveries) > _MOST_RECOVERIES_A_MINUTE and self._recoveries[0] > time.monotonic() - 60
-        )
+        now = time.monotonic()
+        self._recoveries = [*(then for then in self._recoveries if then > now - 60), now]
         if reason == SUPERSEDED:
             self.on_superseded()
-        elif is_flapping:
+        elif len(self._recoveries) > _MOST_RECOVERIES_A_MINUTE:
             self.run.end(Failed(f"the sandbox is gone: {reason}. restart_debugging makes a new one."))
         elif not self._has_left:
             self.run.dispatch(LinkLost(reason))

@@ -27,7 +27,7 @@ def main() -> None:
     if "authority" in options:
         from broker.supervisor import pod
 
-        pod.settle_in(folders.values())
+        pod.prepare(folders.values())
         supervisor.listener.open_socket(_on_any_address(options["port"]), pod.ciphers(options["authority"]))
     elif "port" in options:
         supervisor.listener.open_socket(socket.create_server(("", options["port"])))

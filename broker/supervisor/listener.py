@@ -85,9 +85,9 @@ class Listener:
             return
         if peer.family != socket.AF_UNIX:
             peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        strangers = [connection for connection in self._connections if connection is not self._broker]
-        if len(strangers) >= _MOST_UNAUTHENTICATED:
-            self._drop(strangers[0])
+        waiting = [connection for connection in self._connections if connection is not self._broker]
+        if len(waiting) >= _MOST_UNAUTHENTICATED:
+            self._drop(waiting[0])
         self._add(os.dup(peer.fileno()), peer.detach(), ciphers() if ciphers else None)
 
     def _add(self, read_fd: int, write_fd: int, cipher: "Cipher | None" = None) -> None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 IDENTITY_VARIABLE = "SANDBOX_IDENTITY"
 
 
-def settle_in(folders: Iterable[Path]) -> None:
+def prepare(folders: Iterable[Path]) -> None:
     # A volume's top folder is owned by root and world-writable, so git and Ruby refuse to work in it.
     for folder in folders:
         folder.mkdir(exist_ok=True)

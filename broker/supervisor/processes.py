@@ -123,7 +123,7 @@ def descendants(root: int | None = None) -> list[int]:
     return found
 
 
-def strangers() -> list[tuple[int, str]]:
+def other_processes() -> list[tuple[int, str]]:
     """In a sidecar, returns the pid and name of each process that is not the sandbox's own."""
     own, found = {os.getpid(), *descendants()}, []
     for pid in sorted({pid for pid, _ in parents()} - own):

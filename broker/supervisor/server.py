@@ -18,7 +18,7 @@ from broker.supervisor import files, probes
 from broker.supervisor.detach import DetachStep
 from broker.supervisor.listener import Listener
 from broker.supervisor.loop import Loop
-from broker.supervisor.processes import Processes, descendants, strangers
+from broker.supervisor.processes import Processes, descendants, other_processes
 from broker.supervisor.state_store import StateStore
 from broker.supervisor.streams import Stream
 from broker.supervisor.watch import Watch
@@ -56,7 +56,7 @@ class Supervisor:
         self._over_disk_limit = False
         self._stopping = False
         self._silence_seconds = config.silence_seconds
-        self._depends_on_link = False
+        self._exits_with_link = False
         self._detach_messages: dict[str, list[DetachStep]] = {}
         self._all_confirmed = True
         self.listener = Listener(self._loop, config.verifier, self._serve)
@@ -77,21 +77,21 @@ class Supervisor:
             "find": lambda ask, _: LinkFrame({"paths": files.find(config.home, ask["ending"])}),
             "spawn": self._spawn,
             "kill": lambda ask, _: self._kill_all(spare=ask.get("spare")),
-            "depend": self._depend,
+            "exit_with_link": self._exit_with_link,
             "detach_message": self._update_detach_message,
-            "part": lambda _, __: LinkFrame({"is_confirmed": self._part(*self._detach_messages)}),
-            "strangers": lambda _, __: LinkFrame({"processes": strangers()}),
+            "detach": lambda _, __: LinkFrame({"is_confirmed": self._detach(*self._detach_messages)}),
+            "other_processes": lambda _, __: LinkFrame({"processes": other_processes()}),
             "listen": self._listen,
             "dial": self._dial,
             "probe": self._probe,
-            "weigh": self._weigh,
+            "measure_memory": self._measure_memory,
             "signal": lambda ask, _: self._processes.send(ask["pid"], signal.Signals[ask["name"]]),
             "write": lambda ask, data: LinkFrame({"unsent": self._streams[ask["stream"]].write(data)}),
             "end_input": lambda ask, _: self._streams[ask["stream"]].end_input(),
             "ack": self._acknowledge,
-            "keep": lambda _, __: None,
-            "recall": lambda _, __: LinkFrame(
-                {"streams": [*self._streams, *self._listeners]}, self._state_store.memos()
+            "save_state": lambda _, __: None,
+            "read_state": lambda _, __: LinkFrame(
+                {"streams": [*self._streams, *self._listeners]}, self._state_store.parts()
             ),
             "journal": lambda _, __: self._state_store.journal(),
             "replay": lambda ask, _: self._streams[ask["stream"]].replay(),
@@ -106,7 +106,7 @@ class Supervisor:
                 self._loop.run_once(_TICK_SECONDS)
                 if time.monotonic() - self.listener.last_heard > self._silence_seconds:
                     break
-                if self._depends_on_link and not self.listener.has_broker:
+                if self._exits_with_link and not self.listener.has_broker:
                     break
                 if self._over_disk_limit:
                     self._over_disk_limit = False
@@ -116,17 +116,17 @@ class Supervisor:
 
     def _kill_all(self, cause: str | None = None, spare: int | None = None) -> None:
         # Detach first, since a killed debugger leaves its breakpoints in the program.
-        self._part(*self._detach_messages)
+        self._detach(*self._detach_messages)
         self._processes.kill_all(cause, spare)
 
-    def _depend(self, ask: Header, _: bytes) -> None:
+    def _exit_with_link(self, ask: Header, _: bytes) -> None:
         """Makes the supervisor exit when this link closes or falls silent, without awaiting a new broker."""
-        self._silence_seconds, self._depends_on_link = ask["seconds"], True
+        self._silence_seconds, self._exits_with_link = ask["seconds"], True
 
     def _update_detach_message(self, ask: Header, _: bytes) -> None:
         self._detach_messages[ask["stream"]] = [DetachStep(*step) for step in ask["steps"]]
 
-    def _part(self, *names: str) -> bool:
+    def _detach(self, *names: str) -> bool:
         """Sends these streams' detach messages. Returns whether every one so far was confirmed."""
         for name in names:
             if (steps := self._detach_messages.pop(name, None)) and (stream := self._streams.get(name)):
@@ -165,8 +165,8 @@ class Supervisor:
 
     def _serve(self, request: LinkFrame) -> None:
         try:
-            if change := request.header.get("keep"):
-                self._state_store.keep(change)
+            if change := request.header.get("state"):
+                self._state_store.save(change)
             reply = self._operations[request.header["op"]](*request) or LinkFrame({})
         except OSError as error:
             kind = errno.errorcode.get(error.errno or 0, type(error).__name__)
@@ -221,30 +221,23 @@ class Supervisor:
                 env[variable] = _fill(template, env)
         argv = [_fill(word, env) if word in ask.get("word_templates", []) else word for word in ask["argv"]]
         pid, output, stdin = self._processes.spawn(argv, ask["cwd"], env, ask.get("errors_to"), on_exit)
-        if ask.get("errors_to"):
-            self._streams[name] = Stream(self._loop, self.listener, name, output, stdin, self._drain_outputs)
-        else:
-            self._streams[name] = self._outputs[name] = Stream(
-                self._loop, self.listener, name, output, stdin, None
-            )
+        before_relay = self._drain_outputs if ask.get("errors_to") else None
+        self._streams[name] = Stream(self._loop, self.listener, name, output, stdin, before_relay)
+        if not before_relay:
+            self._outputs[name] = self._streams[name]
         return LinkFrame({"pid": pid})
 
     def _probe(self, ask: Header, _: bytes) -> LinkFrame:
         pipe = self._streams[ask["stream"]].empty_input()
         pids = descendants()
-        return LinkFrame(
-            {
-                "wants_input": pipe is not None and probes.is_reading(pids, pipe),
-                "ports": probes.listening_ports(pids),
-                "is_busy": probes.is_busy(pids),
-            }
-        )
+        wants_input, ports = pipe is not None and probes.is_reading(pids, pipe), probes.listening_ports(pids)
+        return LinkFrame({"wants_input": wants_input, "ports": ports, "is_busy": probes.is_busy(pids)})
 
-    def _weigh(self, ask: Header, _: bytes) -> LinkFrame:
+    def _measure_memory(self, ask: Header, _: bytes) -> LinkFrame:
         """Measures the memory of one process, or of all of them including the supervisor."""
         pids = [ask["pid"]] if ask["pid"] else descendants()
-        weighed = pids if ask["pid"] else [*pids, os.getpid()]
-        return LinkFrame({"bytes": probes.resident_bytes(weighed), "is_busy": probes.is_busy(pids)})
+        measured = pids if ask["pid"] else [*pids, os.getpid()]
+        return LinkFrame({"bytes": probes.resident_bytes(measured), "is_busy": probes.is_busy(pids)})
 
     def _listen(self, ask: Header, _: bytes) -> LinkFrame:
         """Listens on loopback at `port`, or else any free port. With no `port`, uses a Unix socket."""
@@ -298,7 +291,7 @@ class Supervisor:
             output.drain()
 
     def _close(self, ask: Header, _: bytes) -> None:
-        self._part(ask["stream"])
+        self._detach(ask["stream"])
         self._outputs.pop(ask["stream"], None)
         if stream := self._streams.pop(ask["stream"], None):
             stream.close()

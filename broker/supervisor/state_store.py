@@ -10,15 +10,15 @@ from broker.supervisor.streams import Stream
 class StateStore:
     def __init__(self, streams: Mapping[str, Stream]) -> None:
         self._streams = streams
-        self._memos: dict[str, str] = {}
+        self._parts: dict[str, str] = {}
         self._journal = bytearray()
         self._dropped = 0
 
-    def keep(self, change: Header) -> None:
+    def save(self, change: Header) -> None:
         """Applies a save. A journal piece is text, or an offset up to which to copy the output stream."""
         if "dropped" in change:  # a new run
-            self._memos, self._journal, self._dropped = {}, bytearray(), change["dropped"]
-        self._memos.update(change["memos"])
+            self._parts, self._journal, self._dropped = {}, bytearray(), change["dropped"]
+        self._parts.update(change["parts"])
         output = self._streams.get(change["output"])
         for piece in change["journal"]:
             if isinstance(piece, str):
@@ -32,8 +32,8 @@ class StateStore:
             if stream := self._streams.get(name):
                 stream.acknowledge(offset)
 
-    def memos(self) -> bytes:
-        return json.dumps(self._memos).encode()
+    def parts(self) -> bytes:
+        return json.dumps(self._parts).encode()
 
     def journal(self) -> LinkFrame:
         return LinkFrame({"dropped": self._dropped}, bytes(self._journal))

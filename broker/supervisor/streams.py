@@ -16,13 +16,7 @@ class Stream:
     """Keeps what the broker has not acknowledged, so that a new link can be given it again."""
 
     def __init__(
-        self,
-        loop: Loop,
-        listener: Listener,
-        name: str,
-        read_fd: int,
-        write_fd: int,
-        before_relay: Callback | None,
+        self, loop: Loop, listener: Listener, name: str, read_fd: int, write_fd: int, before: Callback | None
     ) -> None:
         os.set_blocking(read_fd, False)
         self._loop = loop
@@ -30,7 +24,7 @@ class Stream:
         self._name = name
         self._read_fd: int | None = read_fd
         self._sink = Sink(loop, write_fd)
-        self._before_relay = before_relay
+        self._before_relay = before
         self._epoch = listener.epoch
         self._acknowledged = 0
         self._unacknowledged = bytearray()

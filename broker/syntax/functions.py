@@ -12,6 +12,7 @@ _BLOCKS = ("block", "statement_block", "compound_statement", "constructor_body",
 _LISTS = (*_BLOCKS, "statement_list", "body_statement", "block_body", "arrow_expression_clause")
 # These declarations run no code in place, so a breakpoint there would move into their bodies.
 _HOISTED = ("function_declaration", "generator_function_declaration", "function_item")
+_MAY_HAVE_NO_BODY = ("lambda_literal", "method", "singleton_method", "block", "do_block")
 _PARAMETERS = ("function_value_parameters", "lambda_parameters")
 # JavaScript names a function after what it is assigned to. For each such node, the field with the name.
 _NAMED_BY = {
@@ -36,13 +37,8 @@ def describe(node: Node, source: bytes) -> Function | None:
         return None
     declarator = _declarator(node)
     name = declarator.child_by_field_name("declarator") if declarator else _name(node)
-    holders = [
-        name,
-        *(
-            _name(ancestor) or _assigned_name(ancestor)
-            for ancestor in islice(ancestors(node.parent), _DEEPEST_OWNER)
-        ),
-    ]
+    above = islice(ancestors(node.parent), _DEEPEST_OWNER)
+    holders = [name, *(_name(ancestor) or _assigned_name(ancestor) for ancestor in above)]
     owners = frozenset(
         text(part) for holder in holders if holder for part in descendants(holder) if not part.children
     )
@@ -65,18 +61,8 @@ def describe(node: Node, source: bytes) -> Function | None:
 def _first_statement(function: Node) -> int | None:
     """Return the first statement's row, or the closing brace's if the body is empty."""
     body = function.child_by_field_name("body")
-    if body is None and function.type in (
-        "lambda_literal",
-        "method",
-        "singleton_method",
-        "block",
-        "do_block",
-    ):
-        own = [
-            child
-            for child in function.named_children
-            if child.type not in _PARAMETERS and not is_comment(child)
-        ]
+    if body is None and function.type in _MAY_HAVE_NO_BODY:
+        own = [node for node in function.named_children if not (node.type in _PARAMETERS or is_comment(node))]
         return own[0].start_point[0] if own and function.type == "lambda_literal" else function.end_point[0]
     body = body or next((child for child in function.named_children if child.type in _BLOCKS), None)
     while body and body.type in _LISTS:

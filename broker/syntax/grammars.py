@@ -73,8 +73,8 @@ def descendants(node: Node) -> Iterator[Node]:
     """Yield the node, then its descendants in source order."""
     pending = [node]
     while pending:
-        yield (each := pending.pop())
-        pending += reversed(each.children)
+        yield (node := pending.pop())
+        pending += reversed(node.children)
 
 
 def is_comment(node: Node) -> bool:

@@ -28,29 +28,15 @@ async def attach_with(call: Call, request: requests.Attach, saved_list: str | No
     allowed = await permit(broker.facilities, workspace.name, wanted)
     wanted = replace(wanted, identity=identity_of(allowed))
     _require_free(call, wanted)
-    launch = Launch(
-        workspace,
-        configuration=None,
-        kind="program",
-        words=(),
-        language=language,
-        image=None,
-        args=(),
-        cwd=None,
-        env={},
-        stdin=None,
-        watch=(),
-        # A service's own errors must not freeze it.
-        exceptions="none",
-        stop_on_entry=False,
-        attachment=wanted,
+    # A service's own errors must not freeze it.
+    await starting.open_session(
+        call, Launch(workspace, language=language, exceptions="none", attachment=wanted)
     )
-    await starting.open_session(call, launch)
     session = call.session
     assert isinstance(session, AttachedSession)
     if saved_list is not None:
         await saved_breakpoints.follow(call, saved_list)
-    session.start([breakpoint_request.spec() for breakpoint_request in request.breakpoints])
+    session.start([point.spec() for point in request.breakpoints])
     await session.attached(call.seconds(None, broker.settings.wait_seconds))
     report = await call.wait_and_report(0, has_moved=False)
     if session.run.status == "failed":  # an attached session cannot be restarted
@@ -60,13 +46,8 @@ async def attach_with(call: Call, request: requests.Attach, saved_list: str | No
 
 
 def _attachment(request: requests.Attach) -> Attachment:
-    named: dict[Kind, str | None] = {
-        "address": request.address,
-        "container": request.container,
-        "pod": request.pod,
-        "core_file": request.core_file,
-    }
-    given = [(kind, name.strip()) for kind, name in named.items() if name and name.strip()]
+    kinds: tuple[Kind, ...] = ("address", "container", "pod", "core_file")
+    given = [(kind, name) for kind in kinds if (name := (getattr(request, kind) or "").strip())]
     if not given and request.pid:
         given = [("pid", str(request.pid))]
     if len(given) != 1:

@@ -17,7 +17,7 @@ async def set_breakpoints(call: Call, request: requests.SetBreakpoints) -> Break
     # A guest's conditions are audited now, since the broker may later evaluate them in the owner's name.
     code = "\n".join(request.code()) if call.caller.name != session.owner.name else ""
     async with session.trail.attempt(call.caller, "set_breakpoints", code) if code else nullcontext():
-        specs = [breakpoint_request.spec() for breakpoint_request in request.breakpoints]
+        specs = [point.spec() for point in request.breakpoints]
         ids, groups, notes = await session.breakpoints.put(specs, sources)
     session.trail.note(call.caller, "set_breakpoints", "ok", ids=ids)
     await session.run.send_breakpoints(call.caller, groups)

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from broker.errors import NotFound
-from broker.recording.finding import find_call, find_function
 from broker.recording.lines import heading
 from broker.recording.model import Call as RecordedCall
-from broker.recording.model import Recording, Step
+from broker.recording.model import Step
 from broker.recording.rows import Row, bindings, call_row, without_values
 from broker.replies import RecordingPage
 from broker.store.schema import recordings as stored
@@ -61,7 +59,7 @@ class Branches:
 
 
 @dataclass(frozen=True)
-class Turn:
+class Ancestor:
     """One call on the way down to another, and its place among its caller's."""
 
     function: str
@@ -80,7 +78,7 @@ class Statement:
 @dataclass(frozen=True)
 class Statements:
     heading: Row
-    path: tuple[Turn, ...]
+    path: tuple[Ancestor, ...]
     statements: tuple[Statement, ...]
     start: int
     total: int
@@ -118,12 +116,9 @@ async def look_at_calls(call: Call, request: QueryRecording) -> Branches:
     label, recording = await recordings.open_recording(call, request, "calls")
 
     def read() -> Branches:
-        calls = _chosen(recording, request).callees if request.function else recording.roots
+        calls = recordings.chosen_call(recording, request).callees if request.function else recording.roots
         start = request.start or 0
-        page = tuple(
-            Branch(_shown(call, call_row(candidate)), candidate.beneath)
-            for candidate in calls[start : start + _PAGE]
-        )
+        page = tuple(Branch(_shown(call, call_row(one)), one.beneath) for one in calls[start : start + _PAGE])
         count = sum(function.calls for function in recording.functions)
         return Branches(str(label), recording.lines, count, tuple(recording.notes), page, start, len(calls))
 
@@ -143,16 +138,13 @@ async def look_at_lines(call: Call, request: QueryRecording) -> Statements:
         callees = tuple(_shown(call, call_row(callee)) for callee in step.callees[:_MOST_CALLEES])
         return Statement(_shown(call, row), callees, len(step.callees), step.follows_cut)
 
+    def ancestor(one: RecordedCall) -> Ancestor:
+        siblings = one.parent.callees if one.parent else recording.roots
+        return Ancestor(one.function.label, one.number, siblings.index(one))
+
     def read() -> Statements:
-        one, start = _chosen(recording, request), request.start or 0
-        path = tuple(
-            Turn(
-                call.function.label,
-                call.number,
-                (call.parent.callees if call.parent else recording.roots).index(call),
-            )
-            for call in one.lineage()
-        )
+        one, start = recordings.chosen_call(recording, request), request.start or 0
+        path = tuple(map(ancestor, one.lineage()))
         page = tuple(statement(one, step) for step in one.steps[start : start + _PAGE])
         return Statements(_shown(call, heading(one)[0]), path, page, start, len(one.steps))
 
@@ -161,13 +153,6 @@ async def look_at_lines(call: Call, request: QueryRecording) -> Statements:
 
 async def look_at_recording(call: Call, request: QueryRecording) -> RecordingPage:
     return await recordings.query_recording(call, request)
-
-
-def _chosen(recording: Recording, request: QueryRecording) -> RecordedCall:
-    if not recording.calls:
-        raise NotFound("This recording is empty: nothing that ran matched `record`.")
-    function = find_function(recording, request.function) if request.function else None
-    return find_call(recording, function, request.call)
 
 
 def _shown(call: Call, row: Row) -> Row:

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from typing import Any, TypedDict
 
+from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.errors import Forbidden, MovedOn, NotFound, Unavailable, WrongState
 from broker.inspection.frames import FrameReader
@@ -77,6 +78,10 @@ class Call:
     def takes_updates(self) -> bool:
         """Whether the reply should report others' actions. An editor gets them from `follow` instead."""
         return not self.caller.is_onlooking and self.client != EDITOR
+
+    def trail(self, session: str | None) -> Trail:
+        """For a record that is about no session, or one that the call has not entered."""
+        return Trail(self.broker.facilities.audit, session, self.redactor)
 
     def cancel(self) -> None:
         """Ends the call at its next wait. An action already begun, such as a resume, completes."""

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from broker.errors import NotFound
+from broker.provisioning.launch import Launch
 from broker.replies import Report
 from broker.session.session import Session
 from broker.tools import attaching, execution, requests, saved_breakpoints, starting
@@ -52,18 +53,11 @@ async def launch(call: Call, request: requests.Start, saved_list: str = "", *, a
     """Starts with the saved breakpoints. Ends the client's sessions of this program, or all if `alone`."""
     asked = await asyncio.to_thread(starting.launch_of, call, request)
     asked = replace(asked, may_be_tests=not asked.configuration)
-    earlier = [
-        session
-        for session in sessions(call)
-        if alone
-        or (session.run.launch.workspace.name, session.run.launch.target)
-        == (asked.workspace.name, asked.target)
-    ]
+    earlier = [session for session in sessions(call) if alone or _is_same_program(session.run.launch, asked)]
     await starting.open_session(call, asked)
     await saved_breakpoints.follow(call, saved_list)
     report = await starting.first_run(call, request)
-    for session in earlier:
-        await call.broker.sessions.end(session, call.caller.name, f"{call.session.id} took its place")
+    await _end(call, earlier)
     return report
 
 
@@ -71,8 +65,7 @@ async def attach(call: Call, request: requests.Attach, saved_list: str | None) -
     """Attaches, and ends the client's earlier sessions, which these callers could no longer reach."""
     earlier = sessions(call)
     report = await attaching.attach_with(call, request, saved_list)
-    for session in earlier:
-        await call.broker.sessions.end(session, call.caller.name, f"{call.session.id} took its place")
+    await _end(call, earlier)
     return report
 
 
@@ -90,3 +83,12 @@ async def in_view(call: Call) -> saved_breakpoints.Choice:
     names = {session.run.launch.workspace.name for session in sessions(call)}
     own = await asyncio.to_thread(call.broker.catalog.holding, call.caller, call.client.folder or "")
     return lambda entry: not entry.list and (own is None or entry.workspace in {own.name, *names})
+
+
+async def _end(call: Call, earlier: list[Session]) -> None:
+    for session in earlier:
+        await call.broker.sessions.end(session, call.caller.name, f"{call.session.id} took its place")
+
+
+def _is_same_program(one: Launch, other: Launch) -> bool:
+    return (one.workspace.name, one.target) == (other.workspace.name, other.target)

@@ -3,6 +3,7 @@
 import asyncio
 import difflib
 import time
+import traceback
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
@@ -12,29 +13,20 @@ import structlog
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from broker.audit.trail import Trail
 from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound, RateLimited
 from broker.redaction.redactor import Redactor
+from broker.tools import requests
 from broker.tools.call import Call
 from broker.tools.masking import masked
 from broker.tools.registry import TOOLS, Tool, Tools
-from broker.tools.requests import (
-    InFrame,
-    Input,
-    Pause,
-    QueryRecording,
-    Request,
-    Resume,
-    SessionRequest,
-    Stack,
-)
+from broker.tools.requests import AtStop, QueryRecording, Request, SessionRequest
 from broker.tools.updates import take_updates, with_updates
 
 log = structlog.get_logger()
 
 _MOST_PROBLEMS = 5
 # If `session` is omitted, these requests prefer a session whose program has not ended.
-_NEED_A_PROGRAM = InFrame | Input | Pause | Resume | Stack
+_NEED_A_PROGRAM = requests.InFrame | requests.Input | requests.Pause | requests.Resume | requests.Stack
 # The tools' names in every dialect. No limit refuses a stop, and starts have their own limit.
 STOPS = frozenset({"stop_debugging", "debug_stop"})
 STARTS = frozenset({"start_debugging", "restart_debugging", "debug_launch", "attach", "debug_attach"})
@@ -76,6 +68,7 @@ async def _answer(call: Call, tools: Tools, name: str, arguments: object) -> Any
         call.caller.require(tool.role, tool.name)
         if tool.is_onlooking:
             call.caller = replace(call.caller, is_onlooking=True)
+        call.expected_stop = request.stop if isinstance(request, AtStop) else None
         if name in STARTS:
             limits.count_start(user)
         with nullcontext() if name in STOPS else limits.holding_open(user):
@@ -106,7 +99,8 @@ async def _answer(call: Call, tools: Tools, name: str, arguments: object) -> Any
         raise
     except Exception as error:
         # The error's message may quote one of the program's values, so only its type and place are logged.
-        log.error("a tool failed", tool=name, error=type(error).__name__, where=_places(error))
+        places = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
+        log.error("a tool failed", tool=name, error=type(error).__name__, where=places)
         raise BrokerError(
             f"{name} met an internal error, which the broker has logged. Try restart_debugging."
         ) from None
@@ -118,17 +112,8 @@ async def _record_refusal(call: Call, name: str, request: Request | None, error:
     # The session id is recorded as given, so that an auditor sees attempts on other users' sessions.
     named = request.session if isinstance(request, SessionRequest | QueryRecording) else None
     session = call.entered.id if call.entered else named and Redactor().mask(named)[:32]
-    trail = Trail(call.broker.facilities.audit, session, call.redactor)
     code = "\n".join(request.code())[: call.broker.settings.max_expression_bytes] if request else ""
-    await trail.refusal(call.caller, name, code or None, error.code)
-
-
-def _places(error: Exception) -> list[str]:
-    places, trace = [], error.__traceback__
-    while trace:
-        places.append(f"{trace.tb_frame.f_code.co_filename}:{trace.tb_lineno}")
-        trace = trace.tb_next
-    return places
+    await call.trail(session).refusal(call.caller, name, code or None, error.code)
 
 
 def _find(tools: Tools, name: str) -> Tool:

@@ -8,6 +8,7 @@ import hashlib
 import re
 import secrets
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -24,8 +25,8 @@ from broker.tools import execution, inspecting, requests, sharing, starting, wat
 from broker.tools.call import Call
 from broker.tools.inspecting import note_reading
 from broker.tools.registry import TOOLS, WATCHING, Tool, by_name, for_onlookers
-from broker.tools.requests import Index, Text
-from broker.tools.watching import AtStop, SessionView
+from broker.tools.requests import AtStop, Index, Text
+from broker.tools.watching import SessionView
 
 # `launch` waits this long for a mistake in its arguments to show, so that it can fail with that error.
 _CHECK_SECONDS = 2
@@ -145,7 +146,6 @@ async def follow(call: Call, request: Follow) -> EditorView:
 
 
 async def move(call: Call, request: Move) -> Reply:
-    call.expected_stop = request.stop
     if not await execution.move(call, requests.Resume(action=request.action, thread=request.thread)):
         raise call.not_now("a paused program")
     return Reply(**call.heading)
@@ -170,19 +170,17 @@ async def set_own_breakpoints(call: Call, request: OwnBreakpoints) -> Breakpoint
     return BreakpointList(**call.heading, breakpoints=views)
 
 
-async def look_at_threads(call: Call, request: watching.LookAtStack) -> ThreadNames:
-    async with call.session.turn:
-        run, stop = call.session.run, call.require_stop(request.stop)
+async def look_at_threads(call: Call, _: watching.LookAtStack) -> ThreadNames:
+    async with call.paused() as stop:
+        run = call.session.run
         names = {stop.thread: ""} | await list_threads(call.caller, run)
-    where = {name: f" in {name.target.title}" if len(run.targets.stoppable) > 1 else "" for name in names}
-    return ThreadNames(
-        tuple((run.targets.thread_number(thread), name + where[thread]) for thread, name in names.items())
-    )
+    if len(run.targets.stoppable) > 1:
+        names = {thread: f"{name} in {thread.target.title}" for thread, name in names.items()}
+    return ThreadNames(tuple((run.targets.thread_number(thread), name) for thread, name in names.items()))
 
 
 async def look_inside(call: Call, request: LookInside) -> Items:
     """A page of a scope or of a value's children, or the one variable at a path. No code is run."""
-    call.expected_stop = request.stop
     async with call.paused_frame(request) as frame:
         stop = call.require_stop(request.stop)
         known = stop.opened.get(request.handle or 0)
@@ -207,7 +205,6 @@ async def look_inside(call: Call, request: LookInside) -> Items:
 
 
 async def evaluate(call: Call, request: Evaluate) -> Item:
-    call.expected_stop = request.stop
     async with call.paused_frame(request) as frame:
         stop = call.require_stop(request.stop)
         node = await frame.evaluated(request.expression, call.broker.settings.evaluate_seconds)
@@ -217,7 +214,6 @@ async def evaluate(call: Call, request: Evaluate) -> Item:
 
 
 async def set_variable(call: Call, request: SetVariable) -> Evaluations:
-    call.expected_stop = request.stop
     return await inspecting.set_variable(call, request)
 
 
@@ -240,12 +236,12 @@ async def _keep_breakpoints(call: Call, points: list[requests.BreakpointRequest]
     if going := [id for id in present if id.startswith(prefix) and id not in ids]:
         session.trail.note(call.caller, "remove_breakpoints", "ok", ids=going)
     # Conditions are audited now, since the broker may later evaluate them in the owner's name.
-    if code := "\n".join(text for point in points for text in point.code()):
-        async with session.trail.attempt(call.caller, "set_breakpoints", code, ids=ids):
-            groups = await session.breakpoints.follow([point.spec() for point in points], prefix)
-    else:
-        if ids:
-            session.trail.note(call.caller, "set_breakpoints", "ok", ids=ids)
+    code = "\n".join(text for point in points for text in point.code())
+    if ids and not code:
+        session.trail.note(call.caller, "set_breakpoints", "ok", ids=ids)
+    async with (
+        session.trail.attempt(call.caller, "set_breakpoints", code, ids=ids) if code else nullcontext()
+    ):
         groups = await session.breakpoints.follow([point.spec() for point in points], prefix)
     await session.run.send_breakpoints(call.caller, groups)
 

@@ -11,12 +11,7 @@ from broker.tools import requests
 from broker.tools.call import Call
 
 COMMANDS = {"continue": "continue", "step_over": "next", "step_into": "stepIn", "step_out": "stepOut"}
-_DONE = {
-    "continue": "continued",
-    "step_over": "stepped over",
-    "step_into": "stepped in",
-    "step_out": "stepped out",
-}
+_DONE = {"continue": "continued", "next": "stepped over", "stepIn": "stepped in", "stepOut": "stepped out"}
 _PAUSE_SECONDS = 5
 
 
@@ -47,10 +42,9 @@ async def move(call: Call, request: requests.Resume) -> bool:
             await run.send_breakpoints(call.caller, groups)
         was_paused = run.status == "paused"
         if was_paused:
-            await run.resume(
-                call.caller, COMMANDS[request.action], request.count, run.targets.find_thread(request.thread)
-            )
-            call.did(_DONE[request.action], "moves")
+            command = COMMANDS[request.action]
+            await run.resume(call.caller, command, request.count, run.targets.find_thread(request.thread))
+            call.did(_DONE[command], "moves")
     return was_paused
 
 

@@ -8,6 +8,7 @@ from broker.adapters.failures import AdapterGone, AdapterSlow
 from broker.adapters.model import ScopeKind
 from broker.errors import InvalidRequest, NotFound, WrongState
 from broker.inspection.frames import FrameReader, Node, without_values
+from broker.program.stops import Thread
 from broker.replies import Evaluations, Stacks, Variable, Variables
 from broker.session.stacks import list_threads, read_stacks
 from broker.tools import requests
@@ -30,7 +31,6 @@ async def get_stack(call: Call, request: requests.Stack) -> Stacks:
         run = call.session.run
         if run.status not in ("running", "paused") or run.sources is None or not run.targets.by_key:
             raise call.not_now("a program that is running or paused")
-        chosen = run.targets.find_thread(request.thread) or (run.stop.thread if run.stop else None)
         try:
             threads = await list_threads(call.caller, run)
             if not threads:
@@ -41,9 +41,14 @@ async def get_stack(call: Call, request: requests.Stack) -> Stacks:
                 _OUTPUT_LINES, call.broker.settings.max_reply_bytes // 2, run.output_mark
             )
             raise AdapterSlow(f"{call.session.id} {run.status}: {run.notes[-1]}\n{dumped.text}") from None
-        wanted = {chosen: threads.get(chosen, "")} if chosen and not request.all_threads else threads
-        stacks = await read_stacks(call.caller, run, wanted, request.start)
-    if not stacks:
+        return await stacks_of(call, request, threads)
+
+
+async def stacks_of(call: Call, request: requests.Stack, threads: dict[Thread, str]) -> Stacks:
+    run = call.session.run
+    chosen = run.targets.find_thread(request.thread) or (run.stop.thread if run.stop else None)
+    wanted = {chosen: threads.get(chosen, "")} if chosen and not request.all_threads else threads
+    if not (stacks := await read_stacks(call.caller, run, wanted, request.start)):
         raise NotFound("That thread has ended. get_stack with all_threads lists them.")
     return Stacks(**call.heading, threads=stacks, total_threads=len(threads))
 
@@ -61,17 +66,14 @@ async def get_variables(
             is_paging = request.start > 0 or "count" in request.model_fields_set or request.names_only
             depth = request.depth if request.depth is not None else 1 if is_paging else _DEPTH_FOR_NAMES
             always = is_paging or bool(request.depth)
-            await frame.expand(
-                nodes, depth, request.start, count, always=always, seconds=seconds, breadth=breadth
-            )
+            first_child = request.start
         else:
             nodes, total = [], 0
             for scope in _SCOPES[request.scope or "local"]:
                 page, size = await frame.scope(scope, max(request.start - total, 0), count)
                 nodes, total = [*nodes, *page][:count], total + size
-            await frame.expand(
-                nodes, request.depth or 0, 0, count, always=True, seconds=seconds, breadth=breadth
-            )
+            depth, first_child, always = request.depth or 0, 0, True
+        await frame.expand(nodes, depth, first_child, count, always=always, seconds=seconds, breadth=breadth)
     variables = tuple(node.view() for node in nodes)
     notes: tuple[str, ...] = ()
     if request.names_only or (call.caller.is_strict and not request.names):

@@ -8,7 +8,6 @@ from functools import partial
 
 from sqlalchemy import select
 
-from broker.audit.trail import Trail
 from broker.errors import InvalidRequest, NotFound
 from broker.recording.archive import Label
 from broker.recording.diff import diff
@@ -18,21 +17,21 @@ from broker.recording.lines import call_lines
 from broker.recording.model import Call as RecordedCall
 from broker.recording.model import Recording, walk
 from broker.recording.origin import origin
-from broker.recording.rows import Row, note, without_values
-from broker.recording.sightings import sightings
+from broker.recording.rows import Row, note, size_of, without_values
 from broker.recording.tree import call_tree, list_calls
 from broker.recording.unwatched import partly_watched
+from broker.recording.values import values_in
 from broker.replies import RecordingPage, RecordingSummary, Status
 from broker.store.schema import sessions as stored
-from broker.tools import requests
 from broker.tools.call import Call
+from broker.tools.requests import QueryRecording
 
 # Left in a reply for its heading and its notes.
 _MARGIN_BYTES = 1000
 _MOST_LISTED = 10
 
 
-async def query_recording(call: Call, request: requests.QueryRecording) -> RecordingPage:
+async def query_recording(call: Call, request: QueryRecording) -> RecordingPage:
     library, settings = call.broker.facilities.recordings, call.broker.settings
     labels = await readable(call)
     label = await _find(call, labels, request.session)
@@ -56,7 +55,7 @@ async def query_recording(call: Call, request: requests.QueryRecording) -> Recor
     return RecordingPage(session=label.session, state=state, view=view, recording=summary)
 
 
-async def open_recording(call: Call, request: requests.QueryRecording, view: str) -> tuple[Label, Recording]:
+async def open_recording(call: Call, request: QueryRecording, view: str) -> tuple[Label, Recording]:
     """Finds and opens a recording, and audits the read, for a view that another module builds."""
     label = await _find(call, await readable(call), request.session)
     await _enter(call, label)
@@ -75,16 +74,14 @@ def _with_notes_on_absence(recording: Recording) -> Iterator[None]:
         raise NotFound(f"{absence} Not all of the run was watched: {'; '.join(recording.notes)}.") from None
 
 
-def _record(
-    call: Call, label: Label, view: str, request: requests.QueryRecording, other: Label | None
-) -> None:
-    asked = {name: each for name in ("function", "call", "variable") if (each := getattr(request, name))}
+def _record(call: Call, label: Label, view: str, request: QueryRecording, other: Label | None) -> None:
+    asked = {name: given for name in ("function", "call", "variable") if (given := getattr(request, name))}
     asked |= {"other": str(other)} if other else {}
-    trail = Trail(call.broker.facilities.audit, label.session, call.redactor)
+    trail = call.trail(label.session)
     trail.note(call.caller, "query_recording", "ok", recording=label.number, view=view, **asked)
 
 
-def _view(request: requests.QueryRecording) -> str:
+def _view(request: QueryRecording) -> str:
     implied = {"history": request.variable, "origin": request.value, "diff": request.other}
     view: str | None = request.view
     view = view or next((name for name, given in implied.items() if given is not None), None)
@@ -94,59 +91,51 @@ def _view(request: requests.QueryRecording) -> str:
     return view or ("call" if request.call or "#" in (request.function or "") else "calls")
 
 
-def _with_number(request: requests.QueryRecording) -> requests.QueryRecording:
+def _with_number(request: QueryRecording) -> QueryRecording:
     """Splits a `function` such as `total#2`, as replies write it, into a name and a call number."""
     found = re.fullmatch(r"(.+)#(-?\d{1,15})", (request.function or "").strip())
     return request.model_copy(update={"function": found[1], "call": int(found[2])}) if found else request
 
 
-def _answer(recording: Recording, view: str, request: requests.QueryRecording, room: int) -> list[Row]:
+def _answer(recording: Recording, view: str, request: QueryRecording, room: int) -> list[Row]:
     function = find_function(recording, request.function) if request.function else None
     one = find_call(recording, function, request.call) if view == "call" or request.call else None
     if view == "call":
         assert one
-        remarks = [note(unwatched)] if (unwatched := partly_watched(sightings([one]))) else []
-        return (
-            call_lines(recording, one, request.start, room - sum(remark.size for remark in remarks)) + remarks
-        )
+        remarks = [note(unwatched)] if (unwatched := partly_watched(values_in([one]))) else []
+        return call_lines(recording, one, request.start, room - size_of(remarks)) + remarks
     if view == "calls":
         if function and not one:
             return list_calls(calls_of(recording, function), request.start, room)
         if request.start is None:
             return call_tree(recording, one, room)
         return list_calls(one.callees if one else recording.roots, request.start, room)
-    calls: list[RecordedCall] = (
-        [one] if one else calls_of(recording, function) if function else recording.calls
-    )
+    calls = [one] if one else calls_of(recording, function) if function else recording.calls
     if view == "history":
         return history(recording, calls, request.variable or "", request.start, room)
-    beneath = (
-        list(dict.fromkeys(walk(call for call in calls if one or not _is_recursive(call))))
-        if function
-        else calls
-    )
-    return origin(recording, beneath, request.value or "", request.start, room)
+    if function:
+        calls = list(dict.fromkeys(walk(call for call in calls if one or not _is_recursive(call))))
+    return origin(recording, calls, request.value or "", request.start, room)
 
 
 def _is_recursive(call: RecordedCall) -> bool:
     return call.parent is not None and call.parent.function is call.function
 
 
-def _compare(
-    ours: Recording, theirs: Recording, other: str, request: requests.QueryRecording, room: int
-) -> list[Row]:
-    tops = None
-    if request.function or request.call:
-        mine, yours = (
-            find_call(
-                recording,
-                find_function(recording, request.function) if request.function else None,
-                request.call,
-            )
-            for recording in (ours, theirs)
-        )
-        tops = mine, yours
+def _compare(ours: Recording, theirs: Recording, other: str, request: QueryRecording, room: int) -> list[Row]:
+    tops = (
+        (chosen_call(ours, request), chosen_call(theirs, request))
+        if request.function or request.call
+        else None
+    )
     return diff(ours, theirs, tops, other, request.start, room)
+
+
+def chosen_call(recording: Recording, request: QueryRecording) -> RecordedCall:
+    if not recording.calls:
+        raise NotFound("This recording is empty: nothing that ran matched `record`.")
+    function = find_function(recording, request.function) if request.function else None
+    return find_call(recording, function, request.call)
 
 
 async def readable(call: Call) -> list[Label]:
@@ -206,13 +195,9 @@ def _named(labels: list[Label], given: str) -> Label:
 def _find_other(labels: list[Label], label: Label, given: str | None) -> Label:
     if given and given not in ("previous", label.session):
         return _named(labels, f"{label.session}:{given}" if given.isdecimal() else given)
-    earlier = [
-        candidate
-        for candidate in labels
-        if candidate.session == label.session and candidate.number < label.number
-    ]
+    earlier = [other for other in labels if other.session == label.session and other.number < label.number]
     if not earlier:
-        others = ", ".join(str(candidate) for candidate in labels[::-1][:_MOST_LISTED] if candidate != label)
+        others = ", ".join(str(other) for other in labels[::-1][:_MOST_LISTED] if other != label)
         raise InvalidRequest(
             f"{label} is its session's first recording. "
             + (f"Give `other`: one of {others}." if others else "Record another run to compare it with.")

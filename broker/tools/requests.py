@@ -39,11 +39,7 @@ def _as_arguments(value: object) -> object:
 
 
 def _as_headers(value: object) -> object:
-    return (
-        [f"{name}: {candidate}" for name, candidate in value.items()]
-        if isinstance(value, dict)
-        else as_list(value)
-    )
+    return [f"{name}: {text}" for name, text in value.items()] if isinstance(value, dict) else as_list(value)
 
 
 def _singular(value: object) -> object:
@@ -67,7 +63,7 @@ def _as_printed(value: object) -> object:
 def _as_assignments(value: object) -> object:
     if not isinstance(value, dict):
         return as_list(value)
-    return [f"-{name}" if candidate is None else f"{name}={candidate}" for name, candidate in value.items()]
+    return [f"-{name}" if text is None else f"{name}={text}" for name, text in value.items()]
 
 
 Text = Annotated[str, Field(max_length=4096)]
@@ -84,9 +80,7 @@ class Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _null_means_absent(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        if None not in given.values():
+        if not isinstance(given, dict) or None not in given.values():
             return given
         known = {member.alias or name for name, member in cls.model_fields.items()}
         return {name: value for name, value in given.items() if value is not None or name not in known}
@@ -98,6 +92,11 @@ class Request(BaseModel):
 
 class SessionRequest(Request):
     session: Text | None = None
+
+
+class AtStop(Request):
+    # A stop's id. If the program has left that stop, the request is refused.
+    stop: Text | None = None
 
 
 class Waiting(Request):

@@ -4,18 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from functools import cache
 from typing import Any, get_args
 
 import structlog
-from pydantic import TypeAdapter
 
 from broker import errors
 from broker.auth.identity import Caller
 from broker.cluster import forwarding
 from broker.errors import BrokerError, Unavailable
 from broker.replies import SessionList, SessionSummary
-from broker.serialising import Json, load
+from broker.serialising import Json, adapter, load
 from broker.service.broker import Broker
 from broker.session.registry import NoSession, summary
 from broker.session.session import Client
@@ -28,6 +26,7 @@ from broker.tools.registry import TOOLS, Tool, Tools
 _MOST_TRIES = 40
 _RETRY_SECONDS = 0.25
 _PROGRESS_SECONDS = 1
+_ERRORS = {"HeldElsewhere": HeldElsewhere, "NoSession": NoSession, **vars(errors)}
 
 
 def begin_call(call: Call, name: str, arguments: object, tools: Tools = TOOLS) -> asyncio.Task[Any]:
@@ -58,13 +57,10 @@ async def serving_replicas(broker: Broker, dialects: Mapping[str | None, Tools])
             if task.cancelled():
                 raise ConnectionAbortedError  # closes the connection with no answer
             kind: type = type(result := task.result())
-            return {"kind": kind.__name__, "result": _adapter(kind).dump_python(result, mode="json")}
+            return {"kind": kind.__name__, "result": adapter(kind).dump_python(result, mode="json")}
         except BrokerError as error:
-            return {
-                "error": type(error).__name__,
-                "message": str(error),
-                "more": {**vars(error), "code": error.code},
-            }
+            more = {**vars(error), "code": error.code}
+            return {"error": type(error).__name__, "message": str(error), "more": more}
 
     address = broker.settings.replica_address
     if address and broker.installation.database.is_shared:
@@ -133,14 +129,12 @@ async def _forward(call: Call, address: str | None, tool: Tool, arguments: Json,
     question = {"tool": tool.name, "arguments": arguments, "named": named, "client": vars(call.client)}
     answer = await _ask(call, address, question)
     if "error" in answer:
-        kind = {"HeldElsewhere": HeldElsewhere, "NoSession": NoSession, **vars(errors)}.get(
-            answer["error"], BrokerError
-        )
+        kind = _ERRORS.get(answer["error"], BrokerError)
         error = kind.__new__(kind, answer["message"])
         vars(error).update(answer["more"])
         raise error
     kinds = {option.__name__: option for option in get_args(tool.result_type) or [tool.result_type]}
-    return _adapter(kinds[answer["kind"]]).validate_python(answer["result"])
+    return adapter(kinds[answer["kind"]]).validate_python(answer["result"])
 
 
 async def _shared_elsewhere(call: Call) -> list[SessionSummary]:
@@ -163,8 +157,3 @@ async def _ask(call: Call, address: str, question: Json) -> Json:
         return await forwarding.ask(
             address, call.broker.facilities.sealer.within("replicas"), asked, on_progress
         )
-
-
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)

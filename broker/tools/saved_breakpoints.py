@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from broker import languages
 from broker.adapters.failures import AdapterGone
-from broker.audit.trail import Trail
 from broker.breakpoints.saved import ID_PREFIX, Saved
 from broker.breakpoints.spec import BreakpointSpec
+from broker.breakpoints.table import Breakpoint
 from broker.environments.jobs import Requester
 from broker.errors import InvalidRequest, NotFound
 from broker.replies import BreakpointView
@@ -107,12 +107,11 @@ async def catch_up(call: Call, session: Session) -> None:
 
 
 async def _change(call: Call, put: Sequence[Saved], drop: Choice) -> tuple[list[Saved], list[Saved]]:
-    audit = call.broker.facilities.audit
-    audit.require_room()
+    call.broker.facilities.audit.require_room()
     store = call.broker.saved_breakpoints
     written, dropped = await asyncio.to_thread(store.change, call.caller.name, put, drop)
     ids = {"ids": [entry.spec.id for entry in written], "removed": [entry.spec.id for entry in dropped]}
-    Trail(audit, None, call.redactor).note(call.caller, "save_breakpoints", "ok", **ids)
+    call.trail(None).note(call.caller, "save_breakpoints", "ok", **ids)
     for session in _followers(call, [*written, *dropped]):
         await catch_up(call, session)
     return written, dropped
@@ -131,38 +130,22 @@ def _views(
 ) -> tuple[SavedView, ...]:
     running = [follower for follower in _followers(call, points) if follower.run.sources]
     live = {view.id: view for session in running for view in session.breakpoints.views()}
-    return tuple(
-        SavedView(
-            point.workspace,
-            point.list,
-            live.get(point.spec.id or "") or _view(point.spec, texts.get(point.spec.file)),
-            point.spec.id in live,
-        )
-        for point in points
-    )
+
+    def view(point: Saved) -> SavedView:
+        shown = live.get(point.spec.id or "") or _view(point.spec, texts.get(point.spec.file))
+        return SavedView(point.workspace, point.list, shown, point.spec.id in live)
+
+    return tuple(map(view, points))
 
 
 def _view(spec: BreakpointSpec, text: str | None) -> BreakpointView:
-    return BreakpointView(
-        id=spec.id or "",
-        file=spec.file,
-        function=None,
-        line=spec.line,
-        bound_line=None,
-        code=text and Source.of(spec.file or "", text).code(spec.line or 0).strip(),
-        condition=spec.condition,
-        hit_count=None,
-        log=spec.log,
-        enabled=spec.enabled is not False,
-        hits=0,
-        error=None,
-    )
+    return Breakpoint(
+        spec.id or "", spec, 0, source=Source.of(spec.file or "", text) if text else None
+    ).view()
 
 
 async def _snapshot(call: Call, workspace: Workspace, files: Sequence[str]) -> Snapshot:
-    requester = Requester(
-        call.caller, Trail(call.broker.facilities.audit, None, call.redactor), lambda _: None
-    )
+    requester = Requester(call.caller, call.trail(None), lambda _: None)
     own = [file for file in files if languages.is_source_file(file) and not _INSTALLED.search(to_posix(file))]
     return await workspace.snapshot(requester, own)
 

@@ -46,7 +46,7 @@ async def first_run(call: Call, request: requests.Start) -> Report:
     session = call.session
     async with call.starting():
         sharing.admit(call, request.share)
-        session.start([breakpoint_request.spec() for breakpoint_request in request.breakpoints])
+        session.start([point.spec() for point in request.breakpoints])
     report = await call.wait_and_report(request.wait_seconds)
     if session.rejection:
         async with call.starting():
@@ -82,10 +82,8 @@ def launch_of(call: Call, request: requests.Start) -> Launch:
         raise InvalidRequest(
             "Give exactly one of `program`, `module`, `test`, `command` and `configuration`."
         )
-    near = [
-        (request.program or request.test or request.cwd or "").partition("::")[0],
-        call.client.folder or "",
-    ]
+    file = (request.program or request.test or request.cwd or "").partition("::")[0]
+    near = [file, call.client.folder or ""]
     return Launch(
         workspace=call.broker.catalog.find(call.caller, request.workspace or None, request.ref, near),
         configuration=request.configuration or None,

@@ -22,7 +22,7 @@ _CLOSING_LOOK_SECONDS = 0.1
 _MOST_CLOSING_LOOKS = 100
 
 # Maps an audit action to its kind, its title, and the detail field that holds its subject.
-_TOLD: dict[str, tuple[str, str, str | None]] = {
+_SHOWN: dict[str, tuple[str, str, str | None]] = {
     "start": ("run", "Started", None),
     "clone": ("run", "Cloned", "url"),
     "install": ("run", "Installed dependencies", None),
@@ -117,13 +117,8 @@ async def ended_session(call: Call, session: str) -> Ended | None:
             row, program = connection.execute(query).first(), programs(connection, [session]).get(session)
         if row is None or row.ended is None or not caller.may_use(row.workspace):
             return None
-        return Ended(
-            program,
-            row.workspace,
-            row.ended,
-            row.end_reason,
-            _read(database, session, {caller.name}, (), None),
-        )
+        timeline = _read(database, session, {caller.name}, (), None)
+        return Ended(program, row.workspace, row.ended, row.end_reason, timeline)
 
     # A session stops being listed a moment before its row says that it has ended.
     for _ in range(_MOST_CLOSING_LOOKS):
@@ -142,20 +137,16 @@ def programs(connection: Connection, ids: Collection[str]) -> dict[str, str]:
 
 
 def _read(
-    database: Database,
-    session: str,
-    members: Collection[str],
-    points: Sequence[BreakpointView],
-    known: int | None,
+    database: Database, session: str, members: set[str], points: Sequence[BreakpointView], known: int | None
 ) -> Timeline:
     ours = audit.c.session == session
     # Only members' refusals are shown, since anyone can put one with their own text under any session id.
-    is_told = (audit.c.action.in_([*_TOLD, "outcome"]) & (audit.c.outcome != "refused")) | (
+    is_shown = (audit.c.action.in_([*_SHOWN, "outcome"]) & (audit.c.outcome != "refused")) | (
         (audit.c.outcome == "refused") & audit.c.user.in_(members)
     )
     is_noise = audit.c.detail.contains('"onlooking":true') & audit.c.action.not_in(["join", "leave"])
     is_noise |= audit.c.detail.contains('"automatic":true')
-    newest = select(audit).where(ours, is_told, ~is_noise).order_by(audit.c.seq.desc())
+    newest = select(audit).where(ours, is_shown, ~is_noise).order_by(audit.c.seq.desc())
     with database.reading() as connection:
         revision = connection.scalar(select(func.max(audit.c.seq)).where(ours)) or 0
         if revision == known:
@@ -189,7 +180,7 @@ def _moments(rows: Sequence[Row[Any]], places: Mapping[str, str]) -> list[Moment
 def _moment(
     row: Row[Any], detail: dict[str, Any], places: Mapping[str, str], outcome: str, type: str | None
 ) -> Moment:
-    kind, title, about = _TOLD.get(row.action, ("code", row.action, None))
+    kind, title, about = _SHOWN.get(row.action, ("code", row.action, None))
     subject = detail.get(about or "")
     if outcome == "refused":
         kind, title, subject = "refusal", "Tried", row.action

@@ -19,7 +19,7 @@ def take_updates(call: Call, *, says_where: bool = False) -> tuple[str, ...]:
     """Pass `says_where` if the reply already shows where the program is."""
     if call.entered is None or not call.takes_updates:
         return ()
-    activity = call.session.activity.tell(call.party)
+    activity = call.session.activity.take_new(call.party)
     notes = []
     for (by, text), alike in groupby(activity, lambda action: (action.by, action.text)):
         times = len(list(alike))

@@ -13,10 +13,10 @@ from broker.inspection.frames import read_stack
 from broker.replies import BreakpointView, Frame, OutputPage, Reply, SourcePage, Stacks, Variables
 from broker.session.reports import why_stopped
 from broker.session.session import Session
-from broker.session.stacks import list_threads, read_stacks
+from broker.session.stacks import list_threads
 from broker.tools import inspecting, reading, requests
 from broker.tools.call import Call
-from broker.tools.requests import Text
+from broker.tools.requests import AtStop, Text
 
 # Output and hit counts can change constantly, so they are polled no more often than this.
 _TICK_SECONDS = 0.1
@@ -26,11 +26,6 @@ _OUTPUT_BYTES = 64 * 1024
 class Watch(requests.Waiting, requests.SessionRequest):
     # The revision of the last `SessionView`. Without it, the answer comes at once.
     revision: Text | None = None
-
-
-class AtStop(requests.Request):
-    # A stop's id. If the program has left that stop, the request is refused.
-    stop: Text | None = None
 
 
 class LookAtStack(AtStop, requests.Stack):
@@ -73,7 +68,7 @@ async def watch(call: Call, request: Watch) -> SessionView:
     """Waits until something differs from `revision`, or the time is up."""
     session = call.session
     deadline = time.monotonic() + call.seconds(request.wait_seconds, call.broker.settings.wait_seconds)
-    if request.revision and request.revision.startswith(_whereabouts(call) + "."):
+    if request.revision and request.revision.startswith(_position(call) + "."):
         while (left := deadline - time.monotonic()) > 0:
             await session.next_change(min(left, _TICK_SECONDS))
             if _revision(call) != request.revision or not _may_look(call):
@@ -99,20 +94,11 @@ async def watch(call: Call, request: Watch) -> SessionView:
 
 async def look_at_stack(call: Call, request: LookAtStack) -> Stacks:
     """Needs a paused program, and leaves out other processes that would have to be paused."""
-    call.expected_stop = request.stop
-    async with call.paused() as stop:
-        run = call.session.run
-        threads = await list_threads(call.caller, run)
-        chosen = run.targets.find_thread(request.thread) or stop.thread
-        wanted = threads if request.all_threads else {chosen: threads.get(chosen, "")}
-        stacks = await read_stacks(call.caller, run, wanted, request.start)
-        if not stacks:
-            raise NotFound("That thread has ended.")
-    return Stacks(**call.heading, threads=stacks, total_threads=len(threads))
+    async with call.paused():
+        return await inspecting.stacks_of(call, request, await list_threads(call.caller, call.session.run))
 
 
 async def look_at_variables(call: Call, request: LookAtVariables) -> Variables:
-    call.expected_stop = request.stop
     return await inspecting.get_variables(call, request)
 
 
@@ -129,7 +115,7 @@ def _may_look(call: Call) -> bool:
     return call.caller.name == call.session.owner.name or call.caller.name in call.session.guests
 
 
-def _whereabouts(call: Call) -> str:
+def _position(call: Call) -> str:
     """Returns the part of a revision whose change is reported at once, without waiting for a tick."""
     run = call.session.run
     is_closed = not call.broker.sessions.holds(call.session)
@@ -143,7 +129,7 @@ def _revision(call: Call) -> str:
         (session.run.detail, session.run.output.total, session.breakpoints.views(), session.activity.last)
     )
     # The digest is keyed, since a condition may quote a secret.
-    return f"{_whereabouts(call)}.{call.broker.facilities.audit.digest(rest)[:12]}"
+    return f"{_position(call)}.{call.broker.facilities.audit.digest(rest)[:12]}"
 
 
 async def _find_place(call: Call) -> None:

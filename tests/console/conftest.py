@@ -10,8 +10,8 @@ from tests.support.browsers import chromium, find_chromium, sign_in
 from tests.teams.conftest import TeamBroker
 
 # It only keeps a failure from hanging.
-PATIENCE_MS = 60_000
-expect.set_options(timeout=PATIENCE_MS)
+TIMEOUT_MS = 60_000
+expect.set_options(timeout=TIMEOUT_MS)
 
 # Chromium logs each refusal. These are of a stop or a session that ended while it was being read.
 _RACES = re.compile(r"Failed to load resource: .* 40[49] .*/api/v1/console/look/")
@@ -65,7 +65,7 @@ def visit(browser, broker, agent):
                 troubles.append(request.url)
 
         page = contexts.enter_context(browser.new_context(**options)).new_page()
-        page.set_default_timeout(PATIENCE_MS)
+        page.set_default_timeout(TIMEOUT_MS)
         page.on("console", on_message)
         page.on("request", on_request)
         page.on("pageerror", troubles.append)

@@ -20,7 +20,7 @@ from broker.dap.codec import Decoder, encode
 from tests.support.brokers import COMMAND, clean_environment
 
 # Only so that a failure does not hang.
-PATIENCE = 60
+TIMEOUT_SECONDS = 60
 SCHEMA = Path(debugpy.__file__).parent / "_vendored/pydevd/_pydevd_bundle/_debug_adapter/debugProtocol.json"
 
 
@@ -55,7 +55,7 @@ class Editor:
         self._arriving.put(None)
 
     def _hear(self):
-        if (message := self._arriving.get(timeout=PATIENCE)) is None:
+        if (message := self._arriving.get(timeout=TIMEOUT_SECONDS)) is None:
             self._arriving.put(None)
             return False
         check(message)

@@ -14,7 +14,7 @@ import pytest
 
 from broker.cli.dap.paths import LocalCopy
 from tests.ide.conftest import CART
-from tests.ide.editor import PATIENCE, adapter, environment, on_port, on_stdio
+from tests.ide.editor import TIMEOUT_SECONDS, adapter, environment, on_port, on_stdio
 from tests.support import npm
 from tests.support.agent import Project, headline, session_of
 from tests.support.brokers import COMMAND, eventually, free_port
@@ -47,7 +47,7 @@ def test_a_client_that_is_not_ours_shares_a_session_with_an_agent(agent, broker,
         reply = agent.call("resume", action="step_over")
         assert f"note: {name}, in an editor, evaluated subtotal * 2" in reply
         assert agent.value("subtotal + 1") == "10"
-        assert person.communicate("\n", PATIENCE)[0] == "left\n"
+        assert person.communicate("\n", TIMEOUT_SECONDS)[0] == "left\n"
     assert headline(agent.call("get_status")).startswith(f"paused at {project.place('return')}")
 
     expected = {
@@ -106,7 +106,7 @@ def test_an_editor_launches_its_own_folder(broker, tmp_path):
         editor.event("terminated")
         assert editor.output("stdout") == "loading\ntotal 9\n"
         editor.ask("disconnect", terminateDebuggee=False)  # as VS Code does
-        assert (editor.process.wait(PATIENCE), sessions()) == (0, [])
+        assert (editor.process.wait(TIMEOUT_SECONDS), sessions()) == (0, [])
 
     local.write("edited = 1\nedited += 1\n")
     with on_stdio(local.root, env) as editor:
@@ -123,7 +123,7 @@ def test_an_editor_launches_its_own_folder(broker, tmp_path):
     with on_stdio(local.root, env) as editor:
         assert "Did you mean main.py" in editor.begin("launch", program="mian.py")["message"]
         editor.process.send_signal(signal.SIGINT)
-        assert editor.process.wait(PATIENCE) == 0
+        assert editor.process.wait(TIMEOUT_SECONDS) == 0
     assert not sessions()
 
 
@@ -137,7 +137,7 @@ def test_what_is_wrong_is_shown_in_the_editor(broker, env, tmp_path):
     with on_stdio(tmp_path, env, "--url", f"http://127.0.0.1:{free_port()}") as editor:
         assert "No broker answered" in editor.begin("attach")["message"]
     with adapter(tmp_path, env) as process:
-        _, said = process.communicate(b"Content-Length: 2\r\n\r\n{}", PATIENCE)
+        _, said = process.communicate(b"Content-Length: 2\r\n\r\n{}", TIMEOUT_SECONDS)
         assert process.returncode == 1
         assert said.startswith(b"debug-broker: The editor sent a message that is not a DAP request")
 
@@ -162,7 +162,7 @@ def test_the_port_lets_in_only_those_with_its_key(agent, broker, project, tmp_pa
         assert "note:" not in agent.call("get_status")
 
         with adapter(project.root, env, "--port", str(port)) as second:
-            assert b"Choose another --port" in second.communicate(timeout=PATIENCE)[1]
+            assert b"Choose another --port" in second.communicate(timeout=TIMEOUT_SECONDS)[1]
         for _ in range(2):
             with on_port(port) as editor:
                 assert editor.attach(key=key).stop()["source"]["path"] == project.full()

@@ -20,7 +20,7 @@ CHART = ROOT / "helm" / "debug-broker"
 # Nothing answers there. The images are loaded into the node under these names.
 REGISTRY = "localhost/test"
 # Only to keep a failure from hanging.
-PATIENCE = 300
+TIMEOUT_SECONDS = 300
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 
 
@@ -113,7 +113,7 @@ class Cluster:
         self.create("Pod", name, self.home, labels={"app": name}, spec={"containers": [container], **spec})
         self.create("Service", name, self.home, spec={"selector": {"app": name}, "ports": [{"port": port}]})
         self.kubectl(
-            "wait", "-n", self.home, f"pod/{name}", "--for=condition=Ready", f"--timeout={PATIENCE}s"
+            "wait", "-n", self.home, f"pod/{name}", "--for=condition=Ready", f"--timeout={TIMEOUT_SECONDS}s"
         )
         return f"{name}.{self.home}.svc.cluster.local:{port}"
 
@@ -174,11 +174,11 @@ class Release(Broker):
         old = set(self.replicas())
         self.values |= values
         self._apply("upgrade")
-        eventually(lambda: not old & set(self.replicas()), PATIENCE)
+        eventually(lambda: not old & set(self.replicas()), TIMEOUT_SECONDS)
         self._url_of(self.deployment)
 
     def helm(self, action, *arguments, **options):
-        limit = f"--timeout={PATIENCE}s"
+        limit = f"--timeout={TIMEOUT_SECONDS}s"
         return self.cluster.helm(action, "-n", self.name, self.name, *arguments, limit, **options)
 
     def kubectl(self, *arguments, **options):
@@ -216,7 +216,7 @@ class Release(Broker):
     def _apply(self, action, *options):
         done = self.helm(action, CHART, "--values=-", *options, stdin=json.dumps(self.values))
         self.notes = done.stdout
-        rollout = ("rollout", "status", f"deployment/{self.deployment}", f"--timeout={PATIENCE}s")
+        rollout = ("rollout", "status", f"deployment/{self.deployment}", f"--timeout={TIMEOUT_SECONDS}s")
         if self.kubectl(*rollout, check=False).returncode:
             logs = self.kubectl("logs", "-l", "app.kubernetes.io/component=broker", check=False).stdout
             raise AssertionError(self.kubectl("describe", "pods").stdout + logs)
@@ -231,7 +231,7 @@ class Release(Broker):
             except httpx2.TransportError:
                 return False
 
-        eventually(answers, PATIENCE)
+        eventually(answers, TIMEOUT_SECONDS)
         return url
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.attach.services import Service, attach, debug_a_request, in_deployed
-from tests.kubernetes.cluster import PATIENCE
+from tests.kubernetes.cluster import TIMEOUT_SECONDS
 from tests.support.brokers import eventually
 
 pytestmark = [pytest.mark.container, pytest.mark.slow]
@@ -18,7 +18,7 @@ def test_a_pod_is_debugged_and_left_serving(agent, broker, project, cluster, clu
     cluster.create("Service", "outside", cluster.home, spec=spec | {"publishNotReadyAddresses": True})
     port = cluster.get(*home, "service", "outside")["spec"]["ports"][0]["nodePort"]
     service = Service(port, cluster.address)
-    eventually(service.is_up, PATIENCE)
+    eventually(service.is_up, TIMEOUT_SECONDS)
 
     def refusal(name):
         return agent.fails("attach", workspace=project.name, pod=name)

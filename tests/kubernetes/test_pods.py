@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.kubernetes.cluster import PATIENCE, REGISTRY
+from tests.kubernetes.cluster import REGISTRY, TIMEOUT_SECONDS
 from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import HostBroker, eventually
 from tests.support.servers import package_index
@@ -47,7 +47,7 @@ def test_python_starts_in_a_warm_pod_that_goes_with_its_secret(agent, broker, cl
 
     assert remains() == 2
     agent.call("stop_debugging")
-    eventually(lambda: not remains(), PATIENCE)
+    eventually(lambda: not remains(), TIMEOUT_SECONDS)
 
 
 def test_c_is_built_and_debugged(agent, project):
@@ -157,7 +157,7 @@ def test_an_evicted_pod_gives_its_reason_and_is_replaced(agent, broker, cluster)
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
     path = f"/api/v1/namespaces/{broker.sandbox_namespace}/pods/{name}/eviction"
     cluster.kubectl("create", "--raw", path, "-f", "-", stdin=json.dumps(eviction))
-    eventually(lambda: headline(agent.attempt("get_status")[0]).startswith("failed"), PATIENCE)
+    eventually(lambda: headline(agent.attempt("get_status")[0]).startswith("failed"), TIMEOUT_SECONDS)
     assert "was evicted (EvictionByEvictionAPI)" in agent.fails("get_status")
     debug_to_the_end(agent, agent.settled(agent.call("restart_debugging", wait_seconds=50)))
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.kubernetes.cluster import PATIENCE, RESTRICTED, Release, run
+from tests.kubernetes.cluster import RESTRICTED, TIMEOUT_SECONDS, Release, run
 from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import COMMAND, clean_environment, eventually
 from tests.support.servers import postgres_image
@@ -77,4 +77,4 @@ def test_a_session_outlives_its_replica_and_an_upgrade_but_not_an_uninstall(team
 
     team.helm("uninstall")
     assert team.sandboxes() == []
-    eventually(lambda: team.get("pods,jobs,roles")["items"] == [], PATIENCE)
+    eventually(lambda: team.get("pods,jobs,roles")["items"] == [], TIMEOUT_SECONDS)

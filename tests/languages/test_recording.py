@@ -18,10 +18,10 @@ from broker.cli.entry import main
 from broker.recorder import watchdog
 
 def once(self, thread, fire=watchdog.Watchdog._fire):
-    watchdog._PATIENCE_SECONDS = 600
+    watchdog._TIMEOUT_SECONDS = 600
     fire(self, thread)
 
-watchdog._PATIENCE_SECONDS, watchdog.Watchdog._fire = 0.1, once
+watchdog._TIMEOUT_SECONDS, watchdog.Watchdog._fire = 0.1, once
 main()
 """
 

@@ -73,7 +73,6 @@ def test_link_recovers_from_a_torn_write(torn, whole, data):
     kept = data.draw(st.integers(2, len(encoded) - 2))
     decoder = link.Decoder()
     assert decoder.feed(encoded[:kept] + link.encode(*whole)) == [whole]
-    assert decoder.dropped == 1
 
 
 @given(frames, frames, st.data())

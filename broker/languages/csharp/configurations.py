@@ -29,7 +29,7 @@ def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:
 def profile_environment(project: Project, folder: str) -> dict[str, str]:
     """The variables and addresses of the profile that `dotnet run` would take."""
     path = posixpath.join(folder, "Properties/launchSettings.json")
-    profiles = editor_json.parse(project.read(path) or "", path).get("profiles", {})
+    profiles = editor_json.parse(project.text(path), path).get("profiles", {})
     try:
         runnable = [profile for profile in profiles.values() if profile.get("commandName") == "Project"]
         profile = runnable[0] if runnable else {}

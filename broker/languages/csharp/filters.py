@@ -19,7 +19,7 @@ def choose_tests(project: Project) -> str:
     path, name = project.entry.path or "", (project.entry.name or "").replace("::", ".")
     if not re.fullmatch(r"[\w.+]*", name):
         raise InvalidRequest(f"{name!r} is not a test's name. Give `Method`, `Class` or `Class.Method`.")
-    methods = list(dict.fromkeys(_methods(project.read(path) or ""))) if path.endswith(".cs") else []
+    methods = list(dict.fromkeys(_methods(project.text(path)))) if path.endswith(".cs") else []
     if not name:
         classes = dict.fromkeys(method.rpartition(".")[0] for method in methods)
         return "|".join(f"FullyQualifiedName~{cls}." for cls in classes)

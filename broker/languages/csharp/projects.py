@@ -66,7 +66,7 @@ def _lone(project: Project, path: str, args: tuple[str, ...] = ()) -> BuildTarge
 
 
 def _has_directives(project: Project, path: str) -> bool:
-    return _DIRECTIVE.search(project.read(path) or "") is not None
+    return _DIRECTIVE.search(project.text(path)) is not None
 
 
 def _command(project: Project) -> BuildTarget:
@@ -98,7 +98,7 @@ def _choose(project: Project, candidates: list[str], place: str) -> str:
         return candidates[0]
 
     def fits(path: str) -> bool:
-        text = project.read(path) or ""
+        text = project.text(path)
         if project.entry.kind == "test":
             return bool(_IS_TESTS.search(text))
         return bool(_IS_PROGRAM.search(text)) and not _IS_TESTS.search(text)
@@ -153,7 +153,7 @@ def build_files(project: Project, roots: Iterable[str]) -> dict[str, str]:
             path = waiting.pop(0)
             if path in texts or path not in project.files:
                 continue
-            text = project.read(path) or ""
+            text = project.text(path)
             is_source = path.endswith(".cs")
             texts[path] = "\n".join(re.findall(r"#:.*", text)) if is_source else _COMMENT.sub("", text)
             for mention in _MENTIONED.findall(texts[path]):
@@ -170,7 +170,7 @@ def frameworks(text: str) -> list[str]:
 
 def framework_option(project: Project, path: str) -> tuple[str, ...]:
     """If a project targets several frameworks, choose the newest plain `netN.N`."""
-    texts = (project.read(file) or "" for file in (path, *reversed(inherited_files(project, [path]))))
+    texts = (project.text(file) for file in (path, *reversed(inherited_files(project, [path]))))
     text = next((text for text in texts if frameworks(text)), "")
     versions = [
         found for framework in frameworks(text) if (found := re.fullmatch(r"net(\d+)\.\d", framework))

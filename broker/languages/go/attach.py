@@ -30,6 +30,7 @@ from broker.languages.base import (
 )
 from broker.languages.go.delve import DELVE
 from broker.languages.go.delve.driver import DelveDriver
+from broker.languages.go.sources import without_standard_library
 from broker.outbound.debug_server import DetachMessage
 
 ARGUMENTS: Message = {"hideSystemGoroutines": True}
@@ -49,10 +50,7 @@ _HOLDS_ON = (
 
 class AttachedDelve(AttachedDriver, DelveDriver):
     async def prepare(self, ask: Ask) -> None:
-        sources = (await self.command(ask, "sources")).splitlines()
-        runtime = next((source for source in sources if f"/{source}".endswith("/runtime/proc.go")), "")
-        standard = runtime.removesuffix("runtime/proc.go")
-        self.settle_root(source for source in sources if not (standard and source.startswith(standard)))
+        self.settle_root(without_standard_library((await self.command(ask, "sources")).splitlines()))
         if self.root:
             ours = posixpath.normpath(f"{self.setup.workspace}/{self.root.ours}")
             pair = " ".join(json.dumps(folder, ensure_ascii=False) for folder in (ours, self.root.theirs))

@@ -24,7 +24,7 @@ def plan_install(project: Project) -> Install | None:
     nearby = at_or_above(project.files, project.folder, _MANIFESTS)
     # A workspace can bring in any module of the repository.
     modules = [file for file in project.files if work and posixpath.basename(file) == "go.mod"]
-    manifests = {path: project.read(path) or "" for path in (*nearby, *modules)}
+    manifests = project.texts((*nearby, *modules))
     own = project.install_steps
     steps = _detected_steps(project, manifests) if own is None else own
     if not steps:

@@ -1,16 +1,15 @@
 """Builds a job with image/build.sh, and has Delve run the result."""
 
-import posixpath
 import shlex
-from collections import Counter
 from typing import Any
 
+from broker.adapters.source_roots import find_root
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.languages.base import Build, Command, LaunchContext, RunCommands
 from broker.languages.go.commands import job_for_command
 from broker.languages.go.install import LOAD_FUNCTIONS
 from broker.languages.go.job import Job
-from broker.languages.go.sources import job_for_path
+from broker.languages.go.sources import job_for_path, without_standard_library
 
 # `prepare` in build.sh sets $gcflags. These flags come last, so that they override the project's own.
 _DEBUG_FLAGS = '"$gcflags" -trimpath=false'
@@ -92,21 +91,6 @@ def _run_tests(context: LaunchContext, job: Job, folders_and_binaries: list[str]
 
 
 def _substitutions(context: LaunchContext, sources: list[str]) -> list[dict[str, str]]:
-    """Guess the workspace's path at build time, as the folder that matches the most source paths."""
-    standard = next((source.removesuffix("runtime/proc.go") for source in sources if _is_runtime(source)), "")
-    files = set(context.project.files)
-    votes: Counter[tuple[str, str]] = Counter()
-    for source in sources:
-        parts = source.split("/")
-        if source.startswith(standard) if standard else parts[0] and "." not in parts[0]:
-            continue
-        # Built with -trimpath, a file is named from its module and not from the workspace.
-        for base in {".", context.project.folder}:
-            for cut in range(1, len(parts)):
-                if posixpath.normpath("/".join([base, *parts[cut:]])) in files:
-                    votes["/".join(parts[:cut]), base] += len(parts) - cut
-    return [{"from": context.absolute(base), "to": root} for (root, base), _ in votes.most_common(1)]
-
-
-def _is_runtime(source: str) -> bool:
-    return f"/{source}".endswith("/runtime/proc.go")
+    """Maps the workspace to where a prebuilt binary says that its sources were."""
+    root = find_root(without_standard_library(sources), context.project.files)
+    return [{"from": context.absolute(root.ours), "to": root.theirs}] if root else []

@@ -92,6 +92,14 @@ def without_timeout(words: Iterable[str]) -> Iterator[str]:
             yield word
 
 
+def without_standard_library(paths: list[str]) -> list[str]:
+    runtime = next((path for path in paths if f"/{path}".endswith("/runtime/proc.go")), "")
+    if standard := runtime.removesuffix("runtime/proc.go"):
+        return [path for path in paths if not path.startswith(standard)]
+    # With -trimpath its paths are relative and, unlike a module's, have no domain.
+    return [path for path in paths if path.startswith("/") or "." in path.partition("/")[0]]
+
+
 def as_test_flag(word: str) -> str:
     """A test binary knows `go test`'s flags only by their long names."""
     known = "|".join(sorted(TEST_SWITCHES | TEST_OPTIONS))
@@ -105,7 +113,7 @@ def _exactly(name: str) -> str:
 
 def _sources(project: Project, folder: str) -> dict[str, str]:
     return {
-        path: project.read(path) or ""
+        path: project.text(path)
         for path in sorted(project.files)
         if path.endswith(".go") and (posixpath.dirname(path) or ".") == folder
     }
@@ -113,7 +121,7 @@ def _sources(project: Project, folder: str) -> dict[str, str]:
 
 def _advice(project: Project) -> str:
     likely = sorted(file for file in project.files if re.search(r"(^|/)(main|cmd/[^/]+/[^/]+)\.go$", file))
-    mains = [candidate for candidate in likely[:200] if _MAIN.search(project.read(candidate) or "")]
+    mains = [candidate for candidate in likely[:200] if _MAIN.search(project.text(candidate))]
     return f"Name a test, or a program{': ' if mains else ''}{', '.join(mains[:_MOST_SUGGESTED])}."
 
 
@@ -127,10 +135,7 @@ def _tag_flags(source: str) -> tuple[str, ...]:
 def _are_scripts(sources: dict[str, str], mains: list[str]) -> bool:
     """Whether the mains are separate programs, and not one program's variants for different systems."""
     plain = [main for main in mains if not _constraint(sources[main])]
-    return (
-        sum(not _GO_TAG.fullmatch(candidate.removesuffix(".go").rpartition("_")[2]) for candidate in plain)
-        > 1
-    )
+    return sum(not _GO_TAG.fullmatch(main.removesuffix(".go").rpartition("_")[2]) for main in plain) > 1
 
 
 def _is_plain_main(source: str) -> bool:

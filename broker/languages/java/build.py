@@ -66,7 +66,7 @@ def install(project: Project) -> Install | None:
     return Install(
         folder=layout.root,
         steps=(_FUNCTIONS, "go_online", *steps, "go_offline"),
-        manifests={manifest: project.read(manifest) or "" for manifest in manifests},
+        manifests=project.texts(manifests),
         inputs=inputs,
         env={"DEBUG_JAVA_MIRROR": project.mirror} if project.mirror else {},
         # The install builds a throwaway copy, which reads every file. Only what it fetched is kept.

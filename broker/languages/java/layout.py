@@ -72,14 +72,14 @@ def inside(folder: str, path: str) -> bool:
 def sources_in(project: Project, folder: str) -> Iterator[JavaSource]:
     for path in sorted(project.files):
         if path.endswith(EXTENSIONS) and inside(folder, path):
-            yield JavaSource(path, project.read(path) or "")
+            yield JavaSource(path, project.text(path))
 
 
 def _what_runs(project: Project) -> list[JavaSource]:
     entry = project.entry
     path = entry.path or project.folder
     if path.endswith(EXTENSIONS) and path in project.files:
-        return [JavaSource(path, project.read(path) or "")]
+        return [JavaSource(path, project.text(path))]
     if entry.kind == "module":
         if not _CLASS_NAME.fullmatch(entry.name or ""):
             raise InvalidRequest(f"{entry.name!r} is not a class's name, such as com.example.Main.")
@@ -118,7 +118,7 @@ def _declaring(project: Project, class_names: set[str]) -> list[JavaSource]:
         if file.endswith(EXTENSIONS) and PurePosixPath(file).stem.lower() in stems
     ]
     for path in sorted(paths, key=lambda path: (not inside(project.folder, path), path)):
-        source = JavaSource(path, project.read(path) or "")
+        source = JavaSource(path, project.text(path))
         if not outermost.isdisjoint({source.main_class, *source.classes}):
             return [source]
     return []

@@ -30,15 +30,15 @@ _NO_SYMBOLS = "the program has no debug information, so it has no lines or varia
 
 class AttachedGdb(PathMappingDriver, Gdb):
     async def start(self, ask: Ask, request: str) -> None:
-        self._told = asyncio.ensure_future(ask(request, self.setup.arguments, START_SECONDS))
-        await self._told
+        self._attached = asyncio.ensure_future(ask(request, self.setup.arguments, START_SECONDS))
+        await self._attached
 
     async def prepare(self, ask: Ask) -> None:
-        told = await self._told
-        if told["warning"]:
-            self.host.note(str(told["warning"]))
-        if told["sources"]:
-            self.settle_root(map(str, told["sources"]))
+        answer = await self._attached
+        if answer["warning"]:
+            self.host.note(str(answer["warning"]))
+        if answer["sources"]:
+            self.settle_root(map(str, answer["sources"]))
         else:
             self.host.note(_NO_SYMBOLS)
 
@@ -52,7 +52,7 @@ class GdbCore(CoreFileDriver, AttachedGdb):
     pass
 
 
-def _start_gdb(visit: str, target: AttachTarget, _: LaunchContext) -> RunCommands:
+def _start_gdb(mode: str, target: AttachTarget, _: LaunchContext) -> RunCommands:
     """Start gdb in the same way as image/launch.c does."""
     runtime = f"{ADAPTER_FOLDER}/runtime"
     argv = (
@@ -60,7 +60,12 @@ def _start_gdb(visit: str, target: AttachTarget, _: LaunchContext) -> RunCommand
         "--nx", "--quiet", f"--data-directory={runtime}/share/gdb", "--interpreter=dap",
         "-iex", "set auto-load off", "-iex", "python import debugger.server",
     )  # fmt: skip
-    env = {"PYTHONHOME": runtime, "PYTHONPATH": ADAPTER_FOLDER, "PYTHONSAFEPATH": "1", "DEBUG_VISIT": visit}
+    env = {
+        "PYTHONHOME": runtime,
+        "PYTHONPATH": ADAPTER_FOLDER,
+        "PYTHONSAFEPATH": "1",
+        "DEBUG_ATTACHMENT": mode,
+    }
     env |= {"GCONV_PATH": f"{runtime}/lib/gconv", "LC_ALL": "C.UTF-8"}
     arguments = {"processId": target.pid, "port": target.port, "coreFile": target.core_file}
     return RunCommands(None, Command(argv, env), arguments | {"program": target.program})

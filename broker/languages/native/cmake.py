@@ -15,7 +15,7 @@ _CONFIGURE = f'cmake -C {ADAPTER_FOLDER}/cmake/options.cmake -S . -B "$TMPDIR/co
 
 
 def plan_install(project: Project) -> Install | None:
-    manifests = {file: project.read(file) or "" for file in project.files if _MANIFEST.search(file)}
+    manifests = project.texts(file for file in project.files if _MANIFEST.search(file))
     if project.install_steps is not None:
         return Install(project.folder, project.install_steps, manifests) if project.install_steps else None
     folders = reversed(upwards(project.folder))

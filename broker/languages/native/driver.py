@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from broker.adapters.base import Adapter
 from broker.adapters.driver import START_SECONDS
-from broker.adapters.model import Ask, Binding, Pause, Value, Verdict
+from broker.adapters.model import Ask, Binding, Pause, StepGuards, Value, Verdict
 from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 from broker.dap.codec import Message
 
@@ -19,7 +19,6 @@ _PREBUILT_RUST = (
 
 class Gdb(PagedDriver):
     reads_running_stacks = False
-    loses_steps_to_errors = steps_round_a_line = True
 
     async def start(self, ask: Ask, request: str) -> None:
         arguments = self.start_arguments | {"workspace": self.setup.workspace}
@@ -28,6 +27,10 @@ class Gdb(PagedDriver):
             self.host.note(_PREBUILT_RUST)
         if not started["hasDebugInformation"]:
             self.host.note("the program has no debug information: build it with -g, or name its source file")
+
+    async def guard_step(self, guards: StepGuards) -> None:
+        await guards.break_in_catchers()
+        guards.interrupt_if_slow()
 
     def binding(self, described: Message) -> Binding:
         if "loadedFile" in described:

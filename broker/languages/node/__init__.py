@@ -14,6 +14,7 @@ from broker.languages.node.launch import (
     plan_build,
     plan_launch,
 )
+from broker.languages.node.sources import find_entry, find_function
 
 _RELEASE = "https://nodejs.org/dist/v24.16.0/node-v24.16.0-linux"
 _NODE_SUMS = {
@@ -48,7 +49,7 @@ JAVASCRIPT = Language(
     plan=plan_launch,
     standby=choose_standby,
     adapt_configuration=adapt_configuration,
-    is_entered_by_breakpoint=True,
-    adapter_finds_functions=False,
+    find_function=find_function,
+    find_entry=find_entry,
 )
 TYPESCRIPT = replace(JAVASCRIPT, name="typescript", extensions=TYPESCRIPT_FILES, mirror_key="javascript")

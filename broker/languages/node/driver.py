@@ -10,18 +10,31 @@ from dataclasses import replace
 from broker.adapters.base import COMMON_REQUESTS, Adapter
 from broker.adapters.driver import Driver
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import Ask, Binding, Host, Pause, Place, ScopeKind, Setup, Value, Verdict
+from broker.adapters.model import (
+    Ask,
+    Binding,
+    Host,
+    Page,
+    Pause,
+    Place,
+    ScopeKind,
+    Setup,
+    StepGuards,
+    Value,
+    Verdict,
+)
+from broker.adapters.paged import PagedDriver
 from broker.dap.codec import Message
 
 _THREAD = 1
 _FALSY = {"false", "null", "undefined", "0", "-0", "0n", "NaN", "''"}
 
 
-class NodeDriver(Driver):
+class NodeDriver(PagedDriver):
     """A frame with a negative id is suspended at an `await`, and V8 cannot show its variables."""
 
-    takes_conditions = True
-    loses_steps_to_errors = steps_across_waits = True
+    reads_running_stacks = False
+    main_thread = None
 
     def __init__(self, setup: Setup, host: Host) -> None:
         super().__init__(setup, host)
@@ -31,17 +44,13 @@ class NodeDriver(Driver):
         if self.can_stop:
             pid = self.setup.arguments.get("pid")
             self.host.identify(int(pid) if pid else None, str(self.setup.arguments["name"]))
-        await super().start(ask, request)
+        await Driver.start(self, ask, request)
 
     async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
         return await super().set_breakpoints(ask, path, places) if self.can_stop else []
 
     async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
         return []
-
-    def binding(self, described: Message) -> Binding:
-        error = str(described["message"]) if described.get("reason") == "failed" else None
-        return replace(super().binding(described), error=error)
 
     async def catch(self, ask: Ask) -> None:
         if self.can_stop:
@@ -51,15 +60,13 @@ class NodeDriver(Driver):
     def on_event(self, event: str, body: Message) -> None:
         if event == "loadedSource":
             self.host.loaded(str(body["source"]["path"]))
-        elif event == "unwatched":
-            self.host.unwatched(str(body["reason"]))
         elif event == "output":
             self.host.note(str(body["output"])[:500])
         else:
             super().on_event(event, body)
 
     async def explain(self, ask: Ask, stopped: Message) -> Verdict:
-        pause = await super().explain(ask, stopped)
+        pause = await Driver.explain(self, ask, stopped)
         assert isinstance(pause, Pause)
         description = str(stopped["description"]) if stopped.get("description") else None
         return replace(pause, description=description, hidden_frames=int(stopped.get("hiddenFrames", 0)))
@@ -71,8 +78,12 @@ class NodeDriver(Driver):
     async def pause(self, ask: Ask, thread: int | None) -> None:
         await super().pause(ask, _THREAD)
 
+    async def guard_step(self, guards: StepGuards) -> None:
+        await guards.break_in_catchers()
+        await guards.break_after_wait()
+
     def value(self, described: Message) -> Value:
-        reference, glimpse = int(described["variablesReference"]), described.get("glimpse")
+        reference, children = int(described["variablesReference"]), described.get("children")
         size = described.get("indexedVariables", described.get("namedVariables"))
         return Value(
             name=str(described["name"]),
@@ -82,27 +93,19 @@ class NodeDriver(Driver):
             size=None if size is None else int(size),
             is_indexed="indexedVariables" in described,
             identity=str(reference) if reference else None,
-            glimpse=None if glimpse is None else tuple(self.values(glimpse)),
+            children=None if children is None else tuple(self.values(children)),
         )
 
-    async def variables(
-        self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int
-    ) -> tuple[list[Value], int]:
-        if frame < 0:
-            return [], 0
-        return await self.children(ask, await self._scope(ask, frame, kind), start, count)
+    async def variables(self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int) -> Page:
+        return ([], 0) if frame < 0 else await super().variables(ask, frame, kind, start, count)
 
     async def variable(self, ask: Ask, frame: int, kind: ScopeKind, name: str) -> Value | None:
-        return None if frame < 0 else await self.child(ask, await self._scope(ask, frame, kind), name)
+        return None if frame < 0 else await super().variable(ask, frame, kind, name)
 
-    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> tuple[list[Value], int]:
+    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> Page:
         page = {"variablesReference": parent.reference, "start": start, "count": count}
         answer = await ask("variables", page)
         return self.values(answer["variables"][:count]), int(answer["total"])
-
-    async def child(self, ask: Ask, parent: Value, name: str) -> Value | None:
-        answer = await ask("variables", {"variablesReference": parent.reference, "name": name})
-        return next(iter(self.values(answer["variables"])), None)
 
     async def evaluate(self, ask: Ask, frame: int, expression: str, timeout: float) -> Value:
         if frame < 0:
@@ -111,13 +114,11 @@ class NodeDriver(Driver):
         answer = await ask("evaluate", asked, timeout)
         return self.value({**answer, "value": answer["result"]})
 
+    async def assign(self, ask: Ask, frame: int, path: str, value: str, timeout: float) -> Value:
+        return await Driver.assign(self, ask, frame, path, value, timeout)
+
     def is_true(self, value: Value) -> bool:
         return value.text not in _FALSY
-
-    async def _scope(self, ask: Ask, frame: int, kind: ScopeKind) -> Value:
-        scopes = (await ask("scopes", {"frameId": frame}))["scopes"]
-        references = {scope["name"]: int(scope["variablesReference"]) for scope in scopes}
-        return Value(kind, None, reference=references[kind])
 
 
 NODE = Adapter(

@@ -25,13 +25,8 @@ _LOCKS_READ = {
     "berry": ("yarn.lock",),
 }
 _INSTALL_SCRIPTS = {
-    "preinstall",
-    "install",
-    "postinstall",
     "prepublish",
-    "preprepare",
-    "prepare",
-    "postprepare",
+    *(when + step for when in ("pre", "", "post") for step in ("install", "prepare")),
 }
 # The managers read these to describe the project, which changes nothing that they install.
 _PROSE = re.compile(r"(readme|licen[cs]e|notice|authors)(\.\w+)?", re.IGNORECASE)
@@ -64,11 +59,7 @@ def plan_install(project: Project) -> Install | None:
     manager = _manager(declared, prefix, project.files)
     packages = [file for file in project.files if _is_package_of(project, root, file)]
     own = (prefix + name for name in (*_SETTINGS_FILES, *_LOCKS_READ[manager]))
-    manifests = {
-        candidate: project.read(candidate) or ""
-        for candidate in (*packages, *own)
-        if candidate in project.files
-    }
+    manifests = project.texts((*packages, *own))
     if project.install_steps is not None:
         root, steps = project.folder, project.install_steps
     else:
@@ -124,7 +115,7 @@ def _is_member(project: Project, root: str, folder: str) -> bool:
 def _members(project: Project, root: str) -> list[str]:
     listed = package.read(project, f"{root}/package.json").get("workspaces")
     listed = listed.get("packages") if isinstance(listed, dict) else listed
-    for_pnpm = project.read(posixpath.normpath(f"{root}/pnpm-workspace.yaml")) or ""
+    for_pnpm = project.text(posixpath.normpath(f"{root}/pnpm-workspace.yaml"))
     return [*map(str, listed if isinstance(listed, list) else ()), *re.findall(r"[\w.*][\w.*/@-]*", for_pnpm)]
 
 

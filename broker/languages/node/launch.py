@@ -120,7 +120,7 @@ def _test_script(project: Project) -> str:
 
 
 def _runner(project: Project) -> str:
-    source = project.read(project.entry.path or "") or ""
+    source = project.text(project.entry.path)
     imported = re.search(
         r"""["'](?:node:test|(vitest)|@(jest)/globals)["']|(?:from |\()["']tape?["']""", source
     )

@@ -13,7 +13,7 @@ _MOST_EXTENDED = 5
 
 
 def read(project: Project, path: str) -> dict[str, Any]:
-    return editor_json.parse(project.read(posixpath.normpath(path)) or "", path)
+    return editor_json.parse(project.text(posixpath.normpath(path)), path)
 
 
 def read_tsconfig(project: Project, path: str) -> dict[str, Any]:

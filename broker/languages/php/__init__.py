@@ -61,7 +61,7 @@ def _plan_install(project: Project) -> Install | None:
         if project.mirror.startswith("http:"):
             setup.append("composer config --global secure-http false")
     names = filter(project.has, ("composer.json", "composer.lock"))
-    manifests = {project.path(name): project.read(project.path(name)) or "" for name in names}
+    manifests = {project.path(name): project.text(project.path(name)) for name in names}
     scripts = manifest.get("scripts")
     has_scripts = isinstance(scripts, dict) and not _INSTALL_EVENTS.isdisjoint(scripts)
     if not has_scripts:
@@ -126,14 +126,14 @@ def _phpunit(context: LaunchContext) -> tuple[str, ...]:
     project = context.project
     manifest = _manifest(project)
     own = f"{_folder(manifest, 'bin')}/phpunit"
-    is_locked = '"name": "phpunit/phpunit"' in (project.read(project.path("composer.lock")) or "")
+    is_locked = '"name": "phpunit/phpunit"' in (project.text(project.path("composer.lock")))
     if project.has(own) or (
         context.has_dependencies and (is_locked or "phpunit/phpunit" in _packages(manifest))
     ):
         words = ["php", context.absolute(project.path(own))]
     else:
         words = ["phpunit"]
-        settings = "".join(project.read(project.path(file)) or "" for file in _PHPUNIT_FILES)
+        settings = "".join(project.text(project.path(file)) for file in _PHPUNIT_FILES)
         if manifest and "bootstrap" not in settings:
             words += [
                 "--bootstrap",

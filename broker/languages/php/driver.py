@@ -4,7 +4,7 @@ import re
 
 from broker.adapters.base import Adapter
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import Ask, Value
+from broker.adapters.model import Ask, StepGuards, Value
 from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 
 _FALSE = {"false", "null", "0", "0.0", "-0.0", '""', '"0"', "[]"}
@@ -14,7 +14,6 @@ _KEY_OR_DOT = re.compile(r"""(\[(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\])|\.(?=
 class Xdebug(PagedDriver):
     # Xdebug returns only the whole stack, which takes seconds after an overflow.
     stack_seconds = 40
-    steps_round_a_line = True
 
     async def pause(self, ask: Ask, thread: int | None) -> None:
         try:
@@ -22,6 +21,9 @@ class Xdebug(PagedDriver):
         except AdapterRefused as refusal:
             if self.setup.recording is None:  # during a recording, the caller did not ask for the pause
                 self.host.note(str(refusal))
+
+    async def guard_step(self, guards: StepGuards) -> None:
+        guards.interrupt_if_slow()
 
     async def end_recording(self, ask: Ask) -> None:
         await ask("endRecording", {})

@@ -44,12 +44,10 @@ _SIZED = ("list", "tuple", "dict", "set", "frozenset", "deque")
 
 
 class StockDebugpy(PathMappingDriver):
-    takes_conditions = True
-
     async def prepare(self, ask: Ask) -> None:
         if self.root is None:
-            told = await ask("evaluate", {"expression": _LOADED, "context": "clipboard"})
-            cwd, *loaded = str(told["result"]).strip("'\"").split("|")
+            answer = await ask("evaluate", {"expression": _LOADED, "context": "clipboard"})
+            cwd, *loaded = str(answer["result"]).strip("'\"").split("|")
             self.settle_root(loaded, cwd)
 
     async def set_function_breakpoints(self, ask: Ask, places: Sequence[Place]) -> list[Binding]:
@@ -92,8 +90,8 @@ def _inject_debugpy(target: AttachTarget, context: LaunchContext) -> RunCommands
     # A child process would wait for a debugger that cannot reach it.
     arguments = {"processId": target.pid, "debugpyArgs": ["--configure-subProcess", "False"]}
     # debugpy gives gdb 15 s by default, and a busy machine may need longer to read Python's symbols.
-    patience = {"DEBUGPY_PROCESS_SPAWN_TIMEOUT": "50"}
-    adapter = Command((context.tools["python"], f"{context.tools['debugpy']}/adapter"), patience)
+    env = {"DEBUGPY_PROCESS_SPAWN_TIMEOUT": "50"}
+    adapter = Command((context.tools["python"], f"{context.tools['debugpy']}/adapter"), env)
     return RunCommands(None, adapter, ARGUMENTS | arguments)
 
 

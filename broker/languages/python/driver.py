@@ -8,15 +8,26 @@ from dataclasses import replace
 
 from broker.adapters.base import Adapter
 from broker.adapters.driver import PROMPT_SECONDS, Driver
-from broker.adapters.model import Ask, Binding, Pause, Place, Position, ScopeKind, StackFrame, Value, Verdict
+from broker.adapters.model import (
+    Ask,
+    Binding,
+    Page,
+    Pause,
+    Place,
+    Position,
+    ScopeKind,
+    StackFrame,
+    Value,
+    Verdict,
+)
 from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 from broker.dap.codec import Message
 
 
 class PythonDriver(PagedDriver):
-    counts_hits = runs_in_program = True
+    runs_in_program = True
     # The thread and stack from the last `stopped` event, kept until they are first read.
-    _told: tuple[int, list[StackFrame]] | None = None
+    _last_stack: tuple[int, list[StackFrame]] | None = None
 
     async def start(self, ask: Ask, request: str) -> None:
         stops = self.setup.stop_on_entry and self.setup.is_first_connection
@@ -24,6 +35,9 @@ class PythonDriver(PagedDriver):
 
     async def end_recording(self, ask: Ask) -> None:
         await ask("endRecording", {}, PROMPT_SECONDS)
+
+    def simplify(self, place: Place, next_statement: int | None) -> Place:
+        return place
 
     async def set_breakpoints(self, ask: Ask, path: str, places: Sequence[Place]) -> list[Binding]:
         return await self._set(ask, "setBreakpoints", {"source": {"path": path}}, places)
@@ -36,12 +50,8 @@ class PythonDriver(PagedDriver):
     ) -> list[Binding]:
         answer = await ask(command, arguments | {"breakpoints": [_on_the_wire(place) for place in places]})
         return [
-            replace(
-                self.binding(described),
-                id=place.number,
-                error=described.get("message") and str(described["message"]),
-            )
-            for place, described in zip(places, answer["breakpoints"], strict=False)
+            replace(self.binding(bound), id=place.number, error=_text(bound, "message"), proves_loaded=False)
+            for place, bound in zip(places, answer["breakpoints"], strict=False)
         ]
 
     def on_event(self, event: str, body: Message) -> None:
@@ -50,7 +60,7 @@ class PythonDriver(PagedDriver):
         elif event == "stopped":
             self.host.counted(body["tally"])
             frames = body["stack"] and [self.frame(frame) for frame in body["stack"]["stackFrames"]]
-            self._told = (int(body["threadId"]), frames) if frames else None
+            self._last_stack = (int(body["threadId"]), frames) if frames else None
         elif event == "unwatched":
             self.host.unwatched(str(body["reason"]))
         elif event == "launchFailed":
@@ -63,13 +73,9 @@ class PythonDriver(PagedDriver):
         assert isinstance(pause, Pause)
         if stopped.get("note"):
             self.host.note(str(stopped["note"]))
-        description, text = stopped.get("description"), stopped.get("text")
-        return replace(
-            pause,
-            description=str(description) if description else None,
-            exception=str(text) if text else None,
-            hit_numbers=tuple(map(int, stopped.get("hitBreakpointIds") or ())),
-        )
+        hit = tuple(map(int, stopped.get("hitBreakpointIds") or ()))
+        description, text = _text(stopped, "description"), _text(stopped, "text")
+        return replace(pause, description=description, exception=text, hit_numbers=hit)
 
     def may_be_at_breakpoint(self, pause: Pause) -> bool:
         """The debugger inside the program has already tested its breakpoints."""
@@ -80,26 +86,28 @@ class PythonDriver(PagedDriver):
         return None
 
     async def resume(self, ask: Ask, command: str, thread: int) -> None:
-        self._told = None
+        self._last_stack = None
         await super().resume(ask, command, thread)
 
     async def stack(self, ask: Ask, thread: int, start: int, count: int) -> tuple[list[StackFrame], int]:
-        told, self._told = self._told, None
-        if told and told[0] == thread:
-            return told[1][start : start + count], len(told[1])
+        sent, self._last_stack = self._last_stack, None
+        if sent and sent[0] == thread:
+            return sent[1][start : start + count], len(sent[1])
         return await super().stack(ask, thread, start, count)
 
     async def refresh_counts(self, ask: Ask) -> None:
         self.host.counted(await ask("tally", {}))
 
-    async def variables(
-        self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int
-    ) -> tuple[list[Value], int]:
+    async def variables(self, ask: Ask, frame: int, kind: ScopeKind, start: int, count: int) -> Page:
         answer = await ask("variables", {"frameId": frame, "scope": kind, "start": start, "count": count})
         return self.values(answer["variables"][:count]), int(answer["total"])
 
     def value(self, described: Message) -> Value:
         return replace(super().value(described), text=str(described["value"]))
+
+
+def _text(message: Message, name: str) -> str | None:
+    return str(message[name]) if message.get(name) else None
 
 
 def _on_the_wire(place: Place) -> Message:

@@ -35,7 +35,7 @@ def well_known_test_imports(project: Project, own_name: str | None) -> list[str]
     }
     names: set[str] = set()
     for path in list(filter(_TEST_FILE.search, sources))[:_MOST_FILES]:
-        text = project.read(path) or ""
+        text = project.text(path)
         names.update(_IMPORT.findall(text), (name for sign, name in _PLUGIN_SIGNS.items() if sign in text))
     return sorted(_DISTRIBUTIONS[name] for name in names - own if name in _DISTRIBUTIONS)
 

@@ -113,9 +113,7 @@ def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
         arguments += poetry.requirements(poetry.groups(poetry_table)[group])
     main_file = next(filter(project.has, ("requirements.txt", "requirements/base.txt")), None)
     for file in filter(None, [main_file, *files]):
-        arguments += (
-            ["-r", file] if re.search(r"^\s*[^#\s]", project.read(project.path(file)) or "", re.M) else []
-        )
+        arguments += ["-r", file] if re.search(r"^\s*[^#\s]", project.text(project.path(file)), re.M) else []
     if arguments and for_tests:
         arguments += [
             "pytest",
@@ -154,7 +152,7 @@ def _test_sources(project: Project, pyproject: dict[str, Any]) -> tuple[list[str
 
 def _setuptools_extras(project: Project) -> set[str]:
     """A guess, since setup.py is a program. An extra that does not exist costs only a warning."""
-    text = "".join(project.read(project.path(name)) or "" for name in ("setup.py", "setup.cfg"))
+    text = "".join(project.text(project.path(name)) for name in ("setup.py", "setup.cfg"))
     return set(
         re.findall(r"""^\s*["']?(\w+)["']?\s*[:=]""", text.partition("extras_require")[2], re.MULTILINE)
     )
@@ -166,7 +164,7 @@ def _is_package(project: Project, pyproject: dict[str, Any]) -> bool:
         return False
     if "poetry" in tools and not poetry.has_package(project, pyproject):
         return False
-    has_setup = "setup(" in (project.read(project.path("setup.py")) or "")
+    has_setup = "setup(" in (project.text(project.path("setup.py")))
     has_metadata = "project" in pyproject or "poetry" in tools or project.has("setup.cfg")
     return (
         has_setup
@@ -209,7 +207,7 @@ def _manifest_texts(project: Project, arguments: list[str]) -> dict[str, str]:
 
 def _toml(project: Project, name: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(project.read(project.path(name)) or "")
+        return tomllib.loads(project.text(project.path(name)))
     except tomllib.TOMLDecodeError as error:
         raise InvalidRequest(f"{project.path(name)} is not valid TOML: {error}.") from None
     except RecursionError:

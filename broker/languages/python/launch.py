@@ -44,7 +44,7 @@ def plan_launch(context: LaunchContext) -> RunCommands:
 
 def choose_standby(project: Project | None) -> Standby | None:
     if project and project.entry.kind == "test":
-        is_unittest = _is_plain_unittest(project, project.read(project.entry.path or "") or "")
+        is_unittest = _is_plain_unittest(project, project.text(project.entry.path))
         return Standby(_waiting_interpreter if is_unittest else _waiting_pytest)
     if project and project.entry.kind in ("command", "module"):
         entry = project.entry
@@ -89,7 +89,7 @@ def _target(context: LaunchContext) -> _Target:
         ):
             raise NotFound(f"There is no file {entry.path}. It is a folder: name a file in it.")
         return _Target((), (path,))
-    source = project.read(entry.path or "") or ""
+    source = project.text(entry.path)
     names = _qualified(entry.name, source)
     if _is_plain_unittest(project, source):
         folder, module = _import_root(project)

@@ -50,7 +50,7 @@ def _plan_install(project: Project) -> Install | None:
     gemspecs = (file for file in project.files if file.endswith(".gemspec"))
     paths = at_or_above(project.files, project.folder, _DECIDES_INSTALL)
     paths += [gemspec for gemspec in gemspecs if gemspec == project.path(posixpath.basename(gemspec))]
-    manifests = {path: project.read(path) or "" for path in paths}
+    manifests = project.texts(paths)
     return Install(project.folder, (*setup, *steps), manifests, env=env, path=(f"{_GEMS}/bin",))
 
 
@@ -118,10 +118,10 @@ def _name_pattern(name: str) -> str:
 
 def _uses_rspec(project: Project) -> bool:
     path = project.entry.path or "."
-    source = project.read(path) or "" if path in project.files else ""
+    source = project.text(path) if path in project.files else ""
     if "RSpec" in source:
         return True
-    if "minitest" in (source + (project.read(project.path("spec/spec_helper.rb")) or "")).lower():
+    if "minitest" in (source + (project.text(project.path("spec/spec_helper.rb")))).lower():
         return False
     inside = prefix_of(path)
     return any(

@@ -34,6 +34,9 @@ _OWN = ("#class", "%self", "%ancestors")
 class StockRdbg(PathMappingDriver):
     _first_stop: asyncio.Future[Message] | None = None
 
+    def can_test(self, condition: str) -> bool:
+        return False
+
     async def prepare(self, ask: Ask) -> None:
         """rdbg evaluates only in a frame, so the program is paused briefly."""
         self._first_stop = asyncio.get_running_loop().create_future()

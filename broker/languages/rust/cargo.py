@@ -27,7 +27,7 @@ def plan_install(project: Project) -> Install | None:
     # Members and path dependencies can be anywhere in the workspace.
     paths = [file for file in project.files if posixpath.basename(file) == "Cargo.toml"]
     paths += at_or_above(project.files, project.folder, ("Cargo.lock", ".cargo/config", ".cargo/config.toml"))
-    manifests = {path: project.read(path) or "" for path in paths}
+    manifests = project.texts(paths)
     is_needed = project.has("Cargo.toml") and any(
         _needs_fetching(text) for name, text in manifests.items() if name.endswith("Cargo.toml")
     )
@@ -105,7 +105,7 @@ def plan_build(context: LaunchContext) -> Build:
         return launch.ask_builder(context, "rust", _settings(context))
     own = list(words[: words.index("--")] if "--" in words else words)
     if _verb(words) == "test":
-        own = [*(file for file in own if file != "--doc"), "--no-run"]
+        own = [*(word for word in own if word != "--doc"), "--no-run"]
     cwd = context.absolute(context.cwd)
     return launch.ask_builder(context, "rust", _settings(context), kind="cargo", path=cwd, name="", words=own)
 

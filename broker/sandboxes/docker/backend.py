@@ -88,7 +88,7 @@ class DockerBackend:
         found = await labelled(self._engine, f"{DEPLOYMENT_LABEL}={self._deployment}")
         return {labels[SANDBOX_LABEL] for labels in found}
 
-    async def neighbour(self, name: str) -> AttachedContainer | None:
+    async def find_container(self, name: str) -> AttachedContainer | None:
         return await sidecar.find_container(self._engine, name)
 
 

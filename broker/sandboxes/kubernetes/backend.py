@@ -56,12 +56,12 @@ class KubernetesBackend:
         await self._cluster.create_secret(
             identity_secret(pod, made.metadata.uid, self._certificates.identity(pod))
         )
-        if channel := await self._dial(pod, is_patient=True):
+        if channel := await self._dial(pod, retries=True):
             return channel
         raise Unavailable("The sandbox's Pod was deleted as it started. Call restart_debugging.")
 
     async def reach(self, name: str) -> Channel | None:
-        return await self._dial(pod_name(self._deployment, name), is_patient=False)
+        return await self._dial(pod_name(self._deployment, name), retries=False)
 
     async def remove(self, name: str) -> None:
         await self._cluster.delete_pod(pod_name(self._deployment, name))
@@ -71,7 +71,7 @@ class KubernetesBackend:
         notes = [pod.metadata.annotations or {} for pod in pods if pod.metadata and not is_leaving(pod)]
         return {note[NAME_ANNOTATION] for note in notes if NAME_ANNOTATION in note}
 
-    async def neighbour(self, name: str) -> AttachedContainer | None:
+    async def find_container(self, name: str) -> AttachedContainer | None:
         place = sidecar.SidecarPlace.named(name)
         if place.namespace not in self._settings.attach_namespaces:
             raise Forbidden(f"BROKER_ATTACH_NAMESPACES does not list the namespace {place.namespace}.")
@@ -83,28 +83,28 @@ class KubernetesBackend:
         """Starts a sidecar, which cannot be removed or reconnected to. It exits when its link closes."""
 
         async def look() -> PodState:
-            return sidecar.sidecar_standing(await self._cluster.pod(place.pod, place.namespace), place, own)
+            return sidecar.sidecar_state(await self._cluster.pod(place.pod, place.namespace), place, own)
 
         own = f"debug-broker-{name.rpartition('-')[2]}"
         change = sidecar.addition(
             self._settings, place, own, image, options, self._certificates.identity(name)
         )
         await self._cluster.add_ephemeral_containers(place.pod, place.namespace, change)
-        if channel := await self._dial(name, is_patient=True, look=look):
+        if channel := await self._dial(name, retries=True, look=look):
             return channel
         raise Unavailable(f"The Pod {place.pod} was deleted meanwhile. Attach to its successor.")
 
     async def _dial(
-        self, pod: str, *, is_patient: bool, look: Callable[[], Awaitable[PodState]] | None = None
+        self, pod: str, *, retries: bool, look: Callable[[], Awaitable[PodState]] | None = None
     ) -> Channel | None:
-        """Polls the Pod until it answers or never will. If `is_patient`, API server errors are retried."""
+        """Polls the Pod until it answers or never will. With `retries`, API server errors are retried."""
         began = running_since = time.monotonic()
         while True:
             # Asked before every try: a dead Pod's address may be another's by now.
             try:
                 seen = await look() if look else standing(await self._cluster.pod(pod))
             except Unavailable:
-                if not is_patient or time.monotonic() - began > self._settings.kubernetes_start_seconds:
+                if not retries or time.monotonic() - began > self._settings.kubernetes_start_seconds:
                     raise
                 await asyncio.sleep(_LONGEST_POLL_SECONDS)
                 continue

@@ -28,8 +28,10 @@ NAME_ANNOTATION = "debug-broker.sandbox"
 _IDENTITY_KEY = "identity.pem"
 # Room for the tools. It also lets the supervisor's limit act first, which ends only the program.
 _DISK_MARGIN_BYTES = GIB
-_LENT = "/lent"
-_COPY_TOOLS = f'for each; do find "$each" -mindepth 1 -maxdepth 1 -exec cp -a -t "{_LENT}$each" {{}} +; done'
+_COPIES = "/copies"
+_COPY_TOOLS = (
+    f'for each; do find "$each" -mindepth 1 -maxdepth 1 -exec cp -a -t "{_COPIES}$each" {{}} +; done'
+)
 
 
 def pod_name(deployment: str, name: str) -> str:
@@ -147,15 +149,15 @@ def confined_container(settings: Settings, name: str, image: str, command: Seque
 
 def _tool_init_containers(settings: Settings, tools: Mapping[str, tuple[str, str]]) -> list[Manifest]:
     """Returns an init container for each image with tools, which copies them into their volumes."""
-    lenders = []
-    for number, lender in enumerate(dict.fromkeys(image for image, _ in tools.values())):
-        places = {volume: place for volume, (image, place) in tools.items() if image == lender}
+    containers = []
+    for number, source in enumerate(dict.fromkeys(image for image, _ in tools.values())):
+        places = {volume: place for volume, (image, place) in tools.items() if image == source}
         command = ["/bin/sh", "-ec", _COPY_TOOLS, "copy-tools", *places.values()]
-        mounts = [{"name": volume, "mountPath": _LENT + place} for volume, place in places.items()]
-        lenders.append(
-            confined_container(settings, f"tools-{number}", lender, command) | {"volumeMounts": mounts}
+        mounts = [{"name": volume, "mountPath": _COPIES + place} for volume, place in places.items()]
+        containers.append(
+            confined_container(settings, f"tools-{number}", source, command) | {"volumeMounts": mounts}
         )
-    return lenders
+    return containers
 
 
 def _resources(cpus: float, memory_bytes: int, disk_bytes: int) -> dict[str, str]:

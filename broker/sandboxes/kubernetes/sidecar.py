@@ -25,16 +25,16 @@ _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 # Nobody can remove an ephemeral container, so one that the broker never reaches must end by itself.
 _SILENCE_SECONDS = 120
 _AWAIT_TOOLS = f"""
-for _ in $(seq "$PATIENCE"0); do [ -e {TOOLS}/lent ] && exec "$@"; sleep 0.1; done
+for _ in $(seq "$SECONDS_ALLOWED"0); do [ -e {TOOLS}/copied ] && exec "$@"; sleep 0.1; done
 echo "The broker's tools did not arrive."; exit 1"""
-_LEND_TOOLS = f"""
-for _ in $(seq "$PATIENCE"0); do
-    for words in $(grep -lsxz "$BORROWER" /proc/[0-9]*/cmdline); do
+_COPY_TOOLS = f"""
+for _ in $(seq "$SECONDS_ALLOWED"0); do
+    for words in $(grep -lsxz "$SIDECAR" /proc/[0-9]*/cmdline); do
         root=${{words%cmdline}}root
         [ -d "$root/opt/debug-adapter" ] || continue
         mkdir -p "$root{TOOLS}"
         cp -a -t "$root{TOOLS}" "$@"
-        exec touch "$root{TOOLS}/lent"
+        exec touch "$root{TOOLS}/copied"
     done
     sleep 0.1
 done
@@ -83,7 +83,7 @@ def addition(
     """A strategic merge patch. The API server refuses it if the uid is not the Pod's."""
 
     def container(name: str, image: str, command: list[str], env: Mapping[str, str]) -> Manifest:
-        variables = {**env, "PATIENCE": str(round(settings.kubernetes_start_seconds))}
+        variables = {**env, "SECONDS_ALLOWED": str(round(settings.kubernetes_start_seconds))}
         return {
             "name": name,
             "image": image,
@@ -103,22 +103,22 @@ def addition(
             },
         }
 
-    told = json.dumps({**options, **FOLDERS, "port": LINK_PORT, "silence_seconds": _SILENCE_SECONDS})
-    awaiting = ["/bin/sh", "-c", _AWAIT_TOOLS, name, *SUPERVISOR, told]
-    lending = ["/bin/sh", "-ec", _LEND_TOOLS, "lend-tools", *(folder for _, folder in image.volumes)]
+    arguments = json.dumps({**options, **FOLDERS, "port": LINK_PORT, "silence_seconds": _SILENCE_SECONDS})
+    awaiting = ["/bin/sh", "-c", _AWAIT_TOOLS, name, *SUPERVISOR, arguments]
+    copying = ["/bin/sh", "-ec", _COPY_TOOLS, "copy-tools", *(folder for _, folder in image.volumes)]
     containers = [
         container(name, image.name, awaiting, {IDENTITY_VARIABLE: identity}),
-        container(f"{name}-tools", image.volumes[0][0], lending, {"BORROWER": name}),
+        container(f"{name}-tools", image.volumes[0][0], copying, {"SIDECAR": name}),
     ]
     return {"metadata": {"uid": place.uid}, "spec": {"ephemeralContainers": containers}}
 
 
-def sidecar_standing(pod: Pod | None, place: SidecarPlace, name: str) -> PodState:
+def sidecar_state(pod: Pod | None, place: SidecarPlace, name: str) -> PodState:
     if not (pod and pod.metadata and pod.status) or pod.metadata.uid != place.uid or is_leaving(pod):
         return PodState("gone", "was deleted")
     statuses = {status.name: status for status in pod.status.ephemeralContainerStatuses or []}
-    own, lender = statuses.get(name), statuses.get(f"{name}-tools")
-    for status in filter(None, (own, lender)):
+    own, copier = statuses.get(name), statuses.get(f"{name}-tools")
+    for status in filter(None, (own, copier)):
         if found := trouble(status):
             return found
     if own and own.state and own.state.running and pod.status.podIP:

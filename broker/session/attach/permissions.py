@@ -41,7 +41,11 @@ async def permit(facilities: Facilities, workspace: str, wanted: Attachment) -> 
         raise Forbidden(f"This broker does not attach to {what}. Its operator can set {setting}.")
     if wanted.kind == "pid":
         await asyncio.to_thread(check_local, wanted.pid or 0)
-    return await _neighbour(facilities, workspace, wanted) if wanted.kind in ("container", "pod") else None
+    return (
+        await _labelled_container(facilities, workspace, wanted)
+        if wanted.kind in ("container", "pod")
+        else None
+    )
 
 
 def identity_of(allowed: Permit) -> str:
@@ -50,8 +54,10 @@ def identity_of(allowed: Permit) -> str:
     return allowed.id if allowed else ""
 
 
-async def _neighbour(facilities: Facilities, workspace: str, wanted: Attachment) -> AttachedContainer:
-    found = await facilities.sandboxes.backend.neighbour(wanted.name)
+async def _labelled_container(
+    facilities: Facilities, workspace: str, wanted: Attachment
+) -> AttachedContainer:
+    found = await facilities.sandboxes.backend.find_container(wanted.name)
     # A missing and an unlabelled container get the same error, so a caller cannot discover hidden ones.
     if found is None or found.labels.get(LABEL) not in ("true", workspace):
         raise Forbidden(

@@ -12,7 +12,7 @@ from broker.provisioning.attachment import Attachment
 from broker.supervisor.processes import descendants
 
 # Shells, init processes and helpers, which are seldom the process that the caller wants.
-_BYSTANDERS = frozenset(
+_HELPERS = frozenset(
     {"sh", "ash", "bash", "dash", "docker-init", "dumb-init", "tini", "pause", "sleep", "tail", "cat"}
 )
 _MOST_LISTED = 20
@@ -26,7 +26,7 @@ def choose(wanted: Attachment, running: Mapping[int, str]) -> int:
     elif wanted.program:
         fitting = [pid for pid, name in running.items() if name == posixpath.basename(wanted.program)]
     else:
-        fitting = [pid for pid, name in running.items() if name not in _BYSTANDERS]
+        fitting = [pid for pid, name in running.items() if name not in _HELPERS]
     if len(fitting) == 1:
         return fitting[0]
     listed = ", ".join(f"{pid} ({running[pid]})" for pid in (fitting or list(running))[:_MOST_LISTED])

@@ -15,7 +15,6 @@ from broker.adapters.attaching import Remote
 from broker.audit.chain import Entry, Outcome
 from broker.auth.identity import Caller
 from broker.controller.run import Run
-from broker.environments.jobs import Requester
 from broker.errors import BrokerError, InvalidRequest
 from broker.languages.base import AttachMethod, AttachTarget
 from broker.link.client import Link
@@ -50,7 +49,7 @@ class AttachedSession(Session):
         self._link: Link | None = None
         self._debug_server: DebugServer | None = None
         self._tunnel: Tunnel | None = None
-        self._rescue = list(history.rescue)
+        self._saved_steps = list(history.rescue)
         self._was_adopted = False
         self._ended_by: str | None = None
         # These are kept apart from `_tasks`, so that `close` does not cancel a detach.
@@ -113,8 +112,7 @@ class AttachedSession(Session):
 
     async def _prepare_and_launch(self, run: Run) -> None:
         launch, wanted = run.launch, self.attachment
-        requester = Requester(self.owner, self.trail, run.progress)
-        snapshot = await launch.workspace.snapshot(requester, launch.named_files)
+        snapshot = await launch.workspace.snapshot(self._requester(run), launch.named_files)
         plan = await asyncio.to_thread(make_plan, launch, wanted, snapshot, self._first_breakpoints)
         method = attach_method(wanted, plan.language)
         image = await self._facilities.images.builtin(
@@ -131,7 +129,7 @@ class AttachedSession(Session):
         async with self._admission.turn(self.owner.name):
             record = await self.trail.announce(self.owner, "attach", str(wanted), **about)
             try:
-                ready = await self._provisioner.prepare(plan, Recipe(image), requester)
+                ready = await self._provisioner.prepare(plan, Recipe(image), self._requester(run))
                 await self._attach(run, plan, ready, method, allowed if isinstance(allowed, Server) else None)
                 await run.wait_while("starting")
             finally:
@@ -147,13 +145,12 @@ class AttachedSession(Session):
             return
         link = self._link = ready.sandbox.link
         self._tasks.spawn(self._watch(run, link))
-        await link.request("depend", seconds=self._settings.attach_silence_seconds)
+        await link.request("exit_with_link", seconds=self._settings.attach_silence_seconds)
         target = await self._find_target(run, plan, ready, method, server)
         language = replace(
             plan.language, adapter=method.adapter(target.remote), plan=partial(method.start, target)
         )
-        requester = Requester(self.owner, self.trail, run.progress)
-        await self._launch(run, replace(plan, language=language), ready, requester)
+        await self._launch(run, replace(plan, language=language), ready)
 
     async def _find_target(
         self, run: Run, plan: Plan, ready: Ready, method: AttachMethod, server: Server | None
@@ -165,12 +162,10 @@ class AttachedSession(Session):
         if wanted.kind == "pid":
             return replace(target, pid=wanted.pid or 0)
         if server is None:
-            seen = (await ready.sandbox.link.request("strangers")).header["processes"]
+            seen = (await ready.sandbox.link.request("other_processes")).header["processes"]
             return replace(target, pid=choose(wanted, {int(pid): str(name) for pid, name in seen}))
-        patience = self._settings.attach_silence_seconds
-        debug_server = self._debug_server = DebugServer(
-            server, patience, lambda reason: run.end(Failed(reason))
-        )
+        seconds = self._settings.attach_silence_seconds
+        debug_server = self._debug_server = DebugServer(server, seconds, lambda why: run.end(Failed(why)))
         debug_server.leave(method.detach_message)
         self._tunnel = Tunnel(ready.sandbox.link, self._facilities.jobs.policy, self.trail, self.owner)
         port = await self._tunnel.open_to(server.name, debug_server.dial)
@@ -206,12 +201,12 @@ class AttachedSession(Session):
             await self._tunnel.close()
         elif self._link:
             with suppress(BrokerError):
-                is_confirmed = bool((await self._link.request("part")).header["is_confirmed"])
-        elif self._rescue:
+                is_confirmed = bool((await self._link.request("detach")).header["is_confirmed"])
+        elif self._saved_steps:
             with suppress(BrokerError):
                 workspace = self.run.launch.workspace.name
                 server = await allowed_server(self._settings, workspace, self.attachment.name)
-                is_confirmed = await asyncio.to_thread(resend_detach_message, server, self._rescue)
+                is_confirmed = await asyncio.to_thread(resend_detach_message, server, self._saved_steps)
         outcome: Outcome = "ok" if is_confirmed else "unknown"
         detail = {"target": str(self.attachment), "why": self.redactor.mask(self.run.detail or "")}
         await self._facilities.audit.record_now(

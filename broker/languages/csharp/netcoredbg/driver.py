@@ -56,8 +56,7 @@ class NetcoredbgDriver(Expressions, Driver):
     def main_thread(self) -> int | None:
         return self.state.pid
 
-    @property
-    def takes_conditions(self) -> bool:
+    def can_test(self, condition: str) -> bool:
         return not self.state.has_rewritten
 
     def on_event(self, event: str, body: Message) -> None:

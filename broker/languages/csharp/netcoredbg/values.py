@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import Ask, ScopeKind, Value
+from broker.adapters.model import Ask, Page, ScopeKind, Value
 from broker.adapters.reader import Reader
 from broker.dap.codec import Message
 from broker.errors import Forbidden, WrongState
@@ -95,7 +95,7 @@ class StoredState(Reader):
         is_indexed = not (isinstance(items, Table) and items.has_keys) and not full_type.endswith(",]")
         return replace(value, size=items.size, is_indexed=is_indexed, handle=_Collection(frame, items))
 
-    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> tuple[list[Value], int]:
+    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> Page:
         owner = parent.handle
         if isinstance(owner, _Object):
             found = await self._stored_members(ask, parent.reference, owner)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from broker.adapters.driver import FRAMES_SEARCHED
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import Ask, Binding, Glance, Host, Pause, Place, Setup, Verdict
+from broker.adapters.model import Ask, Binding, Host, Pause, Place, Prefetched, Setup, StepGuards, Verdict
 from broker.dap.codec import Message
 from broker.languages.go.delve import errors
 from broker.languages.go.delve.goroutines import Goroutines
@@ -29,8 +29,6 @@ _UNFINISHED_STEP = (
 
 class DelveDriver(DelveReader):
     exception_filters = dict.fromkeys(("uncaught", "raised"), ("unrecovered-panic", "runtime-fatal-throw"))
-    takes_conditions = True
-    loses_steps_to_errors = True
     main_thread = 1
 
     def __init__(self, setup: Setup, host: Host) -> None:
@@ -52,7 +50,7 @@ class DelveDriver(DelveReader):
 
     def _note_unwatched_functions(self) -> None:
         if self.state.has_children and any(
-            purpose.place.function for purpose in self.points.with_purposes("caller")
+            point.place.function for point in self.points.with_purposes("caller")
         ):
             self.host.unwatched("function breakpoints hold only in the first of the run's processes")
 
@@ -119,6 +117,9 @@ class DelveDriver(DelveReader):
             with suppress(AdapterRefused):
                 await self.points.send(ask, None)
 
+    async def guard_step(self, guards: StepGuards) -> None:
+        await guards.break_in_catchers()
+
     async def _move(self, ask: Ask, command: str, thread: int) -> None:
         if command != "continue":
             self.state.stepping = thread
@@ -150,9 +151,7 @@ class DelveDriver(DelveReader):
             return await self._stepped(ask, thread)
         if ids and (point := self.points.with_id(ids[0])):
             return await self._reached(ask, thread, point, is_tested=reason != _UNREPORTED)
-        if (
-            ids or "description" in stopped
-        ):  # a breakpoint that was just removed, or a library that was loaded
+        if ids or "description" in stopped:  # a breakpoint that was just removed, or a loaded library
             return "pass"
         return Pause(thread, "pause", str(stopped.get("text") or "runtime.Breakpoint"))
 
@@ -186,11 +185,8 @@ class DelveDriver(DelveReader):
         frames, depth = await self.stack(ask, thread, 0, FRAMES_SEARCHED)
         above = await self._goroutines.above_program(ask, thread, frames)
         if above == 0:
-            return (
-                "pass"
-                if self.state.is_leaving_library
-                else Pause(thread, "step", glance=Glance(frames, depth))
-            )
+            pause = Pause(thread, "step", prefetched=Prefetched(frames, depth))
+            return "pass" if self.state.is_leaving_library else pause
         self.state.is_leaving_library = True
         await self._move(ask, "stepOut" if above else "continue", thread)
         return "ignore"

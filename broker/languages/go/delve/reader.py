@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from broker.adapters.driver import Driver
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import Ask, Host, ScopeKind, Setup, StackFrame, Value
+from broker.adapters.model import Ask, Host, Page, ScopeKind, Setup, StackFrame, Value
 from broker.adapters.reader import CHILDREN_SEARCHED
 from broker.dap.codec import Message
 from broker.errors import Forbidden, NotFound
@@ -95,7 +95,7 @@ class DelveReader(Driver):
         finally:
             await self.command(ask, "config showGlobalVariables false")
 
-    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> tuple[list[Value], int]:
+    async def children(self, ask: Ask, parent: Value, start: int, count: int) -> Page:
         inner = await self._unwrapped(ask, parent)
         if not inner.reference:
             return [replace(inner, name="value")][start : start + count], 1

@@ -271,7 +271,7 @@ class Process:
                 self._motion.inspector.suspend_alarm()
             if self._shows_results and outcome["reason"] in ("step", "breakpoint"):
                 with suppress(Refused, LookupError):  # the broker then asks
-                    outcome["glance"] = _top(self._motion.inspector)
+                    outcome["prefetched"] = _top(self._motion.inspector)
             self._wire.announce("stopped", threadId=_THREAD, allThreadsStopped=True, **outcome)
 
     def _drop_engine(self) -> None:

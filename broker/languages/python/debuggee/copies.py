@@ -80,12 +80,12 @@ class Copies:
                     node.state = _State(copied, {name: node_for(member) for name, member in fields.items()})
         self._nodes = list(nodes.values())
 
-    def recall(self, living: Iterable[object]) -> list[object]:
+    def rebuild(self, living: Iterable[object]) -> list[object]:
         """The roots: as they are now if they still exist, else made again. They are sought from `living`."""
         return _Rebuilder(self._nodes, living, None).values_of(self._roots)
 
     def rewind(self, living: Iterable[object], undo: list[Callable[[], object]]) -> list[object]:
-        """Like `recall`, but what still exists gets its old contents. `undo` is given the ways back."""
+        """Like `rebuild`, but what still exists gets its old contents. `undo` is given the ways back."""
         return _Rebuilder(self._nodes, living, undo).values_of(self._roots)
 
 

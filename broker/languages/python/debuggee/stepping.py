@@ -73,7 +73,7 @@ class Step:
 
     def results(self, frame: FrameType) -> dict[str, object]:
         living = list(dict(read_locals(frame)).values()) if self._results else []
-        return {name: result.recall(living)[0] for name, result in self._results.items()}
+        return {name: result.rebuild(living)[0] for name, result in self._results.items()}
 
     def forget_results(self) -> None:
         self._results.clear()

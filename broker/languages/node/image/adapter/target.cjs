@@ -1,8 +1,8 @@
 // One thread of the program, and the DAP connection that debugs it.
 //
-// Beyond DAP: `stopped` has `hiddenFrames`; `variables` takes a `name`, and gives a `total` and glimpses; `evaluate`
-// takes `seconds`; each pending `await` is a thread; an `output` event is a note; and `unwatched` says why some code
-// meets no breakpoint.
+// Beyond DAP: `stopped` has `hiddenFrames`; `variables` takes a `name`, and gives a `total` and small values'
+// `children`; `evaluate` takes `seconds`; each pending `await` is a thread; an `output` event is a note; and
+// `unwatched` says why some code meets no breakpoint.
 'use strict';
 
 const fs = require('node:fs');

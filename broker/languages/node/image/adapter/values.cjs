@@ -8,8 +8,8 @@
 // `descriptorOf` must be the main context's: Node aborts if one of its lazy properties is first read from another.
 function makeDescriber(types, descriptorOf) {
   const LONGEST_STRING = 3900;
-  const GLIMPSED_CHILDREN = 20;
-  const GLIMPSED_VALUES = 400;
+  const INLINE_CHILDREN = 20;
+  const INLINE_VALUES = 400;
   const ESCAPES = { '\n': '\\n', '\r': '\\r', '\t': '\\t', '\\': '\\\\', "'": "\\'" };
   const FLAGS = {
     d: 'hasIndices',
@@ -26,7 +26,7 @@ function makeDescriber(types, descriptorOf) {
   const seenErrors = new WeakSet();
   let objects = [undefined];
   let references = new Map();
-  let glimpsesLeft = 0;
+  let inlineLeft = 0;
 
   const isObject = (value) => Object(value) === value;
   const sourceOf = (fn) => Function.prototype.toString.call(fn);
@@ -200,9 +200,9 @@ function makeDescriber(types, descriptorOf) {
     };
   }
 
-  // As a DAP variable. A small object comes with a `glimpse` of its children, which saves asking for them.
+  // As a DAP variable. A small object comes with its `children`, which saves asking for them.
   function describe(name, value, depth = 2) {
-    glimpsesLeft -= 1;
+    inlineLeft -= 1;
     if (!isObject(value)) {
       const type = value === null ? 'null' : value === HOLE || value === GETTER ? 'undefined' : typeof value;
       return { name, value: primitiveText(value), type, variablesReference: 0 };
@@ -214,14 +214,14 @@ function makeDescriber(types, descriptorOf) {
     if (!references.has(value)) references.set(value, objects.push(value) - 1);
     const described = { name, value: text ?? '', type, variablesReference: references.get(value) };
     if (!hasHidden) described[isIndexed ? 'indexedVariables' : 'namedVariables'] = size;
-    if (text === undefined && !hasHidden && depth > 0 && size <= Math.min(GLIMPSED_CHILDREN, glimpsesLeft)) {
-      described.glimpse = page(0, size).map((child) => describe(...child, depth - 1));
+    if (text === undefined && !hasHidden && depth > 0 && size <= Math.min(INLINE_CHILDREN, inlineLeft)) {
+      described.children = page(0, size).map((child) => describe(...child, depth - 1));
     }
     return described;
   }
 
   function describeAll(pairs) {
-    glimpsesLeft = GLIMPSED_VALUES;
+    inlineLeft = INLINE_VALUES;
     return pairs.map((pair) => describe(...pair));
   }
 
@@ -233,7 +233,7 @@ function makeDescriber(types, descriptorOf) {
 
   function brief(described) {
     const inner =
-      described.glimpse
+      described.children
         ?.map((child) => (described.indexedVariables ? '' : `${child.name}: `) + brief(child))
         .join(', ') ?? '…';
     return described.value || (described.indexedVariables === undefined ? `{${inner}}` : `[${inner}]`);

@@ -165,7 +165,7 @@ class Control:
         thread = gdb.selected_thread().global_num
         if self.shows_results and why["reason"] in ("step", "breakpoint"):
             with suppress(Exception):  # the stop must be told regardless, and the broker then asks
-                why["glance"] = variables.glance(thread, self.returned)
+                why["prefetched"] = variables.prefetched(thread, self.returned)
         send_event("stopped", {"threadId": thread, "allThreadsStopped": True, **why})
 
     def _leave_for_leak_check(self) -> None:

@@ -16,7 +16,7 @@ from gdb.dap import breakpoint as stock_breakpoints
 from gdb.dap import events as stock_events
 from gdb.dap.server import NotStoppedException, Server, _commands, send_event, send_gdb_with_response
 
-from debugger import breakpoints, expressions, failures, frames, moves, sources, variables, visits
+from debugger import attachments, breakpoints, expressions, failures, frames, moves, sources, variables
 from debugger.control import Control
 
 _RESULT_ROOM = 2000
@@ -36,7 +36,7 @@ _SETTINGS = (
     "handle SIGSTOP stop nopass",
 )
 
-control = visits.KINDS.get(os.environ.get("DEBUG_VISIT", ""), Control)()
+control = attachments.KINDS.get(os.environ.get("DEBUG_ATTACHMENT", ""), Control)()
 
 
 def _handles(command: str, *, when_running: bool = False) -> Callable[[Callable[..., Any]], None]:
@@ -76,7 +76,7 @@ def _launch(arguments: dict[str, Any]) -> object:
     return {"hasDebugInformation": is_debuggable, "isPrebuiltRust": is_prebuilt_rust}
 
 
-def _serve_visit(visit: visits.Visit) -> None:
+def _serve_attachment(attachment: attachments.Attachment) -> None:
     stock_server: Any = sys.modules[Server.__module__]  # `gdb.dap.server` is the instance
     read, stock_disconnect = stock_server.read_json, _commands["disconnect"]
     last_words = [{"seq": 0, "type": "request", "command": "disconnect"}]
@@ -85,7 +85,7 @@ def _serve_visit(visit: visits.Visit) -> None:
     def _attach(arguments: dict[str, Any]) -> object:
         for setting in _SETTINGS:
             gdb.execute(setting, to_string=True)
-        warning = visit.enter(arguments)
+        warning = attachment.enter(arguments)
         send_event("initialized")
         return {"sources": sources.own_files(), "warning": warning}
 
@@ -93,12 +93,12 @@ def _serve_visit(visit: visits.Visit) -> None:
         """The end of the stream counts as a `disconnect`."""
         request = read(stream) or (last_words.pop() if last_words else None)
         if request and request.get("command") == "disconnect":
-            visit.on_dismissed()
+            attachment.on_dismissed()
         return request
 
     def disconnect(**_: object) -> None:
         try:
-            send_gdb_with_response(visit.leave)
+            send_gdb_with_response(attachment.leave)
         finally:
             stock_disconnect()
 
@@ -183,8 +183,8 @@ def _discard_console(own: Server) -> None:
         pass
 
 
-if isinstance(control, visits.Visit):
-    _serve_visit(control)
+if isinstance(control, attachments.Attachment):
+    _serve_attachment(control)
 gdb.interrupt = control.interrupt
 Server._read_inferior_output = _discard_console
 for _event, _listener in (

@@ -8,7 +8,7 @@ from debugger import frames, moves, values
 from debugger.shapes import Child, Group, record
 
 _PREVIEW_ROOM = 120
-_GLANCED_FRAMES, _GLANCED_LOCALS = 30, 60
+_PREFETCHED_FRAMES, _PREFETCHED_LOCALS = 30, 60
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ def scopes(frame_id: int, returned: Child | None) -> list[dict[str, object]]:
     ]
 
 
-def glance(thread: int, returned: Child | None) -> dict[str, object]:
+def prefetched(thread: int, returned: Child | None) -> dict[str, object]:
     """The top of the stack and its locals, which a recording would else ask for after each step."""
-    stack, top = frames.stack(thread, 0, _GLANCED_FRAMES), frames.id_of(thread, 0)
+    stack, top = frames.stack(thread, 0, _PREFETCHED_FRAMES), frames.id_of(thread, 0)
     own = record("object", _locals(frames.select(top), returned))
-    return {**stack, "locals": children(_refer(("locals", top), top, own, True), 0, _GLANCED_LOCALS, None)}
+    return {**stack, "locals": children(_refer(("locals", top), top, own, True), 0, _PREFETCHED_LOCALS, None)}
 
 
 def _locals(frame: gdb.Frame, returned: Child | None) -> list[Child]:

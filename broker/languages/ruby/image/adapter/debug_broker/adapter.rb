@@ -15,8 +15,8 @@ module DebugBroker
   class Adapter < DEBUGGER__::UI_Base
     CAPABILITIES = %w[ConfigurationDoneRequest FunctionBreakpoints SetExpression CancelRequest].freeze
     MOVES = %w[continue next stepIn stepOut].freeze
-    GLANCED_FRAMES = 30
-    GLANCED_LOCALS = 60
+    PREFETCHED_FRAMES = 30
+    PREFETCHED_LOCALS = 60
     SOCKET = ENV.fetch("DEBUG_BROKER_SOCKET")
     DUPLICATE = 0 # F_DUPFD
     LOWEST_DESCRIPTOR = 900
@@ -78,19 +78,19 @@ module DebugBroker
     end
 
     def readline(_prompt) = @stops.next_command
-    def event(type, *) = (announce("stopped", **@stops.shown, glance: glance) if type == :suspended)
+    def event(type, *) = (announce("stopped", **@stops.shown, prefetched: prefetched) if type == :suspended)
     def puts(*) = nil
     def remote? = true
 
     private
 
     # The top of the stack and its locals, which a recording would else ask for after each step.
-    def glance
+    def prefetched
       return unless @shows_results && %w[step breakpoint].include?(@stops.shown[:reason])
 
-      stack = @stops.stack(@stops.shown[:threadId], 0, GLANCED_FRAMES)
+      stack = @stops.stack(@stops.shown[:threadId], 0, PREFETCHED_FRAMES)
       top = @stops.frame(stack[:stackFrames].first[:id])
-      { **stack, locals: @values.first_locals(top.binding, @stops.take_results, GLANCED_LOCALS) }
+      { **stack, locals: @values.first_locals(top.binding, @stops.take_results, PREFETCHED_LOCALS) }
     rescue StandardError # the stop must be told regardless, and the broker then asks
       nil
     end

@@ -29,8 +29,8 @@ import java.util.concurrent.Executors;
  * one is worth a stop it suspends every thread, and the events behind it wait for the next resume.
  */
 final class Execution {
-    private static final int GLANCED_FRAMES = 30;
-    private static final int GLANCED_LOCALS = 60;
+    private static final int PREFETCHED_FRAMES = 30;
+    private static final int PREFETCHED_LOCALS = 60;
     private static final int GRACE_ROUNDS = 20;
     private static final int GRACE_MILLISECONDS = 25;
 
@@ -202,18 +202,18 @@ final class Execution {
         body.put("threadId", program.threads.number(thread));
         body.put("allThreadsStopped", true);
         if (program.steps.showsResults() && List.of("step", "breakpoint", "pause").contains(reason.get("reason"))) {
-            body.put("glance", glance(thread));
+            body.put("prefetched", prefetched(thread));
         }
         wire.event("stopped", body);
     }
 
     /** The top of the stack and its locals, which a recording would else ask for. Null if they are unreadable. */
-    private Map<String, ?> glance(ThreadReference thread) {
+    private Map<String, ?> prefetched(ThreadReference thread) {
         try {
-            var glance = new HashMap<String, Object>(program.threads.stackTrace(thread, 0, GLANCED_FRAMES));
+            var prefetched = new HashMap<String, Object>(program.threads.stackTrace(thread, 0, PREFETCHED_FRAMES));
             Steps.Result result = program.steps.takeResult();
-            glance.put("locals", program.variables.firstLocals(new Frame(thread, 0), result, GLANCED_LOCALS));
-            return glance;
+            prefetched.put("locals", program.variables.firstLocals(new Frame(thread, 0), result, PREFETCHED_LOCALS));
+            return prefetched;
         } catch (RuntimeException unreadable) {
             return null;
         }

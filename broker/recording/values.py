@@ -14,7 +14,7 @@ _TARGET = re.compile(r"\Afor\b.*? (in|of) |\A[\w$@ ,:*&<>.]*[\w$ ]:?=(?!=)")
 _MOST_USED = 8
 
 
-class Sighting(NamedTuple):
+class Value(NamedTuple):
     order: int
     how: Literal["passed", "set", "yielded", "returned"]
     call: Call
@@ -24,25 +24,25 @@ class Sighting(NamedTuple):
     text: str
 
 
-def sightings(calls: Iterable[Call]) -> list[Sighting]:
-    found: list[Sighting] = []
+def values_in(calls: Iterable[Call]) -> list[Value]:
+    found: list[Value] = []
     for call in calls:
-        found += [Sighting(call.order, "passed", call, None, *argument) for argument in call.arguments]
+        found += [Value(call.order, "passed", call, None, *argument) for argument in call.arguments]
         for step in call.steps:
             for order, path, text in step.changes:
-                found.append(Sighting(order, "yielded" if path == YIELD else "set", call, step, path, text))
+                found.append(Value(order, "yielded" if path == YIELD else "set", call, step, path, text))
         if call.outcome == "returned" and call.result is not None:
             last = call.steps[-1] if call.steps else None
-            found.append(Sighting(call.ended, "returned", call, last, "", call.result))
-    return sorted(found, key=lambda sighting: sighting.order)
+            found.append(Value(call.ended, "returned", call, last, "", call.result))
+    return sorted(found, key=lambda item: item.order)
 
 
-def site(sighting: Sighting) -> tuple[Call, Step | None]:
+def site(item: Value) -> tuple[Call, Step | None]:
     """Return the statement that produced the value. For an argument, that is the caller's."""
-    call = sighting.call
-    if sighting.how == "passed" and call.parent:
+    call = item.call
+    if item.how == "passed" and call.parent:
         return call.parent, next(step for step in reversed(call.parent.steps) if call in step.callees)
-    return call, sighting.step
+    return call, item.step
 
 
 def used_by(recording: Recording, call: Call, step: Step) -> list[Named]:
@@ -53,7 +53,7 @@ def used_by(recording: Recording, call: Call, step: Step) -> list[Named]:
             held.clear()
         for _, path, text in earlier.changes if earlier is not step else ():
             steps = steps_of(path)
-            held = {pair: was for pair, was in held.items() if pair[: len(steps)] != steps} | {steps: text}
+            held = {key: was for key, was in held.items() if key[: len(steps)] != steps} | {steps: text}
     used: dict[str, str] = {}
     code = without_literals(call.function.file, recording.code(call, step.line))
     for path in _PATH.findall(_TARGET.sub("", code)):
@@ -68,6 +68,6 @@ def _held_at(held: dict[tuple[str, ...], str], steps: tuple[str, ...]) -> str | 
     for length in range(len(steps), 0, -1):
         if (whole := held.get(steps[:length])) is not None:
             text = inside(whole, steps[length:])
-            later = [pair for pair in held if len(pair) > len(steps) and pair[: len(steps)] == steps]
+            later = [key for key in held if len(key) > len(steps) and key[: len(steps)] == steps]
             return text and text + (f" (before {len(later)} of its parts changed)" if later else "")
     return None

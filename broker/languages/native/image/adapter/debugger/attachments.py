@@ -18,7 +18,7 @@ from debugger.control import Control, interrupt_gdb, run
 _HALT_SECONDS = 5
 
 
-class Visit(Control):
+class Attachment(Control):
     def enter(self, arguments: dict[str, Any]) -> str:
         """Returns what the caller should be warned of, if anything."""
         raise NotImplementedError
@@ -35,7 +35,7 @@ class Visit(Control):
         super()._on_exit(event)
 
 
-class Process(Visit):
+class Process(Attachment):
     """One in the process namespace that this sidecar shares."""
 
     _has_been_halted = False
@@ -72,7 +72,7 @@ class Process(Visit):
             super()._settle(details, points)
 
 
-class Remote(Visit):
+class Remote(Attachment):
     """The broker's proxy holds the connection and detaches. Its process ids mean nothing here.
 
     The protocol's non-stop mode is preferred. Without it, gdbserver halts a program by a SIGINT to a process
@@ -155,7 +155,7 @@ class Remote(Visit):
             still.set()
 
 
-class Core(Visit):
+class Core(Attachment):
     def __init__(self) -> None:
         super().__init__()
         self._details: dict[str, Any] = {"signal-name": self.halt_signal}
@@ -189,4 +189,4 @@ def _load(program: str) -> None:
         raise gdb.error(f"{Path(program).name} is not an executable that gdb can read") from None
 
 
-KINDS: dict[str, type[Visit]] = {"process": Process, "remote": Remote, "core": Core}
+KINDS: dict[str, type[Attachment]] = {"process": Process, "remote": Remote, "core": Core}

@@ -1,0 +1,17 @@
+"""Finds the lines for function breakpoints and for the stop on entry, since V8 breaks only on lines."""
+
+from collections.abc import Iterable
+
+from broker.syntax.files import parse
+
+
+def find_function(full_name: str, files: Iterable[tuple[str, list[str]]]) -> list[tuple[str, int]]:
+    *owners, name = words = full_name.split(".")
+    parsed = parse({path: lines for path, lines in files if all(word in "".join(lines) for word in words)})
+    named = [(path, found) for path in parsed for found in parsed[path].functions if found.name == name]
+    owned = [(path, found) for path, found in named if set(owners).issubset(found.owners)]
+    return list(dict.fromkeys((path, found.body) for path, found in owned or named))
+
+
+def find_entry(path: str, lines: list[str]) -> int | None:
+    return parse({path: lines})[path].first_statement
