@@ -11,12 +11,26 @@ _COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
 
 
+def without_comments(text: str) -> str:
+    """Comments become spaces, so that every other character keeps its offset, line and column."""
+    return _COMMENT.sub(_blank, text)
+
+
+def as_strict_json(text: str) -> str:
+    """Like `without_comments`, and trailing commas become spaces too."""
+    return _TRAILING_COMMA.sub(_blank, without_comments(text))
+
+
+def loads(text: str) -> Any:
+    """A file with nothing but comments counts as an empty object."""
+    strict = as_strict_json(text)
+    return json.loads(strict) if strict.strip() else {}
+
+
 def parse(text: str, path: str) -> dict[str, Any]:
-    """Comments and trailing commas are blanked, so that an error's line and column match the file."""
-    for extra in (_COMMENT, _TRAILING_COMMA):
-        text = extra.sub(lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
+    """Read a project's file, which must hold an object. Errors name it as `path`."""
     try:
-        parsed = json.loads(text) if text.strip() else {}
+        parsed = loads(text)
     except json.JSONDecodeError as error:
         raise InvalidRequest(f"{path}, line {error.lineno}, column {error.colno}: {error.msg}.") from None
     except ValueError:
@@ -26,3 +40,8 @@ def parse(text: str, path: str) -> dict[str, Any]:
     if not isinstance(parsed, dict):
         raise InvalidRequest(f"{path} must hold one JSON object.")
     return parsed
+
+
+def _blank(match: re.Match[str]) -> str:
+    """The patterns match strings too, only to skip over them."""
+    return match[1] or re.sub(r"[^\n]", " ", match[0])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from broker.errors import InvalidRequest
+from broker.workspaces import editor_json
 from broker.workspaces.names import CONFIG_FILE, LAUNCH_FILE
 from broker.workspaces.text import decode
 
@@ -54,8 +55,6 @@ def configured_includes(root: Path) -> list[str]:
 
 def env_files(root: Path) -> set[str]:
     """Return the `envFile` paths that launch.json names."""
-    from broker.workspaces import editor_json
-
     try:
         launch = editor_json.parse(decode((root / LAUNCH_FILE).read_bytes()), LAUNCH_FILE)
         named = [

@@ -3,50 +3,52 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-# Atomic, and not `*+`, which before Python 3.11.5 can take in an unclosed comment.
-_BLANK = re.compile(r"(?>(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*)", re.DOTALL)
+from broker.workspaces import editor_json
+from broker.workspaces.editor_json import as_strict_json, without_comments
+
 _DECODER = json.JSONDecoder()
-
-
-@dataclass(frozen=True)
-class _Node:
-    start: int
-    end: int
-    value: Any
-    members: "list[_Member]" = field(default_factory=list)
-
-    def member(self, key: str) -> "_Member | None":
-        """If a key is repeated, clients use the last one."""
-        return next((member for member in reversed(self.members) if member.key == key), None)
 
 
 @dataclass(frozen=True)
 class _Member:
     key: str
+    # The offsets of its key, its value, its end, and the comma after it.
     start: int
-    node: _Node
+    value_start: int
+    end: int
     comma: int | None
 
 
+@dataclass(frozen=True)
+class _Object:
+    start: int
+    end: int
+    members: list[_Member]
+
+    def member(self, key: str) -> _Member | None:
+        """If a key is repeated, clients use the last one."""
+        return next((member for member in reversed(self.members) if member.key == key), None)
+
+
 def loads(text: str) -> Any:
-    return {} if _is_blank(text) else _parse(text).value
+    # An unclosed comment would swallow whatever is added after it.
+    if not without_comments(f"{text}\n}}").endswith("}"):
+        raise ValueError("a comment is not closed")
+    return editor_json.loads(text)
 
 
 def put(text: str, path: Sequence[str], value: Any) -> str:
     """The objects along the path, up to its last key, must exist."""
-    if _is_blank(text):
+    if not without_comments(text).strip():
         text = (f"{text.rstrip()}\n" if text.strip() else "") + "{}\n"
-    root = _parse(text)
-    parent, key, unit = _descend(root, path[:-1]), path[-1], _indent_unit(text, root)
+    parent, key, unit = _object_at(text, path[:-1]), path[-1], _indent_unit(text)
     if member := parent.member(key):
-        was_flat = (
-            isinstance(member.node.value, list) and "\n" not in text[member.node.start : member.node.end]
-        )
-        indent = None if was_flat else _own_indent(text, member.start)
-        return text[: member.node.start] + _render(value, indent, unit) + text[member.node.end :]
+        old = text[member.value_start : member.end]
+        indent = None if old.startswith("[") and "\n" not in old else _own_indent(text, member.start)
+        return text[: member.value_start] + _render(value, indent, unit) + text[member.end :]
     if parent.members:
         return _append(text, parent, key, value, unit)
     outer, end = _line_indent(text, parent.start), _content_end(text, parent)
@@ -56,29 +58,29 @@ def put(text: str, path: Sequence[str], value: Any) -> str:
 
 
 def delete(text: str, path: Sequence[str]) -> str:
-    while member := (parent := _descend(_parse(text), path[:-1])).member(path[-1]):
+    while member := (parent := _object_at(text, path[:-1])).member(path[-1]):
         text = _cut(text, parent, member)
     if not text[parent.start + 1 : parent.end - 1].strip():
         return text[: parent.start + 1] + text[parent.end - 1 :]
     return text
 
 
-def _append(text: str, parent: _Node, key: str, value: Any, unit: str) -> str:
+def _append(text: str, parent: _Object, key: str, value: Any, unit: str) -> str:
     last = parent.members[-1]
     indent = _own_indent(text, last.start)
     added = f"{json.dumps(key)}: {_render(value, indent, unit)}"
     if indent is None:
-        return f"{text[: last.node.end]}, {added}{text[last.node.end :]}"
+        return f"{text[: last.end]}, {added}{text[last.end :]}"
     end = _content_end(text, parent)  # past any comment, which stays beside what it describes
     if last.comma is not None:
         return f"{text[:end]}\n{indent}{added},{text[end:]}"
-    return f"{text[: last.node.end]},{text[last.node.end : end]}\n{indent}{added}{text[end:]}"
+    return f"{text[: last.end]},{text[last.end : end]}\n{indent}{added}{text[end:]}"
 
 
-def _cut(text: str, parent: _Node, member: _Member) -> str:
-    before, after = text[: member.start], text[member.node.end :]
+def _cut(text: str, parent: _Object, member: _Member) -> str:
+    before, after = text[: member.start], text[member.end :]
     if member.comma is not None:
-        after = text[member.node.end : member.comma] + text[member.comma + 1 :]
+        after = text[member.end : member.comma] + text[member.comma + 1 :]
     elif len(parent.members) > 1 and (comma := parent.members[-2].comma) is not None:
         before = before[:comma] + before[comma + 1 :]
     if _own_indent(text, member.start) is None:
@@ -98,8 +100,9 @@ def _render(value: Any, indent: str | None, unit: str) -> str:
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
-def _indent_unit(text: str, root: _Node) -> str:
-    return next((found for member in root.members if (found := _own_indent(text, member.start))), "  ")
+def _indent_unit(text: str) -> str:
+    indents = (_own_indent(text, member.start) for member in _object_at(text, []).members)
+    return next(filter(None, indents), "  ")
 
 
 def _own_indent(text: str, at: int) -> str | None:
@@ -113,63 +116,39 @@ def _line_indent(text: str, at: int) -> str:
     return lead[: len(lead) - len(lead.lstrip(" \t"))]
 
 
-def _content_end(text: str, node: _Node) -> int:
+def _content_end(text: str, node: _Object) -> int:
     """The end of the last line with anything on it before the closing brace."""
     end = len(text[: node.end - 1].rstrip())
     rest_of_line = re.match(r"[ \t]*(?=\r?\n)", text[end : node.end])
     return end + (rest_of_line.end() if rest_of_line else 0)
 
 
-def _descend(node: _Node, path: Sequence[str]) -> _Node:
+def _object_at(text: str, path: Sequence[str]) -> _Object:
+    found = _read_object(text, 0)
     for key in path:
-        member = node.member(key)
-        if member is None:
+        if (member := found.member(key)) is None:
             raise KeyError(key)
-        node = member.node
-    return node
+        found = _read_object(text, member.value_start)
+    return found
 
 
-def _is_blank(text: str) -> bool:
-    return _skip(text, 0) == len(text)
+def _read_object(text: str, offset: int) -> _Object:
+    """Locate the members of the first object from `offset` on, in a text that `loads` accepts."""
+    strict, with_commas = as_strict_json(text), without_comments(text)
+    start = strict.index("{", offset)
+    members, at = [], _skip_spaces(strict, start + 1)
+    while strict[at] != "}":
+        key, key_end = _DECODER.raw_decode(strict, at)
+        value_start = _skip_spaces(strict, strict.index(":", key_end) + 1)
+        _, end = _DECODER.raw_decode(strict, value_start)
+        after = _skip_spaces(with_commas, end)
+        comma = after if text[after] == "," else None
+        members.append(_Member(key, at, value_start, end, comma))
+        at = after if comma is None else _skip_spaces(strict, comma + 1)
+    return _Object(start, at + 1, members)
 
 
-def _skip(text: str, at: int) -> int:
-    blank = _BLANK.match(text, at)
-    return blank.end() if blank else at
-
-
-def _parse(text: str) -> _Node:
-    root = _value(text, _skip(text, 0))
-    if (end := _skip(text, root.end)) < len(text):
-        raise json.JSONDecodeError("Expecting nothing more", text, end)
-    return root
-
-
-def _value(text: str, start: int) -> _Node:
-    closer = {"{": "}", "[": "]"}.get(text[start : start + 1])
-    if closer is None:
-        value, end = _DECODER.raw_decode(text, start)
-        return _Node(start, end, value)
-    members = []
-    at = _skip(text, start + 1)
-    while not text.startswith(closer, at):
-        key, value_start = _key(text, at) if closer == "}" else ("", at)
-        node = _value(text, value_start)
-        end = _skip(text, node.end)
-        comma = end if text.startswith(",", end) else None
-        if comma is None and not text.startswith(closer, end):
-            raise json.JSONDecodeError(f"Expecting ',' or '{closer}'", text, end)
-        members.append(_Member(key, at, node, comma))
-        at = end if comma is None else _skip(text, end + 1)
-    if closer == "]":
-        return _Node(start, at + 1, [member.node.value for member in members])
-    return _Node(start, at + 1, {member.key: member.node.value for member in members}, members)
-
-
-def _key(text: str, at: int) -> tuple[str, int]:
-    if not text.startswith('"', at):
-        raise json.JSONDecodeError("Expecting a name in double quotes, or '}'", text, at)
-    key, end = _DECODER.raw_decode(text, at)
-    if not text.startswith(":", colon := _skip(text, end)):
-        raise json.JSONDecodeError("Expecting ':'", text, colon)
-    return key, _skip(text, colon + 1)
+def _skip_spaces(text: str, at: int) -> int:
+    while text[at].isspace():
+        at += 1
+    return at
