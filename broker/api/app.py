@@ -17,7 +17,6 @@ from broker.api.console.access import hardened
 from broker.api.console.files import file_routes
 from broker.api.console.routes import looking_routes
 from broker.api.console.signing_in import sign_in_routes
-from broker.api.cutoffs import Cutoffs
 from broker.api.dialects import DIALECTS, NATIVE
 from broker.api.guard import DAP_PATH, Guard
 from broker.api.ide.endpoint import dap_endpoint
@@ -27,6 +26,7 @@ from broker.api.oauth import ResourceServer
 from broker.api.observed import observed
 from broker.api.refusals import REFUSED, refuse, refuse_route
 from broker.api.rest import rest_routes
+from broker.api.revocation import RevocationWatcher
 from broker.api.sharing import sharing_routes
 from broker.api.tokens import token_routes
 from broker.api.workspaces import workspace_routes
@@ -42,10 +42,10 @@ class Application:
         self._endpoints = [McpEndpoint(broker, dialect) for dialect in (NATIVE, *DIALECTS.values())]
         mcp_routes = {path: app for endpoint in self._endpoints for path, app in endpoint.routes().items()}
         self._oauth = ResourceServer(broker.settings, mcp_routes)
-        self._cutoffs = Cutoffs(broker.installation.tokens)
+        self._revocations = RevocationWatcher(broker.installation.tokens)
         self.plain_routes = mcp_routes | self._oauth.routes() | {DAP_PATH: dap_endpoint(broker)}
         self.api = _create_api(broker, self._lifespan)
-        guard = Guard(self._route, broker, self._oauth, self._cutoffs, mcp_routes)
+        guard = Guard(self._route, broker, self._oauth, self._revocations, mcp_routes)
         self._entrance = observed(hardened(guard), broker.metrics, self.plain_routes)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -61,7 +61,7 @@ class Application:
             chores = Tasks()
             running.push_async_callback(chores.cancel)
             running.push_async_callback(self._oauth.close)
-            chores.spawn(self._cutoffs.sweep())
+            chores.spawn(self._revocations.sweep())
             for endpoint in self._endpoints:
                 await running.enter_async_context(endpoint.manager.run())
             yield

@@ -11,10 +11,10 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from broker.api.console import access
-from broker.api.cutoffs import Cutoffs, CutShort
 from broker.api.oauth import ResourceServer
 from broker.api.peers import Address, Peers, network_of
 from broker.api.refusals import HttpRefusal, response_to
+from broker.api.revocation import RevocationWatcher
 from broker.audit.chain import Entry
 from broker.auth.identity import Caller
 from broker.auth.sign_ins import LINK_PREFIX, Proof
@@ -60,13 +60,13 @@ class Guard:
         app: ASGIApp,
         broker: Broker,
         oauth: ResourceServer,
-        cutoffs: Cutoffs,
+        revocations: RevocationWatcher,
         mcp_paths: Collection[str],
     ) -> None:
         self._app = app
         self._broker = broker
         self._oauth = oauth
-        self._cutoffs = cutoffs
+        self._revocations = revocations
         self._mcp_paths = mcp_paths
         self._discovery_paths = set(oauth.routes())
         self._peers = Peers(broker.settings)
@@ -93,9 +93,8 @@ class Guard:
             grant = await self._authenticate(scope, path, headers, client)
             scope["broker.grant"], scope["broker.caller"] = grant, grant.caller
             with self._admit(scope, path, grant.caller.name), self._broker.activity:
-                await self._cutoffs.serve(grant, self._serve, scope, receive, send)
-        except CutShort as cut:
-            self._record(scope, client, cut.ending)
+                if ending := await self._revocations.serve(grant, self._serve, scope, receive, send):
+                    self._record(scope, client, ending)
         except BrokerError as error:
             self._record(scope, client, error)
             response = response_to(error)

@@ -11,7 +11,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from broker.api.guard import caller_of
-from broker.api.streams import until
+from broker.api.interrupting import TrackedResponse, until
 from broker.service.broker import Broker
 
 
@@ -23,15 +23,17 @@ def legacy_sse(server: Server[Any], path: str, broker: Broker) -> ASGIApp:
     )
 
     async def stream(scope: Scope, receive: Receive, send: Send) -> None:
-        async with transport.connect_sse(scope, receive, send) as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        response = TrackedResponse(send)
+        async with until(broker.stopping.wait), transport.connect_sse(scope, receive, response.send) as pipes:
+            await server.run(*pipes, server.create_initialization_options())
+        await response.end_body()
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         # The SDK uses `user` to keep other callers from posting into this caller's stream.
         name = caller_of(HTTPConnection(scope)).name
         scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=name, scopes=[]))
         if scope["method"] == "GET":
-            await until(broker.stopping.wait, stream)(scope, receive, send)
+            await stream(scope, receive, send)
         else:
             await transport.handle_post_message(scope, receive, send)
 

@@ -3,10 +3,8 @@
 Those would slow every debugger step. Any other request, and any unusual call, is passed to the SDK.
 """
 
-import asyncio
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import pydantic_core
@@ -17,6 +15,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from broker.api.guard import body_of
+from broker.api.interrupting import until
 
 Json = dict[str, Any]
 # The arguments are the seconds waited so far, and a description of the current work.
@@ -76,12 +75,11 @@ def with_plain_calls(sdk: ASGIApp, answer: Answer, server_info: Json) -> ASGIApp
         params = call["params"]
         may_stream = "text/event-stream" in headers["accept"]
         reply = _Reply(send, params.get("_meta", {}).get("progressToken") if may_stream else None)
-        try:
-            async with _until_disconnect(receive):
-                text, is_error = await answer(
-                    request, params["name"], params.get("arguments", {}), reply.progress
-                )
-        except _Disconnected:
+        async with until(lambda: _wait_for_disconnect(receive)) as interruption:
+            text, is_error = await answer(
+                request, params["name"], params.get("arguments", {}), reply.progress
+            )
+        if interruption.expired():
             return
         result: Json = {"content": [{"type": "text", "text": text}], "isError": is_error}
         if is_modern:
@@ -91,30 +89,10 @@ def with_plain_calls(sdk: ASGIApp, answer: Answer, server_info: Json) -> ASGIApp
     return serve
 
 
-class _Disconnected(Exception):
-    pass
-
-
-@asynccontextmanager
-async def _until_disconnect(receive: Receive) -> AsyncIterator[None]:
+async def _wait_for_disconnect(receive: Receive) -> None:
     """Over HTTP, a client cancels a request by closing its connection."""
-
-    async def watch() -> None:
-        while (await receive())["type"] != "http.disconnect":
-            pass
-        deadline.reschedule(0)
-
-    try:
-        async with asyncio.timeout(None) as deadline:
-            watching = asyncio.create_task(watch())
-            try:
-                yield
-            finally:
-                watching.cancel()
-    except TimeoutError:
-        if deadline.expired():
-            raise _Disconnected from None
-        raise
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 def _is_json(headers: dict[str, str]) -> bool:

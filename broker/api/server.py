@@ -88,15 +88,10 @@ async def serving(settings: Settings) -> AsyncIterator[Serving]:
 
 
 async def serve(settings: Settings) -> None:
-    stop = asyncio.Event()
-    received: list[int] = []
-
-    def on_signal(number: int) -> None:
-        received.append(number)
-        stop.set()
-
+    # Each item is a signal's number, or None if the broker has been unused for too long.
+    stops: asyncio.Queue[int | None] = asyncio.Queue()
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
+        asyncio.get_running_loop().add_signal_handler(number, stops.put_nowait, number)
     async with serving(settings) as running:
         announce = log.warning if settings.backend == "process" else log.info
         announce("programs run in " + running.broker.facilities.sandboxes.backend.description)
@@ -110,10 +105,10 @@ async def serve(settings: Settings) -> None:
         # The CLI raised the first threshold, but small collections are cheap. Only a full collection frees an
         # ended session, and with the default third threshold hundreds would pile up.
         gc.set_threshold(2000, 10, 1)
-        watching = asyncio.create_task(_stop_when_unused(running.broker, stop))
-        await stop.wait()
+        watching = asyncio.create_task(_stop_when_unused(running.broker, stops))
+        cause = await stops.get()
         watching.cancel()
-        if received[:1] == [signal.SIGTERM] and settings.on_sigterm == "keep":
+        if cause == signal.SIGTERM and settings.on_sigterm == "keep":
             log.info("stopping, and keeping the sessions", sessions=len(running.broker.sessions.all()))
             await running.broker.sessions.hand_over()
             await running.broker.leases.resign()
@@ -121,10 +116,10 @@ async def serve(settings: Settings) -> None:
             log.info("stopping, and removing the sandboxes")
 
 
-async def _stop_when_unused(broker: Broker, stop: asyncio.Event) -> None:
+async def _stop_when_unused(broker: Broker, stops: asyncio.Queue[int | None]) -> None:
     limit = broker.settings.exit_idle_seconds
     while limit:
         await asyncio.sleep(min(limit, _IDLE_CHECK_SECONDS))
         if broker.activity.idle_seconds > limit and not broker.sessions.all():
             log.info("unused for too long (BROKER_EXIT_IDLE_SECONDS)")
-            stop.set()
+            stops.put_nowait(None)

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from broker.api.interrupting import TrackedResponse
 from broker.auth.tokens import Grant, Tokens
 from broker.errors import TokenEnded, Unavailable
 
@@ -20,67 +21,51 @@ _FRESH_SECONDS = 0.02
 _POLICY_VIOLATION, _LONGEST_REASON = 1008, 123
 
 
-class CutShort(Exception):
-    """The token expired or was revoked after the response had begun, so the response was cut off."""
-
-    def __init__(self, ending: TokenEnded) -> None:
-        self.ending = ending
-
-
 class _OpenRequest:
     def __init__(self, grant: Grant, tokens: Tokens, kind: str, receive: Receive, send: Send) -> None:
         self.grant = grant
         self._kind = kind
         self.ending: TokenEnded | None = None
-        self.has_begun = self.has_ended = self.has_length = False
+        self.response = TrackedResponse(send)
         # A timeout with no deadline can interrupt the request without an extra task.
         self.interruption = asyncio.timeout(None)
         self._tokens = tokens
         self._receive = receive
-        self._send = send
         self._checked = time.monotonic()
 
-    def judge(self, revoked: str | None) -> None:
-        if not self.ending and not self.has_ended and (ending := self.grant.ending(revoked)):
+    def interrupt_if_ended(self, revoked: str | None) -> None:
+        if not self.ending and not self.response.has_ended and (ending := self.grant.ending(revoked)):
             self.ending = ending
             self.interruption.reschedule(0)
 
     async def receive(self) -> Message:
         message = await self._receive()
-        return (
-            message
-            if await self._holds()
-            else {"type": f"{self._kind}.disconnect", "code": _POLICY_VIOLATION}
-        )
+        if await self._is_token_valid():
+            return message
+        return {"type": f"{self._kind}.disconnect", "code": _POLICY_VIOLATION}
 
     async def send(self, message: Message) -> None:
-        if not await self._holds():
-            return
-        if self._kind == "websocket":
-            self.has_begun, self.has_ended = True, message["type"] == "websocket.close"
-        elif message["type"] == "http.response.start":
-            self.has_begun = True
-            self.has_length = any(name == b"content-length" for name, _ in message.get("headers", ()))
-        else:
-            self.has_ended = not message.get("more_body")
-        await self._send(message)
+        if await self._is_token_valid():
+            await self.response.send(message)
 
-    async def _holds(self) -> bool:
+    async def _is_token_valid(self) -> bool:
         if not self.ending and (now := time.monotonic()) - self._checked > _FRESH_SECONDS:
             self._checked, revoked = now, None
             with suppress(Unavailable):
                 revoked = await self._tokens.database.glance(self._tokens.revocation, self.grant.digest)
-            self.judge(revoked)
+            self.interrupt_if_ended(revoked)
         return not self.ending
 
 
-class Cutoffs:
+class RevocationWatcher:
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
         self._open: set[_OpenRequest] = set()
 
-    async def serve(self, grant: Grant, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
-        """Raise TokenEnded if the token ends before the response begins, and CutShort if during it."""
+    async def serve(
+        self, grant: Grant, app: ASGIApp, scope: Scope, receive: Receive, send: Send
+    ) -> TokenEnded | None:
+        """If the token ends before the response begins, raise why. If it ends during it, return why."""
         request = _OpenRequest(grant, self._tokens, scope["type"], receive, send)
         try:
             async with request.interruption:
@@ -93,17 +78,16 @@ class Cutoffs:
             if not request.ending:
                 raise
         if not request.ending:
-            return
-        if not request.has_begun:
+            return None
+        if not request.response.has_begun:
             raise request.ending
         if scope["type"] == "websocket":
             reason = str(request.ending).encode()[:_LONGEST_REASON].decode(errors="ignore")
             with suppress(OSError):  # its client has gone
                 await send({"type": "websocket.close", "code": _POLICY_VIOLATION, "reason": reason})
-        # A body of a stated length cannot end early; the server closes its connection instead.
-        elif not request.has_length:
-            await send({"type": "http.response.body"})
-        raise CutShort(request.ending)
+        else:
+            await request.response.end_body()
+        return request.ending
 
     async def sweep(self) -> None:
         while True:
@@ -113,4 +97,4 @@ class Cutoffs:
                 with suppress(Unavailable):  # a database failure is not a revocation
                     revoked = await asyncio.to_thread(self._tokens.revocations, digests)
             for request in self._open:
-                request.judge(revoked.get(request.grant.digest))
+                request.interrupt_if_ended(revoked.get(request.grant.digest))
