@@ -69,12 +69,7 @@ class Retention:
         return reached
 
     def _delete_up_to(self, last: int) -> Iterator[int]:
-        while True:
-            with self._database.asking() as connection:
-                first = connection.scalar(select(func.min(audit.c.seq)))
-            if first is None or first > last:
-                return
-            with self._database.writing() as connection:
-                connection.execute(delete(audit).where(audit.c.seq <= min(first + _DELETED_AT_ONCE, last)))
+        while (first := self._database.value(select(func.min(audit.c.seq)))) is not None and first <= last:
+            self._database.write(delete(audit).where(audit.c.seq <= min(first + _DELETED_AT_ONCE, last)))
             time.sleep(_PAUSE_SECONDS)
             yield 0

@@ -161,6 +161,5 @@ def _visible(database: Database, viewer: Caller | None) -> Iterator[ColumnElemen
         yield or_(audit.c.user == viewer.name, audit.c.session.in_(own))
     if viewer.workspaces is not None:
         # A record outside any session may be about any workspace, so a scope hides it.
-        with database.asking() as connection:
-            names = list(filter(viewer.may_use, connection.scalars(select(sessions.c.workspace).distinct())))
+        names = list(filter(viewer.may_use, database.column(select(sessions.c.workspace).distinct())))
         yield audit.c.session.in_(select(sessions.c.id).where(sessions.c.workspace.in_(names)))

@@ -6,7 +6,7 @@ It reads the database, so it also sends what the command line wrote, or a broker
 import logging
 
 import structlog
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import delete, insert, select
 
 from broker.audit.chain import Broken, Chain, Head, as_record
 from broker.store.database import Database
@@ -26,9 +26,15 @@ class Stream:
         logging.getLogger(__name__).setLevel(logging.INFO)
 
     def position(self) -> Head:
-        """Return the last record that was already sent or pruned."""
+        """Return the last record that was sent or pruned. If that was forged, everything is sent again."""
         with self._database.reading() as connection:
-            return self._position(connection)
+            sent = self._chain.unseal(connection.execute(_READ_POSITION).all(), "streamed")
+            if sent and sent.hash == connection.scalar(select(audit.c.hash).where(audit.c.seq == sent.seq)):
+                return sent
+            try:
+                return self._chain.start(connection)
+            except Broken:
+                return Head(0, "")
 
     def send_some(self) -> bool:
         """Send one batch, and return whether more records may be waiting."""
@@ -37,29 +43,13 @@ class Stream:
         if self.position().seq >= end.seq:
             return False
         with self._database.exclusive("audit stream"):
-            with self._database.reading() as connection:
-                unsent = audit.c.seq.between(self._position(connection).seq + 1, end.seq)
-                rows = connection.execute(
-                    select(audit).where(unsent).order_by(audit.c.seq).limit(_AT_ONCE)
-                ).all()
+            unsent = audit.c.seq.between(self.position().seq + 1, end.seq)
+            rows = self._database.rows(select(audit).where(unsent).order_by(audit.c.seq).limit(_AT_ONCE))
             if not rows:
                 return False
             for row in rows:
                 log.info("audit record", record=as_record(row))
             last = Head(rows[-1].seq, rows[-1].hash)
-            with self._database.writing() as connection:
-                connection.execute(delete(audit_streamed))
-                connection.execute(
-                    insert(audit_streamed), {**vars(last), "seal": self._chain.seal(last, "streamed")}
-                )
+            sealed = insert(audit_streamed).values(**vars(last), seal=self._chain.seal(last, "streamed"))
+            self._database.write(delete(audit_streamed), sealed)
         return len(rows) == _AT_ONCE
-
-    def _position(self, connection: Connection) -> Head:
-        """If the stored position is forged or names a missing record, everything is sent again."""
-        sent = self._chain.unseal(connection.execute(_READ_POSITION).all(), "streamed")
-        if sent and sent.hash == connection.scalar(select(audit.c.hash).where(audit.c.seq == sent.seq)):
-            return sent
-        try:
-            return self._chain.start(connection)
-        except Broken:
-            return Head(0, "")

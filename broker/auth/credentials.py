@@ -40,22 +40,16 @@ class GitCredentials:
 
     def set(self, owner: str, origin: str, credential: Credential) -> None:
         sealed = self._sealer.seal([credential.username, credential.password], f"{owner} {origin}")
-        with self._database.writing() as connection:
-            connection.execute(delete(table).where(table.c.owner == owner, table.c.origin == origin))
-            connection.execute(insert(table), {"owner": owner, "origin": origin, "sealed": sealed})
+        row = {"owner": owner, "origin": origin}
+        self._database.write(delete(table).filter_by(**row), insert(table).values(**row, sealed=sealed))
 
     def get(self, owner: str, origin: str) -> Credential | None:
-        query = select(table.c.sealed).where(table.c.owner == owner, table.c.origin == origin)
-        with self._database.reading() as connection:
-            sealed = connection.scalar(query)
+        sealed = self._database.value(select(table.c.sealed).filter_by(owner=owner, origin=origin))
         return Credential(*self._sealer.unseal(sealed, f"{owner} {origin}")) if sealed else None
 
     def origins(self, owner: str) -> list[str]:
-        with self._database.reading() as connection:
-            return sorted(connection.scalars(select(table.c.origin).where(table.c.owner == owner)))
+        return sorted(self._database.column(select(table.c.origin).filter_by(owner=owner)))
 
     def remove(self, owner: str, origin: str) -> None:
-        with self._database.writing() as connection:
-            removing = delete(table).where(table.c.owner == owner, table.c.origin == origin)
-            if not connection.execute(removing).rowcount:
-                raise NotFound(f"You have no credential for {origin}. `git-credential list` shows yours.")
+        if not self._database.write(delete(table).filter_by(owner=owner, origin=origin)):
+            raise NotFound(f"You have no credential for {origin}. `git-credential list` shows yours.")

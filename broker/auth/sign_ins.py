@@ -50,10 +50,8 @@ class SignIns:
     def redeem(self, code: str) -> Grant:
         digest = _link_digest(code)
         # Read first, so that a wrong guess takes no write lock. In a race, only one delete succeeds.
-        if grant := self._find(digest):
-            with self._database.writing() as connection:
-                if connection.execute(delete(sign_ins).where(sign_ins.c.digest == digest)).rowcount:
-                    return grant
+        if (grant := self._find(digest)) and self._database.write(delete(sign_ins).filter_by(digest=digest)):
+            return grant
         raise Unauthenticated(
             "This link has been used, or has expired. `debug-broker console` makes another."
         )
@@ -69,8 +67,7 @@ class SignIns:
         raise Unauthenticated("This sign-in has ended. Sign in again.")
 
     def end(self, proof: Proof) -> None:
-        with self._database.writing() as connection:
-            connection.execute(delete(sign_ins).where(sign_ins.c.digest == proof.digest))
+        self._database.write(delete(sign_ins).filter_by(digest=proof.digest))
 
     def _add(self, digest: str, grant: Grant, seconds: float) -> datetime:
         until, owner = datetime.now(UTC) + timedelta(seconds=seconds), grant.caller.name
@@ -84,15 +81,14 @@ class SignIns:
             .limit(_MOST_OF_ONE_USER - 1)
         )
         is_surplus = (sign_ins.c.owner == owner) & sign_ins.c.digest.not_in(newest)
-        with self._database.writing() as connection:
-            connection.execute(delete(sign_ins).where((sign_ins.c.expires <= timestamp()) | is_surplus))
-            row = {"digest": digest, "owner": owner, "expires": timestamp(until), "sealed": sealed}
-            connection.execute(insert(sign_ins), row)
+        self._database.write(
+            delete(sign_ins).where((sign_ins.c.expires <= timestamp()) | is_surplus),
+            insert(sign_ins).values(digest=digest, owner=owner, expires=timestamp(until), sealed=sealed),
+        )
         return min(until, grant.expires or until)
 
     def _find(self, digest: str) -> Grant | None:
-        with self._database.asking() as connection:
-            sealed = connection.scalar(select(sign_ins.c.sealed).where(sign_ins.c.digest == digest))
+        sealed = self._database.value(select(sign_ins.c.sealed).filter_by(digest=digest))
         try:
             content = self._sealer.unseal(sealed, digest) if sealed else None
         except ValueError:

@@ -108,35 +108,30 @@ class Tokens:
             connection.execute(insert(tokens), row)
 
     def revoke(self, name: str) -> None:
-        with self.database.writing() as connection:
-            now = timestamp()
-            if _OIDC_NAME.fullmatch(name):
-                # OIDC tokens are never stored, so one row under the user's name revokes them all.
-                row = {"digest": digest_of(name), "name": name, "role": "", "created": now, "revoked": now}
-                connection.execute(delete(tokens).where(tokens.c.digest == row["digest"]))
-                connection.execute(insert(tokens), row)
-            elif not (
-                _NAME.fullmatch(name)
-                and connection.execute(update(tokens).where(_is_active(name)).values(revoked=now)).rowcount
-            ):
-                raise NotFound(f"{name[:80]} has no active token. `debug-broker token list` shows who does.")
+        now = timestamp()
+        if _OIDC_NAME.fullmatch(name):
+            # OIDC tokens are never stored, so one row under the user's name revokes them all.
+            row = {"digest": digest_of(name), "name": name, "role": "", "created": now, "revoked": now}
+            self.database.write(delete(tokens).filter_by(digest=row["digest"]), insert(tokens).values(row))
+            return
+        revoking = update(tokens).where(_is_active(name)).values(revoked=now)
+        if not (_NAME.fullmatch(name) and self.database.write(revoking)):
+            raise NotFound(f"{name[:80]} has no active token. `debug-broker token list` shows who does.")
 
     def all(self) -> list[TokenInfo]:
-        with self.database.reading() as connection:
-            rows = connection.execute(select(tokens).order_by(tokens.c.created))
-            return [
-                TokenInfo(
-                    row.name,
-                    Role(row.role) if row.role else None,
-                    row.created,
-                    row.revoked,
-                    row.expires,
-                    _patterns(row.workspaces),
-                    "strict" if row.inspection == "strict" else "normal",
-                    _status(row.revoked, row.expires),
-                )
-                for row in rows
-            ]
+        return [
+            TokenInfo(
+                row.name,
+                Role(row.role) if row.role else None,
+                row.created,
+                row.revoked,
+                row.expires,
+                _patterns(row.workspaces),
+                "strict" if row.inspection == "strict" else "normal",
+                _status(row.revoked, row.expires),
+            )
+            for row in self.database.rows(select(tokens).order_by(tokens.c.created))
+        ]
 
     def grant(self, token: str) -> Grant:
         """This is one read by key that waits for no writer, so it is quicker without a thread."""
@@ -166,8 +161,7 @@ class Tokens:
 
     def revocations(self, digests: Collection[str]) -> dict[str, str]:
         query = select(tokens.c.digest, tokens.c.revoked).where(tokens.c.digest.in_(digests))
-        with self.database.reading() as connection:
-            return {row.digest: row.revoked for row in connection.execute(query) if row.revoked}
+        return {digest: revoked for digest, revoked in self.database.rows(query) if revoked}
 
 
 def _is_active(name: str) -> ColumnElement[bool]:

@@ -79,8 +79,7 @@ def _take_uploads(installation: Installation, copy: Database, draft: DataFolder)
 def _take_upload(installation: Installation, id: str, draft: DataFolder) -> dict[str, Any] | None:
     def current() -> dict[str, Any] | None:
         query = select(uploads).where(uploads.c.id == id, uploads.c.revision.is_not(None))
-        with installation.database.asking() as connection:
-            return next(map(dict, connection.execute(query).mappings().all()), None)
+        return next((row._asdict() for row in installation.database.rows(query)), None)
 
     shelf, row = f"uploads/{id}", current()
     for _ in range(_ATTEMPTS):

@@ -106,8 +106,7 @@ def has_been_used(settings: Settings) -> bool:
 
 def _keys_of(database: Database, given: Keys | None, folder: DataFolder, settings: Settings) -> Keys:
     """Returns the key that the database was made with, since any other would break the audit chain."""
-    with database.reading() as connection:
-        mark = connection.scalar(select(key_mark.c.mark))
+    mark = database.value(select(key_mark.c.mark))
     had_own_key = given is None and folder.key_file.exists()
     keys = Keys.load(folder) if had_own_key else given
     if keys and keys.mark == mark:
@@ -131,8 +130,7 @@ def _keys_of(database: Database, given: Keys | None, folder: DataFolder, setting
     # A folder's key and its database are made together. If only the key is left, the log was wiped.
     if is_new and not (had_own_key and not settings.database_url):
         chain.begin()
-    with database.writing() as connection:
-        connection.execute(insert(key_mark), {"mark": keys.mark})
+    database.write(insert(key_mark).values(mark=keys.mark))
     return keys
 
 

@@ -3,13 +3,13 @@
 import asyncio
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
-from sqlalchemy import Connection, inspect, text
+from sqlalchemy import Connection, Delete, Insert, Row, Select, Update, inspect, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from broker.errors import NotFound, Unavailable
@@ -18,6 +18,7 @@ from broker.store.express import Express, LocalExpress, PooledExpress
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
+Columns = TypeVarTuple("Columns")
 
 SCHEMA_REVISION = "7"
 _GLANCING_THREADS = 8
@@ -53,8 +54,24 @@ class Database:
         return self._transaction("BEGIN ISOLATION LEVEL READ COMMITTED", "written")
 
     def asking(self) -> AbstractContextManager[Connection]:
-        """For a single read, which needs no transaction."""
+        """A connection with no transaction, for reads that need not agree with each other."""
         return self._transaction(None, "read")
+
+    def rows(self, query: Select[*Columns]) -> Sequence[Row[*Columns]]:
+        with self.asking() as connection:
+            return connection.execute(query).all()
+
+    def column(self, query: Select[T]) -> list[T]:
+        return [value for (value,) in self.rows(query)]
+
+    def value(self, query: Select[T]) -> T | None:
+        return next(iter(self.column(query)), None)
+
+    def write(self, *statements: Insert | Update | Delete) -> int:
+        """Run the statements in one `writing` transaction, and return how many rows the last one changed."""
+        with self.writing() as connection:
+            counts = [connection.execute(statement).rowcount for statement in statements]
+        return counts[-1]
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:

@@ -10,7 +10,6 @@ from broker.store.schema import replicas
 
 @dataclass(frozen=True)
 class Replica:
-    id: str
     address: str | None
     beats: int
 
@@ -26,11 +25,7 @@ class ReplicaRecords:
                 connection.execute(insert(replicas), {"id": id, "url": address, "beats": 0})
 
     def remove(self, id: str) -> None:
-        with self._database.writing() as connection:
-            connection.execute(delete(replicas).where(replicas.c.id == id))
+        self._database.write(delete(replicas).filter_by(id=id))
 
     def all(self) -> dict[str, Replica]:
-        with self._database.reading() as connection:
-            return {
-                row.id: Replica(row.id, row.url, row.beats) for row in connection.execute(select(replicas))
-            }
+        return {row.id: Replica(row.url, row.beats) for row in self._database.rows(select(replicas))}

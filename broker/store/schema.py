@@ -170,25 +170,22 @@ audit_streamed = Table(
     Column("seal", String(64), nullable=False),
 )
 
-# One row, once records have been pruned: the last of those, sealed. The chain goes on from it.
-audit_start = Table(
-    "audit_start",
-    metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("seq", BigInteger, nullable=False),
-    Column("hash", String(64), nullable=False),
-    Column("seal", String(64), nullable=False),
-)
 
+def _audit_marker(name: str) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("id", Integer, primary_key=True, autoincrement=False),
+        Column("seq", BigInteger, nullable=False),
+        Column("hash", String(64), nullable=False),
+        Column("seal", String(64), nullable=False),
+    )
+
+
+# One row, once records have been pruned: the last of those, sealed. The chain goes on from it.
+audit_start = _audit_marker("audit_start")
 # One row: where the chain ends, sealed, so that deleting the last records shows too.
-audit_head = Table(
-    "audit_head",
-    metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("seq", BigInteger, nullable=False),
-    Column("hash", String(64), nullable=False),
-    Column("seal", String(64), nullable=False),
-)
+audit_head = _audit_marker("audit_head")
 
 
 def timestamp(moment: datetime | None = None) -> str:

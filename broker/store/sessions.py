@@ -5,13 +5,20 @@ One broker holds all of a user's open sessions, so it alone can say which one th
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import func, insert, select, update
 
 from broker.errors import Unavailable
 from broker.store.database import Database
 from broker.store.schema import sessions, timestamp
 
 _OPEN = sessions.c.ended.is_(None)
+_LEASES = select(
+    sessions.c.id,
+    sessions.c.owner,
+    sessions.c.replica,
+    func.coalesce(sessions.c.epoch, 0),
+    sessions.c.sandbox,
+).where(_OPEN)
 
 
 class HeldElsewhere(Unavailable):
@@ -45,32 +52,24 @@ class SessionRecords:
 
     def open(self, session: str, owner: str, workspace: str, sealed: str) -> None:
         with self._database.writing() as connection:
-            if any(lease.replica != self.replica for lease in _leases(connection, owner)):
+            if any(row.replica != self.replica for row in connection.execute(_LEASES.filter_by(owner=owner))):
                 raise HeldElsewhere("Another replica has your other sessions. Call again.")
             row = {"id": session, "owner": owner, "workspace": workspace, "created": timestamp()}
-            connection.execute(
-                insert(sessions), {**row, "sealed": sealed, "replica": self.replica, "epoch": 0}
-            )
+            connection.execute(insert(sessions).values(**row, sealed=sealed, replica=self.replica, epoch=0))
 
     def keep(self, session: str, sealed: str, sandbox: str | None) -> None:
-        held = update(sessions).where(sessions.c.id == session, sessions.c.replica == self.replica, _OPEN)
-        with self._database.writing() as connection:
-            connection.execute(held.values(sealed=sealed, sandbox=sandbox))
+        self._update_own(session, sealed=sealed, sandbox=sandbox)
 
     def close(self, session: str, reason: str) -> bool:
         """Return whether the session was still open and held by this broker."""
-        held = update(sessions).where(sessions.c.id == session, sessions.c.replica == self.replica, _OPEN)
-        with self._database.writing() as connection:
-            ending = held.values(ended=timestamp(), end_reason=reason, sealed=None)
-            return bool(connection.execute(ending).rowcount)
+        return self._update_own(session, ended=timestamp(), end_reason=reason, sealed=None)
 
     def leases(self, owner: str | None = None) -> list[Lease]:
-        with self._database.reading() as connection:
-            return _leases(connection, owner)
+        query = _LEASES if owner is None else _LEASES.filter_by(owner=owner)
+        return [Lease(*row) for row in self._database.rows(query)]
 
     def lease(self, session: str) -> Lease | None:
-        with self._database.reading() as connection:
-            return next(iter(_leases(connection, session=session)), None)
+        return next((Lease(*row) for row in self._database.rows(_LEASES.filter_by(id=session))), None)
 
     def take(self, owner: str, holder: str | None) -> list[TakenSession]:
         """Take over all of the user's open sessions that `holder` still has."""
@@ -85,18 +84,8 @@ class SessionRecords:
         return sorted(taken, key=lambda entry: entry.created)
 
     def end_reason(self, session: str, owner: str) -> str | None:
-        query = select(sessions.c.end_reason).where(sessions.c.id == session, sessions.c.owner == owner)
-        with self._database.reading() as connection:
-            reason: str | None = connection.scalar(query)
-        return reason
+        return self._database.value(select(sessions.c.end_reason).filter_by(id=session, owner=owner))
 
-
-def _leases(connection: Connection, owner: str | None = None, session: str | None = None) -> list[Lease]:
-    columns = sessions.c.id, sessions.c.owner, sessions.c.replica, sessions.c.epoch, sessions.c.sandbox
-    query = select(*columns).where(_OPEN)
-    query = query if owner is None else query.where(sessions.c.owner == owner)
-    query = query if session is None else query.where(sessions.c.id == session)
-    return [
-        Lease(row.id, row.owner, row.replica, row.epoch or 0, row.sandbox)
-        for row in connection.execute(query)
-    ]
+    def _update_own(self, session: str, **changes: str | None) -> bool:
+        own = update(sessions).filter_by(id=session, replica=self.replica).where(_OPEN)
+        return bool(self._database.write(own.values(changes)))

@@ -9,7 +9,7 @@ import io
 import secrets
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,7 +19,6 @@ from sqlalchemy import (
     Connection,
     Text,
     any_,
-    bindparam,
     delete,
     func,
     insert,
@@ -41,13 +40,8 @@ _BYTES_A_STATEMENT = 4 * CHUNK_BYTES
 _ROWS_A_STATEMENT = 1000
 _CHUNKS_A_SWEEP = 200
 
-_OPEN = (
-    select(blobs.c.id, blobs.c.size, chunks.c.content)
-    .outerjoin(chunks, (chunks.c.blob == blobs.c.id) & (chunks.c.number == 0))
-    .where(blobs.c.shelf == bindparam("shelf"), blobs.c.name == bindparam("name"))
-)
-_CHUNK = select(chunks.c.content).where(
-    chunks.c.blob == bindparam("blob"), chunks.c.number == bindparam("number")
+_WITH_FIRST_CHUNK = select(blobs.c.id, blobs.c.size, chunks.c.content).outerjoin(
+    chunks, (chunks.c.blob == blobs.c.id) & (chunks.c.number == 0)
 )
 
 
@@ -68,21 +62,18 @@ class SharedBlobs(Blobs):
             raise disk_failure(error) from None
 
     def open(self, shelf: str, name: str) -> IO[bytes]:
-        with self._database.asking() as connection:
-            found = connection.execute(_OPEN, {"shelf": shelf, "name": name}).first()
-        if found is None:
+        rows = self._database.rows(_WITH_FIRST_CHUNK.where(blobs.c.shelf == shelf, blobs.c.name == name))
+        if not rows:
             raise _missing()
-        if found.size <= CHUNK_BYTES:
-            return io.BytesIO(found.content or b"")
-        return io.BufferedReader(_Reader(self._database, found.id, found.size, found.content))
+        id, size, first_chunk = rows[0]
+        if size <= CHUNK_BYTES:
+            return io.BytesIO(first_chunk or b"")
+        return io.BufferedReader(_Reader(self._database, id, size, first_chunk))
 
     def sizes(self, shelf: str, names: Collection[str]) -> dict[str, int]:
-        found: dict[str, int] = {}
-        for group in _groups(names):
-            query = select(blobs.c.name, blobs.c.size).where(blobs.c.shelf == shelf, _is_one_of(group))
-            with self._database.asking() as connection:
-                found.update((name, size) for name, size in connection.execute(query))
-        return found
+        query = select(blobs.c.name, blobs.c.size).where(blobs.c.shelf == shelf)
+        batches = (self._database.rows(query.where(_is_one_of(group))) for group in _groups(names))
+        return {name: size for rows in batches for name, size in rows}
 
     def touch(self, shelf: str, name: str) -> bool:
         touching = update(blobs).where(blobs.c.shelf == shelf, blobs.c.name == name).values(used=time.time())
@@ -91,13 +82,11 @@ class SharedBlobs(Blobs):
             return bool(connection.execute(touching).rowcount)
 
     def names(self, shelf: str) -> set[str]:
-        with self._database.asking() as connection:
-            return set(connection.scalars(select(blobs.c.name).where(*_on(shelf))))
+        return set(self._database.column(select(blobs.c.name).where(*_on(shelf))))
 
     def inventory(self, shelf: str) -> list[BlobInfo]:
         query = select(blobs.c.name, blobs.c.size, blobs.c.used).where(*_on(shelf))
-        with self._database.asking() as connection:
-            return [BlobInfo(*row) for row in connection.execute(query)]
+        return [BlobInfo(*row) for row in self._database.rows(query)]
 
     def delete(self, shelf: str, *names: str) -> None:
         for group in _groups(names):
@@ -158,8 +147,9 @@ class _Reader(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         if self._left and not self._chunk:
-            with self._database.asking() as connection:
-                content = connection.scalar(_CHUNK, {"blob": self._blob, "number": self._next})
+            content = self._database.value(
+                select(chunks.c.content).filter_by(blob=self._blob, number=self._next)
+            )
             if content is None:
                 raise _missing()
             self._chunk, self._next = memoryview(content), self._next + 1
@@ -204,9 +194,7 @@ def _chunk_batches(files: Mapping[str, Path]) -> Iterator[list[dict[str, Any]]]:
     held = 0
     for blob, path in files.items():
         with path.open("rb") as file:
-            for number in count():
-                if not (content := file.read(CHUNK_BYTES)):
-                    break
+            for number, content in enumerate(iter(partial(file.read, CHUNK_BYTES), b"")):
                 batch.append({"blob": blob, "number": number, "content": content})
                 if (held := held + len(content)) >= _BYTES_A_STATEMENT:
                     yield batch

@@ -28,9 +28,8 @@ class Pins:
             self._live[snapshot] = upload, revision
         if self._database.is_shared:
             row = {"upload": upload, "revision": revision, "holder": self._holder}
-            with self._database.writing() as connection:
-                connection.execute(delete(table).filter_by(**row))
-                connection.execute(insert(table), {**row, "until": self._lease_end()})
+            renewed = insert(table).values(**row, until=self._lease_end())
+            self._database.write(delete(table).filter_by(**row), renewed)
 
     def own(self, upload: str) -> dict[str, Snapshot]:
         with self._changing:
@@ -42,8 +41,7 @@ class Pins:
         query = select(table.c.revision).where(
             table.c.upload == upload, table.c.holder != self._holder, table.c.until > timestamp()
         )
-        with self._database.asking() as connection:
-            return set(connection.scalars(query))
+        return set(self._database.column(query))
 
     def renew(self) -> None:
         """Extend this replica's live pins, and delete its dead ones and any that have expired."""

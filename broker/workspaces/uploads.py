@@ -190,13 +190,9 @@ class Uploads:
             if upload is None:
                 raise _no_upload(name)
             # If the deletion is interrupted, the remainder is no longer listed, and still expires.
-            with self._database.writing() as connection:
-                connection.execute(
-                    update(table).where(table.c.id == upload.id).values(revision=None, proposed=None)
-                )
+            self._database.write(update(table).filter_by(id=upload.id).values(revision=None, proposed=None))
             self._blobs.delete_shelf(upload.shelf)
-            with self._database.writing() as connection:
-                connection.execute(delete(table).where(table.c.id == upload.id))
+            self._database.write(delete(table).filter_by(id=upload.id))
 
     def expire(self) -> list[Upload]:
         self._pins.renew()
@@ -220,8 +216,7 @@ class Uploads:
             self._blobs.keep_all(upload.shelf, files)
 
     def _rows(self, condition: Any) -> list[Upload]:
-        with self._database.asking() as connection:
-            rows = connection.execute(select(table).where(condition)).all()
+        rows = self._database.rows(select(table).where(condition))
         return [Upload(self, r.id, r.owner, r.name, r.root, r.revision, r.proposed, r.bytes) for r in rows]
 
     def _find(self, owner: str, name: str) -> Upload | None:
@@ -229,16 +224,13 @@ class Uploads:
 
     def _create(self, owner: str, name: str) -> Upload:
         upload = Upload(self, secrets.token_hex(8), owner, name, None, None, None, 0)
-        with self._database.writing() as connection:
-            row = {"id": upload.id, "owner": owner, "name": name, "bytes": 0, "used": timestamp()}
-            connection.execute(insert(table), row)
+        self._database.write(
+            insert(table).values(id=upload.id, owner=owner, name=name, bytes=0, used=timestamp())
+        )
         return upload
 
     def _update(self, upload: Upload, **changes: object) -> None:
-        with self._database.writing() as connection:
-            connection.execute(
-                update(table).where(table.c.id == upload.id).values(used=timestamp(), **changes)
-            )
+        self._database.write(update(table).filter_by(id=upload.id).values(used=timestamp(), **changes))
 
     def _check_quota(self, owner: str, upload: Upload | None, needed: int) -> None:
         others = [row for row in self._rows(table.c.owner == owner) if not upload or row.id != upload.id]
