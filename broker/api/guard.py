@@ -114,17 +114,17 @@ class Guard:
                 "Send `Authorization: Bearer <token>`. `debug-broker token show` prints the first one."
             )
         tokens, oidc = self._broker.installation.tokens, self._oauth.oidc
-        glance = self._broker.installation.database.glance
+        quick_read = self._broker.installation.database.quick_read
         sign_ins = self._broker.installation.sign_ins
         try:
             if proof:
-                grant = await glance(_from_database, sign_ins.grant, proof)
+                grant = await quick_read(_from_database, sign_ins.grant, proof)
             elif path == access.SIGN_IN and token.startswith(LINK_PREFIX) and scope["method"] == "POST":
                 grant = await asyncio.to_thread(_from_database, sign_ins.redeem, token)
             elif oidc and token.count(".") == 2:
                 grant = await oidc.grant(token)
             else:
-                return await glance(_from_database, tokens.grant, token)
+                return await quick_read(_from_database, tokens.grant, token)
         except Unauthenticated:
             if seconds := self._bad_tokens.take(network_of(client)):
                 raise RateLimited(
@@ -134,7 +134,7 @@ class Guard:
                 ) from None
             raise
         # This refusal is never throttled, because a client renews its token only on a 401.
-        if ending := grant.ending(await glance(_from_database, tokens.revocation, grant.digest)):
+        if ending := grant.ending(await quick_read(_from_database, tokens.revocation, grant.digest)):
             raise ending
         return grant
 

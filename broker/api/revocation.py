@@ -52,7 +52,7 @@ class _OpenRequest:
         if not self.ending and (now := time.monotonic()) - self._checked > _FRESH_SECONDS:
             self._checked, revoked = now, None
             with suppress(Unavailable):
-                revoked = await self._tokens.database.glance(self._tokens.revocation, self.grant.digest)
+                revoked = await self._tokens.database.quick_read(self._tokens.revocation, self.grant.digest)
             self.interrupt_if_ended(revoked)
         return not self.ending
 

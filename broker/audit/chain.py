@@ -91,21 +91,21 @@ _LAST_RECORD = select(audit.c.seq, audit.c.hash).where(
 class Chain:
     def __init__(self, database: Database, keys: Keys) -> None:
         self._database = database
-        self._express = database.express()
+        self._fast_path = database.fast_path()
         self._keys = keys
         self.is_shared = database.is_shared
 
     def begin(self) -> None:
         """Called once, with a new key. From then on a missing head means tampering."""
-        with self._express.writing():
-            if not self._express.read(_READ_HEAD):
+        with self._fast_path.writing():
+            if not self._fast_path.read(_READ_HEAD):
                 self._write_head(_START)
 
     def append(self, entries: Sequence[Entry]) -> Head:
         """Commit the entries durably, as consecutive records."""
         sent = None
         try:
-            with self._express.writing():
+            with self._fast_path.writing():
                 sent = self._extend(entries)
         except Unavailable as error:
             if sent is None:
@@ -115,8 +115,8 @@ class Chain:
 
     def holds(self, head: Head) -> bool:
         """Take the write lock to check, so that any commit in flight has finished first."""
-        with self._express.writing():
-            return any(hash == head.hash for (hash,) in self._express.read(_HASH_AT, seq=head.seq))
+        with self._fast_path.writing():
+            return any(hash == head.hash for (hash,) in self._fast_path.read(_HASH_AT, seq=head.seq))
 
     @staticmethod
     def is_absent(database: Database) -> bool:
@@ -136,7 +136,7 @@ class Chain:
             yield from map(as_record, _rows(connection, self.start(connection)))
 
     def head(self) -> Head:
-        if head := self.unseal(self._express.read(_READ_HEAD)):
+        if head := self.unseal(self._fast_path.read(_READ_HEAD)):
             return head
         raise Broken("The log's end marker is damaged. Run `debug-broker audit verify`.")
 
@@ -185,12 +185,12 @@ class Chain:
 
     def move_start(self, old: Head, new: Head, entry: Entry) -> bool:
         """Move the chain's start to `new` and append `entry`. Return False if another pruner moved it."""
-        with self._express.writing():
-            if self._start(self._express.read(_READ_START)) != old:
+        with self._fast_path.writing():
+            if self._start(self._fast_path.read(_READ_START)) != old:
                 return False
             self._extend([entry])
-            self._express.write(_DROP_START)
-            self._express.write(_ADD_START, id=1, seq=new.seq, hash=new.hash, seal=self.seal(new, "start"))
+            self._fast_path.write(_DROP_START)
+            self._fast_path.write(_ADD_START, [{"id": 1, **vars(new), "seal": self.seal(new, "start")}])
         return True
 
     def digest(self, result: str) -> str:
@@ -198,13 +198,13 @@ class Chain:
         return self._keys.sign("audit result", result)[:32]
 
     def _extend(self, entries: Sequence[Entry]) -> Head:
-        head = self.unseal(self._express.read(_READ_HEAD)) or self._head_past_damage()
+        head = self.unseal(self._fast_path.read(_READ_HEAD)) or self._head_past_damage()
         rows = []
         for entry in entries:
             row = _to_row(entry, head.seq + 1)
             head = Head(head.seq + 1, self._hash(head.hash, [row[name] for name in _HASHED_COLUMNS]))
             rows.append({**row, "hash": head.hash})
-        self._express.write_each(_ADD_RECORD, rows)
+        self._fast_path.write(_ADD_RECORD, rows)
         self._write_head(head)
         return head
 
@@ -229,12 +229,12 @@ class Chain:
 
     def _head_past_damage(self) -> Head:
         """Skip a sequence number, so that new records do not hide that the head was tampered with."""
-        ((seq, hash),) = self._express.read(_LAST_RECORD) or [(0, "")]
+        ((seq, hash),) = self._fast_path.read(_LAST_RECORD) or [(0, "")]
         return Head(seq + 1, hash)
 
     def _write_head(self, head: Head) -> None:
-        self._express.write(_DROP_HEAD)
-        self._express.write(_ADD_HEAD, id=1, seq=head.seq, hash=head.hash, seal=self.seal(head))
+        self._fast_path.write(_DROP_HEAD)
+        self._fast_path.write(_ADD_HEAD, [{"id": 1, **vars(head), "seal": self.seal(head)}])
 
 
 def as_record(row: Row[Any]) -> Record:

@@ -106,7 +106,7 @@ def batches(
     low, high = _bounds(database, query)
     while low <= high:
         first, last = (low, min(low + _WINDOW, high)) if is_rising else (max(high - _WINDOW, low), high)
-        with database.asking() as connection:
+        with database.querying() as connection:
             rows = connection.execute(matching.where(audit.c.seq.between(first, last))).all()
             if len(rows) == size:
                 first = last = rows[-1].seq

@@ -84,7 +84,7 @@ def digest_of(token: str) -> str:
 class Tokens:
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._express = database.express()
+        self._fast_path = database.fast_path()
 
     def add(self, token: str, name: str, role: Role, terms: Terms | None = None) -> None:
         if not _NAME.fullmatch(name):
@@ -136,7 +136,7 @@ class Tokens:
     def grant(self, token: str) -> Grant:
         """This is one read by key that waits for no writer, so it is quicker without a thread."""
         digest = digest_of(token)
-        rows = self._express.read(_HOLDER, digest=digest)
+        rows = self._fast_path.read(_HOLDER, digest=digest)
         if not rows or rows[0][0].startswith(OIDC_PREFIX):
             raise Unauthenticated(
                 "This broker knows no such token. Ask its admin for one; "
@@ -156,7 +156,7 @@ class Tokens:
             return None
 
     def revocation(self, digest: str) -> str | None:
-        rows = self._express.read(_REVOKED, digest=digest)
+        rows = self._fast_path.read(_REVOKED, digest=digest)
         return rows[0][0] if rows else None
 
     def revocations(self, digests: Collection[str]) -> dict[str, str]:

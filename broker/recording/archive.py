@@ -69,7 +69,7 @@ class Archive:
 
     def open(self, label: Label) -> Recording:
         gone = NotFound(f"Recording {label} is no longer stored. Record the run again.")
-        with self._database.asking() as connection:
+        with self._database.querying() as connection:
             created = connection.scalar(select(recordings.c.created).where(*_row_of(label), _IS_STORED))
         if created is None:
             raise gone

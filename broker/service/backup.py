@@ -46,7 +46,7 @@ def back_up(installation: Installation, settings: Settings, output: IO[bytes], *
         with_key = with_key and settings.key_file is None
         installation.chain.append([Entry(None, None, "backup", "ok", detail={"with_key": with_key})])
         (draft.path / LABEL).write_text(json.dumps({"format": FORMAT, "time": timestamp()}))
-        with installation.database.asking() as connection:
+        with installation.database.querying() as connection:
             # This takes one snapshot without blocking writers, and leaves out the pages of deleted rows.
             connection.exec_driver_sql("VACUUM INTO ?", (str(draft.database_file),))
         with closing(Database(draft.database_url)) as copy:
@@ -81,13 +81,13 @@ def _take_upload(installation: Installation, id: str, draft: DataFolder) -> dict
         query = select(uploads).where(uploads.c.id == id, uploads.c.revision.is_not(None))
         return next((row._asdict() for row in installation.database.rows(query)), None)
 
-    shelf, row = f"uploads/{id}", current()
+    bucket, row = f"uploads/{id}", current()
     for _ in range(_ATTEMPTS):
         if row is None:
-            shutil.rmtree(draft.blobs / shelf, ignore_errors=True)
+            shutil.rmtree(draft.blobs / bucket, ignore_errors=True)
             return None
-        for name in installation.blobs.names(shelf):
-            _link(installation.folder.blobs / shelf / name, draft.blobs / shelf / name)
+        for name in installation.blobs.names(bucket):
+            _link(installation.folder.blobs / bucket / name, draft.blobs / bucket / name)
         taken, row = row, current()
         if row and row["revision"] == taken["revision"]:
             return row

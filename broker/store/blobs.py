@@ -21,7 +21,7 @@ class BlobInfo:
 
 
 class Blobs(ABC):
-    """Blobs are grouped in namespaces called shelves. No name comes from a caller unchecked."""
+    """Blobs are grouped in buckets. A name is trusted: callers must check any that came from a user."""
 
     def __init__(self, folder: Path) -> None:
         self._drafts = folder / "drafts"
@@ -39,43 +39,43 @@ class Blobs(ABC):
         except OSError as error:
             raise disk_failure(error) from None
 
-    def keep(self, shelf: str, name: str, file: Path, *, durably: bool = False) -> None:
-        self.keep_all(shelf, {name: file}, durably=durably)
+    def keep(self, bucket: str, name: str, file: Path, *, durably: bool = False) -> None:
+        self.keep_all(bucket, {name: file}, durably=durably)
 
-    def size(self, shelf: str, name: str) -> int | None:
-        return self.sizes(shelf, [name]).get(name)
-
-    @abstractmethod
-    def keep_all(self, shelf: str, files: Mapping[str, Path], *, durably: bool = False) -> None:
-        """Move files from a scratch folder onto a shelf, where each is either whole or absent."""
+    def size(self, bucket: str, name: str) -> int | None:
+        return self.sizes(bucket, [name]).get(name)
 
     @abstractmethod
-    def open(self, shelf: str, name: str) -> IO[bytes]:
+    def keep_all(self, bucket: str, files: Mapping[str, Path], *, durably: bool = False) -> None:
+        """Move files from a scratch folder into a bucket, where each is either whole or absent."""
+
+    @abstractmethod
+    def open(self, bucket: str, name: str) -> IO[bytes]:
         """Raise FileNotFoundError if it is absent. An open blob stays readable if deleted or replaced."""
 
     @abstractmethod
-    def sizes(self, shelf: str, names: Collection[str]) -> dict[str, int]:
+    def sizes(self, bucket: str, names: Collection[str]) -> dict[str, int]:
         """Return the sizes of the named blobs that exist."""
 
     @abstractmethod
-    def touch(self, shelf: str, name: str) -> bool:
+    def touch(self, bucket: str, name: str) -> bool:
         """Mark the blob as used, and return whether it exists."""
 
     @abstractmethod
-    def names(self, shelf: str) -> set[str]: ...
+    def names(self, bucket: str) -> set[str]: ...
 
     @abstractmethod
-    def inventory(self, shelf: str) -> list[BlobInfo]: ...
+    def inventory(self, bucket: str) -> list[BlobInfo]: ...
 
     @abstractmethod
-    def delete(self, shelf: str, *names: str) -> None: ...
+    def delete(self, bucket: str, *names: str) -> None: ...
 
     @abstractmethod
-    def delete_unused(self, shelf: str, blob: BlobInfo) -> bool:
+    def delete_unused(self, bucket: str, blob: BlobInfo) -> bool:
         """Delete it, unless it was used or deleted since the inventory."""
 
     @abstractmethod
-    def delete_shelf(self, shelf: str) -> None: ...
+    def delete_bucket(self, bucket: str) -> None: ...
 
     @abstractmethod
     def sweep(self) -> None:
@@ -87,60 +87,60 @@ class FolderBlobs(Blobs):
         super().__init__(folder)
         self._folder = folder
 
-    def keep_all(self, shelf: str, files: Mapping[str, Path], *, durably: bool = False) -> None:
+    def keep_all(self, bucket: str, files: Mapping[str, Path], *, durably: bool = False) -> None:
         try:
-            (self._folder / shelf).mkdir(parents=True, exist_ok=True)
+            (self._folder / bucket).mkdir(parents=True, exist_ok=True)
             for name, file in files.items():
                 if durably:
                     with file.open("rb") as written:
                         os.fsync(written.fileno())
-                os.replace(file, self._folder / shelf / name)
+                os.replace(file, self._folder / bucket / name)
         except OSError as error:
             raise disk_failure(error) from None
 
-    def open(self, shelf: str, name: str) -> IO[bytes]:
-        return (self._folder / shelf / name).open("rb")
+    def open(self, bucket: str, name: str) -> IO[bytes]:
+        return (self._folder / bucket / name).open("rb")
 
-    def sizes(self, shelf: str, names: Collection[str]) -> dict[str, int]:
-        return {name: status.st_size for name, status in self._statuses(shelf, names)}
+    def sizes(self, bucket: str, names: Collection[str]) -> dict[str, int]:
+        return {name: status.st_size for name, status in self._statuses(bucket, names)}
 
-    def touch(self, shelf: str, name: str) -> bool:
+    def touch(self, bucket: str, name: str) -> bool:
         try:
-            os.utime(self._folder / shelf / name)
+            os.utime(self._folder / bucket / name)
         except FileNotFoundError:
             return False
         return True
 
-    def names(self, shelf: str) -> set[str]:
+    def names(self, bucket: str) -> set[str]:
         try:
-            return set(os.listdir(self._folder / shelf))
+            return set(os.listdir(self._folder / bucket))
         except FileNotFoundError:
             return set()
 
-    def inventory(self, shelf: str) -> list[BlobInfo]:
-        statuses = self._statuses(shelf, self.names(shelf))
+    def inventory(self, bucket: str) -> list[BlobInfo]:
+        statuses = self._statuses(bucket, self.names(bucket))
         return [BlobInfo(name, status.st_size, status.st_mtime) for name, status in statuses]
 
-    def delete(self, shelf: str, *names: str) -> None:
+    def delete(self, bucket: str, *names: str) -> None:
         for name in names:
-            (self._folder / shelf / name).unlink(missing_ok=True)
+            (self._folder / bucket / name).unlink(missing_ok=True)
 
-    def delete_unused(self, shelf: str, blob: BlobInfo) -> bool:
-        is_unused = any(status.st_mtime <= blob.used for _, status in self._statuses(shelf, [blob.name]))
+    def delete_unused(self, bucket: str, blob: BlobInfo) -> bool:
+        is_unused = any(status.st_mtime <= blob.used for _, status in self._statuses(bucket, [blob.name]))
         if is_unused:
-            self.delete(shelf, blob.name)
+            self.delete(bucket, blob.name)
         return is_unused
 
-    def delete_shelf(self, shelf: str) -> None:
-        shutil.rmtree(self._folder / shelf, ignore_errors=True)
+    def delete_bucket(self, bucket: str) -> None:
+        shutil.rmtree(self._folder / bucket, ignore_errors=True)
 
     def sweep(self) -> None:
         """The file system frees a file when its last reader closes it."""
 
-    def _statuses(self, shelf: str, names: Collection[str]) -> Iterator[tuple[str, os.stat_result]]:
+    def _statuses(self, bucket: str, names: Collection[str]) -> Iterator[tuple[str, os.stat_result]]:
         for name in names:
             with suppress(FileNotFoundError):
-                yield name, os.stat(os.path.join(self._folder, shelf, name))
+                yield name, os.stat(os.path.join(self._folder, bucket, name))
 
 
 def disk_failure(error: OSError) -> Unavailable:

@@ -14,14 +14,14 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from broker.errors import NotFound, Unavailable
 from broker.store.dbms import open_dbms
-from broker.store.express import Express, LocalExpress, PooledExpress
+from broker.store.fast_path import PostgresFastPath, SqliteFastPath
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 Columns = TypeVarTuple("Columns")
 
 SCHEMA_REVISION = "7"
-_GLANCING_THREADS = 8
+_QUICK_READ_THREADS = 8
 
 
 class Database:
@@ -30,11 +30,11 @@ class Database:
         self.description = self._dbms.description
         # Whether it is PostgreSQL: across a network, and perhaps written by other replicas.
         self.is_shared = self._dbms.engine.dialect.name == "postgresql"
-        self._expresses: list[Express] = []
+        self._fast_paths: list[SqliteFastPath] = []
         self._locks: weakref.WeakValueDictionary[str, threading.RLock] = weakref.WeakValueDictionary()
-        self._naming = threading.Lock()
+        self._locks_guard = threading.Lock()
         # This pool is separate, so that no request waits for threads that uploads are using.
-        self._glancing = ThreadPoolExecutor(_GLANCING_THREADS, "database")
+        self._quick_readers = ThreadPoolExecutor(_QUICK_READ_THREADS, "database")
         try:
             self._migrate(create)
         except BaseException:
@@ -53,12 +53,12 @@ class Database:
         """A transaction that skips PostgreSQL's writer lock, for tables that are only written this way."""
         return self._transaction("BEGIN ISOLATION LEVEL READ COMMITTED", "written")
 
-    def asking(self) -> AbstractContextManager[Connection]:
+    def querying(self) -> AbstractContextManager[Connection]:
         """A connection with no transaction, for reads that need not agree with each other."""
         return self._transaction(None, "read")
 
     def rows(self, query: Select[*Columns]) -> Sequence[Row[*Columns]]:
-        with self.asking() as connection:
+        with self.querying() as connection:
             return connection.execute(query).all()
 
     def column(self, query: Select[T]) -> list[T]:
@@ -76,7 +76,7 @@ class Database:
     @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:
         """A lock that spans transactions, against every thread of every replica. It is re-entrant."""
-        with self._naming:
+        with self._locks_guard:
             among_threads = self._locks.setdefault(name, threading.RLock())
         try:
             with among_threads, self._dbms.lock(name):
@@ -84,22 +84,22 @@ class Database:
         except SQLAlchemyError as error:
             raise self._dbms.failure("written", error) from error
 
-    def express(self) -> Express:
+    def fast_path(self) -> SqliteFastPath | PostgresFastPath:
         if self.is_shared:
-            return PooledExpress(self.asking, self.writing)
-        self._expresses.append(LocalExpress(self._dbms))
-        return self._expresses[-1]
+            return PostgresFastPath(self.querying, self.writing)
+        self._fast_paths.append(SqliteFastPath(self._dbms))
+        return self._fast_paths[-1]
 
-    async def glance(self, read: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    async def quick_read(self, read: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         """Run a read by key, in a thread for PostgreSQL and inline for SQLite, where that is quicker."""
         if not self.is_shared:
             return read(*arguments)
-        return await asyncio.get_running_loop().run_in_executor(self._glancing, read, *arguments)
+        return await asyncio.get_running_loop().run_in_executor(self._quick_readers, read, *arguments)
 
     def close(self) -> None:
-        self._glancing.shutdown(wait=False)
-        for express in self._expresses:
-            express.close()
+        self._quick_readers.shutdown(wait=False)
+        for fast_path in self._fast_paths:
+            fast_path.close()
         self._dbms.engine.dispose()
 
     @contextmanager
@@ -137,6 +137,6 @@ class Database:
         )
         with self.exclusive("migration"):
             if self._revision() != SCHEMA_REVISION:
-                with self.writing() as connection, self._dbms.patience(connection):
+                with self.writing() as connection, self._dbms.without_timeouts(connection):
                     config.attributes["connection"] = connection
                     command.upgrade(config, "head")

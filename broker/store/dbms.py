@@ -1,7 +1,7 @@
 """The interface that `Database` needs from SQLite or PostgreSQL, and parsing of the database URL."""
 
-from contextlib import AbstractContextManager
-from typing import Protocol
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 
 from sqlalchemy import URL, Connection, Engine, make_url
 from sqlalchemy.exc import ArgumentError
@@ -11,21 +11,24 @@ from broker.errors import BrokerError, InvalidRequest
 _POSTGRES_SCHEMES = ("postgres", "postgresql", "postgresql+psycopg")
 
 
-class Dbms(Protocol):
+class Dbms(ABC):
     engine: Engine
     # The database's location, with no password.
     description: str
     begin_reading: str
     begin_writing: str
 
-    def connect(self) -> AbstractContextManager[Connection]: ...
+    def connect(self) -> AbstractContextManager[Connection]:
+        return self.engine.connect()
 
     def lock(self, name: str) -> AbstractContextManager[None]:
-        """Exclude other processes. `Database` excludes this process's other threads."""
+        """Exclude other processes, where the data folder's locks do not. `Database` excludes threads."""
+        return nullcontext()
 
-    def patience(self, connection: Connection) -> AbstractContextManager[None]:
-        """Lift the time limits on statements."""
+    def without_timeouts(self, connection: Connection) -> AbstractContextManager[None]:
+        return nullcontext()
 
+    @abstractmethod
     def failure(self, verb: str, error: Exception) -> BrokerError: ...
 
 

@@ -12,7 +12,7 @@ from typing import IO
 from broker.errors import Unavailable, WrongState
 from broker.user_files import write_atomically
 
-_GLANCE_SECONDS = 0.5
+_LOCK_RETRY_SECONDS = 0.5
 
 
 class DataFolder:
@@ -64,7 +64,7 @@ class DataFolder:
         """Two brokers on one folder would take each other's sandboxes for orphans."""
         with self._open("serve.lock") as file:
             # `is_served` holds the lock for a moment, so retry briefly.
-            deadline = time.monotonic() + _GLANCE_SECONDS
+            deadline = time.monotonic() + _LOCK_RETRY_SECONDS
             while not _try_lock(file, fcntl.LOCK_EX):
                 if time.monotonic() > deadline:
                     file.seek(0)
@@ -72,7 +72,7 @@ class DataFolder:
                         f"Another broker is serving {self.path}, as process {file.read() or 'unknown'}. "
                         "Stop it, or set BROKER_DATA_DIR to a new folder."
                     )
-                time.sleep(_GLANCE_SECONDS / 20)
+                time.sleep(_LOCK_RETRY_SECONDS / 20)
             self.url_file.unlink(missing_ok=True)  # left by a broker that was killed
             file.truncate(0)
             print(os.getpid(), end="", file=file, flush=True)

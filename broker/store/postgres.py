@@ -16,6 +16,7 @@ from sqlalchemy import URL, Connection, Dialect, create_engine, event
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from broker.errors import BrokerError, InvalidRequest, Unavailable
+from broker.store.dbms import Dbms
 
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -54,34 +55,34 @@ def lock_number(name: str) -> int:
 class _TimeoutConnection(psycopg.Connection[Any]):
     """Gives up on a server that is silent. TCP never notices one that has frozen."""
 
-    patience: float = _ANSWER_SECONDS
+    timeout: float = _ANSWER_SECONDS
 
     def wait(self, gen: Generator[Any, Any, T], *args: Any, **kwargs: Any) -> T:
         return super().wait(self._watch(gen), *args, **kwargs)
 
     def _watch(self, steps: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
-        heard = time.monotonic()
+        last_answer = time.monotonic()
         try:
             wanted = next(steps)
             while True:
                 if ready := (yield wanted):
-                    heard = time.monotonic()
-                elif time.monotonic() - heard > self.patience:
+                    last_answer = time.monotonic()
+                elif time.monotonic() - last_answer > self.timeout:
                     self.pgconn.finish()
-                    raise psycopg.OperationalError(f"no answer for {self.patience:g} s")
+                    raise psycopg.OperationalError(f"no answer for {self.timeout:g} s")
                 wanted = steps.send(ready)
         except StopIteration as end:
             result: T = end.value
             return result
 
 
-class _Held(threading.local):
+class _LockConnection(threading.local):
     """The connection on which this thread holds its locks."""
 
     connection: Connection | None = None
 
 
-class Postgres:
+class Postgres(Dbms):
     begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     # Each statement after the lock must see what the last holder wrote, whatever the server's default.
     begin_writing = (
@@ -94,10 +95,10 @@ class Postgres:
         self.engine = create_engine(
             url, hide_parameters=True, pool_size=_IDLE_CONNECTIONS, max_overflow=-1, pool_pre_ping=True
         )
-        event.listen(self.engine, "do_connect", self._dial)
-        event.listen(self.engine, "checkout", lambda raw, *_: _set_patience(raw, _ANSWER_SECONDS))
-        event.listen(self.engine, "checkin", lambda raw, *_: _set_patience(raw, _PING_SECONDS))
-        self._held = _Held()
+        event.listen(self.engine, "do_connect", self._connect)
+        event.listen(self.engine, "checkout", lambda raw, *_: _set_timeout(raw, _ANSWER_SECONDS))
+        event.listen(self.engine, "checkin", lambda raw, *_: _set_timeout(raw, _PING_SECONDS))
+        self._held = _LockConnection()
         self._outage: str | None = None
         self._probing = threading.Lock()
         self._has_warned = False
@@ -117,7 +118,7 @@ class Postgres:
         except OperationalError as error:
             if isinstance(error.orig, psycopg.errors.LockNotAvailable):
                 with suppress(SQLAlchemyError), self.engine.connect() as connection:
-                    _ask(connection, _END_STALLED)
+                    _execute(connection, _END_STALLED)
             raise
 
     @contextmanager
@@ -125,42 +126,42 @@ class Postgres:
         """The thread's statements use the lock's own connection, so none runs after the lock is lost."""
         number, outer = lock_number(name), self._held.connection
         with self.connect() as connection:
-            while not _ask(connection, f"SELECT pg_try_advisory_lock({number})"):
+            while not _execute(connection, f"SELECT pg_try_advisory_lock({number})"):
                 time.sleep(_LOCK_POLL_SECONDS)
             self._held.connection = connection
             try:
-                _ask(connection, _LIMIT_IDLING)
+                _execute(connection, _LIMIT_IDLING)
                 yield
             finally:
                 self._held.connection = outer
                 reset = "" if outer is connection else "; RESET idle_session_timeout"
                 try:
                     if not connection.invalidated:
-                        _ask(connection, f"SELECT pg_advisory_unlock({number}){reset}")
+                        _execute(connection, f"SELECT pg_advisory_unlock({number}){reset}")
                 except SQLAlchemyError:
                     connection.invalidate()  # closing the connection also frees the lock
 
     @contextmanager
-    def patience(self, connection: Connection) -> Iterator[None]:
+    def without_timeouts(self, connection: Connection) -> Iterator[None]:
         raw = connection.connection.dbapi_connection
         connection.exec_driver_sql("SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0")
-        _set_patience(raw, math.inf)
+        _set_timeout(raw, math.inf)
         try:
             yield
         finally:
-            _set_patience(raw, _ANSWER_SECONDS)
+            _set_timeout(raw, _ANSWER_SECONDS)
 
     def failure(self, verb: str, error: Exception) -> BrokerError:
         cause = getattr(error, "orig", None) or error
         # The later lines may quote a row.
-        said = " ".join(str(cause).partition("\n")[0].split())
+        summary = " ".join(str(cause).partition("\n")[0].split())
         if isinstance(cause, psycopg.DataError):
-            return InvalidRequest(f"The broker's database cannot hold that value ({said}).")
+            return InvalidRequest(f"The broker's database cannot hold that value ({summary}).")
         return Unavailable(
-            f"The broker's database cannot be {verb} ({said}). Check {self.description}, and try again."
+            f"The broker's database cannot be {verb} ({summary}). Check {self.description}, and try again."
         )
 
-    def _dial(self, _: Dialect, __: object, args: list[Any], given: dict[str, Any]) -> _TimeoutConnection:
+    def _connect(self, _: Dialect, __: object, args: list[Any], given: dict[str, Any]) -> _TimeoutConnection:
         """During an outage, one thread tries to connect and the others fail at once, so none pile up."""
         outage = self._outage
         is_probe = outage is not None and self._probing.acquire(timeout=_PROBE_SECONDS)
@@ -198,18 +199,16 @@ class Postgres:
             asyncio.get_running_loop()
             if not self._has_warned:
                 self._has_warned = True
-                where = [
-                    f"{summary.filename}:{summary.lineno}" for summary in traceback.extract_stack(limit=12)
-                ]
+                where = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_stack(limit=12)]
                 log.warning("the event loop waited for the database, which holds up every call", where=where)
 
 
-def _set_patience(connection: object, seconds: float) -> None:
+def _set_timeout(connection: object, seconds: float) -> None:
     if isinstance(connection, _TimeoutConnection):
-        connection.patience = seconds
+        connection.timeout = seconds
 
 
-def _ask(connection: Connection, statement: str) -> object:
+def _execute(connection: Connection, statement: str) -> object:
     with connection.begin():
         result = connection.exec_driver_sql(statement)
         return result.scalar() if result.returns_rows else None

@@ -100,6 +100,7 @@ blobs = Table(
     "blobs",
     metadata,
     Column("id", String(32), primary_key=True),
+    # The blob's bucket.
     Column("shelf", Text, nullable=False),
     Column("name", Text),
     Column("size", BigInteger, nullable=False),

@@ -52,17 +52,17 @@ class SharedBlobs(Blobs):
         self._database = database
         self._grace_seconds = grace_seconds
 
-    def keep_all(self, shelf: str, files: Mapping[str, Path], *, durably: bool = False) -> None:
+    def keep_all(self, bucket: str, files: Mapping[str, Path], *, durably: bool = False) -> None:
         try:
             for names in _groups(files):
-                self._keep(shelf, {name: files[name] for name in names}, durably)
+                self._keep(bucket, {name: files[name] for name in names}, durably)
             for file in files.values():
                 file.unlink()
         except OSError as error:
             raise disk_failure(error) from None
 
-    def open(self, shelf: str, name: str) -> IO[bytes]:
-        rows = self._database.rows(_WITH_FIRST_CHUNK.where(blobs.c.shelf == shelf, blobs.c.name == name))
+    def open(self, bucket: str, name: str) -> IO[bytes]:
+        rows = self._database.rows(_WITH_FIRST_CHUNK.where(blobs.c.shelf == bucket, blobs.c.name == name))
         if not rows:
             raise _missing()
         id, size, first_chunk = rows[0]
@@ -70,35 +70,35 @@ class SharedBlobs(Blobs):
             return io.BytesIO(first_chunk or b"")
         return io.BufferedReader(_Reader(self._database, id, size, first_chunk))
 
-    def sizes(self, shelf: str, names: Collection[str]) -> dict[str, int]:
-        query = select(blobs.c.name, blobs.c.size).where(blobs.c.shelf == shelf)
+    def sizes(self, bucket: str, names: Collection[str]) -> dict[str, int]:
+        query = select(blobs.c.name, blobs.c.size).where(blobs.c.shelf == bucket)
         batches = (self._database.rows(query.where(_is_one_of(group))) for group in _groups(names))
         return {name: size for rows in batches for name, size in rows}
 
-    def touch(self, shelf: str, name: str) -> bool:
-        touching = update(blobs).where(blobs.c.shelf == shelf, blobs.c.name == name).values(used=time.time())
+    def touch(self, bucket: str, name: str) -> bool:
+        touching = update(blobs).where(blobs.c.shelf == bucket, blobs.c.name == name).values(used=time.time())
         with self._database.writing_unlocked() as connection:
             _skip_the_flush(connection)
             return bool(connection.execute(touching).rowcount)
 
-    def names(self, shelf: str) -> set[str]:
-        return set(self._database.column(select(blobs.c.name).where(*_on(shelf))))
+    def names(self, bucket: str) -> set[str]:
+        return set(self._database.column(select(blobs.c.name).where(*_on(bucket))))
 
-    def inventory(self, shelf: str) -> list[BlobInfo]:
-        query = select(blobs.c.name, blobs.c.size, blobs.c.used).where(*_on(shelf))
+    def inventory(self, bucket: str) -> list[BlobInfo]:
+        query = select(blobs.c.name, blobs.c.size, blobs.c.used).where(*_on(bucket))
         return [BlobInfo(*row) for row in self._database.rows(query)]
 
-    def delete(self, shelf: str, *names: str) -> None:
+    def delete(self, bucket: str, *names: str) -> None:
         for group in _groups(names):
             with self._database.writing_unlocked() as connection:
-                _unname(connection, shelf, _is_one_of(group))
+                _unname(connection, bucket, _is_one_of(group))
 
-    def delete_unused(self, shelf: str, blob: BlobInfo) -> bool:
+    def delete_unused(self, bucket: str, blob: BlobInfo) -> bool:
         with self._database.writing_unlocked() as connection:
-            return bool(_unname(connection, shelf, blobs.c.name == blob.name, blobs.c.used <= blob.used))
+            return bool(_unname(connection, bucket, blobs.c.name == blob.name, blobs.c.used <= blob.used))
 
-    def delete_shelf(self, shelf: str) -> None:
-        self.delete(shelf, *self.names(shelf))
+    def delete_bucket(self, bucket: str) -> None:
+        self.delete(bucket, *self.names(bucket))
 
     def sweep(self) -> None:
         """Sweep in short transactions. Replicas that sweep at once skip each other's rows."""
@@ -118,9 +118,9 @@ class SharedBlobs(Blobs):
                 with self._database.writing_unlocked() as connection:
                     deleted = connection.execute(deleting).rowcount
 
-    def _keep(self, shelf: str, files: Mapping[str, Path], durably: bool) -> None:
+    def _keep(self, bucket: str, files: Mapping[str, Path], durably: bool) -> None:
         rows: list[dict[str, Any]] = [
-            {"id": secrets.token_hex(16), "shelf": shelf, "name": name, "size": file.stat().st_size}
+            {"id": secrets.token_hex(16), "shelf": bucket, "name": name, "size": file.stat().st_size}
             for name, file in files.items()
         ]
         with self._database.writing_unlocked() as connection:
@@ -128,7 +128,7 @@ class SharedBlobs(Blobs):
                 _skip_the_flush(connection)
             for batch in _chunk_batches({row["id"]: files[row["name"]] for row in rows}):
                 connection.execute(insert(chunks), batch)
-            _unname(connection, shelf, _is_one_of(list(files)))
+            _unname(connection, bucket, _is_one_of(list(files)))
             connection.execute(insert(blobs).values(used=time.time()), rows)
 
 
@@ -163,19 +163,19 @@ def _missing() -> FileNotFoundError:
     return FileNotFoundError(errno.ENOENT, "it is no longer stored")
 
 
-def _on(shelf: str) -> tuple[ColumnElement[bool], ...]:
-    return blobs.c.shelf == shelf, blobs.c.name.is_not(None)
+def _on(bucket: str) -> tuple[ColumnElement[bool], ...]:
+    return blobs.c.shelf == bucket, blobs.c.name.is_not(None)
 
 
 def _is_one_of(names: list[str]) -> ColumnElement[bool]:
     return blobs.c.name == any_(literal(names, ARRAY(Text)))
 
 
-def _unname(connection: Connection, shelf: str, *which: ColumnElement[bool]) -> int:
-    """The shelf stays locked until the transaction ends, so two writers never take one name."""
-    connection.execute(select(func.pg_advisory_xact_lock(lock_number(f"shelf {shelf}"))))
+def _unname(connection: Connection, bucket: str, *which: ColumnElement[bool]) -> int:
+    """The bucket stays locked until the transaction ends, so two writers never take one name."""
+    connection.execute(select(func.pg_advisory_xact_lock(lock_number(f"shelf {bucket}"))))
     return connection.execute(
-        update(blobs).where(blobs.c.shelf == shelf, *which).values(name=None, used=time.time())
+        update(blobs).where(blobs.c.shelf == bucket, *which).values(name=None, used=time.time())
     ).rowcount
 
 

@@ -1,16 +1,16 @@
 """SQLite: one file, for one broker."""
 
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, create_engine, event
 
 from broker.errors import BrokerError, Unavailable
+from broker.store.dbms import Dbms
 
 _LOCK_WAIT_SECONDS = 2
 
 
-class Sqlite:
+class Sqlite(Dbms):
     begin_reading = "BEGIN"
     begin_writing = "BEGIN IMMEDIATE"
 
@@ -20,16 +20,6 @@ class Sqlite:
             url, connect_args={"timeout": _LOCK_WAIT_SECONDS}, hide_parameters=True, max_overflow=-1
         )
         event.listen(self.engine, "connect", _prepare)
-
-    def connect(self) -> AbstractContextManager[Connection]:
-        return self.engine.connect()
-
-    def lock(self, name: str) -> AbstractContextManager[None]:
-        """The data folder's locks keep other processes out."""
-        return nullcontext()
-
-    def patience(self, connection: Connection) -> AbstractContextManager[None]:
-        return nullcontext()
 
     def failure(self, verb: str, error: Exception) -> BrokerError:
         cause = getattr(error, "orig", None) or error

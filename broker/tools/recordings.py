@@ -165,7 +165,7 @@ async def readable(call: Call) -> list[Label]:
 def workspaces_of(call: Call, labels: list[Label]) -> dict[str, str]:
     """Maps each session's id to its workspace. Does blocking I/O."""
     query = select(*stored.c["id", "workspace"]).where(stored.c.id.in_({label.session for label in labels}))
-    with call.broker.installation.database.asking() as connection:
+    with call.broker.installation.database.querying() as connection:
         return {row.id: row.workspace for row in connection.execute(query)}
 
 

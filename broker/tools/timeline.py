@@ -108,12 +108,12 @@ async def ended_session(call: Call, session: str) -> Ended | None:
     )
 
     def is_open() -> bool:
-        with database.asking() as connection:
+        with database.querying() as connection:
             row = connection.execute(query).first()
         return row is not None and row.ended is None and caller.may_use(row.workspace)
 
     def read() -> Ended | None:
-        with database.asking() as connection:
+        with database.querying() as connection:
             row, program = connection.execute(query).first(), programs(connection, [session]).get(session)
         if row is None or row.ended is None or not caller.may_use(row.workspace):
             return None

@@ -1,7 +1,7 @@
 """Workspaces that their owners have sent to the broker. Its calls block.
 
-Each has a shelf of its own, holding its manifests and its files under their SHA-256. A sync proposes a
-manifest, sends the files that the shelf lacks, and proposes again; only then does the workspace change.
+Each has a bucket of its own, holding its manifests and its files under their SHA-256. A sync proposes a
+manifest, sends the files that the bucket lacks, and proposes again; only then does the workspace change.
 An interrupted sync therefore leaves the old workspace whole, and the next one goes on where it stopped.
 
 All that changes a user's uploads holds that user's lock, which excludes other replicas too.
@@ -53,7 +53,7 @@ class Upload:
     bytes: int
 
     @property
-    def shelf(self) -> str:
+    def bucket(self) -> str:
         return f"uploads/{self.id}"
 
     async def snapshot(self, requester: Requester, wanted: Sequence[str]) -> Snapshot:
@@ -92,11 +92,11 @@ class Uploads:
             if upload is None or upload.revision is None:
                 raise _no_upload(name)
             self._update(upload)
-            listing = self._manifest(upload.shelf, upload.revision)
+            listing = self._manifest(upload.bucket, upload.revision)
             snapshot = Snapshot(
                 name,
                 listing.files,
-                lambda path: self._blobs.open(upload.shelf, listing.files[path].version),
+                lambda path: self._blobs.open(upload.bucket, listing.files[path].version),
                 upload.root,
                 empty_folders=listing.empty_folders,
                 notes=notes(listing.left_out),
@@ -119,7 +119,9 @@ class Uploads:
             upload = self._find(owner, name)
             if base and (upload is None or upload.revision != base):
                 raise WrongState("The workspace has changed since that revision. Send the whole manifest.")
-            old = self._manifest(upload.shelf, upload.revision) if upload and upload.revision else Listing({})
+            old = (
+                self._manifest(upload.bucket, upload.revision) if upload and upload.revision else Listing({})
+            )
             files = old.files
             proposal = replace(given, files={**(files if base else {}), **changed})
             for path in removed:
@@ -132,9 +134,9 @@ class Uploads:
             change = json.dumps([base, vars(given), sorted(removed)]).encode()
             is_same = base and not changed and not removed and rest == replace(old, files={})
             revision = base if base and is_same else "manifest-" + hashlib.sha256(change).hexdigest()[:32]
-            self._write_manifest(upload.shelf, revision, proposal)
+            self._write_manifest(upload.bucket, revision, proposal)
             sent = [entry for entry in changed.values() if entry.link is None]
-            stored = self._blobs.sizes(upload.shelf, {entry.version for entry in sent})
+            stored = self._blobs.sizes(upload.bucket, {entry.version for entry in sent})
             missing = {entry.version for entry in sent if stored.get(entry.version) != entry.size}
             if missing:
                 self._update(upload, proposed=revision, bytes=sum(needed.values()))
@@ -150,7 +152,7 @@ class Uploads:
             upload = self._find(owner, name)
             if upload is None or upload.proposed is None:
                 raise _no_sync()
-            expected = self._expected(upload.shelf, upload.proposed)
+            expected = self._expected(upload.bucket, upload.proposed)
         with self._blobs.scratch() as scratch:
             whole: dict[str, Path] = {}
             try:
@@ -164,10 +166,10 @@ class Uploads:
                     whole[digest] = scratch / digest
                     if len(whole) == _FILES_AT_ONCE:
                         full, whole = whole, {}
-                        self._shelve(upload, full)
+                        self._store_files(upload, full)
             finally:
                 if whole:
-                    self._shelve(upload, whole)
+                    self._store_files(upload, whole)
 
     def adopt(self, owner: str, name: str, folder: Path, listing: Listing) -> Synced:
         """Make a scratch folder the workspace, taking its listed files."""
@@ -180,7 +182,7 @@ class Uploads:
         with self._lock(owner):
             synced = self.propose(owner, name, None, None, listing, ())
             if upload := synced.missing and self._find(owner, name):
-                self._blobs.keep_all(upload.shelf, {digest: sources[digest] for digest in synced.missing})
+                self._blobs.keep_all(upload.bucket, {digest: sources[digest] for digest in synced.missing})
                 return self.propose(owner, name, None, None, listing, ())
         return synced
 
@@ -191,7 +193,7 @@ class Uploads:
                 raise _no_upload(name)
             # If the deletion is interrupted, the remainder is no longer listed, and still expires.
             self._database.write(update(table).filter_by(id=upload.id).values(revision=None, proposed=None))
-            self._blobs.delete_shelf(upload.shelf)
+            self._blobs.delete_bucket(upload.bucket)
             self._database.write(delete(table).filter_by(id=upload.id))
 
     def expire(self) -> list[Upload]:
@@ -208,12 +210,12 @@ class Uploads:
     def _lock(self, owner: str) -> AbstractContextManager[None]:
         return self._database.exclusive(f"uploads of {owner}")
 
-    def _shelve(self, upload: Upload, files: dict[str, Path]) -> None:
+    def _store_files(self, upload: Upload, files: dict[str, Path]) -> None:
         """Check that the upload still exists, or its files would never be garbage-collected."""
         with self._lock(upload.owner):
             if not self._rows(table.c.id == upload.id):
                 raise _no_sync()
-            self._blobs.keep_all(upload.shelf, files)
+            self._blobs.keep_all(upload.bucket, files)
 
     def _rows(self, condition: Any) -> list[Upload]:
         rows = self._database.rows(select(table).where(condition))
@@ -246,41 +248,41 @@ class Uploads:
             f"You may keep {limit} here. Free one with `debug-broker sync --delete --name NAME`: {names}."
         )
 
-    def _write_manifest(self, shelf: str, revision: str, listing: Listing) -> None:
-        if self._blobs.size(shelf, revision) is None:
+    def _write_manifest(self, bucket: str, revision: str, listing: Listing) -> None:
+        if self._blobs.size(bucket, revision) is None:
             with self._blobs.scratch() as scratch:
                 (scratch / revision).write_text(
                     json.dumps({"version": 1, **vars(listing)}, separators=(",", ":"))
                 )
-                self._blobs.keep(shelf, revision, scratch / revision, durably=True)
+                self._blobs.keep(bucket, revision, scratch / revision, durably=True)
         self._remember(revision, listing)
 
-    def _manifest(self, shelf: str, revision: str) -> Listing:
+    def _manifest(self, bucket: str, revision: str) -> Listing:
         if (listing := self._recent.get(revision)) is None:
-            with self._blobs.open(shelf, revision) as file:
+            with self._blobs.open(bucket, revision) as file:
                 stored = json.load(file)
             empty = tuple(stored.get("empty_folders", ()))
             listing = Listing(from_wire(stored["files"]), empty, stored.get("left_out", {}))
             self._remember(revision, listing)
         return listing
 
-    def _digests_and_sizes(self, shelf: str, revision: str) -> set[tuple[str, int]]:
-        return {(file.version, file.size) for file in self._manifest(shelf, revision).files.values()}
+    def _digests_and_sizes(self, bucket: str, revision: str) -> set[tuple[str, int]]:
+        return {(file.version, file.size) for file in self._manifest(bucket, revision).files.values()}
 
     def _remember(self, revision: str, listing: Listing) -> None:
         self._recent = dict([*self._recent.items(), (revision, listing)][-_MANIFESTS_IN_MEMORY:])
 
     def _collect_garbage(self, upload: Upload, needed: set[str]) -> None:
-        unneeded = self._blobs.names(upload.shelf) - needed
+        unneeded = self._blobs.names(upload.bucket) - needed
         if not unneeded:
             return
         pinned = {revision: snapshot.files for revision, snapshot in self._pins.own(upload.id).items()}
         for revision in self._pins.of_others(upload.id) - pinned.keys():
             with suppress(FileNotFoundError):
-                pinned[revision] = self._manifest(upload.shelf, revision).files
+                pinned[revision] = self._manifest(upload.bucket, revision).files
         for revision, files in pinned.items():
             unneeded -= {revision, *(entry.version for entry in files.values())}
-        self._blobs.delete(upload.shelf, *unneeded)
+        self._blobs.delete(upload.bucket, *unneeded)
 
 
 def _no_sync() -> WrongState:

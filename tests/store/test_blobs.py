@@ -11,14 +11,14 @@ from broker.store.shared_blobs import CHUNK_BYTES, SharedBlobs
 from tests.store.common import at_once, on_postgres
 
 
-def put(blobs, name, content, shelf="shelf"):
+def put(blobs, name, content, bucket="bucket"):
     with blobs.scratch() as scratch:
         (scratch / "draft").write_bytes(content)
-        blobs.keep(shelf, name, scratch / "draft", durably=True)
+        blobs.keep(bucket, name, scratch / "draft", durably=True)
 
 
 def get(blobs, name):
-    with blobs.open("shelf", name) as file:
+    with blobs.open("bucket", name) as file:
         return file.read()
 
 
@@ -27,25 +27,25 @@ def test_blobs_of_every_size_come_back_whole(opened):
     contents = {str(size): os.urandom(size) for size in (0, 1, CHUNK_BYTES, 2 * CHUNK_BYTES + 1)}
     for name, content in contents.items():
         put(one, name, content)
-    put(one, "1", b"elsewhere", "shelf/other")
-    one.delete_shelf("shelf/other")
+    put(one, "1", b"elsewhere", "bucket/other")
+    one.delete_bucket("bucket/other")
     assert {name: get(other, name) for name in contents} == contents
-    assert other.sizes("shelf", [*contents, "absent"]) == {name: int(name) for name in contents}
-    other.delete("shelf", "0", "1", "absent")
-    assert (one.size("shelf", "1"), one.touch("shelf", "1")) == (None, False)
-    assert one.names("shelf") == contents.keys() - {"0", "1"}
+    assert other.sizes("bucket", [*contents, "absent"]) == {name: int(name) for name in contents}
+    other.delete("bucket", "0", "1", "absent")
+    assert (one.size("bucket", "1"), one.touch("bucket", "1")) == (None, False)
+    assert one.names("bucket") == contents.keys() - {"0", "1"}
     with pytest.raises(FileNotFoundError):
-        one.open("shelf", "1")
+        one.open("bucket", "1")
 
 
 def test_a_reader_finishes_though_its_blob_is_replaced_and_deleted(opened):
     one, other, content = opened().blobs, opened().blobs, os.urandom(3 * CHUNK_BYTES)
     put(one, "name", content)
-    with one.open("shelf", "name") as file:
+    with one.open("bucket", "name") as file:
         start = file.read(10)
         put(other, "name", b"newer")
         assert get(one, "name") == b"newer"
-        other.delete_shelf("shelf")
+        other.delete_bucket("bucket")
         other.sweep()
         assert start + file.read() == content
 
@@ -60,12 +60,12 @@ def test_of_writers_of_one_name_one_wins_whole(opened):
 def test_what_was_used_since_the_inventory_is_not_evicted(opened):
     one, other = opened().blobs, opened().blobs
     put(one, "name", b"content")
-    (seen,) = one.inventory("shelf")
-    while one.inventory("shelf") == [seen]:  # a file's clock is coarse
-        assert other.touch("shelf", "name")
-    assert not one.delete_unused("shelf", seen)
-    (seen,) = one.inventory("shelf")
-    assert [replica.delete_unused("shelf", seen) for replica in (one, other)] == [True, False]
+    (seen,) = one.inventory("bucket")
+    while one.inventory("bucket") == [seen]:  # a file's clock is coarse
+        assert other.touch("bucket", "name")
+    assert not one.delete_unused("bucket", seen)
+    (seen,) = one.inventory("bucket")
+    assert [replica.delete_unused("bucket", seen) for replica in (one, other)] == [True, False]
 
 
 @on_postgres
@@ -77,15 +77,15 @@ def test_a_large_blob_passes_in_little_memory_and_its_room_is_freed(store, tmp_p
             file.write(part)
     tracemalloc.start()
     try:
-        blobs.keep("shelf", "large", tmp_path / "large")
-        with blobs.open("shelf", "large") as file:
+        blobs.keep("bucket", "large", tmp_path / "large")
+        with blobs.open("bucket", "large") as file:
             assert hashlib.file_digest(file, "sha256").digest() == written.digest()
         assert tracemalloc.get_traced_memory()[1] < 20 * CHUNK_BYTES
     finally:
         tracemalloc.stop()
     put(blobs, "small", b"stays")
-    with blobs.open("shelf", "large") as file:
-        blobs.delete("shelf", "large")
+    with blobs.open("bucket", "large") as file:
+        blobs.delete("bucket", "large")
         blobs.sweep()
         with pytest.raises(FileNotFoundError):
             file.read()

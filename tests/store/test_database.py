@@ -95,18 +95,18 @@ def test_no_text_of_a_callers_can_hold_up_the_log(store):
 
 
 async def test_only_sqlite_is_asked_on_the_event_loop(store):
-    thread = await store.database.glance(threading.current_thread)
+    thread = await store.database.quick_read(threading.current_thread)
     assert (thread is threading.current_thread()) != store.database.is_shared
 
 
 @on_postgres
 def test_nothing_is_written_under_a_lock_that_was_lost(store):
     with store.database.exclusive("some"):
-        with store.database.asking() as connection:
+        with store.database.querying() as connection:
             process = connection.scalar(text("SELECT pg_backend_pid()"))
 
         def end_the_holder():
-            with store.database.asking() as other:
+            with store.database.querying() as other:
                 return other.scalar(text("SELECT pg_terminate_backend(:pid, 5000)"), {"pid": process})
 
         assert at_once(end_the_holder) == [True]

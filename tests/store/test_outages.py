@@ -18,8 +18,8 @@ def written(store):
 async def test_a_commit_whose_answer_is_lost_is_neither_lost_nor_doubled(
     store, settings, monkeypatch, took_effect
 ):
-    express, lost = store.chain._express, Unavailable("the connection broke")
-    writing = express.writing
+    fast_path, lost = store.chain._fast_path, Unavailable("the connection broke")
+    writing = fast_path.writing
 
     @contextmanager
     def unanswered():
@@ -31,7 +31,7 @@ async def test_a_commit_whose_answer_is_lost_is_neither_lost_nor_doubled(
                 raise lost
         raise lost
 
-    monkeypatch.setattr(express, "writing", unanswered)
+    monkeypatch.setattr(fast_path, "writing", unanswered)
     audit = AuditLog(store.chain)
     audit.record(entry("batched"))
     with pytest.raises(Unavailable, match="nothing was run"):

@@ -68,7 +68,7 @@ def test_a_runs_files_outlast_newer_syncs_and_go_after_the_run(pair, store):
     gc.collect()
     one.expire()
     adopt(other, store, "fifth")
-    assert digest("first") not in store.blobs.names(upload.shelf)
+    assert digest("first") not in store.blobs.names(upload.bucket)
 
 
 @on_postgres
@@ -116,7 +116,7 @@ def test_files_that_come_for_a_deleted_upload_are_not_kept(pair, store):
 
     with pytest.raises(WrongState):
         one.receive("ann", "shop", Overtaken(body("second").read()))
-    assert store.blobs.names(upload.shelf) == set()
+    assert store.blobs.names(upload.bucket) == set()
 
 
 def test_a_recording_is_deleted_once_and_no_replica_goes_on_showing_it(pair, store):
@@ -138,6 +138,6 @@ def test_a_manifest_with_only_files_as_the_first_release_wrote_it_opens(pair, st
     adopt(pair(Uploads)[0], store, "first")
     (upload,) = pair(Uploads)[0].of("ann")
     (tmp_path / "old").write_text(f'{{"version":1,"files":{{"main.py":[5,"{digest("first")}",false,null]}}}}')
-    store.blobs.keep(upload.shelf, upload.revision, tmp_path / "old")
+    store.blobs.keep(upload.bucket, upload.revision, tmp_path / "old")
     snapshot = pair(Uploads)[0].snapshot("ann", "shop")
     assert (snapshot.read("main.py"), snapshot.empty_folders, snapshot.notes) == ("first", (), ())

@@ -1,9 +1,13 @@
-"""A fast path to the database, for the few statements that run on every call."""
+"""A fast path to the database, for the few statements that run on every call.
+
+Statements must be constants, with all their values as parameters. `write` is for use inside `writing`, which
+is a transaction like `Database.writing`.
+"""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from typing import Any, Protocol
+from typing import Any
 
 from sqlalchemy import Connection, Delete, Insert, PoolProxiedConnection, Select, Update
 from sqlalchemy.exc import SQLAlchemyError
@@ -15,22 +19,7 @@ Statement = Select[*tuple[Any, ...]] | Insert | Update | Delete
 Opener = Callable[[], AbstractContextManager[Connection]]
 
 
-class Express(Protocol):
-    """Statements must be constants, with all their values as parameters."""
-
-    def read(self, statement: Statement, **values: Any) -> list[Any]: ...
-
-    def write(self, statement: Statement, **values: Any) -> None: ...
-
-    def write_each(self, statement: Statement, rows: Sequence[Mapping[str, Any]]) -> None: ...
-
-    def writing(self) -> AbstractContextManager[None]:
-        """A transaction that is on disk when the block ends, and excludes other writers from its start."""
-
-    def close(self) -> None: ...
-
-
-class LocalExpress:
+class SqliteFastPath:
     """The fast path for SQLite, on a connection of its own.
 
     SQLAlchemy only compiles each statement, once. Its execution layer would cost more than the statements.
@@ -47,10 +36,7 @@ class LocalExpress:
     def read(self, statement: Statement, **values: Any) -> list[Any]:
         return self._run(*self._bind(statement, values), verb="read")
 
-    def write(self, statement: Statement, **values: Any) -> None:
-        self._run(*self._bind(statement, values))
-
-    def write_each(self, statement: Statement, rows: Sequence[Mapping[str, Any]]) -> None:
+    def write(self, statement: Statement, rows: Sequence[Mapping[str, Any]] = ({},)) -> None:
         for row in rows:
             self._run(*self._bind(statement, row))
 
@@ -96,26 +82,23 @@ class _Open(threading.local):
     transaction: Connection | None = None
 
 
-class PooledExpress:
+class PostgresFastPath:
     """The PostgreSQL version, which uses the pool so that threads do not queue for one connection."""
 
-    def __init__(self, asking: Opener, writing: Opener) -> None:
-        self._asking = asking
+    def __init__(self, querying: Opener, writing: Opener) -> None:
+        self._querying = querying
         self._writing = writing
         self._open = _Open()
 
     def read(self, statement: Statement, **values: Any) -> list[Any]:
-        with self._connection(self._asking) as connection:
+        with (
+            nullcontext(self._open.transaction) if self._open.transaction else self._querying() as connection
+        ):
             return list(connection.execute(statement, values))
 
-    def write(self, statement: Statement, **values: Any) -> None:
-        with self._connection(self._writing) as connection:
-            connection.execute(statement, values)
-
-    def write_each(self, statement: Statement, rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            with self._connection(self._writing) as connection:
-                connection.execute(statement, rows)
+    def write(self, statement: Statement, rows: Sequence[Mapping[str, Any]] = ({},)) -> None:
+        assert self._open.transaction
+        self._open.transaction.execute(statement, rows)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -124,9 +107,3 @@ class PooledExpress:
                 yield
             finally:
                 self._open.transaction = None
-
-    def close(self) -> None:
-        """There is no dedicated connection to close."""
-
-    def _connection(self, otherwise: Opener) -> AbstractContextManager[Connection]:
-        return nullcontext(self._open.transaction) if self._open.transaction else otherwise()
