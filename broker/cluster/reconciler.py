@@ -10,14 +10,18 @@ from broker.cluster.leases import Leases
 from broker.errors import Unavailable
 from broker.provisioning.facilities import Facilities
 from broker.session.registry import Sessions
+from broker.store.blobs import Blobs
 from broker.workspaces.uploads import Uploads
 
 log = structlog.get_logger()
 
 
 class Reconciler:
-    def __init__(self, facilities: Facilities, sessions: Sessions, leases: Leases, uploads: Uploads) -> None:
+    def __init__(
+        self, facilities: Facilities, sessions: Sessions, leases: Leases, uploads: Uploads, blobs: Blobs
+    ) -> None:
         self._uploads = uploads
+        self._blobs = blobs
         self._facilities = facilities
         self._sessions = sessions
         self._leases = leases
@@ -74,3 +78,4 @@ class Reconciler:
         await self._facilities.recordings.expire()
         if evicted := await asyncio.to_thread(self._facilities.dependencies.evict):
             log.info("evicted cached dependencies", archives=len(evicted))
+        await asyncio.to_thread(self._blobs.sweep)

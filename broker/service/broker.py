@@ -137,7 +137,7 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
             parts.push_async_callback(step)
         await leases.begin()
         chores.spawn(leases.run())
-        chores.spawn(Reconciler(facilities, sessions, leases, uploads).run())
+        chores.spawn(Reconciler(facilities, sessions, leases, uploads, blobs).run())
         chores.spawn(pool.run())
         for language in prebuilt:
             chores.spawn(_prebuild(facilities, language))

@@ -1,11 +1,16 @@
+import asyncio
 import hashlib
 import os
+import threading
 import tracemalloc
 from functools import partial
 
 import pytest
 from sqlalchemy import func, select
 
+from broker.service.broker import open_broker
+from broker.settings import Settings
+from broker.store.blobs import FolderBlobs
 from broker.store.schema import blob_chunks
 from broker.store.shared_blobs import CHUNK_BYTES, SharedBlobs
 from tests.store.common import at_once, on_postgres
@@ -92,3 +97,11 @@ def test_a_large_blob_passes_in_little_memory_and_its_room_is_freed(store, tmp_p
     with store.database.reading() as connection:
         assert connection.scalar(select(func.count()).select_from(blob_chunks)) == 1
     assert get(blobs, "small") == b"stays"
+
+
+@pytest.mark.anyio
+async def test_a_running_broker_sweeps_deleted_blobs(tmp_path, monkeypatch):
+    swept = threading.Event()
+    monkeypatch.setattr(FolderBlobs, "sweep", lambda _: swept.set())
+    async with open_broker(Settings(data_dir=tmp_path, backend="process", pool_size=0)):
+        assert await asyncio.to_thread(swept.wait, 30)
