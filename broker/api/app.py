@@ -15,7 +15,7 @@ from starlette.types import Lifespan, Receive, Scope, Send
 from broker.api.audit import audit_routes
 from broker.api.console.access import hardened
 from broker.api.console.files import file_routes
-from broker.api.console.routes import looking_routes
+from broker.api.console.routes import console_routes
 from broker.api.console.signing_in import sign_in_routes
 from broker.api.dialects import DIALECTS, NATIVE
 from broker.api.guard import DAP_PATH, Guard
@@ -24,7 +24,7 @@ from broker.api.mcp import McpEndpoint
 from broker.api.metrics import metrics_routes
 from broker.api.oauth import ResourceServer
 from broker.api.observed import observed
-from broker.api.refusals import REFUSED, refuse, refuse_route
+from broker.api.refusals import REFUSED, refuse
 from broker.api.rest import rest_routes
 from broker.api.revocation import RevocationWatcher
 from broker.api.sharing import sharing_routes
@@ -33,6 +33,8 @@ from broker.api.workspaces import workspace_routes
 from broker.errors import BrokerError
 from broker.service.broker import Broker
 from broker.tasks import Tasks
+
+_REFUSALS = (BrokerError, ClientDisconnect, RequestValidationError, HTTPException)
 
 
 class Application:
@@ -76,12 +78,7 @@ def _create_api(broker: Broker, lifespan: Lifespan[FastAPI]) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        exception_handlers={
-            BrokerError: refuse,
-            ClientDisconnect: refuse,
-            RequestValidationError: refuse,
-            HTTPException: refuse_route,
-        },
+        exception_handlers=dict.fromkeys(_REFUSALS, refuse),
     )
     for routes in (
         rest_routes(broker),
@@ -91,7 +88,7 @@ def _create_api(broker: Broker, lifespan: Lifespan[FastAPI]) -> FastAPI:
         audit_routes(broker),
         metrics_routes(broker),
         sign_in_routes(broker),
-        looking_routes(broker),
+        console_routes(broker),
         file_routes(),
     ):
         # The guard does the checking; HTTPBearer only tells OpenAPI about it.

@@ -39,8 +39,7 @@ _RECORDS_OF_ALL = (600, 10 * _HOUR)
 
 
 def caller_of(request: HTTPConnection) -> Caller:
-    caller: Caller = request.scope["broker.caller"]
-    return caller
+    return grant_of(request).caller
 
 
 def grant_of(request: HTTPConnection) -> Grant:

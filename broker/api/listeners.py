@@ -2,19 +2,11 @@
 
 import errno
 import socket
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 
 from broker.errors import Unavailable
 
 _TRIES_FOR_A_FREE_PORT = 20
 _NO_IPV6 = (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT, errno.EPROTONOSUPPORT)
-
-
-@contextmanager
-def listening(host: str, port: int) -> Iterator[list[socket.socket]]:
-    with ExitStack() as opened:
-        yield [opened.enter_context(listener) for listener in _listen_or_explain(host, port)]
 
 
 def url_of(listener: socket.socket, scheme: str = "http") -> str:
@@ -23,7 +15,7 @@ def url_of(listener: socket.socket, scheme: str = "http") -> str:
     return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
 
 
-def _listen_or_explain(host: str, port: int) -> list[socket.socket]:
+def open_listeners(host: str, port: int) -> list[socket.socket]:
     for _ in range(1 if port else _TRIES_FOR_A_FREE_PORT):
         try:
             return _on_both_loopbacks(port) if host == "localhost" else [_listen(host, port)]

@@ -62,16 +62,12 @@ REFUSED: dict[int | str, dict[str, Any]] = {"default": {"model": Refusal, "descr
 
 
 async def refuse(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):  # no route has that path, or that method
+        code = error.detail.lower().replace(" ", "_")
+        response = error_response(error.status_code, code, f"{error.detail}. /openapi.json lists the routes.")
+        response.headers.update(error.headers or {})
+        return response
     if isinstance(error, RequestValidationError):
         problem = error.errors()[0]
         error = InvalidRequest(f"`{problem['loc'][-1]}`, in the {problem['loc'][0]}: {problem['msg']}.")
     return response_to(error if isinstance(error, BrokerError) else InvalidRequest(str(error)))
-
-
-async def refuse_route(_: Request, error: Exception) -> Response:
-    """No route has that path, or that method."""
-    assert isinstance(error, HTTPException)
-    code = error.detail.lower().replace(" ", "_")
-    response = error_response(error.status_code, code, f"{error.detail}. /openapi.json lists the routes.")
-    response.headers.update(error.headers or {})
-    return response

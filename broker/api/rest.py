@@ -16,7 +16,7 @@ from broker.errors import InvalidRequest
 from broker.provisioning.pool import PoolStatus
 from broker.service.broker import Broker
 from broker.tools.call import Call
-from broker.tools.registry import TOOLS
+from broker.tools.registry import TOOLS, Tools
 from broker.tools.routing import begin_call
 
 _FAILED = 422
@@ -26,8 +26,7 @@ def rest_routes(broker: Broker) -> APIRouter:
     router = APIRouter(prefix="/api/v1")
 
     async def answer(request: Request, name: str) -> Response:
-        call = Call(broker, caller_of(request))
-        result = await asyncio.shield(begin_call(call, name, await arguments_of(request)))
+        result = await call_tool(broker, request, name, await arguments_of(request))
         status = _FAILED if is_failure(result) else 200
         if request.headers.get("accept", "").startswith("text/plain"):
             return PlainTextResponse(render(result, broker.settings.max_reply_bytes), status)
@@ -58,6 +57,13 @@ def rest_routes(broker: Broker) -> APIRouter:
         return broker.facilities.pool.status()
 
     return router
+
+
+async def call_tool(
+    broker: Broker, request: Request, name: str, arguments: object, tools: Tools = TOOLS
+) -> Any:
+    """The call runs to its end even if the client disconnects."""
+    return await asyncio.shield(begin_call(Call(broker, caller_of(request)), name, arguments, tools))
 
 
 async def arguments_of(request: Request) -> Any:

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import signal
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,7 +13,7 @@ import uvicorn
 
 from broker.api.app import Application
 from broker.api.dialects import DIALECTS
-from broker.api.listeners import listening, url_of
+from broker.api.listeners import open_listeners, url_of
 from broker.api.tls import Certificate
 from broker.errors import InvalidRequest
 from broker.service.broker import Broker, open_broker
@@ -55,7 +55,8 @@ async def serving(settings: Settings) -> AsyncIterator[Serving]:
             "Drop --host and BROKER_ALLOWED_HOSTS, or use the docker backend."
         )
     tls = Certificate(settings.tls_cert_file, settings.tls_key_file) if settings.tls_cert_file else None
-    with listening(settings.host, settings.port) as listeners:
+    with ExitStack() as opened:
+        listeners = [opened.enter_context(socket) for socket in open_listeners(settings.host, settings.port)]
         async with open_broker(settings) as broker, serving_replicas(broker, _TOOLS_BY_DIALECT):
             config = uvicorn.Config(
                 Application(broker),

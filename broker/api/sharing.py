@@ -1,14 +1,10 @@
 """The routes that share a session."""
 
-import asyncio
-
 from fastapi import APIRouter, Request
 
-from broker.api.guard import caller_of
+from broker.api.rest import call_tool
 from broker.service.broker import Broker
-from broker.tools.call import Call
 from broker.tools.registry import SHARING
-from broker.tools.routing import begin_call
 from broker.tools.sharing import Shares
 
 
@@ -16,9 +12,7 @@ def sharing_routes(broker: Broker) -> APIRouter:
     router = APIRouter(prefix="/api/v1/sessions/{session}/shares")
 
     async def answer(request: Request, action: str, **arguments: str) -> Shares:
-        shares: Shares = await asyncio.shield(
-            begin_call(Call(broker, caller_of(request)), action, arguments, SHARING)
-        )
+        shares: Shares = await call_tool(broker, request, action, arguments, SHARING)
         return shares
 
     @router.get("")

@@ -7,7 +7,7 @@ from typing import Any
 
 from broker.audit.chain import Entry, Outcome
 from broker.audit.log import AuditLog
-from broker.auth.identity import Caller
+from broker.auth.identity import Caller, Role
 from broker.errors import BrokerError
 from broker.redaction.redactor import Redactor
 
@@ -55,8 +55,12 @@ class Trail:
             await self._audit.record_now(self._entry(caller, action, "refused", expression, {"why": code}))
 
     @asynccontextmanager
-    async def recording_refusal(self, caller: Caller, action: str) -> AsyncIterator[None]:
+    async def authorized(
+        self, caller: Caller, action: str, role: Role = Role.OBSERVER
+    ) -> AsyncIterator[None]:
+        """Require the role, and audit a refusal: of the role, or of anything in the block."""
         try:
+            caller.require(role, action)
             yield
         except BrokerError as error:
             await self.refusal(caller, action, None, error.code)

@@ -8,7 +8,6 @@ from typing import Any
 from broker.audit.chain import Head, Outcome, Record, Verdict
 from broker.audit.formats import FORMATS
 from broker.audit.search import Export, Page, Query, Search, batches, parse_query, search
-from broker.audit.trail import Trail
 from broker.auth.identity import Caller, Role
 from broker.redaction.redactor import Redactor
 from broker.service.broker import Broker
@@ -19,23 +18,25 @@ class Auditing:
         self._database = broker.installation.database
         self._chain = broker.installation.chain
         self._audit = broker.facilities.audit
-        self._trail = Trail(self._audit, None, Redactor())
+        self._trail = broker.trail()
         self._caller = caller
 
     async def search(self, given: Mapping[str, object]) -> Page:
         """`given` has the fields of `Search`."""
-        async with self._trail.recording_refusal(self._caller, "audit_search"):
+        async with self._trail.authorized(self._caller, "audit_search"):
             query = parse_query(Search, given)
             page = await asyncio.to_thread(search, self._database, query, self._caller)
-            self._trail.note(self._caller, "audit_search", "ok", records=len(page.records), **_asked(query))
+            self._trail.note(
+                self._caller, "audit_search", "ok", records=len(page.records), query=_masked(query)
+            )
         return page
 
     @asynccontextmanager
     async def export(self, given: Mapping[str, object]) -> AsyncIterator[tuple[str, AsyncIterator[bytes]]]:
         """Yields the format's name, and the file in chunks. `given` has the fields of `Export`."""
-        async with self._trail.recording_refusal(self._caller, "audit_export"):
+        async with self._trail.authorized(self._caller, "audit_export"):
             query = parse_query(Export, given)
-            announced = await self._trail.announce(self._caller, "audit_export", None, **_asked(query))
+            announced = await self._trail.announce(self._caller, "audit_export", None, query=_masked(query))
         format = FORMATS[query.format]
         outcome: Outcome = "error"
         count = 0
@@ -59,13 +60,11 @@ class Auditing:
             self._trail.conclude(self._caller, announced, outcome, records=count)
 
     async def head(self) -> Head:
-        async with self._trail.recording_refusal(self._caller, "audit_head"):
-            self._caller.require(Role.ADMIN, "audit_head")
+        async with self._trail.authorized(self._caller, "audit_head", Role.ADMIN):
             return await asyncio.to_thread(self._chain.head)
 
     async def verify(self, saved: Sequence[str] = ()) -> Verdict:
-        async with self._trail.recording_refusal(self._caller, "audit_verify"):
-            self._caller.require(Role.ADMIN, "audit_verify")
+        async with self._trail.authorized(self._caller, "audit_verify", Role.ADMIN):
             heads = [Head.parse(head) for head in saved]
             async with self._audit.verifying:
                 verdict = await asyncio.to_thread(self._chain.verify, heads)
@@ -74,11 +73,7 @@ class Auditing:
         return verdict
 
 
-def _asked(query: Query) -> dict[str, Any]:
-    """Nests the query, whose field names clash with a record's, and masks any secret in it."""
+def _masked(query: Query) -> dict[str, Any]:
+    """The query as the audit log keeps it."""
     fields, mask = query.model_dump(exclude_defaults=True), Redactor().mask
-    return {
-        "query": {
-            name: mask(member) if isinstance(member, str) else member for name, member in fields.items()
-        }
-    }
+    return {name: mask(value) if isinstance(value, str) else value for name, value in fields.items()}

@@ -13,6 +13,7 @@ import structlog
 
 from broker import languages
 from broker.audit.log import AuditLog
+from broker.audit.trail import Trail
 from broker.breakpoints.saved import SavedBreakpoints
 from broker.cluster.leases import Leases
 from broker.cluster.reconciler import Reconciler
@@ -26,6 +27,7 @@ from broker.provisioning.pool import Pool
 from broker.provisioning.prepared import Recipe
 from broker.recording.archive import Archive
 from broker.recording.library import Library
+from broker.redaction.redactor import Redactor
 from broker.sandboxes.in_use import Sandboxes
 from broker.service.audit_upkeep import audit_upkeep
 from broker.service.backends import open_backend
@@ -83,6 +85,10 @@ class Broker:
     def limits(self) -> Limits:
         return Limits(self.settings)
 
+    def trail(self) -> Trail:
+        """For auditing a request that belongs to no session."""
+        return Trail(self.facilities.audit, None, Redactor())
+
 
 @asynccontextmanager
 async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
@@ -108,10 +114,8 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         admission = Admission(settings.max_concurrent_starts or os.cpu_count() or 1)
         pool = Pool(sandboxes, dependencies, admission, audit, settings)
         recordings = Library(Archive(installation.database, blobs, settings), audit)
-        sealer, replica = (
-            installation.keys.sealer("sessions"),
-            f"{socket.gethostname()[:56]}-{sandboxes.mark}",
-        )
+        sealer = installation.keys.sealer("sessions")
+        replica = f"{socket.gethostname()[:56]}-{sandboxes.mark}"
         facilities = Facilities(
             settings,
             audit,

@@ -1,18 +1,14 @@
 """Token management for admins. No admin can grant, or take over, more access than they have."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from broker.audit.trail import Trail
 from broker.auth.identity import Role
 from broker.auth.terms import Terms, parse_expiry
 from broker.auth.tokens import OIDC_PREFIX, Grant, Inspection, TokenInfo
 from broker.errors import Forbidden
-from broker.redaction.redactor import Redactor
 from broker.service.bodies import parse_body
 from broker.service.broker import Broker
 from broker.store.schema import timestamp
@@ -63,11 +59,11 @@ class Identities:
         return Identity.of(self._caller.name, self._caller.role, replace(self._terms, is_strict=is_strict))
 
     async def all(self) -> list[TokenInfo]:
-        async with self._as_admin("token_list"):
+        async with self._broker.trail().authorized(self._caller, "token_list", Role.ADMIN):
             return await asyncio.to_thread(self._installation.tokens.all)
 
     async def create(self, body: bytes) -> MadeToken:
-        async with self._as_admin("token_create"):
+        async with self._broker.trail().authorized(self._caller, "token_create", Role.ADMIN):
             asked = parse_body(NewToken, body)
             terms = Terms(
                 self._most.expires if asked.expires is None else parse_expiry(asked.expires),
@@ -86,7 +82,7 @@ class Identities:
         return MadeToken(**vars(Identity.of(asked.name, asked.role, terms)), token=token)
 
     async def revoke(self, name: str) -> None:
-        async with self._as_admin("token_revoke"):
+        async with self._broker.trail().authorized(self._caller, "token_revoke", Role.ADMIN):
             await self._require_within_reach(name)
             await asyncio.to_thread(self._installation.revoke_token, name, by=self._caller.name)
 
@@ -100,10 +96,3 @@ class Identities:
                 f"{name[:80]} has had a token that {excess}, and yours allows less. "
                 "Ask an admin without that limit."
             )
-
-    @asynccontextmanager
-    async def _as_admin(self, action: str) -> AsyncIterator[None]:
-        trail = Trail(self._broker.facilities.audit, None, Redactor())
-        async with trail.recording_refusal(self._caller, action):
-            self._caller.require(Role.ADMIN, action)
-            yield

@@ -10,11 +10,9 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from broker.audit.trail import Trail
 from broker.auth.credentials import Credential, origin_of
 from broker.auth.identity import Caller, Role
 from broker.errors import InvalidRequest, LimitExceeded, NameTaken
-from broker.redaction.redactor import Redactor
 from broker.service.bodies import parse_body
 from broker.service.broker import Broker
 from broker.workspaces.archives import over_bytes, unpack
@@ -76,10 +74,13 @@ class Workspaces:
         def apply(file: Path) -> Synced:
             proposal = parse_body(Proposal, file.read_bytes())
             root = proposal.root and posixpath.normpath(to_posix(proposal.root))
-            same_name = next(
-                (upload for upload in self._uploads.of(self._caller.name) if upload.name == name), None
-            )
-            if same_name and same_name.root not in (None, root) and not proposal.take_over:
+            same_name = self._uploads.find(self._caller.name, name)
+            if (
+                same_name
+                and same_name.revision
+                and same_name.root not in (None, root)
+                and not proposal.take_over
+            ):
                 raise NameTaken(
                     f"Your workspace {name} is a copy of {same_name.root}. "
                     f"Give this folder another --name, or `--name {name}` to replace that one."
@@ -156,9 +157,8 @@ class Workspaces:
 
     @asynccontextmanager
     async def _recorded(self, action: str, **detail: str) -> AsyncIterator[dict[str, str]]:
-        trail = Trail(self._broker.facilities.audit, None, Redactor())
-        async with trail.recording_refusal(self._caller, action):
-            self._caller.require(Role.DEVELOPER, action)
+        trail = self._broker.trail()
+        async with trail.authorized(self._caller, action, Role.DEVELOPER):
             self._broker.facilities.audit.require_room()
             yield detail
         trail.note(self._caller, action, "ok", **detail)

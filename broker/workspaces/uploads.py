@@ -88,7 +88,7 @@ class Uploads:
 
     def snapshot(self, owner: str, name: str) -> Snapshot:
         with self._lock(owner):
-            upload = self._find(owner, name)
+            upload = self.find(owner, name)
             if upload is None or upload.revision is None:
                 raise _no_upload(name)
             self._update(upload)
@@ -116,7 +116,7 @@ class Uploads:
         """Apply `given` to `base` once all its files are stored. Only `given.files` is a delta."""
         changed, rest = given.files, replace(given, files={})
         with self._lock(owner):
-            upload = self._find(owner, name)
+            upload = self.find(owner, name)
             if base and (upload is None or upload.revision != base):
                 raise WrongState("The workspace has changed since that revision. Send the whole manifest.")
             old = (
@@ -149,7 +149,7 @@ class Uploads:
     def receive(self, owner: str, name: str, stream: IO[bytes]) -> None:
         """Store files of the proposed manifest, each sent as `<sha256> <size>\\n<content>`."""
         with self._lock(owner):
-            upload = self._find(owner, name)
+            upload = self.find(owner, name)
             if upload is None or upload.proposed is None:
                 raise _no_sync()
             expected = self._expected(upload.bucket, upload.proposed)
@@ -181,14 +181,14 @@ class Uploads:
                 sources[files[path].version] = folder / path
         with self._lock(owner):
             synced = self.propose(owner, name, None, None, listing, ())
-            if upload := synced.missing and self._find(owner, name):
+            if upload := synced.missing and self.find(owner, name):
                 self._blobs.keep_all(upload.bucket, {digest: sources[digest] for digest in synced.missing})
                 return self.propose(owner, name, None, None, listing, ())
         return synced
 
     def delete(self, owner: str, name: str) -> None:
         with self._lock(owner):
-            upload = self._find(owner, name)
+            upload = self.find(owner, name)
             if upload is None:
                 raise _no_upload(name)
             # If the deletion is interrupted, the remainder is no longer listed, and still expires.
@@ -221,7 +221,7 @@ class Uploads:
         rows = self._database.rows(select(table).where(condition))
         return [Upload(self, r.id, r.owner, r.name, r.root, r.revision, r.proposed, r.bytes) for r in rows]
 
-    def _find(self, owner: str, name: str) -> Upload | None:
+    def find(self, owner: str, name: str) -> Upload | None:
         return next(iter(self._rows((table.c.owner == owner) & (table.c.name == name))), None)
 
     def _create(self, owner: str, name: str) -> Upload:

@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import asdict
-from typing import Any
 
 from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
@@ -12,7 +11,7 @@ from broker.api.console.connecting import client_setups
 from broker.api.console.highlighting import Highlighter
 from broker.api.guard import caller_of
 from broker.api.peers import Peers
-from broker.api.rest import arguments_of
+from broker.api.rest import arguments_of, call_tool
 from broker.clients.choices import Dialect
 from broker.errors import BrokerError, InvalidRequest, NotFound
 from broker.replies import SessionList, SourcePage
@@ -20,46 +19,38 @@ from broker.serialising import Json
 from broker.service.broker import Broker
 from broker.tools.browsing import Statements
 from broker.tools.call import Call
-from broker.tools.registry import TOOLS, WATCHING
-from broker.tools.routing import begin_call
+from broker.tools.registry import WATCHING
 from broker.tools.timeline import ended_session
 
-_GLANCE_SECONDS = 1
+_VIEW_SECONDS = 1
 
 
-def looking_routes(broker: Broker) -> APIRouter:
+def console_routes(broker: Broker) -> APIRouter:
     router = APIRouter(prefix=access.API, include_in_schema=False)
     highlighter, peers = Highlighter(), Peers(broker.settings)
 
-    def begin(request: Request, name: str, arguments: object) -> asyncio.Task[Any]:
-        tools = TOOLS if name == "list_sessions" else WATCHING
-        return begin_call(Call(broker, caller_of(request)), name, arguments, tools)
-
-    async def picture(request: Request, session: str) -> Json | None:
+    async def view_of(request: Request, session: str) -> Json | None:
         """Return None if the session is slow to answer, so that it does not hold up the list."""
         try:
-            async with asyncio.timeout(_GLANCE_SECONDS):
-                return asdict(await asyncio.shield(begin(request, "watch", {"session": session})))
+            async with asyncio.timeout(_VIEW_SECONDS):
+                return asdict(await call_tool(broker, request, "watch", {"session": session}, WATCHING))
         except (TimeoutError, BrokerError):
             return None
 
     @router.get("/sessions")
     async def list_sessions(request: Request) -> JSONResponse:
-        found: SessionList = await asyncio.shield(begin(request, "list_sessions", {}))
-        pictures = await asyncio.gather(*(picture(request, session.session) for session in found.sessions))
-        listed = [
-            {**asdict(one), "picture": seen} for one, seen in zip(found.sessions, pictures, strict=True)
-        ]
+        found: SessionList = await call_tool(broker, request, "list_sessions", {})
+        views = await asyncio.gather(*(view_of(request, session.session) for session in found.sessions))
+        listed = [{**asdict(one), "picture": seen} for one, seen in zip(found.sessions, views, strict=True)]
         return JSONResponse({"sessions": listed})
 
     @router.get("/sessions/{session}")
     async def get_session(session: str, request: Request) -> JSONResponse:
-        found: SessionList = await asyncio.shield(begin(request, "list_sessions", {}))
+        found: SessionList = await call_tool(broker, request, "list_sessions", {})
         if live := next((candidate for candidate in found.sessions if candidate.session == session), None):
             return JSONResponse({"live": asdict(live)})
-        if session.isprintable() and (
-            ended := await ended_session(Call(broker, caller_of(request)), session)
-        ):
+        call = Call(broker, caller_of(request))
+        if session.isprintable() and (ended := await ended_session(call, session)):
             return JSONResponse({"ended": asdict(ended)})
         raise NotFound("There is no such session of yours, and none is shared with you.")
 
@@ -67,7 +58,7 @@ def looking_routes(broker: Broker) -> APIRouter:
     async def look(name: str, request: Request) -> JSONResponse:
         if name not in WATCHING:
             raise NotFound("The console has no such view. Reload the page.")
-        result = await asyncio.shield(begin(request, name, await arguments_of(request)))
+        result = await call_tool(broker, request, name, await arguments_of(request), WATCHING)
         # Highlighting follows masking, so that a secret split across tokens is still masked.
         tokens = None
         if isinstance(result, SourcePage):
