@@ -11,9 +11,10 @@ from contextlib import asynccontextmanager, closing, suppress
 from broker.auth.keys import Sealer
 from broker.errors import Unavailable
 from broker.serialising import Json
+from broker.settings.kinds import split_address
 
-# Sends a progress message. Returns whether the asker is still there.
-Tell = Callable[[Json], bool]
+# Sends a progress message. Returns whether the calling replica is still there.
+SendProgress = Callable[[Json], bool]
 
 _CONNECT_SECONDS = 3
 # The answering replica sends progress every second or two, so this much silence means that it is gone.
@@ -26,17 +27,16 @@ class Unreached(Unavailable):
     """The question was never sent."""
 
 
-class Cut(Unavailable):
+class Unanswered(Unavailable):
     """The question was sent, but no answer came."""
 
 
 async def ask(address: str, sealer: Sealer, question: Json, on_progress: Callable[[Json], None]) -> Json:
-    host, _, port = address.rpartition(":")
     writer = None
     try:
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                reader, writer = await asyncio.open_connection(host.strip("[]"), int(port))
+                reader, writer = await asyncio.open_connection(*split_address(address))
                 sealer = sealer.within((await reader.readexactly(_CHALLENGE_BYTES)).hex())
         except (OSError, EOFError) as error:
             raise Unreached(f"The replica at {address} does not answer ({error}).") from None
@@ -45,7 +45,7 @@ async def ask(address: str, sealer: Sealer, question: Json, on_progress: Callabl
             on_progress(answer["news"])
         return dict(answer)
     except (OSError, EOFError, ValueError):
-        raise Cut(
+        raise Unanswered(
             "The replica that held the session went away during this call, so it may or may not have run. "
             "Call get_status to see how things stand."
         ) from None
@@ -56,26 +56,25 @@ async def ask(address: str, sealer: Sealer, question: Json, on_progress: Callabl
 
 @asynccontextmanager
 async def answering(
-    address: str, sealer: Sealer, answer: Callable[[Json, Tell], Awaitable[Json]]
+    address: str, sealer: Sealer, answer: Callable[[Json, SendProgress], Awaitable[Json]]
 ) -> AsyncIterator[None]:
-    async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        def tell(news: Json) -> bool:
+    async def handle_connection(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        def send_progress(progress: Json) -> bool:
             if writer.is_closing() or reader.at_eof():
                 return False
-            _write(writer, own.seal({"news": news}, "answer"))
+            _write(writer, own.seal({"news": progress}, "answer"))
             return True
 
         with closing(writer), suppress(OSError, EOFError, ValueError):
             writer.write(challenge := secrets.token_bytes(_CHALLENGE_BYTES))
             own = sealer.within(challenge.hex())
-            answered = await answer(own.unseal(await _read(reader), "question"), tell)
+            answered = await answer(own.unseal(await _read(reader), "question"), send_progress)
             if not writer.is_closing():
                 _write(writer, own.seal(answered, "answer"))
                 await writer.drain()
 
-    host, _, port = address.rpartition(":")
     try:
-        server = await asyncio.start_server(attend, host.strip("[]"), int(port))
+        server = await asyncio.start_server(handle_connection, *split_address(address))
     except OSError as error:
         raise Unavailable(f"Cannot listen on {address}: {error}. Check BROKER_REPLICA_ADDRESS.") from None
     with closing(server):

@@ -1,15 +1,11 @@
 """Which debug servers `attach` may dial."""
 
-import asyncio
 import re
-import socket
-from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from ipaddress import ip_address, ip_network
 
 from broker.errors import Forbidden, InvalidRequest, NotFound
-from broker.outbound.policy import check_never_allowed
+from broker.outbound.policy import check_never_allowed, is_in_a_range, resolve
 from broker.settings import Settings
 
 _ADDRESS = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_][a-z0-9_.-]{0,252})):([0-9]{1,5})")
@@ -36,19 +32,18 @@ async def allowed_server(settings: Settings, workspace: str, given: str) -> Serv
     host, port = (found[1] or found[2]).rstrip("."), int(found[3])
     patterns = _hosts(settings, workspace, port)
     # This is checked before the DNS lookup, since a query can leak data too.
-    is_named = host in patterns or _is_in_a_range(host, patterns)
+    is_named = host in patterns or is_in_a_range(host, patterns)
     if not is_named and not any(fnmatchcase(host, pattern) for pattern in patterns):
         listed = f" At that port it lists {', '.join(patterns)}." if patterns else ""
         raise Forbidden(
             f"BROKER_ATTACH_ADDRESSES does not list {given} for the workspace {workspace}.{listed}"
         )
     try:
-        answers = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        addresses = await resolve(host, port)
     except (OSError, UnicodeError) as error:
         raise NotFound(
             f"The broker cannot resolve {host}: {error}. Check the name, or give an address."
         ) from None
-    addresses = sorted({ip_address(answer[4][0]) for answer in answers}, key=lambda address: address.version)
     for address in addresses:
         try:
             if check_never_allowed(settings, address).is_loopback and not is_named:
@@ -68,11 +63,3 @@ def _hosts(settings: Settings, workspace: str, port: int) -> list[str]:
         if only_for in ("", workspace) and int(first) <= port <= int(last or first):
             hosts.append(host.strip("[]").lower())
     return hosts
-
-
-def _is_in_a_range(host: str, ranges: list[str]) -> bool:
-    for span in ranges:
-        with suppress(ValueError):
-            if ip_address(host) in ip_network(span, strict=False):
-                return True
-    return False

@@ -22,17 +22,21 @@ _CHUNK_BYTES = 256 * 1024
 
 class _Proxy:
     def __init__(
-        self, broker: socket.socket, server: socket.socket, patience: float, on_sent: Callable[[bytes], None]
+        self,
+        broker: socket.socket,
+        server: socket.socket,
+        silence_seconds: float,
+        on_sent: Callable[[bytes], None],
     ) -> None:
         self._on_sent = on_sent
         self._broker = broker
         self._server = server
-        self._patience = patience
+        self._silence_seconds = silence_seconds
         self._unread = b""
-        self.orders: dict[str, Any] = {"steps": [], "holds_on": False, "is_for_a_stub": False}
+        self.detach_message: dict[str, Any] = {"steps": [], "keeps_connection": False, "is_for_a_stub": False}
         self.is_reply_pending = False
         for end in (broker, server):
-            end.settimeout(patience)
+            end.settimeout(silence_seconds)
 
     def relay(self) -> None:
         woken, wake = os.pipe()
@@ -40,7 +44,7 @@ class _Proxy:
         signal.set_wakeup_fd(wake)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda _, __: None)
-        poller, deadline = select.poll(), time.monotonic() + self._patience
+        poller, deadline = select.poll(), time.monotonic() + self._silence_seconds
         for fd in (0, woken, self._broker.fileno(), self._server.fileno()):
             poller.register(fd, select.POLLIN)
         with suppress(OSError, EOFError):
@@ -48,27 +52,27 @@ class _Proxy:
                 ready = {fd for fd, _ in poller.poll(left * 1000)}
                 # Read stdin first: the detach message must cover a breakpoint before the server gets it.
                 if 0 in ready:
-                    self._take_orders()
-                    deadline = time.monotonic() + self._patience
+                    self._read_stdin()
+                    deadline = time.monotonic() + self._silence_seconds
                 elif woken in ready:
                     return
                 elif self._server.fileno() in ready:
-                    self.is_reply_pending &= not _pass_on(self._server, self._broker)
+                    self.is_reply_pending &= not _forward(self._server, self._broker)
                 elif ready:
-                    sent = _pass_on(self._broker, self._server)
+                    sent = _forward(self._broker, self._server)
                     self.is_reply_pending |= bool(sent)
-                    if self.orders["is_for_a_stub"]:
+                    if self.detach_message["is_for_a_stub"]:
                         self._on_sent(sent)
 
-    def _take_orders(self) -> None:
+    def _read_stdin(self) -> None:
         if not (data := os.read(0, _CHUNK_BYTES)):
             raise EOFError
         *lines, self._unread = (self._unread + data).split(b"\n")
         for line in filter(None, lines):
-            self.orders = json.loads(line)
+            self.detach_message = json.loads(line)
 
 
-def _pass_on(source: socket.socket, sink: socket.socket) -> bytes:
+def _forward(source: socket.socket, sink: socket.socket) -> bytes:
     """Relays one read, and returns it without the bare acknowledgements of gdb's remote protocol."""
     if not (data := source.recv(_CHUNK_BYTES)):
         raise EOFError
@@ -89,14 +93,14 @@ def main() -> None:
     proxy = _Proxy(broker, server, float(sys.argv[3]), breakpoints.note)
     proxy.relay()
     broker.close()
-    steps = [DetachStep(*step) for step in proxy.orders["steps"]]
+    steps = [DetachStep(*step) for step in proxy.detach_message["steps"]]
     steps[-1:-1] = breakpoints.removals()
     is_confirmed = send_steps(
         server.fileno(), server.fileno(), steps, is_reply_pending=proxy.is_reply_pending
     )
     with suppress(OSError):
         os.write(1, b"confirmed\n" if is_confirmed else b"unconfirmed\n")
-    if proxy.orders["holds_on"]:
+    if proxy.detach_message["keeps_connection"]:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         server.settimeout(None)
         with suppress(OSError):

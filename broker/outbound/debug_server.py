@@ -17,7 +17,7 @@ from broker.tasks import Tasks, within
 _PROXY = (sys.executable, "-I", "-S", str(Path(__file__).with_name("debug_proxy.py")))
 _CONNECT_SECONDS = 5
 _MOST_CONNECTIONS = 32
-_LEAVING_SECONDS = 30
+_DETACH_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -26,25 +26,25 @@ class DetachMessage:
     # The steps that open a new connection, for a server that keeps breakpoints after losing one.
     greeting: tuple[DetachStep, ...] | None = None
     # Keeps the connection open after detaching, for a server that would otherwise kill its program.
-    holds_on: bool = False
+    keeps_connection: bool = False
     # For gdb's remote protocol. The stub's breakpoints are removed before the last step.
     is_for_a_stub: bool = False
 
 
 class DebugServer:
-    def __init__(self, server: Server, patience: float, on_failure: Callable[[str], None]) -> None:
+    def __init__(self, server: Server, silence_seconds: float, on_failure: Callable[[str], None]) -> None:
         self.server = server
         self.detach_message = DetachMessage()
         self.has_connected = False
-        self._patience = patience
+        self._silence_seconds = silence_seconds
         self._on_failure = on_failure
         self._proxies: list[asyncio.subprocess.Process] = []
         self._tasks = Tasks()
-        self._is_cut = False
+        self._is_detached = False
 
     async def dial(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         try:
-            return await asyncio.open_connection(sock=await self._tasks.finish(self._through_a_proxy()))
+            return await asyncio.open_connection(sock=await self._tasks.finish(self._connect_through_proxy()))
         except Unavailable as error:
             if not self.has_connected:
                 self._on_failure(str(error))
@@ -52,24 +52,24 @@ class DebugServer:
 
     def leave(self, detach_message: DetachMessage) -> None:
         self.detach_message = detach_message
-        self._tell(json.dumps(vars(detach_message)))
+        self._write_to_proxies(json.dumps(vars(detach_message)))
 
     def beat(self) -> None:
-        self._tell("")
+        self._write_to_proxies("")
 
     async def cut(self) -> bool:
         """Detaches every connection. Returns whether the server confirmed every detach message."""
-        self._is_cut = True
+        self._is_detached = True
         await self._tasks.drain()
-        return all(await asyncio.gather(*map(_dismiss, self._proxies)))
+        return all(await asyncio.gather(*map(_detach, self._proxies)))
 
-    def _tell(self, line: str) -> None:
+    def _write_to_proxies(self, line: str) -> None:
         for proxy in self._proxies:
             if proxy.returncode is None and proxy.stdin and not proxy.stdin.is_closing():
                 proxy.stdin.write(line.encode() + b"\n")
 
-    async def _through_a_proxy(self) -> socket.socket:
-        if self._is_cut or sum(proxy.returncode is None for proxy in self._proxies) >= _MOST_CONNECTIONS:
+    async def _connect_through_proxy(self) -> socket.socket:
+        if self._is_detached or sum(proxy.returncode is None for proxy in self._proxies) >= _MOST_CONNECTIONS:
             raise Unavailable(f"No more connections are made to {self.server.name}.")
         with await asyncio.to_thread(connect, self.server) as far:
             ours, theirs = socket.socketpair()
@@ -77,7 +77,7 @@ class DebugServer:
                 fds = theirs.fileno(), far.fileno()
                 proxy = await asyncio.create_subprocess_exec(
                     *_PROXY,
-                    *map(str, (*fds, self._patience)),
+                    *map(str, (*fds, self._silence_seconds)),
                     stdin=asyncio.subprocess.PIPE,
                     stdout=asyncio.subprocess.PIPE,
                     stderr=asyncio.subprocess.DEVNULL,
@@ -91,11 +91,11 @@ class DebugServer:
         return ours
 
 
-async def _dismiss(proxy: asyncio.subprocess.Process) -> bool:
+async def _detach(proxy: asyncio.subprocess.Process) -> bool:
     assert proxy.stdin and proxy.stdout
     proxy.stdin.close()
     with suppress(TimeoutError):
-        return await within(_LEAVING_SECONDS, proxy.stdout.readline()) == b"confirmed\n"
+        return await within(_DETACH_SECONDS, proxy.stdout.readline()) == b"confirmed\n"
     return False
 
 

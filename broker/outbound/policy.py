@@ -1,6 +1,8 @@
 """Which addresses an install or a clone may connect to."""
 
+import asyncio
 import os
+import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -46,15 +48,24 @@ class Policy:
             raise Forbidden("it is the broker's own loopback, and BROKER_OUTBOUND_PRIVATE does not name it")
         is_in_cluster = any(address in span for span in self._settings.kubernetes_cluster_ranges)
         is_public = address.is_global and not is_in_cluster
-        if not (is_public or self._settings.is_personal or self._names_private(host, address)):
+        is_named = is_in_a_range(address, self._named) or _matches(host, self._named)
+        if not (is_public or self._settings.is_personal or is_named):
             raise Forbidden("it is a private address, and BROKER_OUTBOUND_PRIVATE does not name it")
 
-    def _names_private(self, host: str, address: Address) -> bool:
-        for entry in self._named:
-            with suppress(ValueError):
-                if address in ip_network(entry, strict=False):
-                    return True
-        return _matches(host, self._named)
+
+async def resolve(host: str, port: int) -> list[Address]:
+    """IPv4 comes first. Check these addresses and dial them, since a second lookup could give others."""
+    answers = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    return sorted({ip_address(answer[4][0]) for answer in answers}, key=lambda address: address.version)
+
+
+def is_in_a_range(address: Address | str, entries: Sequence[str]) -> bool:
+    """Entries that are not addresses or CIDR ranges are skipped, and a host name is in none."""
+    for entry in entries:
+        with suppress(ValueError):
+            if ip_address(address) in ip_network(entry, strict=False):
+                return True
+    return False
 
 
 def check_never_allowed(settings: Settings, address: Address) -> Address:

@@ -2,10 +2,8 @@
 
 import asyncio
 import re
-import socket
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from ipaddress import ip_address
+from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 from broker.audit.chain import Outcome
@@ -15,7 +13,7 @@ from broker.errors import BrokerError, Forbidden
 from broker.link.client import Link
 from broker.link.duplex import Duplex
 from broker.link.frames import Header
-from broker.outbound.policy import Policy
+from broker.outbound.policy import Policy, resolve
 from broker.tasks import Tasks, within
 
 _LONGEST_HEAD = 64 * 1024
@@ -59,7 +57,7 @@ class Tunnel:
         await self._tasks.cancel()
 
     async def _listen(self, port: int, serve: Callable[[Duplex], Awaitable[None]]) -> int:
-        async def attend(inside: Duplex) -> None:
+        async def handle_connection(inside: Duplex) -> None:
             try:
                 with suppress(OSError, BrokerError):
                     await serve(inside)
@@ -74,7 +72,7 @@ class Tunnel:
                     inside.close()
                     return
                 self._connections.add(inside)
-                self._tasks.spawn(attend(inside))
+                self._tasks.spawn(handle_connection(inside))
 
         self.listeners.append(listener := self._link.new_stream())
         self._link.receive(listener, lambda _: None, on_connection)
@@ -98,11 +96,7 @@ class Tunnel:
 
     async def _dial(self, host: str, port: int) -> _Remote:
         self._policy.check_destination(host, port)
-        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        # Dialled by the address that was checked, so that a second look-up cannot change it.
-        *first, last = addresses = sorted(
-            {ip_address(answer[4][0]) for answer in found}, key=lambda a: a.version
-        )
+        *first, last = addresses = await resolve(host, port)
         for address in addresses:
             self._policy.check_address(host, port, address)
         for address in first:
@@ -122,20 +116,19 @@ class Tunnel:
         outcome: Outcome = "error"
         try:
             reader, writer = await within(_CONNECT_SECONDS, dial())
+        except Forbidden as refusal:
+            outcome = "refused"
+            self._remember(f"{destination} was refused: {refusal}")
+            raise
+        except OSError as error:
+            self._remember(f"{destination} was unreachable: {error}")
+            raise
+        else:
             outcome = "ok"
-            try:
+            with closing(writer), suppress(OSError):
                 writer.write(forward)
                 await inside.write(greeting)
                 await self._pump(inside, reader, writer)
-            finally:
-                writer.close()
-        except (Forbidden, OSError) as error:
-            if outcome != "ok":
-                outcome = "refused" if isinstance(error, Forbidden) else "error"
-                self._remember(
-                    f"{destination} was {'refused' if outcome == 'refused' else 'unreachable'}: {error}"
-                )
-                raise
         finally:
             self._trail.conclude(
                 self._caller, record, outcome, sent=inside.bytes_read, received=inside.bytes_written

@@ -21,6 +21,7 @@ from broker.sandboxes.backend import Image
 from broker.sandboxes.sandbox import Sandbox
 from broker.sandboxes.spawned import run_to_end
 from broker.settings import Settings
+from broker.settings.kinds import split_address
 from broker.tasks import within
 from broker.workspaces.launch_json import ROOT
 from broker.workspaces.manifest import Manifest
@@ -177,7 +178,7 @@ class Provisioner:
         self.tunnels = tunnels.ports
         for name, inside in self.tunnels.items():
             if name in settings.services:
-                await tunnel.open_service(*_address(settings.services[name]), inside)
+                await tunnel.open_service(*split_address(settings.services[name]), inside)
             elif not name and settings.outbound_for_programs:
                 await tunnel.open_proxy(inside)
         return Ready(self._prepared, sandbox, Variables({}), _launch_context(plan, sandbox))
@@ -284,7 +285,7 @@ class Provisioner:
         self.tunnels = {}
         for name in plan.config.services:
             prefix = "SERVICE_" + re.sub(r"\W", "_", name).upper()
-            inside = self.tunnels[name] = await tunnel.open_service(*_address(settings.services[name]))
+            inside = self.tunnels[name] = await tunnel.open_service(*split_address(settings.services[name]))
             env |= {f"{prefix}_HOST": "127.0.0.1", f"{prefix}_PORT": str(inside)}
         if settings.outbound_for_programs:
             env |= await jobs.connect(sandbox, tunnel) | dict.fromkeys(
@@ -292,11 +293,6 @@ class Provisioner:
             )
             self.tunnels[""] = int(env["HTTP_PROXY"].rpartition(":")[2])
         return env
-
-
-def _address(service: str) -> tuple[str, int]:
-    host, _, port = service.rpartition(":")
-    return host.strip("[]"), int(port)
 
 
 def _launch_context(plan: Plan, sandbox: Sandbox) -> LaunchContext:

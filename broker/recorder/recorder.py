@@ -163,7 +163,7 @@ class Recorder:
             redactor = self._trail.redactor.copy()
 
             await asyncio.to_thread(_complete, recording, texts, redactor)
-            self._trail.redactor.learn_from(redactor)
+            self._trail.redactor.learn(redactor.secrets)
             return recording
 
 

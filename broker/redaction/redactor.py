@@ -59,12 +59,9 @@ class Redactor:
             _forget_oldest(known)
 
     def copy(self) -> "Redactor":
-        twin = Redactor()
-        twin.learn_from(self)
-        return twin
-
-    def learn_from(self, other: "Redactor") -> None:
-        self.learn(other.secrets)
+        copied = Redactor()
+        copied.learn(self.secrets)
+        return copied
 
     def notice_value(self, path: str, value: str) -> None:
         """Remember the secrets in a variable's printed value."""

@@ -13,7 +13,7 @@ from broker.errors import InvalidRequest
 from broker.settings.access import AccessSettings
 from broker.settings.attaching import AttachSettings
 from broker.settings.backends import BackendSettings
-from broker.settings.kinds import DAY, GIB, MIB, Mirrors, Paths, Services, Words
+from broker.settings.kinds import DAY, GIB, MIB, Address, CommaList, Pairs, Url
 from broker.settings.storage import StorageSettings
 
 
@@ -30,7 +30,9 @@ class Settings(AttachSettings, BackendSettings, StorageSettings, AccessSettings,
         "By default never, or 1800 if `connect` started it.",
     )
 
-    workspaces: Paths = Field([], description="Folders to offer as workspaces, each under its own name.")
+    workspaces: CommaList[Path] = Field(
+        [], description="Folders to offer as workspaces, each under its own name."
+    )
     projects_dir: Path | None = Field(
         None,
         description="A folder whose subfolders are workspaces. If it is itself a project, it is the one.",
@@ -43,7 +45,7 @@ class Settings(AttachSettings, BackendSettings, StorageSettings, AccessSettings,
     adapter_archives: Path | None = Field(
         None, description="A folder of release archives for image builds to take, in place of downloads."
     )
-    prebuild: Words = Field(
+    prebuild: CommaList[str] = Field(
         [], description="Languages whose image and first sandbox are made at start, not on first use."
     )
     sandbox_link: Literal["auto", "network", "attach"] = Field(
@@ -65,7 +67,7 @@ class Settings(AttachSettings, BackendSettings, StorageSettings, AccessSettings,
         600, gt=0, description="A sandbox ends itself when it has not heard from the broker for this long."
     )
 
-    allowed_images: Words | None = Field(
+    allowed_images: CommaList[str] | None = Field(
         None,
         description="Patterns, such as `python:*`, for the images that a project may name. "
         "By default any on a personal broker, and none on a shared one.",
@@ -75,17 +77,17 @@ class Settings(AttachSettings, BackendSettings, StorageSettings, AccessSettings,
         description="Whether a project's `system_packages` are installed, as root in an image build. "
         "By default only on a personal broker.",
     )
-    services: Services = Field(
+    services: Pairs[Address] = Field(
         {}, description="Addresses that projects may ask to reach, as `name=host:port`."
     )
-    mirrors: Mirrors = Field({}, description="Package indexes to use, as `language=URL`.")
+    mirrors: Pairs[Url] = Field({}, description="Package indexes to use, as `language=URL`.")
     ca_file: Path | None = Field(
         None, description="More certificates for installs and clones to trust (PEM)."
     )
-    outbound_hosts: Words = Field(
+    outbound_hosts: CommaList[str] = Field(
         [], description="If set, the only hosts that installs and clones may reach. `*` is a wildcard."
     )
-    outbound_private: Words = Field(
+    outbound_private: CommaList[str] = Field(
         [],
         description="Private hosts or CIDR ranges that a shared broker may reach. "
         "`host:port` also opens that port, even on loopback.",
@@ -133,9 +135,8 @@ class Settings(AttachSettings, BackendSettings, StorageSettings, AccessSettings,
         "keep",
         description="Whether SIGTERM keeps the sessions for the next broker, or ends them as SIGINT does.",
     )
-    replica_address: str | None = Field(
+    replica_address: Address | None = Field(
         None,
-        pattern=r"^\S+:\d{1,5}$",
         description="With PostgreSQL: the `host:port` of this broker at which it listens for other replicas.",
     )
     lease_seconds: float = Field(

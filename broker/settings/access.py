@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, Field, IPvAnyNetwork, field_validator, model_validator
-from pydantic_settings import NoDecode
+from pydantic import BaseModel, Field, IPvAnyNetwork, field_validator, model_validator
 
 from broker.errors import InvalidRequest
-from broker.settings.kinds import Url, Words, split_commas, split_pairs
+from broker.settings.kinds import CommaList, Pairs, Url
 
 _Role = Literal["observer", "developer", "admin"]
 # None with a shared secret: the issuer's public key would pass for one.
@@ -17,7 +16,6 @@ _Algorithm = Literal[
     "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"
 ]  # fmt: skip
 _Scope = Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]
-_COMMAS = BeforeValidator(split_commas)
 
 
 def is_loopback(host: str) -> bool:
@@ -37,7 +35,7 @@ class AccessSettings(BaseModel):
         "localhost", description="The address to listen on. `localhost` is both 127.0.0.1 and ::1."
     )
     port: int = Field(7437, ge=0, le=65535, description="The port to listen on; 0 picks a free one.")
-    allowed_hosts: Words = Field(
+    allowed_hosts: CommaList[str] = Field(
         [],
         description="Names, besides loopback, that a request's Host and Origin may carry. "
         "With any, the broker is a shared one and not a personal one.",
@@ -51,7 +49,7 @@ class AccessSettings(BaseModel):
         None, description="Serves HTTPS with this certificate and its chain (PEM). A renewal is picked up."
     )
     tls_key_file: Path | None = Field(None, description="Its private key, unless that file holds it too.")
-    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, _COMMAS] = Field(
+    trusted_proxies: CommaList[IPvAnyNetwork] = Field(
         [], description="The addresses or CIDR ranges whose `X-Forwarded-*` headers are believed."
     )
     inspection: Literal["normal", "strict"] = Field(
@@ -61,10 +59,10 @@ class AccessSettings(BaseModel):
     oidc_issuer: Url | None = Field(
         None, description="Accepts this issuer's access tokens too. Exactly as their `iss` has it."
     )
-    oidc_audiences: Words = Field(
+    oidc_audiences: CommaList[str] = Field(
         [], description="A token's `aud` must hold one. By default the public URL, or an MCP endpoint's."
     )
-    oidc_algorithms: Annotated[list[_Algorithm], NoDecode, _COMMAS] = Field(
+    oidc_algorithms: CommaList[_Algorithm] = Field(
         default_factory=lambda: list[_Algorithm](("RS256", "ES256")),
         min_length=1,
         description="The signatures accepted, of the RS, PS and ES families and EdDSA. "
@@ -76,13 +74,13 @@ class AccessSettings(BaseModel):
     oidc_role_claim: str = Field(
         "roles", description="The claim that roles come from, such as `groups` or `realm_access.roles`."
     )
-    oidc_roles: Annotated[dict[str, _Role], NoDecode, BeforeValidator(split_pairs)] = Field(
+    oidc_roles: Pairs[_Role] = Field(
         {}, description="The role for each value of that claim, as `value=role`. The highest wins."
     )
     oidc_default_role: _Role | None = Field(
         None, description="The role of a user with none of those values. By default they are refused."
     )
-    oidc_scopes: Annotated[list[_Scope], NoDecode, _COMMAS] = Field(
+    oidc_scopes: CommaList[_Scope] = Field(
         [], description="The scopes that clients are told to ask the issuer for."
     )
     oidc_keys_seconds: float = Field(

@@ -2,17 +2,15 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, Field
-from pydantic_settings import NoDecode
+from pydantic import BaseModel, Field
 
-from broker.settings.kinds import Words, split_commas
+from broker.settings.kinds import CommaList
 
 _Entry = Annotated[str, Field(pattern=r"^([^=\s]+=)?[^=\s]+:\d{1,5}(-\d{1,5})?$")]
-_Entries = Annotated[list[_Entry], NoDecode, BeforeValidator(split_commas)]
 
 
 class AttachSettings(BaseModel):
-    attach_addresses: _Entries = Field(
+    attach_addresses: CommaList[_Entry] = Field(
         [],
         description="The debug servers that `attach` may dial, as `host:port`. A host may be a pattern or "
         "a CIDR range, and a port a range. `workspace=host:port` is for that workspace alone.",
@@ -20,7 +18,7 @@ class AttachSettings(BaseModel):
     attach_containers: bool = Field(
         False, description="Whether `attach` may enter containers with the label `debug-broker.attach`."
     )
-    attach_namespaces: Words = Field(
+    attach_namespaces: CommaList[str] = Field(
         [], description="The namespaces in which `attach` may enter Pods with that label."
     )
     attach_processes: bool = Field(

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic_settings import NoDecode
 
-from broker.settings.kinds import MIB, Words, split_pairs
+from broker.settings.kinds import MIB, CommaList, split_pairs
 
 
 class Toleration(BaseModel):
@@ -28,13 +28,13 @@ def _from_json_or_pairs(value: object) -> object:
     return _from_json(value) if isinstance(value, str) and value.startswith("{") else split_pairs(value)
 
 
-def _from_words(value: object) -> object:
+def _split_commas_or_spaces(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
-_Pairs = Annotated[dict[str, str], NoDecode, BeforeValidator(_from_json_or_pairs)]
+_PairsOrJson = Annotated[dict[str, str], NoDecode, BeforeValidator(_from_json_or_pairs)]
 _Tolerations = Annotated[list[Toleration], NoDecode, BeforeValidator(_from_json)]
-_Ranges = Annotated[list[IPv4Network | IPv6Network], NoDecode, BeforeValidator(_from_words)]
+_Ranges = Annotated[list[IPv4Network | IPv6Network], NoDecode, BeforeValidator(_split_commas_or_spaces)]
 
 
 class BackendSettings(BaseModel):
@@ -46,23 +46,25 @@ class BackendSettings(BaseModel):
     kubernetes_registry: str | None = Field(
         None, description="Where `images build --registry` put the images, such as `registry.example/team`."
     )
-    kubernetes_images: _Pairs = Field(
+    kubernetes_images: _PairsOrJson = Field(
         {}, description="Images to use in place of the registry's, as `native=reference`."
     )
     kubernetes_pull_policy: Literal["IfNotPresent", "Always", "Never"] = Field(
         "IfNotPresent", description="A sandbox Pod's `imagePullPolicy`."
     )
-    kubernetes_pull_secrets: Words = Field([], description="Image pull Secrets in the sandboxes' namespace.")
+    kubernetes_pull_secrets: CommaList[str] = Field(
+        [], description="Image pull Secrets in the sandboxes' namespace."
+    )
     kubernetes_runtime_class: str | None = Field(
         None, description="A sandbox Pod's `runtimeClassName`, such as `gvisor`."
     )
     kubernetes_priority_class: str | None = Field(None, description="A sandbox Pod's `priorityClassName`.")
-    kubernetes_node_selector: _Pairs = Field(
+    kubernetes_node_selector: _PairsOrJson = Field(
         {}, description="The labels of the nodes that may run sandboxes, as `name=value` or a JSON object."
     )
     kubernetes_tolerations: _Tolerations = Field([], description="A sandbox Pod's `tolerations`, as JSON.")
-    kubernetes_pod_labels: _Pairs = Field({}, description="More labels for sandbox Pods.")
-    kubernetes_pod_annotations: _Pairs = Field({}, description="More annotations for sandbox Pods.")
+    kubernetes_pod_labels: _PairsOrJson = Field({}, description="More labels for sandbox Pods.")
+    kubernetes_pod_annotations: _PairsOrJson = Field({}, description="More annotations for sandbox Pods.")
     kubernetes_request_cpus: float = Field(0.05, gt=0, description="The CPUs that a sandbox Pod reserves.")
     kubernetes_request_memory_bytes: int = Field(256 * MIB, gt=0, description="The memory that it reserves.")
     kubernetes_request_disk_bytes: int = Field(512 * MIB, gt=0, description="The disk that it reserves.")

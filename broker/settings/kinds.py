@@ -1,11 +1,11 @@
 """The kinds of value that settings take, as a variable or a TOML file spells them."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import BeforeValidator, Field
 from pydantic_settings import NoDecode
 
+T = TypeVar("T")
 MIB = 1024 * 1024
 GIB = 1024 * MIB
 DAY = 24 * 3600
@@ -20,9 +20,13 @@ def split_pairs(value: object) -> object:
     return dict(word.partition("=")[::2] for word in words) if isinstance(words, list) else words
 
 
-Words = Annotated[list[str], NoDecode, BeforeValidator(split_commas)]
-Paths = Annotated[list[Path], NoDecode, BeforeValidator(split_commas)]
+def split_address(address: str) -> tuple[str, int]:
+    """Split an `Address`, whose host may be in brackets."""
+    host, _, port = address.rpartition(":")
+    return host.strip("[]"), int(port)
+
+
+CommaList = Annotated[list[T], NoDecode, BeforeValidator(split_commas)]
+Pairs = Annotated[dict[str, T], NoDecode, BeforeValidator(split_pairs)]
 Url = Annotated[str, Field(pattern=r"^https?://[^/\s]+")]
-_Address = Annotated[str, Field(pattern=r"^\S+:\d{1,5}$")]
-Mirrors = Annotated[dict[str, Url], NoDecode, BeforeValidator(split_pairs)]
-Services = Annotated[dict[str, _Address], NoDecode, BeforeValidator(split_pairs)]
+Address = Annotated[str, Field(pattern=r"^\S+:\d{1,5}$")]

@@ -7,13 +7,9 @@ from pydantic import BaseModel, Field
 from broker.user_files import xdg_home
 
 
-def _default_data_dir() -> Path:
-    return xdg_home("XDG_DATA_HOME", ".local/share") / "debug-broker"
-
-
 class StorageSettings(BaseModel):
     data_dir: Path = Field(
-        default_factory=_default_data_dir,
+        default_factory=lambda: xdg_home("XDG_DATA_HOME", ".local/share") / "debug-broker",
         description="Holds the database, the key and the first token. "
         "By default `debug-broker` under `$XDG_DATA_HOME` or `~/.local/share`.",
     )

@@ -38,7 +38,7 @@ def begin_call(call: Call, name: str, arguments: object, tools: Tools = TOOLS) -
 
 @asynccontextmanager
 async def serving_replicas(broker: Broker, dialects: Mapping[str | None, Tools]) -> AsyncIterator[None]:
-    async def answer(question: Json, tell: forwarding.Tell) -> Json:
+    async def answer(question: Json, tell: forwarding.SendProgress) -> Json:
         structlog.contextvars.bind_contextvars(**question["logged"])
         caller = load(Caller, question["caller"])
         if "tool" not in question:
@@ -104,7 +104,7 @@ async def _run_where_held(call: Call, tools: Tools, tool: Tool, arguments: Json,
             if lease is None:
                 return await dispatch.begin_call(call, tool.name, arguments, tools)
             if holder := (await leases.others()).get(lease.replica or ""):
-                with suppress(forwarding.Unreached, *([forwarding.Cut] if tool.read_only else [])):
+                with suppress(forwarding.Unreached, *([forwarding.Unanswered] if tool.read_only else [])):
                     return await _forward(call, holder.address, tool, arguments, named)
             await leases.take(lease.owner, lease.replica)
         except HeldElsewhere:

@@ -52,7 +52,7 @@ def serve_port(options: Options, port: int) -> None:
     print(f'"debugBroker.key": "{key}"', flush=True)
     room = threading.Semaphore(_MOST_CONNECTIONS)
 
-    def attend(connection: socket.socket) -> None:
+    def handle_connection(connection: socket.socket) -> None:
         try:
             with connection, suppress(OSError, ProtocolError):
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -63,7 +63,7 @@ def serve_port(options: Options, port: int) -> None:
 
     with listener:
         while room.acquire():
-            threading.Thread(target=attend, args=[listener.accept()[0]], daemon=True).start()
+            threading.Thread(target=handle_connection, args=[listener.accept()[0]], daemon=True).start()
 
 
 def _chunks(connection: socket.socket, relay: Relay) -> Iterator[bytes]:

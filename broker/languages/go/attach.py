@@ -34,7 +34,7 @@ from broker.outbound.debug_server import DetachMessage
 
 ARGUMENTS: Message = {"hideSystemGoroutines": True}
 # Until the server reports that it can detach, its connection stays open: closing it could end the program.
-DETACH_MESSAGE = DetachMessage(dap_steps(("continue", {"threadId": 1})), holds_on=True)
+DETACH_MESSAGE = DetachMessage(dap_steps(("continue", {"threadId": 1})), keeps_connection=True)
 
 _GREETING = dap_steps(
     ("initialize", {"adapterID": "go", "pathFormat": "path", "linesStartAt1": True, "columnsStartAt1": True}),
@@ -103,7 +103,7 @@ class HeadlessDelve(AttachedDelve):
         if self._can_detach:
             self.remote.leave(DetachMessage(steps + dap_steps(DISCONNECT, first=len(steps)), _GREETING))
         else:
-            self.remote.leave(DetachMessage(steps, holds_on=True))
+            self.remote.leave(DetachMessage(steps, keeps_connection=True))
 
 
 class DelveCore(CoreFileDriver, AttachedDelve):
