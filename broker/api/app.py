@@ -48,10 +48,10 @@ class Application:
         self.plain_routes = mcp_routes | self._oauth.routes() | {DAP_PATH: dap_endpoint(broker)}
         self.api = _create_api(broker, self._lifespan)
         guard = Guard(self._route, broker, self._oauth, self._revocations, mcp_routes)
-        self._entrance = observed(hardened(guard), broker.metrics, self.plain_routes)
+        self._app = observed(hardened(guard), broker.metrics, self.plain_routes)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._entrance(scope, receive, send)
+        await self._app(scope, receive, send)
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         # MCP bypasses FastAPI, whose middleware would slow every debugger step.
@@ -60,10 +60,10 @@ class Application:
     @asynccontextmanager
     async def _lifespan(self, _: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as running:
-            chores = Tasks()
-            running.push_async_callback(chores.cancel)
+            background = Tasks()
+            running.push_async_callback(background.cancel)
             running.push_async_callback(self._oauth.close)
-            chores.spawn(self._revocations.sweep())
+            background.spawn(self._revocations.sweep())
             for endpoint in self._endpoints:
                 await running.enter_async_context(endpoint.manager.run())
             yield

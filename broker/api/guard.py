@@ -21,7 +21,7 @@ from broker.auth.sign_ins import LINK_PREFIX, Proof
 from broker.auth.tokens import Grant
 from broker.errors import BrokerError, Forbidden, RateLimited, TokenEnded, Unauthenticated, Unavailable
 from broker.service.broker import Broker
-from broker.service.limits import Allowance
+from broker.service.limits import TokenBucket
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -69,9 +69,9 @@ class Guard:
         self._mcp_paths = mcp_paths
         self._discovery_paths = set(oauth.routes())
         self._peers = Peers(broker.settings)
-        self._bad_tokens = Allowance(broker.settings.max_bad_tokens_per_minute)
-        self._records_of_one = Allowance(*_RECORDS_OF_ONE)
-        self._records_of_all = Allowance(*_RECORDS_OF_ALL)
+        self._bad_tokens = TokenBucket(broker.settings.max_bad_tokens_per_minute)
+        self._records_of_one = TokenBucket(*_RECORDS_OF_ONE)
+        self._records_of_all = TokenBucket(*_RECORDS_OF_ALL)
         self._unrecorded = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

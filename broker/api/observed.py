@@ -35,7 +35,7 @@ def observed(app: ASGIApp, metrics: Metrics, plain_paths: Collection[str]) -> AS
         structlog.contextvars.bind_contextvars(request_id=request_id.decode())
         status, began = _ABANDONED, time.perf_counter()
 
-        async def marking(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
@@ -44,7 +44,7 @@ def observed(app: ASGIApp, metrics: Metrics, plain_paths: Collection[str]) -> AS
 
         metrics.open_requests.inc()
         try:
-            await app(scope, receive, marking)
+            await app(scope, receive, send_with_headers)
         except Exception:
             status = 500
             raise

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, func, or_, select
 
 from broker.audit.chain import Outcome, Record, as_record, storable
 from broker.auth.identity import Caller, Role
-from broker.auth.terms import parse_moment
+from broker.auth.restrictions import parse_moment
 from broker.errors import InvalidRequest
 from broker.store.database import Database
 from broker.store.schema import audit, audit_start, sessions, timestamp

@@ -12,7 +12,7 @@ from typing import Literal
 from sqlalchemy import ColumnElement, bindparam, delete, insert, select, update
 
 from broker.auth.identity import Caller, Role
-from broker.auth.terms import Terms
+from broker.auth.restrictions import Restrictions
 from broker.errors import InvalidRequest, NotFound, TokenEnded, Unauthenticated
 from broker.store.database import Database
 from broker.store.schema import timestamp, tokens
@@ -43,8 +43,8 @@ class TokenInfo:
     status: Status
 
     @property
-    def terms(self) -> Terms:
-        return Terms(_moment(self.expires), self.workspaces, self.inspection == "strict")
+    def restrictions(self) -> Restrictions:
+        return Restrictions(_moment(self.expires), self.workspaces, self.inspection == "strict")
 
 
 @dataclass(frozen=True)
@@ -86,11 +86,11 @@ class Tokens:
         self.database = database
         self._fast_path = database.fast_path()
 
-    def add(self, token: str, name: str, role: Role, terms: Terms | None = None) -> None:
+    def add(self, token: str, name: str, role: Role, restrictions: Restrictions | None = None) -> None:
         if not _NAME.fullmatch(name):
             raise InvalidRequest("A token's name is 1 to 64 letters, digits and _ . @ + -, such as ci-agent.")
-        terms = terms or Terms()
-        terms.check()
+        restrictions = restrictions or Restrictions()
+        restrictions.check()
         with self.database.writing() as connection:
             if connection.scalar(select(tokens.c.name).where(_is_active(name))):
                 raise InvalidRequest(
@@ -101,9 +101,11 @@ class Tokens:
                 "name": name,
                 "role": role.value,
                 "created": timestamp(),
-                "expires": terms.expires and timestamp(terms.expires),
-                "workspaces": None if terms.workspaces is None else json.dumps(terms.workspaces),
-                "inspection": "strict" if terms.is_strict else None,
+                "expires": restrictions.expires and timestamp(restrictions.expires),
+                "workspaces": None
+                if restrictions.workspaces is None
+                else json.dumps(restrictions.workspaces),
+                "inspection": "strict" if restrictions.is_strict else None,
             }
             connection.execute(insert(tokens), row)
 

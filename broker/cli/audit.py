@@ -60,11 +60,11 @@ def search(
 ) -> None:
     """Show a page of the records that match."""
     if remote:
-        page = Client.configured().json("GET", f"audit?{_encoded(_asked(context))}")
+        page = Client.configured().json("GET", f"audit?{_encoded(_query_fields(context))}")
     else:
         from broker.audit import search as searching
 
-        query = searching.parse_query(searching.Search, _asked(context))
+        query = searching.parse_query(searching.Search, _query_fields(context))
         page = vars(searching.search(installation(create=False).database, query))
     for record in page["records"]:
         print(json.dumps(record, default=repr) if as_json else _line(record))
@@ -94,12 +94,12 @@ def export(
 ) -> None:
     """Print every record that matches, oldest first."""
     if remote:
-        _download(f"/api/v1/audit/export?{_encoded(_asked(context))}")
+        _download(f"/api/v1/audit/export?{_encoded(_query_fields(context))}")
     else:
         from broker.audit.formats import FORMATS
         from broker.audit.search import Export, batches, parse_query
 
-        query, database = parse_query(Export, _asked(context)), installation(create=False).database
+        query, database = parse_query(Export, _query_fields(context)), installation(create=False).database
         _write(FORMATS[format].opening)
         for batch in batches(database, query):
             _write(FORMATS[format].encode(batch))
@@ -165,7 +165,7 @@ def _head(head: dict[str, Any]) -> str:
     return f"{head['seq']}:{head['hash']}"
 
 
-def _asked(context: typer.Context) -> dict[str, Any]:
+def _query_fields(context: typer.Context) -> dict[str, Any]:
     """The command's options that are a query's fields."""
     given = {name: value for name, value in context.params.items() if name not in ("remote", "as_json")}
     # An unset shell variable must not widen a search.
@@ -174,8 +174,8 @@ def _asked(context: typer.Context) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _encoded(asked: dict[str, Any]) -> str:
-    return urlencode(asked, doseq=True, errors="backslashreplace")
+def _encoded(fields: dict[str, Any]) -> str:
+    return urlencode(fields, doseq=True, errors="backslashreplace")
 
 
 def _download(path: str) -> None:
@@ -203,10 +203,10 @@ def _write(piece: bytes) -> None:
 
 def _line(record: dict[str, Any]) -> str:
     detail = json.dumps(record["detail"], ensure_ascii=False, default=repr) if record["detail"] else ""
-    said = "  ".join(str(part) for part in (record["expression"], detail) if part)
-    said = said if len(said) <= _LONGEST_SHOWN else said[:_LONGEST_SHOWN] + "…"
+    summary = "  ".join(str(part) for part in (record["expression"], detail) if part)
+    summary = summary if len(summary) <= _LONGEST_SHOWN else summary[:_LONGEST_SHOWN] + "…"
     widths = {"time": 24, "user": 12, "session": 8, "action": 16, "outcome": 7}
     cells = [f"{record[name] or '-'!s:{width}}" for name, width in widths.items()]
-    line = "  ".join([f"{record['seq']:>7}", *cells, said]).rstrip()
+    line = "  ".join([f"{record['seq']:>7}", *cells, summary]).rstrip()
     # A caller's text must not pass for another record, or drive the terminal.
     return "".join(part if part.isprintable() else ascii(part)[1:-1] for part in line)

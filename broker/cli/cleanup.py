@@ -15,7 +15,7 @@ from broker.settings import Settings, load_settings
 from broker.store.folder import DataFolder
 
 # A broker that is running would have removed an ended Pod long before this.
-_LEAST_PATIENCE_SECONDS = 600
+_LEAST_AGE_SECONDS = 600
 
 
 def clean_up(everything: bool) -> None:
@@ -34,8 +34,10 @@ async def _remove_pods(settings: Settings, everything: bool) -> list[str]:
 
     cluster = Cluster(settings.kubernetes_namespace)
     try:
-        patience = timedelta(seconds=max(_LEAST_PATIENCE_SECONDS, 10 * settings.reconcile_seconds))
-        return await remove_pods(cluster, sandbox_labels(settings), over_for=None if everything else patience)
+        least_age = timedelta(seconds=max(_LEAST_AGE_SECONDS, 10 * settings.reconcile_seconds))
+        return await remove_pods(
+            cluster, sandbox_labels(settings), over_for=None if everything else least_age
+        )
     finally:
         await cluster.close()
 

@@ -106,14 +106,14 @@ def connect(
     ] = True,
 ) -> None:
     """Serve MCP on stdio, keeping this folder synced. With no broker configured, it starts one."""
-    from broker.cli.connect.finder import Finder
-    from broker.cli.connect.mirror import Mirror
+    from broker.cli.connect.auto_sync import AutoSync
+    from broker.cli.connect.discovery import BrokerDiscovery
     from broker.cli.connect.relay import Relay
     from broker.settings import load_settings
 
-    finder = Finder(load_settings(url=url, backend=backend and backend.value))
-    mirror = Mirror((folder or Path()).resolve(), is_only=bool(folder), is_on=syncing)
-    Relay(finder, mirror, None if dialect is Dialect.NATIVE else dialect.value).run()
+    discovery = BrokerDiscovery(load_settings(url=url, backend=backend and backend.value))
+    auto_sync = AutoSync((folder or Path()).resolve(), is_only=bool(folder), is_on=syncing)
+    Relay(discovery, auto_sync, None if dialect is Dialect.NATIVE else dialect.value).run()
 
 
 @app.command()

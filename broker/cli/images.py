@@ -48,14 +48,14 @@ def build(
     images = DockerImages(Engine(), load_settings())
 
     async def build_sandbox(toolchain: Toolchain) -> str:
-        name = local = (await images.builtin(toolchain, _tell)).name
+        name = local = (await images.builtin(toolchain, _progress)).name
         if registry:
-            await images.publish(local, name := published_name(registry, toolchain), _tell, push=push)
+            await images.publish(local, name := published_name(registry, toolchain), _progress, push=push)
         return name
 
     async def build_broker(registry: str) -> str:
         name = f"{registry.rstrip('/')}/debug-broker:{tag or version('debug-broker')}"
-        await images.publish(await images.broker(_tell), name, _tell, push=push)
+        await images.publish(await images.broker(_progress), name, _progress, push=push)
         return name
 
     async def build_all() -> bool:
@@ -67,7 +67,7 @@ def build(
             try:
                 print(await step(), flush=True)
             except Unavailable as error:  # the other images may still build
-                _tell(str(error))
+                _progress(str(error))
                 has_failed = True
         return has_failed
 
@@ -86,5 +86,5 @@ def _check_destination(registry: str | None, push: bool, tag: str | None) -> Non
         raise InvalidRequest(f"{tag!r} is not a tag. Use letters, digits, dots and dashes, as in 1.2-rc1.")
 
 
-def _tell(step: str) -> None:
+def _progress(step: str) -> None:
     print(step, file=sys.stderr)

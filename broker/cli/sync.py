@@ -34,29 +34,29 @@ def sync(client: Client, folder: Path, name: str | None = None, include: Sequenc
     is_named, name = bool(name), name or workspace_name(folder)
     if not folder.is_dir():
         raise InvalidRequest(f"{folder} is not a folder. Name the project's root.")
-    memory = _SyncCache(client, folder.resolve(), name)
+    cache = _SyncCache(client, folder.resolve(), name)
     path, root = f"workspaces/{quote(name, safe='')}", os.path.abspath(folder)
     sent = 0
     for _ in range(_TRIES):
         listing = scan(folder.resolve(), _LOCAL_LIMITS, include)
-        files = memory.hashed(listing.files)
+        files = cache.hashed(listing.files)
         rest = {"empty_folders": listing.empty_folders, "left_out": listing.left_out}
-        proposal = {"root": root, "take_over": is_named, **memory.difference(files), **rest}
+        proposal = {"root": root, "take_over": is_named, **cache.difference(files), **rest}
         try:
             answer = client.json("POST", f"{path}/manifest", proposal)
             if answer["missing"]:
-                if memory.revision is None:  # a first sync is long, and its hashing should not be lost
-                    memory.save()
+                if cache.revision is None:  # a first sync is long, and its hashing should not be lost
+                    cache.save()
                 sent += _upload(client, path, folder, files, set(answer["missing"]))
                 answer = client.json("POST", f"{path}/manifest", proposal)
         except Refused as refusal:
             if refusal.status != _CONFLICT:
                 raise
-            memory.revision = None  # another sync came between, the upload expired, or a file changed
+            cache.revision = None  # another sync came between, the upload expired, or a file changed
             continue
         if answer["revision"]:
-            memory.revision, memory.synced = answer["revision"], files
-            memory.save()
+            cache.revision, cache.synced = answer["revision"], files
+            cache.save()
             summary = f"Synced {name}: {answer['files']} files, {answer['bytes']} bytes; sent {sent}."
             return "\nnote: ".join([summary, *answer["notes"]])
     raise Unavailable("The files kept changing during the sync. Let the writer finish, or ignore its files.")

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import typer
 
 from broker.auth.identity import Role
-from broker.auth.terms import Terms, parse_expiry
+from broker.auth.restrictions import Restrictions, parse_expiry
 from broker.cli.client import Client
 from broker.cli.local import installation
 
@@ -44,8 +44,8 @@ def create(
         limits = {"expires": expires, "workspaces": workspaces, "inspection": "strict" if strict else None}
         print(Client.configured().json("POST", "tokens", {"name": name, "role": role, **limits})["token"])
     else:
-        terms = Terms(None if expires is None else parse_expiry(expires), workspaces, strict)
-        print(installation().create_token(name, role, terms=terms))
+        restrictions = Restrictions(None if expires is None else parse_expiry(expires), workspaces, strict)
+        print(installation().create_token(name, role, restrictions=restrictions))
 
 
 @app.command("list")

@@ -1,4 +1,4 @@
-"""The agent clients: where each keeps its servers and skills, and how it spells an entry."""
+"""The agent clients: where each keeps its servers and skills, and the form of an entry in its settings."""
 
 import os
 import shutil
@@ -32,7 +32,7 @@ class Home:
 
     file: Path
     # The client is installed if this path exists.
-    sign: Path
+    marker: Path
     # Where it looks for skills, if the shared folder may not be enough.
     skills: Path | None = None
 
@@ -56,11 +56,11 @@ class AgentClient:
     asks_for_trust: bool = False
 
     def is_found(self) -> bool:
-        paths = [*self.all_files(), *(home.sign for home in self.homes)]
+        paths = [*self.all_files(), *(home.marker for home in self.homes)]
         return any(map(os.path.exists, paths)) or bool(self.program and shutil.which(self.program))
 
     def homes_in_use(self) -> list[Home]:
-        return [home for home in self.homes if os.path.exists(home.sign)] or [self.homes[0]]
+        return [home for home in self.homes if os.path.exists(home.marker)] or [self.homes[0]]
 
     def files_to_write(self, for_user: bool) -> list[Path]:
         return self._project_files(for_user) or [home.file for home in self.homes_in_use()]

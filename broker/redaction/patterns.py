@@ -35,9 +35,9 @@ _SHAPES = re2.compile(
     )
 )
 _SCHEME = re2.compile(r"\b(?:Basic|Bearer|bearer|Token) ([\w.~+/-]{8,}=*)")
-_TELLING = "(?:pass|secret|token|key|auth|cred|pw|cookie|jwt|sessionid)"
+_SECRET_WORD = "(?:pass|secret|token|key|auth|cred|pw|cookie|jwt|sessionid)"
 _NAMED = re2.compile(
-    rf"(?i)([\w-]*{_TELLING}[\w-]*)"
+    rf"(?i)([\w-]*{_SECRET_WORD}[\w-]*)"
     r"""(\\?["']?\]?(?:: ?(?:str|bytes) ?=| ?(?:==|!=|=>|:=|[:=]))[ \t]*)"""
 )
 _QUOTED = r""""((?:[^"\\\n]|\\.)*)"?|'((?:[^'\\\n]|\\.)*)'?"""
@@ -47,7 +47,7 @@ _NAMED_VALUE = re2.compile(
 )
 # As in `("password", "…")`, `setdefault("SECRET_KEY", "…")` and `getenv("TOKEN", default="…")`.
 _PAIRED = re2.compile(
-    rf"""(?i)([(\[{{,])\s*[bru]?["']([\w.-]*{_TELLING}[\w.-]*)["']"""
+    rf"""(?i)([(\[{{,])\s*[bru]?["']([\w.-]*{_SECRET_WORD}[\w.-]*)["']"""
     rf"""(?:,\s*(?:\w+ ?[=:] ?)?|[)\]] ?(?:or|\|\||\?\?|\?:) ?)[bru]?(?:{_QUOTED})"""
 )
 _KEY_BEFORE = re2.compile(r"""([\w-]+)(?:["']: |=)b?$""")

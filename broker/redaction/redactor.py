@@ -39,7 +39,7 @@ class Redactor:
         self._in_values: dict[str, bool] = {}
         self._in_text: dict[str, bool] = {}
         # Searches are cached, since successive reports hold the same names, lines and values.
-        self._find_again = lru_cache(_MOST_CACHED)(_find)
+        self._find_cached = lru_cache(_MOST_CACHED)(_find)
 
     @property
     def _known(self) -> dict[str, bool]:
@@ -108,7 +108,7 @@ class Redactor:
         return _replace(text, inside)
 
     def _find(self, text: str, is_code: bool) -> tuple[Span, ...]:
-        return (self._find_again if len(text) <= _LONGEST_CACHED else _find)(text, is_code)
+        return (self._find_cached if len(text) <= _LONGEST_CACHED else _find)(text, is_code)
 
     def _value_spans(self, path: str, value: str) -> list[Span]:
         spans = list(self._find(value, False))

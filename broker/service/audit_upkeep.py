@@ -29,27 +29,27 @@ def retention_of(installation: Installation, settings: Settings) -> Retention:
 
 @asynccontextmanager
 async def audit_upkeep(installation: Installation, settings: Settings) -> AsyncIterator[None]:
-    chores = Tasks()
+    background = Tasks()
     stream = Stream(installation.database, installation.chain) if settings.audit_stream else None
     if stream:
-        chores.spawn(_repeat(partial(_send, stream), _STREAM_SECONDS, "streamed"))
+        background.spawn(_repeat(partial(_send, stream), _STREAM_SECONDS, "streamed"))
     if days := settings.audit_retention_days:
         pruning = partial(_prune, retention_of(installation, settings), timedelta(days=days))
-        chores.spawn(_repeat(pruning, _PRUNE_SECONDS, "pruned"))
+        background.spawn(_repeat(pruning, _PRUNE_SECONDS, "pruned"))
     try:
         yield
     finally:
-        await chores.cancel()
+        await background.cancel()
         if stream:
             with suppress(BrokerError):  # the next broker sends what is left
                 await asyncio.to_thread(stream.send_some)
 
 
-async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float, done: str) -> None:
+async def _repeat(job: Callable[[], Awaitable[None]], seconds: float, done: str) -> None:
     last_cause = None
     while True:
         try:
-            await chore()
+            await job()
             last_cause = None
         except Exception as error:
             if str(error) != last_cause:

@@ -50,18 +50,18 @@ class Activity:
     """Tracks how long it has been since the last request."""
 
     def __init__(self) -> None:
-        self._under_way = 0
+        self._open_requests = 0
         self._last = time.monotonic()
 
     @property
     def idle_seconds(self) -> float:
-        return 0 if self._under_way else time.monotonic() - self._last
+        return 0 if self._open_requests else time.monotonic() - self._last
 
     def __enter__(self) -> None:
-        self._under_way += 1
+        self._open_requests += 1
 
     def __exit__(self, *_: object) -> None:
-        self._under_way -= 1
+        self._open_requests -= 1
         self._last = time.monotonic()
 
 
@@ -133,18 +133,18 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         repositories = Repositories(jobs, images, uploads, installation.git_credentials, blobs)
         catalog = Catalog(folders, uploads, repositories)
         records = SessionRecords(installation.database, replica)
-        sessions, calls, chores = Sessions(facilities, records), Tasks(), Tasks()
+        sessions, calls, background = Sessions(facilities, records), Tasks(), Tasks()
         leases = Leases(facilities, installation.database, records, sessions, catalog)
         parts.push_async_callback(leases.resign)
         # Sessions close twice: first to end the calls' waits, then to end any that those calls started.
-        for step in (sessions.close, calls.drain, sessions.close, chores.cancel):
+        for step in (sessions.close, calls.drain, sessions.close, background.cancel):
             parts.push_async_callback(step)
         await leases.begin()
-        chores.spawn(leases.run())
-        chores.spawn(Reconciler(facilities, sessions, leases, uploads, blobs).run())
-        chores.spawn(pool.run())
+        background.spawn(leases.run())
+        background.spawn(Reconciler(facilities, sessions, leases, uploads, blobs).run())
+        background.spawn(pool.run())
         for language in prebuilt:
-            chores.spawn(_prebuild(facilities, language))
+            background.spawn(_prebuild(facilities, language))
         saved = SavedBreakpoints(installation.database, installation.keys)
         yield Broker(settings, installation, facilities, catalog, sessions, leases, saved, calls)
 

@@ -10,8 +10,8 @@ from broker.audit.chain import Chain, Entry
 from broker.auth.credentials import GitCredentials
 from broker.auth.identity import Role
 from broker.auth.keys import Keys, read_secret
+from broker.auth.restrictions import Restrictions
 from broker.auth.sign_ins import SignIns
-from broker.auth.terms import Terms
 from broker.auth.tokens import Tokens, new_token
 from broker.errors import InvalidRequest, NotFound, WrongState
 from broker.settings import Settings
@@ -75,12 +75,12 @@ class Installation:
         role: Role,
         token: str | None = None,
         *,
-        terms: Terms | None = None,
+        restrictions: Restrictions | None = None,
         by: str | None = None,
     ) -> str:
         token = token or new_token()
-        self.tokens.add(token, name, role, terms)
-        detail = {"name": name, "role": role.value, **(terms.described() if terms else {})}
+        self.tokens.add(token, name, role, restrictions)
+        detail = {"name": name, "role": role.value, **(restrictions.described() if restrictions else {})}
         self.chain.append([Entry(by, None, "token_create", "ok", detail=detail)])
         return token
 

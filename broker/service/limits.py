@@ -12,12 +12,12 @@ _MOST_KEYS = 10_000
 _REFUSALS_RECORDED_A_MINUTE = 5
 
 
-class Allowance:
+class TokenBucket:
     """A token bucket for each key. It holds `burst` tokens, and refills evenly over `seconds`."""
 
     def __init__(self, burst: int, seconds: float = 60) -> None:
         self.burst = burst
-        self._a_second = burst / seconds
+        self._per_second = burst / seconds
         # Each key's remaining tokens and last update. The least recently used key is evicted first.
         self._left: OrderedDict[str, tuple[float, float]] = OrderedDict()
 
@@ -25,18 +25,18 @@ class Allowance:
         """Takes a token and returns 0, or else returns the seconds until one is available."""
         now = time.monotonic()
         left, then = self._left.pop(key, (self.burst, now))
-        left = min(left + (now - then) * self._a_second, self.burst)
+        left = min(left + (now - then) * self._per_second, self.burst)
         self._left[key] = (left - 1 if left >= 1 else left, now)
         if len(self._left) > _MOST_KEYS:
             self._left.popitem(last=False)
-        return max(1 - left, 0) / self._a_second
+        return max(1 - left, 0) / self._per_second
 
 
 class Limits:
     def __init__(self, settings: Settings) -> None:
-        self._calls = Allowance(settings.max_calls_per_minute)
-        self._starts = Allowance(settings.max_starts_per_minute)
-        self._records = Allowance(_REFUSALS_RECORDED_A_MINUTE)
+        self._calls = TokenBucket(settings.max_calls_per_minute)
+        self._starts = TokenBucket(settings.max_starts_per_minute)
+        self._records = TokenBucket(_REFUSALS_RECORDED_A_MINUTE)
         self._most_open = settings.max_open_calls_per_user
         self._open: Counter[str] = Counter()
 

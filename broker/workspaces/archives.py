@@ -95,7 +95,7 @@ class _Unpacking:
         self._into.mkdir()
         for name, member, tar in self._members():
             if ".git" in name.split("/"):
-                self._meet_git(name, member, tar)
+                self._read_git_member(name, member, tar)
             elif self._committed is not None or not _is_made_by_tools(name):
                 self._lay_out(name, member, tar)
             elif "/__pycache__/" in f"/{name}/" and not _is_made_by_tools(
@@ -139,7 +139,7 @@ class _Unpacking:
                     check_path(name := member.name.removeprefix("./").rstrip("/"))
                     yield name, member, tar
 
-    def _meet_git(self, name: str, member: tarfile.TarInfo, tar: tarfile.TarFile) -> None:
+    def _read_git_member(self, name: str, member: tarfile.TarInfo, tar: tarfile.TarFile) -> None:
         parts = name.split("/")
         top = "".join(f"{part}/" for part in parts[: parts.index(".git")])
         if self._is_clone or _is_made_by_tools(top):

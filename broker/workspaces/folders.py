@@ -26,9 +26,10 @@ class Folder:
 
     async def snapshot(self, requester: Requester, wanted: Sequence[str]) -> Snapshot:
         def view(listing: Listing) -> Snapshot:
-            told = notes(listing.left_out)
             root, empty = self.path, listing.empty_folders
-            return Snapshot(self.name, listing.files, self._open, str(root), root, empty, told)
+            return Snapshot(
+                self.name, listing.files, self._open, str(root), root, empty, notes(listing.left_out)
+            )
 
         paths = Paths(view(Listing({})))
         own = [path for item in wanted if (path := paths.relative(item) or self._below_name(item))]

@@ -29,7 +29,7 @@ class Git:
     folder: Path
     options: tuple[str, ...] = ()
 
-    def ask(self, *words: str, given: Iterable[str] = (), codes: tuple[int, ...] = (0,)) -> list[str]:
+    def run(self, *words: str, given: Iterable[str] = (), codes: tuple[int, ...] = (0,)) -> list[str]:
         env = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name in _INHERITED}
         places = ("-C", str(self.folder), f"--git-dir={self.git_dir}", f"--work-tree={self.top}")
         try:
@@ -65,7 +65,7 @@ class Repository:
         # With "./", no name is taken for pathspec magic.
         asked = {f"./{folder.removeprefix(self._prefix)}": folder for folder in folders}
         try:
-            found = self._git.ask("check-ignore", "--no-index", "--stdin", given=asked, codes=(0, 1))
+            found = self._git.run("check-ignore", "--no-index", "--stdin", given=asked, codes=(0, 1))
         except GitFailed:
             return set(folders)
         return {asked[entry] for entry in found if entry in asked}
@@ -88,7 +88,7 @@ def find_repository(root: Path, prefix: str) -> Repository | None:
     if top is None:
         return None
     git = Git(_git_dir(top), top, folder)
-    listed = git.ask("ls-files", "-t", "--cached", "--others", "--exclude-standard")
+    listed = git.run("ls-files", "-t", "--cached", "--others", "--exclude-standard")
     if not listed and top != folder:  # the repository ignores this whole folder
         return None
     tracked = (item[2:] for item in listed if item[0] != "?")

@@ -135,7 +135,7 @@ class _Scan:
             if not is_tracked and (folder.is_made_by_tools or name in MADE_BY_TOOLS):
                 continue
             if is_folder:
-                self._meet_folder(folder, name, is_tracked is not None)
+                self._consider_folder(folder, name, is_tracked is not None)
             elif self._takes_file(folder, name, is_tracked is not None, bool(is_tracked)):
                 self._add_file(prefix + name, status)
 
@@ -172,7 +172,7 @@ class _Scan:
             return False
         return True
 
-    def _meet_folder(self, above: _Folder, name: str, is_listed: bool) -> None:
+    def _consider_folder(self, above: _Folder, name: str, is_listed: bool) -> None:
         prefix = f"{above.prefix}{name}/"
         patterns, ended = self._advance(above, name) if above.patterns else (_NO_PATTERNS, set())
         folder = _Folder(

@@ -48,7 +48,7 @@ class UploadedGit:
         excludes = self._kept.get(f"{self._git_dir(top)}/info/exclude", os.devnull)
         git = Git(self._empty, folder, folder, ("-c", f"core.excludesFile={excludes}"))
         return Repository(
-            git, prefix, self.tracked(top), git.ask("ls-files", "--others", "--exclude-standard")
+            git, prefix, self.tracked(top), git.run("ls-files", "--others", "--exclude-standard")
         )
 
     def _git_dir(self, top: str) -> str:

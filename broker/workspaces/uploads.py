@@ -143,8 +143,8 @@ class Uploads:
             else:
                 self._update(upload, revision=revision, proposed=None, root=root, bytes=total)
             self._collect_garbage(upload, {*needed, revision, upload.revision or ""})
-        count, told = len(proposal.files), notes(given.left_out)
-        return Synced(name, None if missing else revision, count, total, tuple(sorted(missing)), told)
+        count, left_out = len(proposal.files), notes(given.left_out)
+        return Synced(name, None if missing else revision, count, total, tuple(sorted(missing)), left_out)
 
     def receive(self, owner: str, name: str, stream: IO[bytes]) -> None:
         """Store files of the proposed manifest, each sent as `<sha256> <size>\\n<content>`."""

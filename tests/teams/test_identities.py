@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from broker.auth.terms import Terms
+from broker.auth.restrictions import Restrictions
 from tests.support.agent import Project, connect, session_of
 from tests.support.brokers import eventually
 
@@ -152,7 +152,9 @@ def test_a_limited_admin_hands_out_and_takes_over_no_more_than_they_have(broker)
     ],
 )
 def test_a_pattern_is_within_another_only_if_that_is_certain(own, asked, is_within):
-    assert (Terms(workspaces=(own,)).exceeded_by(Terms(workspaces=(asked,))) is None) == is_within
+    assert (
+        Restrictions(workspaces=(own,)).exceeded_by(Restrictions(workspaces=(asked,))) is None
+    ) == is_within
 
 
 def test_revocation_by_another_process_ends_streams_waits_and_uploads(broker, project):

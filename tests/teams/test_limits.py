@@ -1,6 +1,6 @@
 import pytest
 
-from broker.service.limits import Allowance
+from broker.service.limits import TokenBucket
 from tests.support.agent import connect
 from tests.support.brokers import eventually
 from tests.teams.conftest import TeamBroker
@@ -99,7 +99,7 @@ def test_strangers_cannot_fill_the_audit_log(broker):
 
 
 def test_an_allowance_forgets_its_oldest_keys_and_keeps_a_busy_one():
-    allowance = Allowance(1, 10**9)
+    allowance = TokenBucket(1, 10**9)
     for number in range(30_000):
         assert allowance.take(str(number)) == 0
         assert bool(allowance.take("busy")) == bool(number)

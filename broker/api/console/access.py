@@ -58,7 +58,7 @@ def require_same_origin(headers: Headers) -> None:
 
 def hardened(app: ASGIApp) -> ASGIApp:
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        async def marking(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message = {"headers": [], **message}
                 MutableHeaders(scope=message).update(_HEADERS)
@@ -66,6 +66,6 @@ def hardened(app: ASGIApp) -> ASGIApp:
 
         path = scope.get("path", "").removesuffix("/")
         is_ours = scope["type"] == "http" and (is_public(path) or f"{path}/".startswith(_OPENED))
-        await app(scope, receive, marking if is_ours else send)
+        await app(scope, receive, send_with_headers if is_ours else send)
 
     return serve

@@ -10,7 +10,7 @@ import tomlkit
 from broker.clients import catalog
 from broker.clients.catalog import TOKEN_VARIABLE, AgentClient
 from broker.clients.choices import Dialect
-from broker.clients.spelling import NAME, connect_words, entry_with_token, http_entry, stdio_entry
+from broker.clients.entries import NAME, connect_command, entry_with_token, http_entry, stdio_entry
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def client_setups(url: str, dialect: Dialect) -> ClientSetups:
 def _setup(client: AgentClient, url: str, dialect: Dialect) -> ClientSetup:
     is_relayed = client.http is None
     entry = (
-        stdio_entry(client, [NAME, *connect_words(url, dialect)])
+        stdio_entry(client, [NAME, *connect_command(url, dialect)])
         if is_relayed
         else http_entry(client, url, dialect)
     )

@@ -23,16 +23,16 @@ _MOST_CACHED = 32
 
 class Highlighter:
     def __init__(self) -> None:
-        self._turn = asyncio.Semaphore(2)
+        self._processes = asyncio.Semaphore(2)
         self._cache: OrderedDict[bytes, list[list[list[list[str]]]]] = OrderedDict()
 
     async def lines(self, file: str, pieces: Sequence[Sequence[str]]) -> list[Line]:
         """A line of tokens for each line given. Each piece is lexed from a fresh state."""
-        question = json.dumps([file, ["\n".join(piece) for piece in pieces]]).encode()
-        key = hashlib.sha256(question).digest()
+        request = json.dumps([file, ["\n".join(piece) for piece in pieces]]).encode()
+        key = hashlib.sha256(request).digest()
         if (lexed := self._cache.pop(key, None)) is None:
-            async with self._turn:
-                lexed = await _lex(question)
+            async with self._processes:
+                lexed = await _lex(request)
         self._cache[key] = lexed
         if len(self._cache) > _MOST_CACHED:
             self._cache.popitem(last=False)
@@ -50,7 +50,7 @@ def _tokens_or_plain(text: str, tokens: list[list[str]]) -> Line:
     return tuple((kind, part) for kind, part in tokens)
 
 
-async def _lex(question: bytes) -> list[list[list[list[str]]]]:
+async def _lex(request: bytes) -> list[list[list[list[str]]]]:
     pipe, program = asyncio.subprocess.PIPE, str(Path(__file__).with_name("lexing.py"))
     with suppress(OSError, ValueError):  # a timeout is an OSError
         process = await asyncio.create_subprocess_exec(
@@ -58,7 +58,7 @@ async def _lex(question: bytes) -> list[list[list[list[str]]]]:
         )
         try:
             async with asyncio.timeout(_SECONDS):
-                return list(json.loads((await process.communicate(question))[0]))
+                return list(json.loads((await process.communicate(request))[0]))
         finally:
             if process.returncode is None:
                 process.kill()

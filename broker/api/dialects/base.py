@@ -48,7 +48,7 @@ class Dialect:
         return re.compile(f"{_BEFORE}(?:{phrases}){_ARGUMENTS}{_AFTER}")
 
 
-def mover(action: Action, stop_seconds: float = 0) -> Callable[[Call, Request], Awaitable[Report]]:
+def resuming(action: Action, stop_seconds: float = 0) -> Callable[[Call, Request], Awaitable[Report]]:
     async def move(call: Call, _: Request) -> Report:
         await current_session.enter(call, stop_seconds=stop_seconds)
         return await current_session.resume(call, requests.Resume(action=action))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 from pydantic.alias_generators import to_camel
 
-from broker.api.dialects.base import Dialect, mover, stop
+from broker.api.dialects.base import Dialect, resuming, stop
 from broker.breakpoints.spec import BreakpointSpec
 from broker.inspection.frames import without_values
 from broker.replies import Evaluations, Report, Variable, Variables
@@ -135,35 +135,37 @@ async def _list_breakpoints(call: Call, _: Request) -> SavedList:
 
 async def _list_names(call: Call, request: InScope) -> Variables:
     await current_session.enter(call)
-    asked = requests.GetVariables(scope=request.scope, names_only=True, count=_MOST_NAMES_LISTED)
-    return await inspecting.get_variables(call, asked)
+    native = requests.GetVariables(scope=request.scope, names_only=True, count=_MOST_NAMES_LISTED)
+    return await inspecting.get_variables(call, native)
 
 
 async def _get_values(call: Call, request: Names) -> Variables:
     await current_session.enter(call)
-    asked = requests.GetVariables(
+    native = requests.GetVariables(
         names=request.variable_names, scope=request.scope, depth=1, count=_MOST_CHILDREN
     )
-    found = await inspecting.get_variables(call, asked)
+    found = await inspecting.get_variables(call, native)
     unknown = [variable.name for variable in found.variables if variable.error is not None]
     if len(unknown) == len(found.variables):
         return found
     # The call succeeds if any name is found, and the missing names become a note.
     known = tuple(variable for variable in found.variables if variable.error is None)
     notes = (f"not found: {', '.join(unknown)}; list_variable_names shows what there is",) if unknown else ()
-    return _withheld(replace(found, variables=known, notes=notes))
+    return _without_child_values(replace(found, variables=known, notes=notes))
 
 
 async def _evaluate(call: Call, request: Expression) -> Evaluations | Variables:
     await current_session.enter(call)
-    asked = requests.Evaluate(expressions=[request.expression])
-    found = await inspecting.evaluate(call, asked, children=_MOST_CHILDREN)
+    native = requests.Evaluate(expressions=[request.expression])
+    found = await inspecting.evaluate(call, native, children=_MOST_CHILDREN)
     return (
-        _withheld(Variables(**call.heading, variables=found.results)) if found.results[0].children else found
+        _without_child_values(Variables(**call.heading, variables=found.results))
+        if found.results[0].children
+        else found
     )
 
 
-def _withheld(found: Variables) -> Variables:
+def _without_child_values(found: Variables) -> Variables:
     """Show only the names and types of children, and drop the parent's preview, which has their values."""
     shown: list[Variable] = []
     room = _MOST_CHILDREN
@@ -205,11 +207,13 @@ DEBUGMCP = Dialect(
         ),
         Tool("stop_debugging", stop, "End the session.", destructive=True),
         Tool("restart_debugging", _restart, "Run it again with your edits.", destructive=True),
-        Tool("step_over", mover("step_over"), "Run the current line."),
-        Tool("step_into", mover("step_into"), "Enter the call on the current line."),
-        Tool("step_out", mover("step_out"), "Run until the current function returns."),
+        Tool("step_over", resuming("step_over"), "Run the current line."),
+        Tool("step_into", resuming("step_into"), "Enter the call on the current line."),
+        Tool("step_out", resuming("step_out"), "Run until the current function returns."),
         Tool(
-            "continue_execution", mover("continue"), "Run, or go on waiting, until the next stop or the end."
+            "continue_execution",
+            resuming("continue"),
+            "Run, or go on waiting, until the next stop or the end.",
         ),
         Tool("pause_execution", _pause, "Pause a running or hung program."),
         Tool("add_breakpoint", _add_breakpoint, "Stop at a line. It is kept for later sessions too."),

@@ -65,11 +65,11 @@ class Context:
 
 
 async def of_frame(call: Call, request: Expansion, *, as_json: bool) -> Variables | Tree:
-    depth = _within(request.max_depth, 0 if request.fast else 4, 0, _DEEPEST)
-    breadth = _within(request.max_children_per_node, 24 if request.fast else 48, 1, 256)
-    seconds = _within(request.time_budget_ms, 700 if request.fast else 1800, 100, 10_000) / 1000
-    asked = requests.GetVariables(frame=request.frame_index, depth=depth, count=_MOST_IN_A_FRAME)
-    found = await inspecting.get_variables(call, asked, seconds, breadth)
+    depth = _clamp(request.max_depth, 0 if request.fast else 4, 0, _DEEPEST)
+    breadth = _clamp(request.max_children_per_node, 24 if request.fast else 48, 1, 256)
+    seconds = _clamp(request.time_budget_ms, 700 if request.fast else 1800, 100, 10_000) / 1000
+    native = requests.GetVariables(frame=request.frame_index, depth=depth, count=_MOST_IN_A_FRAME)
+    found = await inspecting.get_variables(call, native, seconds, breadth)
     if not as_json:
         return found
     branches = _numbered(call, request.frame_index, found.variables)
@@ -83,9 +83,9 @@ async def of_reference(call: Call, request: Children) -> Tree:
             "That variables_reference is not from this stop. debug_variables with format=json gives new ones."
         )
     frame, path = stop.handles[request.variables_reference]
-    count = _within(request.max_children, 64, 1, 256)
-    asked = requests.GetVariables(frame=frame, names=[path], depth=1, count=count)
-    (parent,) = (await inspecting.get_variables(call, asked)).variables
+    count = _clamp(request.max_children, 64, 1, 256)
+    native = requests.GetVariables(frame=frame, names=[path], depth=1, count=count)
+    (parent,) = (await inspecting.get_variables(call, native)).variables
     if parent.error is not None:
         raise NotFound(f"{path} cannot be opened: {parent.error}")
     return Tree(path, _numbered(call, frame, parent.children), parent.total_children, request.json_indented)
@@ -97,10 +97,10 @@ def render_any(result: object, limit: int, advise: Advise) -> str:
         rest = render_any(result.variables, limit - size(first) - size("variables"), advise)
         is_text = isinstance(result.variables, Variables)
         return "\n".join([first, "variables", rest.partition("\n")[2] if is_text else rest])
-    return _fitted(result, limit) if isinstance(result, Tree) else render(result, limit, advise)
+    return _render_json(result, limit) if isinstance(result, Tree) else render(result, limit, advise)
 
 
-def _within(given: int | None, default: int, least: int, most: int) -> int:
+def _clamp(given: int | None, default: int, least: int, most: int) -> int:
     return min(max(default if given is None else given, least), most)
 
 
@@ -119,7 +119,7 @@ def _numbered(call: Call, frame: int, variables: tuple[Variable, ...]) -> tuple[
     return tuple(map(branch, variables))
 
 
-def _fitted(tree: Tree, limit: int) -> str:
+def _render_json(tree: Tree, limit: int) -> str:
     """Fit the limit as valid JSON, by dropping the deepest levels first and then the last variables."""
     count = len(tree.branches)
     cuts = [(depth, count) for depth in range(tree.limits[1] if tree.limits else 0, -1, -1)]

@@ -127,7 +127,7 @@ async def _enter(call: Call, request: InSession) -> None:
     await current_session.enter(call, await _sessions(call, request, request.session))
 
 
-def _join(call: Call, workspace: str) -> None:
+def _follow_saved_breakpoints(call: Call, workspace: str) -> None:
     """Subscribe the workspace's sessions to the saved breakpoints, if they were started without them."""
     for session in call.broker.sessions.of(call.caller):
         if session.run.launch.workspace.name == workspace and session.saved_list is None:
@@ -136,7 +136,7 @@ def _join(call: Call, workspace: str) -> None:
 
 async def _set_breakpoint(call: Call, request: SetBreakpoint) -> SavedList:
     project = await _project(call, request, request.file)
-    _join(call, project.name)
+    _follow_saved_breakpoints(call, project.name)
     spec = BreakpointSpec(file=request.file, line=request.line, condition=request.condition or None)
     return await saved_breakpoints.save(call, project, "", [spec])
 
@@ -195,7 +195,7 @@ async def _stack(call: Call, request: InSession) -> Stacks:
     return await inspecting.get_stack(call, requests.Stack())
 
 
-def _mover(action: requests.Action) -> Callable[[Call, InSession], Awaitable[Report]]:
+def _resuming(action: requests.Action) -> Callable[[Call, InSession], Awaitable[Report]]:
     async def move(call: Call, request: InSession) -> Report:
         await _enter(call, request)
         return await current_session.resume(call, requests.Resume(action=action))
@@ -215,10 +215,10 @@ async def _read_variables(call: Call, request: InFrame) -> Variables:
 
 async def _read_variable(call: Call, request: ReadVariable) -> Variables:
     await _enter(call, request)
-    asked = requests.GetVariables(
+    native = requests.GetVariables(
         frame=request.frame, names=[request.name], depth=request.depth, count=request.max_children
     )
-    return await inspecting.get_variables(call, asked, breadth=request.max_children)
+    return await inspecting.get_variables(call, native, breadth=request.max_children)
 
 
 async def _evaluate(call: Call, request: Expression) -> Evaluations:
@@ -288,11 +288,11 @@ INTELLIJ = Dialect(
             read_only=True,
         ),
         Tool("get_stack_trace", _stack, "Show the call stack.", read_only=True),
-        Tool("resume", _mover("continue"), "Run, or go on waiting, until the next stop or the end."),
+        Tool("resume", _resuming("continue"), "Run, or go on waiting, until the next stop or the end."),
         Tool("pause", _pause, "Pause a running or hung program."),
-        Tool("step_over", _mover("step_over"), "Run the current line."),
-        Tool("step_into", _mover("step_into"), "Enter the call on the current line."),
-        Tool("step_out", _mover("step_out"), "Run until the current function returns."),
+        Tool("step_over", _resuming("step_over"), "Run the current line."),
+        Tool("step_into", _resuming("step_into"), "Enter the call on the current line."),
+        Tool("step_out", _resuming("step_out"), "Run until the current function returns."),
         Tool("read_variables", _read_variables, "Read a frame's variables.", read_only=True),
         Tool("read_variable", _read_variable, "Read one variable and its children.", read_only=True),
         Tool("evaluate_expression", _evaluate, "Evaluate in a paused frame. Audited.", destructive=True),

@@ -24,7 +24,7 @@ _REMOVED = {"verified": False, "message": "Another client removed it from the se
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class _Spec:
     file: str | None = None
     line: int | None = None
     function: str | None = None
@@ -38,12 +38,12 @@ class EditorBreakpoints:
         self._editor = editor
         self._prefix = id_prefix(editor.caller.name)
         self._serials = itertools.count(1)
-        self._own: dict[_Wanted, str] = {}
+        self._own: dict[_Spec, str] = {}
         # The file and line at which the editor shows each of the other clients' breakpoints, by id.
         self._shown: dict[str, tuple[str | None, int | None]] = {}
         # For each breakpoint id: its DAP id, and the state last sent to the editor.
         self._numbers: dict[str, int] = {}
-        self._told: dict[str, Message] = {}
+        self._reported: dict[str, Message] = {}
         self._views: dict[str, BreakpointView] = {}
         # Whether the session may hold any of this editor's breakpoints.
         self.has_set = False
@@ -55,7 +55,7 @@ class EditorBreakpoints:
         self._own.clear()
 
     def numbers(self, ids: Iterable[str]) -> list[int]:
-        return [self._numbers[id] for id in ids if id in self._told]
+        return [self._numbers[id] for id in ids if id in self._reported]
 
     async def set_in_file(self, request: arguments.SetBreakpoints) -> Message:
         try:
@@ -74,10 +74,10 @@ class EditorBreakpoints:
         if views is not None:
             self._views = {view.id: view for view in views}
         events = []
-        for wanted, id in list(self._own.items()):
-            events += self._tell("changed", id)
+        for spec, id in list(self._own.items()):
+            events += self._event_if_changed("changed", id)
             if id not in self._views:
-                del self._own[wanted], self._told[id]
+                del self._own[spec], self._reported[id]
         taken = {(entry.file, entry.line) for entry in self._own}
         taken |= {_place(self._views[id]) for id in self._own.values()}
         others: dict[str, tuple[str | None, int | None]] = {}
@@ -89,34 +89,34 @@ class EditorBreakpoints:
                 taken.add(_place(view))
         events += self.withdraw([id for id, place in self._shown.items() if others.get(id) != place])
         for id in others:
-            events += self._tell("changed" if id in self._shown else "new", id)
+            events += self._event_if_changed("changed" if id in self._shown else "new", id)
         self._shown = others
         return events
 
     def withdraw(self, ids: Sequence[str] | None = None) -> list[Message]:
         """Remove other clients' breakpoints from the editor, which would otherwise keep them as its own."""
-        going = list(self._shown) if ids is None else ids
-        for id in going:
+        removed = list(self._shown) if ids is None else ids
+        for id in removed:
             del self._shown[id]
-        return [event("breakpoint", reason="removed", breakpoint=self._told.pop(id)) for id in going]
+        return [event("breakpoint", reason="removed", breakpoint=self._reported.pop(id)) for id in removed]
 
     async def _replace(
         self, file: str | None, places: list[Message], points: Sequence[arguments.Point]
     ) -> Message:
-        own = {wanted: id for wanted, id in self._own.items() if wanted.file != file}
-        echoes = {_Wanted(*place): id for id, place in self._shown.items()}
+        own = {spec: id for spec, id in self._own.items() if spec.file != file}
+        echoes = {_Spec(*place): id for id, place in self._shown.items()}
         answers: list[str | Message] = []
         for place, point in zip(places, points, strict=True):
             try:
-                wanted = _wanted(place, point)
+                spec = _spec_of(place, point)
             except InvalidRequest as error:
                 answers.append(_refused(error))
                 continue
-            if wanted not in echoes and wanted not in own:
-                own[wanted] = self._own.get(wanted) or f"{self._prefix}{next(self._serials)}"
-            answers.append(echoes.get(wanted) or own[wanted])
+            if spec not in echoes and spec not in own:
+                own[spec] = self._own.get(spec) or f"{self._prefix}{next(self._serials)}"
+            answers.append(echoes.get(spec) or own[spec])
         try:
-            await self._keep(own)
+            await self._store(own)
         except BrokerError as error:
             known = {*self._own.values(), *self._shown}
             answers = [
@@ -126,60 +126,60 @@ class EditorBreakpoints:
         # The user cannot remove another client's breakpoint, so a cleared one is announced again.
         for id, (where, _) in list(self._shown.items()):
             if where == file and id not in answers:
-                del self._shown[id], self._told[id]
+                del self._shown[id], self._reported[id]
         return {
             "breakpoints": [self._answer(answer) if isinstance(answer, str) else answer for answer in answers]
         }
 
-    async def _keep(self, own: dict[_Wanted, str]) -> None:
+    async def _store(self, own: dict[_Spec, str]) -> None:
         if own != self._own and self._editor.session:
             had_set, self.has_set = self.has_set, True
             try:
-                listing = await self._editor.ask("set_breakpoints", breakpoints=_as_requested(own))
+                listing = await self._editor.call("set_breakpoints", breakpoints=_as_requested(own))
             except BrokerError as error:
                 self.has_set = had_set or error.code != "forbidden"
                 raise
             self._views = {view.id: view for view in listing.breakpoints}
         for id in set(self._own.values()) - set(own.values()):
-            self._told.pop(id, None)
+            self._reported.pop(id, None)
         self._own = own
 
-    def _tell(self, reason: str, id: str) -> list[Message]:
-        before = self._told.get(id)
+    def _event_if_changed(self, reason: str, id: str) -> list[Message]:
+        before = self._reported.get(id)
         now = self._answer(id)
         return [] if now == before else [event("breakpoint", reason=reason, breakpoint=now)]
 
     def _answer(self, id: str) -> Message:
-        told: Message = {"id": self._numbers.setdefault(id, len(self._numbers) + 1)}
+        state: Message = {"id": self._numbers.setdefault(id, len(self._numbers) + 1)}
         if (view := self._views.get(id)) is None:
-            told |= _REMOVED if self._editor.session else _NOT_YET
+            state |= _REMOVED if self._editor.session else _NOT_YET
         elif view.error or not view.enabled:
-            told |= {"verified": False, "message": view.error or "Another client disabled it."}
+            state |= {"verified": False, "message": view.error or "Another client disabled it."}
         else:
-            told["verified"] = bool(view.function) or view.code is not None
+            state["verified"] = bool(view.function) or view.code is not None
             if view.file and (line := _place(view)[1]):
-                told |= {"source": self._editor.source(view.file), "line": self._editor.line_out(line)}
+                state |= {"source": self._editor.source(view.file), "line": self._editor.line_out(line)}
             if id not in self._own.values():
-                told["message"] = _described(view)
-        self._told[id] = told
-        return told
+                state["message"] = _described(view)
+        self._reported[id] = state
+        return state
 
 
-def _as_requested(own: dict[_Wanted, str]) -> list[Message]:
-    return [{**asdict(wanted), "id": id} for wanted, id in own.items()]
+def _as_requested(own: dict[_Spec, str]) -> list[Message]:
+    return [{**asdict(spec), "id": id} for spec, id in own.items()]
 
 
 def _place(view: BreakpointView) -> tuple[str | None, int | None]:
     return view.file, view.bound_line or view.line
 
 
-def _wanted(place: Message, point: arguments.Point) -> _Wanted:
+def _spec_of(place: Message, point: arguments.Point) -> _Spec:
     count = None
     if point.hit_condition:
         if not (hits := _HITS.fullmatch(point.hit_condition)):
             raise InvalidRequest("A hit count is N, >=N or >N, and stops at that hit and every later one.")
         count = int(hits[2]) + (hits[1] == ">") or None
-    return _Wanted(**place, condition=point.condition or None, hit_count=count, log=point.log_message or None)
+    return _Spec(**place, condition=point.condition or None, hit_count=count, log=point.log_message or None)
 
 
 def _described(view: BreakpointView) -> str:

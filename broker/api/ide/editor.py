@@ -29,7 +29,7 @@ class Editor:
         # The stop last reported to the editor, or None once the editor knows that the program resumed.
         self.stop: StopView | None = None
         self._write = write
-        self._setting: asyncio.Task[Any] | None = None
+        self._setting_breakpoints: asyncio.Task[Any] | None = None
         self._numbers = itertools.count(1)
         self._sending = asyncio.Lock()
         self._references: dict[str, int] = {}
@@ -37,22 +37,22 @@ class Editor:
     def begin(self, tool: str, **given: object) -> asyncio.Task[Any]:
         task = begin_call(Call(self.broker, self.caller, EDITOR), tool, given, EDITING)
         if tool == "set_breakpoints":
-            self._setting = task
+            self._setting_breakpoints = task
         return task
 
-    async def settled(self) -> None:
+    async def wait_for_breakpoints(self) -> None:
         """Wait for a pending `set_breakpoints`, which could otherwise finish after the clean-up."""
-        if self._setting:
-            await asyncio.wait([self._setting])
+        if self._setting_breakpoints:
+            await asyncio.wait([self._setting_breakpoints])
 
-    async def ask(self, tool: str, **given: object) -> Any:
+    async def call(self, tool: str, **given: object) -> Any:
         """Call a tool on the session. The call runs to its end even if the editor disconnects."""
         if self.session is None:
             raise WrongState("There is no session yet. Send attach or launch, and configurationDone.")
         return await asyncio.shield(self.begin(tool, session=self.session, **given))
 
-    async def ask_at_stop(self, tool: str, **given: object) -> Any:
-        return await self.ask(tool, stop=self.require_stop().id, **given)
+    async def call_at_stop(self, tool: str, **given: object) -> Any:
+        return await self.call(tool, stop=self.require_stop().id, **given)
 
     def require_stop(self) -> StopView:
         if self.stop is None:

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from broker.api.guard import caller_of
-from broker.api.ide.conversation import Conversation
+from broker.api.ide.dispatch import Dispatcher
 from broker.api.ide.editor import Editor
 from broker.api.refusals import error_response
 from broker.dap.answers import is_request
@@ -17,7 +17,7 @@ from broker.service.broker import Broker
 from broker.tasks import Tasks
 
 # With this many requests pending, no more are read until one is answered.
-_MOST_UNDER_WAY = 32
+_MOST_PENDING = 32
 _INVALID_DATA = 1007
 
 
@@ -40,21 +40,21 @@ def dap_endpoint(broker: Broker) -> ASGIApp:
 
         await socket.accept()
         tasks = Tasks()
-        conversation = Conversation(Editor(broker, caller_of(socket), write), tasks)
+        dispatcher = Dispatcher(Editor(broker, caller_of(socket), write), tasks)
         try:
             with suppress(WebSocketDisconnect, RuntimeError):
-                await _listen(socket, conversation, tasks)
+                await _listen(socket, dispatcher, tasks)
         finally:
             try:
                 await tasks.cancel()
             finally:
-                conversation.leave()
+                dispatcher.leave()
 
     return serve
 
 
-async def _listen(socket: WebSocket, conversation: Conversation, tasks: Tasks) -> None:
-    room = asyncio.Semaphore(_MOST_UNDER_WAY)
+async def _listen(socket: WebSocket, dispatcher: Dispatcher, tasks: Tasks) -> None:
+    room = asyncio.Semaphore(_MOST_PENDING)
     while (frame := await socket.receive())["type"] == "websocket.receive":
         try:
             message = json.loads(frame.get("text") or frame.get("bytes") or "")
@@ -66,8 +66,8 @@ async def _listen(socket: WebSocket, conversation: Conversation, tasks: Tasks) -
             )
             return
         if message["command"] == "disconnect":
-            await conversation.disconnect(message)
+            await dispatcher.disconnect(message)
             await socket.close()
             return
         await room.acquire()
-        tasks.spawn(conversation.answer(message)).add_done_callback(lambda _: room.release())
+        tasks.spawn(dispatcher.answer(message)).add_done_callback(lambda _: room.release())

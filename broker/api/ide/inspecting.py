@@ -27,7 +27,7 @@ class _Frame:
 
 
 @dataclass(frozen=True)
-class _Holder:
+class _Container:
     """A scope, or a value with children."""
 
     at: _Frame
@@ -44,7 +44,7 @@ class _Holder:
     paths: dict[str, str] = field(default_factory=dict, compare=False)
 
 
-T = TypeVar("T", _Frame, _Holder)
+T = TypeVar("T", _Frame, _Container)
 
 
 class Inspector:
@@ -52,7 +52,7 @@ class Inspector:
         self._editor = editor
         # Numbers are never reused, so that a request meant for one stop is not answered from the next.
         self._numbers = itertools.count(1)
-        self._numbered: dict[int, _Frame | _Holder] = {}
+        self._numbered: dict[int, _Frame | _Container] = {}
         self._threads: dict[int, str] = {}
 
     def forget(self, *, threads: bool = False) -> None:
@@ -64,13 +64,13 @@ class Inspector:
         """List the last stop's threads, without pausing the program. A placeholder lets an editor pause."""
         if self._editor.stop:
             with suppress(MovedOn):
-                self._threads = dict((await self._editor.ask_at_stop("look_at_threads")).threads)
+                self._threads = dict((await self._editor.call_at_stop("look_at_threads")).threads)
         known = self._threads or {1: "program"}
         return {"threads": [{"id": id, "name": name or f"thread {id}"} for id, name in known.items()]}
 
     async def stack_trace(self, request: arguments.StackTrace) -> Message:
         stop = self._editor.require_stop().id
-        stacks = await self._editor.ask(
+        stacks = await self._editor.call(
             "look_at_stack", stop=stop, thread=request.thread_id, start=request.start_frame
         )
         (stack,) = stacks.threads
@@ -82,7 +82,7 @@ class Inspector:
 
     async def scopes(self, request: arguments.Scopes) -> Message:
         at = self._known(_Frame, request.frame_id)
-        local, other = (self._number(_Holder(at, scope)) for scope in ("locals", "globals"))
+        local, other = (self._number(_Container(at, scope)) for scope in ("locals", "globals"))
         return {
             "scopes": [
                 {
@@ -97,28 +97,28 @@ class Inspector:
         }
 
     async def variables(self, request: arguments.Variables) -> Message:
-        holder = self._known(_Holder, request.variables_reference)
-        if request.filter == ("named" if holder.is_paged else "indexed"):
+        container = self._known(_Container, request.variables_reference)
+        if request.filter == ("named" if container.is_paged else "indexed"):
             return {"variables": []}
-        start, count = holder.start + request.start, min(request.count or _PAGE, MOST_AT_ONCE)
-        page = await self._editor.ask(
+        start, count = container.start + request.start, min(request.count or _PAGE, MOST_AT_ONCE)
+        page = await self._editor.call(
             "look_inside",
-            **vars(holder.at),
-            scope=holder.scope,
-            handle=holder.handle,
+            **vars(container.at),
+            scope=container.scope,
+            handle=container.handle,
             start=start,
             count=count,
         )
         shown = []
         for item in page.items:
             path = item.variable.name
-            name = path.removeprefix(holder.name).removeprefix("." if holder.name else "") or path
-            holder.paths[name] = path
-            named = {"name": name} | ({"evaluateName": path} if holder.has_path else {})
-            shown.append(named | self._value(item, holder.at, has_path=holder.has_path))
+            name = path.removeprefix(container.name).removeprefix("." if container.name else "") or path
+            container.paths[name] = path
+            named = {"name": name} | ({"evaluateName": path} if container.has_path else {})
+            shown.append(named | self._value(item, container.at, has_path=container.has_path))
         end = start + len(shown)
         if shown and end < page.total and not 0 < request.count <= len(shown):
-            rest = self._number(replace(holder, start=end, is_paged=False))
+            rest = self._number(replace(container, start=end, is_paged=False))
             shown.append({"name": "…", "value": f"{page.total - end} more", "variablesReference": rest})
         return {"variables": shown}
 
@@ -130,24 +130,24 @@ class Inspector:
         if item is None and request.context == "hover":
             raise NotFound("That is not a stored variable. Evaluate it in the debug console.")
         has_path = item is not None
-        item = item or await self._editor.ask(
+        item = item or await self._editor.call(
             "evaluate", **vars(at), expression=request.expression, is_watch=request.context != "repl"
         )
         value = self._value(_unless_failed(item), at, has_path=has_path)
         return {"result": value.pop("value"), **value}
 
     async def set_variable(self, request: arguments.SetVariable) -> Message:
-        holder = self._known(_Holder, request.variables_reference)
-        if not holder.has_path or request.name not in holder.paths:
+        container = self._known(_Container, request.variables_reference)
+        if not container.has_path or request.name not in container.paths:
             raise InvalidRequest(
                 "That is not a variable of the program's. Assign to it in the debug console."
             )
-        path = holder.paths[request.name]
-        done = await self._editor.ask("set_variable", **vars(holder.at), name=path, value=request.value)
+        path = container.paths[request.name]
+        done = await self._editor.call("set_variable", **vars(container.at), name=path, value=request.value)
         item = _unless_failed(Item(done.results[0], None))
         if item.variable.is_expandable:
-            item = await self._at_path(holder.at, path) or item
-        return self._value(item, holder.at, has_path=True)
+            item = await self._at_path(container.at, path) or item
+        return self._value(item, container.at, has_path=True)
 
     async def exception_info(self, _: arguments.OfThread) -> Message:
         if not (text := self._editor.require_stop().exception):
@@ -164,7 +164,7 @@ class Inspector:
         given = request.source
         if request.source_reference:
             given = arguments.Source.model_validate({"sourceReference": request.source_reference})
-        page = await self._editor.ask(
+        page = await self._editor.call(
             "look_at_source", file=self._editor.file_of(given), line=1, count=_WHOLE_FILE
         )
         return {"content": "".join(f"{line.code}\n" for line in page.lines)}
@@ -172,7 +172,7 @@ class Inspector:
     async def _at_path(self, at: _Frame, path: str) -> Item | None:
         if not 0 < len(path) <= _LONGEST_PATH:
             return None
-        return next(iter((await self._editor.ask("look_inside", **vars(at), path=path)).items), None)
+        return next(iter((await self._editor.call("look_inside", **vars(at), path=path)).items), None)
 
     def _frame(self, frame: Frame, at: _Frame) -> Message:
         shown = {"id": self._number(at), "name": frame.function, "line": 0, "column": 0}
@@ -195,13 +195,13 @@ class Inspector:
         if item.handle:
             is_paged = self._editor.client.supports_variable_paging and variable.total_children > _PAGE
             shown["variablesReference"] = self._number(
-                _Holder(at, handle=item.handle, name=variable.name, has_path=has_path, is_paged=is_paged)
+                _Container(at, handle=item.handle, name=variable.name, has_path=has_path, is_paged=is_paged)
             )
             if is_paged:
                 shown["indexedVariables"] = min(variable.total_children, 2**31 - 1)
         return shown
 
-    def _number(self, thing: _Frame | _Holder) -> int:
+    def _number(self, thing: _Frame | _Container) -> int:
         if len(self._numbered) >= _MOST_NUMBERED:
             del self._numbered[next(iter(self._numbered))]
         number = next(self._numbers)

@@ -96,10 +96,10 @@ def _add_report(page: Page, report: replies.Report) -> None:
     for response in report.responses:
         _add_response(page, response)
     if report.breakpoints and report.state == "paused":
-        _add_troubled_breakpoints(page, report, share=0.1)
+        _add_breakpoint_problems(page, report, share=0.1)
     _add_output(page, report.output)
     if report.breakpoints and report.state != "paused":
-        _add_troubled_breakpoints(page, report, share=1)
+        _add_breakpoint_problems(page, report, share=1)
 
 
 def _add_locals(page: Page, report: replies.Report) -> None:
@@ -118,7 +118,7 @@ def _add_locals(page: Page, report: replies.Report) -> None:
         page.hint(rest(len(lines)))
 
 
-def _add_troubled_breakpoints(page: Page, report: replies.Report, share: float) -> None:
+def _add_breakpoint_problems(page: Page, report: replies.Report, share: float) -> None:
     lines = [
         f"{point.id} {place(point)} "
         + (f"error: {page.advise(point.error)}" if point.error else f"never hit: {point.never_hit}")
@@ -133,11 +133,11 @@ def _add_response(page: Page, response: replies.HttpResponse) -> None:
         response.error,
         response.status and not response.complete and "still streaming",
     ]
-    said = (
+    summary = (
         ", ".join(str(part) for part in outcome if part)
         or "not yet; it follows when the program has answered"
     )
-    page.add(f"response {response.number} to {clip(response.request, 60)}: {said}")
+    page.add(f"response {response.number} to {clip(response.request, 60)}: {summary}")
     if response.headers:
         page.add(indent(clip("\n".join(response.headers), page.limit // 20)))
     body = response.body

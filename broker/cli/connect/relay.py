@@ -12,8 +12,8 @@ from typing import Any
 from urllib.parse import quote
 
 from broker.cli.client import Client, Refused, Unreached
-from broker.cli.connect.finder import Finder
-from broker.cli.connect.mirror import Mirror
+from broker.cli.connect.auto_sync import AutoSync
+from broker.cli.connect.discovery import BrokerDiscovery
 from broker.errors import BrokerError
 
 Json = dict[str, Any]
@@ -32,9 +32,9 @@ _LOST = (
 
 
 class Relay:
-    def __init__(self, finder: Finder, mirror: Mirror, dialect: str | None) -> None:
-        self._finder = finder
-        self._mirror = mirror
+    def __init__(self, discovery: BrokerDiscovery, auto_sync: AutoSync, dialect: str | None) -> None:
+        self._discovery = discovery
+        self._auto_sync = auto_sync
         self._dialect = dialect
         # The protocol version from `initialize`. The newest has no handshake, and is in each request.
         self._version: str | None = None
@@ -66,7 +66,7 @@ class Relay:
     def _answer(self, request: Json) -> None:
         is_call = request["method"] == "tools/call"
         try:
-            reply = self._call(request) if is_call else self._ask(request)
+            reply = self._call(request) if is_call else self._forward_or_answer(request)
         except BrokerError as error:
             print(f"debug-broker: {error}", file=sys.stderr)
             reply = _failure(request, str(error))
@@ -78,13 +78,13 @@ class Relay:
             self._awaited.discard(request["id"])
             self._write({**reply, "id": request["id"]})
 
-    def _ask(self, request: Json) -> Json:
+    def _forward_or_answer(self, request: Json) -> Json:
         try:
-            return self._send(self._finder.find(_HANDSHAKE_SECONDS), request)
+            return self._send(self._discovery.find(_HANDSHAKE_SECONDS), request)
         except BrokerError as error:
             # A client drops a server whose handshake fails, so answer locally. Tool calls will retry.
             print(f"debug-broker: {error}", file=sys.stderr)
-            from broker.cli.connect.stand_in import answer
+            from broker.cli.connect.offline import answer
 
             return answer(self._dialect, request, self._headers(request))
 
@@ -93,21 +93,21 @@ class Relay:
         token = _meta(request).get("progressToken")
 
         def prepare() -> Client:
-            client = self._finder.find(_RESTART_SECONDS)
+            client = self._discovery.find(_RESTART_SECONDS)
             if isinstance(arguments := params.get("arguments") or {}, dict):
-                self._mirror.before(client, str(params.get("name")), arguments)
+                self._auto_sync.before(client, str(params.get("name")), arguments)
             return client
 
         with ThreadPoolExecutor(1) as worker:
             preparing = worker.submit(prepare)
             while not wait([preparing], _PROGRESS_SECONDS).done:
                 if token is not None:
-                    told = {
+                    update = {
                         "progressToken": token,
                         "progress": 0,
                         "message": "reaching the broker, and syncing",
                     }
-                    self._progress(request, told, time.monotonic() - began)
+                    self._progress(request, update, time.monotonic() - began)
         if request["id"] not in self._awaited:
             return {}
         try:
@@ -144,8 +144,8 @@ class Relay:
 
     def _headers(self, request: Json) -> dict[str, str]:
         headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-        if self._mirror.folder:
-            headers["Broker-Folder"] = quote(bytes(self._mirror.folder))
+        if self._auto_sync.folder:
+            headers["Broker-Folder"] = quote(bytes(self._auto_sync.folder))
         if version := _meta(request).get(_VERSION_KEY):
             named = {"MCP-Protocol-Version": version, "Mcp-Method": request["method"]}
             named |= {"Mcp-Name": name} if (name := _params(request).get("name")) else {}

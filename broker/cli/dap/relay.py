@@ -17,7 +17,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 from websockets.sync.client import ClientConnection, reconnect
 
 from broker.cli.client import Client, Refused
-from broker.cli.connect.mirror import Mirror
+from broker.cli.connect.auto_sync import AutoSync
 from broker.cli.dap.paths import LocalCopy
 from broker.dap.answers import CAPABILITIES, event, failure, is_request, remark, success
 from broker.dap.codec import Decoder, Message, encode
@@ -53,7 +53,7 @@ class Relay:
         self._initialize: Message = {"seq": 0, "type": "request", "command": "initialize"}
         self._copy = LocalCopy(options.folder)
         self._socket: ClientConnection | None = None
-        self._returning: threading.Thread | None = None
+        self._reply_thread: threading.Thread | None = None
         self._is_leaving = self._has_disconnected = False
 
     @property
@@ -119,8 +119,8 @@ class Relay:
         if not answer["success"]:
             raise InvalidRequest(answer["message"])
         self._socket = socket
-        self._returning = threading.Thread(target=self._bring_back, args=[socket], daemon=True)
-        self._returning.start()
+        self._reply_thread = threading.Thread(target=self._relay_replies, args=[socket], daemon=True)
+        self._reply_thread.start()
 
     def _client(self) -> Client:
         """Look the broker up for each editor, since one that `connect` starts has a new port each time."""
@@ -132,21 +132,21 @@ class Relay:
 
     def _sync(self, client: Client, arguments: Message) -> None:
         root = self._copy.root.resolve()
-        if self._options.syncs and Mirror(root, is_only=False, is_on=True).folder is None:
+        if self._options.syncs and AutoSync(root, is_only=False, is_on=True).folder is None:
             raise InvalidRequest(f"{root} is too much to upload. Set `localRoot` to the project's folder.")
         arguments["workspace"] = str(root)
-        Mirror(root, is_only=True, is_on=self._options.syncs).before(client, "start_debugging", arguments)
+        AutoSync(root, is_only=True, is_on=self._options.syncs).before(client, "start_debugging", arguments)
 
     def _disconnect(self, request: Message) -> None:
         self._is_leaving = True
-        if self._socket and self._returning:
+        if self._socket and self._reply_thread:
             with suppress(ConnectionClosed):
                 self._socket.send(json.dumps(request))
-            self._returning.join(_ANSWER_SECONDS)
+            self._reply_thread.join(_ANSWER_SECONDS)
         if not self._has_disconnected:
             self._send(success(request))
 
-    def _bring_back(self, socket: ClientConnection) -> None:
+    def _relay_replies(self, socket: ClientConnection) -> None:
         # Other clients' breakpoints in the editor's margin, to be removed if the connection is lost.
         shown: dict[int, Message] = {}
         with suppress(ConnectionClosed):

@@ -5,7 +5,7 @@ import shutil
 from broker.cli.setup.entries import Registration
 from broker.clients.catalog import TOKEN_VARIABLE
 from broker.clients.choices import Via
-from broker.clients.spelling import NAME
+from broker.clients.entries import NAME
 
 
 def advice_for(registration: Registration) -> tuple[str, ...]:

@@ -45,5 +45,5 @@ def setup(
         snippets.show(named, choices)
         return
     plan = plans.removal(named, choices) if remove else plans.registration(named, choices)
-    if not running.carry_out(plan, dry_run=dry_run, ask=not yes):
+    if not running.apply_plan(plan, dry_run=dry_run, ask=not yes):
         raise typer.Exit(1)

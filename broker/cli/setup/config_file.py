@@ -11,7 +11,7 @@ from typing import Any
 
 from broker.cli.setup import jsonc, toml
 from broker.cli.setup.backups import Backups
-from broker.clients.spelling import NAME, Entry
+from broker.clients.entries import NAME, Entry
 from broker.errors import InvalidRequest
 from broker.user_files import write_atomically
 

@@ -13,7 +13,7 @@ from typing import Any
 from broker.cli.setup.target import BrokerAddress
 from broker.clients.catalog import AgentClient
 from broker.clients.choices import Choices, Dialect, Via
-from broker.clients.spelling import NAME, Entry, connect_words, http_entry, stdio_entry
+from broker.clients.entries import NAME, Entry, connect_command, http_entry, stdio_entry
 from broker.user_files import repository_of
 
 _URL_FIELDS = ("url", "httpUrl", "serverUrl")
@@ -75,7 +75,7 @@ class Registration:
 
 def connect_arguments(target: BrokerAddress, dialect: Dialect) -> list[str]:
     return [
-        *connect_words(target.url if target.is_given else None, dialect),
+        *connect_command(target.url if target.is_given else None, dialect),
         *(["--backend", target.backend] if target.backend else []),
     ]
 

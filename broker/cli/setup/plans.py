@@ -18,7 +18,7 @@ from broker.cli.setup.target import BrokerAddress
 from broker.clients import catalog
 from broker.clients.catalog import AgentClient
 from broker.clients.choices import Choices, Dialect, Via
-from broker.clients.spelling import NAME, Entry
+from broker.clients.entries import NAME, Entry
 from broker.errors import BrokerError, NotFound
 
 

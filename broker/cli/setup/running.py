@@ -10,7 +10,7 @@ from broker.cli.setup.steps import Plan, Step, explain, shown
 from broker.errors import BrokerError
 
 
-def carry_out(plan: Plan, *, dry_run: bool, ask: bool) -> bool:
+def apply_plan(plan: Plan, *, dry_run: bool, ask: bool) -> bool:
     """Whether every step succeeded."""
     for step in plan.steps:
         _show(step, step.summary, step.detail, is_failure=step.has_failed)

@@ -14,7 +14,7 @@ from broker.cli.setup.steps import shown
 from broker.cli.setup.target import BrokerAddress
 from broker.clients.catalog import AgentClient
 from broker.clients.choices import Choices, Dialect, Via
-from broker.clients.spelling import NAME, entry_with_token
+from broker.clients.entries import NAME, entry_with_token
 from broker.settings import load_settings
 
 

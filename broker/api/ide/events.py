@@ -14,18 +14,18 @@ from broker.tools.watching import SessionView, StopView
 _RETRY_SECONDS = 1
 # An editor that is further behind skips to the newest output, so that a flood does not delay a stop.
 _BACKLOG_BYTES = 256 * 1024
-_THE_AGENTS_STEP = " Call start_debugging."
+_ADVICE_FOR_AGENTS = " Call start_debugging."
 
 
-class Follower:
-    def __init__(self, editor: Editor, margin: EditorBreakpoints, inspector: Inspector) -> None:
+class EventSender:
+    def __init__(self, editor: Editor, breakpoints: EditorBreakpoints, inspector: Inspector) -> None:
         # Held while events are sent, and by a request whose response must precede the events that it causes.
-        self.turn = asyncio.Lock()
+        self.lock = asyncio.Lock()
         self._editor = editor
-        self._editor_breakpoints = margin
+        self._breakpoints = breakpoints
         self._inspector = inspector
         self._last: SessionView | None = None
-        self._told: int | None = None
+        self._last_action: int | None = None
         self._cursor = 0
         self._remarks: set[str] = set()
         self._is_stale = self.has_ended = False
@@ -48,7 +48,7 @@ class Follower:
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
             except BrokerError as error:
-                await self._end(remark(str(error).removesuffix(_THE_AGENTS_STEP), "important"))
+                await self._end(remark(str(error).removesuffix(_ADVICE_FOR_AGENTS), "important"))
                 return
             if picture.is_closed:
                 await self._end(remark(f"Session {picture.session} has ended."))
@@ -57,33 +57,33 @@ class Follower:
                 await self._end()
                 return
 
-    async def restore_margin(self) -> None:
-        """Restore other clients' breakpoints that the user just cleared. The caller holds `turn`."""
+    async def restore_breakpoints(self) -> None:
+        """Restore other clients' breakpoints that the user just cleared. The caller holds `lock`."""
         if self._last and not self.has_ended:
-            await self._editor.send(*self._editor_breakpoints.changes())
+            await self._editor.send(*self._breakpoints.changes())
 
     def stopped(self, stop: StopView) -> Message:
         body: Message = {"reason": stop.reason, "threadId": stop.thread, "allThreadsStopped": True}
         if stop.exception:
             body["text"] = stop.exception
-        if numbers := self._editor_breakpoints.numbers(stop.breakpoints):
+        if numbers := self._breakpoints.numbers(stop.breakpoints):
             body["hitBreakpointIds"] = numbers
         return event("stopped", **body)
 
     async def _next(self) -> SessionView:
         self._is_stale = False
         revision = self._last and self._last.revision
-        view: EditorView = await self._editor.ask("follow", revision=revision, told=self._told)
-        async with self.turn:
+        view: EditorView = await self._editor.call("follow", revision=revision, told=self._last_action)
+        async with self.lock:
             if self._is_stale and not view.picture.is_closed:
-                view = await self._editor.ask("follow", told=self._told)
+                view = await self._editor.call("follow", told=self._last_action)
             await self._publish(view)
         return view.picture
 
     async def _publish(self, view: EditorView) -> None:
         editor, picture, last = self._editor, view.picture, self._last
         await editor.send(*(remark(f"{action.by} {action.text}") for action in view.activity))
-        self._told = view.told
+        self._last_action = view.told
         if editor.stop and editor.stop.id != (picture.stop and picture.stop.id):
             thread, editor.stop = editor.stop.thread, None
             await editor.send(event("continued", threadId=thread, allThreadsContinued=True))
@@ -94,7 +94,7 @@ class Follower:
         self._remarks |= set(view.remarks)
         if not picture.is_closed:
             await self._send_output(picture.output_bytes)
-        await editor.send(*self._editor_breakpoints.changes(picture.breakpoints))
+        await editor.send(*self._breakpoints.changes(picture.breakpoints))
         if picture.stop and editor.stop is None:
             editor.stop = picture.stop
             self._inspector.forget()
@@ -104,13 +104,13 @@ class Follower:
         ):
             await editor.send(event("invalidated", areas=["variables"]))
         if not last or (last.state, last.detail) != (picture.state, picture.detail):
-            await editor.send(*_of_state(picture))
+            await editor.send(*_state_events(picture))
         self._last = picture
 
     async def _send_output(self, total: int) -> None:
         while self._cursor < total:
             cursor = max(self._cursor, total - _BACKLOG_BYTES)
-            output = (await self._editor.ask("look_at_output", cursor=cursor)).output
+            output = (await self._editor.call("look_at_output", cursor=cursor)).output
             if output.next_cursor <= self._cursor:  # the program was restarted meanwhile
                 return
             if (skipped := output.cursor - self._cursor) > 0:
@@ -118,12 +118,12 @@ class Follower:
             self._cursor = output.next_cursor
             await self._editor.send(event("output", category="stdout", output=output.text))
 
-    async def _end(self, *last_words: Message) -> None:
+    async def _end(self, *last_events: Message) -> None:
         self._editor.stop, self.has_ended = None, True
-        await self._editor.send(*last_words, *self._editor_breakpoints.withdraw(), event("terminated"))
+        await self._editor.send(*last_events, *self._breakpoints.withdraw(), event("terminated"))
 
 
-def _of_state(picture: SessionView) -> list[Message]:
+def _state_events(picture: SessionView) -> list[Message]:
     match picture.state:
         case "starting" if picture.detail:
             return [remark(f"Starting: {picture.detail}")]

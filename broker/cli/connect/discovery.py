@@ -18,12 +18,12 @@ _RETURN_SECONDS = 15
 _IDLE_SECONDS = 1800
 
 
-class Finder:
+class BrokerDiscovery:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._folder = DataFolder(settings.data_dir)
         self._started_url = self._folder.path / "connect.url"
-        self._was_somebodys_own = False
+        self._was_started_by_user = False
 
     def find(self, seconds: float) -> Client:
         """Wait up to `seconds` for a broker that is restarting."""
@@ -31,7 +31,7 @@ class Finder:
         while True:
             waited = time.monotonic() - began
             try:
-                return self._try(may_start=not self._was_somebodys_own or waited > _RETURN_SECONDS)
+                return self._try(may_start=not self._was_started_by_user or waited > _RETURN_SECONDS)
             except Unreached:
                 if waited > seconds:
                     raise
@@ -47,7 +47,7 @@ class Finder:
         client = Client.of(self._settings)
         client.probe()
         started = self._started_url.read_text() if self._started_url.exists() else None
-        self._was_somebodys_own = client.url != started
+        self._was_started_by_user = client.url != started
         return client
 
     def _start(self) -> None:
@@ -72,9 +72,9 @@ class Finder:
             deadline = time.monotonic() + _START_SECONDS
             while not self._folder.url_file.exists():
                 if process.returncode is not None or time.monotonic() > deadline:
-                    last_words = "".join(log.read_text(errors="replace").splitlines()[-1:])
+                    last_line = "".join(log.read_text(errors="replace").splitlines()[-1:])
                     raise Unavailable(
-                        f"A local broker did not start: {last_words.removeprefix('debug-broker: ')} "
+                        f"A local broker did not start: {last_line.removeprefix('debug-broker: ')} "
                         f"(Its log is {log}. `debug-broker connect` takes --backend too.)"
                     )
                 time.sleep(_POLL_SECONDS)

@@ -13,7 +13,7 @@ _LONGEST_PATTERN = 300
 
 
 @dataclass(frozen=True)
-class Terms:
+class Restrictions:
     expires: datetime | None = None
     # Patterns for the names of workspaces. None allows all.
     workspaces: tuple[str, ...] | None = None
@@ -43,8 +43,8 @@ class Terms:
         }
         return {name: value for name, value in limits.items() if value is not None}
 
-    def exceeded_by(self, other: "Terms") -> str | None:
-        """Describe how `other` allows more than these terms, or return None if it does not."""
+    def exceeded_by(self, other: "Restrictions") -> str | None:
+        """Describe how `other` allows more than these restrictions, or return None if it does not."""
         if self.is_strict and not other.is_strict:
             return "is not strict"
         if self.workspaces is not None and not all(

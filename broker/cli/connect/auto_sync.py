@@ -25,7 +25,7 @@ _PROGRAMS = ("program", "test", "fileFullPath", "target_path", "core_file")
 _INSTALLED = re.compile(r"/(site-packages|dist-packages|node_modules|lib/python\d[^/]*)/")
 
 
-class Mirror:
+class AutoSync:
     def __init__(self, folder: Path, *, is_only: bool, is_on: bool) -> None:
         """Unless `is_only` is set, a project that a call names by its full path is synced too."""
         # Some clients start their servers in the home folder, or at the root.
@@ -40,7 +40,7 @@ class Mirror:
         if tool not in _READING or not self._is_on:
             return
         with self._lock:
-            folder = self._folder_meant(arguments)
+            folder = self._folder_of_call(arguments)
             try:
                 if folder:
                     self._sync(client, folder, _programs(arguments, folder))
@@ -51,7 +51,7 @@ class Mirror:
                 if tool not in _LISTING:  # other tools would run out-of-date code
                     raise
 
-    def _folder_meant(self, arguments: Mapping[str, Any]) -> Path | None:
+    def _folder_of_call(self, arguments: Mapping[str, Any]) -> Path | None:
         given = [
             each for key in (*_WORKSPACES, *_PROGRAMS, "file") if isinstance(each := arguments.get(key), str)
         ]

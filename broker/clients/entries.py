@@ -14,7 +14,7 @@ def endpoint(url: str, dialect: Dialect) -> str:
     return f"{url}/mcp" if dialect is Dialect.NATIVE else f"{url}/mcp/{dialect}"
 
 
-def connect_words(url: str | None, dialect: Dialect) -> list[str]:
+def connect_command(url: str | None, dialect: Dialect) -> list[str]:
     return [
         "connect",
         *([] if dialect is Dialect.NATIVE else ["--dialect", dialect.value]),

@@ -3,7 +3,7 @@
     attach:  initialize → attach → (initialized) → breakpoints → configurationDone → events
     launch:  the same, but the program is started by configurationDone, and `launch` is answered then
 
-Each request has a task. Those that change anything take the follower's turn, so they keep their order.
+Each request has a task. Those that change anything hold the event sender's lock, so they keep their order.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ import structlog
 from broker.api.ide import arguments
 from broker.api.ide.breakpoints import EditorBreakpoints
 from broker.api.ide.editor import Editor
-from broker.api.ide.following import Follower
+from broker.api.ide.events import EventSender
 from broker.api.ide.inspecting import Inspector
 from broker.dap.answers import CAPABILITIES, event, failure, remark, success
 from broker.dap.codec import Message
@@ -35,13 +35,13 @@ _MOVES = {command: action for action, command in COMMANDS.items()}
 _SETS_BREAKPOINTS = ("setBreakpoints", "setFunctionBreakpoints")
 
 
-class Conversation:
+class Dispatcher:
     def __init__(self, editor: Editor, tasks: Tasks) -> None:
         self._editor = editor
         self._tasks = tasks
-        self._editor_breakpoints = margin = EditorBreakpoints(editor)
+        self._breakpoints = EditorBreakpoints(editor)
         inspector = Inspector(editor)
-        self._follower = Follower(editor, margin, inspector)
+        self._events = EventSender(editor, self._breakpoints, inspector)
         # The launch request and its parsed arguments, once it has arrived.
         self._launch: tuple[Message, arguments.Launch] | None = None
         self._starting: asyncio.Task[Joined] | None = None
@@ -63,8 +63,8 @@ class Conversation:
             "initialize": (arguments.Initialize, self._initialize),
             "attach": (arguments.Attach, self._attach),
             "configurationDone": (arguments.Arguments, self._configuration_done),
-            "setBreakpoints": (arguments.SetBreakpoints, margin.set_in_file),
-            "setFunctionBreakpoints": (arguments.SetFunctionBreakpoints, margin.set_on_functions),
+            "setBreakpoints": (arguments.SetBreakpoints, self._breakpoints.set_in_file),
+            "setFunctionBreakpoints": (arguments.SetFunctionBreakpoints, self._breakpoints.set_on_functions),
             "setExceptionBreakpoints": (arguments.Arguments, self._no_filters),
             "pause": (arguments.Arguments, self._pause),
             **{name: (arguments.OfThread, partial(self._move, action)) for name, action in _MOVES.items()},
@@ -75,7 +75,7 @@ class Conversation:
         if command in self._reads:
             await self._respond(request, self._reads[command])
             return
-        async with self._follower.turn:
+        async with self._events.lock:
             if command == "launch":
                 await self._respond(request, (arguments.Launch, partial(self._prepare, request)))
             elif command in self._changes:
@@ -87,9 +87,9 @@ class Conversation:
         with suppress(InvalidRequest):  # a disconnect succeeds even with bad arguments
             asked = arguments.parse(arguments.Disconnect, "disconnect", request.get("arguments"))
             # VS Code answers `terminated` with a disconnect that asks to keep the ended program.
-            self._ends_its_session = asked.terminate_debuggee or self._follower.has_ended
+            self._ends_its_session = asked.terminate_debuggee or self._events.has_ended
         await self._tasks.cancel()
-        await self._editor.send(*self._editor_breakpoints.withdraw())
+        await self._editor.send(*self._breakpoints.withdraw())
         await asyncio.shield(self.leave())
         await self._editor.send(success(request), event("terminated"))
 
@@ -104,12 +104,12 @@ class Conversation:
             if self._starting:
                 editor.session = (await self._starting).session
                 if self._ends_its_session:
-                    await editor.ask("stop_debugging")
+                    await editor.call("stop_debugging")
                     return
-            await editor.settled()
-            if self._editor_breakpoints.has_set:
-                await editor.ask("set_breakpoints", breakpoints=[])
-            await editor.ask("leave")
+            await editor.wait_for_breakpoints()
+            if self._breakpoints.has_set:
+                await editor.call("set_breakpoints", breakpoints=[])
+            await editor.call("leave")
 
     async def _respond(self, request: Message, handler: Handler) -> BrokerError | None:
         command, (kind, handle) = request["command"], handler
@@ -132,20 +132,20 @@ class Conversation:
         """Send the events that must follow a response."""
         editor = self._editor
         if command in _SETS_BREAKPOINTS:
-            self._follower.mark_stale()
-            await self._follower.restore_margin()
+            self._events.mark_stale()
+            await self._events.restore_breakpoints()
         elif command in _MOVES:
-            self._follower.mark_stale()
+            self._events.mark_stale()
             if problem and editor.stop and not isinstance(problem, MovedOn):
                 # An editor assumes that the program runs as soon as it asks, so the stop is sent again.
-                await editor.send(self._follower.stopped(editor.stop))
+                await editor.send(self._events.stopped(editor.stop))
         elif command == "attach" and not problem:
             await editor.send(event("initialized"))
         elif command == "configurationDone" and not problem:
             if self._launch:
                 await self._start(*self._launch)
             if editor.session:
-                self._tasks.spawn(self._follower.run(ends_with_the_program=bool(self._launch)))
+                self._tasks.spawn(self._events.run(ends_with_the_program=bool(self._launch)))
 
     async def _refuse(self, request: Message) -> None:
         # No tool has this name, so the attempt is counted and audited like any unknown tool's.
@@ -154,12 +154,12 @@ class Conversation:
         await self._editor.send(failure(request, f"The broker does not serve {request['command'][:100]!r}."))
 
     async def _initialize(self, editor: arguments.Initialize) -> Message:
-        self._require_fresh()
+        self._require_no_session()
         self._editor.client = editor
         return CAPABILITIES
 
     async def _attach(self, request: arguments.Attach) -> None:
-        self._require_fresh()
+        self._require_no_session()
         editor, session = self._editor, request.session
         if not session:
             listed = await asyncio.shield(editor.begin("list_sessions"))
@@ -180,7 +180,7 @@ class Conversation:
         )
 
     async def _prepare(self, request: Message, launch: arguments.Launch) -> None:
-        self._require_fresh()
+        self._require_no_session()
         self._launch = request, launch
 
     async def _configuration_done(self, _: arguments.Arguments) -> None:
@@ -191,10 +191,10 @@ class Conversation:
     async def _start(self, request: Message, launch: arguments.Launch) -> None:
         editor, asked = self._editor, launch.model_dump()
         if launch.no_debug:
-            self._editor_breakpoints.clear()
+            self._breakpoints.clear()
             asked |= {"exceptions": "none", "stop_on_entry": False}
-        points = self._editor_breakpoints.own()
-        self._editor_breakpoints.has_set = bool(points)
+        points = self._breakpoints.own()
+        self._breakpoints.has_set = bool(points)
         self._starting = editor.begin("start_debugging", **asked, breakpoints=points)
         try:
             editor.session = (await asyncio.shield(self._starting)).session
@@ -212,15 +212,15 @@ class Conversation:
 
     async def _move(self, action: str, request: arguments.OfThread) -> Message | None:
         thread = None if action == "continue" else request.thread_id
-        await self._editor.ask_at_stop("resume", action=action, thread=thread)
+        await self._editor.call_at_stop("resume", action=action, thread=thread)
         self._editor.stop = None
         return {"allThreadsContinued": True} if action == "continue" else None
 
     async def _pause(self, _: arguments.Arguments) -> None:
         """The thread id is ignored: all threads stop, and the id may be only a placeholder."""
-        await self._editor.ask("pause")
+        await self._editor.call("pause")
 
-    def _require_fresh(self) -> None:
+    def _require_no_session(self) -> None:
         if self._editor.session or self._launch:
             raise WrongState("This connection has its session. Open another connection for another.")
 
