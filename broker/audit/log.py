@@ -139,16 +139,12 @@ class AuditLog:
             return
         self._head, self.failure = head, None
         # These records were written as `sent`, but their callers were refused, so add that outcome.
-        self._waiting[:0] = [
-            (
-                Entry(
-                    entry.user, entry.session, "outcome", "refused", None, {"of": seq, "why": "unavailable"}
-                ),
-                None,
-            )
+        refusals = [
+            Entry(entry.user, entry.session, "outcome", "refused", None, {"of": seq, "why": "unavailable"})
             for seq, (entry, committed) in enumerate(batch, head.seq - len(batch) + 1)
             if committed
         ]
+        self._waiting[:0] = [(refusal, None) for refusal in refusals]
 
     async def _write_batches(self) -> None:
         while await self._has_work.wait():

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from broker.cli.client import Client
+from broker.errors import InvalidRequest
 
 
 def console(
@@ -18,7 +19,6 @@ def console(
     """Print a link that signs you in to the web console, once."""
     import webbrowser
 
-    from broker.errors import InvalidRequest
     from broker.settings import load_settings
 
     if url and not url.startswith(("http://", "https://")):

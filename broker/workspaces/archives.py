@@ -123,9 +123,8 @@ class _Unpacking:
     def _members(self) -> Iterator[tuple[str, tarfile.TarInfo, tarfile.TarFile]]:
         most_members, members, total = 2 * self._limits.files + _MOST_IGNORED_MEMBERS, 0, 0
         with tarfile.open(self._archive, tarinfo=_BoundedMember) as tar:
-            if (
-                self._committed is None and "comment" in tar.pax_headers
-            ):  # `git archive` puts its commit there
+            # `git archive` puts its commit id in this header, and packs only committed files.
+            if self._committed is None and "comment" in tar.pax_headers:
                 self._committed = []
             while member := tar.next():
                 tar.members.clear()  # type: ignore[attr-defined]

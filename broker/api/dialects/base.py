@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from pydantic import Field
+
 from broker.api.text.page import Advise
 from broker.api.text.replies import render
 from broker.replies import Report
@@ -48,7 +50,14 @@ class Dialect:
         return re.compile(f"{_BEFORE}(?:{phrases}){_ARGUMENTS}{_AFTER}")
 
 
-def resuming(action: Action, stop_seconds: float = 0) -> Callable[[Call, Request], Awaitable[Report]]:
+class Expression(Request):
+    expression: str = Field(min_length=1)
+
+    def code(self) -> list[str]:
+        return [self.expression]
+
+
+def resumer(action: Action, stop_seconds: float = 0) -> Callable[[Call, Request], Awaitable[Report]]:
     async def move(call: Call, _: Request) -> Report:
         await current_session.enter(call, stop_seconds=stop_seconds)
         return await current_session.resume(call, requests.Resume(action=action))

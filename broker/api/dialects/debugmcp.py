@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 from pydantic.alias_generators import to_camel
 
-from broker.api.dialects.base import Dialect, resuming, stop
+from broker.api.dialects.base import Dialect, Expression, resumer, stop
 from broker.breakpoints.spec import BreakpointSpec
 from broker.inspection.frames import without_values
 from broker.replies import Evaluations, Report, Variable, Variables
@@ -68,13 +68,6 @@ class Names(InScope):
         if not 1 <= len(names) <= 50 or any("*" in name or name.lower() == "all" for name in names):
             raise ValueError("give 1 to 50 names, and no wildcard; list_variable_names shows what there is")
         return names
-
-
-class Expression(_Request):
-    expression: str = Field(min_length=1)
-
-    def code(self) -> list[str]:
-        return [self.expression]
 
 
 async def _start(call: Call, request: StartDebugging) -> Report:
@@ -207,12 +200,12 @@ DEBUGMCP = Dialect(
         ),
         Tool("stop_debugging", stop, "End the session.", destructive=True),
         Tool("restart_debugging", _restart, "Run it again with your edits.", destructive=True),
-        Tool("step_over", resuming("step_over"), "Run the current line."),
-        Tool("step_into", resuming("step_into"), "Enter the call on the current line."),
-        Tool("step_out", resuming("step_out"), "Run until the current function returns."),
+        Tool("step_over", resumer("step_over"), "Run the current line."),
+        Tool("step_into", resumer("step_into"), "Enter the call on the current line."),
+        Tool("step_out", resumer("step_out"), "Run until the current function returns."),
         Tool(
             "continue_execution",
-            resuming("continue"),
+            resumer("continue"),
             "Run, or go on waiting, until the next stop or the end.",
         ),
         Tool("pause_execution", _pause, "Pause a running or hung program."),

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from broker.api.dialects import dotnet_variables
-from broker.api.dialects.base import Dialect, resuming, stop
+from broker.api.dialects.base import Dialect, resumer, stop
 from broker.api.dialects.dotnet_variables import Children, Context, Expansion, Tree
 from broker.api.schemas import input_schema
 from broker.breakpoints.spec import BreakpointSpec
@@ -213,14 +213,10 @@ DOTNET: Dialect = Dialect(
             "Debug a running process, if the operator allows. debug_stop leaves it running.",
             destructive=True,
         ),
-        Tool(
-            "debug_continue", resuming("continue"), "Run, or go on waiting, until the next stop or the end."
-        ),
-        Tool("debug_step_over", resuming("step_over", _STOP_SECONDS), "Run the current line."),
-        Tool("debug_step_into", resuming("step_into", _STOP_SECONDS), "Enter the call on the current line."),
-        Tool(
-            "debug_step_out", resuming("step_out", _STOP_SECONDS), "Run until the current function returns."
-        ),
+        Tool("debug_continue", resumer("continue"), "Run, or go on waiting, until the next stop or the end."),
+        Tool("debug_step_over", resumer("step_over", _STOP_SECONDS), "Run the current line."),
+        Tool("debug_step_into", resumer("step_into", _STOP_SECONDS), "Enter the call on the current line."),
+        Tool("debug_step_out", resumer("step_out", _STOP_SECONDS), "Run until the current function returns."),
         Tool("debug_stop", stop, "End the session.", destructive=True),
         Tool("debug_stack_trace", _stack, "Show the call stack.", read_only=True),
         Tool("debug_variables", _variables, "Read a frame's variables and their children.", read_only=True),

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from broker.api.dialects.base import Dialect
+from broker.api.dialects.base import Dialect, Expression
 from broker.api.text.page import Advise
 from broker.api.text.replies import render
 from broker.breakpoints.saved import Saved
@@ -69,11 +69,8 @@ class ReadVariable(InFrame):
     max_children: Count = 50
 
 
-class Expression(InFrame):
-    expression: str = Field(min_length=1)
-
-    def code(self) -> list[str]:
-        return [self.expression]
+class Evaluate(Expression, InFrame):
+    pass
 
 
 class ReadConsole(InSession):
@@ -195,7 +192,7 @@ async def _stack(call: Call, request: InSession) -> Stacks:
     return await inspecting.get_stack(call, requests.Stack())
 
 
-def _resuming(action: requests.Action) -> Callable[[Call, InSession], Awaitable[Report]]:
+def _resumer(action: requests.Action) -> Callable[[Call, InSession], Awaitable[Report]]:
     async def move(call: Call, request: InSession) -> Report:
         await _enter(call, request)
         return await current_session.resume(call, requests.Resume(action=action))
@@ -221,7 +218,7 @@ async def _read_variable(call: Call, request: ReadVariable) -> Variables:
     return await inspecting.get_variables(call, native, breadth=request.max_children)
 
 
-async def _evaluate(call: Call, request: Expression) -> Evaluations:
+async def _evaluate(call: Call, request: Evaluate) -> Evaluations:
     await _enter(call, request)
     return await inspecting.evaluate(
         call, requests.Evaluate(frame=request.frame, expressions=[request.expression])
@@ -288,11 +285,11 @@ INTELLIJ = Dialect(
             read_only=True,
         ),
         Tool("get_stack_trace", _stack, "Show the call stack.", read_only=True),
-        Tool("resume", _resuming("continue"), "Run, or go on waiting, until the next stop or the end."),
+        Tool("resume", _resumer("continue"), "Run, or go on waiting, until the next stop or the end."),
         Tool("pause", _pause, "Pause a running or hung program."),
-        Tool("step_over", _resuming("step_over"), "Run the current line."),
-        Tool("step_into", _resuming("step_into"), "Enter the call on the current line."),
-        Tool("step_out", _resuming("step_out"), "Run until the current function returns."),
+        Tool("step_over", _resumer("step_over"), "Run the current line."),
+        Tool("step_into", _resumer("step_into"), "Enter the call on the current line."),
+        Tool("step_out", _resumer("step_out"), "Run until the current function returns."),
         Tool("read_variables", _read_variables, "Read a frame's variables.", read_only=True),
         Tool("read_variable", _read_variable, "Read one variable and its children.", read_only=True),
         Tool("evaluate_expression", _evaluate, "Evaluate in a paused frame. Audited.", destructive=True),

@@ -7,6 +7,7 @@ shows their failure. So `initialize` is answered here, and replayed to the broke
 import hmac
 import itertools
 import json
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
@@ -102,7 +103,7 @@ class Relay:
         if self._key and not hmac.compare_digest(given, self._key.encode()):
             raise Forbidden("`key` must be the one that `debug-broker dap --port` printed as it started.")
         if root := arguments.pop("localRoot", None):
-            if not isinstance(root, str) or not _is_folder(self._options.folder / root):
+            if not isinstance(root, str) or not os.path.isdir(self._options.folder / root):
                 raise InvalidRequest(
                     f"`localRoot` is {root!r}. Give the folder of your copy of the workspace."
                 )
@@ -171,12 +172,6 @@ class Relay:
     def _send(self, message: Message) -> None:
         with self._writing, suppress(OSError, ValueError):  # the read loop will notice the close
             self._write(encode({**message, "seq": next(self._numbers)}))
-
-
-def _is_folder(path: Path) -> bool:
-    with suppress(OSError, ValueError):
-        return path.is_dir()
-    return False
 
 
 def _open(client: Client, opened: ExitStack) -> ClientConnection:

@@ -54,9 +54,7 @@ class Registration:
         for key, value in kept.items():
             if key in _HEADER_FIELDS:
                 others = {
-                    name: candidate
-                    for name, candidate in _table(value).items()
-                    if name.lower() != "authorization"
+                    name: text for name, text in _table(value).items() if name.lower() != "authorization"
                 }
                 if headers := others | entry.get(key, {}):
                     entry[key] = headers

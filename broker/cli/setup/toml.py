@@ -9,9 +9,7 @@ from typing import Any
 
 import tomlkit
 
-
-def loads(text: str) -> Any:
-    return tomllib.loads(text)
+loads = tomllib.loads
 
 
 def put(text: str, path: Sequence[str], value: Any) -> str:
