@@ -28,7 +28,7 @@ class WrongState(BrokerError):
 
 
 class MovedOn(WrongState):
-    """What was asked for was meant for a stop that the program has left."""
+    """The request was for an earlier stop, and the program has resumed since."""
 
 
 class LimitExceeded(BrokerError):
@@ -42,7 +42,7 @@ class Unavailable(BrokerError):
 
 
 class RateLimited(LimitExceeded):
-    """The same request will do, later."""
+    """The same request will succeed if it is sent again later."""
 
     code = "rate_limited"
 

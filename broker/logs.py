@@ -15,7 +15,7 @@ def _mask(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
 
 
 def _with_request_id(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
-    """Null where no request led to the line, so that every line has the same fields to search by."""
+    """Give every line a `request_id`, null outside a request, so that all lines have the same fields."""
     event.setdefault("request_id", None)
     return event
 

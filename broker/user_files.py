@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def xdg_home(variable: str, usual: str) -> Path:
-    """The specification has a relative path ignored."""
+    """A relative path in the variable is ignored, as the XDG specification requires."""
     given = Path(os.environ.get(variable, ""))
     return given if given.is_absolute() else Path.home() / usual
 
@@ -25,7 +25,7 @@ def repository_of(path: Path) -> Path | None:
 
 
 def write_atomically(path: Path, content: bytes, mode: int) -> None:
-    """A link stays a link: it is its target that is replaced."""
+    """If `path` is a symlink, its target is replaced and the link is kept."""
     real = Path(os.path.realpath(path))
     real.parent.mkdir(parents=True, exist_ok=True)
     draft = real.with_name(f".{real.name}.{os.urandom(4).hex()}.tmp")

@@ -1,1 +1,1 @@
-"""MCP and REST. Translation only: the work happens in `broker.service`."""
+"""MCP and REST. This only translates: `broker.tools` and `broker.service` do the work."""

@@ -1,4 +1,4 @@
-"""What an MCP client is told of a dialect: its tools, instructions and prompt."""
+"""The MCP SDK's server for one dialect, with its tools, instructions and prompt."""
 
 from importlib.metadata import version
 from typing import Any

@@ -18,7 +18,7 @@ _is_logged = logging.getLogger(__name__).isEnabledFor
 _HEADER = b"x-request-id"
 _USABLE_ID = re.compile(rb"[\w.:=+/-]{1,128}")
 _METHODS = frozenset(HTTPMethod)
-# What proxies call a request whose client left before any answer.
+# The status that nginx logs when a client disconnects before the response.
 _ABANDONED = 499
 
 

@@ -194,7 +194,7 @@ class Chain:
         return True
 
     def digest(self, result: str) -> str:
-        """Lets whoever holds the key check a claimed result; keyed, so that others cannot guess it."""
+        """Hash a result with the key, so that only the key's holder can check a guess against it."""
         return self._keys.sign("audit result", result)[:32]
 
     def _extend(self, entries: Sequence[Entry]) -> Head:

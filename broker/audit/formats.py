@@ -14,7 +14,7 @@ _COLUMNS = [column.name for column in audit.columns]
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _NOT_TAKEN_AS_TEXT = re.compile(
     rf"""
-    [\t\r\n']                                            # and a quote, so that ours can be told from it
+    [\t\r\n']                                            # a leading quote would pass for our escape
     | [\s\x00-\x1f\u200b\ufeff]*+ (?:
         [-=+@\#\uff0d\uff1d\uff0b\uff20]                 # a formula, also in full width, or an error value
         | (?:true|false) \s*\Z

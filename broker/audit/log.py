@@ -1,4 +1,4 @@
-"""The audit log as a running broker writes it: one writer, which batches what need not wait."""
+"""A running broker's one writer of the audit log. Records that nobody waits for are batched."""
 
 import asyncio
 import time

@@ -52,7 +52,7 @@ class Retention:
             return self._chain.start(connection)
 
     def _reach(self, start: Head, before: str) -> Head:
-        """Each record is verified, or backdating one would get it pruned, and the evidence with it."""
+        """Return the last record to prune. Each is verified, so a backdated one is kept as evidence."""
         reached, sent = start, self._stream.position().seq if self._stream else None
         with self._database.reading() as connection:
             # Another replica may have pruned past it, and the gap would look like a deletion.

@@ -87,7 +87,7 @@ def parse_query(kind: type[Q], given: Mapping[str, object]) -> Q:
 
 
 def search(database: Database, query: Search, viewer: Caller | None = None) -> Page:
-    """It blocks. With no viewer, nothing is hidden."""
+    """This blocks. If `viewer` is None, every record is visible."""
     found: list[Record] = []
     for batch in batches(database, query, viewer, query.limit + 1):
         found += batch

@@ -48,7 +48,7 @@ class Oidc:
         algorithm, allowed = unverified["header"].get("alg"), self._settings.oidc_algorithms
         if algorithm not in allowed:
             raise _refused(f"it is not signed with {' or '.join(allowed)} (BROKER_OIDC_ALGORITHMS)")
-        # Before the keys are looked for, so that another issuer's tokens cause no fetches.
+        # This is checked first, so that another issuer's tokens never cause a fetch of the keys.
         if unverified["payload"].get("iss") != self._settings.oidc_issuer:
             raise _refused(f"its issuer is not {self._settings.oidc_issuer}")
         for published in await self.keys.named(unverified["header"].get("kid")):

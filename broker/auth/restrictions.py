@@ -1,4 +1,4 @@
-"""What a token is limited to, beyond its role."""
+"""A token's restrictions besides its role: expiry, workspaces and strict inspection."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Browser sign-ins, which stand in for a token, and the one-time links that create them. Calls block.
+"""Browser sign-ins, which act as a token does, and the one-time links that create them. Calls block.
 
 Each is stored under the hash of its secret. The row holds the token's grant, sealed, so that write access to
 the database is not enough to forge one.

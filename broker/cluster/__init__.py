@@ -1,1 +1,1 @@
-"""What lets several brokers share one database, and one broker take over from another."""
+"""Lets several brokers share one database, and take over each other's sessions."""

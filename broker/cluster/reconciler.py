@@ -36,7 +36,7 @@ class Reconciler:
             ):
                 try:
                     await step()
-                except Unavailable as error:  # unreachable does not mean dead
+                except Unavailable as error:  # an engine that is down says nothing about its sandboxes
                     log.warning("could not reconcile; will try again", cause=str(error))
                 except Exception:
                     log.exception("reconciling failed; will try again")

@@ -136,7 +136,7 @@ def _searchable(text: str) -> str:
 
 
 def _is_quoted(code: str, at: int) -> bool:
-    """Whether that place is inside a string literal that begins on its line."""
+    """Whether the offset `at` is inside a string literal that begins on its line."""
     line = code[max(at - _LONGEST_VALUE, 0) : at].rpartition("\n")[2]
     last = [match.end(match.lastindex) for match in _STRING.finditer(line)][-1:]
     return last == [len(line)]

@@ -1,4 +1,4 @@
-"""What a value looks like, where its name leaves a doubt."""
+"""Tests of whether a value looks like a secret, for when its name does not decide that."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What a running broker does with its audit log besides writing it: streaming, and retention."""
+"""Background tasks that stream and prune the audit log."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable

@@ -1,4 +1,4 @@
-"""A backup of a broker on SQLite, taken while it runs: a gzipped tar of what cannot be made again."""
+"""A backup of a broker on SQLite, taken while it runs: a gzipped tar of its data, without caches."""
 
 import gzip
 import json

@@ -1,4 +1,4 @@
-"""A running broker: its parts, put together and taken apart in order."""
+"""Starts a broker's components, and stops them in reverse order."""
 
 import asyncio
 import os
@@ -76,7 +76,7 @@ class Broker:
     saved_breakpoints: SavedBreakpoints
     # Owns the calls in progress, so that a client that disconnects cancels only its own wait.
     calls: Tasks
-    # Set when it begins to shut down.
+    # Set when the broker begins to shut down.
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     activity: Activity = field(default_factory=Activity)
     metrics: Metrics = field(default_factory=Metrics)

@@ -1,4 +1,4 @@
-"""How much each user may ask of this broker. The counts are in memory, so each replica has its own."""
+"""Per-user rate limits. The counts are in memory, so each replica has its own."""
 
 import time
 from collections import Counter, OrderedDict

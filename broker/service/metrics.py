@@ -1,4 +1,4 @@
-"""What the broker counts. No label takes a value that a caller chose, so the series are bounded."""
+"""The Prometheus metrics. No label takes a value that a caller chose, so the series are bounded."""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 

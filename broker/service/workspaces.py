@@ -25,7 +25,7 @@ T = TypeVar("T")
 Body = AsyncIterator[bytes]
 
 _NAME = re.compile(r"\w[\w .+-]{0,99}")
-# What a file takes beyond its content: a manifest's entry, or a tar header and padding.
+# The overhead per file: an entry in a manifest, or a tar header and padding.
 _MANIFEST_BYTES_A_FILE = 400
 _TAR_BYTES_A_FILE = 2048
 
@@ -43,7 +43,7 @@ class Proposal(BaseModel):
     base: str | None = None
     changed: dict[str, tuple[Annotated[int, Field(ge=0)], str, bool, _OneLine | None]] = {}
     removed: list[str] = []
-    # These two are given whole each time.
+    # Unlike `changed`, these two are complete lists and not differences from `base`.
     empty_folders: tuple[str, ...] = ()
     left_out: dict[str, Reason] = {}
 

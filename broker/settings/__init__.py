@@ -172,7 +172,7 @@ class Settings(AttachSettings, BackendSettings, StorageSettings, AccessSettings,
         return not self.allowed_hosts and self.backend != "kubernetes"
 
     def is_sandbox_address(self, address: IPv4Address | IPv6Address) -> bool:
-        """Pods get addresses like any other's, so in a cluster the range counts only if it was set."""
+        """Sandbox Pods usually have no range of their own, so in a cluster it applies only if set."""
         is_theirs = self.backend != "kubernetes" or "sandbox_subnet" in self.model_fields_set
         return is_theirs and address in self.sandbox_subnet
 

@@ -11,7 +11,7 @@ from broker.errors import InvalidRequest
 from broker.settings.kinds import CommaList, Pairs, Url
 
 _Role = Literal["observer", "developer", "admin"]
-# None with a shared secret: the issuer's public key would pass for one.
+# HMAC is left out: anyone could sign with the issuer's public key as the shared secret.
 _Algorithm = Literal[
     "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""The kinds of value that settings take, as a variable or a TOML file spells them."""
+"""Types for settings. A list or a table may also be given as comma-separated text."""
 
 from typing import Annotated, TypeVar
 

@@ -53,7 +53,7 @@ def lock_number(name: str) -> int:
 
 
 class _TimeoutConnection(psycopg.Connection[Any]):
-    """Gives up on a server that is silent. TCP never notices one that has frozen."""
+    """Times out if the server does not answer, since TCP never notices a frozen server."""
 
     timeout: float = _ANSWER_SECONDS
 

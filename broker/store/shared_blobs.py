@@ -1,6 +1,6 @@
 """Blobs in PostgreSQL, where every replica finds them. They are written and read a chunk at a time.
 
-Deleting a blob only takes its name away. Its chunks are swept later, so that a replica that is in the middle
+Deleting a blob only clears its name. Its chunks are swept later, so that a replica that is in the middle
 of reading it can finish, as it could with a file.
 """
 

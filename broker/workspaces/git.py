@@ -21,7 +21,7 @@ class GitFailed(Exception):
 
 @dataclass(frozen=True)
 class Git:
-    """Both folders are named, so that git neither follows `core.worktree` nor minds who owns them."""
+    """Passing both folders makes git ignore `core.worktree` and skip its ownership check."""
 
     git_dir: Path
     top: Path

@@ -1,4 +1,4 @@
-"""What is copied because it was asked for: `include`, and the files that a call names."""
+"""Matches the files to copy even if ignored: those under `include`, and those that a call names."""
 
 import posixpath
 from collections.abc import Iterable, Iterator

@@ -14,7 +14,7 @@ _MOST_LINKS = 40
 
 
 class Entry(NamedTuple):
-    """A tuple, so that a manifest is JSON as it stands. An upload's versions are SHA-256 digests."""
+    """A tuple, so that a manifest serialises to JSON as it is. An upload's versions are SHA-256 digests."""
 
     size: int
     # Changes whenever the content does.
@@ -50,7 +50,7 @@ def from_wire(files: Mapping[str, Sequence[Any]]) -> Manifest:
 
 
 def parents_of(paths: Iterable[str]) -> set[str]:
-    """Every folder that one of them is in, but for the root."""
+    """Return every ancestor folder of these paths, except the root."""
     folders = {path.rpartition("/")[0] for path in paths}
     for folder in list(folders):
         while (folder := folder.rpartition("/")[0]) and folder not in folders:

@@ -1,4 +1,4 @@
-"""The names of files and folders that have a meaning in any project."""
+"""File and folder names that the broker treats specially in every project."""
 
 import os
 from pathlib import Path

@@ -33,7 +33,7 @@ def to_posix(path: str) -> str:
 
 
 def _fold(path: str) -> str:
-    """macOS decomposes accents, and neither it nor Windows minds case."""
+    """macOS decomposes accents, and both it and Windows ignore case."""
     return unicodedata.normalize("NFC", path).casefold()
 
 

@@ -1,4 +1,4 @@
-"""Which revisions of an upload some run may still copy. Their files outlast a newer sync. Its calls block."""
+"""Pins the revisions of an upload that runs still use, so that a sync keeps their files. Calls block."""
 
 import secrets
 import threading

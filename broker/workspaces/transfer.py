@@ -16,7 +16,7 @@ _Batch = tuple[list[Header], bytes]
 
 
 def entries_of(snapshot: Snapshot, less: Collection[str] = ()) -> Manifest:
-    """What a sandbox is to be sent. An empty folder's path ends in a slash."""
+    """Return the entries to send to a sandbox. An empty folder's path ends in a slash."""
     entries = snapshot.files | {f"{folder}/": _FOLDER for folder in snapshot.empty_folders}
     for path in less:
         entries.pop(path, None)
@@ -28,7 +28,7 @@ async def undo_run(sandbox: Sandbox, wanted: Manifest, sent: Manifest, *, keeps_
 
     Return whether the build's output is still valid, or None if the sandbox must be replaced.
     """
-    # No build tool is sure to remove what it made from a file that has gone.
+    # If a source file was deleted, rebuild from scratch: a build tool may keep its stale output.
     keeps_built &= not any(path[-1] != "/" for path in sent.keys() - wanted.keys())
     changed = await sandbox.reset_files(keeps_built=keeps_built)
     if changed is None or any(path not in sent for path in changed):

@@ -4,7 +4,7 @@ Each has a bucket of its own, holding its manifests and its files under their SH
 manifest, sends the files that the bucket lacks, and proposes again; only then does the workspace change.
 An interrupted sync therefore leaves the old workspace whole, and the next one goes on where it stopped.
 
-All that changes a user's uploads holds that user's lock, which excludes other replicas too.
+Every change to a user's uploads holds that user's lock, which excludes other replicas too.
 """
 
 import asyncio
@@ -79,7 +79,7 @@ class Uploads:
         self._blobs = blobs
         self._settings = settings
         self._pins = Pins(database, max(_SHORTEST_PIN_SECONDS, 5 * settings.reconcile_seconds))
-        # A revision's name follows from its content, so no other replica can make these stale.
+        # A revision's name is a hash of its content, so these caches never go stale.
         self._recent: dict[str, Listing] = {}
         self._expected = lru_cache(maxsize=2)(self._digests_and_sizes)
 

@@ -1,4 +1,4 @@
-"""Variables as DotnetDebugMcp gives them: trees whose branches are known by a number, as text or JSON."""
+"""Variables in DotnetDebugMcp's format: text, or a JSON tree with a reference for each container."""
 
 import itertools
 import json

@@ -42,7 +42,7 @@ class Attach(Arguments):
 
 
 class Launch(Arguments):
-    """As `start_debugging` has them, and checked there."""
+    """These are passed on to `start_debugging`, which validates them."""
 
     workspace: Any = None
     ref: Any = None

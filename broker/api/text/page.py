@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-# Rewrites the broker's own words for a caller whose tools have other names.
+# Replaces the tool names in one of the broker's messages with those of the caller's dialect.
 Advise = Callable[[str], str]
 
 # This much room is reserved for the line that says what was cut.

@@ -1,4 +1,4 @@
-"""The two things that each Pod of the network policy test does: listen, and call the other."""
+"""Each Pod of the network policy test listens on a port, and dials the other Pod."""
 
 import asyncio
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Takes each JSON-RPC request from stdin to the broker, and what comes back to stdout."""
+"""Relays each JSON-RPC request from stdin to the broker, and writes the replies to stdout."""
 
 import base64
 import json
@@ -36,9 +36,9 @@ class Relay:
         self._discovery = discovery
         self._auto_sync = auto_sync
         self._dialect = dialect
-        # The protocol version from `initialize`. The newest has no handshake, and is in each request.
+        # The protocol version from `initialize`. Newer clients send it with each request instead.
         self._version: str | None = None
-        # The requests that still want an answer, by id.
+        # The ids of the requests that are neither answered nor cancelled.
         self._awaited: set[object] = set()
         self._writing = threading.Lock()
 

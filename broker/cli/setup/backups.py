@@ -1,4 +1,4 @@
-"""Backups of the files that `setup` replaces. They may hold secrets, so none is left by its original."""
+"""Backups of the files that `setup` replaces. They may hold secrets, so they go in a private folder."""
 
 import shutil
 import tempfile

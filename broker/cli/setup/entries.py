@@ -89,7 +89,7 @@ def own_command() -> list[str]:
 
 
 def broker_of(entry: Entry) -> str | None:
-    """The address that an entry points at, less anything in it that may be secret."""
+    """Return the broker URL in an entry, without any password or query."""
     url = _url_of(entry) or _option(entry, "--url")
     if not url:
         return None

@@ -11,7 +11,7 @@ from broker.errors import BrokerError
 
 
 def apply_plan(plan: Plan, *, dry_run: bool, ask: bool) -> bool:
-    """Whether every step succeeded."""
+    """Return whether every step succeeded."""
     for step in plan.steps:
         _show(step, step.summary, step.detail, is_failure=step.has_failed)
     changes = [step for step in plan.steps if step.apply]
