@@ -22,21 +22,17 @@ _CHUNK_BYTES = 256 * 1024
 
 class _Proxy:
     def __init__(
-        self,
-        broker: socket.socket,
-        server: socket.socket,
-        silence_seconds: float,
-        on_sent: Callable[[bytes], None],
+        self, broker: socket.socket, server: socket.socket, timeout: float, on_sent: Callable[[bytes], None]
     ) -> None:
         self._on_sent = on_sent
         self._broker = broker
         self._server = server
-        self._silence_seconds = silence_seconds
+        self._timeout = timeout
         self._unread = b""
         self.detach_message: dict[str, Any] = {"steps": [], "keeps_connection": False, "is_for_a_stub": False}
         self.is_reply_pending = False
         for end in (broker, server):
-            end.settimeout(silence_seconds)
+            end.settimeout(timeout)
 
     def relay(self) -> None:
         woken, wake = os.pipe()
@@ -44,7 +40,7 @@ class _Proxy:
         signal.set_wakeup_fd(wake)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda _, __: None)
-        poller, deadline = select.poll(), time.monotonic() + self._silence_seconds
+        poller, deadline = select.poll(), time.monotonic() + self._timeout
         for fd in (0, woken, self._broker.fileno(), self._server.fileno()):
             poller.register(fd, select.POLLIN)
         with suppress(OSError, EOFError):
@@ -53,7 +49,7 @@ class _Proxy:
                 # Read stdin first: the detach message must cover a breakpoint before the server gets it.
                 if 0 in ready:
                     self._read_stdin()
-                    deadline = time.monotonic() + self._silence_seconds
+                    deadline = time.monotonic() + self._timeout
                 elif woken in ready:
                     return
                 elif self._server.fileno() in ready:

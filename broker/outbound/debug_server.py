@@ -50,14 +50,14 @@ class DebugServer:
                 self._on_failure(str(error))
             raise ConnectionError(str(error)) from None
 
-    def leave(self, detach_message: DetachMessage) -> None:
+    def set_detach_message(self, detach_message: DetachMessage) -> None:
         self.detach_message = detach_message
         self._write_to_proxies(json.dumps(vars(detach_message)))
 
     def beat(self) -> None:
         self._write_to_proxies("")
 
-    async def cut(self) -> bool:
+    async def detach(self) -> bool:
         """Detaches every connection. Returns whether the server confirmed every detach message."""
         self._is_detached = True
         await self._tasks.drain()
@@ -87,7 +87,7 @@ class DebugServer:
                 )
         self._proxies.append(proxy)
         self.has_connected = True
-        self.leave(self.detach_message)
+        self.set_detach_message(self.detach_message)
         return ours
 
 

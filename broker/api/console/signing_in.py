@@ -47,7 +47,7 @@ def sign_in_routes(broker: Broker) -> APIRouter:
         code, until = await asyncio.to_thread(
             sign_ins.make_link, grant_of(request), settings.console_link_seconds
         )
-        return SignInLink(f"/#/link/{code}", _seconds_until(until))
+        return SignInLink(f"/#/link/{code}", round((until - datetime.now(UTC)).total_seconds()))
 
     @router.post(access.SIGN_IN, status_code=201, include_in_schema=False)
     async def sign_in(request: Request, response: Response) -> SignIn:
@@ -69,7 +69,3 @@ def sign_in_routes(broker: Broker) -> APIRouter:
         response.delete_cookie(name, secure=is_secure, httponly=True, samesite="strict")
 
     return router
-
-
-def _seconds_until(moment: datetime) -> int:
-    return round((moment - datetime.now(UTC)).total_seconds())

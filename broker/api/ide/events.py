@@ -39,7 +39,7 @@ class EventSender:
         has_failed = False
         while True:
             try:
-                picture = await self._next()
+                session = await self._next()
                 has_failed = False
             except (RateLimited, Unavailable) as error:
                 if not has_failed:
@@ -50,10 +50,10 @@ class EventSender:
             except BrokerError as error:
                 await self._end(remark(str(error).removesuffix(_ADVICE_FOR_AGENTS), "important"))
                 return
-            if picture.is_closed:
-                await self._end(remark(f"Session {picture.session} has ended."))
+            if session.is_closed:
+                await self._end(remark(f"Session {session.session} has ended."))
                 return
-            if ends_with_the_program and picture.state in ("exited", "failed"):
+            if ends_with_the_program and session.state in ("exited", "failed"):
                 await self._end()
                 return
 
@@ -81,31 +81,31 @@ class EventSender:
         return view.picture
 
     async def _publish(self, view: EditorView) -> None:
-        editor, picture, last = self._editor, view.picture, self._last
+        editor, session, last = self._editor, view.picture, self._last
         await editor.send(*(remark(f"{action.by} {action.text}") for action in view.activity))
         self._last_action = view.told
-        if editor.stop and editor.stop.id != (picture.stop and picture.stop.id):
+        if editor.stop and editor.stop.id != (session.stop and session.stop.id):
             thread, editor.stop = editor.stop.thread, None
             await editor.send(event("continued", threadId=thread, allThreadsContinued=True))
-        if last and last.run != picture.run:
+        if last and last.run != session.run:
             self._inspector.forget(threads=True)
             self._cursor, self._remarks, self._last, last = 0, set(), None, None
         await editor.send(*(remark(text) for text in view.remarks if text not in self._remarks))
         self._remarks |= set(view.remarks)
-        if not picture.is_closed:
-            await self._send_output(picture.output_bytes)
-        await editor.send(*self._breakpoints.changes(picture.breakpoints))
-        if picture.stop and editor.stop is None:
-            editor.stop = picture.stop
+        if not session.is_closed:
+            await self._send_output(session.output_bytes)
+        await editor.send(*self._breakpoints.changes(session.breakpoints))
+        if session.stop and editor.stop is None:
+            editor.stop = session.stop
             self._inspector.forget()
-            await editor.send(self.stopped(picture.stop))
+            await editor.send(self.stopped(session.stop))
         elif editor.client.supports_invalidated_event and any(
             action.effect == "changes_values" for action in view.activity
         ):
             await editor.send(event("invalidated", areas=["variables"]))
-        if not last or (last.state, last.detail) != (picture.state, picture.detail):
-            await editor.send(*_state_events(picture))
-        self._last = picture
+        if not last or (last.state, last.detail) != (session.state, session.detail):
+            await editor.send(*_state_events(session))
+        self._last = session
 
     async def _send_output(self, total: int) -> None:
         while self._cursor < total:
@@ -123,13 +123,13 @@ class EventSender:
         await self._editor.send(*last_events, *self._breakpoints.withdraw(), event("terminated"))
 
 
-def _state_events(picture: SessionView) -> list[Message]:
-    match picture.state:
-        case "starting" if picture.detail:
-            return [remark(f"Starting: {picture.detail}")]
+def _state_events(session: SessionView) -> list[Message]:
+    match session.state:
+        case "starting" if session.detail:
+            return [remark(f"Starting: {session.detail}")]
         case "failed":
-            return [remark(f"The run failed: {picture.detail}", "important")]
+            return [remark(f"The run failed: {session.detail}", "important")]
         case "exited":
-            code = [] if picture.exit_code is None else [event("exited", exitCode=picture.exit_code)]
-            return [remark(f"The program exited {picture.detail}."), *code]
+            code = [] if session.exit_code is None else [event("exited", exitCode=session.exit_code)]
+            return [remark(f"The program exited {session.detail}."), *code]
     return []

@@ -171,10 +171,10 @@ class AttachedSession(Session):
         debug_server = self._debug_server = DebugServer(
             server, patience, lambda reason: run.end(Failed(reason))
         )
-        debug_server.leave(method.detach_message)
+        debug_server.set_detach_message(method.detach_message)
         self._tunnel = Tunnel(ready.sandbox.link, self._facilities.jobs.policy, self.trail, self.owner)
         port = await self._tunnel.open_to(server.name, debug_server.dial)
-        return replace(target, remote=Remote(plan.snapshot.files, debug_server.leave), port=port)
+        return replace(target, remote=Remote(plan.snapshot.files, debug_server.set_detach_message), port=port)
 
     async def _watch(self, run: Run, link: Link) -> None:
         """Sends heartbeats, and detaches from a program that was left paused for too long."""
@@ -202,7 +202,7 @@ class AttachedSession(Session):
             return True
         is_confirmed = False
         if self._debug_server and self._tunnel:
-            is_confirmed = await self._debug_server.cut()
+            is_confirmed = await self._debug_server.detach()
             await self._tunnel.close()
         elif self._link:
             with suppress(BrokerError):
