@@ -24,8 +24,9 @@ def legacy_sse(server: Server[Any], path: str, broker: Broker) -> ASGIApp:
 
     async def stream(scope: Scope, receive: Receive, send: Send) -> None:
         response = TrackedResponse(send)
-        async with until(broker.stopping.wait), transport.connect_sse(scope, receive, response.send) as pipes:
-            await server.run(*pipes, server.create_initialization_options())
+        connection = transport.connect_sse(scope, receive, response.send)
+        async with until(broker.stopping.wait), connection as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
         await response.end_body()
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
