@@ -15,9 +15,8 @@ from starlette.types import Lifespan, Receive, Scope, Send
 from broker.api.audit import audit_routes
 from broker.api.console.access import hardened
 from broker.api.console.files import file_routes
-from broker.api.console.routes import looking_routes
+from broker.api.console.routes import console_routes
 from broker.api.console.signing_in import sign_in_routes
-from broker.api.cutoffs import Cutoffs
 from broker.api.dialects import DIALECTS, NATIVE
 from broker.api.guard import DAP_PATH, Guard
 from broker.api.ide.endpoint import dap_endpoint
@@ -25,14 +24,17 @@ from broker.api.mcp import McpEndpoint
 from broker.api.metrics import metrics_routes
 from broker.api.oauth import ResourceServer
 from broker.api.observed import observed
-from broker.api.refusals import REFUSED, refuse, refuse_route
+from broker.api.refusals import REFUSED, refuse
 from broker.api.rest import rest_routes
+from broker.api.revocation import RevocationWatcher
 from broker.api.sharing import sharing_routes
 from broker.api.tokens import token_routes
 from broker.api.workspaces import workspace_routes
 from broker.errors import BrokerError
 from broker.service.broker import Broker
 from broker.tasks import Tasks
+
+_REFUSALS = (BrokerError, ClientDisconnect, RequestValidationError, HTTPException)
 
 
 class Application:
@@ -42,14 +44,14 @@ class Application:
         self._endpoints = [McpEndpoint(broker, dialect) for dialect in (NATIVE, *DIALECTS.values())]
         mcp_routes = {path: app for endpoint in self._endpoints for path, app in endpoint.routes().items()}
         self._oauth = ResourceServer(broker.settings, mcp_routes)
-        self._cutoffs = Cutoffs(broker.installation.tokens)
+        self._revocations = RevocationWatcher(broker.installation.tokens)
         self.plain_routes = mcp_routes | self._oauth.routes() | {DAP_PATH: dap_endpoint(broker)}
         self.api = _create_api(broker, self._lifespan)
-        guard = Guard(self._route, broker, self._oauth, self._cutoffs, mcp_routes)
-        self._entrance = observed(hardened(guard), broker.metrics, self.plain_routes)
+        guard = Guard(self._route, broker, self._oauth, self._revocations, mcp_routes)
+        self._app = observed(hardened(guard), broker.metrics, self.plain_routes)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._entrance(scope, receive, send)
+        await self._app(scope, receive, send)
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         # MCP bypasses FastAPI, whose middleware would slow every debugger step.
@@ -58,10 +60,10 @@ class Application:
     @asynccontextmanager
     async def _lifespan(self, _: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as running:
-            chores = Tasks()
-            running.push_async_callback(chores.cancel)
+            background = Tasks()
+            running.push_async_callback(background.cancel)
             running.push_async_callback(self._oauth.close)
-            chores.spawn(self._cutoffs.sweep())
+            background.spawn(self._revocations.sweep())
             for endpoint in self._endpoints:
                 await running.enter_async_context(endpoint.manager.run())
             yield
@@ -76,12 +78,7 @@ def _create_api(broker: Broker, lifespan: Lifespan[FastAPI]) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        exception_handlers={
-            BrokerError: refuse,
-            ClientDisconnect: refuse,
-            RequestValidationError: refuse,
-            HTTPException: refuse_route,
-        },
+        exception_handlers=dict.fromkeys(_REFUSALS, refuse),
     )
     for routes in (
         rest_routes(broker),
@@ -91,7 +88,7 @@ def _create_api(broker: Broker, lifespan: Lifespan[FastAPI]) -> FastAPI:
         audit_routes(broker),
         metrics_routes(broker),
         sign_in_routes(broker),
-        looking_routes(broker),
+        console_routes(broker),
         file_routes(),
     ):
         # The guard does the checking; HTTPBearer only tells OpenAPI about it.

@@ -11,17 +11,17 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from broker.api.console import access
-from broker.api.cutoffs import Cutoffs, CutShort
 from broker.api.oauth import ResourceServer
 from broker.api.peers import Address, Peers, network_of
 from broker.api.refusals import HttpRefusal, response_to
+from broker.api.revocation import RevocationWatcher
 from broker.audit.chain import Entry
 from broker.auth.identity import Caller
 from broker.auth.sign_ins import LINK_PREFIX, Proof
 from broker.auth.tokens import Grant
 from broker.errors import BrokerError, Forbidden, RateLimited, TokenEnded, Unauthenticated, Unavailable
 from broker.service.broker import Broker
-from broker.service.limits import Allowance
+from broker.service.limits import TokenBucket
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -39,8 +39,7 @@ _RECORDS_OF_ALL = (600, 10 * _HOUR)
 
 
 def caller_of(request: HTTPConnection) -> Caller:
-    caller: Caller = request.scope["broker.caller"]
-    return caller
+    return grant_of(request).caller
 
 
 def grant_of(request: HTTPConnection) -> Grant:
@@ -60,19 +59,19 @@ class Guard:
         app: ASGIApp,
         broker: Broker,
         oauth: ResourceServer,
-        cutoffs: Cutoffs,
+        revocations: RevocationWatcher,
         mcp_paths: Collection[str],
     ) -> None:
         self._app = app
         self._broker = broker
         self._oauth = oauth
-        self._cutoffs = cutoffs
+        self._revocations = revocations
         self._mcp_paths = mcp_paths
         self._discovery_paths = set(oauth.routes())
         self._peers = Peers(broker.settings)
-        self._bad_tokens = Allowance(broker.settings.max_bad_tokens_per_minute)
-        self._records_of_one = Allowance(*_RECORDS_OF_ONE)
-        self._records_of_all = Allowance(*_RECORDS_OF_ALL)
+        self._bad_tokens = TokenBucket(broker.settings.max_bad_tokens_per_minute)
+        self._records_of_one = TokenBucket(*_RECORDS_OF_ONE)
+        self._records_of_all = TokenBucket(*_RECORDS_OF_ALL)
         self._unrecorded = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -93,9 +92,8 @@ class Guard:
             grant = await self._authenticate(scope, path, headers, client)
             scope["broker.grant"], scope["broker.caller"] = grant, grant.caller
             with self._admit(scope, path, grant.caller.name), self._broker.activity:
-                await self._cutoffs.serve(grant, self._serve, scope, receive, send)
-        except CutShort as cut:
-            self._record(scope, client, cut.ending)
+                if ending := await self._revocations.serve(grant, self._serve, scope, receive, send):
+                    self._record(scope, client, ending)
         except BrokerError as error:
             self._record(scope, client, error)
             response = response_to(error)
@@ -115,17 +113,17 @@ class Guard:
                 "Send `Authorization: Bearer <token>`. `debug-broker token show` prints the first one."
             )
         tokens, oidc = self._broker.installation.tokens, self._oauth.oidc
-        glance = self._broker.installation.database.glance
+        quick_read = self._broker.installation.database.quick_read
         sign_ins = self._broker.installation.sign_ins
         try:
             if proof:
-                grant = await glance(_from_database, sign_ins.grant, proof)
+                grant = await quick_read(_from_database, sign_ins.grant, proof)
             elif path == access.SIGN_IN and token.startswith(LINK_PREFIX) and scope["method"] == "POST":
                 grant = await asyncio.to_thread(_from_database, sign_ins.redeem, token)
             elif oidc and token.count(".") == 2:
                 grant = await oidc.grant(token)
             else:
-                return await glance(_from_database, tokens.grant, token)
+                return await quick_read(_from_database, tokens.grant, token)
         except Unauthenticated:
             if seconds := self._bad_tokens.take(network_of(client)):
                 raise RateLimited(
@@ -135,7 +133,7 @@ class Guard:
                 ) from None
             raise
         # This refusal is never throttled, because a client renews its token only on a 401.
-        if ending := grant.ending(await glance(_from_database, tokens.revocation, grant.digest)):
+        if ending := grant.ending(await quick_read(_from_database, tokens.revocation, grant.digest)):
             raise ending
         return grant
 

@@ -18,7 +18,7 @@ _is_logged = logging.getLogger(__name__).isEnabledFor
 _HEADER = b"x-request-id"
 _USABLE_ID = re.compile(rb"[\w.:=+/-]{1,128}")
 _METHODS = frozenset(HTTPMethod)
-# What proxies call a request whose client left before any answer.
+# The status that nginx logs when a client disconnects before the response.
 _ABANDONED = 499
 
 
@@ -35,7 +35,7 @@ def observed(app: ASGIApp, metrics: Metrics, plain_paths: Collection[str]) -> AS
         structlog.contextvars.bind_contextvars(request_id=request_id.decode())
         status, began = _ABANDONED, time.perf_counter()
 
-        async def marking(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
@@ -44,7 +44,7 @@ def observed(app: ASGIApp, metrics: Metrics, plain_paths: Collection[str]) -> AS
 
         metrics.open_requests.inc()
         try:
-            await app(scope, receive, marking)
+            await app(scope, receive, send_with_headers)
         except Exception:
             status = 500
             raise

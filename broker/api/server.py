@@ -4,7 +4,7 @@ import asyncio
 import gc
 import signal
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,7 +13,7 @@ import uvicorn
 
 from broker.api.app import Application
 from broker.api.dialects import DIALECTS
-from broker.api.listeners import listening, url_of
+from broker.api.listeners import open_listeners, url_of
 from broker.api.tls import Certificate
 from broker.errors import InvalidRequest
 from broker.service.broker import Broker, open_broker
@@ -55,7 +55,8 @@ async def serving(settings: Settings) -> AsyncIterator[Serving]:
             "Drop --host and BROKER_ALLOWED_HOSTS, or use the docker backend."
         )
     tls = Certificate(settings.tls_cert_file, settings.tls_key_file) if settings.tls_cert_file else None
-    with listening(settings.host, settings.port) as listeners:
+    with ExitStack() as opened:
+        listeners = [opened.enter_context(socket) for socket in open_listeners(settings.host, settings.port)]
         async with open_broker(settings) as broker, serving_replicas(broker, _TOOLS_BY_DIALECT):
             config = uvicorn.Config(
                 Application(broker),
@@ -88,15 +89,10 @@ async def serving(settings: Settings) -> AsyncIterator[Serving]:
 
 
 async def serve(settings: Settings) -> None:
-    stop = asyncio.Event()
-    received: list[int] = []
-
-    def on_signal(number: int) -> None:
-        received.append(number)
-        stop.set()
-
+    # Each item is a signal's number, or None if the broker has been unused for too long.
+    stops: asyncio.Queue[int | None] = asyncio.Queue()
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
+        asyncio.get_running_loop().add_signal_handler(number, stops.put_nowait, number)
     async with serving(settings) as running:
         announce = log.warning if settings.backend == "process" else log.info
         announce("programs run in " + running.broker.facilities.sandboxes.backend.description)
@@ -110,10 +106,10 @@ async def serve(settings: Settings) -> None:
         # The CLI raised the first threshold, but small collections are cheap. Only a full collection frees an
         # ended session, and with the default third threshold hundreds would pile up.
         gc.set_threshold(2000, 10, 1)
-        watching = asyncio.create_task(_stop_when_unused(running.broker, stop))
-        await stop.wait()
+        watching = asyncio.create_task(_stop_when_unused(running.broker, stops))
+        cause = await stops.get()
         watching.cancel()
-        if received[:1] == [signal.SIGTERM] and settings.on_sigterm == "keep":
+        if cause == signal.SIGTERM and settings.on_sigterm == "keep":
             log.info("stopping, and keeping the sessions", sessions=len(running.broker.sessions.all()))
             await running.broker.sessions.hand_over()
             await running.broker.leases.resign()
@@ -121,10 +117,10 @@ async def serve(settings: Settings) -> None:
             log.info("stopping, and removing the sandboxes")
 
 
-async def _stop_when_unused(broker: Broker, stop: asyncio.Event) -> None:
+async def _stop_when_unused(broker: Broker, stops: asyncio.Queue[int | None]) -> None:
     limit = broker.settings.exit_idle_seconds
     while limit:
         await asyncio.sleep(min(limit, _IDLE_CHECK_SECONDS))
         if broker.activity.idle_seconds > limit and not broker.sessions.all():
             log.info("unused for too long (BROKER_EXIT_IDLE_SECONDS)")
-            stop.set()
+            stops.put_nowait(None)

@@ -52,7 +52,7 @@ class Retention:
             return self._chain.start(connection)
 
     def _reach(self, start: Head, before: str) -> Head:
-        """Each record is verified, or backdating one would get it pruned, and the evidence with it."""
+        """Return the last record to prune. Each is verified, so a backdated one is kept as evidence."""
         reached, sent = start, self._stream.position().seq if self._stream else None
         with self._database.reading() as connection:
             # Another replica may have pruned past it, and the gap would look like a deletion.
@@ -69,12 +69,7 @@ class Retention:
         return reached
 
     def _delete_up_to(self, last: int) -> Iterator[int]:
-        while True:
-            with self._database.asking() as connection:
-                first = connection.scalar(select(func.min(audit.c.seq)))
-            if first is None or first > last:
-                return
-            with self._database.writing() as connection:
-                connection.execute(delete(audit).where(audit.c.seq <= min(first + _DELETED_AT_ONCE, last)))
+        while (first := self._database.value(select(func.min(audit.c.seq)))) is not None and first <= last:
+            self._database.write(delete(audit).where(audit.c.seq <= min(first + _DELETED_AT_ONCE, last)))
             time.sleep(_PAUSE_SECONDS)
             yield 0

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, func, or_, select
 
 from broker.audit.chain import Outcome, Record, as_record, storable
 from broker.auth.identity import Caller, Role
-from broker.auth.terms import parse_moment
+from broker.auth.restrictions import parse_moment
 from broker.errors import InvalidRequest
 from broker.store.database import Database
 from broker.store.schema import audit, audit_start, sessions, timestamp
@@ -87,7 +87,7 @@ def parse_query(kind: type[Q], given: Mapping[str, object]) -> Q:
 
 
 def search(database: Database, query: Search, viewer: Caller | None = None) -> Page:
-    """It blocks. With no viewer, nothing is hidden."""
+    """This blocks. If `viewer` is None, every record is visible."""
     found: list[Record] = []
     for batch in batches(database, query, viewer, query.limit + 1):
         found += batch
@@ -106,7 +106,7 @@ def batches(
     low, high = _bounds(database, query)
     while low <= high:
         first, last = (low, min(low + _WINDOW, high)) if is_rising else (max(high - _WINDOW, low), high)
-        with database.asking() as connection:
+        with database.querying() as connection:
             rows = connection.execute(matching.where(audit.c.seq.between(first, last))).all()
             if len(rows) == size:
                 first = last = rows[-1].seq
@@ -161,6 +161,5 @@ def _visible(database: Database, viewer: Caller | None) -> Iterator[ColumnElemen
         yield or_(audit.c.user == viewer.name, audit.c.session.in_(own))
     if viewer.workspaces is not None:
         # A record outside any session may be about any workspace, so a scope hides it.
-        with database.asking() as connection:
-            names = list(filter(viewer.may_use, connection.scalars(select(sessions.c.workspace).distinct())))
+        names = list(filter(viewer.may_use, database.column(select(sessions.c.workspace).distinct())))
         yield audit.c.session.in_(select(sessions.c.id).where(sessions.c.workspace.in_(names)))

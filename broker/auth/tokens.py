@@ -12,7 +12,7 @@ from typing import Literal
 from sqlalchemy import ColumnElement, bindparam, delete, insert, select, update
 
 from broker.auth.identity import Caller, Role
-from broker.auth.terms import Terms
+from broker.auth.restrictions import Restrictions
 from broker.errors import InvalidRequest, NotFound, TokenEnded, Unauthenticated
 from broker.store.database import Database
 from broker.store.schema import timestamp, tokens
@@ -43,8 +43,8 @@ class TokenInfo:
     status: Status
 
     @property
-    def terms(self) -> Terms:
-        return Terms(_moment(self.expires), self.workspaces, self.inspection == "strict")
+    def restrictions(self) -> Restrictions:
+        return Restrictions(_moment(self.expires), self.workspaces, self.inspection == "strict")
 
 
 @dataclass(frozen=True)
@@ -84,13 +84,13 @@ def digest_of(token: str) -> str:
 class Tokens:
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._express = database.express()
+        self._fast_path = database.fast_path()
 
-    def add(self, token: str, name: str, role: Role, terms: Terms | None = None) -> None:
+    def add(self, token: str, name: str, role: Role, restrictions: Restrictions | None = None) -> None:
         if not _NAME.fullmatch(name):
             raise InvalidRequest("A token's name is 1 to 64 letters, digits and _ . @ + -, such as ci-agent.")
-        terms = terms or Terms()
-        terms.check()
+        restrictions = restrictions or Restrictions()
+        restrictions.check()
         with self.database.writing() as connection:
             if connection.scalar(select(tokens.c.name).where(_is_active(name))):
                 raise InvalidRequest(
@@ -101,47 +101,44 @@ class Tokens:
                 "name": name,
                 "role": role.value,
                 "created": timestamp(),
-                "expires": terms.expires and timestamp(terms.expires),
-                "workspaces": None if terms.workspaces is None else json.dumps(terms.workspaces),
-                "inspection": "strict" if terms.is_strict else None,
+                "expires": restrictions.expires and timestamp(restrictions.expires),
+                "workspaces": None
+                if restrictions.workspaces is None
+                else json.dumps(restrictions.workspaces),
+                "inspection": "strict" if restrictions.is_strict else None,
             }
             connection.execute(insert(tokens), row)
 
     def revoke(self, name: str) -> None:
-        with self.database.writing() as connection:
-            now = timestamp()
-            if _OIDC_NAME.fullmatch(name):
-                # OIDC tokens are never stored, so one row under the user's name revokes them all.
-                row = {"digest": digest_of(name), "name": name, "role": "", "created": now, "revoked": now}
-                connection.execute(delete(tokens).where(tokens.c.digest == row["digest"]))
-                connection.execute(insert(tokens), row)
-            elif not (
-                _NAME.fullmatch(name)
-                and connection.execute(update(tokens).where(_is_active(name)).values(revoked=now)).rowcount
-            ):
-                raise NotFound(f"{name[:80]} has no active token. `debug-broker token list` shows who does.")
+        now = timestamp()
+        if _OIDC_NAME.fullmatch(name):
+            # OIDC tokens are never stored, so one row under the user's name revokes them all.
+            row = {"digest": digest_of(name), "name": name, "role": "", "created": now, "revoked": now}
+            self.database.write(delete(tokens).filter_by(digest=row["digest"]), insert(tokens).values(row))
+            return
+        revoking = update(tokens).where(_is_active(name)).values(revoked=now)
+        if not (_NAME.fullmatch(name) and self.database.write(revoking)):
+            raise NotFound(f"{name[:80]} has no active token. `debug-broker token list` shows who does.")
 
     def all(self) -> list[TokenInfo]:
-        with self.database.reading() as connection:
-            rows = connection.execute(select(tokens).order_by(tokens.c.created))
-            return [
-                TokenInfo(
-                    row.name,
-                    Role(row.role) if row.role else None,
-                    row.created,
-                    row.revoked,
-                    row.expires,
-                    _patterns(row.workspaces),
-                    "strict" if row.inspection == "strict" else "normal",
-                    _status(row.revoked, row.expires),
-                )
-                for row in rows
-            ]
+        return [
+            TokenInfo(
+                row.name,
+                Role(row.role) if row.role else None,
+                row.created,
+                row.revoked,
+                row.expires,
+                _patterns(row.workspaces),
+                "strict" if row.inspection == "strict" else "normal",
+                _status(row.revoked, row.expires),
+            )
+            for row in self.database.rows(select(tokens).order_by(tokens.c.created))
+        ]
 
     def grant(self, token: str) -> Grant:
         """This is one read by key that waits for no writer, so it is quicker without a thread."""
         digest = digest_of(token)
-        rows = self._express.read(_HOLDER, digest=digest)
+        rows = self._fast_path.read(_HOLDER, digest=digest)
         if not rows or rows[0][0].startswith(OIDC_PREFIX):
             raise Unauthenticated(
                 "This broker knows no such token. Ask its admin for one; "
@@ -161,13 +158,12 @@ class Tokens:
             return None
 
     def revocation(self, digest: str) -> str | None:
-        rows = self._express.read(_REVOKED, digest=digest)
+        rows = self._fast_path.read(_REVOKED, digest=digest)
         return rows[0][0] if rows else None
 
     def revocations(self, digests: Collection[str]) -> dict[str, str]:
         query = select(tokens.c.digest, tokens.c.revoked).where(tokens.c.digest.in_(digests))
-        with self.database.reading() as connection:
-            return {row.digest: row.revoked for row in connection.execute(query) if row.revoked}
+        return {digest: revoked for digest, revoked in self.database.rows(query) if revoked}
 
 
 def _is_active(name: str) -> ColumnElement[bool]:

@@ -39,7 +39,7 @@ class Redactor:
         self._in_values: dict[str, bool] = {}
         self._in_text: dict[str, bool] = {}
         # Searches are cached, since successive reports hold the same names, lines and values.
-        self._find_again = lru_cache(_MOST_CACHED)(_find)
+        self._find_cached = lru_cache(_MOST_CACHED)(_find)
 
     @property
     def _known(self) -> dict[str, bool]:
@@ -59,12 +59,9 @@ class Redactor:
             _forget_oldest(known)
 
     def copy(self) -> "Redactor":
-        twin = Redactor()
-        twin.learn_from(self)
-        return twin
-
-    def learn_from(self, other: "Redactor") -> None:
-        self.learn(other.secrets)
+        copied = Redactor()
+        copied.learn(self.secrets)
+        return copied
 
     def notice_value(self, path: str, value: str) -> None:
         """Remember the secrets in a variable's printed value."""
@@ -111,7 +108,7 @@ class Redactor:
         return _replace(text, inside)
 
     def _find(self, text: str, is_code: bool) -> tuple[Span, ...]:
-        return (self._find_again if len(text) <= _LONGEST_CACHED else _find)(text, is_code)
+        return (self._find_cached if len(text) <= _LONGEST_CACHED else _find)(text, is_code)
 
     def _value_spans(self, path: str, value: str) -> list[Span]:
         spans = list(self._find(value, False))

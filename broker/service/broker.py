@@ -1,4 +1,4 @@
-"""A running broker: its parts, put together and taken apart in order."""
+"""Starts a broker's components, and stops them in reverse order."""
 
 import asyncio
 import os
@@ -13,6 +13,7 @@ import structlog
 
 from broker import languages
 from broker.audit.log import AuditLog
+from broker.audit.trail import Trail
 from broker.breakpoints.saved import SavedBreakpoints
 from broker.cluster.leases import Leases
 from broker.cluster.reconciler import Reconciler
@@ -26,6 +27,7 @@ from broker.provisioning.pool import Pool
 from broker.provisioning.prepared import Recipe
 from broker.recording.archive import Archive
 from broker.recording.library import Library
+from broker.redaction.redactor import Redactor
 from broker.sandboxes.in_use import Sandboxes
 from broker.service.audit_upkeep import audit_upkeep
 from broker.service.backends import open_backend
@@ -48,18 +50,18 @@ class Activity:
     """Tracks how long it has been since the last request."""
 
     def __init__(self) -> None:
-        self._under_way = 0
+        self._open_requests = 0
         self._last = time.monotonic()
 
     @property
     def idle_seconds(self) -> float:
-        return 0 if self._under_way else time.monotonic() - self._last
+        return 0 if self._open_requests else time.monotonic() - self._last
 
     def __enter__(self) -> None:
-        self._under_way += 1
+        self._open_requests += 1
 
     def __exit__(self, *_: object) -> None:
-        self._under_way -= 1
+        self._open_requests -= 1
         self._last = time.monotonic()
 
 
@@ -74,7 +76,7 @@ class Broker:
     saved_breakpoints: SavedBreakpoints
     # Owns the calls in progress, so that a client that disconnects cancels only its own wait.
     calls: Tasks
-    # Set when it begins to shut down.
+    # Set when the broker begins to shut down.
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     activity: Activity = field(default_factory=Activity)
     metrics: Metrics = field(default_factory=Metrics)
@@ -82,6 +84,10 @@ class Broker:
     @cached_property
     def limits(self) -> Limits:
         return Limits(self.settings)
+
+    def trail(self) -> Trail:
+        """For auditing a request that belongs to no session."""
+        return Trail(self.facilities.audit, None, Redactor())
 
 
 @asynccontextmanager
@@ -108,10 +114,8 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         admission = Admission(settings.max_concurrent_starts or os.cpu_count() or 1)
         pool = Pool(sandboxes, dependencies, admission, audit, settings)
         recordings = Library(Archive(installation.database, blobs, settings), audit)
-        sealer, replica = (
-            installation.keys.sealer("sessions"),
-            f"{socket.gethostname()[:56]}-{sandboxes.mark}",
-        )
+        sealer = installation.keys.sealer("sessions")
+        replica = f"{socket.gethostname()[:56]}-{sandboxes.mark}"
         facilities = Facilities(
             settings,
             audit,
@@ -129,18 +133,18 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         repositories = Repositories(jobs, images, uploads, installation.git_credentials, blobs)
         catalog = Catalog(folders, uploads, repositories)
         records = SessionRecords(installation.database, replica)
-        sessions, calls, chores = Sessions(facilities, records), Tasks(), Tasks()
+        sessions, calls, background = Sessions(facilities, records), Tasks(), Tasks()
         leases = Leases(facilities, installation.database, records, sessions, catalog)
         parts.push_async_callback(leases.resign)
         # Sessions close twice: first to end the calls' waits, then to end any that those calls started.
-        for step in (sessions.close, calls.drain, sessions.close, chores.cancel):
+        for step in (sessions.close, calls.drain, sessions.close, background.cancel):
             parts.push_async_callback(step)
         await leases.begin()
-        chores.spawn(leases.run())
-        chores.spawn(Reconciler(facilities, sessions, leases, uploads).run())
-        chores.spawn(pool.run())
+        background.spawn(leases.run())
+        background.spawn(Reconciler(facilities, sessions, leases, uploads, blobs).run())
+        background.spawn(pool.run())
         for language in prebuilt:
-            chores.spawn(_prebuild(facilities, language))
+            background.spawn(_prebuild(facilities, language))
         saved = SavedBreakpoints(installation.database, installation.keys)
         yield Broker(settings, installation, facilities, catalog, sessions, leases, saved, calls)
 

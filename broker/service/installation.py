@@ -10,8 +10,8 @@ from broker.audit.chain import Chain, Entry
 from broker.auth.credentials import GitCredentials
 from broker.auth.identity import Role
 from broker.auth.keys import Keys, read_secret
+from broker.auth.restrictions import Restrictions
 from broker.auth.sign_ins import SignIns
-from broker.auth.terms import Terms
 from broker.auth.tokens import Tokens, new_token
 from broker.errors import InvalidRequest, NotFound, WrongState
 from broker.settings import Settings
@@ -75,12 +75,12 @@ class Installation:
         role: Role,
         token: str | None = None,
         *,
-        terms: Terms | None = None,
+        restrictions: Restrictions | None = None,
         by: str | None = None,
     ) -> str:
         token = token or new_token()
-        self.tokens.add(token, name, role, terms)
-        detail = {"name": name, "role": role.value, **(terms.described() if terms else {})}
+        self.tokens.add(token, name, role, restrictions)
+        detail = {"name": name, "role": role.value, **(restrictions.described() if restrictions else {})}
         self.chain.append([Entry(by, None, "token_create", "ok", detail=detail)])
         return token
 
@@ -106,8 +106,7 @@ def has_been_used(settings: Settings) -> bool:
 
 def _keys_of(database: Database, given: Keys | None, folder: DataFolder, settings: Settings) -> Keys:
     """Returns the key that the database was made with, since any other would break the audit chain."""
-    with database.reading() as connection:
-        mark = connection.scalar(select(key_mark.c.mark))
+    mark = database.value(select(key_mark.c.mark))
     had_own_key = given is None and folder.key_file.exists()
     keys = Keys.load(folder) if had_own_key else given
     if keys and keys.mark == mark:
@@ -131,8 +130,7 @@ def _keys_of(database: Database, given: Keys | None, folder: DataFolder, setting
     # A folder's key and its database are made together. If only the key is left, the log was wiped.
     if is_new and not (had_own_key and not settings.database_url):
         chain.begin()
-    with database.writing() as connection:
-        connection.execute(insert(key_mark), {"mark": keys.mark})
+    database.write(insert(key_mark).values(mark=keys.mark))
     return keys
 
 

@@ -1,6 +1,6 @@
 """Blobs in PostgreSQL, where every replica finds them. They are written and read a chunk at a time.
 
-Deleting a blob only takes its name away. Its chunks are swept later, so that a replica that is in the middle
+Deleting a blob only clears its name. Its chunks are swept later, so that a replica that is in the middle
 of reading it can finish, as it could with a file.
 """
 
@@ -9,7 +9,7 @@ import io
 import secrets
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,7 +19,6 @@ from sqlalchemy import (
     Connection,
     Text,
     any_,
-    bindparam,
     delete,
     func,
     insert,
@@ -41,13 +40,8 @@ _BYTES_A_STATEMENT = 4 * CHUNK_BYTES
 _ROWS_A_STATEMENT = 1000
 _CHUNKS_A_SWEEP = 200
 
-_OPEN = (
-    select(blobs.c.id, blobs.c.size, chunks.c.content)
-    .outerjoin(chunks, (chunks.c.blob == blobs.c.id) & (chunks.c.number == 0))
-    .where(blobs.c.shelf == bindparam("shelf"), blobs.c.name == bindparam("name"))
-)
-_CHUNK = select(chunks.c.content).where(
-    chunks.c.blob == bindparam("blob"), chunks.c.number == bindparam("number")
+_WITH_FIRST_CHUNK = select(blobs.c.id, blobs.c.size, chunks.c.content).outerjoin(
+    chunks, (chunks.c.blob == blobs.c.id) & (chunks.c.number == 0)
 )
 
 
@@ -58,58 +52,53 @@ class SharedBlobs(Blobs):
         self._database = database
         self._grace_seconds = grace_seconds
 
-    def keep_all(self, shelf: str, files: Mapping[str, Path], *, durably: bool = False) -> None:
+    def keep_all(self, bucket: str, files: Mapping[str, Path], *, durably: bool = False) -> None:
         try:
             for names in _groups(files):
-                self._keep(shelf, {name: files[name] for name in names}, durably)
+                self._keep(bucket, {name: files[name] for name in names}, durably)
             for file in files.values():
                 file.unlink()
         except OSError as error:
             raise disk_failure(error) from None
 
-    def open(self, shelf: str, name: str) -> IO[bytes]:
-        with self._database.asking() as connection:
-            found = connection.execute(_OPEN, {"shelf": shelf, "name": name}).first()
-        if found is None:
+    def open(self, bucket: str, name: str) -> IO[bytes]:
+        rows = self._database.rows(_WITH_FIRST_CHUNK.where(blobs.c.shelf == bucket, blobs.c.name == name))
+        if not rows:
             raise _missing()
-        if found.size <= CHUNK_BYTES:
-            return io.BytesIO(found.content or b"")
-        return io.BufferedReader(_Reader(self._database, found.id, found.size, found.content))
+        id, size, first_chunk = rows[0]
+        if size <= CHUNK_BYTES:
+            return io.BytesIO(first_chunk or b"")
+        return io.BufferedReader(_Reader(self._database, id, size, first_chunk))
 
-    def sizes(self, shelf: str, names: Collection[str]) -> dict[str, int]:
-        found: dict[str, int] = {}
-        for group in _groups(names):
-            query = select(blobs.c.name, blobs.c.size).where(blobs.c.shelf == shelf, _is_one_of(group))
-            with self._database.asking() as connection:
-                found.update((name, size) for name, size in connection.execute(query))
-        return found
+    def sizes(self, bucket: str, names: Collection[str]) -> dict[str, int]:
+        query = select(blobs.c.name, blobs.c.size).where(blobs.c.shelf == bucket)
+        batches = (self._database.rows(query.where(_is_one_of(group))) for group in _groups(names))
+        return {name: size for rows in batches for name, size in rows}
 
-    def touch(self, shelf: str, name: str) -> bool:
-        touching = update(blobs).where(blobs.c.shelf == shelf, blobs.c.name == name).values(used=time.time())
+    def touch(self, bucket: str, name: str) -> bool:
+        touching = update(blobs).where(blobs.c.shelf == bucket, blobs.c.name == name).values(used=time.time())
         with self._database.writing_unlocked() as connection:
             _skip_the_flush(connection)
             return bool(connection.execute(touching).rowcount)
 
-    def names(self, shelf: str) -> set[str]:
-        with self._database.asking() as connection:
-            return set(connection.scalars(select(blobs.c.name).where(*_on(shelf))))
+    def names(self, bucket: str) -> set[str]:
+        return set(self._database.column(select(blobs.c.name).where(*_on(bucket))))
 
-    def inventory(self, shelf: str) -> list[BlobInfo]:
-        query = select(blobs.c.name, blobs.c.size, blobs.c.used).where(*_on(shelf))
-        with self._database.asking() as connection:
-            return [BlobInfo(*row) for row in connection.execute(query)]
+    def inventory(self, bucket: str) -> list[BlobInfo]:
+        query = select(blobs.c.name, blobs.c.size, blobs.c.used).where(*_on(bucket))
+        return [BlobInfo(*row) for row in self._database.rows(query)]
 
-    def delete(self, shelf: str, *names: str) -> None:
+    def delete(self, bucket: str, *names: str) -> None:
         for group in _groups(names):
             with self._database.writing_unlocked() as connection:
-                _unname(connection, shelf, _is_one_of(group))
+                _unname(connection, bucket, _is_one_of(group))
 
-    def delete_unused(self, shelf: str, blob: BlobInfo) -> bool:
+    def delete_unused(self, bucket: str, blob: BlobInfo) -> bool:
         with self._database.writing_unlocked() as connection:
-            return bool(_unname(connection, shelf, blobs.c.name == blob.name, blobs.c.used <= blob.used))
+            return bool(_unname(connection, bucket, blobs.c.name == blob.name, blobs.c.used <= blob.used))
 
-    def delete_shelf(self, shelf: str) -> None:
-        self.delete(shelf, *self.names(shelf))
+    def delete_bucket(self, bucket: str) -> None:
+        self.delete(bucket, *self.names(bucket))
 
     def sweep(self) -> None:
         """Sweep in short transactions. Replicas that sweep at once skip each other's rows."""
@@ -129,9 +118,9 @@ class SharedBlobs(Blobs):
                 with self._database.writing_unlocked() as connection:
                     deleted = connection.execute(deleting).rowcount
 
-    def _keep(self, shelf: str, files: Mapping[str, Path], durably: bool) -> None:
+    def _keep(self, bucket: str, files: Mapping[str, Path], durably: bool) -> None:
         rows: list[dict[str, Any]] = [
-            {"id": secrets.token_hex(16), "shelf": shelf, "name": name, "size": file.stat().st_size}
+            {"id": secrets.token_hex(16), "shelf": bucket, "name": name, "size": file.stat().st_size}
             for name, file in files.items()
         ]
         with self._database.writing_unlocked() as connection:
@@ -139,7 +128,7 @@ class SharedBlobs(Blobs):
                 _skip_the_flush(connection)
             for batch in _chunk_batches({row["id"]: files[row["name"]] for row in rows}):
                 connection.execute(insert(chunks), batch)
-            _unname(connection, shelf, _is_one_of(list(files)))
+            _unname(connection, bucket, _is_one_of(list(files)))
             connection.execute(insert(blobs).values(used=time.time()), rows)
 
 
@@ -158,8 +147,9 @@ class _Reader(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         if self._left and not self._chunk:
-            with self._database.asking() as connection:
-                content = connection.scalar(_CHUNK, {"blob": self._blob, "number": self._next})
+            content = self._database.value(
+                select(chunks.c.content).filter_by(blob=self._blob, number=self._next)
+            )
             if content is None:
                 raise _missing()
             self._chunk, self._next = memoryview(content), self._next + 1
@@ -173,19 +163,19 @@ def _missing() -> FileNotFoundError:
     return FileNotFoundError(errno.ENOENT, "it is no longer stored")
 
 
-def _on(shelf: str) -> tuple[ColumnElement[bool], ...]:
-    return blobs.c.shelf == shelf, blobs.c.name.is_not(None)
+def _on(bucket: str) -> tuple[ColumnElement[bool], ...]:
+    return blobs.c.shelf == bucket, blobs.c.name.is_not(None)
 
 
 def _is_one_of(names: list[str]) -> ColumnElement[bool]:
     return blobs.c.name == any_(literal(names, ARRAY(Text)))
 
 
-def _unname(connection: Connection, shelf: str, *which: ColumnElement[bool]) -> int:
-    """The shelf stays locked until the transaction ends, so two writers never take one name."""
-    connection.execute(select(func.pg_advisory_xact_lock(lock_number(f"shelf {shelf}"))))
+def _unname(connection: Connection, bucket: str, *which: ColumnElement[bool]) -> int:
+    """The bucket stays locked until the transaction ends, so two writers never take one name."""
+    connection.execute(select(func.pg_advisory_xact_lock(lock_number(f"shelf {bucket}"))))
     return connection.execute(
-        update(blobs).where(blobs.c.shelf == shelf, *which).values(name=None, used=time.time())
+        update(blobs).where(blobs.c.shelf == bucket, *which).values(name=None, used=time.time())
     ).rowcount
 
 
@@ -204,9 +194,7 @@ def _chunk_batches(files: Mapping[str, Path]) -> Iterator[list[dict[str, Any]]]:
     held = 0
     for blob, path in files.items():
         with path.open("rb") as file:
-            for number in count():
-                if not (content := file.read(CHUNK_BYTES)):
-                    break
+            for number, content in enumerate(iter(partial(file.read, CHUNK_BYTES), b"")):
                 batch.append({"blob": blob, "number": number, "content": content})
                 if (held := held + len(content)) >= _BYTES_A_STATEMENT:
                     yield batch

@@ -13,7 +13,7 @@ from typing import Any
 from broker.cli.setup.target import BrokerAddress
 from broker.clients.catalog import AgentClient
 from broker.clients.choices import Choices, Dialect, Via
-from broker.clients.spelling import NAME, Entry, connect_words, http_entry, stdio_entry
+from broker.clients.entries import NAME, Entry, connect_command, http_entry, stdio_entry
 from broker.user_files import repository_of
 
 _URL_FIELDS = ("url", "httpUrl", "serverUrl")
@@ -54,9 +54,7 @@ class Registration:
         for key, value in kept.items():
             if key in _HEADER_FIELDS:
                 others = {
-                    name: candidate
-                    for name, candidate in _table(value).items()
-                    if name.lower() != "authorization"
+                    name: text for name, text in _table(value).items() if name.lower() != "authorization"
                 }
                 if headers := others | entry.get(key, {}):
                     entry[key] = headers
@@ -75,7 +73,7 @@ class Registration:
 
 def connect_arguments(target: BrokerAddress, dialect: Dialect) -> list[str]:
     return [
-        *connect_words(target.url if target.is_given else None, dialect),
+        *connect_command(target.url if target.is_given else None, dialect),
         *(["--backend", target.backend] if target.backend else []),
     ]
 
@@ -91,7 +89,7 @@ def own_command() -> list[str]:
 
 
 def broker_of(entry: Entry) -> str | None:
-    """The address that an entry points at, less anything in it that may be secret."""
+    """Return the broker URL in an entry, without any password or query."""
     url = _url_of(entry) or _option(entry, "--url")
     if not url:
         return None

@@ -10,8 +10,8 @@ from broker.cli.setup.steps import Plan, Step, explain, shown
 from broker.errors import BrokerError
 
 
-def carry_out(plan: Plan, *, dry_run: bool, ask: bool) -> bool:
-    """Whether every step succeeded."""
+def apply_plan(plan: Plan, *, dry_run: bool, ask: bool) -> bool:
+    """Return whether every step succeeded."""
     for step in plan.steps:
         _show(step, step.summary, step.detail, is_failure=step.has_failed)
     changes = [step for step in plan.steps if step.apply]
