@@ -31,7 +31,8 @@ lint: .venv/dev
 	$(BIN)/mypy --strict
 	cd broker/languages/native/image/adapter && $(CURDIR)/$(BIN)/mypy --config-file $(CURDIR)/pyproject.toml \
 		--cache-dir $(CURDIR)/.mypy_cache --python-version 3.13 -p builder -p debugger
-	$(BIN)/mypy --strict broker/languages/csharp/image/relay.py broker/languages/php/image/adapter/bridge.py
+	$(BIN)/mypy --strict broker/languages/csharp/image/relay.py broker/languages/php/image/adapter/bridge.py \
+		broker/languages/python/image/fetch.py
 	$(BIN)/lint-imports
 
 # The debuggers against independent witnesses, with every core kept busy. The suites run a small part of it.

@@ -1,18 +1,22 @@
 """`debug-broker sync`: makes the broker's copy of a folder the same as the folder."""
 
 import hashlib
+import io
 import marshal
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import IO
 from urllib.parse import quote
 
 from broker.cli.client import Client, Refused
 from broker.errors import InvalidRequest, Unavailable
 from broker.user_files import xdg_home
+from broker.workspaces import history
 from broker.workspaces.listing import scan
 from broker.workspaces.manifest import Entry, Limits, Manifest
 
@@ -39,7 +43,8 @@ def sync(client: Client, folder: Path, name: str | None = None, include: Sequenc
     sent = 0
     for _ in range(_TRIES):
         listing = scan(folder.resolve(), _LOCAL_LIMITS, include)
-        files = cache.hashed(listing.files)
+        made = history.read_history(folder.resolve(), listing.files)
+        files = cache.hashed(listing.files) | history.entries(made)
         rest = {"empty_folders": listing.empty_folders, "left_out": listing.left_out}
         proposal = {"root": root, "take_over": is_named, **cache.difference(files), **rest}
         try:
@@ -47,7 +52,7 @@ def sync(client: Client, folder: Path, name: str | None = None, include: Sequenc
             if answer["missing"]:
                 if cache.revision is None:  # a first sync is long, and its hashing should not be lost
                     cache.save()
-                sent += _upload(client, path, folder, files, set(answer["missing"]))
+                sent += _upload(client, path, partial(_open, folder, made), files, set(answer["missing"]))
                 answer = client.json("POST", f"{path}/manifest", proposal)
         except Refused as refusal:
             if refusal.status != _CONFLICT:
@@ -116,7 +121,13 @@ def _digest(folder: Path, path: str) -> str:
         ) from None
 
 
-def _upload(client: Client, path: str, folder: Path, files: Manifest, missing: set[str]) -> int:
+def _open(folder: Path, made: Mapping[str, bytes], name: str) -> IO[bytes]:
+    return io.BytesIO(made[name]) if name in made else (folder / name).open("rb")
+
+
+def _upload(
+    client: Client, path: str, open_file: Callable[[str], IO[bytes]], files: Manifest, missing: set[str]
+) -> int:
     wanted = list({entry.version: name for name, entry in files.items() if entry.version in missing}.values())
     total = sum(files[name].size for name in wanted)
     batch: list[str] = []
@@ -125,7 +136,7 @@ def _upload(client: Client, path: str, folder: Path, files: Manifest, missing: s
         batch.append(name)
         size += files[name].size
         if size >= _BATCH_BYTES or len(batch) == _BATCH_FILES or number == len(wanted):
-            client.send("POST", f"{path}/files", _contents(folder, files, batch))
+            client.send("POST", f"{path}/files", _contents(open_file, files, batch))
             batch, done, size = [], done + size, 0
             if number < len(wanted):
                 print(
@@ -135,13 +146,13 @@ def _upload(client: Client, path: str, folder: Path, files: Manifest, missing: s
     return len(wanted)
 
 
-def _contents(folder: Path, files: Manifest, names: list[str]) -> Iterator[bytes]:
+def _contents(open_file: Callable[[str], IO[bytes]], files: Manifest, names: list[str]) -> Iterator[bytes]:
     pending = bytearray()
     for name in names:
         left = files[name].size
         pending += f"{files[name].version} {left}\n".encode()
         try:
-            with (folder / name).open("rb") as file:
+            with open_file(name) as file:
                 while left and (chunk := file.read(min(left, _CHUNK_BYTES))):
                     pending += chunk
                     left -= len(chunk)

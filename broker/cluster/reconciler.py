@@ -76,6 +76,6 @@ class Reconciler:
             detail = {"workspace": upload.name, "owner": upload.owner, "why": "it expired"}
             self._facilities.audit.record(Entry(None, None, "delete_workspace", "ok", detail=detail))
         await self._facilities.recordings.expire()
-        if evicted := await asyncio.to_thread(self._facilities.dependencies.evict):
+        if evicted := await asyncio.to_thread(self._facilities.archives.evict):
             log.info("evicted cached dependencies", archives=len(evicted))
         await asyncio.to_thread(self._blobs.sweep)

@@ -46,6 +46,8 @@ async def recover(
     redactor.learn(saved.secrets)
     plan = _plan(run.launch, saved.plan, await _snapshot(run.launch, requester))
     ready = await provisioner.adopt(plan, saved.tunnels, stored.streams, requester)
+    if lost := [name for name in saved.tunnels.services if name not in provisioner.services.names]:
+        run.note(f"{', '.join(lost)} ended with the last broker; restart_debugging starts the services again")
     sources = Sources(ready.sandbox, plan.snapshot, plan.language, redactor)
     await breakpoints.continue_run(saved.breakpoints, sources)
     connector = run.connect(plan, ready, sources)
@@ -131,4 +133,4 @@ def _plan(launch: Launch, saved: PlanSnapshot, snapshot: Snapshot) -> Plan:
         launch, kind=saved.kind, words=saved.words, args=saved.args, stop_on_entry=saved.stop_on_entry
     )
     project = Project(saved.entry, saved.folder, snapshot.files, snapshot.read)
-    return Plan(launch, snapshot, languages.named(saved.language), project, saved.cwd)
+    return Plan(launch, snapshot, languages.named(saved.language).suited_to(project), project, saved.cwd)

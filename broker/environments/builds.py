@@ -1,6 +1,7 @@
 """Builds, pulls and pushes images with the Docker engine, and reports progress."""
 
 import asyncio
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
@@ -14,6 +15,7 @@ from broker.sandboxes.docker.engine import Engine, EngineRefusal
 
 log = structlog.get_logger()
 
+CHECK_REGISTRIES = "\nCheck that the engine can reach package registries."
 _LINES_OF_FAILURE = 15
 
 # Makes the tar file to build from.
@@ -27,19 +29,23 @@ class Builds:
         self._closed = False
 
     async def build(
-        self, tag: str, context: Context, arguments: Mapping[str, str], title: str, progress: Progress
+        self,
+        tag: str,
+        context: Context,
+        arguments: Mapping[str, str],
+        title: str,
+        progress: Progress,
+        **limits: object,
     ) -> None:
         async def build(tell: Progress) -> None:
             def events(api: Any) -> Any:
                 source = {"fileobj": packed, "custom_context": True, "buildargs": dict(arguments)}
-                return api.build(tag=tag, forcerm=True, decode=True, timeout=None, **source)
+                return api.build(tag=tag, forcerm=True, decode=True, timeout=None, **source, **limits)
 
             async with context(tell) as packed:
                 failure = await self._follow(events, f"{title}, which happens once", tell)
             if failure:
-                raise Unavailable(
-                    f"{title} failed: {failure}\nCheck that the engine can reach package registries."
-                )
+                raise Unavailable(f"{title} failed: {failure}{CHECK_REGISTRIES}")
             log.info("built an image", image=tag)
 
         await self._work.join(tag, build, progress)
@@ -87,7 +93,7 @@ class Builds:
             for event in events(api):
                 if "error" in event or self._closed:
                     return "\n  ".join([str(event.get("error", "the broker is stopping"))[-200:], *recent])
-                text = event.get("stream", "").strip()
+                text = re.sub(r"\x1b\[\d+m", "", event.get("stream", "")).strip()
                 recent.extend(line[:200] for line in text.splitlines())
                 if text.startswith("Step "):
                     loop.call_soon_threadsafe(announce, text.partition(" : ")[0].lower())

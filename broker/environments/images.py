@@ -5,19 +5,19 @@ import re
 import shlex
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import IO, Any, Protocol
 
-from broker.environments.builds import Builds
+from broker.environments.builds import CHECK_REGISTRIES, Builds
 from broker.environments.contexts import broker_files, digest, files_digest, pack, toolchain_files
 from broker.environments.releases import Releases
 from broker.environments.shared_work import Progress
 from broker.environments.toolchains import ADAPTER_FOLDER, TOOLS_TOOLCHAIN, Archive, Toolchain
 from broker.errors import InvalidRequest, Unavailable
 from broker.sandboxes.backend import Image
-from broker.sandboxes.docker.container import TOOLS_LABEL
+from broker.sandboxes.docker.container import SANDBOX_LABEL, TOOLS_LABEL
 from broker.sandboxes.docker.engine import Engine, EngineRefusal
 from broker.sandboxes.layout import TOOLS
 from broker.settings import Settings
@@ -33,6 +33,16 @@ RUN if command -v apt-get; then apt-get update && apt-get install -y --no-instal
 """
 
 
+@dataclass(frozen=True)
+class Defaults:
+    """How an image runs by itself. The entry point is None if that cannot be known."""
+
+    entrypoint: tuple[str, ...] | None = None
+    command: tuple[str, ...] = ()
+    user: str | None = None
+    folder: str | None = None
+
+
 class Images(Protocol):
     async def is_ready(self, toolchain: Toolchain) -> bool: ...
 
@@ -41,6 +51,8 @@ class Images(Protocol):
     async def own(self, name: str, user: str | None, toolchain: Toolchain, progress: Progress) -> Image: ...
 
     async def with_packages(self, image: Image, packages: Sequence[str], progress: Progress) -> Image: ...
+
+    async def service(self, name: str, progress: Progress) -> tuple[Image, Defaults]: ...
 
 
 class HostToolchains:
@@ -61,6 +73,9 @@ class HostToolchains:
 
     async def with_packages(self, image: Image, packages: Sequence[str], progress: Progress) -> Image:
         return image
+
+    async def service(self, name: str, progress: Progress) -> tuple[Image, Defaults]:
+        return await self.own(name, None, TOOLS_TOOLCHAIN, progress), Defaults()
 
 
 class DockerImages:
@@ -86,9 +101,7 @@ class DockerImages:
         return Image(tag, tag, (await self._volume(TOOLS_TOOLCHAIN, TOOLS, progress),))
 
     async def own(self, name: str, user: str | None, toolchain: Toolchain, progress: Progress) -> Image:
-        check_image_name(name)
-        if await self._identity(name) is None:
-            await self._builds.pull(name, progress)
+        await self.pull(name, progress)
         volumes = [await self._volume(TOOLS_TOOLCHAIN, TOOLS, progress)]
         if toolchain != TOOLS_TOOLCHAIN:
             volumes.append(await self._volume(toolchain, ADAPTER_FOLDER, progress))
@@ -100,6 +113,56 @@ class DockerImages:
         tag = f"debug-broker-packages:{digest(image.identity.encode() + dockerfile)}"
         await self._build(tag, {"Dockerfile": dockerfile}, (), "installing system packages", progress)
         return replace(image, name=tag, identity=tag)
+
+    async def service(self, name: str, progress: Progress) -> tuple[Image, Defaults]:
+        image = await self.own(name, None, TOOLS_TOOLCHAIN, progress)
+        config = (await self._engine.call(lambda api: api.inspect_image(name)))["Config"]
+        entrypoint, command = (tuple(config.get(key) or ()) for key in ("Entrypoint", "Cmd"))
+        return replace(image, is_service=True), Defaults(
+            entrypoint, command, config.get("User"), config.get("WorkingDir")
+        )
+
+    async def has(self, name: str) -> bool:
+        return await self._identity(name) is not None
+
+    async def pull(self, name: str, progress: Progress) -> None:
+        check_image_name(name)
+        if not await self.has(name):
+            await self._builds.pull(name, progress)
+
+    async def build_confined(
+        self,
+        tag: str,
+        pack_into: Callable[[IO[bytes]], None],
+        arguments: Mapping[str, str],
+        beside: str,
+        title: str,
+        progress: Progress,
+    ) -> None:
+        """Its steps have the network of the sandbox `beside`, and a sandbox's memory."""
+
+        @asynccontextmanager
+        async def context(_: Progress) -> AsyncIterator[IO[bytes]]:
+            with self._scratch_file() as packed:
+                await asyncio.to_thread(pack_into, packed)
+                yield packed
+
+        (container,) = await self._engine.call(
+            lambda api: api.containers(filters={"label": f"{SANDBOX_LABEL}={beside}"})
+        )
+        memory = self._settings.sandbox_memory_bytes
+        limits = {
+            "network_mode": f"container:{container['Id']}",
+            "container_limits": {"memory": memory, "memswap": memory},
+        }
+        try:
+            await self._builds.build(tag, context, arguments, title, progress, **limits)
+        except (Unavailable, EngineRefusal) as error:
+            first, *output = str(error).removesuffix(CHECK_REGISTRIES).split("\n")
+            said = [line.strip() for line in output if not re.match(r"\s*(--->|Removing|Step \d|$)", line)]
+            raise InvalidRequest(
+                f"{title} failed: {' '.join(said[-1:])} ({first.partition(' failed: ')[2]})"
+            ) from None
 
     async def broker(self, progress: Progress) -> str:
         """Builds the broker's own image, and returns its name."""

@@ -24,11 +24,16 @@ from broker.settings import Settings
 _AT_ONCE = 4
 # This is below `_AT_ONCE`, so that one user cannot keep the others waiting.
 _AT_ONCE_FOR_A_USER = 2
-_TAIL_BYTES = 1800
+_KEPT_BYTES, _TAIL_BYTES = 128 * 1024, 1800
+_FIRST_ERROR = re.compile(r"(?m)^\s*(\N{MULTIPLICATION SIGN}|error:|\[ERROR\]|npm error(?! code)) .+")
 
 
 class JobFailed(BrokerError):
     code = "job_failed"
+
+
+class BuildFailed(JobFailed):
+    pass
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class Requester:
 
 @dataclass(frozen=True)
 class NetworkJob:
+    name: str
     sandbox: Sandbox
     tunnel: Tunnel
     requester: Requester
@@ -49,19 +55,21 @@ class NetworkJob:
     env: Mapping[str, str]
 
     async def run(self, script: str, cwd: str, env: Mapping[str, str]) -> None:
-        """Run a shell command. A failure shows the tool's own last lines."""
-        tail = bytearray()
+        """Runs a shell command. A failure shows the tool's first error and its last lines."""
+        said = bytearray()
 
         def on_output(data: bytes) -> None:
-            tail.extend(data)
-            del tail[:-_TAIL_BYTES]
-            self.requester.progress(f"{self.title} ({(_lines(tail) or ['working'])[-1].strip()[:100]})")
+            said.extend(data)
+            del said[:-_KEPT_BYTES]
+            self.requester.progress(f"{self.title} ({(_last_lines(said) or ['working'])[-1].strip()[:100]})")
 
         ended = await run_to_end(
             self.sandbox.link, ["/bin/sh", "-ec", script], cwd, {**self.env, **env}, on_output
         )
         if ended.code != 0:
-            lines = [*_lines(tail), *(f"(the broker: {problem})" for problem in self.tunnel.problems)]
+            first = _FIRST_ERROR.search(said[:-_TAIL_BYTES].decode(errors="replace"))
+            lines = [*([first[0][:300], "…"] if first else []), *_last_lines(said)]
+            lines += [f"(the broker: {problem})" for problem in self.tunnel.problems]
             raise JobFailed(f"{self.title} ended {ended}:" + "".join(f"\n  {line}" for line in lines))
 
     async def pack(self, folders: Sequence[str], archive: Path, most_bytes: int, setting: str) -> None:
@@ -104,7 +112,7 @@ class NetworkJobs:
                         "no_proxy": "",
                         "XDG_CACHE_HOME": f"{sandbox.scratch}/cache",
                     }
-                    yield NetworkJob(sandbox, tunnel, requester, title, env)
+                    yield NetworkJob(name, sandbox, tunnel, requester, title, env)
             except TimeoutError:
                 limit = self._settings.install_seconds
                 raise LimitExceeded(f"{title} took over {limit:g} s (BROKER_INSTALL_SECONDS).") from None
@@ -114,6 +122,7 @@ class NetworkJobs:
                 self._sandboxes.discard_soon(name)
 
 
-def _lines(tail: bytearray) -> list[str]:
-    lines = re.split(r"[\r\n]+", tail.decode(errors="replace").strip())
-    return [line for line in lines[len(tail) == _TAIL_BYTES and len(lines) > 1 :] if line.strip()]
+def _last_lines(said: bytearray) -> list[str]:
+    lines = re.split(r"[\r\n]+", said[-_TAIL_BYTES:].decode(errors="replace").strip())
+    is_cut = len(said) > _TAIL_BYTES and len(lines) > 1
+    return [line for line in lines[is_cut:] if line.strip()]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from broker.environments.contexts import source_digest
-from broker.environments.images import check_image_name
+from broker.environments.images import Defaults, check_image_name
 from broker.environments.shared_work import Progress
 from broker.environments.toolchains import ADAPTER_FOLDER, TOOLS_TOOLCHAIN, Toolchain
 from broker.errors import InvalidRequest
@@ -46,6 +46,11 @@ class RegistryImages:
             "A broker on Kubernetes builds no images, so it cannot install `system_packages`. "
             "Push an image that has them, and name it as `image`."
         )
+
+    async def service(self, name: str, progress: Progress) -> tuple[Image, Defaults]:
+        check_image_name(name)
+        volumes = tuple((self._name(TOOLS_TOOLCHAIN), folder) for folder in _SUPERVISOR_FOLDERS)
+        return Image(name, name, volumes, is_foreign=True, is_service=True), Defaults()
 
     def _tools(self, toolchain: Toolchain) -> tuple[tuple[str, str], ...]:
         folders = (TOOLS,) if toolchain == TOOLS_TOOLCHAIN else _SUPERVISOR_FOLDERS

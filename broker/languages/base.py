@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -12,12 +12,14 @@ from broker.adapters.driver import Driver
 from broker.adapters.model import Host, Setup
 from broker.environments.dependencies import Install
 from broker.environments.toolchains import Toolchain
+from broker.environments.tools import Tool
 from broker.outbound.debug_server import DetachMessage
 from broker.syntax.grammars import grammar_for
 
 EntryKind = Literal["program", "module", "test", "command"]
-_TEST_WORDS = frozenset(
-    {"test", "--test", "pytest", "unittest", "jest", "vitest", "mocha", "rspec", "phpunit", "ctest"}
+_TEST_WORD = re.compile(
+    r"--test|([\w-]*[-_]|run|py|unit|c|vi)?tests?([-_:][\w:-]*)?(\.sh)?|run_?tests\.py"
+    r"|check|tox|nox|jest|mocha|ava|tap|rspec|phpunit"
 )
 # Groups of file extensions whose functions can call each other.
 _INTEROP_EXTENSIONS = (
@@ -38,8 +40,8 @@ class EntryPoint:
 
     @property
     def runs_tests(self) -> bool:
-        words = {self.name, *map(posixpath.basename, self.command)}
-        return self.kind == "test" or not _TEST_WORDS.isdisjoint(words)
+        words = [self.name or "", *map(posixpath.basename, self.command)]
+        return self.kind == "test" or any(map(_TEST_WORD.fullmatch, words))
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,12 @@ class Project:
     has_own_build: bool = False
     # The operator's package index for this language.
     mirror: str | None = None
+
+    @property
+    def runs_script(self) -> bool:
+        """Whether the command's first word is a script of the workspace."""
+        first, path = posixpath.basename("".join(self.entry.command[:1])), self.entry.path or ""
+        return bool(first) and posixpath.basename(path) == first and self.text(path).startswith("#!")
 
     def path(self, name: str) -> str:
         return posixpath.normpath(f"{self.folder}/{name}")
@@ -88,6 +96,8 @@ class LaunchContext:
     debug_socket: str = ""
     # What the build wrote to the file that $BUILD_RESULT names.
     built: str = ""
+    # The version of each tool that was fetched for the project, by its package.
+    versions: Mapping[str, str] = field(default_factory=dict)
 
     def absolute(self, path: str) -> str:
         """A workspace-relative path, as it is in the sandbox."""
@@ -109,6 +119,8 @@ class Command:
     env: Mapping[str, str] = field(default_factory=dict)
     # These are set last, and can extend earlier values: "${RUBYOPT:-} -r…".
     last_env: Mapping[str, str] = field(default_factory=dict)
+    # A folder in the sandbox, if the test's runner or build has one in place of the run's.
+    cwd: str | None = None
 
 
 @dataclass(frozen=True)
@@ -128,6 +140,8 @@ class RunCommands:
     awaits_terminal: bool = False
     # For an adapter that `listens` on the sandbox's loopback, in place of the run's Unix socket.
     port: int | None = None
+    # The command as its user would type it, if the program's words are not that.
+    shown: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -195,12 +209,22 @@ class Language:
     configuration_types: tuple[str, ...]
     # Patterns for the first word of a `command`, and for the interpreter on a `#!` line.
     commands: tuple[str, ...]
+    # What an image must have on its PATH to be of use.
+    executable: str
     toolchain: Toolchain
     adapter: Adapter
     install: Callable[[Project], Install | None]
     plan: Callable[[LaunchContext], RunCommands]
+    # What the project needs that the image lacks, given how the attempts so far have failed.
+    tools: Callable[[Project, Sequence[str]], tuple[Tool, ...]] = lambda *_: ()
+    # How a project's scripts call its test runners.
+    test_runners: tuple[str, ...] = ()
+    # Another adapter, if the usual one does not suit this entry point.
+    adapter_for: Callable[[Project], Adapter | None] = lambda _: None
     # This build runs after the project's own `build` commands, if there are any.
     build: Callable[[LaunchContext], Build | None] = lambda _: None
+    # A shell command that gives the empty database of a compose service the project's tables.
+    migrate: Callable[[Project], str | None] = lambda _: None
     # Chooses the standby for a project, or for None when the project is not known yet.
     standby: Callable[[Project | None], Standby | None] = lambda _: None
     # Scores how likely a file's text is to be a program in this language, where 0 means not at all.
@@ -219,6 +243,10 @@ class Language:
     find_function: Callable[[str, Iterable[tuple[str, list[str]]]], list[tuple[str, int]]] | None = None
     # The line for a breakpoint that stops a program on entry. None leaves that to the debugger.
     find_entry: Callable[[str, list[str]], int | None] | None = None
+
+    def suited_to(self, project: Project) -> "Language":
+        adapter = self.adapter_for(project)
+        return replace(self, adapter=adapter) if adapter else self
 
     @property
     def source_extensions(self) -> tuple[str, ...]:

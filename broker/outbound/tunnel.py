@@ -39,7 +39,7 @@ class Tunnel:
 
     async def open_proxy(self, port: int = 0) -> dict[str, str]:
         """Opens the web proxy, and returns the environment variables that point tools at it."""
-        url = f"http://127.0.0.1:{await self._listen(port, self._serve_proxy)}"
+        url = f"http://127.0.0.1:{await self.listen(port, self._serve_proxy)}"
         return dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), url)
 
     async def open_service(self, host: str, port: int, inside_port: int | None = None) -> int:
@@ -49,14 +49,18 @@ class Tunnel:
         )
 
     async def open_to(self, name: str, dial: Callable[[], Awaitable[_Remote]], inside_port: int = 0) -> int:
-        return await self._listen(inside_port, lambda inside: self._relay(inside, name, dial))
+        return await self.listen(inside_port, lambda inside: self._relay(inside, name, dial))
 
     async def close(self) -> None:
         for listener in self.listeners:
             self._link.close_stream(listener)
         await self._tasks.cancel()
 
-    async def _listen(self, port: int, serve: Callable[[Duplex], Awaitable[None]]) -> int:
+    async def listen(
+        self, port: int, serve: Callable[[Duplex], Awaitable[None]], host: str = "127.0.0.1"
+    ) -> int:
+        """Serves each connection to a port in the sandbox. Returns that port, or another if it is taken."""
+
         async def handle_connection(inside: Duplex) -> None:
             try:
                 with suppress(OSError, BrokerError):
@@ -76,7 +80,7 @@ class Tunnel:
 
         self.listeners.append(listener := self._link.new_stream())
         self._link.receive(listener, lambda _: None, on_connection)
-        return int((await self._link.request("listen", stream=listener, port=port)).header["port"])
+        return int((await self._link.request("listen", stream=listener, host=host, port=port)).header["port"])
 
     async def _serve_proxy(self, inside: Duplex) -> None:
         received = b""

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -85,6 +86,18 @@ class Program:
     def is_warm(self) -> bool:
         """Whether the run's first process is a standby, started in advance."""
         return self._standby is not None
+
+    @property
+    def description(self) -> str | None:
+        """What ran and where, with paths from the workspace's root."""
+        if self._start.program is None:
+            return None
+        words = shlex.join(self._start.shown or self._start.program.argv).replace(f"{self.workspace}/", "")
+        folder = self._start.program.cwd or self._ready.context.absolute(self._ready.context.cwd)
+        where = (
+            "the workspace's root" if folder == self.workspace else folder.removeprefix(f"{self.workspace}/")
+        )
+        return f"ran `{words[:200]}` in {where}"
 
     async def prepare(self) -> None:
         # Only the supervisor can expand ${NAME} in arguments, so such a program cannot use a standby.
@@ -242,6 +255,6 @@ class Program:
         self, process: Process, command: Command, env: Mapping[str, str], errors_to: str | None = None
     ) -> None:
         context, variables = self._ready.context, self._ready.variables
-        cwd, values = context.absolute(context.cwd), {**command.env, **variables.values}
+        cwd, values = command.cwd or context.absolute(context.cwd), {**command.env, **variables.values}
         templates = (*variables.templates, *env.items(), *command.last_env.items())
         await process.spawn(command.argv, cwd, values, templates, self._word_templates(), errors_to)

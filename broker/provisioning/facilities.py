@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 from broker.audit.log import AuditLog
 from broker.auth.keys import Sealer
+from broker.environments.archives import Archives
 from broker.environments.dependencies import Dependencies
 from broker.environments.images import Images
 from broker.environments.jobs import NetworkJobs
+from broker.environments.tools import Tools
 from broker.provisioning.admission import Admission
 from broker.provisioning.pool import Pool
+from broker.provisioning.tool_choices import ToolChoices
 from broker.recording.library import Library
 from broker.sandboxes.in_use import Sandboxes
 from broker.settings import Settings
@@ -21,6 +24,9 @@ class Facilities:
     sandboxes: Sandboxes
     images: Images
     jobs: NetworkJobs
+    archives: Archives
+    tools: Tools
+    choices: ToolChoices
     dependencies: Dependencies
     admission: Admission
     pool: Pool

@@ -9,10 +9,13 @@ from typing import Any
 from broker import languages
 from broker.environments.dependencies import Install
 from broker.environments.inputs import Interest
+from broker.environments.tools import Tool
 from broker.errors import InvalidRequest, NotFound
 from broker.languages.base import EntryKind, EntryPoint, Language, Project, Standby
 from broker.languages.detection import configured_language, detect, holds_tests, nearest_project
+from broker.languages.runner_variables import find_test_variables
 from broker.provisioning.attachment import Attachment
+from broker.provisioning.compose import Service, read_services
 from broker.serialising import Unsaved
 from broker.settings import Settings
 from broker.workspaces.config import Devcontainer, ProjectConfig, read_config, read_devcontainer
@@ -90,6 +93,14 @@ class Plan:
     install: Install | None = None
     standby: Standby | None = None
     notes: tuple[str, ...] = ()
+    # The first choice. A failure may lead to others.
+    tools: tuple[Tool, ...] = ()
+    services: tuple[Service, ...] = ()
+
+    @property
+    def has_devcontainers_image(self) -> bool:
+        """The caller did not ask for that image, so the run can do without it."""
+        return self.project.has_own_image and not (self.launch.image or self.config.image)
 
 
 def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings, *, may_have_image: bool = True) -> Plan:
@@ -107,23 +118,28 @@ def make_plan(launch: Launch, snapshot: Snapshot, settings: Settings, *, may_hav
         folder=folder,
         files=snapshot.files,
         read=snapshot.read,
-        has_own_image=may_have_image and bool(launch.image or config.image or devcontainer.image),
+        has_own_image=may_have_image
+        and bool(launch.image or config.image or devcontainer.image or devcontainer.build),
         install_steps=None if config.install is None else tuple(config.install),
         has_own_build=bool(config.build),
         mirror=settings.mirrors.get(language.mirror_key or language.name),
     )
+    language = language.suited_to(project)
     # A command's own words are relative to where the caller would have typed them.
     cwd = cwd or ("." if entry.kind == "command" else folder)
     install, standby = language.install(project), language.standby(project)
     if install and project.install_steps:  # custom install commands may produce any file
         install = replace(install, interest=Interest(names=lambda _: True), builds_project=True)
-    layers: tuple[Mapping[str, str | None], ...] = (devcontainer.env, config.env, configured_env)
+    for_tests, script = find_test_variables(project, language.test_runners)
+    if for_tests:
+        notes.append(f"as {script} does, this sets {', '.join(for_tests)}")
+    layers: tuple[Mapping[str, str | None], ...] = (for_tests, devcontainer.env, config.env, configured_env)
     templates = tuple(item for layer in layers for item in layer.items() if item[0] not in launch.env)
     templates += tuple((name, None) for name, value in launch.env.items() if value is None)
     notes += [*guesses, *devcontainer.notes, *snapshot.notes]
-    return Plan(
-        launch, snapshot, language, project, cwd, config, devcontainer, templates, install, standby, (*notes,)
-    )
+    services = read_services(project, config.services, settings.services.keys(), notes)
+    plan = Plan(launch, snapshot, language, project, cwd, config, devcontainer, templates, install, standby)
+    return replace(plan, notes=tuple(notes), tools=language.tools(project, ()), services=services)
 
 
 def _apply_configuration(

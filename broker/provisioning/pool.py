@@ -13,7 +13,7 @@ import structlog
 
 from broker.audit.chain import Entry
 from broker.audit.log import AuditLog
-from broker.environments.dependencies import Dependencies
+from broker.environments.archives import Archives
 from broker.errors import BrokerError
 from broker.languages.base import Standby
 from broker.provisioning.admission import Admission
@@ -64,13 +64,13 @@ class Pool:
     def __init__(
         self,
         sandboxes: Sandboxes,
-        dependencies: Dependencies,
+        archives: Archives,
         admission: Admission,
         audit: AuditLog,
         settings: Settings,
     ) -> None:
         self._sandboxes = sandboxes
-        self._dependencies = dependencies
+        self._archives = archives
         self._admission = admission
         self._audit = audit
         self._settings = settings
@@ -231,7 +231,7 @@ class Pool:
 
     def _new_sandbox(self, recipe: Recipe, name: str | None = None) -> PreparedSandbox:
         return PreparedSandbox(
-            name or self._sandboxes.new_name("box"), recipe, self._sandboxes, self._dependencies
+            name or self._sandboxes.new_name("box"), recipe, self._sandboxes, self._archives
         )
 
     def _remove(self, group: _SpareGroup, prepared: PreparedSandbox) -> None:

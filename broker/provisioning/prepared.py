@@ -6,7 +6,9 @@ import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from broker.environments.dependencies import Dependencies, search_path
+from broker.environments import tools
+from broker.environments.archives import Archives
+from broker.environments.tools import Fetched
 from broker.errors import BrokerError
 from broker.languages.base import BlankSandbox, Standby
 from broker.sandboxes.backend import Image
@@ -31,6 +33,7 @@ class Recipe:
     owner: str | None = None
     # The project files that the install changed, which the workspace's copies must not overwrite.
     changed: frozenset[str] = frozenset()
+    tools: tuple[Fetched, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Waiting:
 
 class PreparedSandbox:
     def __init__(
-        self, name: str, recipe: Recipe, sandboxes: Sandboxes, cache: Dependencies, lease: int | None = None
+        self, name: str, recipe: Recipe, sandboxes: Sandboxes, cache: Archives, lease: int | None = None
     ) -> None:
         """Starts opening at once, so that a session can claim a sandbox that the pool is still making.
 
@@ -92,8 +95,10 @@ class PreparedSandbox:
 
     def variables(self, sandbox: Sandbox) -> dict[str, str]:
         """Returns the environment variables that every run in this sandbox has."""
-        installed = search_path(sandbox, self.recipe.path) if self.recipe.dependencies else {}
-        return {"WORKSPACE": sandbox.workspace, **installed}
+        return {
+            "WORKSPACE": sandbox.workspace,
+            **tools.variables(sandbox, self.recipe.tools, self.recipe.path),
+        }
 
     async def stand_by(self, standby: Standby, variables: Variables | None = None, cwd: str = ".") -> None:
         sandbox = await self.sandbox()
@@ -166,11 +171,15 @@ class PreparedSandbox:
         if waiting:
             await waiting.process.kill()
 
-    async def _open(self, dependencies: Dependencies) -> Sandbox:
+    async def _open(self, cache: Archives) -> Sandbox:
         sandbox = await self._sandboxes.open(self.name, self.recipe.image, self._lose)
+        for fetched in self.recipe.tools:
+            self.on_progress(f"restoring {fetched.tool.title}")
+            await cache.restore(fetched.archive, sandbox)
         if self.recipe.dependencies:
             self.on_progress("restoring the dependencies")
-            await dependencies.restore(self.recipe.dependencies, sandbox)
+            await cache.restore(self.recipe.dependencies, sandbox)
+            await sandbox.link.request("note_installed")
         return sandbox
 
     def _lose(self, reason: str) -> None:

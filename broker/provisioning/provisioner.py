@@ -1,31 +1,34 @@
 """A session's sandbox, and what must be in it before a run: image, dependencies, files, services, build."""
 
 import asyncio
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import partial
 
 from broker.environments.dependencies import InstallSource
-from broker.environments.jobs import JobFailed, Requester
+from broker.environments.jobs import BuildFailed, JobFailed, Requester
+from broker.environments.permissions import is_allowed, require_allowed
+from broker.environments.tools import Fetched, Tool
 from broker.errors import BrokerError, Forbidden, InvalidRequest, LimitExceeded
 from broker.languages.base import Build, LaunchContext
 from broker.link.client import SupervisorError
 from broker.outbound.tunnel import Tunnel
+from broker.provisioning.dockerfiles import build_image
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Plan
 from broker.provisioning.prepared import PreparedSandbox, Recipe, Variables
+from broker.provisioning.services import Services, host_names, service_variables
 from broker.sandboxes.backend import Image
 from broker.sandboxes.sandbox import Sandbox
 from broker.sandboxes.spawned import run_to_end
-from broker.settings import Settings
 from broker.settings.kinds import split_address
 from broker.tasks import within
+from broker.workspaces import history
 from broker.workspaces.launch_json import ROOT
 from broker.workspaces.manifest import Manifest
 from broker.workspaces.names import CONFIG_FILE
+from broker.workspaces.snapshot import Snapshot
 from broker.workspaces.transfer import entries_of, send_changes, undo_run
 
 _LARGEST_BUILD_RESULT = 512 * 1024
@@ -47,6 +50,8 @@ class Ready:
 class OpenTunnels:
     ports: dict[str, int]
     listeners: list[str]
+    # The compose services that were running.
+    services: tuple[str, ...] = ()
 
 
 class Provisioner:
@@ -56,6 +61,7 @@ class Provisioner:
         self._prepared: PreparedSandbox | None = None
         self._sent: Manifest = {}
         self._tunnel: Tunnel | None = None
+        self.services = Services(facilities)
         # What the last build was made from, and its result.
         self._built: tuple[object, str] | None = None
         # The project's own build commands at the last build.
@@ -73,13 +79,16 @@ class Provisioner:
     async def choose_image(self, plan: Plan, requester: Requester, note: Callable[[str], None]) -> Image:
         """Also refuses what the operator does not allow, before any time goes into installing."""
         settings, images = self._facilities.settings, self._facilities.images
-        for name in set(plan.config.services) - settings.services.keys():
+        for name in (
+            set(plan.config.services or ()) - settings.services.keys() - {one.name for one in plan.services}
+        ):
             offered = ", ".join(settings.services) or "none"
             raise Forbidden(
-                f"{CONFIG_FILE} asks for the service {name}. This broker offers {offered} (BROKER_SERVICES)."
+                f"{CONFIG_FILE} asks for the service {name}, which is in no compose file. "
+                f"This broker offers {offered} (BROKER_SERVICES)."
             )
         packages = plan.config.system_packages
-        if packages and not _is_allowed(settings.allow_system_packages, settings):
+        if packages and not is_allowed(settings.allow_system_packages, settings):
             raise Forbidden(
                 "This broker does not install `system_packages` (BROKER_ALLOW_SYSTEM_PACKAGES). "
                 "Name an `image` that has them."
@@ -88,28 +97,49 @@ class Provisioner:
             note("the process backend does not install `system_packages`")
         image = None
         if named := plan.launch.image or plan.config.image:
-            image = await self._own_image(named, None, plan, requester)
-        elif plan.devcontainer.image:
-            # The caller did not ask for the devcontainer's image, so the run can do without it.
+            require_allowed(named, settings)
+            image = await images.own(named, None, plan.language.toolchain, requester.progress)
+        elif plan.has_devcontainers_image:
             try:
-                image = await self._own_image(
-                    plan.devcontainer.image, plan.devcontainer.user, plan, requester
-                )
-            except (Forbidden, InvalidRequest) as error:
+                image = await self._devcontainers_image(plan, requester)
+            except (Forbidden, InvalidRequest, LimitExceeded) as error:
                 note(f"devcontainer.json's image was passed over. {error}")
         image = image or await images.builtin(plan.language.toolchain, requester.progress)
-        return await images.with_packages(image, packages, requester.progress) if packages else image
+        image = await images.with_packages(image, packages, requester.progress) if packages else image
+        return replace(image, hosts=host_names(plan.services))
 
-    async def install(self, plan: Plan, image: Image, requester: Requester) -> Recipe:
+    async def fetch(
+        self, tools: Sequence[Tool], requester: Requester
+    ) -> tuple[tuple[Fetched, ...], list[str]]:
+        """Returns the tools and a note on each. The image's own stands in for one that cannot be had."""
+        fetched, notes = [], []
+        for tool in tools:
+            if self._facilities.settings.backend == "process":
+                notes.append(f"{tool.reason}, but the process backend has only its own {tool.title}")
+                continue
+            try:
+                fetched.append(await self._facilities.tools.ensure(tool, requester))
+                notes.append(f"this runs with {tool.title} {fetched[-1].version}, since {tool.reason}")
+            except JobFailed as error:
+                cause = str(error).rpartition("\n")[2].strip()
+                notes.append(f"{tool.reason}, but this runs without that {tool.title}: {cause}")
+        return tuple(fetched), notes
+
+    async def install(
+        self, plan: Plan, image: Image, tools: tuple[Fetched, ...], requester: Requester
+    ) -> Recipe:
         async def copy_to(installer: Sandbox) -> None:
             await send_changes(installer, snapshot, entries_of(snapshot), {})
+            await _restore_history(installer, snapshot, history.SETTLE)
 
         snapshot, owner = plan.snapshot, requester.caller.name
         if plan.install is None:
-            return Recipe(image, owner=owner if image.is_foreign else None)
+            return Recipe(image, owner=owner if image.is_foreign else None, tools=tools)
         source = InstallSource(repr((snapshot.name, snapshot.root, snapshot.folder)), snapshot, copy_to)
-        installed = await self._facilities.dependencies.ensure(requester, image, plan.install, source)
-        return Recipe(image, installed.archive, plan.install.path, owner, installed.changed)
+        tidying = (f'cd "$WORKSPACE" && {history.REMOVE}',) if history.PACK in snapshot.files else ()
+        install = replace(plan.install, steps=plan.install.steps + tidying, tools=tools)
+        installed = await self._facilities.dependencies.ensure(requester, image, install, source)
+        return Recipe(image, installed.archive, install.path, owner, installed.changed, tools)
 
     async def prepare(self, plan: Plan, recipe: Recipe, requester: Requester) -> Ready:
         pool, wanted = self._facilities.pool, entries_of(plan.snapshot, less=recipe.changed)
@@ -128,6 +158,7 @@ class Provisioner:
             raise
         requester.progress("copying the workspace")
         await send_changes(sandbox, plan.snapshot, wanted, self._sent)
+        await _restore_history(sandbox, plan.snapshot)
         env = {
             **prepared.variables(sandbox),
             **await self._open_tunnels(sandbox, plan, requester),
@@ -135,7 +166,9 @@ class Provisioner:
         }
         for name, value in plan.env_templates:
             requester.trail.redactor.notice_setting(name, value or "")
-        return Ready(prepared, sandbox, Variables(env, plan.env_templates), _launch_context(plan, sandbox))
+        versions = {fetched.tool.package: fetched.version for fetched in recipe.tools}
+        context = replace(_launch_context(plan, sandbox), versions=versions)
+        return Ready(prepared, sandbox, Variables(env, plan.env_templates), context)
 
     async def _can_be_reused(
         self, prepared: PreparedSandbox, plan: Plan, recipe: Recipe, wanted: Manifest
@@ -159,7 +192,7 @@ class Provisioner:
         await self.release()
         facilities = self._facilities
         self._prepared = PreparedSandbox(
-            self.name, _UNKNOWN, facilities.sandboxes, facilities.dependencies, lease
+            self.name, _UNKNOWN, facilities.sandboxes, facilities.archives, lease
         )
         return await self._prepared.sandbox()
 
@@ -175,6 +208,7 @@ class Provisioner:
         tunnel = self._tunnel = Tunnel(
             sandbox.link, self._facilities.jobs.policy, requester.trail, requester.caller
         )
+        await self.services.connect(tunnel)
         self.tunnels = tunnels.ports
         for name, inside in self.tunnels.items():
             if name in settings.services:
@@ -185,7 +219,9 @@ class Provisioner:
 
     @property
     def open_tunnels(self) -> OpenTunnels:
-        return OpenTunnels(self.tunnels, list(self._tunnel.listeners) if self._tunnel else [])
+        return OpenTunnels(
+            self.tunnels, list(self._tunnel.listeners) if self._tunnel else [], tuple(self.services.names)
+        )
 
     async def release(self) -> None:
         """Disconnects from the sandbox, and leaves it running."""
@@ -226,6 +262,28 @@ class Provisioner:
             self._built = inputs, built.decode(errors="replace").strip()
         return replace(ready, context=replace(ready.context, built=self._built[1]))
 
+    async def require_language(self, plan: Plan, ready: Ready) -> None:
+        check = ["/bin/sh", "-c", 'command -v "$0"', plan.language.executable]
+        if (
+            await run_to_end(ready.sandbox.link, check, "/", ready.variables.values, lambda _: None)
+        ).code != 0:
+            raise JobFailed(f"The image has no {plan.language.executable}.")
+
+    async def migrate(
+        self, plan: Plan, ready: Ready, requester: Requester, note: Callable[[str], None]
+    ) -> None:
+        """Gives a new database its tables, unless the project has its own `build` for that."""
+        if not self.services.needs_tables or plan.config.build:
+            return
+        output = bytearray()
+        try:
+            if script := await asyncio.to_thread(plan.language.migrate, plan.project):
+                await self._run_build(Build((script,)), plan, ready, requester, output.extend)
+            self.services.needs_tables = False
+        except BuildFailed:
+            last = output.decode(errors="replace").strip().rpartition("\n")[2][:300]
+            note(f"the database has no tables, since `{script}` failed: {last}")
+
     async def _run_build(
         self, build: Build, plan: Plan, ready: Ready, requester: Requester, on_output: Callable[[bytes], None]
     ) -> None:
@@ -250,7 +308,7 @@ class Provisioner:
             if ended.code != 0:
                 reason = await ready.sandbox.read_file(refusal, _LARGEST_BUILD_RESULT) or b""
                 said = " ".join(reason.decode(errors="replace").split())[:_LONGEST_REFUSAL]
-                raise JobFailed(said or f"the build ended {ended}")
+                raise BuildFailed(said or f"the build ended {ended}")
 
     async def discard(self) -> None:
         if self._tunnel:
@@ -261,38 +319,38 @@ class Provisioner:
         self._prepared = self._tunnel = self._built = self.name = None
         self._sent = {}
 
-    async def _own_image(self, name: str, user: str | None, plan: Plan, requester: Requester) -> Image:
-        settings = self._facilities.settings
-        patterns = settings.allowed_images
-        if not _is_allowed(
-            None if patterns is None else any(fnmatchcase(name, pattern) for pattern in patterns), settings
-        ):
-            allowed = ", ".join(patterns or []) or "none"
-            raise Forbidden(
-                f"This broker does not allow the image {name}. BROKER_ALLOWED_IMAGES has: {allowed}."
-            )
-        is_root = user is not None and user.partition(":")[0] in ("root", "0")
-        return await self._facilities.images.own(
-            name, None if is_root else user, plan.language.toolchain, requester.progress
-        )
+    async def _devcontainers_image(self, plan: Plan, requester: Requester) -> Image:
+        described = plan.devcontainer
+        if described.build:
+            name = await build_image(described.build, plan.snapshot, self._facilities, requester)
+        else:
+            require_allowed(name := described.image or "", self._facilities.settings)
+        user = None if (described.user or "").partition(":")[0] in ("root", "0") else described.user
+        return await self._facilities.images.own(name, user, plan.language.toolchain, requester.progress)
 
     async def _open_tunnels(self, sandbox: Sandbox, plan: Plan, requester: Requester) -> dict[str, str]:
         settings, jobs = self._facilities.settings, self._facilities.jobs
         if self._tunnel:
             await self._tunnel.close()
         tunnel = self._tunnel = Tunnel(sandbox.link, jobs.policy, requester.trail, requester.caller)
-        env: dict[str, str] = {}
-        self.tunnels = {}
-        for name in plan.config.services:
-            prefix = "SERVICE_" + re.sub(r"\W", "_", name).upper()
+        env, self.tunnels = await self.services.connect(tunnel), {}
+        for name in filter(settings.services.__contains__, plan.config.services or ()):
             inside = self.tunnels[name] = await tunnel.open_service(*split_address(settings.services[name]))
-            env |= {f"{prefix}_HOST": "127.0.0.1", f"{prefix}_PORT": str(inside)}
+            env |= service_variables(name, inside)
         if settings.outbound_for_programs:
             env |= await jobs.connect(sandbox, tunnel) | dict.fromkeys(
                 ("NO_PROXY", "no_proxy"), "localhost,127.0.0.1"
             )
             self.tunnels[""] = int(env["HTTP_PROXY"].rpartition(":")[2])
         return env
+
+
+async def _restore_history(sandbox: Sandbox, snapshot: Snapshot, then: str = "") -> None:
+    """If this fails, so does the build's own call of git, which says why."""
+    if history.PACK in snapshot.files:
+        await run_to_end(
+            sandbox.link, ["/bin/sh", "-ec", history.RESTORE + then], sandbox.workspace, {}, lambda _: None
+        )
 
 
 def _launch_context(plan: Plan, sandbox: Sandbox) -> LaunchContext:
@@ -311,7 +369,3 @@ def _launch_context(plan: Plan, sandbox: Sandbox) -> LaunchContext:
         tools=sandbox.tools,
         runtime=tuple(sandbox.supervisor[:-1]),
     )
-
-
-def _is_allowed(operators_choice: bool | None, settings: Settings) -> bool:
-    return settings.is_personal if operators_choice is None else operators_choice

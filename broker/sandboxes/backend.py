@@ -21,6 +21,12 @@ class Image:
     user: str | None = None
     # For a sidecar, the id of the container whose processes the sandbox is to see.
     beside: str | None = None
+    # Names for /etc/hosts, with their addresses.
+    hosts: tuple[tuple[str, str], ...] = ()
+    # A service may write wherever its user can, since its image decides where its data goes.
+    is_service: bool = False
+    # Folders to make empty and writable.
+    writable: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

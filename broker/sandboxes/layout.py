@@ -9,6 +9,7 @@ TOOL_PLACES = {
     "debugpy": f"{TOOLS}/debugpy",
     "debuggee": f"{TOOLS}/broker/languages/python/debuggee",
     "uv": f"{TOOLS}/bin/uv",
+    "managers": f"{TOOLS}/managers",
 }
 FOLDERS = {"workspace": "/workspace", "home": "/home/debug", "scratch": "/tmp"}
 # A new volume belongs to root unless the image has prepared its folder. In a project's own image the

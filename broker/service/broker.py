@@ -17,14 +17,17 @@ from broker.audit.trail import Trail
 from broker.breakpoints.saved import SavedBreakpoints
 from broker.cluster.leases import Leases
 from broker.cluster.reconciler import Reconciler
+from broker.environments.archives import Archives
 from broker.environments.dependencies import Dependencies
 from broker.environments.jobs import NetworkJobs
+from broker.environments.tools import Tools
 from broker.errors import BrokerError
 from broker.languages.base import Language
 from broker.provisioning.admission import Admission
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.pool import Pool
 from broker.provisioning.prepared import Recipe
+from broker.provisioning.tool_choices import ToolChoices
 from broker.recording.archive import Archive
 from broker.recording.library import Library
 from broker.redaction.redactor import Redactor
@@ -109,10 +112,12 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         sandboxes = Sandboxes(backend, installation.keys, settings)
         parts.push_async_callback(sandboxes.close)
         jobs = NetworkJobs(sandboxes, settings)
-        dependencies = Dependencies(jobs, blobs, settings)
+        archives = Archives(blobs, settings)
+        tools, dependencies = Tools(jobs, archives, images, settings), Dependencies(jobs, archives)
+        parts.push_async_callback(tools.close)
         parts.push_async_callback(dependencies.close)
         admission = Admission(settings.max_concurrent_starts or os.cpu_count() or 1)
-        pool = Pool(sandboxes, dependencies, admission, audit, settings)
+        pool = Pool(sandboxes, archives, admission, audit, settings)
         recordings = Library(Archive(installation.database, blobs, settings), audit)
         sealer = installation.keys.sealer("sessions")
         replica = f"{socket.gethostname()[:56]}-{sandboxes.mark}"
@@ -122,6 +127,9 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
             sandboxes,
             images,
             jobs,
+            archives,
+            tools,
+            ToolChoices(),
             dependencies,
             admission,
             pool,

@@ -1,5 +1,6 @@
 """The stop report: all that a caller needs after the program has moved, in one reply."""
 
+import re
 from dataclasses import replace
 
 from broker.adapters.failures import AdapterGone, AdapterRefused, AdapterSlow
@@ -11,6 +12,7 @@ from broker.program.stops import ShownStop
 from broker.recording import rows
 from broker.replies import Frame, Report, ThreadStack, Variable
 from broker.sandboxes.spawned import Probe
+from broker.session.causes import find_cause
 from broker.session.session import Session
 from broker.session.stacks import list_threads, read_stacks
 from broker.settings import Settings
@@ -20,6 +22,10 @@ _LOCALS_READ = 100
 _FRAMES_REMEMBERED = 16
 _OUTPUT_LINES = 20
 _FINAL_OUTPUT_LINES = 60
+_LINES_SEARCHED, _BYTES_SEARCHED = 400, 64 * 1024
+_SAYS_NO_CAUSE = re.compile(
+    r"with code \d+( before it could be debugged|:)?$|refused its arguments|could not (load|collect)"
+)
 _WATCH_SECONDS = 2
 _SETTLE_SECONDS = 2
 
@@ -67,6 +73,11 @@ def _outline(caller: Caller, session: Session, run: Run, settings: Settings, det
     is_owner = caller.name == session.owner.name
     run.output_reported = output.next_cursor if is_owner else run.output_reported
     notes = list(run.notes)
+    if run.status == "failed" or (
+        run.exit and run.exit.code and not any(point.hits for point in session.breakpoints.views())
+    ):
+        detail, more = _why_not_started(run, detail or "")
+        notes += more
     if run.stop and run.stop.thread.target.connection.is_busy:
         notes.append("an earlier expression is still running")
     if run.recorder and not recording:
@@ -88,6 +99,20 @@ def _outline(caller: Caller, session: Session, run: Run, settings: Settings, det
         breakpoints=tuple(point for point in breakpoints if point.error or point.never_hit),
         recording=recording,
     )
+
+
+def _why_not_started(run: Run, detail: str) -> tuple[str, list[str]]:
+    """The headline, and the notes that say what ran and what to try."""
+    output = run.output.tail(_LINES_SEARCHED, _BYTES_SEARCHED, since=run.output_mark).text
+    first_line, _, quoted = detail.partition("\n")
+    cause, has_failed = find_cause(f"{quoted}\n{output}"), run.status == "failed"
+    if not (has_failed or (cause and cause.advice)):  # the program has merely failed
+        return detail, []
+    ran = run.program and run.program.description
+    notes = [text for text in (ran, cause and cause.advice) if text]
+    if not cause or not _SAYS_NO_CAUSE.search(first_line):
+        return detail, notes
+    return f"{cause.line}; {detail}" if has_failed else f"{detail}: {cause.line}", notes
 
 
 async def _paused(

@@ -1,6 +1,7 @@
 """A session: one user's sandbox, its breakpoints, and the run that is in it now."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -17,7 +18,8 @@ from broker.breakpoints.table import Breakpoints, StoredBreakpoints
 from broker.controller import recovery
 from broker.controller.run import Run, SessionParts
 from broker.controller.snapshot import REPLACED, take_snapshot
-from broker.environments.jobs import Requester
+from broker.environments.jobs import JobFailed, Requester
+from broker.environments.tools import Tool
 from broker.errors import BrokerError, Forbidden, InvalidRequest, NotFound, Unavailable
 from broker.link.client import SUPERSEDED, Link, SupervisorError
 from broker.link.frames import OTHER_VERSION, TAKEN_OVER
@@ -30,6 +32,7 @@ from broker.recording.archive import Label
 from broker.redaction.redactor import Redactor
 from broker.run.events import LinkLost
 from broker.run.state import Exited, Failed, Preparing, Reconnecting, State
+from broker.sandboxes.backend import Image
 from broker.sandboxes.spawned import Probe
 from broker.serialising import Json, dump
 from broker.session.activity import ActivityLog
@@ -40,6 +43,7 @@ from broker.tasks import Tasks, within
 
 log = structlog.get_logger()
 
+_LACKS_A_TOOL = re.compile(r"The image has no [\w+-]+")
 _FIRST_PROBE_SECONDS = 0.05
 _LAST_PROBE_SECONDS = 0.25
 _MOST_RECOVERIES_A_MINUTE = 10
@@ -122,6 +126,8 @@ class Session:
         self._starting: asyncio.Task[None] | None = None
         self._preparing = asyncio.Lock()
         self._retired: list[Run] = []
+        # These are replaced if a start tries other tools.
+        self._tool_notes: list[str] = []
         self._first_breakpoints: Sequence[BreakpointSpec] = history.first_breakpoints
         self.run = self._new_run(history.run, launch, _PREPARING)
         for name, value in launch.env.items():
@@ -164,6 +170,7 @@ class Session:
                 await within(_LEAVING_SECONDS, run.program.link.request("ping"))
         if self._starting:
             self._starting.cancel()
+        self._provisioner.services.stop()
         await (self._provisioner.discard() if is_launching else self._provisioner.release())
         run.end(Failed(_LEFT))
         self._retired.append(run)
@@ -232,6 +239,7 @@ class Session:
         self._retired.append(self.run)
         await self._tasks.cancel()
         await self._close_retired()
+        self._provisioner.services.stop()
         await self._provisioner.discard()
 
     def _replace_run(self, number: int, launch: Launch, state: State) -> None:
@@ -319,18 +327,47 @@ class Session:
         plan = await asyncio.to_thread(make_plan, launch, snapshot, self._settings)
         for note in plan.notes:
             run.note(note)
-        image = await self._provisioner.choose_image(plan, requester, run.note)
-        if plan.project.has_own_image and not image.is_foreign:  # the project's image was not used
-            plan = await asyncio.to_thread(make_plan, launch, snapshot, self._settings, may_have_image=False)
-        recipe = await self._provisioner.install(plan, image, requester)
-        run.progress("waiting for other starts")
-        async with self._admission.turn(self.owner.name):
-            ready = await self._provisioner.prepare(plan, recipe, requester)
-            await self._launch(run, plan, ready)
-            await run.wait_while("starting")
+        try:
+            plan, ready = await self._start_in_image(run, plan)
+        except JobFailed as error:
+            # A devcontainer may get its language from `features`, which are not installed.
+            lacks = _LACKS_A_TOOL.search(str(error))
+            if not (lacks and plan.has_devcontainers_image):
+                raise
+            run.note(f"devcontainer.json's image was passed over. {lacks[0]}.")
+            plan, ready = await self._start_in_image(run, await self._without_image(plan))
         self.on_launched()
         await run.wait_while("running")
         self._provisioner.expect_next_run(self.owner.name, plan, ready)
+
+    async def _start_in_image(self, run: Run, plan: Plan) -> tuple[Plan, Ready]:
+        image = await self._provisioner.choose_image(plan, self._requester(run), run.note)
+        if plan.project.has_own_image and not image.is_foreign:  # the project's image was not used
+            plan = await self._without_image(plan)
+        start = partial(self._start_with, run, plan, image)
+        return plan, await self._facilities.choices.attempt(self.owner.name, plan, start)
+
+    async def _without_image(self, plan: Plan) -> Plan:
+        return await asyncio.to_thread(
+            make_plan, self.run.launch, plan.snapshot, self._settings, may_have_image=False
+        )
+
+    async def _start_with(self, run: Run, plan: Plan, image: Image, tools: Sequence[Tool]) -> Ready:
+        requester, earlier = self._requester(run), list(run.notes)
+        fetched, notes = await self._provisioner.fetch(tools, requester)
+        run.notes[:] = [*(note for note in earlier if note not in self._tool_notes), *notes]
+        run.output_mark, self._tool_notes = run.output.total, notes
+        recipe = await self._provisioner.install(plan, image, fetched, requester)
+        await self._provisioner.services.start(plan.services, plan.snapshot, requester, run.note)
+        run.progress("waiting for other starts")
+        async with self._admission.turn(self.owner.name):
+            ready = await self._provisioner.prepare(plan, recipe, requester)
+            if plan.has_devcontainers_image:
+                await self._provisioner.require_language(plan, ready)
+            await self._provisioner.migrate(plan, ready, requester, run.note)
+            await self._launch(run, plan, ready)
+            await run.wait_while("starting")
+        return ready
 
     async def _launch(self, run: Run, plan: Plan, ready: Ready) -> None:
         ready = await self._provisioner.build(plan, ready, self._requester(run), run.output.append)

@@ -77,10 +77,17 @@ class Settings(AttachSettings, BackendSettings, StorageSettings, AccessSettings,
         description="Whether a project's `system_packages` are installed, as root in an image build. "
         "By default only on a personal broker.",
     )
+    allow_dockerfiles: bool | None = Field(
+        None,
+        description="Whether a devcontainer's Dockerfile is built. Its steps run as root, with an install's "
+        "way out. By default only on a personal broker.",
+    )
     services: Pairs[Address] = Field(
         {}, description="Addresses that projects may ask to reach, as `name=host:port`."
     )
-    mirrors: Pairs[Url] = Field({}, description="Package indexes to use, as `language=URL`.")
+    mirrors: Pairs[Url] = Field(
+        {}, description="Package indexes to use, as `language=URL`, and `conda=URL` for languages' versions."
+    )
     ca_file: Path | None = Field(
         None, description="More certificates for installs and clones to trust (PEM)."
     )

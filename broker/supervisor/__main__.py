@@ -23,7 +23,9 @@ def main() -> None:
     }
     limits = {name: options[name] for name in ("silence_seconds", "disk_bytes")}
     become_supervisor()
-    supervisor = Supervisor(Config(options["verifier"], **folders, **limits))
+    supervisor = Supervisor(
+        Config(options["verifier"], **folders, **limits, is_service=options.get("is_service", False))
+    )
     if "authority" in options:
         from broker.supervisor import pod
 

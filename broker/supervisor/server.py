@@ -28,6 +28,8 @@ _TICK_SECONDS = 0.5
 _DISK_CHECK_SECONDS = 2
 _MOST_STREAMS = 256
 _DIAL_SECONDS = 1
+# Where servers keep their data.
+_SERVICE_DATA = tuple(map(Path, ("/var", "/data", "/run", "/srv", "/bitnami")))
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Config:
     scratch: Path
     silence_seconds: float
     disk_bytes: int
+    is_service: bool = False
 
 
 class Supervisor:
@@ -159,7 +162,8 @@ class Supervisor:
             with self._measuring_disk:
                 watch = self._watch
                 project = watch.places() if watch and watch.is_complete else [config.workspace]
-                used = files.disk_usage([*project, config.home, config.scratch])
+                data = _SERVICE_DATA if config.is_service else ()
+                used = files.disk_usage([*project, config.home, config.scratch, *data])
             self._over_disk_limit = used > config.disk_bytes
             pause = max(_DISK_CHECK_SECONDS, 50 * (time.monotonic() - began))
 
@@ -242,8 +246,10 @@ class Supervisor:
     def _listen(self, ask: Header, _: bytes) -> LinkFrame:
         """Listens on loopback at `port`, or else any free port. With no `port`, uses a Unix socket."""
         if "port" in ask:
+            host = ask.get("host", "127.0.0.1")
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
             try:
-                listener = socket.create_server(("127.0.0.1", ask["port"]), backlog=128)
+                listener = socket.create_server((host, ask["port"]), family=family, backlog=128)
             except OSError:
                 listener = socket.create_server(("127.0.0.1", 0), backlog=128)
             where = {"port": listener.getsockname()[1]}

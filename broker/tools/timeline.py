@@ -26,6 +26,7 @@ _SHOWN: dict[str, tuple[str, str, str | None]] = {
     "start": ("run", "Started", None),
     "clone": ("run", "Cloned", "url"),
     "install": ("run", "Installed dependencies", None),
+    "start_service": ("run", "Started the service", "service"),
     "build": ("run", "Built", None),
     "recover": ("run", "Taken up by another broker process", None),
     "store_recording": ("tree", "Kept the recording", None),

@@ -1,6 +1,7 @@
 """What a project says about how to run it: `.debug-broker.toml` and `devcontainer.json`."""
 
 import difflib
+import posixpath
 import re
 import tomllib
 from dataclasses import dataclass, field
@@ -31,12 +32,24 @@ class ProjectConfig(BaseModel):
     build: _Lines = []
     env: dict[Annotated[str, Field(pattern=r"^[^=\s\x00]+$")], _Value] = {}
     include: _Lines = []
-    services: list[str] = []
+    # None starts the databases of the compose file.
+    services: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class ImageBuild:
+    """The paths are relative to the workspace."""
+
+    dockerfile: str
+    context: str
+    arguments: dict[str, str]
+    target: str | None
 
 
 @dataclass(frozen=True)
 class Devcontainer:
     image: str | None = None
+    build: ImageBuild | None = None
     user: str | None = None
     env: dict[str, str | None] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -70,19 +83,36 @@ def read_devcontainer(snapshot: Snapshot) -> Devcontainer:
         described = editor_json.parse(snapshot.read(path) or "", path)
         env = {**described.get("containerEnv", {}), **described.get("remoteEnv", {})}
         image, user = described.get("image"), described.get("remoteUser") or described.get("containerUser")
+        build = None if image else _image_build(described, posixpath.dirname(path))
     except InvalidRequest as error:
         return Devcontainer(notes=(f"passed over {error}",))
     except TypeError:
-        return Devcontainer(notes=(f"passed over {path}: its environment is not a JSON object.",))
-    is_built = not image and described.keys() & {"build", "dockerFile", "dockerComposeFile"}
+        return Devcontainer(notes=(f"passed over {path}: its environment or `build` is not a JSON object.",))
+    is_built = not (image or build) and "dockerComposeFile" in described
     return Devcontainer(
         image=str(image) if image else None,
+        build=build,
         user=str(user) if user else None,
         env={name: _plain(value) for name, value in env.items() if "=" not in name},
         notes=(f"this runs in the broker's image, and not the one that {path} builds; `image` names another",)
         if is_built
         else (),
     )
+
+
+def _image_build(described: dict[str, Any], folder: str) -> ImageBuild | None:
+    given = {
+        "dockerfile": described.get("dockerFile"),
+        "context": described.get("context"),
+        **described.get("build", {}),
+    }
+    if not given["dockerfile"]:
+        return None
+    dockerfile, context = (
+        posixpath.normpath(posixpath.join(folder, given[key] or ".")) for key in ("dockerfile", "context")
+    )
+    arguments = {name: _plain(value) or "" for name, value in {**given.get("args", {})}.items()}
+    return ImageBuild(dockerfile, context, arguments, given.get("target") and str(given["target"]))
 
 
 def _plain(value: Any) -> str | None:

@@ -1,8 +1,9 @@
 """Workspaces that are folders on the broker's own disk."""
 
 import asyncio
+import io
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -10,6 +11,7 @@ from typing import IO
 from broker.environments.jobs import Requester
 from broker.errors import InvalidRequest
 from broker.settings import Settings
+from broker.workspaces import history
 from broker.workspaces.left_out import notes
 from broker.workspaces.listing import scan
 from broker.workspaces.manifest import Limits, Listing
@@ -25,23 +27,26 @@ class Folder:
     limits: Limits
 
     async def snapshot(self, requester: Requester, wanted: Sequence[str]) -> Snapshot:
-        def view(listing: Listing) -> Snapshot:
-            root, empty = self.path, listing.empty_folders
-            return Snapshot(
-                self.name, listing.files, self._open, str(root), root, empty, notes(listing.left_out)
-            )
-
-        paths = Paths(view(Listing({})))
+        paths = Paths(self._view(Listing({}), {}))
         own = [path for item in wanted if (path := paths.relative(item) or self._below_name(item))]
-        return view(await asyncio.to_thread(scan, self.path, self.limits, own))
+        return await asyncio.to_thread(self._read, own)
+
+    def _read(self, wanted: Sequence[str]) -> Snapshot:
+        listing = scan(self.path, self.limits, wanted)
+        return self._view(listing, history.read_history(self.path, listing.files))
+
+    def _view(self, listing: Listing, made: Mapping[str, bytes]) -> Snapshot:
+        def open_file(path: str) -> IO[bytes]:
+            return io.BytesIO(made[path]) if path in made else open_plain(self.path / path)
+
+        listing.files.update(history.entries(made))
+        root, empty = self.path, listing.empty_folders
+        return Snapshot(self.name, listing.files, open_file, str(root), root, empty, notes(listing.left_out))
 
     def _below_name(self, given: str) -> str | None:
         """Return the part of a caller's path that follows a folder with this workspace's name."""
         _, named, rest = os.path.normpath(to_posix(given)).partition(f"/{self.name}/")
         return rest if named else None
-
-    def _open(self, path: str) -> IO[bytes]:
-        return open_plain(self.path / path)
 
 
 class Folders:

@@ -30,12 +30,16 @@ class Git:
     options: tuple[str, ...] = ()
 
     def run(self, *words: str, given: Iterable[str] = (), codes: tuple[int, ...] = (0,)) -> list[str]:
+        paths = b"".join(os.fsencode(entry) + b"\0" for entry in given)
+        return os.fsdecode(self.read(*words, "-z", given=paths, codes=codes)).split("\0")[:-1]
+
+    def read(self, *words: str, given: bytes = b"", codes: tuple[int, ...] = (0,)) -> bytes:
         env = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name in _INHERITED}
         places = ("-C", str(self.folder), f"--git-dir={self.git_dir}", f"--work-tree={self.top}")
         try:
             done = subprocess.run(
-                ["git", *_OPTIONS, *self.options, *places, *words, "-z"],
-                input=b"".join(os.fsencode(entry) + b"\0" for entry in given),
+                ["git", *_OPTIONS, *self.options, *places, *words],
+                input=given,
                 env=env | _ENVIRONMENT,
                 capture_output=True,
                 timeout=_SECONDS,
@@ -44,7 +48,7 @@ class Git:
             raise GitFailed from None
         if done.returncode not in codes:
             raise GitFailed
-        return os.fsdecode(done.stdout).split("\0")[:-1]
+        return done.stdout
 
 
 class Repository:
@@ -98,6 +102,24 @@ def find_repository(root: Path, prefix: str) -> Repository | None:
 def linked_git_dir(git_file: bytes) -> str:
     """What the `.git` file of a submodule or a worktree points to."""
     return os.fsdecode(git_file).removeprefix("gitdir:").strip().replace("\\", "/")
+
+
+def own_git_dir(top: Path) -> Path:
+    """Refuses a `.git` that points to a repository of which this folder is no worktree."""
+    own = top / ".git"
+    try:
+        if own.is_dir() and not own.is_symlink():
+            return own
+        linked = (
+            top / linked_git_dir(own.read_bytes())
+            if own.is_file() and _git_dir(top) == own
+            else _git_dir(top)
+        )
+        if (linked / "gitdir").read_text().strip().replace("\\", "/").endswith(f"/{top.name}/.git"):
+            return linked
+    except (OSError, ValueError):
+        pass
+    raise GitFailed
 
 
 def _git_dir(top: Path) -> Path:

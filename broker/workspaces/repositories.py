@@ -12,11 +12,14 @@ from broker.environments.jobs import JobFailed, NetworkJobs, Requester
 from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.errors import InvalidRequest
 from broker.store.blobs import Blobs
+from broker.workspaces import history
 from broker.workspaces.archives import unpack
 from broker.workspaces.snapshot import Snapshot
 from broker.workspaces.uploads import Uploads
 
+# The last part makes the files that history.py describes.
 _CLONE = """
+set -f
 git init --quiet .
 git remote add origin "$URL"
 if git fetch --depth 1 --no-tags origin "$REF"; then
@@ -28,6 +31,17 @@ else
     exit 1
 fi
 git submodule update --quiet --init --recursive --depth 1 || echo "A submodule could not be fetched."
+if git grep -qE "$ASKS_GIT" -- $BUILD_FILES; then
+    head=$(git rev-parse HEAD)
+    git fetch --quiet --tags --filter=tree:0 $([ -f .git/shallow ] && echo --unshallow) origin "$head" || true
+    mkdir "$TMPDIR/.git"
+    echo "$head" >"$TMPDIR/.git/HEAD"
+    [ ! -f .git/shallow ] || cp .git/shallow "$TMPDIR/.git"
+    git for-each-ref --merged=HEAD --format='%(objectname) %(refname)' refs/tags >"$TMPDIR/.git/packed-refs"
+    { git rev-list HEAD; git rev-list --no-walk --objects --filter=blob:none HEAD; } |
+        cat - "$TMPDIR/.git/packed-refs" | cut -c-40 |
+        git pack-objects --quiet --stdout --window=0 >"$TMPDIR/.git/history.pack"
+fi
 rm -rf .git
 """
 # Scoped to the one server, so that a redirect or a submodule elsewhere is never given the password.
@@ -77,6 +91,10 @@ class Repositories:
         env = {"URL": repository.url, "REF": repository.ref, "GIT_TERMINAL_PROMPT": "0"}
         env["GIT_ALLOW_PROTOCOL"] = "http:https"
         env["MAY_BE_ABBREVIATED"] = "yes" if re.fullmatch(r"[0-9a-f]{4,40}", repository.ref) else ""
+        env |= {
+            "ASKS_GIT": history.ASKS_GIT,
+            "BUILD_FILES": " ".join(f"*{name}" for name in history.BUILD_FILES),
+        }
         config = {"safe.directory": "*"}
         if credential := await asyncio.to_thread(self._credentials.get, owner, origin):
             config[f"credential.{origin}.helper"] = _HELPER
@@ -103,8 +121,19 @@ class Repositories:
                     )
                     raise InvalidRequest(f"{failure}\nCheck the URL and `ref`. {advice}") from None
                 await job.pack(["workspace"], scratch / "tar", most_bytes, "BROKER_MAX_WORKSPACE_BYTES")
-            unpacked = await asyncio.to_thread(unpack, scratch / "tar", limits, most_bytes, is_clone=True)
-            await asyncio.to_thread(self._uploads.adopt, owner, repository.name, *unpacked)
+                made = {
+                    path: content
+                    for path in history.FILES
+                    if (content := await job.sandbox.read_file(f"{job.sandbox.scratch}/{path}", limits.bytes))
+                }
+            root, listing = await asyncio.to_thread(
+                unpack, scratch / "tar", limits, most_bytes, is_clone=True
+            )
+            for path, content in made.items():
+                (root / ".git").mkdir(exist_ok=True)
+                await asyncio.to_thread((root / path).write_bytes, content)
+            listing.files.update(history.entries(made))
+            await asyncio.to_thread(self._uploads.adopt, owner, repository.name, root, listing)
         return await self.last_clone(owner, repository)
 
     async def last_clone(self, owner: str, repository: Repository) -> Snapshot:

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.kubernetes.cluster import REGISTRY, TIMEOUT_SECONDS
+from tests.kubernetes.cluster import REGISTRY, TIMEOUT_SECONDS, run
 from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import HostBroker, eventually
-from tests.support.servers import package_index
+from tests.support.servers import database_image, package_index
 
 pytestmark = [pytest.mark.container, pytest.mark.slow]
 
@@ -65,6 +65,31 @@ def test_an_own_image_is_lent_the_debugger_that_it_lacks(
     reply = agent.start(None, "here", program=file, image=cluster_images[image])
     assert broker.pod_of(session_of(reply))["spec"]["containers"][0]["image"] == cluster_images[image]
     debug_to_the_end(agent, reply)
+
+
+def test_a_compose_service_is_a_confined_pod_that_goes_with_its_session(agent, broker, cluster, project):
+    run("docker", "tag", database_image("postgres"), image := f"{REGISTRY}/postgres:17")
+    cluster.load(image)
+    project.write(
+        f"services: {{db: {{image: '{image}', environment: [POSTGRES_USER=shop]}}}}", "compose.yaml"
+    )
+    source = """
+        import socket
+        link = socket.create_connection(("db", 5432))
+        link.sendall(bytes.fromhex("0000000804d2162f"))  # asks whether it has TLS
+        print(link.recv(1))
+    """
+    reply = agent.start(source)
+    assert reply.endswith("b'N'"), reply
+
+    def pods():
+        listed = cluster.get("pods", "--all-namespaces")["items"]
+        return [pod for pod in listed if pod["spec"]["containers"][0]["image"] == image]
+
+    (pod,) = pods()
+    assert pod["spec"]["containers"][0]["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+    agent.stop_all()
+    assert eventually(lambda: not pods())
 
 
 def test_a_pod_is_confined_and_placed_as_the_values_say(agent, broker, cluster):

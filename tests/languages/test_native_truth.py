@@ -142,17 +142,21 @@ def test_a_timer_that_cannot_be_stopped_is_named(agent, project):
 
 def test_a_line_that_a_child_ran_is_not_said_never_to_have_run(agent, project):
     source = """
+        #include <spawn.h>
+        #include <string.h>
         #include <sys/wait.h>
-        #include <unistd.h>
         int main(int count, char **words) {
-            if (count > 1 && !fork())
-                _exit(0); // @child
+            char *again[] = {words[0], "child", 0}, *no_variables[] = {0};
+            if (count > 1 && !strcmp(words[1], "child"))
+                return 0; // @child
+            if (count > 1)
+                posix_spawn(0, words[0], 0, 0, again, no_variables);
             wait(0);
         }
     """
     project.write(source, "main.c")
     assert "the line never ran" in agent.start(None, "child", program="main.c")
-    assert "not known whether it ran: the program started a child" in restart(agent, args=["fork"])
+    assert "not known whether it ran: the program started a child" in restart(agent, args=["spawn"])
 
 
 def test_a_build_that_succeeded_is_not_blamed(agent, project):

@@ -10,6 +10,7 @@ import subprocess
 import threading
 import zipfile
 from contextlib import closing, contextmanager
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import docker
@@ -201,3 +202,43 @@ def postgres():
     """Yields its port on loopback."""
     with postgres_server() as server:
         yield server.port
+
+
+_POSTGRES_SETUP = """
+PATH=$PATH:$(echo /usr/lib/postgresql/*/bin)
+# As the usual image does, for a user that it does not know.
+if ! getent passwd "$(id -u)"; then
+    echo "postgres:x:$(id -u):$(id -g)::/tmp:/bin/false" >/tmp/passwd
+    export LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_PASSWD=/tmp/passwd NSS_WRAPPER_GROUP=/etc/group
+fi
+initdb -N -U "$POSTGRES_USER" -A trust >/dev/null
+pg_ctl -w -o "-h ''" start
+cat /docker-entrypoint-initdb.d/* | psql -U "$POSTGRES_USER" postgres
+pg_ctl -w stop
+set -- "$@" -h 0.0.0.0
+"""
+_MARIADB_SETUP = """
+mariadb-install-db --no-defaults --datadir=/tmp/data >/dev/null
+set -- "$@" --no-defaults --datadir=/tmp/data --socket=/tmp/socket --skip-grant-tables
+"""
+
+
+@cache
+def database_image(kind):
+    """Debian's server, laid out as the usual image is: it starts as root, and its entry point sets it up."""
+    package, command, setup = {
+        "postgres": ("postgresql libnss-wrapper", "postgres", _POSTGRES_SETUP),
+        "mariadb": ("mariadb-server", "mariadbd", _MARIADB_SETUP),
+        "redis": ("redis-server", "redis-server", "cd /tmp"),
+    }[kind]
+    script = base64.b64encode(f'#!/bin/sh -e\n{setup}\nexec "$@"\n'.encode()).decode()
+    dockerfile = f"""
+        FROM debian:trixie-slim
+        RUN apt-get update && apt-get install -y --no-install-recommends {package}
+        RUN echo {script} | base64 -d >/usr/local/bin/docker-entrypoint.sh && chmod +x /usr/local/bin/*.sh
+        RUN install -d -m 3777 /var/run/postgresql
+        ENV PGDATA=/var/lib/postgresql/data
+        ENTRYPOINT ["docker-entrypoint.sh"]
+        CMD ["{command}"]
+    """
+    return build_image(f"debug-broker-test/{kind}", dockerfile)

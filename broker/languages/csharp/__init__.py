@@ -14,6 +14,7 @@ CSHARP = Language(
     manifests=("*.csproj", "*.sln", "*.slnx"),
     configuration_types=("coreclr", "dotnet"),
     commands=("dotnet",),
+    executable="dotnet",
     toolchain=DOTNET,
     adapter=NETCOREDBG,
     install=plan_install,

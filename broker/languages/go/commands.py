@@ -5,7 +5,7 @@ import re
 from collections import deque
 
 from broker.errors import InvalidRequest
-from broker.languages.base import LaunchContext
+from broker.languages.base import LaunchContext, Project
 from broker.languages.go.job import Job
 from broker.languages.go.sources import TEST_OPTIONS, TEST_SWITCHES, as_test_flag, without_timeout
 
@@ -14,12 +14,15 @@ _BUILD_OPTIONS = {"asmflags", "gcflags", "ldflags", "mod", "modfile", "overlay",
 # These flags would rewrite the source, time out a pause, or affect only the go command's report.
 _DROPPED_SWITCHES = {"cover", "json", "work"}
 _DROPPED_OPTIONS = {"covermode", "coverpkg", "coverprofile", "timeout", "vet"}
+_TOOLS = ("make", "sh", "bash", "dash", "env", "timeout", "xargs", "just", "task", "mage", "gotestsum")
 _OPTIONS = _BUILD_OPTIONS | TEST_OPTIONS | _DROPPED_OPTIONS
 
 
 def job_for_command(context: LaunchContext) -> Job:
     first, *rest = (*context.project.entry.command, *context.args)
     folder = context.absolute(context.cwd)
+    if is_tool(context.project):
+        return Job("tool", folder, (first,), tuple(rest), entry=None)
     if posixpath.basename(first) != "go":
         binary = posixpath.normpath(posixpath.join(folder, first)) if "/" in first else first
         return Job("binary", folder, (binary,), tuple(without_timeout(rest)))
@@ -28,6 +31,10 @@ def job_for_command(context: LaunchContext) -> Job:
     if rest[:1] == ["test"]:
         return _test(folder, deque(rest[1:]))
     raise InvalidRequest("`command` must be `go run`, `go test` or a Go binary. For `-C`, pass `cwd`.")
+
+
+def is_tool(project: Project) -> bool:
+    return project.runs_script or posixpath.basename("".join(project.entry.command[:1])) in _TOOLS
 
 
 def _run(folder: str, words: deque[str]) -> Job:

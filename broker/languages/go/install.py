@@ -8,14 +8,13 @@ from broker.environments.inputs import Interest
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.languages.base import Project
 from broker.languages.folders import at_or_above, prefix_of, upwards
+from broker.languages.go.versions import BUILT_IN
 
 LOAD_FUNCTIONS = f". {ADAPTER_FOLDER}/build.sh"
 
 _MANIFESTS = ("go.mod", "go.sum", "go.work", "go.work.sum")
 # This also writes the go.sum that a build insists on.
 _LIST_PACKAGES = "go list -mod=mod -deps -test ./... >/dev/null"
-# This must match the Go version in image/Dockerfile.
-_BUILT_IN_VERSION = (1, 27, 3)
 _VERSION = re.compile(r"(?m)^(?:go\s+|toolchain\s+go)(\d{1,4}(?:\.\d{1,4})+)")
 
 
@@ -52,7 +51,7 @@ def _detected_steps(project: Project, manifests: dict[str, str]) -> tuple[str, .
         fetch = "go mod download" if work or project.has("go.sum") else _LIST_PACKAGES
         return ("prepare", fetch, "compile_dependencies")
     wanted = [tuple(map(int, found.split("."))) for text in texts for found in _VERSION.findall(text)]
-    if project.has_own_image or any(item > _BUILT_IN_VERSION for item in wanted):
+    if project.has_own_image or any(item > BUILT_IN for item in wanted):
         # Any command fetches the toolchain that the module names, if the image's is older.
         return ("prepare", "go version", 'find "$GOCACHE" -type l -delete')
     return ()

@@ -6,7 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Job:
-    kind: Literal["program", "tests", "binary"]
+    # A tool, such as make or a script, is not debugged itself: its `go run` and `go test` are.
+    kind: Literal["program", "tests", "binary", "tool"]
     # The folder in the sandbox that `targets` are relative to.
     folder: str
     # Packages or files, as the go command takes them; or the one binary.

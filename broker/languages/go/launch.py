@@ -21,6 +21,8 @@ def plan_build(context: LaunchContext) -> Build:
     flags, targets = f"{shlex.join(job.build_flags)} {_DEBUG_FLAGS}", shlex.join(job.targets)
     if job.kind == "binary":
         steps = [f"describe_binary {targets}"]
+    elif job.kind == "tool":
+        steps = ["prepare", "locate_failure", "command -v go", 'echo "$gcflags"']
     elif job.kind == "program":
         steps = ["prepare", f"build_program {flags} {targets}"]
     else:
@@ -49,6 +51,8 @@ def plan_launch(context: LaunchContext) -> RunCommands:
         # Only the driver reads this.
         "entryFunction": job.entry,
     }
+    if job.kind == "tool":
+        return RunCommands(_tool(context, job, *rest), arguments=arguments | {"testFailure": first})
     if job.kind == "binary":
         arguments["substitutePath"] = _substitutions(context, rest)
     elif job.kind == "tests":
@@ -67,7 +71,19 @@ def plan_launch(context: LaunchContext) -> RunCommands:
         program=Command((*argv, f"--client-addr=unix:{context.debug_socket}"), env),
         arguments=arguments,
         failure=failure,
+        shown=(arguments["program"], *arguments["args"]),
     )
+
+
+def _tool(context: LaunchContext, job: Job, go: str, gcflags: str) -> Command:
+    """See image/bin/go."""
+    env = {
+        "DEBUG_GO": go,
+        "DEBUG_GCFLAGS": gcflags,
+        "DEBUG_BROKER_SOCKET": context.debug_socket,
+        "GOPROXY": "off",
+    }
+    return Command((*job.targets, *job.args), env, {"PATH": f"{ADAPTER_FOLDER}/bin:${{PATH}}"})
 
 
 def _job(context: LaunchContext) -> Job:

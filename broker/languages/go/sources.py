@@ -7,10 +7,14 @@ from collections.abc import Iterable, Iterator
 from broker.errors import InvalidRequest
 from broker.languages.base import LaunchContext, Project
 from broker.languages.go.job import Job
+from broker.syntax.files import parse
 
 _MAIN = re.compile(r"(?m)^func\s+main\s*\(")
 _PACKAGE = re.compile(r"(?m)^package\s+(\w+)")
 _TEST = re.compile(r"(?m)^func\s+((?!TestMain\b)(?:Test|Example|Fuzz)(?![a-z])\w*)\s*\(")
+# As in `CartSuite.TestTotal` or `(*CartSuite).TestTotal`.
+_SUITE = re.compile(r"\A\(?\*?(\w+)\)?(?:\.|::)(?=Test)")
+_RECEIVER = re.compile(r"func\s*\((?:\w+\s+)?\*?(\w+)")
 _CONSTRAINT = re.compile(r"(?m)^//go:build\s+(.*)")
 # The tags that Go sets itself, which must not be forced.
 _GO_TAG = re.compile(
@@ -73,13 +77,34 @@ def _tests(context: LaunchContext, folder: str, file: str | None) -> Job:
         first = next(iter(in_file or _TEST.findall("".join(sources.values()))), None)
     elif name.startswith("Benchmark"):
         selection = ["-test.run=^$", f"-test.bench={_exactly(name)}"]
-    elif first not in in_file and re.search(rf"(?m)^func\s*\([^)]*\)\s*{re.escape(first or '')}\(", source):
+    elif first not in in_file and (runners := _suite_runners(sources, file, name)):
         # The name is a suite's method, which the suite's runner runs as a subtest.
-        selection = [f"-test.run={any_in_file}/{_exactly(name)}"]
+        selection = [f"-test.run=^({'|'.join(runners)})$/{_exactly(_SUITE.sub('', name))}"]
     else:
         selection = [f"-test.run={_exactly(name)}"]
     args = (*selection, *map(as_test_flag, without_timeout(context.args)))
     return Job("tests", context.absolute(folder), targets, args, _tag_flags(source), first)
+
+
+def _suite_runners(sources: dict[str, str], file: str | None, name: str) -> list[str]:
+    """The tests that run a suite with this method: those that name its type, or else any suite's."""
+    suite, method = _SUITE.match(name), _SUITE.sub("", name).partition("/")[0]
+    tests = {path: text.split("\n") for path, text in sources.items() if _is_test(path)}
+    if not any(re.search(rf"\)\s*{re.escape(method)}\(", sources[path]) for path in tests):
+        return []
+    types, bodies = set(), {}
+    for path, parsed in parse(tests).items():
+        for function in parsed.functions:
+            head = parsed.lines[function.head - 1]
+            if function.name == method and file in (None, path) and (receiver := _RECEIVER.match(head)):
+                types.add(receiver[1])
+            elif _TEST.match(head):
+                bodies[function.name] = set(
+                    re.findall(r"[\w.]+", " ".join(parsed.lines[function.head - 1 : function.last]))
+                )
+    types = types & {suite[1]} if suite else types
+    naming = [test for test, words in bodies.items() if words & types]
+    return naming or [test for test, words in bodies.items() if types and "suite.Run" in words]
 
 
 def without_timeout(words: Iterable[str]) -> Iterator[str]:

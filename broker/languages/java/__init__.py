@@ -9,6 +9,7 @@ from broker.languages.java.build import build, install
 from broker.languages.java.driver import JDI
 from broker.languages.java.launch import adapt_configuration, plan
 from broker.languages.java.layout import GRADLE_FILES
+from broker.languages.java.versions import choose_tools
 
 JAVA = Language(
     name="java",
@@ -16,10 +17,12 @@ JAVA = Language(
     manifests=("pom.xml", *GRADLE_FILES),
     configuration_types=("java",),
     commands=("java", "mvn", "mvnw", "gradle", "gradlew"),
+    executable="javac",
     toolchain=Toolchain("java"),
     adapter=JDI,
     attach=ATTACH,
     install=install,
+    tools=choose_tools,
     build=build,
     plan=plan,
     adapt_configuration=adapt_configuration,

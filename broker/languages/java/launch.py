@@ -10,8 +10,10 @@ from broker.errors import NotFound
 from broker.languages.base import Command, LaunchContext, RunCommands
 from broker.languages.java.layout import Layout, is_prebuilt, survey, tool_of_command
 from broker.languages.java.sources import EXTENSIONS
+from broker.languages.java.versions import BUILT_IN
 
 _TEST_RUNNER = "debugbroker.testing.RunTests"
+_FIRST_WITH_VIRTUAL_THREADS = 21
 _NOT_STARTED = re.compile(
     r"(?m)^(?:No test (?:is called|was found).*|no main manifest attribute.*"
     r"|Error: (?:Could not find or load main class|Main method not found|Invalid or corrupt jarfile).*)"
@@ -22,15 +24,14 @@ _MAVEN_TESTS = {"test", "integration-test", "verify", "package", "install", "sur
 def plan(context: LaunchContext) -> RunCommands:
     project = context.project
     layout = survey(project)
-    # The options are in a file: the JVM echoes them, and only a short line arrives whole to be filtered.
-    agent = f"-XX:VMOptionsFile={ADAPTER_FOLDER}/jdk{17 if project.has_own_image else 21}.options"
+    agent = _agent(context)
     env = {"DEBUG_JAVA_SOCKET": context.debug_socket}
     options = f"${{JAVA_TOOL_OPTIONS:-}} -Duser.home={context.home}"
     argv = project.entry.command
     tool = tool_of_command(project)
     if tool == "gradle":
         env["DEBUG_JAVA_AGENT"] = agent
-        argv = (*argv, "--no-daemon", "--console=plain")
+        argv = (f"{ADAPTER_FOLDER}/bin/gradle", *argv[1:], "--no-daemon", "--console=plain")
     elif tool == "maven" and not _MAVEN_TESTS.isdisjoint(argv) and not _has_goal(argv):
         env["MAVEN_OPTS"] = "-XX:TieredStopAtLevel=1"
         argv = (*argv, "-B", f"-Dmaven.surefire.debug={agent}", f"-Dmaven.failsafe.debug={agent}")
@@ -48,6 +49,15 @@ def plan(context: LaunchContext) -> RunCommands:
         arguments={"workspace": context.workspace, "entry": entry},
         failure=_why_not_started,
     )
+
+
+def _agent(context: LaunchContext) -> str:
+    """The JVM waits on a loopback port, starts its own adapter, and stops listening once it has attached."""
+    version = int(context.versions.get("openjdk", str(BUILT_IN)).partition(".")[0])
+    options = "transport=dt_socket,server=y,suspend=y,quiet=y,address=127.0.0.2:0"
+    options += f",launch={ADAPTER_FOLDER}/bin/attach"
+    has_virtual_threads = version >= _FIRST_WITH_VIRTUAL_THREADS and not context.project.has_own_image
+    return f"-agentlib:jdwp={options}" + (",includevirtualthreads=y" if has_virtual_threads else "")
 
 
 def adapt_configuration(fields: dict[str, Any]) -> dict[str, Any]:

@@ -99,7 +99,7 @@ def _what_runs(project: Project) -> list[JavaSource]:
 def _tests_in(project: Project, folder: str) -> list[JavaSource]:
     tests = [source for source in sources_in(project, folder) if source.has_tests]
     if not tests:
-        raise NotFound(f"There is no JUnit test in {folder}.")
+        raise NotFound(f"There is no JUnit or TestNG test in {folder}.")
     modules = sorted({re.split(r"(?:^|/)src/", test.path)[0] or "." for test in tests if "src/" in test.path})
     if len(modules) > 1:
         raise InvalidRequest(

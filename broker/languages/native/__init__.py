@@ -4,24 +4,23 @@ from dataclasses import replace
 
 from broker.environments.toolchains import Toolchain
 from broker.languages.base import Language
-from broker.languages.native import cmake
 from broker.languages.native.attach import ATTACH
 from broker.languages.native.configuration import adapt_configuration
 from broker.languages.native.driver import GDB
-from broker.languages.native.launch import plan_build, plan_launch
-
-ELF = "\x7fELF"
+from broker.languages.native.install import plan_install
+from broker.languages.native.launch import ELF, plan_build, plan_launch
 
 C = Language(
     name="c",
     extensions=(".c", ".h"),
-    manifests=("CMakeLists.txt", "GNUmakefile", "makefile", "Makefile"),
+    manifests=("CMakeLists.txt", "meson.build", "configure.ac", "GNUmakefile", "makefile", "Makefile"),
     configuration_types=("cppdbg", "lldb", "lldb-dap", "gdb"),
-    commands=(),
+    commands=("ctest", "cmake", "meson", "ninja"),
+    executable="cc",
     toolchain=Toolchain("native"),
     adapter=GDB,
     attach=ATTACH,
-    install=cmake.plan_install,
+    install=plan_install,
     build=plan_build,
     plan=plan_launch,
     recognise=lambda text: int(text.startswith(ELF)),

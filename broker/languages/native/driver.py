@@ -23,6 +23,8 @@ class Gdb(PagedDriver):
     async def start(self, ask: Ask, request: str) -> None:
         arguments = self.start_arguments | {"workspace": self.setup.workspace}
         started = await ask(request, arguments, START_SECONDS)
+        if arguments.get("note"):
+            self.host.note(arguments["note"])
         if started.get("isPrebuiltRust"):
             self.host.note(_PREBUILT_RUST)
         if not started["hasDebugInformation"]:

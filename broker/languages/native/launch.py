@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Mapping
 
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.errors import InvalidRequest
 from broker.languages.base import Build, Command, LaunchContext, RunCommands
 
+ELF = "\x7fELF"
 _ENVIRONMENT = {
     # So that an exception that escapes a test stops where it was thrown.
     "GTEST_CATCH_EXCEPTIONS": "0",
@@ -41,25 +41,59 @@ def _entry(context: LaunchContext) -> dict[str, object]:
             "path": context.absolute(entry.path) if entry.path else folder,
             "name": entry.name or "",
         }
-    word = entry.command[0]
-    if "/" not in word:
-        raise InvalidRequest(
-            f"{word} would start the program as a child, which is not debugged. Give `command` the program's "
-            "own path, such as ./app, or name a source file as `program` or `test`: it is built for you."
-        )
-    path = posixpath.normpath(posixpath.join(context.absolute(context.cwd), word))
-    name = posixpath.relpath(path, context.workspace)
+    if _is_tool(context):
+        return {"kind": "command", "path": context.absolute(context.cwd), "name": "", "words": entry.command}
+    name = _first_word(context)
     if name in project.files or name.startswith("../"):
-        return {"kind": "program", "path": path, "name": ""}
+        return {"kind": "program", "path": context.absolute(name), "name": ""}
     return {"kind": "module", "path": folder, "name": name}
+
+
+def _first_word(context: LaunchContext) -> str:
+    path = posixpath.join(context.absolute(context.cwd), context.project.entry.command[0])
+    return posixpath.relpath(path, context.workspace)
+
+
+def _is_tool(context: LaunchContext) -> bool:
+    """Whether the command is such as make or a script, which is not debugged itself."""
+    command = context.project.entry.command
+    if not command:
+        return False
+    is_installed = "/" not in command[0] or command[0].startswith(("/bin/", "/usr/bin/"))
+    return is_installed or context.project.runs_script
 
 
 def launcher(context: LaunchContext) -> tuple[str, ...]:
     return f"{ADAPTER_FOLDER}/bin/launch", context.debug_socket
 
 
+def for_children(context: LaunchContext) -> dict[str, str]:
+    """With these, each process of the project gets a gdb of its own. See image/children.c."""
+    return {
+        "DEBUG_BROKER_SOCKET": context.debug_socket,
+        "LD_PRELOAD": f"${{LD_PRELOAD:-}} {ADAPTER_FOLDER}/bin/children.so",
+        "ASAN_OPTIONS": "verify_asan_link_order=0:${ASAN_OPTIONS:-}",
+    }
+
+
 def plan_launch(context: LaunchContext, env: Mapping[str, str] = _ENVIRONMENT) -> RunCommands:
-    built = json.loads(context.built)
-    argv = (*launcher(context), *built["argv"], *context.project.entry.command[1:], *context.args)
-    arguments = {"isPrebuilt": built["is_prebuilt"], "home": context.home}
-    return RunCommands(Command(argv, {**env, **built["env"]}), arguments=arguments)
+    built, project = json.loads(context.built), context.project
+    if _is_tool(context):
+        argv = (*built["argv"], *context.args)
+    else:
+        argv = (*launcher(context), *built["argv"], *project.entry.command[1:], *context.args)
+    arguments = {
+        "isPrebuilt": built["is_prebuilt"],
+        "home": context.home,
+        "unityTest": built["unity_test"],
+        # Only the driver reads this.
+        "note": built["note"],
+    }
+    cwd = built["cwd"] if context.cwd == project.folder else None
+    # The builder's PATH extends the project's own, so it has to win over that.
+    path = {name: value for name, value in built["env"].items() if name == "PATH"}
+    return RunCommands(
+        Command(argv, {**env, **built["env"]}, for_children(context) | path, cwd),
+        arguments=arguments,
+        shown=argv[0 if _is_tool(context) else 2 :],
+    )

@@ -8,15 +8,17 @@ from broker.languages.node.attach import ATTACH
 from broker.languages.node.driver import NODE
 from broker.languages.node.install import plan_install
 from broker.languages.node.launch import (
-    TYPESCRIPT_FILES,
     adapt_configuration,
     choose_standby,
     plan_build,
     plan_launch,
+    plan_migration,
 )
+from broker.languages.node.runners import RUNNERS, TYPESCRIPT_FILES
 from broker.languages.node.sources import find_entry, find_function
+from broker.languages.node.versions import BUILT_IN, choose_tools
 
-_RELEASE = "https://nodejs.org/dist/v24.16.0/node-v24.16.0-linux"
+_RELEASE = f"https://nodejs.org/dist/v{BUILT_IN}/node-v{BUILT_IN}-linux"
 _NODE_SUMS = {
     "x64": "2faf6a387e9b62b888e21c54f01249fb27537ffecf1842f29f4c919d0a59a0ff",
     "arm64": "589f5b6dd4fcfee4dfda73013903c966abaa8abd93dbc9d436544e472b4f0e74",
@@ -40,12 +42,16 @@ JAVASCRIPT = Language(
     extensions=(".js", ".cjs", ".mjs", ".jsx"),
     manifests=("package.json",),
     configuration_types=("node", "pwa-node", "node-terminal"),
-    commands=("node", "npm", "npx", "pnpm", "yarn", "tsx", "ts-node", "jest", "vitest", "mocha", "nodemon"),
+    commands=("node", "npm", "npx", "pnpm", "yarn", "tsx", "ts-node", "nodemon", *RUNNERS),
+    executable="node",
     toolchain=_TOOLCHAIN,
     adapter=NODE,
     attach=ATTACH,
     install=plan_install,
+    tools=choose_tools,
+    test_runners=(*RUNNERS, "node --test"),
     build=plan_build,
+    migrate=plan_migration,
     plan=plan_launch,
     standby=choose_standby,
     adapt_configuration=adapt_configuration,

@@ -127,5 +127,7 @@ NODE = Adapter(
     transport="listens",
     requests=COMMON_REQUESTS - {"setFunctionBreakpoints"} | {"launch"},
     # The image's addon keeps Node from writing these, where it can be loaded.
-    noise=rb"Debugger attached\.|Waiting for the debugger to disconnect\.\.\.|Debugger ending on ws://\S+",
+    noise=rb"Debugger attached\.|Waiting for the debugger to disconnect\.\.\.|Debugger ending on ws://\S+"
+    # Node 18 and 20, and tap, list each test that a name has left out.
+    rb"|(?m:^).* # (?:test name does not match pattern|SKIP filter: ).*",
 )

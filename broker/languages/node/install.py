@@ -37,7 +37,9 @@ _CACHES = (
 _STEPS = {
     # An outdated lock file or conflicting peer dependencies should not prevent debugging.
     "npm": "npm install || { echo 'Trying again with --legacy-peer-deps.'; npm install --legacy-peer-deps; }",
-    "pnpm": 'pnpm install --no-frozen-lockfile --store-dir "$TMPDIR/pnpm" --package-import-method copy',
+    # pnpm fetches the version that a project names only from a registry with signatures. Else ours is used.
+    "pnpm": "pnpm --version || pnpm --dir / config set --global manage-package-manager-versions false\n"
+    'pnpm install --no-frozen-lockfile --store-dir "$TMPDIR/pnpm" --package-import-method copy',
     "yarn": "yarn install --non-interactive --ignore-engines",
     "berry": 'YARN_HTTPS_PROXY="$HTTPS_PROXY" YARN_HTTP_PROXY="$HTTP_PROXY" yarn install --no-immutable',
 }
@@ -64,7 +66,7 @@ def plan_install(project: Project) -> Install | None:
         root, steps = project.folder, project.install_steps
     else:
         has_any = package.dependencies(described) or _members(project, root)
-        steps = (_STEPS[manager],) if has_any else ()
+        steps = (_STEPS[manager] + _members_needed(project, root, manager),) if has_any else ()
     env = dict(SETTINGS)
     if project.mirror:
         for_yarn = "YARN_NPM_REGISTRY_SERVER" if manager == "berry" else "YARN_REGISTRY"
@@ -88,6 +90,14 @@ def plan_install(project: Project) -> Install | None:
         ),
         builds_project=has_scripts,
     )
+
+
+def _members_needed(project: Project, root: str, manager: str) -> str:
+    """pnpm links into a member only what that one lists, so other members' packages can be left out."""
+    if manager != "pnpm" or project.folder == root or project.entry.kind != "test":
+        return ""
+    member = posixpath.relpath(f"/{project.folder}", f"/{root}")
+    return " " + shlex.join(["--filter", f"{{./{member}}}...", "--filter", "."])
 
 
 def _is_package_of(project: Project, root: str, path: str) -> bool:

@@ -1,6 +1,7 @@
 """What a project's package.json and tsconfig.json say."""
 
 import posixpath
+import re
 from typing import Any
 
 from broker.errors import InvalidRequest
@@ -37,6 +38,13 @@ def uses(project: Project, package: str) -> bool:
     return any(
         package in dependencies(read(project, f"{folder}/package.json")) for folder in upwards(project.folder)
     )
+
+
+def major_version(project: Project, package: str) -> int | None:
+    """As the project's own manifest asks for it, unless that is an open range."""
+    described = read(project, project.path("package.json"))
+    wanted = (str(section(described, items).get(package)) for items in _DEPENDENCY_LISTS)
+    return next((int(found[1]) for text in wanted if (found := re.match(r"[~^]?(\d{1,4})\.", text))), None)
 
 
 def output_folder(project: Project) -> str | None:

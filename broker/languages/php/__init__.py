@@ -195,6 +195,7 @@ PHP = Language(
     manifests=("composer.json", *_PHPUNIT_FILES),
     configuration_types=("php",),
     commands=("php", "php[0-9]*", "composer", "phpunit", "pest", "artisan"),
+    executable="php",
     toolchain=Toolchain(
         "php", code=("__init__.py", "dap/__init__.py", "dap/codec.py", "languages/php/dbgp/*.py")
     ),

@@ -1,6 +1,7 @@
 """What the tests import, for a project that does not say what they need."""
 
 import re
+from collections.abc import Collection, Iterable, Mapping
 
 from broker.languages.base import Project
 from broker.languages.folders import prefix_of
@@ -47,3 +48,22 @@ def well_known_extras(extras: dict[str, list[str]]) -> list[str]:
         return re.split(r"[^\w-]", requirement)[0].lower().replace("-", "_") in _SAME_NAME
 
     return [name for name, needs in extras.items() if needs and all(map(is_well_known, needs))]
+
+
+def optional_imports(project: Project, groups: Mapping[str, object], installed: Collection[str]) -> list[str]:
+    """What the test's own file imports, of the extras and groups that are not `installed`."""
+    lines = re.findall(r"(?m)^\s*(?:from|import) .*|importorskip.*", project.text(project.entry.path))
+    words = {
+        _DISTRIBUTIONS.get(word, word).lower().replace("_", "-")
+        for word in re.findall(r"\w+", " ".join(lines))
+    }
+
+    def names(chosen: Iterable[str]) -> set[str]:
+        needs = (need for name in chosen if isinstance(group := groups.get(name), list) for need in group)
+        return {
+            re.split(r"[^\w.-]", need)[0].lower().replace("_", "-")
+            for need in needs
+            if isinstance(need, str) and "@" not in need
+        }
+
+    return sorted(words & names(groups) - names(installed))

@@ -11,8 +11,8 @@ from typing import Any
 from broker.environments.dependencies import Install
 from broker.errors import InvalidRequest
 from broker.languages.base import Project
-from broker.languages.python import poetry
-from broker.languages.python.imports import well_known_extras, well_known_test_imports
+from broker.languages.python import django, poetry, tox
+from broker.languages.python.imports import optional_imports, well_known_extras, well_known_test_imports
 
 MANIFESTS = ("pyproject.toml", "requirements.txt", "setup.py", "requirements/base.txt")
 
@@ -37,7 +37,7 @@ _ENV = {
     "GIT_CONFIG_PARAMETERS": "'safe.directory=*'",
     "PYTHONDONTWRITEBYTECODE": "1",
 }
-# The copy has no .git, and many builds read their version from a tag. A high one satisfies lower bounds.
+# Outside a repository, a build that reads its version from a tag gets a high one, to satisfy lower bounds.
 _VERSIONED_BY_GIT = re.compile(r"setuptools.scm|hatch.vcs|versioneer|dynamic.versioning|source = .scm")
 _PRETEND_TAG = (
     '(cd "$WORKSPACE" && git init -q && git -c user.name=- -c user.email=- commit -q --allow-empty -m - '
@@ -60,7 +60,8 @@ def plan_install(project: Project) -> Install | None:
         raise InvalidRequest(
             f"{project.path('pyproject.toml')} lists its dependencies in an unknown form."
         ) from None
-    if not wanted and not project.install_steps:
+    for_tox = [] if project.install_steps is not None else tox.install_steps(project)
+    if not (wanted or project.install_steps or for_tox):
         return None
     manifests = _manifest_texts(project, wanted)
     steps = [
@@ -71,6 +72,8 @@ def plan_install(project: Project) -> Install | None:
         steps = [_SEE_IMAGE[0], *steps, _SEE_IMAGE[1]]
     if project.install_steps:
         steps += ['export PATH="$PATH:$(dirname "$DEBUG_UV")"', *project.install_steps]
+    elif for_tox:
+        steps += for_tox
     else:
         steps.append(
             f'"$DEBUG_UV" pip install {shlex.join(wanted)}' + (' -c "$TMPDIR/locked.txt"' if pins else "")
@@ -79,13 +82,14 @@ def plan_install(project: Project) -> Install | None:
             f'"$DEBUG_UV" pip install --no-deps -e {shlex.quote(package)}'
             for package in _local_packages(project, manifests)
         ]
-    if _VERSIONED_BY_GIT.search("".join(manifests.values())) and not project.has("PKG-INFO"):
+    has_version = project.has("PKG-INFO") or ".git/HEAD" in project.files
+    if _VERSIONED_BY_GIT.search("".join(manifests.values())) and not has_version:
         steps = [_PRETEND_TAG, *steps, 'rm -rf "$WORKSPACE/.git"']
     env = dict(_ENV)
     if project.mirror:
         env |= dict.fromkeys(("UV_DEFAULT_INDEX", "PIP_INDEX_URL"), project.mirror)
     inputs = {"locked.txt": pins} if pins else {}
-    is_built = "-e" in wanted or bool(_local_packages(project, manifests))
+    is_built = "-e" in wanted or bool(for_tox) or bool(_local_packages(project, manifests))
     return Install(
         project.folder, tuple(steps), manifests, inputs, env, (".venv/bin",), builds_project=is_built
     )
@@ -116,9 +120,12 @@ def _requirements(project: Project, pyproject: dict[str, Any]) -> Iterator[str]:
         arguments += ["-r", file] if re.search(r"^\s*[^#\s]", project.text(project.path(file)), re.M) else []
     if arguments and for_tests:
         arguments += [
-            "pytest",
+            "pytest-django" if django.uses_django(project) else "pytest",
             *(well_known_test_imports(project, metadata.get("name")) if must_guess else []),
         ]
+        declared = {**metadata.get("optional-dependencies", {}), **pyproject.get("dependency-groups", {})}
+        own = [*metadata.get("dependencies", ()), str(metadata.get("name")), "pytest"]
+        arguments += optional_imports(project, declared | {"": own}, ["", *extras, *groups])
     yield from arguments
 
 

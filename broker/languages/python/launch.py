@@ -8,8 +8,11 @@ from dataclasses import dataclass
 
 from broker.errors import InvalidRequest, NotFound
 from broker.languages.base import BlankSandbox, Command, LaunchContext, Project, RunCommands, Standby
+from broker.languages.python import django
+from broker.languages.python.tox import with_options
 
 _PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml")
+_FOR_PYTEST = r"pytest|^(async )?def test|^class Test\w*(\(\))?:"
 _RUNNERS = (("uv", "run"), ("poetry", "run"), ("pipenv", "run"), ("pdm", "run"))
 _VARIABLES = {"PYTHONUNBUFFERED": "1"}
 
@@ -39,12 +42,13 @@ def plan_launch(context: LaunchContext) -> RunCommands:
         *target.words,
         *context.args,
     )
-    return RunCommands(Command(argv, _VARIABLES))
+    shown = context.project.entry.command or ("python", *(["-m"] if target.kind else []), *target.words)
+    return RunCommands(Command(argv, _VARIABLES, _last_variables(context)), shown=(*shown, *context.args))
 
 
 def choose_standby(project: Project | None) -> Standby | None:
     if project and project.entry.kind == "test":
-        is_unittest = _is_plain_unittest(project, project.text(project.entry.path))
+        is_unittest = _is_plain_unittest(project, project.text(project.entry.path)) or _is_for_django(project)
         return Standby(_waiting_interpreter if is_unittest else _waiting_pytest)
     if project and project.entry.kind in ("command", "module"):
         entry = project.entry
@@ -63,11 +67,17 @@ def _waiting_interpreter(blank: BlankSandbox, *, pytest: bool = False) -> Comman
         "pytest": pytest,
     }
     launcher = f"{blank.tools['debuggee']}/launch.py"
-    return Command((_interpreter(blank), launcher, "--standby", json.dumps(options)), _VARIABLES)
+    return Command(
+        (_interpreter(blank), launcher, "--standby", json.dumps(options)), _VARIABLES, _last_variables(blank)
+    )
 
 
 def _waiting_pytest(blank: BlankSandbox) -> Command:
     return _waiting_interpreter(blank, pytest=True)
+
+
+def _last_variables(where: LaunchContext | BlankSandbox) -> dict[str, str]:
+    return {"PATH": f"${{PATH}}:{where.tools['managers']}"} if "managers" in where.tools else {}
 
 
 def _interpreter(where: LaunchContext | BlankSandbox) -> str:
@@ -91,16 +101,28 @@ def _target(context: LaunchContext) -> _Target:
         return _Target((), (path,))
     source = project.text(entry.path)
     names = _qualified(entry.name, source)
+    if _is_for_django(project):
+        folder, module = _import_root(project)
+        first, *rest = django.test_command(project, ".".join([*module, *names]) if source else path)
+        if first == "-m":
+            return _Target(("--module",), tuple(rest), path=(folder,))
+        return _Target((), (context.absolute(first), *rest), path=(folder,))
     if _is_plain_unittest(project, source):
         folder, module = _import_root(project)
         return _Target(("--module",), ("unittest", ".".join([*module, *names])), path=(folder,))
     # With capture off, output and stdin work as they do for a program.
-    flags = ("--capture=no", "--no-header", "--tb=short", "-q")
+    flags: tuple[str, ...] = ("--capture=no", "--no-header", "--tb=short", "-q")
+    if django.uses_django(project) and (settings := django.settings_module(project)):
+        flags += (f"--ds={settings}",)
     return _Target(("--module",), ("pytest", "::".join([path, *names]), *flags))
 
 
 def _command(words: tuple[str, ...]) -> _Target:
-    if words[:2] in _RUNNERS and len(words) > 2:  # the environment is already set up
+    if posixpath.basename(words[0]) == "tox":  # the install has put the project in its environments
+        words = with_options(words, "--skip-pkg-install")
+    if (
+        words[:2] in _RUNNERS and words[2:] and not words[2].startswith("-")
+    ):  # the environment is already set up
         words = words[2:]
     if not re.fullmatch(r"python[\d.]*", posixpath.basename(words[0])):
         return _Target(("--command",), words)
@@ -130,11 +152,17 @@ def _import_root(project: Project) -> tuple[str, list[str]]:
     return "/".join(parts[:first]), parts[first:]
 
 
+def _is_for_django(project: Project) -> bool:
+    """Django's own runner finds only the methods of a TestCase."""
+    needs_pytest = re.search(_FOR_PYTEST, project.text(project.entry.path), re.MULTILINE)
+    return django.uses_django(project) and not needs_pytest
+
+
 def _is_plain_unittest(project: Project, source: str) -> bool:
     return (
         re.search(r"^(import|from) unittest\b", source, re.MULTILINE) is not None
         and "TestCase" in source
-        and not re.search(r"pytest|^(async )?def test", source, re.MULTILINE)
+        and not re.search(_FOR_PYTEST, source, re.MULTILINE)
         and not any(posixpath.basename(path) in _PYTEST_FILES for path in project.files)
     )
 

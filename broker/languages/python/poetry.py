@@ -40,12 +40,12 @@ def requirements(dependencies: dict[str, Any]) -> list[str]:
         elif "url" in wanted:
             found.append(f"{name}{extras} @ {wanted['url']}{marker}")
         else:
-            found.append(f"{name}{extras}{_specifier(wanted.get('version', '*'))}{marker}")
+            found.append(f"{name}{extras}{specifier(wanted.get('version', '*'))}{marker}")
     return found
 
 
 def _marker(wanted: dict[str, Any]) -> str:
-    bounds = re.findall(r"([<>=!~]+)([^,]+)", _specifier(wanted.get("python", "*")))
+    bounds = re.findall(r"([<>=!~]+)([^,]+)", specifier(wanted.get("python", "*")))
     conditions = [f"python_version {operator} '{version}'" for operator, version in bounds]
     if "platform" in wanted:
         conditions.append(f"sys_platform == '{wanted['platform']}'")
@@ -54,7 +54,7 @@ def _marker(wanted: dict[str, Any]) -> str:
     return " ; " + " and ".join(conditions) if conditions else ""
 
 
-def _specifier(constraint: str) -> str:
+def specifier(constraint: str) -> str:
     if "|" in constraint:  # standard specifiers have no "or"
         return ""
     clauses = re.findall(r"([<>=!~^]*)\s*(\d[^\s,]*)", constraint)

@@ -22,6 +22,7 @@ from broker.languages.base import (
 from broker.languages.folders import at_or_above, prefix_of
 from broker.languages.ruby.attach import ATTACH
 from broker.languages.ruby.driver import RDBG
+from broker.languages.ruby.versions import choose_tools
 
 _GEMFILES = ("Gemfile", "gems.rb")
 _DECIDES_INSTALL = (*_GEMFILES, "Gemfile.lock", "gems.locked", ".bundle/config")
@@ -129,6 +130,13 @@ def _uses_rspec(project: Project) -> bool:
     )
 
 
+def _migrate(project: Project) -> str | None:
+    if not (project.has("bin/rails") and project.has("config/database.yml")):
+        return None
+    mode = "test" if project.entry.runs_tests else "development"
+    return f'GEM_HOME="$HOME/{_GEMS}" BUNDLE_VERSION=system RAILS_ENV={mode} ruby bin/rails db:prepare'
+
+
 def _gemfile(project: Project) -> str | None:
     return next((project.path(gemfile) for gemfile in _GEMFILES if project.has(gemfile)), None)
 
@@ -161,10 +169,14 @@ RUBY = Language(
     manifests=(*_GEMFILES, "*.gemspec", "Rakefile", ".rspec"),
     configuration_types=("rdbg", "ruby_lsp", "Ruby"),
     commands=("ruby", "ruby[0-9]*", "bundle", "bundler", "rake", "rspec", "rails", "rackup", "puma"),
+    executable="ruby",
     toolchain=Toolchain("ruby"),
     adapter=RDBG,
     attach=ATTACH,
     install=_plan_install,
+    tools=choose_tools,
+    test_runners=("rspec", "rake test"),
+    migrate=_migrate,
     plan=_plan_launch,
     build=_plan_build,
     adapt_configuration=_adapt_configuration,

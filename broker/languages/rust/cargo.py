@@ -14,6 +14,7 @@ from broker.errors import InvalidRequest
 from broker.languages.base import Build, Command, LaunchContext, Project, RunCommands
 from broker.languages.folders import at_or_above
 from broker.languages.native import launch
+from broker.languages.rust.versions import channel
 
 _CARGO_HOME = 'export CARGO_HOME="$HOME/.cargo"'
 _VERBS = {"run": "run", "r": "run", "test": "test", "t": "test"}
@@ -22,7 +23,7 @@ _PROFILE = {"DEBUG": "true", "OPT_LEVEL": "0", "STRIP": "none", "LTO": "off"}
 
 def plan_install(project: Project) -> Install | None:
     path = project.entry.path or ""
-    if path in project.files and not path.endswith((".rs", ".toml")):  # a prebuilt program
+    if project.text(path).startswith(launch.ELF):
         return None
     # Members and path dependencies can be anywhere in the workspace.
     paths = [file for file in project.files if posixpath.basename(file) == "Cargo.toml"]
@@ -62,7 +63,10 @@ def _needs_fetching(manifest: str) -> bool:
 
 def _settings(context: LaunchContext) -> dict[str, str]:
     """The build and `cargo run` or `cargo test` share these settings, or cargo would build again."""
+    pin = channel(context.project)
     return {
+        # This lets a stable compiler take the features of a nightly one.
+        **({"RUSTC_BOOTSTRAP": "1"} if pin and pin.text.startswith("nightly") else {}),
         "CARGO_HOME": f"{context.home}/.cargo",
         "CARGO_TARGET_DIR": f"{context.home}/.cache/target",
         "CARGO_NET_OFFLINE": "true",
@@ -116,7 +120,7 @@ def plan_launch(context: LaunchContext) -> RunCommands:
         return launch.plan_launch(context, _settings(context))
     runner = f"--config=target.'cfg(all())'.runner={json.dumps(launch.launcher(context))}"
     return RunCommands(
-        Command(("cargo", runner, *words), _settings(context)),
+        Command(("cargo", runner, *words), _settings(context), launch.for_children(context)),
         arguments={"home": context.home},
         failure=lambda output: _no_test(words, output),
     )

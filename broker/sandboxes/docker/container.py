@@ -36,7 +36,7 @@ def container_config(
     ]
     return {
         "Image": image.name,
-        "Entrypoint": [*SUPERVISOR, json.dumps({**options, **folders})],
+        "Entrypoint": [*SUPERVISOR, json.dumps({**options, **folders, "is_service": image.is_service})],
         "Cmd": [],
         "User": image.user or f"{USER_ID}:{USER_ID}",
         "Hostname": "sandbox",
@@ -52,7 +52,9 @@ def container_config(
             "Dns": ["127.0.0.1"] if network else [],
             "CapDrop": ["ALL"],
             "SecurityOpt": ["no-new-privileges"],
-            "ReadonlyRootfs": True,
+            "ReadonlyRootfs": not image.is_service,
+            "Tmpfs": dict.fromkeys(image.writable, "exec,mode=1777"),
+            "ExtraHosts": [f"{name}:{address}" for name, address in image.hosts],
             "IpcMode": "private",
             "Memory": settings.sandbox_memory_bytes,
             "MemorySwap": settings.sandbox_memory_bytes,

@@ -50,12 +50,16 @@ def sandbox_pod(
 ) -> Manifest:
     # The supervisor makes its folders inside these. A project's own image may keep tools in /home.
     writable = {"sandbox": OWN_IMAGE_VOLUME, "tmp": "/tmp", **({} if image.is_foreign else {"home": "/home"})}
+    writable |= {f"files-{number}": folder for number, folder in enumerate(image.writable)}
     folders = OWN_IMAGE_FOLDERS if image.is_foreign else {**OWN_IMAGE_FOLDERS, "home": FOLDERS["home"]}
     tools = {f"tools-{number}": volume for number, volume in enumerate(image.volumes)}
     pod = pod_name(deployment, name)
     identity = {"secretKeyRef": {"name": pod, "key": _IDENTITY_KEY}}
-    command = [*SUPERVISOR, json.dumps({**options, **folders, "port": LINK_PORT})]
-    supervisor = confined_container(settings, CONTAINER, image.name, command) | {
+    command = [
+        *SUPERVISOR,
+        json.dumps({**options, **folders, "port": LINK_PORT, "is_service": image.is_service}),
+    ]
+    supervisor: Manifest = confined_container(settings, CONTAINER, image.name, command) | {
         "env": [{"name": IDENTITY_VARIABLE, "valueFrom": identity}],
         "ports": [{"name": "link", "containerPort": LINK_PORT}],
         "volumeMounts": [
@@ -63,9 +67,13 @@ def sandbox_pod(
             *({"name": volume, "mountPath": place, "readOnly": True} for volume, (_, place) in tools.items()),
         ],
     }
+    supervisor["securityContext"]["readOnlyRootFilesystem"] = not image.is_service
     manifest = confined_pod(settings, pod, supervisor, _deadline_seconds(settings), image.user)
     manifest["metadata"]["labels"][DEPLOYMENT_LABEL] = deployment
     manifest["metadata"]["annotations"][NAME_ANNOTATION] = name
+    # Compose allows an underscore in a name, and Kubernetes does not.
+    hosts = [(host, address) for host, address in image.hosts if "_" not in host]
+    manifest["spec"]["hostAliases"] = [{"ip": address, "hostnames": [host]} for host, address in hosts]
     manifest["spec"]["initContainers"] = _tool_init_containers(settings, tools)
     manifest["spec"]["volumes"] = [{"name": volume, "emptyDir": {}} for volume in (*writable, *tools)]
     return manifest

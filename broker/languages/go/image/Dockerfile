@@ -10,8 +10,8 @@ RUN cp -r "$(GOTOOLCHAIN=go1.27.3 go env GOROOT)" /usr/local/go \
 # Static, so that they also run in a project's own image.
 ENV PATH=/usr/local/go/bin:$PATH CGO_ENABLED=0 GOBIN=/out
 RUN go install -ldflags='-s -w' github.com/go-delve/delve/cmd/dlv@v1.27.2
-COPY in_turn.go /src/
-RUN go install /src/in_turn.go
+COPY in_turn.go under_delve.go /src/
+RUN go install /src/in_turn.go && go install /src/under_delve.go
 
 FROM ${BASE_IMAGE}
 # The compiler is for cgo; git is for modules that no proxy carries.
@@ -31,3 +31,5 @@ RUN GOCACHE=/opt/debug-adapter/cache go build -gcflags='all=-N -l -d=literalallo
     && rm -f /opt/debug-adapter/cache/trim.txt
 COPY --from=toolchain /out/ /opt/debug-adapter/
 COPY build.sh /opt/debug-adapter/
+COPY bin /opt/debug-adapter/bin
+RUN chmod 755 /opt/debug-adapter/bin/go

@@ -13,9 +13,14 @@ RUN cd /tmp && core=$(readlink -f /usr/share/maven/lib/maven-core-3.x.jar) \
     && sed -i 's/maven-surefire-plugin:[0-9.]*/maven-surefire-plugin:3.2.5/' META-INF/plexus/*.xml \
     && jar uf "$core" META-INF/plexus && rm -r META-INF
 
+# Builds ask git for their version, and are started by make. TestNG is only compiled against.
+RUN apt-get update && apt-get install -y --no-install-recommends git make testng && rm -rf /var/lib/apt/lists/*
+# The adapter runs on this JDK, whichever one the project gets.
+ENV DEBUG_JAVA_BIN=/usr/bin/
+
 COPY src /tmp/src
 COPY assemble.sh /tmp/
 RUN sh /tmp/assemble.sh /tmp/src /opt/debug-adapter && rm -r /tmp/src /tmp/assemble.sh
 
 COPY bin /opt/debug-adapter/bin
-RUN chmod -R a+rX /opt/debug-adapter && chmod a+x /opt/debug-adapter/bin/attach
+RUN chmod -R a+rX /opt/debug-adapter && chmod a+x /opt/debug-adapter/bin/attach /opt/debug-adapter/bin/gradle

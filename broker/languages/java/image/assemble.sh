@@ -6,12 +6,6 @@ target=$2
 classes=$(mktemp -d)
 mkdir -p "$target/junit"
 
-# A JVM waits on a loopback port, starts its own adapter, and stops listening once that has attached.
-agent=-agentlib:jdwp=transport=dt_socket,server=y,suspend=y,quiet=y,address=127.0.0.2:0
-agent=$agent,launch=$target/bin/attach
-echo "$agent" >"$target/jdk17.options"
-echo "$agent,includevirtualthreads=y" >"$target/jdk21.options"
-
 # Copies, since the folder is also mounted into projects' own images. JUnit is for tests with no build file.
 cd /usr/share/java
 cp -L gson.jar "$target"
@@ -22,7 +16,10 @@ cp -L junit4.jar hamcrest.jar opentest4j.jar apiguardian-api.jar univocity-parse
 cd "$classes"
 javac -J-XX:ArchiveClassesAtExit="$target/javac.jsa" --release 17 -g -encoding UTF-8 \
     -Xlint:all,-path -Werror -cp "$target/gson.jar:$target/junit/*" -d . \
-    "$sources"/adapter/*.java "$sources"/expressions/*.java "$sources"/setup/*.java "$sources"/testing/*.java
+    "$sources"/adapter/*.java "$sources"/expressions/*.java "$sources"/setup/*.java
+# The test runner is in the project's JVM, which may be as old as 8.
+javac --release 8 -g -Xlint:all,-path,-options,-classfile -Werror -cp "$target/junit/*:/usr/share/java/testng.jar" \
+    -d . "$sources"/testing/*.java
 # Maven's scanner passes over an extension whose class file is newer than it knows.
 javac --release 8 -Xlint:-options -proc:none -cp "/usr/share/maven/lib/*" -d . "$sources"/maven/*.java
 mkdir -p META-INF/sisu

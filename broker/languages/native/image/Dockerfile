@@ -12,8 +12,14 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends cmake 'gdb=16.*' libgmock-dev libgtest-dev pkgconf \
     && rm -rf /var/lib/apt/lists/*
 
-COPY bundle.sh launch.c /tmp/
-RUN sh /tmp/bundle.sh /opt/debug-adapter && rm /tmp/bundle.sh /tmp/launch.c
+COPY bundle.sh children.c launch.c /tmp/
+RUN sh /tmp/bundle.sh /opt/debug-adapter && rm /tmp/bundle.sh /tmp/*.c
+
+# Build systems, test frameworks, and the libraries that projects most often take for granted.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends \
+        autoconf automake autopoint bison doctest-dev flex libcatch2-dev libssl-dev libtool meson zlib1g-dev \
+    && rm -rf /var/lib/apt/lists/*
 
 COPY adapter /opt/debug-adapter
 RUN cd /opt/debug-adapter && chmod 755 compilers/* && python3 -m compileall -q builder debugger

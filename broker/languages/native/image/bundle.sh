@@ -8,7 +8,9 @@ system=/usr/lib/$(gcc -print-multiarch)
 
 mkdir -p "$adapter/bin" "$adapter/runtime/bin" "$adapter/runtime/lib/gconv" "$adapter/runtime/share"
 gcc -O2 -Wall -Wextra -Werror -static -s -DADAPTER="\"$adapter\"" -o "$adapter/bin/launch" /tmp/launch.c
-
+# It names no C library, so that it also loads in a project's own image.
+gcc -O2 -Wall -Wextra -Werror -shared -fPIC -nostdlib -fno-stack-protector -fno-builtin -s -Wl,-z,initfirst \
+    -DADAPTER="\"$adapter\"" -o "$adapter/bin/children.so" /tmp/children.c
 cd "$adapter/runtime"
 cp /usr/bin/gdb bin/gdb
 cp -a "$library" lib/

@@ -1,19 +1,27 @@
 /* launch SOCKET PROGRAM [ARGUMENT...]
  *
  * Starts a gdb that speaks DAP on SOCKET, waits until it has attached, and becomes PROGRAM. So the program
- * keeps this process's id, input, output and parent, and its exit status needs no relaying. */
+ * keeps this process's id, input, output and parent, and its exit status needs no relaying.
+ *
+ * launch --attach SOCKET PROCESS DESCRIPTOR
+ *
+ * Becomes a gdb for a process that waits to read from the other end of DESCRIPTOR. See children.c. */
 #define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CANNOT_RUN = 127 };
+/* Each gdb takes tens of megabytes, and a program may fork without end. */
+enum { CANNOT_RUN = 127, MOST_CHILDREN = 8, FIRST_FREE_DESCRIPTOR = 3 };
 
 static int connect_to(const char *path) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -25,14 +33,16 @@ static int connect_to(const char *path) {
     return link;
 }
 
-static void become_gdb(int link, int attached, pid_t program) {
+static void become_gdb(int link, int attached, pid_t program, int is_loaded) {
     char process[32], signal[32];
     snprintf(process, sizeof process, "DEBUG_PROCESS=%d", program);
-    snprintf(signal, sizeof signal, "DEBUG_ATTACHED_FD=%d", dup(attached));
+    snprintf(signal, sizeof signal, "DEBUG_ATTACHED_FD=%d", attached);
+    fcntl(attached, F_SETFD, 0);
     /* Nothing of the program's environment: its LD_PRELOAD or PYTHONPATH would reach into gdb. */
     char *environment[] = {
         process, signal, "LC_ALL=C.UTF-8", "PYTHONHOME=" ADAPTER "/runtime", "PYTHONSAFEPATH=1",
-        "HOME=/", "PYTHONPATH=" ADAPTER, "GCONV_PATH=" ADAPTER "/runtime/lib/gconv", NULL,
+        "HOME=/", "PYTHONPATH=" ADAPTER, "GCONV_PATH=" ADAPTER "/runtime/lib/gconv",
+        is_loaded ? "DEBUG_IS_LOADED=1" : NULL, NULL,
     };
     char *words[] = {
         ADAPTER "/runtime/ld.so", "--library-path", ADAPTER "/runtime/lib", ADAPTER "/runtime/bin/gdb",
@@ -47,7 +57,45 @@ static void become_gdb(int link, int attached, pid_t program) {
     err(CANNOT_RUN, "cannot start gdb");
 }
 
+/* The lock lasts as long as the gdb that inherits it. */
+static int take_turn(const char *socket_path) {
+    char path[256];
+    for (int number = 0; number < MOST_CHILDREN; number++) {
+        snprintf(path, sizeof path, "%s.%d", socket_path, number);
+        int lock = open(path, O_RDONLY | O_CREAT, 0600);
+        if (flock(lock, LOCK_EX | LOCK_NB) == 0) return 1;
+        close(lock);
+    }
+    return 0;
+}
+
+static void send_event(int link, const char *fields) {
+    char event[256];
+    int size = snprintf(event, sizeof event, "{\"seq\":1,\"type\":\"event\",%s}", fields);
+    dprintf(link, "Content-Length: %d\r\n\r\n%s", size, event);
+}
+
+static int attach(const char *socket_path, pid_t program, int attached) {
+    /* Nothing of the program's stays open or blocked here: its parent may wait for a pipe to close. */
+    attached = fcntl(attached, F_DUPFD, FIRST_FREE_DESCRIPTOR);
+    dup2(attached, FIRST_FREE_DESCRIPTOR);
+    closefrom(FIRST_FREE_DESCRIPTOR + 1);
+    int nowhere = open("/dev/null", O_RDWR);
+    for (int standard = 0; standard < FIRST_FREE_DESCRIPTOR; standard++) dup2(nowhere, standard);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGCHLD, SIG_DFL);
+
+    int has_turn = take_turn(socket_path), link = connect_to(socket_path);
+    if (has_turn) become_gdb(link, FIRST_FREE_DESCRIPTOR, program, 1);
+    send_event(link, "\"event\":\"unwatched\",\"body\":{\"reason\":\"only 8 children are debugged at once\"}");
+    send_event(link, "\"event\":\"terminated\"");
+    return 0;
+}
+
 int main(int count, char **words) {
+    if (count == 5 && strcmp(words[1], "--attach") == 0) return attach(words[2], atoi(words[3]), atoi(words[4]));
     if (count < 3) errx(CANNOT_RUN, "usage: launch SOCKET PROGRAM [ARGUMENT...]");
     int link = connect_to(words[1]), attached[2];
     if (pipe2(attached, O_CLOEXEC) < 0) err(CANNOT_RUN, "pipe");
@@ -57,7 +105,7 @@ int main(int count, char **words) {
     /* Forked twice, so that the program has no child that it did not start. */
     pid_t program = getpid(), middle = fork();
     if (middle == 0) {
-        if (fork() == 0) become_gdb(link, attached[1], program);
+        if (fork() == 0) become_gdb(link, attached[1], program, 0);
         _exit(0);
     }
     if (middle < 0) err(CANNOT_RUN, "fork");

@@ -7,33 +7,52 @@ import functools
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from . import private
+from .command_lines import through_launcher
 
-_LAUNCHER = os.path.join(os.path.dirname(__file__), "launch.py")
+# Only a container's tools have this library.
+_PRELOAD = os.path.join(__file__.rpartition("/broker/")[0], "children.so")
 _PYTHON = re.compile(r"python(3[\d.]*[a-z]?)?")
-# Letters that take no value, and then the one that does, with whatever follows it.
-_SHORT_OPTIONS = re.compile(r"-([bBdEiIOPqRsStuv]*)(?:([cmWX])(.*))?", re.DOTALL)
-_SHELLS = ("sh", "bash", "dash", "zsh")
-_UNWATCHED = "the program started {}, and Python that a shell or a script starts is not debugged"
-_KINDS = {"c": "--code", "m": "--module"}
+_RUNNERS = ("sh", "bash", "dash", "zsh", "make", "timeout", "xargs")
+_UNWATCHED = "the program started {}, and the process backend cannot debug Python below that"
+
+
+def variables(options: str) -> dict[str, str]:
+    """With these, a Python is debugged wherever it starts below this process. Empty if it cannot be."""
+    if not os.path.exists(_PRELOAD):
+        return {}
+    others = os.environ.get("LD_PRELOAD", "").replace(_PRELOAD, "").split()
+    return {
+        "LD_PRELOAD": " ".join([*others, _PRELOAD]),
+        "DEBUG_BROKER_RELAUNCH": os.path.join(os.path.dirname(__file__), "relaunch.py"),
+        "DEBUG_BROKER_OPTIONS": options,
+    }
 
 
 def follow(options: str, before_exec: Callable[[], None], on_unwatched: Callable[[str], None]) -> None:
-    def rewritten(executables: Any, argv: Any) -> Any:
+    inherited = variables(options)
+    # `os.environ` is left as the program would have it.
+    for name, value in inherited.items():
+        os.putenv(name, value)
+
+    def rewritten(executables: Any, argv: Any) -> tuple[Any, dict[str, str]]:
+        """The child's arguments, and the variables to add if it is given an environment of its own."""
         try:
             paths, words = ([private.os.fsdecode(word) for word in given] for given in (executables, argv))
         except TypeError:  # the call itself says what is wrong with them
-            return argv
+            return argv, {}
         name = private.os.path.basename(paths[0])
         if paths[0] == sys.executable or _PYTHON.fullmatch(name):
-            return through_launcher(words, options) or argv
-        if name in _SHELLS or any(map(_is_script, paths)):
+            return through_launcher(words, options) or argv, {}
+        if name not in _RUNNERS and not any(map(_is_script, paths)):
+            return argv, {}
+        if not inherited:
             on_unwatched(_UNWATCHED.format(name))
-        return argv
+        return argv, inherited
 
     def patch(name: str) -> None:
         original = getattr(os, name)
@@ -42,16 +61,24 @@ def follow(options: str, before_exec: Callable[[], None], on_unwatched: Callable
         def start(path: Any, argv: Any, *rest: Any, **named: Any) -> Any:
             if name.startswith("exec"):
                 before_exec()
-            return original(path, rewritten([path], argv), *rest, **named)
+            argv, added = rewritten([path], argv)
+            if added and rest and rest[0] is not None:
+                rest = ({**added, **rest[0]}, *rest[1:])
+            return original(path, argv, *rest, **named)
 
         setattr(os, name, start)
 
     def fork_exec(argv: Any, executables: Any, *rest: Any) -> int:
-        return usual_fork_exec(rewritten(executables, argv), executables, *rest)
+        argv, added = rewritten(executables, argv)
+        if added and (env := rest[3]) is not None:
+            variables = (private.os.fsencode(f"{name}={value}") for name, value in added.items())
+            rest = (*rest[:3], [*variables, *env], *rest[4:])
+        return usual_fork_exec(argv, executables, *rest)
 
     @functools.wraps(os.system)
     def system(command: Any) -> int:
-        on_unwatched(_UNWATCHED.format("a shell"))
+        if not inherited:
+            on_unwatched(_UNWATCHED.format("a shell"))
         return private.os.system(command)
 
     os.system = system
@@ -66,27 +93,3 @@ def _is_script(path: str) -> bool:
     with suppress(OSError, ValueError), private.open(path, "rb") as file:
         return file.read(2) == b"#!"
     return False
-
-
-def through_launcher(argv: Sequence[str], options: str) -> list[str] | None:
-    """None if the interpreter is not to run a file, a module or code."""
-    flags, rest = list(argv[:1]), list(argv[1:])
-    kind: list[str] = []
-    while rest and rest[0].startswith("-") and not kind:
-        word = rest.pop(0)
-        if word == "--":
-            break
-        option = _SHORT_OPTIONS.fullmatch(word)
-        if word == "-" or option is None:
-            return None
-        switches, letter, value = option.groups()
-        if switches:
-            flags.append(f"-{switches}")
-        rest[:0] = [value] if value else []
-        if letter in _KINDS:
-            kind = [_KINDS[letter]]
-        elif letter and rest:
-            flags += [f"-{letter}", rest.pop(0)]
-    if not rest or rest[0] == _LAUNCHER or rest[0].startswith("from multiprocessing.resource_tracker "):
-        return None
-    return [*flags, _LAUNCHER, *kind, options, "--file", *rest]

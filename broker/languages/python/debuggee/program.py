@@ -16,7 +16,7 @@ import traceback
 from types import CodeType, ModuleType
 from typing import Any
 
-from . import engine, places, test_runners
+from . import children, engine, places, test_runners
 from .descriptors import Descriptor
 from .private import from_json
 
@@ -30,7 +30,7 @@ def run(options_json: str, kind: str, target: str, arguments: list[str], preload
         faulthandler.enable()
         faulthandler.register(signal.SIGURG, file=errors.number, chain=True)
     if kind == "command":
-        kind, target = _find_command(target)
+        kind, target = _find_command(target, arguments, options_json)
     as_typed = {"file": [target], "module": ["-m", target], "code": ["-c", target]}[kind]
     sys.argv[:] = [as_typed[0], *arguments]
     if hasattr(sys, "orig_argv"):  # reloaders start the program again from this
@@ -68,7 +68,7 @@ def run(options_json: str, kind: str, target: str, arguments: list[str], preload
         engine.current().leave()
 
 
-def _find_command(name: str) -> tuple[str, str]:
+def _find_command(name: str, arguments: list[str], options_json: str) -> tuple[str, str]:
     path = name if os.path.isfile(name) and name.endswith(".py") else shutil.which(name)
     if path is None and name == "pytest":
         return "module", name
@@ -76,9 +76,19 @@ def _find_command(name: str) -> tuple[str, str]:
         sys.exit(f"{name}: command not found. Is its package among the project's dependencies?")
     with open(path, "rb") as script:
         # An installer writes a shell line first when the interpreter's path is too long for `#!`.
-        if not (path.endswith(".py") or re.match(rb"#!(.*python|.*\n'{3}exec')", script.read(1024))):
-            sys.exit(f"{name} is not a Python script. Give the Python command that it would run.")
+        is_python = path.endswith(".py") or re.match(rb"#!(.*python|.*\n'{3}exec')", script.read(1024))
+    if not is_python:
+        _become(path, [name, *arguments], options_json)
     return "file", path
+
+
+def _become(path: str, argv: list[str], options_json: str) -> None:
+    """A command that is no Python script takes this process's place."""
+    if not (variables := children.variables(options_json)):
+        sys.exit(f"The process backend debugs only Python scripts. Give the command that {argv[0]} runs.")
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.execve(path, argv, {**os.environ, **variables})
 
 
 def _enter_folder(kind: str, target: str, preloaded: set[str]) -> None:

@@ -78,7 +78,8 @@ def recognise(kind: str, target: str) -> Pytest | Unittest | None:
     name = os.path.basename(target) if kind != "code" else None
     if name in ("pytest", "py.test"):
         return Pytest()
-    if name == "unittest" or (name == "manage.py" and sys.argv[1:2] == ["test"]):
+    is_django = name in ("manage.py", "django", "django-admin") and sys.argv[1:2] == ["test"]
+    if is_django or name in ("unittest", "runtests.py", "run_tests.py"):
         return Unittest()
     with suppress(OSError, ValueError):
         if kind == "file":

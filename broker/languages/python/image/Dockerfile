@@ -12,6 +12,14 @@ RUN apt-get update \
 COPY requirements.txt spare.txt tools.sh /tmp/
 RUN sh /tmp/tools.sh /opt/debug-broker && rm /tmp/*.txt /tmp/tools.sh
 
+COPY fetch.py /opt/debug-fetch/
+COPY managers /opt/debug-broker/managers/uv
+COPY children.c /usr/src/
+# The library names no C library, so that it also loads in a project's own image.
+RUN gcc -O2 -Wall -Werror -shared -fPIC -nostdlib -fno-stack-protector -fno-builtin -U_FORTIFY_SOURCE \
+        -o /opt/debug-broker/children.so /usr/src/children.c \
+    && cd /opt/debug-broker/managers && chmod 755 uv && for name in hatch pdm pipenv poetry; do ln -s uv $name; done
+
 # The root file system is read-only at run time, and compiling on every start would cost seconds.
 COPY broker /opt/debug-broker/broker
 RUN python3 -m compileall -q --invalidation-mode unchecked-hash /opt/debug-broker/broker

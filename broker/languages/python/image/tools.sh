@@ -10,6 +10,8 @@ install_with_pip -c /tmp/requirements.txt --break-system-packages --ignore-insta
 install_with_pip -c /tmp/requirements.txt --target "$tools" debugpy
 install_with_pip -r /tmp/spare.txt --no-deps --target "$tools/spare/site-packages"
 
+install_with_pip -c /tmp/requirements.txt --target /opt/debug-fetch py-rattler
+
 # The musl build is static, and so runs in any image.
 install_with_pip -c /tmp/requirements.txt --target /tmp/uv \
     --only-binary :all: --platform "musllinux_1_1_$(uname -m)" uv

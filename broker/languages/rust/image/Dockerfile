@@ -12,8 +12,8 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends cmake 'gdb=16.*' libgmock-dev libgtest-dev pkgconf \
     && rm -rf /var/lib/apt/lists/*
 
-COPY bundle.sh launch.c /tmp/
-RUN sh /tmp/bundle.sh /opt/debug-adapter && rm /tmp/bundle.sh /tmp/launch.c
+COPY bundle.sh children.c launch.c /tmp/
+RUN sh /tmp/bundle.sh /opt/debug-adapter && rm /tmp/bundle.sh /tmp/*.c
 
 # Crates soon need a newer compiler than a Debian release has. Backports come from the image's own mirror,
 # and keep only their newest version, so it cannot be pinned.

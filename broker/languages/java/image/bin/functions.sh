@@ -22,7 +22,7 @@ quiet() {
 }
 
 require_jdk() {
-    compiler=$(command -v javac) || refuse "The image has no javac. Debugging Java needs a JDK, 17 or later."
+    compiler=$(command -v "${DEBUG_JAVA_BIN:-}javac") || refuse "The image has no javac. Debugging Java needs a JDK, 17 or later."
     release=$(dirname "$(readlink -f "$compiler")")/../release
     if grep -qsE '^JAVA_VERSION="(1|9|1[0-6])[."]' "$release"; then
         refuse "The image's JDK is too old: debugging needs 17 or later, which builds for 8 and 11 too."
@@ -31,7 +31,7 @@ require_jdk() {
 
 go_online() {
     require_jdk
-    options=$(quiet java -cp "$adapter/adapter.jar" debugbroker.setup.Network)
+    options=$(quiet "${DEBUG_JAVA_BIN:-}java" -cp "$adapter/adapter.jar" debugbroker.setup.Network)
     export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS $options" DEBUG_JAVA_ONLINE=1
     mkdir -p "$GRADLE_USER_HOME/init.d"
     cp "$adapter/bin/debug.gradle" "$GRADLE_USER_HOME/init.d"
@@ -72,9 +72,9 @@ build_if_changed() {
 compile_java() {
     source_path=$1 class_path=$2
     shift 2
-    quiet javac -J-XX:SharedArchiveFile="$adapter/javac.jsa" -J-Xlog:disable -J-XX:TieredStopAtLevel=1 \
-        -J-XX:+UseSerialGC -g -parameters -encoding UTF-8 -nowarn -Xprefer:source -Xmaxerrs 5 \
-        -d "$state/classes" -sourcepath "$source_path" -cp "$state/classes:$class_path" "$@"
+    quiet javac -J-XX:+IgnoreUnrecognizedVMOptions -J-XX:SharedArchiveFile="$adapter/javac.jsa" -J-Xlog:disable \
+        -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -g -parameters -encoding UTF-8 -nowarn \
+        -Xprefer:source -Xmaxerrs 5 -d "$state/classes" -sourcepath "$source_path" -cp "$state/classes:$class_path" "$@"
     printf %s "$state/classes:$class_path" >"$result"
 }
 
@@ -134,17 +134,12 @@ maven_build() {
 }
 
 run_gradle() {
-    if [ -f gradlew ] && [ -f gradle/wrapper/gradle-wrapper.jar ]; then
-        set -- sh gradlew "$@"
-    elif command -v gradle >/dev/null; then
-        set -- gradle "$@"
-    else
-        refuse "The project has no Gradle wrapper (gradlew and gradle/wrapper/gradle-wrapper.jar)." \
-            "Add one with 'gradle wrapper', or use an image that has Gradle, such as gradle:jdk21."
-    fi
-    "$@" --quiet --no-daemon --no-configuration-cache --console=plain --warning-mode=none \
+    "$adapter/bin/gradle" "$@" --quiet --no-daemon --no-configuration-cache --console=plain --warning-mode=none \
         -Pkotlin.compiler.execution.strategy=in-process >"$TMPDIR/gradle.log" 2>&1 && return
-    sed -e '/^\* Try:/,$d' -e '/^Picked up/d' "$TMPDIR/gradle.log" >&2
+    sed -e '/^\* Try:/,$d' -e '/^Picked up/d' -e '/^[[:space:]]*at /d' "$TMPDIR/gradle.log" >&2
+    if grep -q 'at org.gradle.wrapper.Download' "$TMPDIR/gradle.log"; then
+        echo "The Gradle wrapper could not download Gradle." >&2
+    fi
     return 1
 }
 

@@ -185,10 +185,13 @@ async function foretell(pause, scripts, within = () => true) {
   let isLoading = false;
   // A loader hands on a module's errors, but catches some of its own.
   let isFromModule = false;
-  for (const { script, location, name, isLinked } of rejected ?? callersOf(pause, scripts, false)) {
+  const callers = rejected ?? callersOf(pause, scripts, false);
+  // A runner's code that the project has called, as by `test(…)`, catches errors as any library's does.
+  const firstOwn = callers.findIndex((caller) => caller.script.isOwn);
+  for (const [index, { script, location, name, isLinked }] of callers.entries()) {
     if (!within(script)) return UNKNOWN;
     isPromise ||= isLinked;
-    if (script.isRunner && !/throws|rejects/i.test(name)) return LOST;
+    if (script.isRunner && index > firstOwn && !/throws|rejects/i.test(name)) return LOST;
     if (LOADERS.test(script.url) && isFromModule) {
       isLoading = true;
       continue;

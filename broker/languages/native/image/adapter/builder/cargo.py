@@ -3,8 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from builder.tools import (
@@ -12,6 +13,7 @@ from builder.tools import (
     Failed,
     Request,
     Runnable,
+    attempt,
     cache_for,
     list_tests,
     listed,
@@ -24,6 +26,8 @@ from builder.tools import (
 _RECORDER = ("/bin/sh", "-c", 'printf "%s\\0" "$1" | cat - /proc/$$/environ > "$0"')
 _SHELLS_OWN = ("PWD", "OLDPWD", "SHLVL", "_")
 _KINDS = ("bin", "example", "test", "bench")
+_FEATURE = re.compile(r'(?<!not\()\bfeature\s*=\s*"([^"]+)"')
+_GATED = re.compile(r"gated behind the `([^`]+)` feature")
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class _Target:
     root: Path
     features: list[str]
     is_default: bool
+    # All that its package has.
+    offered: list[str]
 
     @property
     def flags(self) -> list[str]:
@@ -56,6 +62,8 @@ def build(request: Request) -> Runnable:
     if request.kind == "cargo":
         run("cargo", _runner("true"), *request.words, cwd=request.path)
         return Runnable([])
+    if request.kind == "command":
+        return Runnable(request.words)
     if request.path.name == "Cargo.toml":
         request = replace(request, path=request.path.parent)
     if request.path.is_file() and request.path.suffix != ".rs":
@@ -87,6 +95,7 @@ def _targets(request: Request) -> list[_Target]:
             Path(os.path.normpath(target["src_path"])),
             target.get("required-features", []),
             target["name"] == package.get("default_run"),
+            list(package["features"]),
         )
         for package in described["packages"]
         for target in package["targets"]
@@ -172,7 +181,57 @@ def _tests(targets: list[_Target], request: Request) -> Runnable:
         parts = request.path.with_suffix("").relative_to(target.root.parent).parts
         return "" if request.path == target.root else "".join(f"{part}::" for part in parts if part != "mod")
 
-    return _choose(((_made("test", target), module_in(target)) for target in targets), request)
+    def programs() -> Iterator[tuple[Runnable, str]]:
+        for target in targets:
+            yield _made_for_tests(target), module_in(target)
+        for target in targets:
+            for features in _features_near(target, request):
+                yield _made_for_tests(target, features), module_in(target)
+
+    return _choose(programs(), request)
+
+
+def _made_for_tests(target: _Target, features: Sequence[str] = ()) -> Runnable:
+    """Adds the features that the compiler says are missing."""
+    with_features = replace(target, features=[*target.features, *features])
+    if set(target.offered) - {"default", *features}:
+        words = ("cargo", "test", "--no-run", "--message-format=json", *with_features.flags)
+        said = attempt(*words, cwd=target.manifest.parent, capture=True, quiet=True)
+        named = set(_GATED.findall(said.stdout) if said.returncode else ())
+        if missing := sorted(named.intersection(target.offered).difference(features)):
+            return _made_for_tests(target, [*features, *missing])
+    note = f"built with the features that the test needs: {', '.join(features)}" if features else ""
+    return replace(_made("test", with_features), note=note)
+
+
+def _features_near(target: _Target, request: Request) -> Iterator[list[str]]:
+    """Those that the test and its modules depend on; and then all that its file names."""
+    lines = request.path.read_text(errors="replace").split("\n")
+    parents = [
+        target.root,
+        *(
+            file
+            for folder in request.path.parents
+            if target.holds(folder)
+            for file in (folder / "mod.rs", folder.with_suffix(".rs"))
+        ),
+    ]
+    names = [request.name.rpartition("::")[2], *request.name.split("::"), *request.path.with_suffix("").parts]
+    item = re.compile(
+        rf"\b(fn|mod)\s+({'|'.join(map(re.escape, filter(None, [*names, 'tests', 'test'])))})\b"
+    )
+    gates = [line for line in lines if line.lstrip().startswith("#![cfg(")]
+    for text in (
+        lines,
+        *(file.read_text(errors="replace").split("\n") for file in parents if file.is_file()),
+    ):
+        for number in (number for number, line in enumerate(text) if item.search(line)):
+            gates += takewhile(lambda line: not re.search(r"^\s*$|[{};]\s*$", line), reversed(text[:number]))
+    found = (
+        sorted(set(_FEATURE.findall("\n".join(part))) & set(target.offered))
+        for part in (gates, lines + gates)
+    )
+    yield from map(list, dict.fromkeys(tuple(features) for features in found if features))
 
 
 def _choose(programs: Iterator[tuple[Runnable, str]], request: Request) -> Runnable:

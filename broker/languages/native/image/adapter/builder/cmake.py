@@ -3,69 +3,87 @@
 import json
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from builder.tools import ADAPTER, JOBS, Request, cache_for, only, run
+from builder import targets
+from builder.targets import Target
+from builder.tools import ADAPTER, JOBS, Request, Runnable, attempt, cache_for, configure, run
+
+_API = ".cmake/api/v1"
 
 
-@dataclass(frozen=True)
-class _Target:
-    id: str
-    name: str
-    program: Path | None
-    sources: list[Path]
-    needs: set[str]
-
-
-def build(request: Request) -> Path | None:
-    """The outermost project that has the file is the one that its authors build."""
-    for folder in reversed(request.folders()):
-        manifest = folder / "CMakeLists.txt"
-        if manifest.is_file() and re.search(r"(?im)^\s*project\s*\(", manifest.read_text(errors="replace")):
-            output = cache_for(folder, "cmake")
-            if programs := {item.name: item.program for item in _wanted(_configure(folder, output), request)}:
-                name = only(list(programs), request.shown(request.path))
-                run("cmake", "--build", output, "--target", name, "--parallel", JOBS)
-                return programs[name]
+def build(request: Request) -> Runnable | None:
+    for folder in request.projects("CMakeLists.txt", "project"):
+        output = cache_for(folder, "cmake")
+        target = targets.search(request, partial(_configure, folder, output), partial(_options, output))
+        if target and target.program:
+            run("cmake", "--build", output, "--target", target.name, "--parallel", JOBS)
+            return targets.as_registered(
+                target.program, _tests(output) if request.kind == "test" else (), request
+            )
     return None
 
 
-def _configure(folder: Path, output: Path) -> list[_Target]:
+def build_for_ctest(request: Request) -> Runnable | None:
+    """Builds all that ctest may run, and points it at that in place of a build folder that is not there."""
+    for folder in request.projects("CMakeLists.txt", "project"):
+        output = cache_for(folder, "cmake")
+        _configure(folder, output, {})
+        if not _listed_tests(output):
+            options = _options(output)
+            names = targets.options_to_switch(options, replace(request, kind="test"))[:1]
+            _configure(folder, output, {name: not options[name] for name in names})
+        run("cmake", "--build", output, "--parallel", JOBS)
+        words = re.sub(r"\0--(test-dir|preset)[=\0][^\0]*", "", "\0".join(request.words)).split("\0")
+        return Runnable([*words, "--test-dir", str(output), "--output-on-failure"])
+    return None
+
+
+def _configure(folder: Path, output: Path, options: Mapping[str, bool]) -> list[Target]:
     """Every time: a glob may have found a new file. After the first, it is quick."""
-    api = output / ".cmake/api/v1"
-    (api / "query").mkdir(parents=True, exist_ok=True)
-    (api / "query/codemodel-v2").touch()
-    run("cmake", "-C", ADAPTER / "cmake/options.cmake", "-S", folder, "-B", output)
-
-    def reply(name: str | Path) -> Any:
-        return json.loads((api / "reply" / name).read_bytes())
-
-    model = reply(reply(max(api.glob("reply/index-*.json")))["reply"]["codemodel-v2"]["jsonFile"])
+    (output / _API / "query").mkdir(parents=True, exist_ok=True)
+    for query in ("codemodel-v2", "cache-v2"):
+        (output / _API / "query" / query).touch()
+    values = (f"-D{name}={'ON' if is_on else 'OFF'}" for name, is_on in options.items())
+    configure("cmake", "-C", ADAPTER / "cmake/options.cmake", *values, "-S", folder, "-B", output)
+    listed = _answer(output, "codemodel-v2")["configurations"][0]["targets"]
     return [
-        _Target(
+        Target(
             described["id"],
             described["name"],
             output / described["artifacts"][0]["path"] if described["type"] == "EXECUTABLE" else None,
             [Path(os.path.normpath(folder / source["path"])) for source in described.get("sources", ())],
             {needed["id"] for needed in described.get("dependencies", ())},
         )
-        for described in (reply(target["jsonFile"]) for target in model["configurations"][0]["targets"])
+        for described in (_reply(output, target["jsonFile"]) for target in listed)
     ]
 
 
-def _wanted(targets: list[_Target], request: Request) -> list[_Target]:
-    programs = [target for target in targets if target.program]
-    if request.kind == "module":
-        name = Path(request.name).name
-        return [target for target in targets if target.program and name in (target.name, target.program.name)]
-    owners = [
-        target for target in targets if any(source.is_relative_to(request.path) for source in target.sources)
-    ]
-    found = [owner for owner in owners if owner.program]
-    found = found or [program for program in programs if program.needs & {owner.id for owner in owners}]
-    fitting = [
-        candidate for candidate in found if ("test" in candidate.name.lower()) == (request.kind == "test")
-    ]
-    return fitting or found
+def _options(output: Path) -> dict[str, bool]:
+    entries = (entry for entry in _answer(output, "cache-v2")["entries"] if entry["type"] == "BOOL")
+    return {entry["name"]: entry["value"].upper() in ("1", "ON", "YES", "TRUE", "Y") for entry in entries}
+
+
+def _listed_tests(output: Path) -> list[Any]:
+    listed = attempt("ctest", "--show-only=json-v1", cwd=output, capture=True, quiet=True)
+    return json.loads(listed.stdout)["tests"] if listed.returncode == 0 else []
+
+
+def _tests(output: Path) -> Iterator[Runnable]:
+    for test in _listed_tests(output):
+        properties = {item["name"]: item["value"] for item in test.get("properties", ())}
+        env = dict(variable.partition("=")[::2] for variable in properties.get("ENVIRONMENT", ()))
+        yield Runnable(test.get("command", []), env, cwd=properties.get("WORKING_DIRECTORY"))
+
+
+def _answer(output: Path, query: str) -> Any:
+    index = _reply(output, max((output / _API).glob("reply/index-*.json")))
+    return _reply(output, index["reply"][query]["jsonFile"])
+
+
+def _reply(output: Path, name: str | Path) -> Any:
+    return json.loads((output / _API / "reply" / name).read_bytes())

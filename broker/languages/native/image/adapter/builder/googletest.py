@@ -1,28 +1,22 @@
-"""Picks tests out of a GoogleTest program. Any other test program is run whole."""
+"""Picks tests out of a GoogleTest program."""
 
 import json
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from builder.tools import Failed, Request, Runnable, attempt, cache_for, contains, listed
+from builder.tools import Failed, Request, Runnable, ask, cache_for, contains, listed
 
 _LONGEST_FILTER = 100_000
 
 
+def is_used(program: Path) -> bool:
+    return any(contains(program, sign) for sign in (b"gtest_list_tests", b"libgtest", b"GTEST_"))
+
+
 def select(runnable: Runnable, request: Request) -> Runnable:
-    program, where = Path(runnable.argv[0]), request.shown(request.path)
-    if not (
-        contains(program, b"gtest_list_tests")
-        or contains(program, b"libgtest")
-        or contains(program, b"GTEST_")
-    ):
-        if request.name:
-            raise Failed(
-                f"{where} does not use GoogleTest, so {request.name} cannot be run alone. Name only the file."
-            )
-        return runnable
-    tests = _tests(program)
+    where = request.shown(request.path)
+    tests = _tests(runnable)
     if tests is None:
         name = request.name.replace("::", ".")
         return replace(runnable, env={**runnable.env, "GTEST_FILTER": f"*{name}*"}) if name else runnable
@@ -39,12 +33,12 @@ def select(runnable: Runnable, request: Request) -> Runnable:
     return replace(runnable, argv=[*runnable.argv, *flags])
 
 
-def _tests(program: Path) -> dict[str, str] | None:
+def _tests(runnable: Runnable) -> dict[str, str] | None:
     """The file of each test, by its full name."""
-    report = cache_for(program, "tests") / "tests.json"
+    report = cache_for(Path(runnable.argv[0]), "tests") / "tests.json"
     report.unlink(missing_ok=True)
     # A program that fails as it starts, or has a `main` of its own, lists nothing.
-    attempt(program, "--gtest_list_tests", f"--gtest_output=json:{report}", capture=True, quiet=True)
+    ask(runnable, "--gtest_list_tests", f"--gtest_output=json:{report}")
     if not report.exists():
         return None
     suites = json.loads(report.read_text(errors="replace"))["testsuites"]

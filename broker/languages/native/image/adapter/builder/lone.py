@@ -91,4 +91,6 @@ def _test_libraries(units: dict[Path, list[Path]]) -> list[str]:
     names = ["gmock", "gtest"] if "gmock" in included else ["gtest"] if "gtest" in included else []
     if names and not _MAIN.search(text):
         names.insert(0, f"{names[0]}_main")
+    if "catch2/catch_" in text:  # version 2 has no library
+        names = ["Catch2"] if _MAIN.search(text) else ["Catch2Main", "Catch2"]
     return [f"-l{name}" for name in names]

@@ -8,6 +8,7 @@ from builder.tools import (
     ADAPTER,
     JOBS,
     Request,
+    Runnable,
     ToolFailed,
     attempt,
     cache_for,
@@ -23,13 +24,15 @@ _RULE = re.compile(r"^(?<!# Not a target:\n)([\w/][^\s:=%#]*):(?!=).*\n(#  Phony
 _NOT_PROGRAMS = re.compile(r"\.(o|a|d|so[.\d]*|c|cc|cpp|h|hpp)$|^(un)?install|clean")
 
 
-def build(request: Request) -> Path | None:
+def build(request: Request) -> Runnable | None:
     for folder in request.folders():
-        if (
-            any((folder / manifest).is_file() for manifest in MANIFESTS)
-            and (goal := _goal(folder, request)) is not None
-        ):
-            return _make(folder, goal, request)
+        # A dry run of Automake's Makefile would configure the project again.
+        is_plain = (
+            any((folder / name).is_file() for name in MANIFESTS) and not (folder / "Makefile.am").exists()
+        )
+        if is_plain and (goal := _goal(folder, request)) is not None:
+            program = _make(folder, goal, request)
+            return Runnable([str(program)]) if program else None
     return None
 
 

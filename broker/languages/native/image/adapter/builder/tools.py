@@ -4,9 +4,11 @@ import hashlib
 import json
 import mmap
 import os
+import re
 import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +17,7 @@ ADAPTER = Path(__file__).parent.parent
 JOBS = str(min(4, len(os.sched_getaffinity(0))))
 _ELF_MACHINES = {"x86_64": 62, "aarch64": 183}
 _MOST_LISTED = 20
+_LINES_OF_FAILURE = 8
 
 
 class Failed(Exception):
@@ -28,17 +31,21 @@ class ToolFailed(Exception):
         self.code = status if status > 0 else 128 - status
 
 
+class NotConfigured(ToolFailed):
+    """A build system has failed before it came to compile. The project may have another."""
+
+
 @dataclass(frozen=True)
 class Request:
     language: str
-    # program, module or test; or cargo, for a command of its.
+    # program, module, test or command; or cargo, for a command of its.
     kind: str
     workspace: Path
     # A file or a folder.
     path: Path
     # The module or the test, or empty.
     name: str
-    # A cargo command's words.
+    # A command's words.
     words: list[str]
     has_own_build: bool
 
@@ -54,6 +61,12 @@ class Request:
         """From the path's own, up to the workspace's root."""
         return [parent for parent in (self.path, *self.path.parents) if parent.is_relative_to(self.workspace)]
 
+    def projects(self, manifest: str, declaration: str) -> list[Path]:
+        """The folders whose manifest declares a project. The outermost, which authors build, is first."""
+        files = filter(Path.is_file, (folder / manifest for folder in reversed(self.folders())))
+        pattern = re.compile(rf"(?im)^\s*{declaration}\s*\(")
+        return [file.parent for file in files if pattern.search(file.read_text(errors="replace"))]
+
 
 @dataclass(frozen=True)
 class Runnable:
@@ -61,6 +74,12 @@ class Runnable:
     env: Mapping[str, str] = field(default_factory=dict)
     # If so, its debug information has the paths of another machine.
     is_prebuilt: bool = False
+    # Where the build system would run it.
+    cwd: str | None = None
+    # For the reply.
+    note: str = ""
+    # Unity cannot be told to run one test, so the debugger skips the others.
+    unity_test: str = ""
 
 
 def run(*words: object, cwd: Path | None = None, env: Mapping[str, str] = {}, capture: bool = False) -> str:
@@ -69,6 +88,20 @@ def run(*words: object, cwd: Path | None = None, env: Mapping[str, str] = {}, ca
     if done.returncode:
         raise ToolFailed(done.returncode)
     return done.stdout or ""
+
+
+def configure(*words: object, cwd: Path | None = None, env: Mapping[str, str] = {}) -> None:
+    """Its many lines of checks are shown only if it fails."""
+    done = attempt(*words, cwd=cwd, env=env, capture=True)
+    if done.returncode:
+        sys.stderr.writelines(done.stdout.splitlines(keepends=True)[-_LINES_OF_FAILURE:])
+        raise NotConfigured(done.returncode)
+
+
+def ask(program: Runnable, *flags: str) -> str:
+    """What a test program prints with these flags, in place of its own."""
+    cwd = Path(program.cwd) if program.cwd else None
+    return attempt(program.argv[0], *flags, cwd=cwd, env=program.env, capture=True, quiet=True).stdout
 
 
 def list_tests(program: Runnable, *flags: str) -> str:

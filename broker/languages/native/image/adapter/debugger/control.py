@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import gdb
 from gdb.dap.server import send_event
 
-from debugger import alarms, breakpoints, failures, frames, moves, sanitizers, variables
+from debugger import alarms, breakpoints, children, failures, frames, moves, sanitizers, unity, variables
 from debugger.shapes import Child, read_bytes
 
 _GLIBC_UNBUFFERED = 0x2
@@ -64,11 +64,12 @@ class Control:
         with open(int(os.environ["DEBUG_ATTACHED_FD"]), "wb") as attached:
             run(f"attach {process}")
             attached.write(b"1")
-        run("tcatch exec")
-        run("continue")
-        if not gdb.selected_inferior().pid:
-            raise gdb.error("the program could not be started")
-        _load_libraries()
+        if "DEBUG_IS_LOADED" not in os.environ:
+            run("tcatch exec")
+            run("continue")
+            if not gdb.selected_inferior().pid:
+                raise gdb.error("the program could not be started")
+            _load_libraries()
         _unbuffer_stdout()
         self.is_rust = "::" in _main_name()
         # gdb looks in its working folder for a source that it cannot find. It would take the workspace's
@@ -76,7 +77,7 @@ class Control:
         if self.is_rust:
             run("cd /")
         alarms.watch()
-        _watch_children()
+        children.watch()
         self._leak_checks = sanitizers.watch_leak_checks()
         send_event("process", {"name": gdb.current_progspace().filename, "systemProcessId": process})
         if stop_on_entry:
@@ -146,6 +147,13 @@ class Control:
         if any(check in points for check in self._leak_checks):
             self._leave_for_leak_check()
             return
+        # gdb gives no reason for a trap that is written into the program.
+        if not (points or "reason" in details) and failures.is_frameworks_break():
+            details |= {"signal-name": "SIGTRAP", "signal-meaning": ""}
+        if any(isinstance(point, unity.OtherTest) for point in points):
+            run("return")
+            self.resume("continue")
+            return
         if self._leaving and "finish-value" in details and _is_reliable(details["finish-value"]):
             self.returned = f"{self._leaving}() returned", details["finish-value"]
         if command := self._what_remains(details.get("signal-name"), points):
@@ -180,6 +188,8 @@ class Control:
     def _what_remains(self, signal_name: object, points: list[gdb.Breakpoint]) -> str | None:
         """The command that goes on from a stop that is not worth reporting."""
         if signal_name == self.halt_signal and not self._wants_pause:  # from a pause that was overtaken
+            return self._last_command
+        if signal_name == "SIGTRAP" and failures.is_unwanted_break():
             return self._last_command
         if signal_name or points:
             return None
@@ -262,18 +272,6 @@ def _was_killed() -> bool:
     """gdb does not notice the death of a program that it holds still."""
     states = Path(f"/proc/{gdb.selected_inferior().pid}/task").glob("*/stat")
     return all(state.read_bytes().rpartition(b") ")[2].startswith(b"Z") for state in states)
-
-
-class _Spawning(gdb.Breakpoint):  # type: ignore[misc]
-    def stop(self) -> bool:
-        send_event("unwatched", {"reason": "the program started a child process, which is not debugged"})
-        return False
-
-
-def _watch_children() -> None:
-    """`system`, `popen` and Rust's `Command` go through these too."""
-    for name in ("fork", "vfork", "posix_spawn", "posix_spawnp", "pidfd_spawnp"):
-        _Spawning(function=name, qualified=True, internal=True)
 
 
 def _load_libraries() -> None:

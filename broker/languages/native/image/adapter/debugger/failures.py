@@ -16,10 +16,6 @@ _FATAL_SIGNALS = "SIGABRT SIGBUS SIGFPE SIGILL SIGSEGV SIGSYS"
 _LONGEST_MESSAGE = 2000
 # Far more than lie between a failure and the runtime's report of it.
 _NEAR_FRAMES = 40
-_ARGUMENT_REGISTERS = {
-    "i386:x86-64": ("rdi", "rsi", "rdx", "rcx", "r8"),
-    "aarch64": ("x0", "x1", "x2", "x3", "x4"),
-}
 _GTEST_FAILURES = (1, 2)  # TestPartResult::kNonFatalFailure and kFatalFailure
 # The Itanium C++ ABI's header before a thrown object, on 64-bit machines.
 _EXCEPTION_HEADER_BYTES = 112
@@ -67,6 +63,8 @@ def watch(filters: list[str]) -> None:
     _traps.append(
         Trap("testing::UnitTest::AddTestPartResult", "test failed", _is_test_failure, _test_failure)
     )
+    if gdb.lookup_global_symbol("UnityConcludeTest"):  # it jumps out of a test once it has printed why
+        _traps.append(Trap("longjmp", "test failed", _has_unity_failed, _failed_check))
     for name in ("std::panicking::rust_panic", "rust_panic"):
         _traps.append(Trap(name, "panic", lambda: is_raised or _is_unexpected_panic(), _panic))
     _traps.append(Trap(sanitizers.PRINT_HOOK, "sanitizer report", _ends_report, sanitizers.take_report))
@@ -76,7 +74,7 @@ def watch(filters: list[str]) -> None:
                 "__cxa_throw",
                 "exception raised",
                 lambda: True,
-                lambda: _exception(_argument(0), _argument(1)),
+                lambda: _exception(frames.argument(0), frames.argument(1)),
             )
         )
 
@@ -91,6 +89,8 @@ def of_trap(trap: Trap) -> Failure:
 
 def of_signal(name: str, meaning: str) -> Failure:
     text = f"{name}: {meaning}"
+    if name == "SIGTRAP" and is_frameworks_break():
+        return Failure("test failed", _failed_check(), _hidden_frames())
     with suppress(*values.UNREADABLE):
         if name == "SIGABRT" and (thrown := _uncaught_exception()):
             note = _UNWOUND if _is_within("_Unwind_Resume|__cxa_call_terminate") else ""
@@ -108,15 +108,11 @@ def of_signal(name: str, meaning: str) -> Failure:
 def _hidden_frames() -> int:
     for level, frame in enumerate(itertools.islice(frames.walk(), _NEAR_FRAMES)):
         if not frames.is_system(frame) and not re.match(
-            r"testing::|_*(asan|ubsan|tsan|lsan|sanitizer|interceptor)(_|::)", frame.name() or ""
+            r"(testing|Catch|doctest)::|Unity[A-Z]|_*(asan|ubsan|tsan|lsan|sanitizer|interceptor)(_|::)",
+            frame.name() or "",
         ):
             return level
     return 0
-
-
-def _argument(index: int) -> int:
-    frame = gdb.newest_frame()
-    return int(frame.read_register(_ARGUMENT_REGISTERS[frame.architecture().name()][index])) % 2**64
 
 
 def _in_c(expression: str) -> gdb.Value:
@@ -136,16 +132,39 @@ def _abort_message() -> str | None:
 
 
 def _ends_report() -> bool:
-    return sanitizers.add_to_report(terminated_text(_argument(0)).read(_LONGEST_MESSAGE))
+    return sanitizers.add_to_report(terminated_text(frames.argument(0)).read(_LONGEST_MESSAGE))
 
 
 def _is_test_failure() -> bool:
-    return _argument(1) % 2**32 in _GTEST_FAILURES
+    return frames.argument(1) % 2**32 in _GTEST_FAILURES
 
 
 def _test_failure() -> str:
-    message = _argument(4)  # a std::string: its address, then its length
+    message = frames.argument(4)  # a std::string: its address, then its length
     return Text(read_word(message), read_word(message, 1)).read(_LONGEST_MESSAGE).strip()
+
+
+def is_frameworks_break() -> bool:
+    """Catch2 and doctest trap at a failed check under a debugger, once they have printed why."""
+    return _is_within("^Catch::|DOCTEST_ANON_FUNC|^doctest::")
+
+
+def is_unwanted_break() -> bool:
+    return not _traps and is_frameworks_break()
+
+
+def _has_unity_failed() -> bool:
+    with suppress(gdb.error):
+        return bool(gdb.lookup_global_symbol("Unity").value()["CurrentTestFailed"])
+    return False
+
+
+def _failed_check() -> str:
+    frame = next(itertools.islice(frames.walk(), _hidden_frames(), None))
+    with suppress(OSError, IndexError):
+        lines = Path(frames.source_of(frame) or "").read_text(errors="replace").split("\n")
+        return f"{lines[frame.find_sal().line - 1].strip()[:200]} (its values are in the output)"
+    return "a check failed (it is in the output)"
 
 
 def _is_within(functions: str) -> bool:
@@ -194,7 +213,7 @@ def _offset_of_std_exception(type_info: int) -> int | None:
 
 def _panic() -> str:
     """The argument is a `&mut dyn PanicPayload`, which by now holds a `&str` or a formatted `String`."""
-    payload, methods = _argument(0), _argument(1)
+    payload, methods = frames.argument(0), frames.argument(1)
     kind = " ".join(_symbol_at(read_word(methods, index)) for index in (3, 4))
     if "FormatStringPayload" in kind:
         text = Text(read_word(payload, 1), read_word(payload, 2))

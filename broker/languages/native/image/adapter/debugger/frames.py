@@ -13,6 +13,10 @@ _DEEPEST = 1_000_000
 # Counting takes as long as unwinding, and a stack that has overflowed holds several times this many.
 _MOST_COUNTED = 20_000
 # Compilers' and the system's own sources. A relative path is one from the build of a system library.
+_ARGUMENT_REGISTERS = {
+    "i386:x86-64": ("rdi", "rsi", "rdx", "rcx", "r8", "r9"),
+    "aarch64": ("x0", "x1", "x2", "x3", "x4", "x5"),
+}
 SYSTEM_SOURCE = re.compile(
     r"/usr/(include|lib|src/(rustc|googletest)|local/(include/c\+\+|rustup))|/rustc?/|[^/]"
     r"|.*/(libsanitizer|compiler-rt)/"
@@ -194,3 +198,9 @@ def _read(symbols: dict[str, gdb.Symbol], frame: gdb.Frame) -> list[Child]:
         except gdb.error:  # thread-local storage that gdb cannot find, for one
             continue
     return found
+
+
+def argument(index: int) -> int:
+    """As a register has it at the start of the function, which needs no debug information."""
+    frame = gdb.newest_frame()
+    return int(frame.read_register(_ARGUMENT_REGISTERS[frame.architecture().name()][index])) % 2**64

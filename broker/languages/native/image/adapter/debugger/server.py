@@ -16,7 +16,7 @@ from gdb.dap import breakpoint as stock_breakpoints
 from gdb.dap import events as stock_events
 from gdb.dap.server import NotStoppedException, Server, _commands, send_event, send_gdb_with_response
 
-from debugger import attachments, breakpoints, expressions, failures, frames, moves, sources, variables
+from debugger import attachments, breakpoints, expressions, failures, frames, moves, sources, unity, variables
 from debugger.control import Control
 
 _RESULT_ROOM = 2000
@@ -70,6 +70,8 @@ def _launch(arguments: dict[str, Any]) -> object:
         moves.folder = Path(arguments["home"], ".cache/mir")
     control.shows_results = arguments["showResults"]
     control.attach(stop_on_entry=arguments["stopOnEntry"])
+    if arguments.get("unityTest"):
+        unity.run_only(arguments["unityTest"])
     is_debuggable = not arguments.get("isPrebuilt") or sources.relocate(Path(failures.workspace))
     send_event("initialized")
     is_prebuilt_rust = bool(arguments.get("isPrebuilt")) and control.is_rust

@@ -11,6 +11,7 @@ import com.sun.jdi.request.EventRequestManager;
 import com.sun.jdi.request.ExceptionRequest;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.IntStream;
 
@@ -106,7 +107,11 @@ final class Failures {
 
     private String examine(ExceptionEvent event, boolean isStepping) {
         ReferenceType type = event.exception().referenceType();
-        List<Location> stack = Jdi.ask(event.thread()::frames).stream().map(StackFrame::location).toList();
+        // The JVM gives some frames no location.
+        List<Location> stack = Jdi.ask(event.thread()::frames).stream()
+                .map(StackFrame::location)
+                .filter(Objects::nonNull)
+                .toList();
         int keeper = IntStream.range(0, stack.size())
                 .filter(index -> keeps(stack.get(index), type, event.catchLocation()))
                 .findFirst()

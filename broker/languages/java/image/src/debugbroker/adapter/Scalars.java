@@ -168,10 +168,19 @@ final class Scalars {
     /** JDI would fetch the whole of a string, however long. */
     private static Text read(ObjectReference string) {
         ArrayReference stored = Jdi.array(string, "value");
-        int width = number(string, "coder") == 0 ? 1 : 2;
+        // Java 8 keeps characters, and later versions keep bytes.
+        boolean hasChars = field(string, "coder") == null;
+        int width = hasChars || number(string, "coder") == 0 ? 1 : 2;
         int length = string instanceof StringReference ? stored.length() / width : small(string, "count");
         if (string instanceof StringReference whole && length <= LONGEST) {
             return new Text(whole.value(), length);
+        }
+        if (hasChars) {
+            var head = new StringBuilder();
+            for (Value each : length == 0 ? List.<Value>of() : stored.getValues(0, Math.min(length, LONGEST))) {
+                head.append(((CharValue) each).value());
+            }
+            return new Text(head.toString(), length);
         }
         ByteBuffer head = bytes(stored, Math.min(length, LONGEST) * width).order(ByteOrder.nativeOrder());
         return new Text(

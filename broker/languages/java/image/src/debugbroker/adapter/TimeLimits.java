@@ -60,6 +60,7 @@ final class TimeLimits {
             // The others wait in FutureTask.get, which measures from this each time that it wakes.
             if (depth >= 2 && frames.get(depth - 2).location().method().name().equals("awaitDone")) {
                 add(frames.get(depth - 2), "startTime", nanos);
+                add(frames.get(depth - 2), "deadline", nanos); // its name in Java 8
             }
         }
     }

@@ -22,7 +22,7 @@ final class JUnit4 extends RunListener {
     }
 
     static void run(List<Class<?>> classes, Tally tally) {
-        var core = new JUnitCore();
+        JUnitCore core = new JUnitCore();
         core.addListener(new JUnit4(tally));
         for (Class<?> each : classes) {
             Runner runner = Request.aClass(each).getRunner();

@@ -1,10 +1,12 @@
 package debugbroker.testing;
 
 import java.util.List;
+import java.util.stream.Collectors;
 import org.junit.platform.engine.FilterResult;
 import org.junit.platform.engine.TestExecutionResult;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
 import org.junit.platform.engine.support.descriptor.MethodSource;
+import org.junit.platform.launcher.LauncherDiscoveryRequest;
 import org.junit.platform.launcher.PostDiscoveryFilter;
 import org.junit.platform.launcher.TestExecutionListener;
 import org.junit.platform.launcher.TestIdentifier;
@@ -12,13 +14,21 @@ import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
 import org.junit.platform.launcher.core.LauncherFactory;
 
 /** Runs the tests of JUnit 5 and later, and of any other engine on the class path. */
-record JUnitPlatform(Tally tally) implements TestExecutionListener {
+final class JUnitPlatform implements TestExecutionListener {
+    private final Tally tally;
+
+    private JUnitPlatform(Tally tally) {
+        this.tally = tally;
+    }
+
     static void run(List<Class<?>> classes, Tally tally) {
-        PostDiscoveryFilter wanted = test -> FilterResult.includedIf(
-                !(test.getSource().orElse(null) instanceof MethodSource method)
-                        || tally.wants(method.getClassName(), method.getMethodName()));
-        var request = LauncherDiscoveryRequestBuilder.request()
-                .selectors(classes.stream().map(DiscoverySelectors::selectClass).toList())
+        PostDiscoveryFilter wanted = test -> FilterResult.includedIf(test.getSource()
+                .filter(MethodSource.class::isInstance)
+                .map(MethodSource.class::cast)
+                .map(method -> tally.wants(method.getClassName(), method.getMethodName()))
+                .orElse(true));
+        LauncherDiscoveryRequest request = LauncherDiscoveryRequestBuilder.request()
+                .selectors(classes.stream().map(DiscoverySelectors::selectClass).collect(Collectors.toList()))
                 .filters(wanted)
                 .configurationParameter("junit.jupiter.execution.parallel.enabled", "false")
                 .build();

@@ -6,46 +6,56 @@ import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Runs tests with the project's own JUnit, in the debugged JVM. Arguments: the test's name, which is empty
- * for all, and then the classes.
+ * Runs tests with the project's own JUnit or TestNG, in the debugged JVM. Arguments: the test's name,
+ * which is empty for all, and then the classes.
  */
 public final class RunTests {
     private static final int NO_SUCH_TEST = 4;
-    private static final Set<String> JUNIT_4_MARKS = Set.of("org.junit.Test", "org.junit.runner.RunWith");
 
     private RunTests() {}
 
     public static void main(String[] arguments) throws ClassNotFoundException {
-        var tally = new Tally(arguments[0]);
-        var older = new ArrayList<Class<?>>();
-        var newer = new ArrayList<Class<?>>();
-        for (String name : List.of(arguments).subList(1, arguments.length)) {
+        Tally tally = new Tally(arguments[0]);
+        List<Class<?>> forJUnit4 = new ArrayList<>();
+        List<Class<?>> forTestNG = new ArrayList<>();
+        List<Class<?>> others = new ArrayList<>();
+        for (String name : Arrays.asList(arguments).subList(1, arguments.length)) {
             Class<?> type = Class.forName(name, false, RunTests.class.getClassLoader());
             if (!Modifier.isAbstract(type.getModifiers())) {
-                (isJUnit4(type) ? older : newer).add(type);
+                boolean isTestNG = isMarked(type, "org.testng.annotations.Test");
+                (isTestNG ? forTestNG : isJUnit4(type) ? forJUnit4 : others).add(type);
             }
         }
-        if (!older.isEmpty()) {
-            JUnit4.run(older, tally);
+        if (!forJUnit4.isEmpty()) {
+            JUnit4.run(forJUnit4, tally);
         }
-        if (!newer.isEmpty() && isPresent("org/junit/platform/launcher/Launcher.class")) {
-            JUnitPlatform.run(newer, tally);
+        if (!forTestNG.isEmpty()) {
+            TestNg.run(forTestNG, tally);
+        }
+        if (!others.isEmpty() && isPresent("org/junit/platform/launcher/Launcher.class")) {
+            JUnitPlatform.run(others, tally);
         }
         System.out.println(tally.summary());
         System.exit(tally.isEmpty() ? NO_SUCH_TEST : tally.hasFailures() ? 1 : 0);
     }
 
     private static boolean isJUnit4(Class<?> type) {
-        boolean isMarked = Stream.<AnnotatedElement>concat(Stream.of(type), Arrays.stream(type.getMethods()))
-                .flatMap(each -> Arrays.stream(each.getAnnotations()))
+        for (Class<?> parent = type; parent != null; parent = parent.getSuperclass()) {
+            if (parent.getName().equals("junit.framework.TestCase")) {
+                return true;
+            }
+        }
+        return isMarked(type, "org.junit.Test") || isMarked(type, "org.junit.runner.RunWith");
+    }
+
+    private static boolean isMarked(Class<?> type, String annotation) {
+        return Stream.<AnnotatedElement>concat(Stream.of(type), Arrays.stream(type.getMethods()))
+                .flatMap(element -> Arrays.stream(element.getAnnotations()))
                 .map(Annotation::annotationType)
-                .anyMatch(each -> JUNIT_4_MARKS.contains(each.getName()));
-        return isMarked || Stream.<Class<?>>iterate(type, each -> each != null, Class::getSuperclass)
-                .anyMatch(each -> each.getName().equals("junit.framework.TestCase"));
+                .anyMatch(mark -> mark.getName().equals(annotation));
     }
 
     private static boolean isPresent(String resource) {

@@ -45,7 +45,7 @@ final class Tally {
         System.out.println("FAILED " + test + ": " + error);
         int shown = 0;
         for (StackTraceElement frame : error.getStackTrace()) {
-            boolean isRunner = frame.getClassName().matches("(org\\.junit|junit|java|jdk|debugbroker)\\..*");
+            boolean isRunner = frame.getClassName().matches("(org\\.junit|org\\.testng|junit|java|jdk|debugbroker)\\..*");
             if (!isRunner && shown++ < MOST_FRAMES) {
                 System.out.println("    at " + frame);
             }
@@ -69,7 +69,7 @@ final class Tally {
                     + (skipped > 0 ? ", " + skipped + " skipped" : "");
         }
         return passedOver.isEmpty()
-                ? "No test was found: is it written for JUnit, and is JUnit among the dependencies?"
+                ? "No test was found: is it written for JUnit or TestNG, and is that among the dependencies?"
                 : "No test is called " + wanted + ". There are: " + String.join(", ", passedOver);
     }
 }

@@ -1,0 +1,71 @@
+"""The cache of what installs and fetches have made: tar files, and entries that lead from a key to one."""
+
+import asyncio
+import hashlib
+import json
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from broker.environments.jobs import NetworkJob
+from broker.errors import BrokerError
+from broker.sandboxes.sandbox import Sandbox
+from broker.settings import Settings
+from broker.store.blobs import Blobs
+
+_ARCHIVES = "dependencies"
+_ENTRIES = "install-inputs"
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+class Archives:
+    def __init__(self, blobs: Blobs, settings: Settings) -> None:
+        self._blobs = blobs
+        self._settings = settings
+
+    def entry(self, key: str) -> dict[str, Any] | None:
+        try:
+            with self._blobs.open(_ENTRIES, key) as stored:
+                return dict(json.load(stored))
+        except FileNotFoundError:
+            return None
+
+    def touch(self, key: str, archive: str) -> bool:
+        """Marks both as used. Returns whether the archive is still there."""
+        return self._blobs.touch(_ARCHIVES, archive) and self._blobs.touch(_ENTRIES, key)
+
+    async def save(
+        self, job: NetworkJob, folders: Sequence[str], key: str, archive: str, entry: Mapping[str, Any]
+    ) -> None:
+        job.requester.progress(f"{job.title} (saving the result for next time)")
+        with self._blobs.scratch() as scratch:
+            await job.pack(
+                folders, scratch / archive, self._settings.sandbox_disk_bytes, "BROKER_SANDBOX_DISK_BYTES"
+            )
+            await asyncio.to_thread(self._blobs.keep, _ARCHIVES, archive, scratch / archive, durably=True)
+            (scratch / key).write_text(json.dumps(entry))
+            await asyncio.to_thread(self._blobs.keep, _ENTRIES, key, scratch / key, durably=True)
+
+    async def restore(self, archive: str, sandbox: Sandbox) -> None:
+        try:
+            with await asyncio.to_thread(self._blobs.open, _ARCHIVES, archive) as file:
+                await sandbox.unpack(file)
+        except FileNotFoundError:
+            raise BrokerError("The cached dependencies were just evicted. Call restart_debugging.") from None
+
+    def evict(self) -> list[str]:
+        """By age, then least recently used until the cache fits. The newest stays whatever its size."""
+        room = self._settings.dependency_cache_bytes
+        oldest = time.time() - self._settings.dependency_cache_seconds
+        evicted = []
+        for rank, blob in enumerate(sorted(self._blobs.inventory(_ARCHIVES), key=lambda info: -info.used)):
+            room -= blob.size
+            if (blob.used < oldest or (room < 0 and rank)) and self._blobs.delete_unused(_ARCHIVES, blob):
+                evicted.append(blob.name)
+        for blob in self._blobs.inventory(_ENTRIES):
+            if blob.used < oldest:
+                self._blobs.delete_unused(_ENTRIES, blob)
+        return evicted
