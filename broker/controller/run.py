@@ -226,12 +226,13 @@ class Run:
             await self._request(events.PauseRequested(caller, target.key, thread.id if thread else None))
 
     @asynccontextmanager
-    async def held(self, caller: Caller) -> AsyncIterator[None]:
+    async def held(self) -> AsyncIterator[None]:
         """Pauses, for the block, each process whose adapter cannot read stacks while it runs."""
         targets = [] if self.status == "starting" else self.targets.stoppable
         keys = tuple(target.key for target in targets if not target.driver.reads_running_stacks)
         try:
-            if pauses := self.dispatch(events.HoldRequested(caller.automatic, keys)):
+            # An observer may read stacks, but may not pause.
+            if pauses := self.dispatch(events.HoldRequested(self._session.owner.automatic, keys)):
                 await asyncio.wait(pauses)
             with suppress(TimeoutError):
                 async with asyncio.timeout(PROMPT_SECONDS):

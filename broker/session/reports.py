@@ -151,7 +151,7 @@ async def _paused(
         )
     stacks: tuple[ThreadStack, ...] = ()
     if stop.info.reason == "pause":
-        async with run.held(caller):
+        async with run.held():
             threads = await list_threads(caller, run)
             stacks = await read_stacks(caller, run, threads) if len(threads) > 1 else ()
     return replace(

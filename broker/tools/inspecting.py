@@ -27,7 +27,7 @@ _RECORDED_NAMES = 1000
 
 async def get_stack(call: Call, request: requests.Stack) -> Stacks:
     call.session.trail.note(call.caller, "read_stack", "ok")
-    async with call.session.turn, call.session.run.held(call.caller):
+    async with call.session.turn, call.session.run.held():
         run = call.session.run
         if run.status not in ("running", "paused") or run.sources is None or not run.targets.by_key:
             raise call.not_now("a program that is running or paused")

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from functools import partial
 
 import pytest
 
@@ -408,6 +409,11 @@ def test_an_observer_reads_a_shared_session(bench, broker):
         assert bench.place("checkout") in observer.call("get_stack", all_threads=True)
         assert "tea" in observer.call("get_variables", names=[bench.spell("$items")], depth=2)
         assert "developer role" in observer.fails("evaluate", expressions=["1"])
+        bench.run("sleep", wait_seconds=0)
+        broker.cli("share", bench.session, name)
+        eventually(lambda: "sleeping" in bench.call("read_output"))
+        stack = partial(observer.attempt, "get_stack", session=bench.session, all_threads=True)
+        assert eventually(lambda: bench.place("nap") in stack()[0], 20)
 
 
 def test_a_paused_program_outlives_the_broker(bench, broker):
