@@ -37,6 +37,10 @@ class Tool:
     needs: tuple[str, ...] = ("*",)
     # `{}` stands for the tool's folder.
     env: tuple[tuple[str, str], ...] = ()
+    # Where its programs are, within its folder.
+    programs: str = "bin"
+    # Why it cannot be had, if that is known beforehand.
+    obstacle: str | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,10 @@ class Fetched:
 def variables(sandbox: Sandbox, tools: Sequence[Fetched], folders: Sequence[str]) -> dict[str, str]:
     """The tools' variables, and a PATH that begins with those folders of the home and then the tools'."""
     homes = {found.tool: f"{sandbox.home}/{FOLDER}/{found.tool.package}" for found in tools}
-    path = [*(f"{sandbox.home}/{folder}" for folder in folders), *(f"{home}/bin" for home in homes.values())]
+    path = [
+        *(f"{sandbox.home}/{folder}" for folder in folders),
+        *(f"{home}/{tool.programs}" for tool, home in homes.items()),
+    ]
     env = {name: value.format(home) for tool, home in homes.items() for name, value in tool.env}
     return env | {"PATH": ":".join([*path, sandbox.path])} if path else {}
 
@@ -62,6 +69,8 @@ class Tools:
         self._failures: dict[str, tuple[float, JobFailed]] = {}
 
     async def ensure(self, tool: Tool, requester: Requester) -> Fetched:
+        if tool.obstacle:
+            raise JobFailed(tool.obstacle)
         channel = self._settings.mirrors.get("conda", "conda-forge")
         key = digest(["tool", channel, tool.package, tool.versions, tool.needs])
         if found := await asyncio.to_thread(self._find, key, tool):

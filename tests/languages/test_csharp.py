@@ -467,3 +467,11 @@ def test_the_projects_own_image_supplies_the_sdk(agent, broker, project, past):
     image = build_image("debug-broker-test-dotnet", dockerfile)
     project.write('Console.WriteLine(Environment.GetEnvironmentVariable("FROM_IMAGE")); // @print', "own.cs")
     assert "\n  yes" in past(agent.start(None, "print", program="own.cs", image=image), "print")
+
+
+@pytest.mark.slow
+def test_a_project_gets_the_sdk_that_it_asks_for(agent, project):
+    project.write('{"sdk": {"version": "9.0.100"}}', "global.json")
+    project.write('System.Console.WriteLine($"on {System.Environment.Version.Major}");', "Program.cs")
+    reply = agent.start(program="Program.cs")
+    assert reply.endswith("on 9") and "this runs with .NET 9." in reply

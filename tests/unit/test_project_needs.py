@@ -1,6 +1,7 @@
 """What a project's files ask for: versions and services. And the cause that a failure's output names."""
 
 import io
+import json
 import re
 from dataclasses import replace
 
@@ -26,6 +27,7 @@ ENTRIES = {
     "go": "a.go",
     "rust": "a.rs",
     "ruby": "a.rb",
+    "csharp": "a.cs",
 }
 POM = "<project><properties><maven.compiler.release>{}</maven.compiler.release></properties></project>".format
 
@@ -63,6 +65,8 @@ def project_of(files, entry="a.py"):
         ("java", "pom.xml", POM(21), None),
         ("java", "pom.xml", POM(25), "25.*"),
         ("java", ".sdkmanrc", "java=11.0.2-tem", "11.*"),
+        ("csharp", "global.json", '{"sdk": {"version": "9.0.203"}, // ours\n}', "9.0.203.*"),
+        ("csharp", "global.json", '{"sdk": {"version": "9.0.100", "rollForward": "latestMajor"}}', None),
         ("go", ".go-version", "1.23.4", "1.23.4.*"),
         ("rust", "rust-toolchain", "1.80.1\n", "1.80.1.*"),
         ("rust", "rust-toolchain.toml", 'toolchain.channel = "stable"', None),
@@ -89,6 +93,23 @@ def test_the_version_that_a_file_asks_for(language, file, text, wanted):
 def test_a_test_gets_the_variables_that_the_projects_script_gives_its_runner(file, text, variables):
     project = replace(project_of({file: text}), entry=EntryPoint("test", "a.py"))
     assert find_test_variables(project, ("pytest", "jest"))[0] == variables
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_met"),
+    [
+        ("~8.1", True),
+        ("^7.4|^8.0", True),
+        (">= 7.2, <9", True),
+        ("~8.1.0", False),
+        ("^7.4", False),
+        ("?", True),
+    ],
+)
+def test_a_php_that_the_image_lacks_is_named(wanted, is_met):
+    project = project_of({"composer.json": json.dumps({"require": {"php": wanted}})}, "a.php")
+    reasons = [tool.reason for tool in LANGUAGES["php"].tools(project, ()) if tool.obstacle]
+    assert reasons == ([] if is_met else [f"composer.json asks for {wanted}"])
 
 
 def services_of(compose, named=None, **files):

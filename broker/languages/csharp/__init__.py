@@ -7,6 +7,7 @@ from broker.languages.csharp.install import plan_install
 from broker.languages.csharp.launch import plan_launch
 from broker.languages.csharp.netcoredbg import NETCOREDBG
 from broker.languages.csharp.toolchain import DOTNET
+from broker.languages.csharp.versions import choose_tools
 
 CSHARP = Language(
     name="csharp",
@@ -14,6 +15,7 @@ CSHARP = Language(
     manifests=("*.csproj", "*.sln", "*.slnx"),
     configuration_types=("coreclr", "dotnet"),
     commands=("dotnet",),
+    tools=choose_tools,
     executable="dotnet",
     toolchain=DOTNET,
     adapter=NETCOREDBG,

@@ -44,7 +44,7 @@ def plan_build(context: LaunchContext) -> Build | None:
 
 
 def lift_sdk_pin(project: Project, roots: Iterable[str]) -> list[str]:
-    """The broker's image has one SDK, so the sandbox's copy of global.json must not insist on another."""
+    """A sandbox has one SDK, so its copy of global.json must not insist on another release."""
     pins = [file for file in inherited_files(project, roots) if file.endswith("global.json")]
     if project.has_own_image:
         return []

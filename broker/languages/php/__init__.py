@@ -23,6 +23,7 @@ from broker.languages.base import (
     refuse,
 )
 from broker.languages.php.driver import XDEBUG
+from broker.languages.php.versions import choose_tools
 
 _PHPUNIT_FILES = ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist")
 _COMPOSER_ENV = {"COMPOSER_NO_INTERACTION": "1", "COMPOSER_PROCESS_TIMEOUT": "0"}
@@ -195,6 +196,7 @@ PHP = Language(
     manifests=("composer.json", *_PHPUNIT_FILES),
     configuration_types=("php",),
     commands=("php", "php[0-9]*", "composer", "phpunit", "pest", "artisan"),
+    tools=choose_tools,
     executable="php",
     toolchain=Toolchain(
         "php", code=("__init__.py", "dap/__init__.py", "dap/codec.py", "languages/php/dbgp/*.py")
