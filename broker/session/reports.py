@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from broker.adapters.failures import AdapterGone, AdapterRefused, AdapterSlow
 from broker.auth.identity import Caller
 from broker.controller.run import Run
 from broker.errors import BrokerError
 from broker.inspection.frames import FrameReader, read_stack, without_values
+from broker.program.skipped_tests import tail_without_skipped
 from broker.program.stops import ShownStop
 from broker.recording import rows
 from broker.replies import Frame, Report, ThreadStack, Variable
@@ -68,7 +70,12 @@ def _outline(caller: Caller, session: Session, run: Run, settings: Settings, det
         lines, share = _OUTPUT_LINES, 8
         if caller.is_strict:
             recording = replace(recording, rows=tuple(rows.without_values(recording.rows)))
-    output = run.output.tail(lines, settings.max_reply_bytes // share, since=run.output_mark)
+    tail = (
+        partial(tail_without_skipped, run.output)
+        if run.plan and run.plan.project.entry.runs_tests
+        else run.output.tail
+    )
+    output = tail(lines, settings.max_reply_bytes // share, run.output_mark)
     # Only the owner's calls advance the cursor, so output shown to a guest is still new to the owner.
     is_owner = caller.name == session.owner.name
     run.output_reported = output.next_cursor if is_owner else run.output_reported

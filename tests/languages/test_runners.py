@@ -193,3 +193,14 @@ def test_old_pins_get_an_older_python(agent, project):
     project.write("psycopg2-binary==2.9.9", "requirements.txt")
     reply = agent.start("import psycopg2\nprint('ran')")
     assert reply.endswith("ran") and "since a dependency cannot be installed on 3.13" in reply
+
+
+def test_a_list_of_skipped_tests_does_not_bury_the_failure(agent, project):
+    project.write('{"devDependencies": {"jest": "29.7.0"}}', "package.json")
+    source = """
+        test('the one that fails', () => expect(1).toBe(2));
+        for (let number = 0; number < 2000; number++) test(`other ${number}`, () => {});
+    """
+    project.write(source, "a.test.js")
+    reply = agent.start(command=["jest", "-t", "fails"], exceptions="none")
+    assert "✕ the one that fails" in reply and "[2000 skipped tests]" in reply and "other 1" not in reply
