@@ -355,11 +355,14 @@ def test_a_breakpoint_holds_after_a_recursion_error(agent, trouble):
     assert headline(agent.start(source, "after")) == "paused at main.py:6 in main (breakpoint b1, hit 1)"
 
 
-def test_a_line_that_ran_unseen_is_not_said_never_to_have_run(agent, project):
+def test_a_line_that_a_shells_child_runs_stops_or_is_not_said_never_to_have_run(agent, broker, project):
     project.write("if __name__ == '__main__':\n    print('ran')  # @child", "child.py")
     reply = agent.start("import child, os, sys\nos.system(f'{sys.executable} child.py')", "child")
-    assert "  ran\n" in reply
-    assert "never hit: it is not known whether it ran: the program started a shell" in reply
+    if broker.backend == "process":
+        assert "  ran\n" in reply
+        assert "never hit: it is not known whether it ran: the program started a shell" in reply
+    else:
+        assert headline(reply).startswith("paused at child.py:2 ")
 
 
 def test_a_program_that_turns_tracing_off_stops_or_says_that_it_could_not(agent):

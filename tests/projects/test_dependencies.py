@@ -122,7 +122,10 @@ def test_a_failed_install_shows_the_installers_words_and_can_be_mended(agent, pr
     project.write("madea==7", "requirements.txt")
     project.write(SHOW)
     reply = agent.fails_to_start(program="main.py")
-    assert "failed: installing the dependencies ended with code 1" in reply
+    assert (
+        "No solution found when resolving dependencies; installing the dependencies ended with code 1"
+        in headline(reply)
+    )
     assert "no version of madea==7" in " ".join(reply.split())
     project.write("madea==1.5", "requirements.txt")
     assert "version 1.5" in agent.call("restart_debugging", wait_seconds=50)
