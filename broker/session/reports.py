@@ -117,6 +117,10 @@ def _why_not_started(run: Run, detail: str) -> tuple[str, list[str]]:
         return detail, []
     ran = run.program and run.program.description
     notes = [text for text in (ran, cause and cause.advice) if text]
+    if not cause and run.plan and run.plan.project.entry.command and detail.endswith("could be debugged"):
+        notes.append(
+            f"it started no {run.plan.language.name} program; if it is for another language, pass `language`"
+        )
     if not cause or not _SAYS_NO_CAUSE.search(first_line):
         return detail, notes
     return f"{cause.line}; {detail}" if has_failed else f"{detail}: {cause.line}", notes

@@ -108,12 +108,11 @@ def test_the_forms_of_a_command(agent, command, shown):
     assert agent.call("resume").endswith(shown)
 
 
-@pytest.mark.parametrize(
-    ("command", "message"), [("absent", "command not found"), ("ls", "not a Python script")]
-)
-def test_a_command_that_cannot_be_debugged_says_why(agent, project, command, message):
+def test_a_command_that_cannot_be_debugged_says_why(agent, broker, project):
     project.write("")
-    assert message in agent.fails_to_start(command=[command])
+    assert "command not found" in agent.fails_to_start(command=["absent"])
+    reason = "debugs only Python scripts" if broker.backend == "process" else "it started no python program"
+    assert reason in agent.fails_to_start(command=["ls"])
 
 
 def test_a_thread_deadlock_shows_where_each_waits(agent, project):
