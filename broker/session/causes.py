@@ -45,7 +45,7 @@ _LACKS = (
 # How tools begin the line that says what went wrong.
 _ERROR = re.compile(
     r"\berror(\[\w+\]| \w+\d+)?:|^\s*(E\s+)?[\w.]+(Error|Exception):|^\s*\N{MULTIPLICATION SIGN} "
-    r"|^\[ERROR\] (?!COMPILATION|$)|ERR_PNPM_"
+    r"|^\[ERROR\] (?!COMPILATION|$)|ERR_PNPM_|No rule to make target"
     r"|^npm (error|ERR!) (?!code)|^CMake Error|\bERROR[: ]|undefined reference to|^\S+\.go:\d+:\d+: |^e: "
 )
 

@@ -117,7 +117,12 @@ def _why_not_started(run: Run, detail: str) -> tuple[str, list[str]]:
         return detail, []
     ran = run.program and run.program.description
     notes = [text for text in (ran, cause and cause.advice) if text]
-    if not cause and run.plan and run.plan.project.entry.command and detail.endswith("could be debugged"):
+    if (
+        not cause
+        and run.plan
+        and run.plan.project.entry.command
+        and detail.endswith("code 0 before it could be debugged")
+    ):
         notes.append(
             f"it started no {run.plan.language.name} program; if it is for another language, pass `language`"
         )

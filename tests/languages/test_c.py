@@ -222,7 +222,7 @@ def test_a_program_that_was_built_elsewhere(agent, broker, project):
     assert headline(reply) == "exited with code 0" and "no debug information" in reply
     (project.root / "bin/mac").write_bytes(b"\xcf\xfa\xed\xfe" + bytes(100))
     assert "not a Linux program" in agent.fails_to_start(program="bin/mac", language="c")
-    assert "which is not debugged" in agent.fails_to_start(command=["make", "test"])
+    assert "No rule to make target 'test'" in headline(agent.fails_to_start(command=["make", "test"]))
 
 
 @pytest.mark.parametrize(

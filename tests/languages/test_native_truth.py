@@ -163,10 +163,15 @@ def test_a_build_that_succeeded_is_not_blamed(agent, project):
     project.write("int main(void) {\n    return 1; // @end\n}", "check.c")
     project.write("test:\n\t$(CC) -o check check.c\n\tsleep 0.1; touch later.h\n\t./check\n", "Makefile")
     assert stops_at(agent.start(None, "end", test="check.c"), project, "end")
-    refused = agent.fails_to_start(test="check.c::one")
-    assert headline(refused).startswith("failed: check.c does not use GoogleTest")
+    whole = agent.start(None, "end", test="check.c::one")
+    assert stops_at(whole, project, "end") and "or Unity, so all of it runs" in whole
+    refused = agent.fails_to_start(module="absent")
+    assert headline(refused).startswith("failed: No CMake target, Make target or source file gives absent")
     project.write("int main(void) { return }", "check.c")
-    assert headline(agent.fails_to_start(test="check.c")) == "failed: the build ended with code 2"
+    failed = headline(agent.fails_to_start(test="check.c"))
+    assert failed.startswith("failed: check.c:1:25: error:") and failed.endswith(
+        "; the build ended with code 2"
+    )
 
 
 def test_an_exception_that_meets_noexcept_is_named_and_its_values_are_not_vouched_for(agent, project):
