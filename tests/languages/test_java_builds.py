@@ -218,7 +218,7 @@ def test_a_gradle_project_is_built_by_its_wrapper_from_a_private_mirror(reposito
     """
     project.write(test, "till/src/test/java/TillTest.java")
     with connect(repository.broker, project) as agent:
-        assert "has no Gradle wrapper" in agent.fails_to_start(test="till")
+        assert "since the project has no Gradle wrapper" in stop_at(agent, agent.start(test="till"), "fails")
         agent.stop_all()
         (project.root / "gradle/wrapper/gradle-wrapper.jar").write_bytes(wrapper)
         reply = agent.start(None, "gross", test="till/src/test/java/TillTest.java::roundsUp")
