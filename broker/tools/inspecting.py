@@ -48,7 +48,8 @@ async def stacks_of(call: Call, request: requests.Stack, threads: dict[Thread, s
     run = call.session.run
     chosen = run.targets.find_thread(request.thread) or (run.stop.thread if run.stop else None)
     wanted = {chosen: threads.get(chosen, "")} if chosen and not request.all_threads else threads
-    if not (stacks := await read_stacks(call.caller, run, wanted, request.start)):
+    # A restart may have replaced the run while its threads were listed.
+    if not (run.sources and (stacks := await read_stacks(call.caller, run, wanted, request.start))):
         raise NotFound("That thread has ended. get_stack with all_threads lists them.")
     return Stacks(**call.heading, threads=stacks, total_threads=len(threads))
 
