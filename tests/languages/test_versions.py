@@ -65,15 +65,23 @@ def test_java(agent, project, version):
             @org.junit.Test
             public void knows() {
                 String version = System.getProperty("java.specification.version");
+                java.util.List<String> names = new java.util.ArrayList<>(java.util.Arrays.asList("é", "b"));
                 System.out.println(version); // @known
+                org.junit.Assert.assertEquals(3, names.size()); // @fails
             }
         }
     """
     project.write(source, "VersionTest.java")
     reply = agent.start(None, "known", test="VersionTest.java::knows")
     assert stops_at(reply, project, "known") and f'{version}"' in agent.value("version")
-    assert agent.value("version.length() > 0") == "true"
-    assert headline(agent.call("resume", wait_seconds=50)) == "exited with code 0"
+    assert agent.value("version.length() > 0") == "true" and '["é", "b"]' in reply
+    loop = "int count = 0; for (String name : names) count += name.length(); count"
+    assert agent.value(loop) == "2"
+    answer = agent.attempt("evaluate", expressions=["names.stream().filter(name -> true).count()"])[0]
+    assert answer.endswith("= 2") if version > 8 else "only on Java 17 or later. Write a `for` loop" in answer
+    reply = agent.call("resume", wait_seconds=50)
+    assert stops_at(reply, project, "fails") and "expected:<3> but was:<2>" in reply
+    assert headline(agent.call("resume", wait_seconds=50)) == "exited with code 1"
 
 
 def test_go(agent, project):

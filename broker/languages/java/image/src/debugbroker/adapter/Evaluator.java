@@ -106,6 +106,10 @@ final class Evaluator {
 
     /** Through a class loader of its own, so that the program's classes never see it. */
     private ReferenceType loadInside(Mirrors machine) {
+        if (machine.thread().virtualMachine().version().matches("(1|9|1[0-6])([.-].*)?")) {
+            throw new EvaluationError("A lambda evaluates only on Java 17 or later. Write a `for` loop in its place,"
+                    + " or put 21 in the project's .java-version.");
+        }
         if (inProgram == null) {
             var names =
                     new Names(machine, new HashMap<>(), machine.findKind("java.net.URL"), null, List.of());

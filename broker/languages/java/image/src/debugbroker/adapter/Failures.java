@@ -11,7 +11,6 @@ import com.sun.jdi.request.EventRequestManager;
 import com.sun.jdi.request.ExceptionRequest;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.stream.IntStream;
 
@@ -107,11 +106,7 @@ final class Failures {
 
     private String examine(ExceptionEvent event, boolean isStepping) {
         ReferenceType type = event.exception().referenceType();
-        // The JVM gives some frames no location.
-        List<Location> stack = Jdi.ask(event.thread()::frames).stream()
-                .map(StackFrame::location)
-                .filter(Objects::nonNull)
-                .toList();
+        List<Location> stack = Jdi.ask(event.thread()::frames).stream().map(StackFrame::location).toList();
         int keeper = IntStream.range(0, stack.size())
                 .filter(index -> keeps(stack.get(index), type, event.catchLocation()))
                 .findFirst()
@@ -157,7 +152,8 @@ final class Failures {
 
     /** A try-with-resources catches Throwable, on a line that does not say `catch`, and throws it again. */
     private boolean isCleanup(Location handler) {
-        Path file = sources.of(handler);
+        // A class that an agent has rewritten, as Mockito does, may have no code where its file has a handler.
+        Path file = handler == null ? null : sources.of(handler);
         return file != null && Sources.read(file).lines()
                 .skip(Math.max(0, handler.lineNumber() - 1))
                 .limit(1)
@@ -179,7 +175,7 @@ final class Failures {
     }
 
     private static boolean isReflection(Location frame) {
-        return className(frame).matches("jdk\\.internal\\.reflect\\..*Accessor.*");
+        return className(frame).matches("(jdk\\.internal|sun)\\.reflect\\..*Accessor.*");
     }
 
     private static String className(Location frame) {

@@ -45,7 +45,7 @@ final class Tally {
         System.out.println("FAILED " + test + ": " + error);
         int shown = 0;
         for (StackTraceElement frame : error.getStackTrace()) {
-            boolean isRunner = frame.getClassName().matches("(org\\.junit|org\\.testng|junit|java|jdk|debugbroker)\\..*");
+            boolean isRunner = frame.getClassName().matches("(org\\.junit|org\\.testng|junit|java|jdk|sun|debugbroker)\\..*");
             if (!isRunner && shown++ < MOST_FRAMES) {
                 System.out.println("    at " + frame);
             }
