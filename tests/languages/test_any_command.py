@@ -19,7 +19,12 @@ def write_script(project, line):
 
 @pytest.mark.parametrize(
     "command",
-    ["make test", "./check.sh", "python runtests.py", pytest.param("tox -e py", marks=pytest.mark.slow)],
+    [
+        pytest.param("make test", marks=pytest.mark.smoke),
+        "./check.sh",
+        "python runtests.py",
+        pytest.param("tox -e py", marks=pytest.mark.slow),
+    ],
 )
 def test_python(agent, project, command):
     project.write(PYTHON_TEST, "test_total.py")

@@ -100,6 +100,7 @@ def test_a_file_that_the_build_does_not_know_is_said_to_be_compiled_alone(agent,
     assert "builds no program from scratch.c, and it does not compile by itself" in headline(restart(agent))
 
 
+@pytest.mark.smoke
 def test_forks_and_programs_started_through_a_shell_are_debugged(agent, project):
     source = r"""
         #include <stdio.h>
