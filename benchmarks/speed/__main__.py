@@ -10,9 +10,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import products, report, rounds
+from benchmarks.speed import products, real_tests, report, rounds
 from benchmarks.speed.bare import Bare
 from benchmarks.speed.cases import JAVASCRIPT, PROGRAMS, PYTEST, PYTHON, Case
+from benchmarks.speed.packages import PACKAGES, Package
 from benchmarks.speed.report import Row, spread, table
 from tests.languages.sample import all_samples, archives
 
@@ -90,6 +91,13 @@ async def languages(workspace: Path, count: int) -> str:
     return table(("Language", "First value", "First value, cold", "Restart after an edit"), *rows)
 
 
+async def packages(workspace: Path, chosen: list[Package], count: int) -> str:
+    async with products.ours(workspace) as ours:
+        return real_tests.report(
+            [(package, await real_tests.measure(ours, package, count)) for package in chosen]
+        )
+
+
 def hardware() -> str:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     engine = subprocess.check_output(["docker", "version", "--format", "{{.Server.Version}}"], text=True)
@@ -118,14 +126,17 @@ async def main(parts: list[str], count: int, chart: Path | None, workspace: Path
     if "load" in parts:
         print(await load(workspace), flush=True)
     if "languages" in parts:
-        print(await languages(workspace, few))
+        print(await languages(workspace, few), flush=True)
+    if chosen := [package for package in PACKAGES if {"packages", package.name.split()[0]} & set(parts)]:
+        print(await packages(workspace, chosen, few))
 
 
 if __name__ == "__main__":
-    every_part = ["python", "javascript", "sdk", "load", "languages"]
+    every_part = ["python", "javascript", "sdk", "load", "languages", "packages"]
+    names = [package.name.split()[0] for package in PACKAGES]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=every_part, default=every_part)
-    parser.add_argument("--rounds", type=int, default=10, help="a third of them for `sdk` and `languages`")
+    parser.add_argument("--only", nargs="+", choices=every_part + names, default=every_part)
+    parser.add_argument("--rounds", type=int, default=10, help="a third of them for the last three parts")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
     asked = parser.parse_args()
     products.install_peer()

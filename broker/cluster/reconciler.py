@@ -7,13 +7,19 @@ import structlog
 
 from broker.audit.chain import Entry
 from broker.cluster.leases import Leases
+from broker.environments.images import DockerImages
+from broker.environments.old_images import RENEWAL_SECONDS
 from broker.errors import Unavailable
+from broker.languages import LANGUAGES
 from broker.provisioning.facilities import Facilities
 from broker.session.registry import Sessions
 from broker.store.blobs import Blobs
 from broker.workspaces.uploads import Uploads
 
 log = structlog.get_logger()
+
+# A broker that has just started has its first sessions to serve.
+_FIRST_IMAGE_CHECK_SECONDS = 120
 
 
 class Reconciler:
@@ -25,6 +31,7 @@ class Reconciler:
         self._facilities = facilities
         self._sessions = sessions
         self._leases = leases
+        self._images_due = time.monotonic() + _FIRST_IMAGE_CHECK_SECONDS
 
     async def run(self) -> None:
         while True:
@@ -33,6 +40,7 @@ class Reconciler:
                 self._close_lost_records,
                 self._remove_orphans,
                 self._free_storage,
+                self._remove_old_images,
             ):
                 try:
                     await step()
@@ -75,7 +83,16 @@ class Reconciler:
         for upload in await asyncio.to_thread(self._uploads.expire):
             detail = {"workspace": upload.name, "owner": upload.owner, "why": "it expired"}
             self._facilities.audit.record(Entry(None, None, "delete_workspace", "ok", detail=detail))
+            await self._facilities.forget_workspace(upload.owner, upload.name)
         await self._facilities.recordings.expire()
         if evicted := await asyncio.to_thread(self._facilities.archives.evict):
             log.info("evicted cached dependencies", archives=len(evicted))
+        await self._facilities.layers.evict()
         await asyncio.to_thread(self._blobs.sweep)
+
+    async def _remove_old_images(self) -> None:
+        images = self._facilities.images
+        if isinstance(images, DockerImages) and time.monotonic() > self._images_due:
+            self._images_due = time.monotonic() + RENEWAL_SECONDS
+            for tag in await images.remove_old({language.toolchain for language in LANGUAGES.values()}):
+                log.info("removed an old image", image=tag)

@@ -29,7 +29,7 @@ from broker.program.processes import Program
 from broker.program.stops import ShownStop, Thread
 from broker.program.target import RunContext, Target
 from broker.provisioning.launch import Launch, Plan
-from broker.provisioning.provisioner import Ready
+from broker.provisioning.prepared import Ready
 from broker.recorder.recorder import Recorder
 from broker.replies import Status
 from broker.run import effects, events, machine

@@ -1,10 +1,12 @@
-"""The cache of what installs and fetches have made: tar files, and entries that lead from a key to one."""
+"""What installs, fetches and builds have made: tar files, and entries that lead from a key to them."""
 
 import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 from broker.environments.jobs import NetworkJob
@@ -33,21 +35,38 @@ class Archives:
         except FileNotFoundError:
             return None
 
-    def touch(self, key: str, archive: str) -> bool:
-        """Marks both as used. Returns whether the archive is still there."""
-        return self._blobs.touch(_ARCHIVES, archive) and self._blobs.touch(_ENTRIES, key)
+    def touch(self, key: str, *archives: str) -> bool:
+        """Marks them all as used. Returns whether the archives are still there."""
+        return all(self._blobs.touch(_ARCHIVES, name) for name in archives) and self._blobs.touch(
+            _ENTRIES, key
+        )
+
+    def sizes(self, archives: Collection[str]) -> dict[str, int]:
+        """Those that are no longer there are left out."""
+        return self._blobs.sizes(_ARCHIVES, archives)
+
+    def starting_with(self, prefix: str) -> list[str]:
+        return [name for name in self._blobs.names(_ARCHIVES) if name.startswith(prefix)]
+
+    def delete(self, archives: Collection[str]) -> None:
+        """An entry that leads to one of them then counts as absent, and expires."""
+        self._blobs.delete(_ARCHIVES, *archives)
+
+    @asynccontextmanager
+    async def draft(self, key: str, archive: str, entry: Mapping[str, Any]) -> AsyncIterator[Path]:
+        """Gives the path to write the archive to. It is stored with its entry if the block succeeds."""
+        with self._blobs.scratch() as scratch:
+            yield scratch / archive
+            await asyncio.to_thread(self._blobs.keep, _ARCHIVES, archive, scratch / archive, durably=True)
+            (scratch / key).write_text(json.dumps(entry))
+            await asyncio.to_thread(self._blobs.keep, _ENTRIES, key, scratch / key, durably=True)
 
     async def save(
         self, job: NetworkJob, folders: Sequence[str], key: str, archive: str, entry: Mapping[str, Any]
     ) -> None:
         job.requester.progress(f"{job.title} (saving the result for next time)")
-        with self._blobs.scratch() as scratch:
-            await job.pack(
-                folders, scratch / archive, self._settings.sandbox_disk_bytes, "BROKER_SANDBOX_DISK_BYTES"
-            )
-            await asyncio.to_thread(self._blobs.keep, _ARCHIVES, archive, scratch / archive, durably=True)
-            (scratch / key).write_text(json.dumps(entry))
-            await asyncio.to_thread(self._blobs.keep, _ENTRIES, key, scratch / key, durably=True)
+        async with self.draft(key, archive, entry) as path:
+            await job.pack(folders, path, self._settings.sandbox_disk_bytes, "BROKER_SANDBOX_DISK_BYTES")
 
     async def restore(self, archive: str, sandbox: Sandbox) -> None:
         try:

@@ -1,17 +1,20 @@
 """Sandbox images: the broker's own, built on first use; a project's own; and either with more packages."""
 
 import asyncio
+import math
 import re
 import shlex
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import IO, Any, Protocol
 
 from broker.environments.builds import CHECK_REGISTRIES, Builds
 from broker.environments.contexts import broker_files, digest, files_digest, pack, toolchain_files
+from broker.environments.old_images import RENEWAL_SECONDS, remove_old, renew
 from broker.environments.releases import Releases
 from broker.environments.shared_work import Progress
 from broker.environments.toolchains import ADAPTER_FOLDER, TOOLS_TOOLCHAIN, Archive, Toolchain
@@ -85,6 +88,7 @@ class DockerImages:
         self._releases = Releases(settings)
         self._builds = Builds(engine)
         self._filling_volume = asyncio.Lock()
+        self._renewed: dict[str, float] = {}
 
     async def is_ready(self, toolchain: Toolchain) -> bool:
         try:
@@ -124,6 +128,20 @@ class DockerImages:
 
     async def has(self, name: str) -> bool:
         return await self._identity(name) is not None
+
+    async def keep(self, tag: str) -> None:
+        """Marks an image that a broker has built as in use."""
+        if time.monotonic() - self._renewed.get(tag, -math.inf) > RENEWAL_SECONDS:
+            self._renewed[tag] = time.monotonic()
+            await self._engine.call(lambda api: renew(api, tag))
+
+    async def remove_old(self, toolchains: Iterable[Toolchain]) -> list[str]:
+        current = {}
+        for toolchain in toolchains:
+            with suppress(Unavailable):  # its first use reports the error
+                current[toolchain.name] = await asyncio.to_thread(self._tag, toolchain)
+        unused = self._settings.dependency_cache_seconds
+        return await self._engine.call(lambda api: remove_old(api, current, unused, time.time()))
 
     async def pull(self, name: str, progress: Progress) -> None:
         check_image_name(name)
@@ -207,6 +225,7 @@ class DockerImages:
 
         if await self._identity(tag) is None:
             await self._builds.build(tag, context, {"BASE_IMAGE": self._settings.base_image}, title, report)
+        await self.keep(tag)
 
     @contextmanager
     def _scratch_file(self) -> Iterator[IO[bytes]]:

@@ -110,6 +110,11 @@ class Build:
 
     steps: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)
+    # The endings of the files whose edits it always notices. $BUILD_EDITS lists those edits. Any other change
+    # that may matter first removes its files from the workspace and from ~/.cache/builds.
+    follows: tuple[str, ...] = ()
+    # The beginnings of paths in the home folder that runs write, and that make no difference to a build.
+    ignores: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -147,6 +147,10 @@ class Link:
         """Sends a heartbeat, without waiting for an answer."""
         self._send({"op": "ping"})
 
+    def note_stopped(self) -> None:
+        """Tells the supervisor of a run's first stop, without waiting for an answer."""
+        self._send({"op": "note_stopped"})
+
     def set_detach_message(self, stream: str, steps: Sequence[object]) -> None:
         self._send({"op": "detach_message", "stream": stream, "steps": steps})
 

@@ -18,8 +18,7 @@ from broker.link.state_saver import StateSaver
 from broker.program.noise import NoiseFilter
 from broker.program.output import OutputBuffer
 from broker.provisioning.launch import Plan
-from broker.provisioning.prepared import Waiting
-from broker.provisioning.provisioner import Ready
+from broker.provisioning.prepared import Ready, Waiting
 from broker.run import events
 from broker.sandboxes.spawned import Probe, Process
 

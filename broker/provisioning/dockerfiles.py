@@ -55,6 +55,7 @@ async def build_image(
         require_allowed(name, settings)
     tag = f"debug-broker-devcontainer:{digest([requester.caller.name, recipe.identity])[:16]}"
     if await images.has(tag):
+        await images.keep(tag)
         return tag
     when, reason = _failures.get(tag, (0, ""))
     if reason and time.monotonic() < when + _RETRY_SECONDS:

@@ -1,4 +1,4 @@
-"""Prepares blank sandboxes, and the first process of a session's next run, before they are needed.
+"""Prepares sandboxes, and the first process of a session's next run, before they are needed.
 
 A sandbox leaves the pool once, for one session, and never comes back.
 """
@@ -13,11 +13,12 @@ import structlog
 
 from broker.audit.chain import Entry
 from broker.audit.log import AuditLog
-from broker.environments.archives import Archives
+from broker.environments.layers import Layers
 from broker.errors import BrokerError
 from broker.languages.base import Standby
 from broker.provisioning.admission import Admission
-from broker.provisioning.prepared import PreparedSandbox, Recipe
+from broker.provisioning.build_saver import BuildSaver
+from broker.provisioning.prepared import PreparedSandbox, ProjectFiles, Recipe
 from broker.sandboxes.in_use import Sandboxes
 from broker.settings import Settings
 from broker.settings.kinds import MIB
@@ -46,10 +47,16 @@ class PoolStatus:
 class _SpareGroup:
     recipe: Recipe
     standby: Standby | None
+    # If set, its sandboxes have those files, and serve no other user or workspace.
+    project: ProjectFiles | None = None
     wanted: int = 0
     used: float = 0
     # Maps each spare sandbox to its memory in bytes, which is 0 until it is ready.
     spares: dict[PreparedSandbox, int] = field(default_factory=dict)
+
+    @property
+    def key(self) -> tuple[Recipe, Standby | None] | str:
+        return self.project.key if self.project else (self.recipe, self.standby)
 
 
 @dataclass
@@ -64,17 +71,20 @@ class Pool:
     def __init__(
         self,
         sandboxes: Sandboxes,
-        archives: Archives,
+        layers: Layers,
+        saver: BuildSaver,
         admission: Admission,
         audit: AuditLog,
         settings: Settings,
     ) -> None:
         self._sandboxes = sandboxes
-        self._archives = archives
+        self._layers = layers
+        self._saver = saver
         self._admission = admission
         self._audit = audit
         self._settings = settings
-        self._groups: dict[tuple[Recipe, Standby | None], _SpareGroup] = {}
+        # By recipe and standby, or by the key of the project.
+        self._groups: dict[tuple[Recipe, Standby | None] | str, _SpareGroup] = {}
         # One for each user, from the session that most recently paused or finished its run.
         self._next_runs: dict[str, _NextRun] = {}
         self._superseded: list[PreparedSandbox] = []
@@ -84,7 +94,7 @@ class Pool:
     def status(self) -> PoolStatus:
         spares = [size for group in self._groups.values() for size in group.spares.values() if size]
         runs = [run.size for run in self._next_runs.values() if run.size]
-        is_filling = self._is_working or self._has_work.is_set()
+        is_filling = self._is_working or self._has_work.is_set() or self._saver.is_busy
         return PoolStatus(len(spares), len(runs), sum(spares) + sum(runs), is_filling)
 
     def expect(self, recipe: Recipe, standby: Standby | None) -> None:
@@ -95,24 +105,36 @@ class Pool:
             group.used = time.monotonic()
             self._has_work.set()
 
-    async def claim(self, recipe: Recipe, standby: Standby | None) -> PreparedSandbox:
+    def expect_project(self, recipe: Recipe, standby: Standby | None, project: ProjectFiles) -> None:
+        """Keeps one sandbox ready with those files, in place of any with an earlier build of them."""
+        if self._settings.pool_size:
+            group = self._groups.get(project.key)
+            if group and group.project != project:
+                self._clear(group)
+            group = self._groups.setdefault(project.key, _SpareGroup(recipe, standby, project))
+            group.standby, group.project, group.wanted, group.used = standby, project, 1, time.monotonic()
+            self._has_work.set()
+
+    def forget_projects(self, prefix: str) -> None:
+        for group in list(self._groups.values()):
+            if group.project and group.project.key.startswith(prefix):
+                self._clear(group)
+
+    async def claim(
+        self, recipe: Recipe, standby: Standby | None, project: ProjectFiles | None
+    ) -> PreparedSandbox:
         """Returns a ready sandbox if there is one, else one that is being prepared, else a new one."""
         if recipe.image.beside:  # sidecars are never pooled
             return self._new_sandbox(recipe)
-        self.expect(recipe, standby)
-        while True:
-            offers = [
-                (size == 0, group.standby != standby, group, prepared)
-                for group in self._groups.values()
-                if group.recipe == recipe
-                for prepared, size in group.spares.items()
-            ]
-            if not offers:
-                return self._new_sandbox(recipe)
-            is_unready, _, group, prepared = min(offers, key=lambda offer: offer[:2])
-            del group.spares[prepared]
-            if is_unready or await self._answers(prepared):
+        if project and (group := self._groups.get(project.key)) and group.project == project:
+            group.wanted = 0  # the session may build anew, and asks for the next one after that
+            if prepared := await self._take([group], standby):
                 return prepared
+        if project and await self._layers.to_mount(project.build[:1]):
+            return self._new_sandbox(recipe, project.build)
+        self.expect(recipe, standby)
+        blank = [group for group in self._groups.values() if group.recipe == recipe and not group.project]
+        return await self._take(blank, standby) or self._new_sandbox(recipe)
 
     def expect_run(
         self, owner: str, prepared: PreparedSandbox, prepare: Callable[[], Awaitable[None]]
@@ -148,6 +170,18 @@ class Pool:
             for group in list(self._groups.values()):
                 self._clear(group)
 
+    async def _take(self, groups: list[_SpareGroup], standby: Standby | None) -> PreparedSandbox | None:
+        while offers := [
+            (size == 0, group.standby != standby, group, prepared)
+            for group in groups
+            for prepared, size in group.spares.items()
+        ]:
+            is_unready, _, group, prepared = min(offers, key=lambda offer: offer[:2])
+            del group.spares[prepared]
+            if is_unready or await self._answers(prepared):
+                return prepared
+        return None
+
     async def _refill(self) -> None:
         """Prepares one sandbox or standby at a time, and only while few starts need the CPUs."""
         while True:
@@ -174,16 +208,20 @@ class Pool:
             run.size = await run.prepared.measure_memory(whole=False)
 
     async def _add_spare(self, group: _SpareGroup) -> None:
-        prepared = None
+        prepared, project = None, group.project
         try:
             name = self._sandboxes.new_name("box")
-            if owner := group.recipe.owner:
+            if owner := project.owner if project else group.recipe.owner:
                 # This is audited, since the user's image or dependencies may run code as the standby starts.
                 detail = {"sandbox": name, "image": group.recipe.image.name}
                 await self._audit.commit(Entry(owner, None, "prepare_sandbox", "sent", detail=detail))
-            prepared = self._new_sandbox(group.recipe, name)
+            if self._groups.get(group.key) is not group:  # it was cleared meanwhile
+                return
+            prepared = self._new_sandbox(group.recipe, project.build if project else (), name)
             group.spares[prepared] = 0
             await prepared.sandbox()
+            if project and prepared in group.spares:
+                await prepared.copy(project.snapshot)
             if group.standby and prepared in group.spares:
                 with suppress(BrokerError):
                     await prepared.stand_by(group.standby)
@@ -229,9 +267,9 @@ class Pool:
                 prepared.discard()
         return answered
 
-    def _new_sandbox(self, recipe: Recipe, name: str | None = None) -> PreparedSandbox:
+    def _new_sandbox(self, recipe: Recipe, build: tuple[str, ...] = (), name: str = "") -> PreparedSandbox:
         return PreparedSandbox(
-            name or self._sandboxes.new_name("box"), recipe, self._sandboxes, self._archives
+            name or self._sandboxes.new_name("box"), recipe, self._sandboxes, self._layers, build
         )
 
     def _remove(self, group: _SpareGroup, prepared: PreparedSandbox) -> None:
@@ -241,4 +279,5 @@ class Pool:
     def _clear(self, group: _SpareGroup) -> None:
         for prepared in list(group.spares):
             self._remove(group, prepared)
-        self._groups.pop((group.recipe, group.standby), None)
+        if self._groups.get(group.key) is group:
+            del self._groups[group.key]

@@ -1,21 +1,24 @@
-"""A sandbox with its dependencies in it, and perhaps a process that stands by for the next run."""
+"""A sandbox with its dependencies in it, and perhaps a project's files and a process that stands by."""
 
 import asyncio
 import posixpath
 import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from broker.environments import tools
-from broker.environments.archives import Archives
+from broker.environments.layers import Layers
 from broker.environments.tools import Fetched
 from broker.errors import BrokerError
-from broker.languages.base import BlankSandbox, Standby
+from broker.languages.base import BlankSandbox, LaunchContext, Standby
 from broker.sandboxes.backend import Image
 from broker.sandboxes.in_use import Sandboxes
 from broker.sandboxes.sandbox import Sandbox
 from broker.sandboxes.spawned import Process
 from broker.tasks import Tasks
+from broker.workspaces.manifest import Manifest
+from broker.workspaces.snapshot import Snapshot
+from broker.workspaces.transfer import entries_of, restore_history, send_changes, undo_run
 
 _LOADING_POLL_SECONDS = 0.05
 _MOST_LOADING_POLLS = 100
@@ -37,11 +40,31 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class ProjectFiles:
+    """One user's workspace and its saved build."""
+
+    owner: str
+    # The build's key, which is different for each user and workspace.
+    key: str
+    build: tuple[str, ...]
+    # A session sends what has changed since.
+    snapshot: Snapshot = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Variables:
     """What a run adds to the environment of its processes."""
 
     values: Mapping[str, str]
     templates: tuple[tuple[str, str | None], ...] = ()
+
+
+@dataclass(frozen=True)
+class Ready:
+    prepared: "PreparedSandbox"
+    sandbox: Sandbox
+    variables: Variables
+    context: LaunchContext
 
 
 @dataclass
@@ -68,7 +91,13 @@ class Waiting:
 
 class PreparedSandbox:
     def __init__(
-        self, name: str, recipe: Recipe, sandboxes: Sandboxes, cache: Archives, lease: int | None = None
+        self,
+        name: str,
+        recipe: Recipe,
+        sandboxes: Sandboxes,
+        layers: Layers,
+        build: tuple[str, ...] = (),
+        lease: int | None = None,
     ) -> None:
         """Starts opening at once, so that a session can claim a sandbox that the pool is still making.
 
@@ -76,15 +105,19 @@ class PreparedSandbox:
         """
         self.name = name
         self.recipe = recipe
+        # The archives of the saved build that it has.
+        self.build = build
         self.on_lost: Callable[[str], None] = lambda _: None
         self.on_progress: Callable[[str], None] = lambda _: None
         self.is_lost = False
-        self._sandboxes = sandboxes
+        self._sandboxes, self._layers = sandboxes, layers
+        self._sent: Manifest = {}
+        self._has_history = False
         self._waiting: Waiting | None = None
-        self._changing_processes = asyncio.Lock()
+        self._changing_files, self._changing_processes = asyncio.Lock(), asyncio.Lock()
         self._tasks = Tasks()
         self._opening = self._tasks.spawn(
-            self._open(cache) if lease is None else sandboxes.reach(name, lease, self._lose)
+            self._open() if lease is None else sandboxes.reach(name, lease, self._lose)
         )
 
     async def sandbox(self) -> Sandbox:
@@ -92,6 +125,29 @@ class PreparedSandbox:
         if self._opening.cancelled():
             raise BrokerError("The sandbox was given up before it had started.")
         return self._opening.result()
+
+    async def restore_build(self, build: tuple[str, ...]) -> None:
+        """For a sandbox that has none of the project's files yet."""
+        if build and not self.build:
+            self.build, sandbox = build, await self.sandbox()
+            self.on_progress("restoring the last build")
+            await self._layers.unpack(build, sandbox)
+            await sandbox.link.request("load_build", archive=build[0])
+
+    async def copy(self, snapshot: Snapshot) -> None:
+        """Sends the workspace's files that the sandbox lacks."""
+        sandbox, wanted = await self.sandbox(), entries_of(snapshot, less=self.recipe.changed)
+        async with self._changing_files:
+            if wanted != self._sent or not self._has_history:
+                self._has_history = False
+                await send_changes(sandbox, snapshot, wanted, self._sent)
+                await restore_history(sandbox, snapshot)
+                self._has_history = True
+
+    async def undo_run(self, snapshot: Snapshot, *, keeps_outputs: bool) -> bool:
+        """Returns whether the sandbox can serve another run."""
+        self._has_history, wanted = False, entries_of(snapshot, less=self.recipe.changed)
+        return await undo_run(await self.sandbox(), wanted, self._sent, keeps_outputs=keeps_outputs)
 
     def variables(self, sandbox: Sandbox) -> dict[str, str]:
         """Returns the environment variables that every run in this sandbox has."""
@@ -171,15 +227,17 @@ class PreparedSandbox:
         if waiting:
             await waiting.process.kill()
 
-    async def _open(self, cache: Archives) -> Sandbox:
-        sandbox = await self._sandboxes.open(self.name, self.recipe.image, self._lose)
-        for fetched in self.recipe.tools:
-            self.on_progress(f"restoring {fetched.tool.title}")
-            await cache.restore(fetched.archive, sandbox)
-        if self.recipe.dependencies:
+    async def _open(self) -> Sandbox:
+        recipe = self.recipe
+        installed = [*(tool.archive for tool in recipe.tools), *filter(None, [recipe.dependencies])]
+        if installed:
             self.on_progress("restoring the dependencies")
-            await cache.restore(self.recipe.dependencies, sandbox)
+        sandbox = await self._layers.open(self.name, recipe.image, [*installed, *self.build[:1]], self._lose)
+        if recipe.dependencies:
             await sandbox.link.request("note_installed")
+        if self.build:
+            await self._layers.unpack(self.build[1:], sandbox)
+            await sandbox.link.request("load_build", archive=self.build[0])
         return sandbox
 
     def _lose(self, reason: str) -> None:

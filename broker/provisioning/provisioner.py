@@ -2,48 +2,42 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+
+import structlog
 
 from broker.environments.dependencies import InstallSource
 from broker.environments.jobs import BuildFailed, JobFailed, Requester
 from broker.environments.permissions import is_allowed, require_allowed
+from broker.environments.saved_builds import build_key
 from broker.environments.tools import Fetched, Tool
 from broker.errors import BrokerError, Forbidden, InvalidRequest, LimitExceeded
 from broker.languages.base import Build, LaunchContext
-from broker.link.client import SupervisorError
 from broker.outbound.tunnel import Tunnel
+from broker.provisioning.build_saver import Save
+from broker.provisioning.builder import Builder
 from broker.provisioning.dockerfiles import build_image
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Plan
-from broker.provisioning.prepared import PreparedSandbox, Recipe, Variables
+from broker.provisioning.prepared import PreparedSandbox, ProjectFiles, Ready, Recipe, Variables
 from broker.provisioning.services import Services, host_names, service_variables
 from broker.sandboxes.backend import Image
 from broker.sandboxes.sandbox import Sandbox
 from broker.sandboxes.spawned import run_to_end
 from broker.settings.kinds import split_address
-from broker.tasks import within
 from broker.workspaces import history
 from broker.workspaces.launch_json import ROOT
-from broker.workspaces.manifest import Manifest
 from broker.workspaces.names import CONFIG_FILE
-from broker.workspaces.snapshot import Snapshot
-from broker.workspaces.transfer import entries_of, send_changes, undo_run
+from broker.workspaces.transfer import entries_of, restore_history, send_changes
 
-_LARGEST_BUILD_RESULT = 512 * 1024
-_LONGEST_REFUSAL = 2000
+log = structlog.get_logger()
 
+
+# Copying and compiling fewer files takes less than keeping them ready costs.
+_FEW_FILES = 30
 # An adopted sandbox's contents are unknown. This matches no real recipe, so a restart makes a new one.
 _UNKNOWN = Recipe(Image("", ""))
-
-
-@dataclass(frozen=True)
-class Ready:
-    prepared: PreparedSandbox
-    sandbox: Sandbox
-    variables: Variables
-    context: LaunchContext
 
 
 @dataclass(frozen=True)
@@ -59,13 +53,12 @@ class Provisioner:
         self._facilities = facilities
         self._on_lost = on_lost
         self._prepared: PreparedSandbox | None = None
-        self._sent: Manifest = {}
         self._tunnel: Tunnel | None = None
         self.services = Services(facilities)
-        # What the last build was made from, and its result.
-        self._built: tuple[object, str] | None = None
-        # The project's own build commands at the last build.
-        self._own_build: list[str] = []
+        # The key of the build in the sandbox. It is None until a run has been prepared there.
+        self._key: str | None = None
+        self._save: Save | None = None
+        self._has_migrated = False
         # The sandbox's name, which may be known before there is a link to it.
         self.name: str | None = None
         # Each service's port inside the sandbox. The proxy's port has the key "".
@@ -130,7 +123,7 @@ class Provisioner:
     ) -> Recipe:
         async def copy_to(installer: Sandbox) -> None:
             await send_changes(installer, snapshot, entries_of(snapshot), {})
-            await _restore_history(installer, snapshot, history.SETTLE)
+            await restore_history(installer, snapshot, history.SETTLE)
 
         snapshot, owner = plan.snapshot, requester.caller.name
         if plan.install is None:
@@ -142,23 +135,26 @@ class Provisioner:
         return Recipe(image, installed.archive, install.path, owner, installed.changed, tools)
 
     async def prepare(self, plan: Plan, recipe: Recipe, requester: Requester) -> Ready:
-        pool, wanted = self._facilities.pool, entries_of(plan.snapshot, less=recipe.changed)
+        key = _build_key(requester.caller.name, plan, recipe)
         requester.progress("starting the sandbox")
-        if self._prepared is None or not await self._can_be_reused(self._prepared, plan, recipe, wanted):
+        self._cancel_save()
+        if not await self._can_be_reused(plan, recipe, key):
             await self.discard()
-            self._prepared = await pool.claim(recipe, plan.standby)
-        prepared = self._prepared
-        self.name = prepared.name
-        pool.forget_run(prepared)
-        prepared.on_lost, prepared.on_progress = self._on_lost, requester.progress
-        try:
-            sandbox = await prepared.sandbox()
-        except BrokerError:
-            await self.discard()
-            raise
+            build = () if plan.launch.attachment else await self._facilities.saver.latest(key)
+            project = ProjectFiles(requester.caller.name, key, build, plan.snapshot)
+            try:
+                await self._claim(plan, recipe, project, requester)
+            except BrokerError as error:
+                if not build:
+                    raise
+                await self._claim(plan, recipe, None, requester)
+                log.warning("a saved build could not be restored, and was deleted", cause=str(error))
+                await self._facilities.saver.delete(key)
+        assert self._prepared
+        prepared, sandbox, self._key = self._prepared, await self._prepared.sandbox(), key
+        self._facilities.pool.forget_run(prepared)
         requester.progress("copying the workspace")
-        await send_changes(sandbox, plan.snapshot, wanted, self._sent)
-        await _restore_history(sandbox, plan.snapshot)
+        await prepared.copy(plan.snapshot)
         env = {
             **prepared.variables(sandbox),
             **await self._open_tunnels(sandbox, plan, requester),
@@ -170,21 +166,24 @@ class Provisioner:
         context = replace(_launch_context(plan, sandbox), versions=versions)
         return Ready(prepared, sandbox, Variables(env, plan.env_templates), context)
 
-    async def _can_be_reused(
-        self, prepared: PreparedSandbox, plan: Plan, recipe: Recipe, wanted: Manifest
-    ) -> bool:
+    async def _can_be_reused(self, plan: Plan, recipe: Recipe, key: str) -> bool:
         """Also undoes the last run's changes to the project's files, if the sandbox can be reused."""
-        if prepared.is_lost or prepared.recipe != recipe:
+        prepared = self._prepared
+        if prepared is None or prepared.is_lost or prepared.recipe != recipe or self._key is None:
             return False
-        if not self._sent:
-            return True
-        is_same_build = plan.config.build == self._own_build
-        is_still_built = await undo_run(
-            await prepared.sandbox(), wanted, self._sent, keeps_built=is_same_build
-        )
-        if not is_still_built:
-            self._built = None
-        return is_still_built is not None
+        return await prepared.undo_run(plan.snapshot, keeps_outputs=key == self._key)
+
+    async def _claim(
+        self, plan: Plan, recipe: Recipe, project: ProjectFiles | None, requester: Requester
+    ) -> None:
+        prepared = self._prepared = await self._facilities.pool.claim(recipe, plan.standby, project)
+        self.name, prepared.on_lost, prepared.on_progress = prepared.name, self._on_lost, requester.progress
+        try:
+            await prepared.sandbox()
+            await prepared.restore_build(project.build if project else ())
+        except BrokerError:
+            await self.discard()
+            raise
 
     async def reach(self, lease: int) -> Sandbox:
         """Opens a new link to the sandbox called `self.name`."""
@@ -192,7 +191,7 @@ class Provisioner:
         await self.release()
         facilities = self._facilities
         self._prepared = PreparedSandbox(
-            self.name, _UNKNOWN, facilities.sandboxes, facilities.archives, lease
+            self.name, _UNKNOWN, facilities.sandboxes, facilities.layers, lease=lease
         )
         return await self._prepared.sandbox()
 
@@ -225,6 +224,7 @@ class Provisioner:
 
     async def release(self) -> None:
         """Disconnects from the sandbox, and leaves it running."""
+        self._cancel_save()
         prepared, tunnel = self._prepared, self._tunnel
         self._prepared = self._tunnel = None
         if prepared:
@@ -233,34 +233,52 @@ class Provisioner:
         if tunnel:
             await tunnel.close()
 
-    def expect_next_run(self, owner: str, plan: Plan, ready: Ready) -> None:
-        """Asks the pool for a standby, since the same program is likely to run again after an edit."""
-        standby = plan.standby
+    def after_first_stop(self, owner: str, plan: Plan, ready: Ready) -> None:
+        """Saves the build and asks for a standby, since the same program is likely to run again."""
+        if ready.prepared is not self._prepared or ready.prepared.is_lost:
+            return
+        ready.sandbox.link.note_stopped()
+        if self._save:
+            self._save.is_due.set()
         # The project's own build may install packages, which a standby started earlier would miss.
-        if standby and not plan.config.build and not ready.prepared.is_lost:
-            prepare = partial(ready.prepared.stand_by, standby, ready.variables, plan.cwd)
+        if plan.standby and not plan.config.build:
+            prepare = partial(ready.prepared.stand_by, plan.standby, ready.variables, plan.cwd)
             self._facilities.pool.expect_run(owner, ready.prepared, prepare)
 
     async def build(
-        self, plan: Plan, ready: Ready, requester: Requester, on_output: Callable[[bytes], None]
+        self,
+        plan: Plan,
+        ready: Ready,
+        requester: Requester,
+        note: Callable[[str], None],
+        on_output: Callable[[bytes], None],
     ) -> Ready:
-        """Runs the project's build commands, then the language's build unless its inputs are unchanged."""
-        self._own_build = plan.config.build
-        if plan.config.build:
-            await ready.prepared.dismiss_standby()
-            await self._run_build(Build(tuple(plan.config.build)), plan, ready, requester, on_output)
+        """Runs migrations or the project's own commands, then the language's build if it is out of date."""
+        builder, own = (
+            Builder(plan, ready, requester, self._facilities.settings.install_seconds),
+            plan.config.build,
+        )
         build = await asyncio.to_thread(plan.language.build, ready.context)
-        if build is None:
-            return ready
-        inputs = (build, plan.snapshot.files, plan.env_templates)
-        if plan.config.build or self._built is None or self._built[0] != inputs:
-            self._built = None
-            result = await ready.sandbox.write_scratch("build-result", [b""])
-            with_result = replace(build, env={**build.env, "BUILD_RESULT": result})
-            await self._run_build(with_result, plan, ready, requester, on_output)
-            built = await ready.sandbox.read_file(result, _LARGEST_BUILD_RESULT) or b""
-            self._built = inputs, built.decode(errors="replace").strip()
-        return replace(ready, context=replace(ready.context, built=self._built[1]))
+        needs_tables = self.services.needs_tables and not own
+        result = await builder.review(build, is_trusted=bool(own) or self._has_migrated)
+        if needs_tables:
+            failure, self._has_migrated = await builder.migrate(), True
+            self.services.needs_tables = failure is not None
+            if failure:
+                note(failure)
+        try:
+            if own:
+                await ready.prepared.dismiss_standby()
+                await builder.run(Build(tuple(own)), on_output)
+            if build and (own or result is None):
+                result = await builder.run_for_language(build, on_output)
+        except BuildFailed:
+            # The dependencies may have compiled, which is most of the work.
+            self._offer_build(plan, ready, requester).is_due.set()
+            raise
+        if build or len(plan.snapshot.files) > _FEW_FILES:
+            self._offer_build(plan, ready, requester)
+        return replace(ready, context=replace(ready.context, built=result or ""))
 
     async def require_language(self, plan: Plan, ready: Ready) -> None:
         check = ["/bin/sh", "-c", 'command -v "$0"', plan.language.executable]
@@ -269,55 +287,35 @@ class Provisioner:
         ).code != 0:
             raise JobFailed(f"The image has no {plan.language.executable}.")
 
-    async def migrate(
-        self, plan: Plan, ready: Ready, requester: Requester, note: Callable[[str], None]
-    ) -> None:
-        """Gives a new database its tables, unless the project has its own `build` for that."""
-        if not self.services.needs_tables or plan.config.build:
-            return
-        output = bytearray()
-        try:
-            if script := await asyncio.to_thread(plan.language.migrate, plan.project):
-                await self._run_build(Build((script,)), plan, ready, requester, output.extend)
-            self.services.needs_tables = False
-        except BuildFailed:
-            last = output.decode(errors="replace").strip().rpartition("\n")[2][:300]
-            note(f"the database has no tables, since `{script}` failed: {last}")
-
-    async def _run_build(
-        self, build: Build, plan: Plan, ready: Ready, requester: Requester, on_output: Callable[[bytes], None]
-    ) -> None:
-        script, limit = "\n".join(build.steps), self._facilities.settings.install_seconds
-        requester.progress("building")
-        # A build script that fails for a reason other than a compiler error writes the reason here.
-        refusal = await ready.sandbox.write_scratch("build-refusal", [b""])
-        env = {**build.env, **ready.variables.values, "BUILD_REFUSAL": refusal}
-        cwd = ready.context.absolute(plan.project.folder)
-        async with requester.trail.attempt(requester.caller, "build", script):
-            running = run_to_end(
-                ready.sandbox.link, ["/bin/sh", "-ec", script], cwd, env, on_output, plan.env_templates
-            )
-            try:
-                ended = await within(limit, running)
-            except TimeoutError:
-                raise LimitExceeded(f"the build took over {limit:g} s (BROKER_INSTALL_SECONDS)") from None
-            finally:
-                await ready.prepared.kill_processes()
-                with suppress(SupervisorError):  # the next run then builds from scratch
-                    await ready.sandbox.link.request("note_built")
-            if ended.code != 0:
-                reason = await ready.sandbox.read_file(refusal, _LARGEST_BUILD_RESULT) or b""
-                said = " ".join(reason.decode(errors="replace").split())[:_LONGEST_REFUSAL]
-                raise BuildFailed(said or f"the build ended {ended}")
-
     async def discard(self) -> None:
         if self._tunnel:
             await self._tunnel.close()
-        if self._prepared:
-            self._facilities.pool.forget_run(self._prepared)
-            self._prepared.discard()
-        self._prepared = self._tunnel = self._built = self.name = None
-        self._sent = {}
+        if prepared := self._prepared:
+            self._facilities.pool.forget_run(prepared)
+            if self._save:
+                prepared.on_lost = lambda _: None
+                self._save.hurry()
+                self._save.task.add_done_callback(lambda _: prepared.discard())
+            else:
+                prepared.discard()
+        self._prepared = self._tunnel = self._key = self._save = self.name = None
+        self._has_migrated = False
+
+    def _offer_build(self, plan: Plan, ready: Ready, requester: Requester) -> Save:
+        def keep_ready(build: tuple[str, ...]) -> None:
+            project = ProjectFiles(requester.caller.name, key, build, plan.snapshot)
+            self._facilities.pool.expect_project(ready.prepared.recipe, plan.standby, project)
+
+        key = _build_key(requester.caller.name, plan, ready.prepared.recipe)
+        # The project's own commands need not work twice on the same files, so each session starts afresh.
+        with_outputs = not (plan.config.build or self._has_migrated)
+        self._save = self._facilities.saver.offer(key, ready.sandbox, keep_ready, with_outputs=with_outputs)
+        return self._save
+
+    def _cancel_save(self) -> None:
+        if self._save:
+            self._save.task.cancel()
+        self._save = None
 
     async def _devcontainers_image(self, plan: Plan, requester: Requester) -> Image:
         described = plan.devcontainer
@@ -345,12 +343,12 @@ class Provisioner:
         return env
 
 
-async def _restore_history(sandbox: Sandbox, snapshot: Snapshot, then: str = "") -> None:
-    """If this fails, so does the build's own call of git, which says why."""
-    if history.PACK in snapshot.files:
-        await run_to_end(
-            sandbox.link, ["/bin/sh", "-ec", history.RESTORE + then], sandbox.workspace, {}, lambda _: None
-        )
+def _build_key(owner: str, plan: Plan, recipe: Recipe) -> str:
+    snapshot, tools = plan.snapshot, [tool.archive for tool in recipe.tools]
+    conditions = [snapshot.root, recipe.image.identity, recipe.image.hosts, recipe.dependencies, tools]
+    return build_key(
+        owner, snapshot.name, [*conditions, dict(plan.launch.env), plan.env_templates, plan.config.build]
+    )
 
 
 def _launch_context(plan: Plan, sandbox: Sandbox) -> LaunchContext:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from broker.link.client import Channel
 from broker.settings import Settings
@@ -27,6 +27,10 @@ class Image:
     is_service: bool = False
     # Folders to make empty and writable.
     writable: tuple[str, ...] = ()
+    # A layer is a sandbox whose home and workspace outlast its processes, for others to mount.
+    is_layer: bool = False
+    # The layers whose files this one starts with, lowest first. What it writes stays its own.
+    layers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,14 @@ class Backend(Protocol):
 
     async def find_container(self, name: str) -> AttachedContainer | None:
         """Returns the running container of that name, or None."""
+
+
+@runtime_checkable
+class MountsLayers(Protocol):
+    """A backend that heeds `Image.layers`."""
+
+    async def freeze(self, name: str) -> None:
+        """Ends a layer's processes. Its files stay until it is removed and no sandbox has them mounted."""
 
 
 def supervisor_options(settings: Settings, verifier: str) -> dict[str, object]:

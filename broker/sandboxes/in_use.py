@@ -10,7 +10,7 @@ import structlog
 from broker.auth.keys import Keys
 from broker.errors import BrokerError, InvalidRequest, Unavailable
 from broker.link.client import Channel, Link
-from broker.sandboxes.backend import Backend, Image
+from broker.sandboxes.backend import Backend, Image, MountsLayers
 from broker.sandboxes.sandbox import Sandbox
 from broker.settings import Settings
 from broker.tasks import Tasks
@@ -59,6 +59,12 @@ class Sandboxes:
         self._starts.pop(name, None)
         if link := self._links.pop(name, None):
             await link.close()
+
+    async def freeze(self, name: str) -> None:
+        """Makes a layer ready to be mounted. The caller must still `discard` the name."""
+        assert isinstance(self.backend, MountsLayers)
+        await self._links[name].close()
+        await self.backend.freeze(name)
 
     def new_name(self, kind: str) -> str:
         return f"{kind}-{secrets.token_hex(4)}-{self.mark}"

@@ -60,10 +60,10 @@ class Sandbox:
         for start in range(0, len(paths), FILES_PER_REQUEST):
             await self.link.request("remove_files", paths=paths[start : start + FILES_PER_REQUEST])
 
-    async def reset_files(self, *, keeps_built: bool) -> list[str] | None:
+    async def reset_files(self, *, keeps_outputs: bool) -> list[str] | None:
         """Remove what programs have made. Returns what they changed or removed; None if it cannot be done."""
         try:
-            reply = await self.link.request("reset_files", keeps_built=keeps_built)
+            reply = await self.link.request("reset_files", keeps_outputs=keeps_outputs)
             return [str(path) for path in json.loads(reply.payload)]
         except (SupervisorError, ValueError, TypeError):
             return None

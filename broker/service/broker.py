@@ -20,10 +20,13 @@ from broker.cluster.reconciler import Reconciler
 from broker.environments.archives import Archives
 from broker.environments.dependencies import Dependencies
 from broker.environments.jobs import NetworkJobs
+from broker.environments.layers import Layers
+from broker.environments.saved_builds import SavedBuilds
 from broker.environments.tools import Tools
 from broker.errors import BrokerError
 from broker.languages.base import Language
 from broker.provisioning.admission import Admission
+from broker.provisioning.build_saver import BuildSaver
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.pool import Pool
 from broker.provisioning.prepared import Recipe
@@ -117,7 +120,13 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         parts.push_async_callback(tools.close)
         parts.push_async_callback(dependencies.close)
         admission = Admission(settings.max_concurrent_starts or os.cpu_count() or 1)
-        pool = Pool(sandboxes, archives, admission, audit, settings)
+        layers, saver = (
+            Layers(sandboxes, archives, settings),
+            BuildSaver(SavedBuilds(archives, settings), admission),
+        )
+        parts.push_async_callback(layers.close)
+        parts.push_async_callback(saver.close)
+        pool = Pool(sandboxes, layers, saver, admission, audit, settings)
         recordings = Library(Archive(installation.database, blobs, settings), audit)
         sealer = installation.keys.sealer("sessions")
         replica = f"{socket.gethostname()[:56]}-{sandboxes.mark}"
@@ -128,6 +137,8 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
             images,
             jobs,
             archives,
+            layers,
+            saver,
             tools,
             ToolChoices(),
             dependencies,

@@ -112,6 +112,7 @@ class Workspaces:
         async with self._recorded("delete_workspace", workspace=name[:300]):
             self._caller.require_workspace(name)
             await asyncio.to_thread(self._uploads.delete, self._caller.name, name)
+            await self._broker.facilities.forget_workspace(self._caller.name, name)
 
     async def set_credential(self, body: bytes) -> str:
         async with self._recorded("git_credential_set") as detail:

@@ -26,7 +26,8 @@ from broker.link.frames import OTHER_VERSION, TAKEN_OVER
 from broker.link.state_saver import StateSaver
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Launch, Plan, make_plan
-from broker.provisioning.provisioner import Provisioner, Ready
+from broker.provisioning.prepared import Ready
+from broker.provisioning.provisioner import Provisioner
 from broker.recorder.recorder import Recorder
 from broker.recording.archive import Label
 from broker.redaction.redactor import Redactor
@@ -338,7 +339,7 @@ class Session:
             plan, ready = await self._start_in_image(run, await self._without_image(plan))
         self.on_launched()
         await run.wait_while("running")
-        self._provisioner.expect_next_run(self.owner.name, plan, ready)
+        self._provisioner.after_first_stop(self.owner.name, plan, ready)
 
     async def _start_in_image(self, run: Run, plan: Plan) -> tuple[Plan, Ready]:
         image = await self._provisioner.choose_image(plan, self._requester(run), run.note)
@@ -364,13 +365,12 @@ class Session:
             ready = await self._provisioner.prepare(plan, recipe, requester)
             if plan.has_devcontainers_image:
                 await self._provisioner.require_language(plan, ready)
-            await self._provisioner.migrate(plan, ready, requester, run.note)
             await self._launch(run, plan, ready)
             await run.wait_while("starting")
         return ready
 
     async def _launch(self, run: Run, plan: Plan, ready: Ready) -> None:
-        ready = await self._provisioner.build(plan, ready, self._requester(run), run.output.append)
+        ready = await self._provisioner.build(plan, ready, self._requester(run), run.note, run.output.append)
         run.output_mark = run.output_reported = run.output.total
         sources = Sources(ready.sandbox, plan.snapshot, plan.language, self.redactor)
         await self.breakpoints.begin_run(sources)

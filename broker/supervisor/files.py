@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 import stat
-import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,39 +12,42 @@ from broker.link.frames import MAX_PAYLOAD_BYTES, Header, LinkFrame
 
 
 def write_files(root: Path, entries: list[Header], payload: bytes) -> None:
-    """Each entry is a symlink, or the next `size` bytes of the payload, to go at `offset` in a file."""
+    for entry, content in contents(entries, payload):
+        write_file(root, entry, content)
+
+
+def contents(entries: list[Header], payload: bytes) -> Iterator[tuple[Header, bytes]]:
+    """Each entry has the next `size` bytes of the payload."""
     taken = 0
     for entry in entries:
-        path = inside(root, entry["path"])
-        if entry.get("offset"):
-            mode, previous = "ab", path.stat().st_mtime
-        else:
-            mode, previous = "xb", _clear(path)
-            path.parent.mkdir(parents=True, exist_ok=True)
-        if "link" in entry:
-            path.symlink_to(entry["link"])
-            continue
-        with path.open(mode) as file:
-            file.write(payload[taken : taken + entry["size"]])
-        taken += entry["size"]
-        if entry.get("executable"):
-            path.chmod(0o755)
-        # This clock is finer than the file system's, so a program's write in the same tick is detected.
-        now = time.time()
-        # Python trusts cached bytecode if the size and the whole second match: an edit must change one.
-        changed = previous + (mode == "xb") if int(previous) >= int(now) else now
-        os.utime(path, (changed, changed))
+        yield entry, payload[taken : (taken := taken + entry.get("size", 0))]
+
+
+def write_file(root: Path, entry: Header, content: bytes) -> Path:
+    """The entry is a symlink, a new file, or with an `offset` the next part of a file."""
+    path = inside(root, entry["path"])
+    if not entry.get("offset"):
+        clear(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+    if "link" in entry:
+        path.symlink_to(entry["link"])
+        return path
+    with path.open("ab" if entry.get("offset") else "xb") as file:
+        file.write(content)
+    if entry.get("executable"):
+        path.chmod(0o755)
+    return path
 
 
 def make_folder(root: Path, name: str) -> None:
     path = inside(root, name)
     if path.is_symlink() or not path.is_dir():
-        _clear(path)
+        clear(path)
         path.mkdir(parents=True)
 
 
 def remove(root: Path, name: str) -> None:
-    _clear(inside(root, name))
+    clear(inside(root, name))
 
 
 def read_file(path: str, offset: int) -> LinkFrame:
@@ -88,14 +91,10 @@ def inside(root: Path, name: str) -> Path:
     return path
 
 
-def _clear(path: Path) -> float:
-    """Remove whatever is at the path, and return when it was last changed."""
-    try:
-        status = path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
-        return 0
-    if stat.S_ISDIR(status.st_mode):
-        shutil.rmtree(path)
-    else:
-        path.unlink()
-    return status.st_mtime
+def clear(path: Path) -> None:
+    """Removes whatever is at the path."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if stat.S_ISDIR(path.lstat().st_mode):
+            shutil.rmtree(path)
+        else:
+            path.unlink()

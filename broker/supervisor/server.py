@@ -15,10 +15,12 @@ from pathlib import Path
 
 from broker.link.frames import MAX_PAYLOAD_BYTES, Header, LinkFrame
 from broker.supervisor import files, probes
+from broker.supervisor.builds import Builds
 from broker.supervisor.detach import DetachStep
 from broker.supervisor.listener import Listener
 from broker.supervisor.loop import Loop
 from broker.supervisor.processes import Processes, descendants, other_processes
+from broker.supervisor.saved_builds import SavedBuilds
 from broker.supervisor.state_store import StateStore
 from broker.supervisor.streams import Stream
 from broker.supervisor.watch import Watch
@@ -49,6 +51,8 @@ class Supervisor:
         self._loop = Loop()
         self._processes = Processes()
         self._workspace = Workspace(config.workspace)
+        self._builds = Builds(self._workspace, config.home, self._loop)
+        self._saved_builds = SavedBuilds(self._builds, config.home)
         self._watch: Watch | None = None
         self._measuring_disk = threading.Lock()
         self._streams: dict[str, Stream] = {}
@@ -71,8 +75,14 @@ class Supervisor:
             "remove_files": lambda ask, _: self._workspace.remove(ask["paths"]),
             "begin_install": self._begin_install,
             "end_install": self._end_install,
-            "note_installed": lambda _, __: self._workspace.note_installed(),
-            "note_built": lambda _, __: self._workspace.note_built(),
+            "note_installed": lambda _, __: self._builds.note_installed(),
+            "review_build": self._review_build,
+            "begin_build": lambda _, __: self._builds.begin(),
+            "end_build": lambda ask, _: self._builds.end(ask["result"], ask["was_cut_short"]),
+            "note_stopped": lambda _, __: self._builds.note_stopped(),
+            "load_build": lambda ask, _: self._saved_builds.load(ask["archive"]),
+            "begin_saving_build": lambda ask, _: self._saved_builds.begin(ask),
+            "read_saved_build": lambda _, __: self._saved_builds.next_part(),
             "reset_files": self._reset_files,
             "list_scratch": lambda ask, _: files.list_folder(config.scratch, ask["path"]),
             "remove_scratch": lambda ask, _: files.remove(config.scratch, ask["path"]),
@@ -198,8 +208,16 @@ class Supervisor:
         self._watch = None
         self._workspace.remove(sorted(self._workspace.sources.keys() - changed, reverse=True))
 
+    def _review_build(self, ask: Header, _: bytes) -> LinkFrame:
+        self._saved_builds.ignored = tuple(f"{self._config.home}/{path}" for path in ask["ignores"])
+        self._builds.review(ask["request"], ask["follows"])
+        if ask["request"] and self._builds.result is None:
+            listing = "".join(f"{self._config.workspace}/{name}\n" for name in self._builds.edits)
+            files.write_file(self._config.scratch, {"path": ask["edits"]}, os.fsencode(listing))
+        return LinkFrame({"result": self._builds.result})
+
     def _reset_files(self, ask: Header, _: bytes) -> LinkFrame:
-        changed = json.dumps(self._workspace.reset(ask["keeps_built"])).encode()
+        changed = json.dumps(self._builds.reset(ask["keeps_outputs"])).encode()
         if len(changed) > MAX_PAYLOAD_BYTES:
             raise ValueError("too many files have changed")
         return LinkFrame({}, changed)

@@ -74,7 +74,7 @@ TOOLS = by_name(
     Tool(
         "restart_debugging",
         starting.restart,
-        "Run it again with your edits, keeping the breakpoints.",
+        "Run it again with your edits, or run another test or program, keeping the breakpoints.",
         destructive=True,
     ),
     Tool("stop_debugging", starting.stop, "End the session and remove its sandbox.", destructive=True),

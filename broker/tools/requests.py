@@ -192,6 +192,8 @@ class Attach(Request):
 
 
 class Restart(Waiting, SessionRequest):
+    program: Text | None = None
+    test: Text | None = None
     args: Arguments | None = None
     record: Recorded | None = Field(default=None, description="[] turns it off")
 

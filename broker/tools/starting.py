@@ -3,6 +3,7 @@
 import asyncio
 import re
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from broker import languages
 from broker.errors import InvalidRequest
@@ -56,11 +57,29 @@ async def first_run(call: Call, request: requests.Start) -> Report:
 
 async def restart(call: Call, request: requests.Restart) -> Report:
     call.require_owner("restart it")
-    launch = call.session.run.launch
+    launch = _with_entry(call.session.run.launch, request)
     launch = launch if request.args is None else replace(launch, args=_checked(request.args))
     call.session.restart(launch if request.record is None else replace(launch, record=_words(request.record)))
     call.did("restarted it", "moves")
     return await call.wait_and_report(request.wait_seconds)
+
+
+def _with_entry(launch: Launch, request: requests.Restart) -> Launch:
+    """What was given for the earlier entry point goes with it, unless both are tests."""
+    if request.program and request.test:
+        raise InvalidRequest("Give `program` or `test`, not both.")
+    if not (entry := request.program or request.test):
+        return launch
+    if launch.attachment:
+        raise InvalidRequest("An attached session runs no `program` or `test`. Call start_debugging.")
+    kind: EntryKind = "program" if request.program else "test"
+    file, earlier = entry.partition("::")[0], "".join(launch.words[:1]).partition("::")[0]
+    is_alike = kind == launch.kind and (kind == "test" or file == earlier)
+    if not is_alike:
+        launch = replace(launch, args=(), stdin=None, configuration=None)
+    if PurePosixPath(file).suffix != PurePosixPath(earlier).suffix and languages.is_source_file(file):
+        launch = replace(launch, language=None)
+    return replace(launch, kind=kind, words=_checked([entry]))
 
 
 async def stop(call: Call, _: requests.SessionRequest) -> Report:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator
 from broker.errors import InvalidRequest
 from broker.link.frames import MAX_PAYLOAD_BYTES, Header
 from broker.sandboxes.sandbox import FILES_PER_REQUEST, Sandbox
+from broker.sandboxes.spawned import run_to_end
+from broker.workspaces import history
 from broker.workspaces.manifest import Entry, Manifest
 from broker.workspaces.snapshot import Snapshot
 
@@ -23,18 +25,18 @@ def entries_of(snapshot: Snapshot, less: Collection[str] = ()) -> Manifest:
     return entries
 
 
-async def undo_run(sandbox: Sandbox, wanted: Manifest, sent: Manifest, *, keeps_built: bool) -> bool | None:
-    """Undo a run's file changes. With `send_changes` after it, the sandbox then matches a new one.
+async def undo_run(sandbox: Sandbox, wanted: Manifest, sent: Manifest, *, keeps_outputs: bool) -> bool:
+    """Undoes a run's file changes. With `send_changes` after it, the sandbox then matches a new one.
 
-    Return whether the build's output is still valid, or None if the sandbox must be replaced.
+    Returns False if that cannot be done, and the sandbox must be replaced.
     """
     # If a source file was deleted, rebuild from scratch: a build tool may keep its stale output.
-    keeps_built &= not any(path[-1] != "/" for path in sent.keys() - wanted.keys())
-    changed = await sandbox.reset_files(keeps_built=keeps_built)
+    keeps_outputs &= not any(path[-1] != "/" for path in sent.keys() - wanted.keys())
+    changed = await sandbox.reset_files(keeps_outputs=keeps_outputs)
     if changed is None or any(path not in sent for path in changed):
-        return None
+        return False
     sent.update(dict.fromkeys(changed, _UNSURE))
-    return keeps_built and not changed
+    return True
 
 
 async def send_changes(sandbox: Sandbox, snapshot: Snapshot, wanted: Manifest, sent: Manifest) -> None:
@@ -49,6 +51,14 @@ async def send_changes(sandbox: Sandbox, snapshot: Snapshot, wanted: Manifest, s
     while batch := await asyncio.to_thread(next, batches, None):
         await sandbox.link.request("write_files", batch[1], entries=batch[0])
     sent.update(changed)
+
+
+async def restore_history(sandbox: Sandbox, snapshot: Snapshot, then: str = "") -> None:
+    """If this fails, so does the build's own call of git, which says why."""
+    if history.PACK in snapshot.files:
+        await run_to_end(
+            sandbox.link, ["/bin/sh", "-ec", history.RESTORE + then], sandbox.workspace, {}, lambda _: None
+        )
 
 
 def _batches(snapshot: Snapshot, files: Manifest) -> Iterator[_Batch]:

@@ -16,6 +16,8 @@ COPY skills /src/skills
 COPY broker /src/broker
 RUN /opt/venv/bin/pip install --no-cache-dir --no-deps /src && install -d -m 700 /data
 
+# With this label, a broker removes the image once a newer build has taken its tag.
+LABEL debug-broker.built=true
 ENV PATH=/opt/venv/bin:$PATH LANG=C.UTF-8 BROKER_DATA_DIR=/data BROKER_HOST=0.0.0.0 BROKER_PORT=7437
 HEALTHCHECK --interval=5s --timeout=5s --start-period=60s CMD ["python", "-S", "/src/images/broker/healthcheck.py"]
 ENTRYPOINT ["debug-broker"]

@@ -11,6 +11,7 @@ from tests.differential.check import check
 from tests.differential.statements import grammar, statements
 from tests.differential.subjects import Plain, Subject
 from tests.differential.toolchains import shell_of
+from tests.support.published import from_debian
 
 pytestmark = pytest.mark.slow
 
@@ -26,16 +27,8 @@ MAKEFILE = f"misc_tests: {TESTS}\n\t$(CC) $(CFLAGS) -o $@ $< tests/unity/src/uni
 
 
 def fetch(shell, folder):
-    """Debian's source package holds the makers' archive. apt needs no root with folders of its own."""
-    options = "-o Dir::State::Lists=/tmp/lists -o Dir::Cache=/tmp/cache -o Dir::Etc::SourceParts=/tmp/sources"
-    shell(
-        folder,
-        "cd /tmp; mkdir -p lists/partial cache; cp -r /etc/apt/sources.list.d sources; "
-        "cp /etc/apt/sources.list sources/main.list || true; "
-        "sed -i 's/^Types: deb$/Types: deb-src/; s/^deb /deb-src /' sources/*; "
-        f"apt-get {options} update; apt-get {options} source --download-only cjson; "
-        f"tar -xf {ARCHIVE} --strip-components=1 -C /workspace; find /workspace -name CMakeLists.txt -delete",
-    )
+    from_debian(shell, ARCHIVE, folder)
+    shell(folder, "find . -name CMakeLists.txt -delete")
     (folder / "Makefile").write_text(MAKEFILE)
 
 

@@ -9,6 +9,7 @@ from tests.differential.check import check
 from tests.differential.statements import grammar, statements, tally
 from tests.differential.subjects import Plain, Subject
 from tests.differential.toolchains import shell_of
+from tests.support.published import from_go
 
 pytestmark = pytest.mark.slow
 
@@ -20,13 +21,6 @@ GO = grammar(
     nested="func_literal",
 )
 BLOCK = re.compile(r"(?m)^\S+/(\w+\.go):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$")
-
-
-def fetch(shell, module, folder):
-    shell(
-        folder,
-        f"cd /tmp; go mod download {module}; cp -r --no-preserve=mode go/pkg/mod/{module}/. /workspace",
-    )
 
 
 def observe(shell, folder):
@@ -64,6 +58,6 @@ def test_go(agent, broker, tmp_path, module):
     launch = {"command": ["go", "test", "-v", "."]}
     check(
         agent,
-        Subject(module, partial(fetch, shell, module), launch, partial(observe, shell), essence),
+        Subject(module, partial(from_go, shell, module), launch, partial(observe, shell), essence),
         tmp_path,
     )

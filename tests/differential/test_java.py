@@ -10,6 +10,7 @@ from tests.differential.check import check
 from tests.differential.statements import add_counters, by_file, grammar, statements, tally
 from tests.differential.subjects import Plain, Subject
 from tests.differential.toolchains import shell_of
+from tests.support.published import from_maven
 
 pytestmark = pytest.mark.slow
 
@@ -41,10 +42,7 @@ RUN = """
 
 
 def fetch(shell, artifact, folder):
-    copy = "mvn -q -Dmaven.repo.local=/tmp/m2 org.apache.maven.plugins:maven-dependency-plugin:3.6.1:unpack"
-    for classifier, part in (("sources", "main"), ("test-sources", "test")):
-        options = f"-Dartifact={artifact}:jar:{classifier} -DoutputDirectory=/workspace/src/{part}/java"
-        shell(folder, f"cd /tmp; {copy} {options}")
+    from_maven(shell, artifact, folder)
     # One test reads this by its path in the package's repository.
     resources = folder / "src/test/resources"
     for file in (folder / "src/test/java").rglob("*.file"):

@@ -1,13 +1,10 @@
 """JavaScript and TypeScript, under each runner. The witness is Istanbul's count of statements."""
 
 import json
-import os
 import re
 import subprocess
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -15,8 +12,7 @@ from tests.differential.check import check
 from tests.differential.node_witness import read_coverage
 from tests.differential.subjects import Plain, Subject
 from tests.support import npm
-from tests.support.archives import unpack
-from tests.support.cache import run
+from tests.support.published import from_npm
 
 pytestmark = pytest.mark.slow
 
@@ -100,15 +96,7 @@ PACKAGES = {
 
 
 def fetch(package, folder):
-    tools = npm.install(*f"{package.needs} {package.tools}".split())
-    with TemporaryDirectory() as downloads:
-        command = [tools.node.with_name("npm"), "pack", "--silent", package.name]
-        packed = run(command, cwd=downloads, env=os.environ | {"PATH": tools.path}).strip()
-        unpack(Path(downloads, packed).read_bytes(), folder, "--gzip", "--strip-components=1")
-    described = json.loads((folder / "package.json").read_text())
-    kept = {key: described[key] for key in ("name", "version", "type", "main") if key in described}
-    needs = dict(word.rsplit("@", 1) for word in package.needs.split())
-    (folder / "package.json").write_text(json.dumps(kept | {"devDependencies": needs} | package.settings))
+    from_npm(package.name, package.needs, package.settings, folder)
     for name, text in package.files.items():
         (folder / name).write_text(text)
 

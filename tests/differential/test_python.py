@@ -8,14 +8,12 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
 from tests.differential.check import check
 from tests.differential.subjects import Plain, Subject, in_image
-from tests.support.archives import unpack
-from tests.support.cache import run
+from tests.support.published import from_pypi
 
 pytestmark = pytest.mark.slow
 
@@ -27,13 +25,6 @@ PATHSPEC = "pathspec==0.12.1", "pathspec", "unittest discover -t . -s tests"
 @pytest.fixture
 def broker(request):
     return request.getfixturevalue(f"{request.param}_broker")
-
-
-def fetch(requirement, folder):
-    with TemporaryDirectory() as downloads:
-        only_source = ["--no-deps", "--no-binary", requirement.partition("=")[0]]
-        run([sys.executable, "-m", "pip", "download", *only_source, "-d", downloads, requirement])
-        unpack(next(Path(downloads).iterdir()).read_bytes(), folder, "--gzip", "--strip-components=1")
 
 
 def observe(python, package, command, folder):
@@ -79,7 +70,7 @@ def test_python(request, agent, broker, tmp_path, package):
     module, *arguments = command.split()
     subject = Subject(
         requirement,
-        partial(fetch, requirement),
+        partial(from_pypi, requirement),
         {"module": module, "args": arguments},
         partial(observe, python, folder, command),
         essence,

@@ -10,6 +10,7 @@ from tests.differential.check import check
 from tests.differential.statements import add_counters, by_file, grammar, statements, tally
 from tests.differential.subjects import Plain, Subject
 from tests.differential.toolchains import shell_of
+from tests.support.published import from_crates
 
 pytestmark = pytest.mark.slow
 
@@ -39,15 +40,6 @@ mod witness {
 """
 # A crate may forbid the counter's `unsafe`.
 RUN = "RUSTFLAGS=--cap-lints=allow cargo test --lib -- --test-threads=1"
-
-
-def fetch(shell, crate, folder):
-    name, _, version = crate.partition("@")
-    shell(
-        folder,
-        f"cd /tmp; cargo init -q user; cd user; cargo add -q {name}@={version}; cargo fetch; "
-        f"cp -r $HOME/.cargo/registry/src/*/{name}-{version}/. /workspace",
-    )
 
 
 def observe(shell, folder):
@@ -91,6 +83,6 @@ def test_rust(agent, broker, tmp_path, crate):
     launch = {"test": "src/lib.rs"}
     check(
         agent,
-        Subject(crate, partial(fetch, shell, crate), launch, partial(observe, shell), essence),
+        Subject(crate, partial(from_crates, shell, crate), launch, partial(observe, shell), essence),
         tmp_path,
     )

@@ -22,19 +22,21 @@ class Installed:
 def install(*packages):
     """Each is `name@version`. No install script is run."""
     assert all(package.rpartition("@")[2][:1].isdigit() for package in packages), f"pin each of {packages}"
-    node = _node()
+    program = node()
 
     def fill(folder):
         flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
         run(
-            [node.with_name("npm"), "install", "--prefix", folder, *flags, *packages],
-            env=os.environ | {"PATH": f"{node.parent}{os.pathsep}{os.environ['PATH']}"},
+            [program.with_name("npm"), "install", "--prefix", folder, *flags, *packages],
+            env=os.environ | {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}"},
         )
 
-    return Installed(node, cached("packages", [str(node), *sorted(packages)], fill) / "node_modules/.bin")
+    return Installed(
+        program, cached("packages", [str(program), *sorted(packages)], fill) / "node_modules/.bin"
+    )
 
 
-def _node():
+def node():
     archive = archives() / "node.tar.gz"
 
     def fill(folder):

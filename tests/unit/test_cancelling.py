@@ -11,7 +11,7 @@ from broker.settings import Settings
 
 @pytest.mark.parametrize("turns", range(6))
 async def test_the_pool_ends_when_it_is_cancelled_just_as_work_arrives(turns):
-    pool = Pool(None, None, Admission(1), None, Settings())
+    pool = Pool(None, None, None, Admission(1), None, Settings())
     running = asyncio.create_task(pool.run())
     await asyncio.sleep(0)
     pool.expect_run("ann", object(), asyncio.Event().wait)

@@ -1,9 +1,11 @@
 """Builds a job with image/build.sh, and has Delve run the result."""
 
+import posixpath
 import shlex
 from typing import Any
 
 from broker.adapters.source_roots import find_root
+from broker.environments.archives import digest
 from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.languages.base import Build, Command, LaunchContext, RunCommands
 from broker.languages.go.commands import job_for_command
@@ -13,12 +15,15 @@ from broker.languages.go.sources import job_for_path, without_standard_library
 
 # `prepare` in build.sh sets $gcflags. These flags come last, so that they override the project's own.
 _DEBUG_FLAGS = '"$gcflags" -trimpath=false'
+_SETTINGS_FOLDERS = (".config/dlv/", ".config/go/telemetry/")
+_INCLUDED = (".h", ".hh", ".hpp", ".c", ".inc")
 _NO_TESTS = "testing: warning: no tests to run"
 
 
 def plan_build(context: LaunchContext) -> Build:
     job = _job(context)
-    flags, targets = f"{shlex.join(job.build_flags)} {_DEBUG_FLAGS}", shlex.join(job.targets)
+    flags = f"{shlex.join(job.build_flags)} {_DEBUG_FLAGS}{_header_flag(context, job)}"
+    targets = shlex.join(job.targets)
     if job.kind == "binary":
         steps = [f"describe_binary {targets}"]
     elif job.kind == "tool":
@@ -35,7 +40,17 @@ def plan_build(context: LaunchContext) -> Build:
         ]
     start = (LOAD_FUNCTIONS, f"cd {shlex.quote(job.folder)}", 'exec >"$BUILD_RESULT"')
     # With no network, a missing module is better reported at once.
-    return Build((*start, *steps), {"GOPROXY": "off"})
+    return Build((*start, *steps), {"GOPROXY": "off"}, follows=(".go",), ignores=_SETTINGS_FOLDERS)
+
+
+def _header_flag(context: LaunchContext, job: Job) -> str:
+    """Go misses an edit of a C file outside the package that includes it. This flag changes with them."""
+    project = context.project
+    headers = project.texts(sorted(file for file in project.files if file.endswith(_INCLUDED)))
+    if not headers:
+        return ""
+    own = shlex.quote(f"./{posixpath.relpath(context.workspace, job.folder)}/...")
+    return f' -gcflags={own}="${{gcflags#-gcflags=all=}} -D=/{digest(headers)}"'
 
 
 def plan_launch(context: LaunchContext) -> RunCommands:

@@ -86,7 +86,8 @@ def build(context: LaunchContext) -> Build | None:
         command = _gradle(layout)
     else:
         command = _compile(project, layout, context.workspace)
-    return Build((*steps, f"cd {_in_workspace(layout.root)}", shlex.join(("build_if_changed", *command))))
+    steps += [f"cd {_in_workspace(layout.root)}", shlex.join(("build_with", *command))]
+    return Build(tuple(steps), follows=(".java", ".kt") if layout.tool == "gradle" else (".java",))
 
 
 def _in_workspace(folder: str) -> str:

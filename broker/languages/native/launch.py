@@ -9,6 +9,11 @@ from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.languages.base import Build, Command, LaunchContext, RunCommands
 
 ELF = "\x7fELF"
+# The compilers list which of these each object was made from.
+_FOLLOWED = {
+    "rust": (".rs",),
+    "c": (".c", ".cc", ".cpp", ".cxx", ".c++", ".h", ".hh", ".hpp", ".hxx", ".inl"),
+}
 _ENVIRONMENT = {
     # So that an exception that escapes a test stops where it was thrown.
     "GTEST_CATCH_EXCEPTIONS": "0",
@@ -29,7 +34,12 @@ def ask_builder(context: LaunchContext, language: str, env: Mapping[str, str], *
         **(instead or _entry(context)),
     }
     words = (*context.runtime, f"{ADAPTER_FOLDER}/builder/main.py", json.dumps(request))
-    return Build((shlex.join(words),), env)
+    return Build(
+        (shlex.join(words),),
+        env,
+        _FOLLOWED[language],
+        ignores=(".cargo/.global-cache", ".cargo/.package-cache"),
+    )
 
 
 def _entry(context: LaunchContext) -> dict[str, object]:

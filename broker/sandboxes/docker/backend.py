@@ -18,6 +18,7 @@ from broker.sandboxes.docker.container import (
 )
 from broker.sandboxes.docker.engine import Engine, EngineRefusal
 from broker.sandboxes.docker.network import Networks
+from broker.sandboxes.docker.volumes import writable_mounts
 from broker.sandboxes.layout import DEPLOYMENT_LABEL, LINK_PORT, OWN_IMAGE_VOLUME, SUPERVISOR, TOOL_PLACES
 from broker.settings import Settings
 
@@ -56,13 +57,15 @@ class DockerBackend:
         if self._networks:
             await self._networks.create(container, labels)
             options["port"] = LINK_PORT
+        layers = [engine_name(self._deployment, layer) for layer in image.layers]
+        mounts = await writable_mounts(self._engine, container, image, layers, labels)
         config = container_config(
-            self._settings, image, labels, options, container if self._networks else None
+            self._settings, image, labels, options, container if self._networks else None, mounts
         )
         if image.beside:
             config = sidecar.beside(image.beside, config)
         await self._engine.call(lambda api: api.create_container_from_config(config, container))
-        if image.is_foreign:
+        if image.is_foreign and not layers:
             await self._engine.call(
                 lambda api: api.put_archive(container, OWN_IMAGE_VOLUME, own_image_folders())
             )
@@ -84,8 +87,12 @@ class DockerBackend:
     async def remove(self, name: str) -> None:
         await remove_sandbox(self._engine, self._deployment, name)
 
+    async def freeze(self, name: str) -> None:
+        await _remove_container_and_network(self._engine, engine_name(self._deployment, name))
+
     async def names(self) -> set[str]:
-        found = await labelled(self._engine, f"{DEPLOYMENT_LABEL}={self._deployment}")
+        """A layer is left out while it is mounted, since it cannot be removed."""
+        found = await labelled(self._engine, f"{DEPLOYMENT_LABEL}={self._deployment}", dangling=True)
         return {labels[SANDBOX_LABEL] for labels in found}
 
     async def find_container(self, name: str) -> AttachedContainer | None:
@@ -97,34 +104,36 @@ def engine_name(deployment: str, name: str) -> str:
     return f"debug-broker-{deployment}-{name}"
 
 
-async def labelled(engine: Engine, label: str) -> list[dict[str, str]]:
+async def labelled(engine: Engine, label: str, **of_volumes: object) -> list[dict[str, str]]:
     """The labels of each sandbox container, network and volume that carries `label`."""
 
     def look(api: Any) -> list[dict[str, Any]]:
         filters = {"label": [label, SANDBOX_LABEL]}
-        volumes = api.volumes(filters=filters)["Volumes"] or []
+        volumes = api.volumes(filters=filters | of_volumes)["Volumes"] or []
         return [*api.containers(all=True, filters=filters), *api.networks(filters=filters), *volumes]
 
     return [thing["Labels"] for thing in await engine.call(look)]
 
 
 async def remove_sandbox(engine: Engine, deployment: str, name: str) -> None:
-    container = engine_name(deployment, name)
-    await sidecar.stop_gently(engine, container)
-    await _remove_container(engine, container)
+    def remove_volumes(api: Any) -> None:
+        filters = {"label": [f"{DEPLOYMENT_LABEL}={deployment}", f"{SANDBOX_LABEL}={name}"], "dangling": True}
+        for volume in api.volumes(filters=filters)["Volumes"] or []:
+            api.remove_volume(volume["Name"], force=True)
 
+    await sidecar.stop_gently(engine, engine_name(deployment, name))
+    await _remove_container_and_network(engine, engine_name(deployment, name))
+    await engine.call_if_present(remove_volumes)
+
+
+async def _remove_container_and_network(engine: Engine, container: str) -> None:
     def remove_network(api: Any) -> None:
         for member in api.inspect_network(container)["Containers"]:
             api.disconnect_container_from_network(member, container, force=True)
         api.remove_network(container)
 
-    def remove_volumes(api: Any) -> None:
-        filters = {"label": [f"{DEPLOYMENT_LABEL}={deployment}", f"{SANDBOX_LABEL}={name}"]}
-        for volume in api.volumes(filters=filters)["Volumes"] or []:
-            api.remove_volume(volume["Name"], force=True)
-
+    await _remove_container(engine, container)
     await engine.call_if_present(remove_network)
-    await engine.call_if_present(remove_volumes)
 
 
 async def _remove_container(engine: Engine, container: str) -> None:

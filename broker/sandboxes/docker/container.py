@@ -3,11 +3,11 @@
 import io
 import json
 import tarfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from broker.sandboxes.backend import Image
-from broker.sandboxes.layout import FOLDERS, OWN_IMAGE_FOLDERS, OWN_IMAGE_VOLUME, SUPERVISOR, USER_ID
+from broker.sandboxes.layout import FOLDERS, OWN_IMAGE_FOLDERS, SUPERVISOR, USER_ID
 from broker.settings import Settings
 
 SANDBOX_LABEL = "debug-broker.sandbox"
@@ -24,13 +24,10 @@ def container_config(
     labels: Mapping[str, str],
     options: Mapping[str, object],
     network: str | None,
+    mounts: Sequence[Mapping[str, Any]],
 ) -> dict[str, Any]:
     """With no `network`, the link is the container's stdin and stdout."""
     folders = OWN_IMAGE_FOLDERS if image.is_foreign else FOLDERS
-    writable = [OWN_IMAGE_VOLUME, "/tmp"] if image.is_foreign else folders.values()
-    mounts = [
-        {"Type": "volume", "Target": folder, "VolumeOptions": {"Labels": labels}} for folder in writable
-    ]
     tools = [
         {"Type": "volume", "Source": name, "Target": place, "ReadOnly": True} for name, place in image.volumes
     ]

@@ -23,8 +23,7 @@ from broker.outbound.debug_server import DebugServer, resend_detach_message
 from broker.outbound.tunnel import Tunnel
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Launch, Plan
-from broker.provisioning.prepared import Recipe
-from broker.provisioning.provisioner import Ready
+from broker.provisioning.prepared import Ready, Recipe
 from broker.run.state import Exited, Failed
 from broker.session.attach.permissions import permit
 from broker.session.attach.planning import attach_method, make_plan

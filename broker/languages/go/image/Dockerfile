@@ -12,7 +12,7 @@ ENV PATH=/usr/local/go/bin:$PATH CGO_ENABLED=0 GOBIN=/out
 RUN go install -ldflags='-s -w' github.com/go-delve/delve/cmd/dlv@v1.27.2
 COPY in_turn.go under_delve.go /src/
 RUN go install /src/in_turn.go && go install /src/under_delve.go
-
+LABEL debug-broker.built=true
 FROM ${BASE_IMAGE}
 # The compiler is for cgo; git is for modules that no proxy carries.
 # The Python image's first step, word for word, so that the two share its layer.

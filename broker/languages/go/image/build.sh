@@ -3,7 +3,7 @@
 # An image's own GOPATH, such as /go, is read-only here.
 export GOPATH="$HOME/go" GOMODCACHE="$HOME/go/pkg/mod" GOCACHE="$HOME/.cache/go-build"
 export GOFLAGS="-modcacherw -buildvcs=false ${GOFLAGS:-}"
-binaries="$HOME/.cache/go-binaries"
+binaries="$HOME/.cache/builds/go"
 
 fail() {
     if [ -n "${BUILD_REFUSAL:-}" ]; then echo "$*" >"$BUILD_REFUSAL"; else echo "$*" >&2; fi

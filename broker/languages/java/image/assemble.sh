@@ -16,17 +16,18 @@ cp -L junit4.jar hamcrest.jar opentest4j.jar apiguardian-api.jar univocity-parse
 cd "$classes"
 javac -J-XX:ArchiveClassesAtExit="$target/javac.jsa" --release 17 -g -encoding UTF-8 \
     -Xlint:all,-path -Werror -cp "$target/gson.jar:$target/junit/*" -d . \
-    "$sources"/adapter/*.java "$sources"/expressions/*.java "$sources"/setup/*.java
+    "$sources"/adapter/*.java "$sources"/expressions/*.java "$sources"/setup/*.java "$sources"/build/*.java
 # The test runner is in the project's JVM, which may be as old as 8.
 javac --release 8 -g -Xlint:all,-path,-options,-classfile -Werror -cp "$target/junit/*:/usr/share/java/testng.jar" \
     -d . "$sources"/testing/*.java
 # Maven's scanner passes over an extension whose class file is newer than it knows.
-javac --release 8 -Xlint:-options -proc:none -cp "/usr/share/maven/lib/*" -d . "$sources"/maven/*.java
+javac --release 8 -Xlint:-options -proc:none -cp "/usr/share/maven/lib/*" -d . "$sources"/maven/*.java \
+    "$sources"/build/Compilation.java
 mkdir -p META-INF/sisu
-echo debugbroker.maven.ClassPathWriter >META-INF/sisu/javax.inject.Named
-jar cf "$target/maven.jar" debugbroker/maven META-INF/sisu
+printf 'debugbroker.maven.%s\n' ClassPathWriter CompilationRecorder >META-INF/sisu/javax.inject.Named
+jar cf "$target/maven.jar" debugbroker/maven debugbroker/build/Compilation.class META-INF/sisu
 jar cf "$target/tests.jar" debugbroker/testing
-jar cf "$target/adapter.jar" debugbroker/adapter debugbroker/expressions debugbroker/setup
+jar cf "$target/adapter.jar" debugbroker/adapter debugbroker/build debugbroker/expressions debugbroker/setup
 java -XX:ArchiveClassesAtExit="$target/adapter.jsa" -Xlog:disable -XX:+UseSerialGC \
     -cp "$target/adapter.jar:$target/gson.jar" debugbroker.setup.Rehearsal
 rm -r "$classes"

@@ -21,5 +21,10 @@ RUN apt-get update \
         autoconf automake autopoint bison doctest-dev flex libcatch2-dev libssl-dev libtool meson zlib1g-dev \
     && rm -rf /var/lib/apt/lists/*
 
+# It runs on the adapter's own libraries, so that it also serves in a project's own image.
+RUN apt-get update && apt-get install -y --no-install-recommends ccache && rm -rf /var/lib/apt/lists/* \
+    && cd /opt/debug-adapter/runtime && cp /usr/bin/ccache bin/ \
+    && ldd bin/ccache | awk '$2 == "=>" { print $3 }' | xargs cp -L --update=none -t lib
+
 COPY adapter /opt/debug-adapter
 RUN cd /opt/debug-adapter && chmod 755 compilers/* && python3 -m compileall -q builder debugger

@@ -2,7 +2,7 @@
 
 adapter=/opt/debug-adapter
 kotlin=$HOME/.kotlin-compiler
-state=$HOME/.java-build
+state=$HOME/.cache/builds/java
 result=$TMPDIR/class-path
 
 # Java takes its home folder from /etc/passwd, where a project's own image has no line for the sandbox's user.
@@ -49,23 +49,35 @@ enter_copy() {
     cd "$copy/${PWD#"$WORKSPACE"}"
 }
 
-# build_if_changed COMMAND...
-# The command writes a class path to $result. It is skipped if it was the last to run, and on the same files.
-build_if_changed() {
-    fingerprint=$({
-        echo "$PWD $*"
-        find . -type d \( -name .gradle -o -name .kotlin -o -name node_modules \) -prune \
-            -o -type d \( -name target -o -name build \) ! -path '*/src/*' -prune \
-            -o -type f -exec stat -c '%n %s %y' {} + | sort
-    } | cksum)
-    if [ "$fingerprint" != "$(cat "$state/fingerprint" 2>/dev/null)" ]; then
-        rm -rf "$state"
-        mkdir -p "$state/classes"
-        "$@"
-        mv "$result" "$state/class-path"
-        echo "$fingerprint" >"$state/fingerprint"
+# build_with COMMAND...
+# The command writes a class path to $result. If it was the last to run, javac alone may do for the edits since.
+build_with() {
+    export DEBUG_JAVA_COMPILATIONS="$state/compilations"
+    mkdir -p "$state"
+    class_path=
+    if [ -n "${BUILD_EDITS:-}" ] && [ "$(cat "$state/command" 2>/dev/null)" = "$PWD $*" ]; then
+        class_path=$(cat "$state/class-path")
     fi
+    rm -rf "$state/command"
+    if ! recompile "$class_path" "$1" || [ -z "$class_path" ]; then
+        rm -rf "$state/classes"
+        mkdir "$state/classes"
+        # Until there is a record of what Maven compiled, the classes that it misses cannot be deleted singly.
+        [ "$1" != maven_build ] || [ -d "$DEBUG_JAVA_COMPILATIONS" ] || touch "$state/../not-incremental"
+        "$@"
+        [ ! -d "$DEBUG_JAVA_COMPILATIONS" ] || rm -f "$state/../not-incremental"
+        mv "$result" "$state/class-path"
+    fi
+    printf '%s\n' "$PWD $*" >"$state/command"
     cp "$state/class-path" "$BUILD_RESULT"
+}
+
+# recompile CLASS_PATH FUNCTION
+recompile() {
+    [ -d "$DEBUG_JAVA_COMPILATIONS" ] && [ -s "${BUILD_EDITS:-}" ] || return 1
+    if [ "$2" = gradle_build ]; then set -- "$1" keep; else set -- "$1"; fi
+    quiet "${DEBUG_JAVA_BIN:-}java" -XX:SharedArchiveFile="$adapter/adapter.jsa" -Xlog:disable -XX:+UseSerialGC \
+        -XX:TieredStopAtLevel=1 -cp "$adapter/adapter.jar:$adapter/gson.jar" debugbroker.build.Recompile "$BUILD_EDITS" "$@"
 }
 
 # compile_java SOURCE_PATH CLASS_PATH FILE...

@@ -1,5 +1,6 @@
 """C and C++: the first build system that knows the file, or else the file with its evident siblings."""
 
+import hashlib
 import os
 import shutil
 from dataclasses import replace
@@ -31,24 +32,30 @@ def build(request: Request) -> Runnable:
     if request.path.is_file() and request.path.suffix not in (*lone.SOURCES, *lone.HEADERS):
         runnable = prebuilt(request.path, request)
     else:
-        _stand_in_for_compilers()
+        _stand_in_for_compilers(request)
         runnable = _by_name(request) if request.kind == "module" else _from_source(request)
     return frameworks.select(runnable, request) if request.kind == "test" else runnable
 
 
-def _stand_in_for_compilers() -> dict[str, str]:
+def _stand_in_for_compilers(request: Request) -> dict[str, str]:
     folder = cache_for(ADAPTER, "compilers")
     for name in filter(shutil.which, _COMPILERS):
         if not (folder / name).exists():
             (folder / name).symlink_to(ADAPTER / "compilers/cc")
     variables = {"DEBUG_PATH": os.environ["PATH"], "PATH": f"{folder}:{os.environ['PATH']}"}
+    # ccache skips the preprocessor if no header that it knows has changed, and so misses a new one that hides
+    # another. A search path that differs with the files' names makes it preprocess again, but not compile.
+    names = folder / "names"
+    if not names.exists():
+        names.write_text(hashlib.sha256(repr(list(files_under(request.workspace))).encode()).hexdigest())
+    variables["DEBUG_NAMES"] = f"/absent/{names.read_text()}"
     os.environ |= variables
     return variables
 
 
 def _command(request: Request) -> Runnable:
     """It builds for itself. But a shell would have had a configured tree for it, which a workspace lacks."""
-    variables, tool, runnable = _stand_in_for_compilers(), Path(request.words[0]).name, None
+    variables, tool, runnable = _stand_in_for_compilers(request), Path(request.words[0]).name, None
     if not request.has_own_build:
         if tool == "ctest":
             runnable = cmake.build_for_ctest(request)

@@ -3,7 +3,10 @@
 import json
 import os
 import re
+import shutil
+import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -15,6 +18,7 @@ from builder.tools import (
     Runnable,
     attempt,
     cache_for,
+    files_under,
     list_tests,
     listed,
     only,
@@ -59,6 +63,9 @@ class _Target:
 
 
 def build(request: Request) -> Runnable:
+    if not (marker := cache_for(request.workspace, "cargo") / "own-crates-are-current").exists():
+        _forget_own_crates(request.workspace)
+        marker.touch()
     if request.kind == "cargo":
         run("cargo", _runner("true"), *request.words, cwd=request.path)
         return Runnable([])
@@ -74,6 +81,28 @@ def build(request: Request) -> Runnable:
     if request.kind == "test":
         return _tests(_candidates(targets, request.path), request)
     return _made("run", _program(targets, request))
+
+
+def _forget_own_crates(workspace: Path) -> None:
+    """Cargo misses a new file that a macro or a build script would find. Dependencies stay built."""
+    target = Path(os.environ["CARGO_TARGET_DIR"])
+    profiles = [found.parent for depth in ("*", "*/*") for found in target.glob(f"{depth}/.cargo-lock")]
+    names = {_package_name(file) for file in files_under(workspace) if profiles and file.name == "Cargo.toml"}
+    for profile in profiles:
+        for unit in (*profile.glob(".fingerprint/*"), *profile.glob("build/*")):
+            if names & {unit.name, unit.name.rpartition("-")[0]}:
+                shutil.rmtree(unit)
+        for program in (*profile.glob("[!.]*"), *profile.glob("examples/*")):
+            if program.is_file():
+                program.unlink()
+
+
+def _package_name(manifest: Path) -> str | None:
+    """None for a vendored crate, which its checksums keep from changing."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if not manifest.with_name(".cargo-checksum.json").exists():
+            return str(tomllib.loads(manifest.read_text(encoding="utf-8-sig"))["package"]["name"])
+    return None
 
 
 def _runner(*words: str) -> str:

@@ -18,7 +18,7 @@ _API = ".cmake/api/v1"
 
 def build(request: Request) -> Runnable | None:
     for folder in request.projects("CMakeLists.txt", "project"):
-        output = cache_for(folder, "cmake")
+        output = cache_for(folder, f"cmake-{targets.purpose(request)}")
         target = targets.search(request, partial(_configure, folder, output), partial(_options, output))
         if target and target.program:
             run("cmake", "--build", output, "--target", target.name, "--parallel", JOBS)
@@ -31,7 +31,7 @@ def build(request: Request) -> Runnable | None:
 def build_for_ctest(request: Request) -> Runnable | None:
     """Builds all that ctest may run, and points it at that in place of a build folder that is not there."""
     for folder in request.projects("CMakeLists.txt", "project"):
-        output = cache_for(folder, "cmake")
+        output = cache_for(folder, "cmake-test")
         _configure(folder, output, {})
         if not _listed_tests(output):
             options = _options(output)

@@ -7,6 +7,7 @@ from pathlib import Path
 from builder.tools import (
     ADAPTER,
     JOBS,
+    OUTPUTS,
     Request,
     Runnable,
     ToolFailed,
@@ -37,6 +38,7 @@ def build(request: Request) -> Runnable | None:
 
 
 def _make(folder: Path, goal: list[str], request: Request) -> Path | None:
+    distrust()
     # Objects that came with the workspace were made with other flags, or on another machine.
     stamp = cache_for(folder, "make") / "-".join(["made", *goal]).replace("/", "_")
     is_foreign = not stamp.exists() and any(
@@ -54,6 +56,11 @@ def _make(folder: Path, goal: list[str], request: Request) -> Path | None:
             raise ToolFailed(status)
     stamp.touch()
     return find_program(request, folder)
+
+
+def distrust() -> None:
+    """Few Makefiles list every header. So each build starts from nothing, and ccache makes that quick."""
+    (OUTPUTS / "not-incremental").touch()
 
 
 def _is_up_to_date(program: Path | None, last_edit: float) -> bool:

@@ -15,7 +15,7 @@ from builder.tools import JOBS, Request, Runnable, cache_for, configure, run
 
 def build(request: Request) -> Runnable | None:
     for folder in request.projects("meson.build", "project"):
-        output = cache_for(folder, "meson")
+        output = cache_for(folder, f"meson-{targets.purpose(request)}")
         target = targets.search(request, partial(_configure, folder, output), partial(_options, output))
         if target and target.program:
             tests = _info(output, "tests")
@@ -37,7 +37,7 @@ def build(request: Request) -> Runnable | None:
 def build_for_meson_test(request: Request) -> Runnable | None:
     """Points `meson test` at a build of our own, in place of a build folder that is not there."""
     for folder in request.projects("meson.build", "project"):
-        output = cache_for(folder, "meson")
+        output = cache_for(folder, "meson-test")
         _configure(folder, output, {})
         if not _info(output, "tests"):
             options = _options(output)

@@ -47,6 +47,11 @@ def choose(targets: Sequence[Target], request: Request) -> Target | None:
     return next(iter(found), None)
 
 
+def purpose(request: Request) -> str:
+    """Tests have a build tree of their own, since the options that they switch on may change the programs."""
+    return "test" if request.kind == "test" else "program"
+
+
 def options_to_switch(options: Mapping[str, bool], request: Request) -> list[str]:
     """Those that keep the file out of the build, by their names: BUILD_TESTING for a test, say."""
     folders = Path(request.shown(request.path)).parts[:-1]

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ADAPTER = Path(__file__).parent.parent
+OUTPUTS = Path.home() / ".cache/builds"
 JOBS = str(min(4, len(os.sched_getaffinity(0))))
 _ELF_MACHINES = {"x86_64": 62, "aarch64": 183}
 _MOST_LISTED = 20
@@ -139,8 +140,8 @@ def attempt(
 
 
 def cache_for(path: Path, purpose: str) -> Path:
-    """A folder that lasts as long as the session."""
-    folder = Path.home() / ".cache/builds" / f"{purpose}-{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    """A folder for later builds. It is removed after a change that the build's tool may not notice."""
+    folder = OUTPUTS / f"{purpose}-{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
