@@ -5,6 +5,7 @@ tool notices each change, so they are removed on any other. The rest of `~/.cach
 key by content, and stays. A run adds Python's bytecode and `~/.cache/runs`, up to its first stop.
 """
 
+import math
 import os
 import re
 import time
@@ -34,11 +35,15 @@ class Builds:
         self.is_unsaved = False
         # Whether a program has changed what a build relies on. No other sandbox may then have its files.
         self.is_tainted = False
-        # When each earlier run began and ended.
-        self.earlier_runs: list[tuple[int, int]] = []
+        self._earlier_runs: list[tuple[int, float]] = []
         self._run_began = self._run_stopped = 0
         self._loop = loop
         self._watch: Watch | None = None
+
+    @property
+    def runs(self) -> list[tuple[int, float]]:
+        """When each run in this sandbox began and ended."""
+        return [*self._earlier_runs, (self._run_began, math.inf)]
 
     def note_installed(self) -> None:
         self.workspace.note_installed()
@@ -102,7 +107,7 @@ class Builds:
             self.end(None, was_cut_short=True)
         workspace, cache = self.workspace, self.cache
         in_workspace, in_cache = self.keep_run_caches()
-        self.earlier_runs.append((self._run_began, time.time_ns()))
+        self._earlier_runs.append((self._run_began, time.time_ns()))
         self._run_stopped = 0
         if any(not name.startswith((_OUTPUTS, _RUN_CACHES)) for name in in_cache):
             self.is_tainted, self.result = True, None

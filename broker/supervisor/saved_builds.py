@@ -139,7 +139,8 @@ class SavedBuilds:
 
     def _check_home(self) -> Iterator[bytes]:
         """An earlier run may have changed a dependency or a tool's settings, which a build then took in."""
-        runs = self._builds.earlier_runs
+        # This run counts too, since it may have written the same file again.
+        runs = self._builds.runs if len(self._builds.runs) > 1 else []
         for count, (parent, folders, names) in enumerate(os.walk(self._home) if runs else ()):
             if parent == str(self._home) and ".cache" in folders:
                 folders.remove(".cache")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.agent import headline
+from tests.support.agent import headline, session_of
 
 LOOP = """
     def double(number):
@@ -361,3 +361,16 @@ def test_steps_through_an_enums_body_add_no_member(agent):
     for action in ("step_into", "step_over", "step_over"):
         agent.call("resume", action=action)
     assert agent.call("resume").endswith("['SMALL', 'LARGE']")
+
+
+def test_a_restart_can_run_another_test_or_program(agent, broker):
+    agent.project.write("import sys\nwords = sys.argv[1:]\npass  # @program")
+    agent.project.write("def test_a():\n    pass  # @a\n\ndef test_b():\n    pass  # @b", "test_shop.py")
+    session = session_of(agent.start(None, "program", "a", "b", args=["--only-for-the-program"]))
+    assert agent.project.place("a") in headline(agent.call("restart_debugging", test="test_shop.py::test_a"))
+    assert agent.project.place("b") in headline(agent.call("restart_debugging", test="test_shop.py::test_b"))
+    assert "not both" in agent.fails("restart_debugging", test="test_shop.py", program="main.py")
+    assert "absent.py" in agent.attempt("restart_debugging", test="absent.py")[0]
+    assert "words = ['new']" in agent.call("restart_debugging", program="main.py", args=["new"])
+    assert "words = ['new']" in agent.call("restart_debugging")
+    assert len({start["sandbox"] for start in broker.starts(session)}) == 1

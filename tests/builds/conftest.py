@@ -1,0 +1,1 @@
+from tests.languages.conftest import broker  # noqa: F401

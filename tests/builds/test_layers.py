@@ -1,0 +1,66 @@
+"""Large archives are mounted, and each sandbox still has files of its own."""
+
+from contextlib import closing
+
+import docker
+import pytest
+
+from tests.support.agent import connect
+from tests.support.brokers import build_image, eventually
+
+pytestmark = [pytest.mark.slow, pytest.mark.container]
+
+INSTALL = (
+    'install = ["mkdir made ~/made; head -c 20000000 /dev/zero >made/large; echo old | tee made/a ~/made/a"]'
+)
+SPOILS = """
+    import os, pathlib
+    folders = [pathlib.Path("made").absolute(), pathlib.Path.home() / "made"]
+    seen = [(folder / "a").read_text() for folder in folders]
+    for folder in folders:
+        (folder / "a").write_text("new")
+        folder.rename(folder.with_name("moved"))
+    is_mounted = any("debug-layers" in line for line in open("/proc/mounts"))
+    pass  # @here
+"""
+
+
+def is_mounted(agent, **launch):
+    assert "seen = ['old\\n', 'old\\n']" in agent.start(SPOILS, "here", **launch)
+    mounted = agent.value("is_mounted") == "True"
+    agent.stop_all()
+    return mounted
+
+
+def layers(broker):
+    return [name for name in broker.leftovers() if "-layer-" in name]
+
+
+@pytest.mark.parametrize("has_own_image", [pytest.param(False, marks=pytest.mark.smoke), True])
+def test_sandboxes_share_a_layer_that_none_can_change(own_broker, project, python_image, has_own_image):
+    broker = own_broker("docker")
+    project.write(INSTALL, ".debug-broker.toml")
+    launch = (
+        {"image": build_image("debug-broker-test-layers", f"FROM {python_image}")} if has_own_image else {}
+    )
+    with connect(broker, project) as agent:
+        assert is_mounted(agent, **launch)
+        first = layers(broker)
+        assert is_mounted(agent, **launch) and layers(broker) == first
+    broker.stop()
+    assert not broker.leftovers()
+
+
+def test_an_idle_layer_goes_and_one_that_was_pruned_is_made_again(own_broker, project, python_image):
+    broker = own_broker("docker", pool_memory_bytes=1)
+    project.write(INSTALL, ".debug-broker.toml")
+    with connect(broker, project) as agent, closing(docker.from_env()) as engine:
+        assert is_mounted(agent)
+        eventually(lambda: not broker.filled_pool()["sandboxes"] and broker.leftovers() == layers(broker))
+        for name in layers(broker):
+            engine.api.remove_volume(name)
+        assert [is_mounted(agent), is_mounted(agent)] == [False, True]
+    broker = own_broker("docker", pool_idle_seconds=3, reconcile_seconds=0.2)
+    with connect(broker, project) as agent:
+        assert is_mounted(agent)
+    eventually(lambda: not broker.leftovers())
