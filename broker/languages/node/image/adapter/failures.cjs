@@ -13,27 +13,36 @@ class Failures {
   #mode = 'none';
   #runsTests = false;
   #hasModules = false;
+  #hasOwnCode;
   #caught = 0;
 
-  constructor(target) {
+  // With `isWatched`, program/early-breakpoints.cjs sees the project's first script before that runs.
+  constructor(target, isWatched) {
     this.#target = target;
+    this.#hasOwnCode = !isWatched;
+  }
+
+  get stopsOnlyIfUncaught() {
+    return this.#mode === 'uncaught';
   }
 
   // `mode` is none, uncaught or raised.
   configure(mode, runsTests) {
     this.#mode = mode;
     this.#runsTests ||= runsTests;
-    this.#target.run.publish({ stopsAtFailures: mode !== 'none' });
+    this.#target.run.publish({ stopsAtFailures: mode !== 'none', watchesAll: mode === 'raised' || runsTests });
     return this.#arm();
   }
 
   // The loader catches what an ES module throws, and a runner what a test throws, however the program was started.
-  // From the first of either on, V8 must report caught errors too.
+  // From the first of either on, V8 must report caught errors too. That costs a pause for each, and none can stop the
+  // program before some of the project's code has been loaded.
   onScript(script) {
-    if (script.isRunner && !this.#runsTests) this.#runsTests = true;
-    else if (script.isModule && script.file && !this.#hasModules) this.#hasModules = true;
-    else return;
-    this.#arm();
+    const before = this.#state;
+    this.#runsTests ||= script.isRunner;
+    this.#hasModules ||= script.isModule && Boolean(script.file);
+    this.#hasOwnCode ||= script.isOwn;
+    if (this.#state !== before) this.#arm();
   }
 
   // The stop for a pause at an error, or undefined if the program is to go on.
@@ -90,11 +99,14 @@ class Failures {
     this.#arm();
   }
 
-  #arm() {
+  get #state() {
     const watchesAll =
       this.#mode === 'raised' || this.#runsTests || (this.#hasModules && this.#caught < MOST_CAUGHT_ERRORS);
-    const state = this.#mode === 'none' ? 'none' : watchesAll ? 'all' : 'uncaught';
-    return this.#target.inspector.tell('Debugger.setPauseOnExceptions', { state });
+    return this.#mode === 'none' ? 'none' : watchesAll && this.#hasOwnCode ? 'all' : 'uncaught';
+  }
+
+  #arm() {
+    return this.#target.inspector.tell('Debugger.setPauseOnExceptions', { state: this.#state });
   }
 }
 

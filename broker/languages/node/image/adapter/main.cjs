@@ -9,7 +9,10 @@ const net = require('node:net');
 const { Clock } = require('./clock.cjs');
 const { Dap } = require('./dap.cjs');
 const { Inspector } = require('./inspector.cjs');
+const { parse } = require('./syntax.cjs');
 const { Target } = require('./target.cjs');
+
+const WARM_UP_MILLISECONDS = 50;
 
 const socket = process.argv[2];
 // Threads that wait for their connection, by the number that the broker was given.
@@ -53,8 +56,8 @@ function awaitArrivals(run) {
     connection.destroy();
     const lines = fs.readFileSync(`${socket}.arrivals`, 'utf8').split('\n').slice(taken, -1);
     taken += lines.length;
-    for (const { url, pid, name } of lines.map((line) => JSON.parse(line))) {
-      const identity = { pid, name: name.slice(name.lastIndexOf('/') + 1) };
+    for (const { url, pid, name, version } of lines.map((line) => JSON.parse(line))) {
+      const identity = { pid, version, name: name.slice(name.lastIndexOf('/') + 1) };
       Inspector.dial(url).then((inspector) => run.announce(inspector, identity), console.error);
     }
   });
@@ -98,6 +101,8 @@ function serve(dap) {
   };
 }
 
+// Every stop needs the parser. It is loaded while the adapter stands by, or else while the program starts.
+setTimeout(() => parse(fs.readFileSync(__filename, 'utf8')), WARM_UP_MILLISECONDS);
 // A thread can end in the middle of any exchange, and the others must go on.
 process.on('unhandledRejection', console.error);
 net.createServer((connection) => serve(new Dap(connection))).listen(socket);

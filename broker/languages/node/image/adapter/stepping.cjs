@@ -11,6 +11,9 @@ const NODES = '^node:(?!assert|internal/assert)';
 // What compiled code calls to reach an import or to await, though its source calls nothing.
 const HELPERS =
   /\/node_modules\/(vite-node|tslib|@babel\/runtime|@swc\/helpers|vite(st)?\/dist\/(node\/)?module-[\w.]+)(\/|$)/;
+// These look for a module by trying files, and catch hundreds of errors on the way.
+const RESOLVERS =
+  '^node:(fs|internal/errors|internal/fs/utils)$|/node_modules/(jest-resolve|resolve|browser-resolve|graceful-fs)/';
 const MOST_HIDDEN_STEPS = 2000;
 
 const keyOf = (location) => `${location?.scriptId}:${location?.lineNumber}:${location?.columnNumber}`;
@@ -74,7 +77,9 @@ function awaitersAmong(stop, callers) {
 class Stepping {
   #target;
   #step;
-  #skipsNode;
+  #skipsNode = false;
+  #runsFreely = true;
+  #skipped;
   #guard = { key: '', ids: [] };
 
   constructor(target) {
@@ -148,14 +153,25 @@ class Stepping {
   // Sets V8 up for the method that is about to be sent.
   async prepare(method, stop) {
     const isInNode = stop.scriptOf(0).isInternal;
-    this.skipNode(method === 'stepInto' || (method !== 'resume' && isInNode));
+    this.#skipsNode = method === 'stepInto' || (method !== 'resume' && isInNode);
+    this.#runsFreely = method === 'resume';
+    this.updateSkipped();
     await this.#setGuard(await this.#guardFor(method, stop));
   }
 
-  skipNode(skips) {
-    if (skips === this.#skipsNode) return;
-    this.#skipsNode = skips;
-    this.#target.inspector.tell('Debugger.setBlackboxPatterns', { patterns: skips ? [OURS, NODES] : [OURS] });
+  preparePause() {
+    this.#skipsNode = true;
+    this.#runsFreely = false;
+    this.updateSkipped();
+  }
+
+  updateSkipped() {
+    const patterns = [OURS];
+    if (this.#skipsNode) patterns.push(NODES);
+    if (this.#runsFreely && this.#target.maySkipResolvers) patterns.push(RESOLVERS);
+    if (patterns.join() === this.#skipped) return;
+    this.#skipped = patterns.join();
+    this.#target.inspector.tell('Debugger.setBlackboxPatterns', { patterns });
   }
 
   // Between the end of a call and its awaiter run the loader, other callbacks, and whatever else was ready.

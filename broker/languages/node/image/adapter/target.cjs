@@ -19,6 +19,8 @@ const { Variables } = require('./variables.cjs');
 const MAIN = 1;
 const FIRST_WAIT = 1_000_000;
 const ASYNC_DEPTH = 32;
+// From this version on, V8 keeps quiet about an error only if all the code from its throw to its catch is skipped.
+const NODE_THAT_FOLLOWS_ERRORS = 24;
 const PAUSE_RETRY_MILLISECONDS = 100;
 const WAKE_RETRY_MILLISECONDS = 20;
 const KERNEL_FLAG_EXITING = 4;
@@ -38,7 +40,8 @@ class Target {
   #pid;
   #stepping = new Stepping(this);
   #breakpoints = new Breakpoints(this);
-  #failures = new Failures(this);
+  #failures;
+  #version;
   #anchor;
   // The stop that V8 is in, whether or not the broker is to hear of it.
   #current;
@@ -48,7 +51,7 @@ class Target {
   #isLeaving = false;
   #notes = new Set();
 
-  constructor(run, inspector, { pid, isWorker }) {
+  constructor(run, inspector, { pid, isWorker, version }) {
     this.run = run;
     this.inspector = inspector;
     this.scripts = new Scripts(inspector, run);
@@ -56,6 +59,8 @@ class Target {
     this.isWorker = isWorker;
     this.#anchor = new Anchor(inspector);
     this.#pid = pid;
+    this.#version = version;
+    this.#failures = new Failures(this, Boolean(pid));
     inspector.on('Debugger.scriptParsed', (parsed) => this.#onScript(this.scripts.add(parsed)));
     inspector.on('Debugger.paused', (pause) => this.#onPause(new Stop(this, pause)));
     inspector.on('NodeWorker.attachedToWorker', (event) => this.#onWorker(event));
@@ -65,7 +70,11 @@ class Target {
     if (!isWorker) inspector.tell('NodeRuntime.notifyWhenWaitingForDisconnect', { enabled: true });
     inspector.tell('Debugger.enable');
     inspector.tell('Debugger.setAsyncCallStackDepth', { maxDepth: ASYNC_DEPTH });
-    this.#stepping.skipNode(false);
+    this.#stepping.updateSkipped();
+  }
+
+  get maySkipResolvers() {
+    return this.#version >= NODE_THAT_FOLLOWS_ERRORS && this.#failures.stopsOnlyIfUncaught;
   }
 
   serve(dap) {
@@ -77,8 +86,11 @@ class Target {
       setBreakpoints: async ({ source, breakpoints }) => ({
         breakpoints: await this.#breakpoints.set(source.path, breakpoints),
       }),
-      setExceptionBreakpoints: ({ filters }) =>
-        this.#failures.configure(filters[0] ?? 'none', filters.includes('tests')),
+      setExceptionBreakpoints: ({ filters }) => {
+        const armed = this.#failures.configure(filters[0] ?? 'none', filters.includes('tests'));
+        this.#stepping.updateSkipped();
+        return armed;
+      },
       configurationDone: () => this.#begin(),
       disconnect: () => void this.#leave(),
       pause: () => this.#pause(),
@@ -144,13 +156,13 @@ class Target {
   async #begin() {
     // The main thread is told of the workers of its workers too.
     if (this.#pid) this.inspector.tell('NodeWorker.enable', { waitForDebuggerOnStart: true });
-    await this.inspector.tell('Runtime.runIfWaitingForDebugger');
     if (this.#pid) this.#wake().catch(() => {});
+    await this.inspector.tell('Runtime.runIfWaitingForDebugger');
   }
 
   // Node forgets a request to run that comes before it has begun to wait for one.
   async #wake() {
-    while ((await this.askPreload('hasBegun()')) === false) {
+    while ((await this.askPreload('begin()')) === false) {
       await sleep(WAKE_RETRY_MILLISECONDS);
       await this.inspector.send('Runtime.runIfWaitingForDebugger');
     }
@@ -233,7 +245,7 @@ class Target {
     const isAsked = this.#wantsPause;
     this.#wantsPause = true;
     const ask = () => {
-      this.#stepping.skipNode(true);
+      this.#stepping.preparePause();
       return this.inspector.send('Debugger.pause');
     };
     await ask();

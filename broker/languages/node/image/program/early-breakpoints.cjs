@@ -18,10 +18,12 @@ function read(file) {
   }
 }
 
-// `wantedFile` is kept up to date by the adapter.
-function start(wantedFile) {
+// `wantedFile` is kept up to date by the adapter. `onOwnCode` is called before the project's first script runs.
+function start(wantedFile, onOwnCode) {
   const session = new Session();
   const placed = new Map();
+  let hasOwnCode = false;
+  let hasCatchers = false;
   let watchesErrors = false;
 
   // Within one thread, the answer comes before `post` returns.
@@ -53,7 +55,13 @@ function start(wantedFile) {
     const wanted = JSON.parse(read(wantedFile));
     const script = new Script(params, wanted.project);
     tsJest.onScript(script.file);
-    if ((script.isModule || script.isRunner) && !watchesErrors) {
+    if (script.isOwn && !hasOwnCode) {
+      hasOwnCode = true;
+      onOwnCode();
+    }
+    // As adapter/failures.cjs does, which would be too late for this script.
+    hasCatchers ||= script.isModule || script.isRunner;
+    if (hasOwnCode && (hasCatchers || wanted.watchesAll) && !watchesErrors) {
       watchesErrors = true;
       if (wanted.stopsAtFailures) send('Debugger.setPauseOnExceptions', { state: 'all' });
     }

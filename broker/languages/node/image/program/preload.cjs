@@ -18,30 +18,44 @@ function loadAddon(name) {
   }
 }
 
-function waitForAdapter() {
+// The adapter and the broker greet each other while this thread does the `work`.
+function meetAdapter(work, isReady) {
   loadAddon('hooks');
   const descriptors = require('./descriptors.cjs');
   const before = descriptors.list();
   if (!inspector.url()) inspector.open(0, DEBUGGERS_ADDRESS);
   loadAddon('nodelay');
-  const arrival = { url: inspector.url(), pid: process.pid, name: process.argv[1] ?? 'node' };
+  const version = parseInt(process.versions.node);
+  const arrival = { url: inspector.url(), pid: process.pid, name: process.argv[1] ?? 'node', version };
   fs.appendFileSync(`${socket}.arrivals`, `${JSON.stringify(arrival)}\n`);
   // The kernel makes the connection at once, though this thread is about to block. It has the adapter read the file.
   require('node:net')
     .connect(`${socket}.bell`)
     .on('error', () => {})
     .destroy();
-  inspector.waitForDebugger();
+  work();
+  if (!isReady()) inspector.waitForDebugger();
   descriptors.protect(descriptors.list().filter((fd) => !before.includes(fd)));
 }
 
 if (socket && !isInternalThread && !(isMainThread && LAUNCHERS.test(process.argv[1] ?? ''))) {
-  const early = require('./early-breakpoints.cjs').start(`${socket}.wanted`);
+  let mayBegin = false;
   let hasBegun = false;
-  const value = { waits: require('./waits.cjs').start(), release: early.release, hasBegun: () => hasBegun };
-  Object.defineProperty(inspector, Symbol.for('debug-broker'), { value });
-  // So that a printed stack names the lines of TypeScript.
-  require('node:module').setSourceMapsSupport?.(true, { nodeModules: false });
-  if (isMainThread) waitForAdapter();
+  const offered = {
+    begin() {
+      mayBegin = true;
+      return hasBegun;
+    },
+  };
+  Object.defineProperty(inspector, Symbol.for('debug-broker'), { value: offered });
+  const watch = () => {
+    const waits = require('./waits.cjs');
+    const { release } = require('./early-breakpoints.cjs').start(`${socket}.wanted`, waits.start);
+    Object.assign(offered, { waits: waits.list, release });
+    // So that a printed stack names the lines of TypeScript.
+    require('node:module').setSourceMapsSupport?.(true, { nodeModules: false });
+  };
+  if (isMainThread) meetAdapter(watch, () => mayBegin);
+  else watch();
   hasBegun = true;
 }

@@ -1,13 +1,15 @@
 // V8 cannot list the async functions that are suspended, so each `await` is noted until it is over.
 'use strict';
 
+const { promiseHooks } = require('node:v8');
+
 const MOST_WAITS = 10_000;
 const MOST_LISTED = 200;
 
-// Returns a function that lists them, each as a line of a printed stack.
+const waits = new Map();
+
 function start() {
-  const waits = new Map();
-  require('node:v8').promiseHooks?.createHook({
+  promiseHooks?.createHook({
     init: function init(promise, parent) {
       if (!parent || waits.size >= MOST_WAITS) return;
       const where = {};
@@ -19,12 +21,14 @@ function start() {
     },
     settled: (promise) => waits.delete(promise),
   });
-  const places = () =>
-    [...waits.values()].flatMap((where) => /^ +at (?!.*<anonymous>\)$)(.*)/m.exec(where.stack)?.[1] ?? []);
-  return () =>
-    places()
-      .filter((place) => !/node:|node_modules/.test(place))
-      .slice(0, MOST_LISTED);
 }
 
-module.exports = { start };
+// Those in the project's code, each as a line of a printed stack.
+function list() {
+  return [...waits.values()]
+    .flatMap((where) => /^ +at (?!.*<anonymous>\)$)(.*)/m.exec(where.stack)?.[1] ?? [])
+    .filter((place) => !/node:|node_modules/.test(place))
+    .slice(0, MOST_LISTED);
+}
+
+module.exports = { list, start };
