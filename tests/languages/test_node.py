@@ -157,6 +157,60 @@ def test_typescript_with_no_project_runs_through_tsx(agent, project):
     assert stops_at(agent.call("resume", wait_seconds=50), project, "raise")
 
 
+@pytest.mark.parametrize("extension", ["ts", "mts"])
+def test_tsx_compiles_only_what_was_edited_and_leaves_no_trace(agent, project, extension):
+    # More files than are compiled without esbuild's thread.
+    for number in range(12):
+        project.write(f"export enum Size {{ Large = {number} }}", f"size{number}.{extension}")
+    imports = "".join(f"import {{ Size as S{n} }} from './size{n}.{extension}';\n" for n in range(12))
+    main = f"main.{extension}"
+    project.write(
+        f"{imports}const sum: number = {' + '.join(f'S{n}.Large' for n in range(12))};\n"
+        "const folder = `${process.env.HOME}/.cache/runs/esbuild`;\n"
+        "const kept = process.getBuiltinModule('fs').readdirSync(folder);\n"
+        "console.log(sum, kept); // @here\n",
+        main,
+    )
+    agent.start(None, "here", program=main)
+    assert (agent.value("sum"), agent.value("kept.length")) == ("66", "13")
+    project.write("export enum Size { Large = 100 }", f"size0.{extension}")
+    assert stops_at(agent.settled(agent.call("restart_debugging", wait_seconds=50)), project, "here")
+    assert (agent.value("sum"), agent.value("kept.length")) == ("166", "14")
+    assert agent.value("'ESBUILD_WORKER_THREADS' in process.env") == "false"
+
+
+def test_ts_jest_compiles_again_when_a_global_declaration_is_edited(agent, project):
+    tools = {"jest": "29.7.0", "ts-jest": "29.4.5", "typescript": "5.9.3"}
+    write_package(project, devDependencies=tools, jest={"preset": "ts-jest"})
+    project.write(json.dumps({"compilerOptions": {"types": [], "lib": ["es5"]}}), "tsconfig.json")
+    declarations = "declare const test: any;\ndeclare const enum Size {{ Large = {} }}"
+    project.write(declarations.format(3), "globals.d.ts")
+    source = "export {};\ntest('size', () => {\n  const size = Size.Large;\n  String(size); // @here\n});"
+    project.write(source, "size.test.ts")
+    assert "size = 3" in agent.start(None, "here", test="size.test.ts")
+    project.write(declarations.format(4), "globals.d.ts")
+    assert "size = 4" in agent.settled(agent.call("restart_debugging", wait_seconds=50))
+
+
+def test_a_resolver_is_still_stepped_into_and_its_errors_still_stop(agent, project):
+    write_package(project, dependencies={"resolve": "1.22.10"})
+    project.write(
+        """
+        const { sync } = require('resolve');
+        require('node:test').test('finds', () => {
+          sync('./package.json', { basedir: __dirname }); // @found
+          sync('./missing', { basedir: __dirname }); // @missing
+        });
+        """,
+        "find.test.js",
+    )
+    assert stops_at(agent.start(None, "found", test="find.test.js"), project, "found")
+    assert "resolve/lib/sync.js" in headline(agent.call("resume", action="step_into", wait_seconds=50))
+    reply = agent.call("resume", wait_seconds=50)
+    assert headline(reply).startswith("paused") and "Cannot find module './missing'" in reply, reply
+    assert project.place("missing") in reply, reply
+
+
 def test_an_error_after_a_top_level_await_stops_unless_it_is_caught(agent, project):
     project.write(
         """

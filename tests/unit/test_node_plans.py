@@ -35,3 +35,20 @@ def test_an_editors_configurations_are_adapted():
     adapt = JAVASCRIPT.adapt_configuration
     assert adapt({"program": "${file}", "outFiles": []}) == {"program": "${file}"}
     assert adapt({"runtimeArgs": ["--inspect-brk", "jest.js"]}) == {"command": ["node", "jest.js"]}
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_kept"),
+    [
+        ({}, True),
+        ({"jest": {"transform": {"\\.ts$": "<rootDir>/node_modules/ts-jest"}, "roots": ["./src"]}}, True),
+        ({"jest": {"transform": {"\\.txt$": "<rootDir>/text.js"}}}, False),
+        ({"babel": {"plugins": ["./plugin.js"]}}, False),
+        ({"babel": {"plugins": ["macros"]}}, False),
+    ],
+)
+def test_jests_cache_is_kept_unless_an_edit_could_leave_it_stale(settings, is_kept):
+    described = {"devDependencies": {"jest": "30"}, **settings}
+    start = JAVASCRIPT.plan(context(EntryPoint("test", "a.test.js"), **{"package.json": described}))
+    assert ("--cacheDirectory=/h/.cache/runs/jest" in start.program.argv) == is_kept
+    assert not any("--cacheDirectory" in word for word in start.shown)

@@ -15,8 +15,10 @@ from broker.languages.node.runners import TYPESCRIPT_FILES
 # Only syntax and configuration errors fail the build. Type errors are shown, and the program still runs.
 _TSC = """
 log=$TMPDIR/tsc.log
+kept=$HOME/.cache/builds/tsc$PWD
+mkdir -p "$kept"
 if ! tsc --project tsconfig.json --sourceMap --inlineSourceMap false --noEmitOnError false --pretty false \\
-    --incremental --tsBuildInfoFile "$TMPDIR/tsbuildinfo" >"$log" 2>&1; then
+    --incremental --tsBuildInfoFile "$kept/tsbuildinfo" >"$log" 2>&1; then
   cat "$log"
   grep -q 'error TS' "$log" && ! grep -Eq 'error TS(1[01][0-9]{2}|5[0-9]{3}):' "$log" || exit 1
 fi"""
@@ -49,8 +51,9 @@ def plan_launch(context: LaunchContext) -> RunCommands:
     options = f"--require {ADAPTER_FOLDER}/program/preload.cjs --inspect-publish-uid=http ${{NODE_OPTIONS:-}}"
     if entry.kind == "test" and "--experimental-vm-modules" in runners.test_script(project):
         options += " --experimental-vm-modules"
+    words, cache = _words(context), runners.cache_options(context)
     program = Command(
-        (*_words(context), *context.args),
+        (*words, *cache, *context.args),
         SETTINGS | {"NO_COLOR": "1"},
         {"NODE_OPTIONS": options, "PATH": f"{_tools(context)}:${{PATH}}:{SPARE_TOOLS}"},
         context.absolute(runners.test_folder(context)) if entry.kind == "test" else None,
@@ -61,6 +64,7 @@ def plan_launch(context: LaunchContext) -> RunCommands:
         {"cwd": context.absolute(project.folder)},
         runners.no_test(entry.name or entry.path) if entry.kind == "test" else lambda _: None,
         awaits_terminal=True,
+        shown=(*words, *context.args),
     )
 
 

@@ -34,6 +34,16 @@ _VITEST_FILES = tuple(
     for ending in ("ts", "mts", "js", "mjs", "cjs", "json")
 )
 _JEST_FILES = tuple(f"jest.config.{ending}" for ending in ("ts", "js", "mjs", "cjs", "json"))
+_BABEL_FILES = tuple(
+    f"{name}{ending}"
+    for name in (".babelrc", "babel.config")
+    for ending in ("", ".js", ".mjs", ".cjs", ".json")
+)
+# Jest's cache misses an edit to a transformer or plugin of the project's, or to a file that one inlines.
+_UNSEEN_INPUT = re.compile(
+    r"""\b(transform|plugins|presets|astTransformers)["']?\s*:[^}]*?["'`](<rootDir>|\.\.?)/(?!node_modules)"""
+    r"|macros|preval|codegen|inline-|import-graphql|dotenv|react-scripts"
+)
 # Mocha's options that set a project's tests up, as opposed to choosing them or reporting on them.
 _MOCHA_OPTION = re.compile(r" (?:--(?:require|import|loader|ui|file)[= ]|-[ru] )[\w@./:-]+| --exit\b")
 
@@ -106,6 +116,18 @@ def test_command(context: LaunchContext) -> tuple[str, ...]:
         return "env", "TAP_TIMEOUT=0", *selection, "node", *loader(project, path), path
     files = (path,) if is_file else ("--test", "--test-concurrency=1", f"{path}/**/*.test.?(c|m)[jt]s")
     return "node", *loader(project, path), "--test-reporter=spec", *only("--test-name-pattern", "$"), *files
+
+
+def cache_options(context: LaunchContext) -> tuple[str, ...]:
+    """Has Jest keep what it compiles for later runs, unless that could go stale."""
+    project = context.project
+    if project.entry.kind != "test" or _runner(project) != "jest" or "--cache" in " ".join(context.args):
+        return ()
+    files = at_or_above(project.files, project.folder, ("package.json", *_JEST_FILES, *_BABEL_FILES))
+    files += map(project.path, re.findall(r" (?:--config[= ]|-c )([\w./-]+)", test_script(project)))
+    if any(_UNSEEN_INPUT.search(project.text(file)) for file in files):
+        return ()
+    return (f"--cacheDirectory={context.home}/.cache/runs/jest",)
 
 
 def test_folder(context: LaunchContext) -> str:

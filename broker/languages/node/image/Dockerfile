@@ -23,6 +23,7 @@ RUN cd /usr/src/native && mkdir /opt/debug-adapter/program \
     && addon="gcc -O2 -shared -fPIC -nostdlib -fno-stack-protector -fno-builtin" \
     && $addon -o /opt/debug-adapter/program/nodelay.node nodelay.c \
     && $addon -fvisibility=hidden -o /opt/debug-adapter/program/hooks.node hooks.c clock.c silence.c -lgcc
+COPY esbuild /opt/debug-adapter/node_modules/tsx/node_modules/esbuild
 COPY emitted.cjs /opt/debug-adapter/
 COPY scripts /opt/debug-adapter/scripts
 COPY program /opt/debug-adapter/program
