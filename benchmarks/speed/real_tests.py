@@ -19,7 +19,7 @@ from broker.tasks import within
 from tests.differential.subjects import in_image
 from tests.support.cache import cached
 
-_PEER_SECONDS = 60
+_PEER_SECONDS = 30
 _PEERS_LANGUAGES = {"typescript": "javascript"}
 _JAVA_CLASS_PATH = (
     "echo target/*classes /opt/debug-adapter/tests.jar /opt/debug-adapter/junit/*.jar | tr ' ' :"

@@ -109,7 +109,7 @@ class Program:
         if self._adapter.transport == "connects":
             self.listener = self.link.new_stream()
             self.link.receive(self.listener, lambda _: None, self._on_accepted)
-            self._socket = (await self.link.request("listen", stream=self.listener)).header["path"]
+            await self.link.request("listen", stream=self.listener, path=self._socket)
         context = replace(self._ready.context, debug_socket=self._socket)
         self._start = await asyncio.to_thread(self._plan.language.plan, context)
 
@@ -134,7 +134,8 @@ class Program:
         return [*streams, self.listener] if self.listener else streams
 
     async def spawn(self) -> None:
-        if self._standby and self._standby.standby.is_adapter:
+        # An adapter that the program would start itself, as gdb is, is found by the program.
+        if self._standby and self._standby.standby.is_adapter and self._start.adapter:
             self._adapter_process = self._standby.process
             self._adapter_process.redirect(lambda _: None, self._report)
         elif self._start.adapter:

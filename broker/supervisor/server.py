@@ -262,7 +262,7 @@ class Supervisor:
         return LinkFrame({"bytes": probes.resident_bytes(measured), "is_busy": probes.is_busy(pids)})
 
     def _listen(self, ask: Header, _: bytes) -> LinkFrame:
-        """Listens on loopback at `port`, or else any free port. With no `port`, uses a Unix socket."""
+        """Listens on loopback at `port`, or else any free port. Or else on the Unix socket at `path`."""
         if "port" in ask:
             host = ask.get("host", "127.0.0.1")
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -272,7 +272,7 @@ class Supervisor:
                 listener = socket.create_server(("127.0.0.1", 0), backlog=128)
             where = {"port": listener.getsockname()[1]}
         else:
-            where = {"path": str(self._config.scratch / f".debug-{next(self._numbers)}")}
+            where = {"path": ask["path"]}
             listener = socket.create_server(where["path"], family=socket.AF_UNIX, backlog=128)
         listener.setblocking(False)
         self._listeners[ask["stream"]] = listener

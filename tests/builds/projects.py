@@ -106,7 +106,7 @@ GO = Changing(
     {
         "go.mod": ["module shop\n\ngo 1.22\n"],
         "app/main.go": [
-            'package main\n\n// #include "../include/limit.h"\nimport "C"\nimport (\n\t_ "embed"\n\t"fmt"\n)\n\n'
+            'package main\n\n// #include "../include/limit.h"\nimport "C"\nimport (_ "embed"; "fmt")\n'
             "//go:embed made.txt\nvar made string\n\n"
             'func main() { fmt.Println("got", C.LIMIT, made) }\n'
         ],

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Mapping
 
 from broker.environments.toolchains import ADAPTER_FOLDER
-from broker.languages.base import Build, Command, LaunchContext, RunCommands
+from broker.languages.base import BlankSandbox, Build, Command, LaunchContext, Project, RunCommands, Standby
 
 ELF = "\x7fELF"
 # The compilers list which of these each object was made from.
@@ -75,6 +75,14 @@ def _is_tool(context: LaunchContext) -> bool:
 
 def launcher(context: LaunchContext) -> tuple[str, ...]:
     return f"{ADAPTER_FOLDER}/bin/launch", context.debug_socket
+
+
+def choose_standby(_: Project | None) -> Standby:
+    return Standby(_waiting_gdb, is_adapter=True)
+
+
+def _waiting_gdb(blank: BlankSandbox) -> Command:
+    return Command((f"{ADAPTER_FOLDER}/bin/launch", "--stand-by", blank.debug_socket))
 
 
 def for_children(context: LaunchContext) -> dict[str, str]:

@@ -2,7 +2,8 @@
 
 # An image's own GOPATH, such as /go, is read-only here.
 export GOPATH="$HOME/go" GOMODCACHE="$HOME/go/pkg/mod" GOCACHE="$HOME/.cache/go-build"
-export GOFLAGS="-modcacherw -buildvcs=false ${GOFLAGS:-}"
+# Compressing the debug information costs the linker time, and Delve more.
+export GOFLAGS="-modcacherw -buildvcs=false -ldflags=-compressdwarf=false ${GOFLAGS:-}"
 binaries="$HOME/.cache/builds/go"
 
 fail() {

@@ -25,5 +25,8 @@ RUN apt-get update \
         cargo/trixie-backports rustc/trixie-backports rust-gdb/trixie-backports \
     && rm -rf /var/lib/apt/lists/*
 
+# gdb would take most of a second to read these two libraries' debug information, for frames that are not shown.
+RUN strip --strip-debug /usr/lib/rustlib/*/lib/libstd-*.rlib /usr/lib/rustlib/*/lib/libtest-*.rlib
+
 COPY adapter /opt/debug-adapter
 RUN cd /opt/debug-adapter && chmod 755 compilers/* && python3 -m compileall -q builder debugger

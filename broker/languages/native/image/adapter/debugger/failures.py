@@ -24,6 +24,13 @@ _UNWOUND = (
     "the exception reached a `noexcept` function, and destructors may have changed these values on its way; "
     '`exceptions: "raised"` stops at the throw'
 )
+# Each takes the payload. The last two serve where the standard library has no debug information.
+_PANIC_STARTS = (
+    "std::panicking::rust_panic",
+    "rust_panic",
+    "panic_unwind::__rust_start_panic",
+    "panic_abort::__rust_start_panic",
+)
 
 
 @dataclass(frozen=True)
@@ -65,8 +72,10 @@ def watch(filters: list[str]) -> None:
     )
     if gdb.lookup_global_symbol("UnityConcludeTest"):  # it jumps out of a test once it has printed why
         _traps.append(Trap("longjmp", "test failed", _has_unity_failed, _failed_check))
-    for name in ("std::panicking::rust_panic", "rust_panic"):
+    for name in _PANIC_STARTS:
         _traps.append(Trap(name, "panic", lambda: is_raised or _is_unexpected_panic(), _panic))
+        if not _traps[-1].pending:
+            break
     _traps.append(Trap(sanitizers.PRINT_HOOK, "sanitizer report", _ends_report, sanitizers.take_report))
     if is_raised:
         _traps.append(

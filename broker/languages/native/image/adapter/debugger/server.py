@@ -16,7 +16,18 @@ from gdb.dap import breakpoint as stock_breakpoints
 from gdb.dap import events as stock_events
 from gdb.dap.server import NotStoppedException, Server, _commands, send_event, send_gdb_with_response
 
-from debugger import attachments, breakpoints, expressions, failures, frames, moves, sources, unity, variables
+from debugger import (
+    attachments,
+    breakpoints,
+    expressions,
+    failures,
+    frames,
+    moves,
+    sources,
+    standby,
+    unity,
+    variables,
+)
 from debugger.control import Control
 
 _RESULT_ROOM = 2000
@@ -204,3 +215,5 @@ for _event, _listener in (
 ):
     _event.disconnect(_listener)
 gdb.events.breakpoint_modified.connect(breakpoints.report_change)
+if "DEBUG_STANDBY" in os.environ:
+    standby.wait(os.environ["DEBUG_STANDBY"], gdb.dap.server)
