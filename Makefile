@@ -55,7 +55,7 @@ fuzz: .venv/dev
 	EXAMPLES=$(EXAMPLES) $(PYTEST) -q --timeout 0 --hypothesis-profile fuzz -m hypothesis tests/unit tests/run tests/bad_input
 	EXAMPLES=$(EXAMPLES) $(BIN)/pytest -q --timeout 0 --hypothesis-profile fuzz tests/bad_input/test_rest.py
 	EXAMPLES=$(EXAMPLES) $(PYTEST) -q -m "not container" tests/projects/test_copy.py -k random
-
+	ROUNDS=5 SEED=$$$$ $(PYTEST) -q --timeout 0 tests/builds/test_any_edit.py
 # SOAK="--sessions 100" makes it shorter.
 soak: .venv/dev
 	$(BIN)/python -m benchmarks.soak $(SOAK)

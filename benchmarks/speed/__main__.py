@@ -12,34 +12,42 @@ from pathlib import Path
 
 from benchmarks.speed import products, real_tests, report, rounds
 from benchmarks.speed.bare import Bare
-from benchmarks.speed.cases import JAVASCRIPT, PROGRAMS, PYTEST, PYTHON, Case
+from benchmarks.speed.cases import JAVASCRIPT, PROGRAMS, PYTEST, PYTHON, TYPESCRIPT, Case
 from benchmarks.speed.packages import PACKAGES, Package
 from benchmarks.speed.report import Row, spread, table
 from tests.languages.sample import all_samples, archives
 
 _TITLES = {PYTHON: "Python", JAVASCRIPT: "JavaScript"}
+_OTHER_STARTS = {
+    PYTHON: ("First value in a pytest test", PYTEST),
+    JAVASCRIPT: ("First value in TypeScript", TYPESCRIPT),
+}
 _CHARTED = ("First value", "Step and locals", "Evaluate")
 
 
 async def compare(workspace: Path, case: Case, count: int) -> list[Row]:
+    """Each language has a second way to start, of which only the first value is timed."""
+    title, other = _OTHER_STARTS[case]
     async with products.ours(workspace) as ours:
         warm = await rounds.sessions(ours, case, count)
         our_memory = await rounds.memory(ours, case)
-        test = await rounds.sessions(ours, PYTEST, count) if case == PYTHON else None
+        our_other = await rounds.first_values(ours, other, count)
     async with products.ours(workspace, pool_size=0) as ours:
-        cold = await rounds.sessions(ours, case, count)
+        cold = await rounds.first_values(ours, case, count)
     async with products.peer(workspace) as peer:
         theirs = await rounds.sessions(peer, case, count)
         their_memory = await rounds.memory(peer, case)
-        their_test = await rounds.sessions(peer, PYTEST, count) if test else None
+        their_other = await rounds.first_values(peer, other, count)
     bare = await rounds.sessions(Bare(workspace, case), case, count)
+    at_once = Row("Evaluate, while the pool refills", warm["evaluate at once"], theirs["evaluate at once"])
     return [
         Row("First value", warm["first"], theirs["first"], bare["first"]),
-        Row("First value, cold", cold["first"], theirs["first"]),
+        Row("First value, cold", cold, theirs["first"]),
         Row("Step and locals", warm["step"], theirs["step"], bare["step"]),
         Row("Evaluate", warm["evaluate"], theirs["evaluate"], bare["evaluate"]),
+        *([at_once] if at_once.ours else []),
         Row("Restart after an edit", warm["restart"], theirs["restart"]),
-        *([Row("First value in a pytest test", test["first"], their_test["first"])] if test else []),
+        Row(title, our_other, their_other),
         Row(
             "Memory per paused session, MB", [our_memory], [their_memory], [statistics.median(bare["memory"])]
         ),

@@ -20,6 +20,7 @@ class Case:
 
 PYTHON = Case("python", "orders.py")
 JAVASCRIPT = Case("javascript", "orders.js")
+TYPESCRIPT = Case("javascript", "orders.ts")
 PYTEST = Case("python", "orders.py", "check_orders.py::test_total")
 
 

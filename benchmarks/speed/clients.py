@@ -105,6 +105,9 @@ class ThinStdio:
             answer = None if "method" in message else self._pending.pop(message.get("id"), None)
             if answer and not answer.done():
                 answer.set_result(message)
+        for answer in self._pending.values():
+            if not answer.done():
+                answer.set_exception(ConnectionError("the server has ended"))
 
 
 class Sdk:

@@ -35,6 +35,8 @@ class Machine:
 @contextmanager
 def machine(image: str, project: Path) -> Iterator[Machine]:
     mounts = ["--volume", f"{project}:/project:ro", "--volume", f"{PEER_HOME}:/peer:ro"]
+    # The peer logs beside its own files, and its Node looks for OpenSSL's settings where it was installed.
+    mounts += ["--tmpfs", "/peer/node_modules/@debugmcp/logs:mode=777", "--env", "OPENSSL_CONF=/dev/null"]
     started = [
         "docker",
         "run",
@@ -48,6 +50,7 @@ def machine(image: str, project: Path) -> Iterator[Machine]:
         "sleep",
         "infinity",
     ]
+    (PEER_HOME / "node_modules/@debugmcp/logs").mkdir(exist_ok=True)
     container = subprocess.check_output(started, text=True).strip()
     try:
         made = Machine(container)

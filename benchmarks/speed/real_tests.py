@@ -55,6 +55,8 @@ async def measure(ours: Ours, package: Package, rounds: int) -> Times:
                 await processes.machine_is_idle()
                 _check(await times.take("restart", ours.start_again(session)), package, point["line"])
                 await ours.close(session)
+                latest = {name: round(samples[-1]) for name, samples in times.items()}
+                print(f"{package.name}, round {number}: {latest}", file=sys.stderr, flush=True)
     return times
 
 

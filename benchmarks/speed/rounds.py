@@ -18,6 +18,8 @@ from tests.support.agent import Project
 T = TypeVar("T")
 
 _CALLS_IN_A_ROUND = 10
+# The pool makes the next sandbox within this time of a start.
+_REFILL_SECONDS = 1
 _WEIGHED_SESSIONS = 10
 _BURST_SECONDS = 180
 BURST = 50
@@ -41,18 +43,29 @@ async def sessions(product: Ours | Peer | Bare, case: Case, rounds: int) -> Time
             times = Times()
         await product.rest()
         session = await times.take("first", product.first_value(case))
+        until = time.monotonic() + (_REFILL_SECONDS if case == PYTHON else 0)
+        while time.monotonic() < until:
+            await times.take("evaluate at once", product.evaluate(session))
         await product.rest()
-        for _ in range(0 if case.test else _CALLS_IN_A_ROUND):
+        for _ in range(_CALLS_IN_A_ROUND):
             await times.take("evaluate", product.evaluate(session))
-        for _ in range(0 if case.test else _CALLS_IN_A_ROUND):
+        for _ in range(_CALLS_IN_A_ROUND):
             await times.take("step", product.step(session))
         if isinstance(product, Bare):
             times["memory"].append(product.megabytes())
-        elif not case.test:
+        else:
             edit(product.workspace, case)
             await times.take("restart", product.restart(session))
         await product.close(session)
     return times
+
+
+async def first_values(product: Ours | Peer, case: Case, rounds: int) -> list[float]:
+    times = Times()
+    for _ in range(rounds + 1):
+        await product.rest()
+        await product.close(await times.take("first", product.first_value(case)))
+    return times["first"][1:]
 
 
 async def memory(product: Ours | Peer, case: Case) -> float:

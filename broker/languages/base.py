@@ -115,6 +115,8 @@ class Build:
     follows: tuple[str, ...] = ()
     # The beginnings of paths in the home folder that runs write, and that make no difference to a build.
     ignores: tuple[str, ...] = ()
+    # False if a run needs what it writes outside the workspace and ~/.cache, which no other sandbox gets.
+    can_be_saved: bool = True
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Runs a plan's builds in its sandbox, unless an earlier one still holds."""
 
-import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -44,12 +43,11 @@ class Builder:
         result = reply.header["result"]
         return None if result is None else str(result)
 
-    async def migrate(self) -> str | None:
+    async def migrate(self, script: str) -> str | None:
         """Gives a new database its tables. Returns a note if that fails."""
         output = bytearray()
         try:
-            if script := await asyncio.to_thread(self.plan.language.migrate, self.plan.project):
-                await self.run(Build((script,)), output.extend)
+            await self.run(Build((script,)), output.extend)
         except BuildFailed:
             last = output.decode(errors="replace").strip().rpartition("\n")[2][:300]
             return f"the database has no tables, since `{script}` failed: {last}"

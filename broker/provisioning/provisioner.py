@@ -261,8 +261,8 @@ class Provisioner:
         build = await asyncio.to_thread(plan.language.build, ready.context)
         needs_tables = self.services.needs_tables and not own
         result = await builder.review(build, is_trusted=bool(own) or self._has_migrated)
-        if needs_tables:
-            failure, self._has_migrated = await builder.migrate(), True
+        if needs_tables and (script := await asyncio.to_thread(plan.language.migrate, plan.project)):
+            failure, self._has_migrated = await builder.migrate(script), True
             self.services.needs_tables = failure is not None
             if failure:
                 note(failure)
@@ -274,10 +274,10 @@ class Provisioner:
                 result = await builder.run_for_language(build, on_output)
         except BuildFailed:
             # The dependencies may have compiled, which is most of the work.
-            self._offer_build(plan, ready, requester).is_due.set()
+            self._offer_build(plan, ready, build, requester).is_due.set()
             raise
         if build or len(plan.snapshot.files) > _FEW_FILES:
-            self._offer_build(plan, ready, requester)
+            self._offer_build(plan, ready, build, requester)
         return replace(ready, context=replace(ready.context, built=result or ""))
 
     async def require_language(self, plan: Plan, ready: Ready) -> None:
@@ -301,14 +301,14 @@ class Provisioner:
         self._prepared = self._tunnel = self._key = self._save = self.name = None
         self._has_migrated = False
 
-    def _offer_build(self, plan: Plan, ready: Ready, requester: Requester) -> Save:
-        def keep_ready(build: tuple[str, ...]) -> None:
-            project = ProjectFiles(requester.caller.name, key, build, plan.snapshot)
+    def _offer_build(self, plan: Plan, ready: Ready, build: Build | None, requester: Requester) -> Save:
+        def keep_ready(archives: tuple[str, ...]) -> None:
+            project = ProjectFiles(requester.caller.name, key, archives, plan.snapshot)
             self._facilities.pool.expect_project(ready.prepared.recipe, plan.standby, project)
 
         key = _build_key(requester.caller.name, plan, ready.prepared.recipe)
         # The project's own commands need not work twice on the same files, so each session starts afresh.
-        with_outputs = not (plan.config.build or self._has_migrated)
+        with_outputs = not (plan.config.build or self._has_migrated or (build and not build.can_be_saved))
         self._save = self._facilities.saver.offer(key, ready.sandbox, keep_ready, with_outputs=with_outputs)
         return self._save
 

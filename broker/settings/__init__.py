@@ -105,9 +105,11 @@ class Settings(AttachSettings, BackendSettings, StorageSettings, AccessSettings,
     install_seconds: float = Field(
         900, gt=0, description="The longest that an install, clone or build may take."
     )
-    dependency_cache_bytes: int = Field(20 * GIB, gt=0, description="The size of the dependency cache.")
+    dependency_cache_bytes: int = Field(
+        20 * GIB, gt=0, description="The size of the cache of dependencies and builds."
+    )
     dependency_cache_seconds: float = Field(
-        30 * DAY, gt=0, description="Cached dependencies go when unused for this long."
+        30 * DAY, gt=0, description="Cached dependencies, builds and images go when unused for this long."
     )
     upload_idle_seconds: float = Field(
         7 * DAY, gt=0, description="An uploaded or cloned workspace goes when unused for this long."

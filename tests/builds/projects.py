@@ -62,7 +62,7 @@ MAKE = Changing(
     _C
     | {
         "Makefile": each(
-            "CFLAGS = -Ifirst -Iinclude -DFLAG=@\n"
+            "CFLAGS = -Wmissing-include-dirs -Werror -Ifirst -Iinclude -DFLAG=@\n"
             "shop: main.o $(patsubst %.c,%.o,$(wildcard parts/*.c))\n\t$(CC) -o shop $^\n"
             "main.o: made.h\nmade.h:\n\tcp made.txt made.h\n",
             8,

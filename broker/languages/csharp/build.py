@@ -34,13 +34,17 @@ def plan_build(context: LaunchContext) -> Build | None:
         return None
     if target.kind == "file":
         words = ["sh", f"{ADAPTER_FOLDER}/compile-file", source, f"{context.home}/.build/{target.path}"]
-        return Build((f'{shlex.join(words)} > "$BUILD_RESULT"',), OFFLINE_SDK_ENV)
+        return _build((f'{shlex.join(words)} > "$BUILD_RESULT"',))
     if target.kind == "command":
-        return Build((_MAKE_SOURCE, *lift_sdk_pin(project, built_by_command(project))), OFFLINE_SDK_ENV)
+        return _build((_MAKE_SOURCE, *lift_sdk_pin(project, built_by_command(project))))
     options = AS_PLAIN_APP if target.kind == "app" else framework_option(project, target.path)
     build = shlex.join(["dotnet", "build", source, *options, *_FOR_DEBUGGING])
     steps = (build,) if project.entry.kind == "test" else (f"{build} {_REPORT_ASSEMBLY}", _REFUSE_LIBRARY)
-    return Build((_MAKE_SOURCE, *lift_sdk_pin(project, [target.path]), *steps), OFFLINE_SDK_ENV)
+    return _build((_MAKE_SOURCE, *lift_sdk_pin(project, [target.path]), *steps))
+
+
+def _build(steps: tuple[str, ...]) -> Build:
+    return Build(steps, OFFLINE_SDK_ENV, follows=(".cs",), can_be_saved=False)
 
 
 def lift_sdk_pin(project: Project, roots: Iterable[str]) -> list[str]:

@@ -35,7 +35,7 @@ def plan_build(context: LaunchContext) -> Build | None:
     if entry.kind == "program" and entry.path and entry.path.endswith(TYPESCRIPT_FILES):
         finder = ["node", f"{ADAPTER_FOLDER}/emitted.cjs", *map(context.absolute, (entry.path, output))]
         steps.append(f'{shlex.join(finder)} >"$BUILD_RESULT"')
-    return Build(tuple(steps)) if steps else None
+    return Build(tuple(steps), follows=TYPESCRIPT_FILES) if steps else None
 
 
 def plan_migration(project: Project) -> str | None:

@@ -36,7 +36,11 @@ def prepare(request: Request) -> Path | None:
         return None
     # A Makefile that came with the workspace was configured for another machine.
     stamp = cache_for(root, "autotools") / "configured"
-    if not (stamp.exists() and (root / "config.status").exists()):
+    purpose = stamp.read_text() if stamp.exists() and (root / "config.status").exists() else None
+    if purpose != targets.purpose(request):
+        if purpose:  # tests may switch on other options
+            attempt("make", "clean", cwd=root, capture=True, quiet=True)
+            stamp.unlink()
         if not (root / "configure").exists():
             configure("autoreconf", "--install", "--force", cwd=root)
         offered = re.findall(
@@ -46,7 +50,7 @@ def prepare(request: Request) -> Path | None:
         # With shared libraries, libtool leaves a script where the program is expected.
         flags = ("--quiet", "--disable-option-checking", "--disable-shared", "--enable-static")
         configure("sh", "configure", *flags, *(f"--enable-{name}" for name in wanted), cwd=root)
-        stamp.touch()
+        stamp.write_text(targets.purpose(request))
     return root
 
 

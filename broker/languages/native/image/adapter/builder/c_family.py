@@ -45,10 +45,10 @@ def _stand_in_for_compilers(request: Request) -> dict[str, str]:
     variables = {"DEBUG_PATH": os.environ["PATH"], "PATH": f"{folder}:{os.environ['PATH']}"}
     # ccache skips the preprocessor if no header that it knows has changed, and so misses a new one that hides
     # another. A search path that differs with the files' names makes it preprocess again, but not compile.
-    names = folder / "names"
-    if not names.exists():
-        names.write_text(hashlib.sha256(repr(list(files_under(request.workspace))).encode()).hexdigest())
-    variables["DEBUG_NAMES"] = f"/absent/{names.read_text()}"
+    if not any(folder.glob("names-*")):
+        names = hashlib.sha256(repr(list(files_under(request.workspace))).encode()).hexdigest()
+        (folder / f"names-{names}").mkdir()
+    variables["DEBUG_NAMES"] = str(next(folder.glob("names-*")))
     os.environ |= variables
     return variables
 
