@@ -170,6 +170,11 @@ class Standby:
     # An adapter needs no instructions. Any other standby reads the `argv` and `cwd` of `RunCommands.program`
     # from stdin, as JSON after 8 digits that give its length.
     is_adapter: bool = False
+    # Beside an adapter, a program that stands by. Its last word takes the place of a script's path and
+    # arguments. It serves a run whose other words and whose variables are the same.
+    program: Callable[[BlankSandbox], Command] | None = None
+    # The beginnings of the names of variables that such a program would act on too early.
+    early_variables: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -142,7 +142,7 @@ class Program:
             self._adapter_process = Process(self.link, lambda _: None, self._report)
             await self._spawn(self._adapter_process, self._start.adapter, {}, errors_to=self._log)
         if self._standby and not self._standby.standby.is_adapter:
-            await self._hand_over(self._standby.process)
+            await self._hand_over(self._standby.process, {})
         elif self._start.program and not self._start.awaits_terminal:
             await self._spawn_main({})
         if self._adapter.transport == "stdio":
@@ -163,6 +163,16 @@ class Program:
         if self.main or not self._start.awaits_terminal:
             raise WrongState("The program has already been started.")
         given = {str(name): str(value) for name, value in (arguments.get("env") or {}).items() if value}
+        waiting, command = self._standby and self._standby.program, self._start.program
+        assert command
+        if (
+            waiting
+            and not any("${" in word for word in self._word_templates())
+            and waiting.can_run(replace(command, env={**command.env, **given}), self._ready.variables)
+        ):
+            return {"processId": (await self._hand_over(waiting.process, given)).pid}
+        if waiting:
+            await waiting.process.kill()
         return {"processId": (await self._spawn_main(given)).pid}
 
     async def probe(self) -> Probe:
@@ -197,8 +207,8 @@ class Program:
             self.link.close_stream(self.listener)
         with suppress(BrokerError):
             await self._ready.prepared.kill_processes()
-        standby = self._standby.process if self._standby else None
-        for process in filter(None, (self.main, self._adapter_process, standby)):
+        standbys = [waiting.process for waiting in self._standby.with_program] if self._standby else []
+        for process in filter(None, (self.main, self._adapter_process, *standbys)):
             process.close()
 
     def accept(self, stream: str) -> None:
@@ -228,17 +238,17 @@ class Program:
         if adapter and adapter.exit:
             self._dispatch(events.AdapterExited())
 
-    async def _hand_over(self, standby: Process) -> None:
+    async def _hand_over(self, standby: Process, from_adapter: Mapping[str, str]) -> Process:
         if standby.exit or standby.has_printed:  # it exited or printed after it was taken
             await standby.kill()
-            await self._spawn_main({})
-            return
+            return await self._spawn_main(from_adapter)
         self._set_main(standby)
         standby.redirect(self.show, self._report)
         assert self._start.program
         context = self._ready.context
         order = json.dumps({"argv": self._start.program.argv, "cwd": context.absolute(context.cwd)})
         await standby.write(f"{len(order):08}{order}", then_close=False)
+        return standby
 
     def _word_templates(self) -> tuple[str, ...]:
         context = self._ready.context

@@ -4,13 +4,13 @@ import asyncio
 import posixpath
 import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from broker.environments import tools
 from broker.environments.layers import Layers
 from broker.environments.tools import Fetched
 from broker.errors import BrokerError
-from broker.languages.base import BlankSandbox, LaunchContext, Standby
+from broker.languages.base import BlankSandbox, Command, LaunchContext, Standby
 from broker.sandboxes.backend import Image
 from broker.sandboxes.in_use import Sandboxes
 from broker.sandboxes.sandbox import Sandbox
@@ -72,21 +72,36 @@ class Waiting:
     """A standby's process."""
 
     standby: Standby
+    command: Command
     process: Process
     variables: Variables
     socket: str
     # Where its stderr goes, if it is an adapter.
     log: str | None
+    # The program that stands by beside an adapter.
+    program: "Waiting | None" = None
 
     @property
     def is_fit(self) -> bool:
         """A program that printed while on standby is unfit, since the run's output would lack that text."""
         return self.process.exit is None and not (self.process.has_printed and self.log is None)
 
+    @property
+    def with_program(self) -> list["Waiting"]:
+        return [self, self.program] if self.program else [self]
+
     def suits(self, standby: Standby | None, variables: Variables) -> bool:
         # An adapter does not pass its environment variables on to the program.
         has_same_variables = self.standby.is_adapter or self.variables == variables
-        return self.is_fit and self.standby == standby and has_same_variables
+        is_same = standby is not None and self.standby.command == standby.command
+        return self.is_fit and is_same and has_same_variables
+
+    def can_run(self, command: Command, variables: Variables) -> bool:
+        """For a program that stands by beside an adapter."""
+        *words, _ = self.command.argv
+        script = "".join(command.argv[len(words) : len(words) + 1])
+        is_same = replace(command, argv=(*command.argv[: len(words)], self.command.argv[-1])) == self.command
+        return self.is_fit and is_same and script.startswith("/") and self.variables == variables
 
 
 class PreparedSandbox:
@@ -157,35 +172,37 @@ class PreparedSandbox:
         }
 
     async def stand_by(self, standby: Standby, variables: Variables | None = None, cwd: str = ".") -> None:
-        sandbox = await self.sandbox()
-        variables = variables or Variables(self.variables(sandbox))
-        socket = f"{sandbox.scratch}/.debug-{secrets.token_hex(4)}"
-        has_dependencies = self.recipe.dependencies is not None
-        command = standby.command(BlankSandbox(sandbox.workspace, sandbox.tools, has_dependencies, socket))
-        async with self._changing_processes:
-            await self._dismiss()
-            process = Process(sandbox.link, lambda _: None, lambda: None)
+        async def start(standby: Standby) -> Waiting:
+            process, command = Process(sandbox.link, lambda _: None, lambda: None), standby.command(blank)
             log = f"{socket}.log" if standby.is_adapter else None
-            folder, env = (
-                posixpath.normpath(f"{sandbox.workspace}/{cwd}"),
-                {**command.env, **variables.values},
-            )
-            templates = (*variables.templates, *command.last_env.items())
+            folder, env = posixpath.normpath(f"{sandbox.workspace}/{cwd}"), {**command.env, **given.values}
+            templates = (*given.templates, *command.last_env.items())
             try:
                 await process.spawn(command.argv, folder, env, templates, errors_to=log)
             except BrokerError:
                 process.close()
                 raise
-            self._waiting = Waiting(standby, process, variables, socket, log)
+            return Waiting(standby, command, process, given, socket, log)
+
+        sandbox = await self.sandbox()
+        given = variables or Variables(self.variables(sandbox))
+        socket = f"{sandbox.scratch}/.debug-{secrets.token_hex(4)}"
+        blank = BlankSandbox(sandbox.workspace, sandbox.tools, self.recipe.dependencies is not None, socket)
+        async with self._changing_processes:
+            await self._dismiss()
+            self._waiting = await start(standby)
+            names = [*given.values, *dict(given.templates)]
+            if standby.program and not any(name.startswith(standby.early_variables) for name in names):
+                self._waiting.program = await start(Standby(standby.program))
 
     async def measure_memory(self, *, whole: bool) -> int:
         """Waits for the standby to load, and returns its memory, or with `whole` that of all processes."""
         link, size = (await self.sandbox()).link, 0
-        pid = self._waiting.process.pid if self._waiting else None
-        for _ in range(_MOST_LOADING_POLLS if whole or pid else 0):
+        pids = self._waiting_pids
+        for _ in range(_MOST_LOADING_POLLS if whole or pids else 0):
             await asyncio.sleep(_LOADING_POLL_SECONDS)
             earlier = size
-            seen = (await link.request("measure_memory", pid=None if whole else pid)).header
+            seen = (await link.request("measure_memory", pids=None if whole else pids)).header
             size = max(int(seen["bytes"]), 0)
             if size == earlier and not seen["is_busy"]:
                 break
@@ -208,8 +225,7 @@ class PreparedSandbox:
     async def kill_processes(self) -> None:
         """Kills every process in the sandbox except the standby."""
         async with self._changing_processes:
-            spared = self._waiting.process.pid if self._waiting and self._waiting.is_fit else None
-            await (await self.sandbox()).link.request("kill", spare=spared)
+            await (await self.sandbox()).link.request("kill", spare=self._waiting_pids)
 
     def discard(self) -> None:
         self.on_lost = lambda _: None
@@ -222,10 +238,15 @@ class PreparedSandbox:
         self._opening.cancel()
         await self._sandboxes.release(self.name)
 
+    @property
+    def _waiting_pids(self) -> list[int]:
+        every = self._waiting.with_program if self._waiting else []
+        return [waiting.process.pid for waiting in every if waiting.is_fit and waiting.process.pid]
+
     async def _dismiss(self) -> None:
         waiting, self._waiting = self._waiting, None
-        if waiting:
-            await waiting.process.kill()
+        for dismissed in waiting.with_program if waiting else ():
+            await dismissed.process.kill()
 
     async def _open(self) -> Sandbox:
         recipe = self.recipe

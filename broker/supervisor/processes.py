@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -75,22 +75,22 @@ class Processes:
         if pid in descendants():
             os.kill(pid, number)
 
-    def kill_all(self, cause: str | None = None, spare: int | None = None) -> None:
+    def kill_all(self, cause: str | None = None, spare: Collection[int] = ()) -> None:
         self._kill_cause = cause
         is_alone = os.getpid() == 1
         if is_alone:
-            # To spare one process, the rest must be listed. They are stopped first, so that none forks.
+            # To spare a process, the rest must be listed. They are stopped first, so that none forks.
             _signal_everyone(signal.SIGSTOP if spare else signal.SIGKILL)
         if spare or not is_alone:
             for target in [*descendants(), *(-group for group in self._groups)]:
                 with suppress(ProcessLookupError, PermissionError):
-                    if abs(target) != spare:
+                    if abs(target) not in spare:
                         os.kill(target, signal.SIGKILL)
         if is_alone and spare:
             _signal_everyone(signal.SIGCONT)
-        self._groups &= {spare}
+        self._groups &= set(spare)
         # Waited for, so that the next run finds their ports and locks free.
-        for pid in self._running.keys() - {spare}:
+        for pid in self._running.keys() - set(spare):
             self._report(*os.waitpid(pid, 0))
 
     def _report(self, pid: int, status: int) -> None:

@@ -9,7 +9,7 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,7 +89,7 @@ class Supervisor:
             "read_file": lambda ask, _: files.read_file(ask["path"], ask["offset"]),
             "find": lambda ask, _: LinkFrame({"paths": files.find(config.home, ask["ending"])}),
             "spawn": self._spawn,
-            "kill": lambda ask, _: self._kill_all(spare=ask.get("spare")),
+            "kill": lambda ask, _: self._kill_all(spare=ask.get("spare") or ()),
             "exit_with_link": self._exit_with_link,
             "detach_message": self._update_detach_message,
             "detach": lambda _, __: LinkFrame({"is_confirmed": self._detach(*self._detach_messages)}),
@@ -127,7 +127,7 @@ class Supervisor:
         finally:
             self._kill_all()
 
-    def _kill_all(self, cause: str | None = None, spare: int | None = None) -> None:
+    def _kill_all(self, cause: str | None = None, spare: Collection[int] = ()) -> None:
         # Detach first, since a killed debugger leaves its breakpoints in the program.
         self._detach(*self._detach_messages)
         self._processes.kill_all(cause, spare)
@@ -256,9 +256,9 @@ class Supervisor:
         return LinkFrame({"wants_input": wants_input, "ports": ports, "is_busy": probes.is_busy(pids)})
 
     def _measure_memory(self, ask: Header, _: bytes) -> LinkFrame:
-        """Measures the memory of one process, or of all of them including the supervisor."""
-        pids = [ask["pid"]] if ask["pid"] else descendants()
-        measured = pids if ask["pid"] else [*pids, os.getpid()]
+        """Measures the memory of some processes, or of all of them including the supervisor."""
+        pids = ask["pids"] or descendants()
+        measured = pids if ask["pids"] else [*pids, os.getpid()]
         return LinkFrame({"bytes": probes.resident_bytes(measured), "is_busy": probes.is_busy(pids)})
 
     def _listen(self, ask: Header, _: bytes) -> LinkFrame:

@@ -2,6 +2,7 @@
 
 import posixpath
 import shlex
+from dataclasses import dataclass
 from typing import Any
 
 from broker.environments.toolchains import ADAPTER_FOLDER
@@ -11,7 +12,11 @@ from broker.languages.folders import upwards
 from broker.languages.node import package, runners
 from broker.languages.node.install import SETTINGS, SPARE_TOOLS
 from broker.languages.node.runners import TYPESCRIPT_FILES
+from broker.languages.node.versions import choose_tools
 
+_OPTIONS = f"--require {ADAPTER_FOLDER}/program/preload.cjs --inspect-publish-uid=http ${{NODE_OPTIONS:-}}"
+_VARIABLES = SETTINGS | {"NO_COLOR": "1"}
+_READ_AT_START = ("NODE_", "OPENSSL_", "LD_", "ICU_")
 # Only syntax and configuration errors fail the build. Type errors are shown, and the program still runs.
 _TSC = """
 log=$TMPDIR/tsc.log
@@ -48,14 +53,14 @@ def plan_migration(project: Project) -> str | None:
 def plan_launch(context: LaunchContext) -> RunCommands:
     project = context.project
     entry = project.entry
-    options = f"--require {ADAPTER_FOLDER}/program/preload.cjs --inspect-publish-uid=http ${{NODE_OPTIONS:-}}"
+    options = _OPTIONS
     if entry.kind == "test" and "--experimental-vm-modules" in runners.test_script(project):
         options += " --experimental-vm-modules"
     words, cache = _words(context), runners.cache_options(context)
     program = Command(
         (*words, *cache, *context.args),
-        SETTINGS | {"NO_COLOR": "1"},
-        {"NODE_OPTIONS": options, "PATH": f"{_tools(context)}:${{PATH}}:{SPARE_TOOLS}"},
+        _VARIABLES,
+        _last_variables(options, _tools(context)),
         context.absolute(runners.test_folder(context)) if entry.kind == "test" else None,
     )
     return RunCommands(
@@ -68,8 +73,33 @@ def plan_launch(context: LaunchContext) -> RunCommands:
     )
 
 
-def choose_standby(_: Project | None) -> Standby:
-    return Standby(_server, is_adapter=True)
+def choose_standby(project: Project | None) -> Standby:
+    """A script of the workspace's top project can start in a Node that has already booted."""
+    has_other_node = project and (project.has_own_image or choose_tools(project, ()))
+    if has_other_node or (project and (project.entry.kind != "program" or project.folder != ".")):
+        return Standby(_server, is_adapter=True)
+    is_compiled = project is None or package.output_folder(project) is not None
+    loader = () if project is None or is_compiled else runners.loader(project, project.entry.path or "")
+    return Standby(_server, is_adapter=True, program=_WaitingNode(loader), early_variables=_READ_AT_START)
+
+
+@dataclass(frozen=True)
+class _WaitingNode:
+    """See image/program/standby.cjs."""
+
+    loader: tuple[str, ...]
+
+    def __call__(self, blank: BlankSandbox) -> Command:
+        socket = blank.debug_socket
+        return Command(
+            ("node", *self.loader, f"{ADAPTER_FOLDER}/program/standby.cjs"),
+            _VARIABLES | {"DEBUG_BROKER_ADAPTER": socket, "DEBUG_BROKER_CLOCK": f"{socket}.clock"},
+            _last_variables(_OPTIONS, f"{blank.workspace}/node_modules/.bin"),
+        )
+
+
+def _last_variables(options: str, tools: str) -> dict[str, str]:
+    return {"NODE_OPTIONS": options, "PATH": f"{tools}:${{PATH}}:{SPARE_TOOLS}"}
 
 
 def _server(where: LaunchContext | BlankSandbox) -> Command:

@@ -10,9 +10,9 @@ class Clock {
   #state = new BigInt64Array(1);
   #paused = new Set();
 
-  // With no file, as for an attached program, it does nothing.
+  // With no file, as for an attached program, it does nothing. A standby may have the file mapped already.
   constructor(file) {
-    this.#fd = file && fs.openSync(file, 'w');
+    this.#fd = file && fs.openSync(file, fs.constants.O_CREAT | fs.constants.O_WRONLY);
     this.#write();
   }
 

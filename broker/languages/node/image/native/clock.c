@@ -67,6 +67,14 @@ static int our_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex, cons
   return real_timedwait(condition, mutex, &(struct timespec){time / SECOND, time % SECOND});
 }
 
+// The time between two calls is left out of this process's monotonic clock, and so out of its uptime.
+void toggle_own_clock(void) {
+  static int64_t stopped;
+  int64_t now = real(CLOCK_MONOTONIC);
+  if (stopped) spent_before -= now - stopped;
+  stopped = stopped ? 0 : now;
+}
+
 void follow_adapters_clock(void) {
   const char *path = getenv("DEBUG_BROKER_CLOCK");
   int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;

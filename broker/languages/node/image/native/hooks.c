@@ -52,6 +52,13 @@ void redirect(const char *name, void *replacement) {
 }
 
 __attribute__((visibility("default"))) void *napi_register_module_v1(void *env, void *exports) {
+  // program/standby.cjs loads it again before and after its wait.
+  static int is_loaded;
+  if (is_loaded) {
+    toggle_own_clock();
+    return exports;
+  }
+  is_loaded = 1;
   follow_adapters_clock();
   silence_inspector();
   return exports;

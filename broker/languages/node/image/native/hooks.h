@@ -2,4 +2,5 @@
 void redirect(const char *name, void *replacement);
 
 void follow_adapters_clock(void);
+void toggle_own_clock(void);
 void silence_inspector(void);

@@ -20,11 +20,17 @@ function loadAddon(name) {
 
 // The adapter and the broker greet each other while this thread does the `work`.
 function meetAdapter(work, isReady) {
+  const standby = process.argv[1] === `${__dirname}/standby.cjs` && require('./standby.cjs');
+  if (standby) standby.prepare();
   loadAddon('hooks');
   const descriptors = require('./descriptors.cjs');
   const before = descriptors.list();
   if (!inspector.url()) inspector.open(0, DEBUGGERS_ADDRESS);
   loadAddon('nodelay');
+  if (standby) {
+    work();
+    standby.waitForScript(() => loadAddon('hooks'));
+  }
   const version = parseInt(process.versions.node);
   const arrival = { url: inspector.url(), pid: process.pid, name: process.argv[1] ?? 'node', version };
   fs.appendFileSync(`${socket}.arrivals`, `${JSON.stringify(arrival)}\n`);
@@ -33,7 +39,7 @@ function meetAdapter(work, isReady) {
     .connect(`${socket}.bell`)
     .on('error', () => {})
     .destroy();
-  work();
+  if (!standby) work();
   if (!isReady()) inspector.waitForDebugger();
   descriptors.protect(descriptors.list().filter((fd) => !before.includes(fd)));
 }
