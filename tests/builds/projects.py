@@ -153,7 +153,13 @@ MAVEN = Changing(
     },
     [("src/main/java/shop/A.java", "src/main/java/shop/B.java")],
 )
-GRADLE = Changing("gradle", MAVEN.launch, _JAVA | {"build.gradle": ["plugins { id 'java' }\n"]})
+# Each of Gradle's builds takes long, so it has fewer versions.
+GRADLE = Changing(
+    "gradle",
+    MAVEN.launch,
+    {path: versions[:2] for path, versions in _JAVA.items() if not path.endswith("A.java")}
+    | {"build.gradle": ["plugins { id 'java' }\n"]},
+)
 TSC = Changing(
     "tsc",
     {"program": "src/main.ts"},

@@ -16,7 +16,7 @@ SEED = os.environ.get("SEED", "1")
 LONG_AGO = 1_000_000_000
 
 
-def states(changing, chance):
+def states(changing, chance, builds):
     """Each round gives every file each of its versions, renames, and goes back to two earlier states."""
     state = {path: versions[0] for path, versions in changing.files.items()}
     seen = [state]
@@ -34,8 +34,11 @@ def states(changing, chance):
                 versions = changing.files[subject]
                 at = versions.index(state[subject]) if state[subject] in versions else 0
                 state = state | {subject: versions[(at + 1) % len(versions)]}
-            seen.append(state)
             yield state
+            # A project that stayed broken would hide what the later changes do.
+            if not builds(state):
+                yield (state := seen[-1])
+            seen.append(state)
 
 
 def put(project, state):
@@ -70,7 +73,7 @@ def test_a_run_from_earlier_builds_equals_a_clean_one(broker, project, changing)
             return what_it_got(reply)
 
         session = None
-        for state in states(changing, chance):
+        for state in states(changing, chance, lambda state: results[frozenset(state.items())][1]):
             put(project, state)
             how = chance.choice(["restart", "new session", "second open session"]) if session else "first"
             if how == "new session":
