@@ -44,7 +44,8 @@ def plan_build(context: LaunchContext) -> Build | None:
 
 
 def _build(steps: tuple[str, ...]) -> Build:
-    return Build(steps, OFFLINE_SDK_ENV, follows=(".cs",), can_be_saved=False)
+    # `lift_sdk_pin` rewrites global.json, which each run gets anew.
+    return Build(steps, OFFLINE_SDK_ENV, follows=(".cs", "global.json"), can_be_saved=False)
 
 
 def lift_sdk_pin(project: Project, roots: Iterable[str]) -> list[str]:

@@ -9,9 +9,9 @@ from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.languages.base import BlankSandbox, Build, Command, LaunchContext, Project, RunCommands, Standby
 
 ELF = "\x7fELF"
-# The compilers list which of these each object was made from.
+# The compilers list which of these each object was made from. Cargo may also rewrite its lock file itself.
 _FOLLOWED = {
-    "rust": (".rs",),
+    "rust": (".rs", "Cargo.lock"),
     "c": (".c", ".cc", ".cpp", ".cxx", ".c++", ".h", ".hh", ".hpp", ".hxx", ".inl"),
 }
 _ENVIRONMENT = {
