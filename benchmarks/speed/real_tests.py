@@ -101,7 +101,9 @@ async def _peer_reaches(peer: Peer, plain: Machine, package: Package, line: obje
     """What the plain command has built is there for it, and its time has no build but Go's."""
     program, launch = plain.run(package.peer_program), {"cwd": "/workspace", **package.peer_launch}
     if package.language == "java":
-        launch |= {"classpath": plain.run(_JAVA_CLASS_PATH), "mainClass": program}
+        # It wants a file that exists, and takes the main class from `program`.
+        launch |= {"classpath": plain.run(_JAVA_CLASS_PATH), "program": program}
+        program = f"/workspace/{package.file}"
     session = None
 
     async def first_value() -> None:

@@ -42,17 +42,18 @@ CMAKE = Changing(
     {"program": "main.c"},
     _C
     | {
+        "version.h": each("@\n", 1, 2),
         # CMake keeps an option's first value, and the command does not name its input.
         "CMakeLists.txt": each(
             'cmake_minimum_required(VERSION 3.16)\nproject(shop C)\nset(FLAG @ CACHE STRING "")\n'
-            "file(GLOB parts parts/*.c)\n"
+            "file(GLOB parts parts/*.c)\nfile(STRINGS version.h VERSION)\n"
             "add_custom_command(OUTPUT made.h COMMAND cp ${CMAKE_SOURCE_DIR}/made.txt made.h)\n"
             "add_executable(shop main.c made.h ${parts})\n"
-            "target_compile_definitions(shop PRIVATE FLAG=${FLAG})\n"
+            "target_compile_definitions(shop PRIVATE FLAG=${FLAG}${VERSION})\n"
             "target_include_directories(shop PRIVATE first include ${CMAKE_BINARY_DIR})\n",
             8,
             9,
-        )
+        ),
     },
     [("parts/a.c", "parts/b.c")],
 )

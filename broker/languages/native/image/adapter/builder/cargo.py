@@ -170,10 +170,21 @@ def _program(targets: list[_Target], request: Request) -> _Target:
 
 
 def _made(verb: str, target: _Target) -> Runnable:
+    run(*_recording(verb, target), cwd=target.manifest.parent)
+    return _recorded(target)
+
+
+def _record_of(target: _Target) -> Path:
+    return cache_for(target.manifest, "cargo") / "record"
+
+
+def _recording(verb: str, target: _Target) -> list[str]:
+    return ["cargo", _runner(*_RECORDER, str(_record_of(target))), verb, *target.flags]
+
+
+def _recorded(target: _Target) -> Runnable:
     """With the variables that cargo would give it."""
-    record = cache_for(target.manifest, "cargo") / "record"
-    run("cargo", _runner(*_RECORDER, str(record)), verb, *target.flags, cwd=target.manifest.parent)
-    program, *variables = os.fsdecode(record.read_bytes()).rstrip("\0").split("\0")
+    program, *variables = os.fsdecode(_record_of(target).read_bytes()).rstrip("\0").split("\0")
     given = dict(variable.split("=", 1) for variable in variables)
     added = {
         name: value
@@ -223,13 +234,15 @@ def _tests(targets: list[_Target], request: Request) -> Runnable:
 def _made_for_tests(target: _Target, features: Sequence[str] = ()) -> Runnable:
     """Adds the features that the compiler says are missing."""
     with_features = replace(target, features=[*target.features, *features])
+    note = f"built with the features that the test needs: {', '.join(features)}" if features else ""
     if set(target.offered) - {"default", *features}:
-        words = ("cargo", "test", "--no-run", "--message-format=json", *with_features.flags)
+        words = (*_recording("test", with_features), "--message-format=json")
         said = attempt(*words, cwd=target.manifest.parent, capture=True, quiet=True)
-        named = set(_GATED.findall(said.stdout) if said.returncode else ())
+        if said.returncode == 0:
+            return replace(_recorded(target), note=note)
+        named = set(_GATED.findall(said.stdout))
         if missing := sorted(named.intersection(target.offered).difference(features)):
             return _made_for_tests(target, [*features, *missing])
-    note = f"built with the features that the test needs: {', '.join(features)}" if features else ""
     return replace(_made("test", with_features), note=note)
 
 

@@ -9,17 +9,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from builder import targets
+from builder import reads, targets
 from builder.targets import Target
 from builder.tools import ADAPTER, JOBS, Request, Runnable, attempt, cache_for, configure, run
 
-_API = ".cmake/api/v1"
+_API, _READS = ".cmake/api/v1", "debug-broker-reads.json"
 
 
 def build(request: Request) -> Runnable | None:
     for folder in request.projects("CMakeLists.txt", "project"):
         output = cache_for(folder, f"cmake-{targets.purpose(request)}")
-        target = targets.search(request, partial(_configure, folder, output), partial(_options, output))
+        target = targets.search(
+            request, partial(_configure, request, folder, output), partial(_options, output)
+        )
         if target and target.program:
             run("cmake", "--build", output, "--target", target.name, "--parallel", JOBS)
             return targets.as_registered(
@@ -32,24 +34,26 @@ def build_for_ctest(request: Request) -> Runnable | None:
     """Builds all that ctest may run, and points it at that in place of a build folder that is not there."""
     for folder in request.projects("CMakeLists.txt", "project"):
         output = cache_for(folder, "cmake-test")
-        _configure(folder, output, {})
+        _configure(request, folder, output, {})
         if not _listed_tests(output):
             options = _options(output)
             names = targets.options_to_switch(options, replace(request, kind="test"))[:1]
-            _configure(folder, output, {name: not options[name] for name in names})
+            _configure(request, folder, output, {name: not options[name] for name in names})
         run("cmake", "--build", output, "--parallel", JOBS)
         words = re.sub(r"\0--(test-dir|preset)[=\0][^\0]*", "", "\0".join(request.words)).split("\0")
         return Runnable([*words, "--test-dir", str(output), "--output-on-failure"])
     return None
 
 
-def _configure(folder: Path, output: Path, options: Mapping[str, bool]) -> list[Target]:
-    """Every time: a glob may have found a new file. After the first, it is quick."""
+def _configure(request: Request, folder: Path, output: Path, options: Mapping[str, bool]) -> list[Target]:
+    """CMake would miss an edit of a file that it took with `file(READ)`. A new file removes the tree."""
     (output / _API / "query").mkdir(parents=True, exist_ok=True)
     for query in ("codemodel-v2", "cache-v2"):
         (output / _API / "query" / query).touch()
     values = (f"-D{name}={'ON' if is_on else 'OFF'}" for name, is_on in options.items())
-    configure("cmake", "-C", ADAPTER / "cmake/options.cmake", *values, "-S", folder, "-B", output)
+    if options or request.has_own_build or not reads.are_unchanged(output / _READS):
+        with reads.recorded(request.workspace, output / _READS):
+            configure("cmake", "-C", ADAPTER / "cmake/options.cmake", *values, "-S", folder, "-B", output)
     listed = _answer(output, "codemodel-v2")["configurations"][0]["targets"]
     return [
         Target(
