@@ -62,14 +62,15 @@ def clean_environment(**settings):
 
 
 def docker_things(label):
-    """Every container, network and volume with the label."""
+    """Every container, network and volume with the label, sorted, since the engine's order varies."""
     api, filters = docker.from_env().api, {"label": label}
     with api:
-        return [
+        names = [
             *(container["Names"][0] for container in api.containers(all=True, filters=filters)),
             *(network["Name"] for network in api.networks(filters=filters)),
             *(volume["Name"] for volume in api.volumes(filters=filters)["Volumes"] or []),
         ]
+    return sorted(names)
 
 
 def container_of(engine, broker, session):
