@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from broker.recording.archive import Label
-from broker.recording.model import Recording
+from broker.recording.jobs import Answer
 from broker.recording.rows import Row
 
 Status = Literal["starting", "running", "paused", "exited", "failed"]
@@ -106,9 +106,8 @@ class RecordingSummary:
     rows: tuple[Row, ...]
 
     @classmethod
-    def of(cls, label: Label, recording: Recording, rows: list[Row]) -> "RecordingSummary":
-        calls = sum(function.calls for function in recording.functions)
-        return cls(str(label), recording.lines, calls, tuple(recording.notes), tuple(rows))
+    def of(cls, label: Label, answer: Answer) -> "RecordingSummary":
+        return cls(str(label), answer.lines, answer.calls, answer.notes, answer.rows)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -98,6 +98,10 @@ class LaunchContext:
     built: str = ""
     # The version of each tool that was fetched for the project, by its package.
     versions: Mapping[str, str] = field(default_factory=dict)
+    # The words of `record`, for a build that depends on them.
+    record: tuple[str, ...] = ()
+    # The options for a recorder inside the program, as docs/recorders.md describes them. A build has none.
+    recording: Mapping[str, Any] | None = None
 
     def absolute(self, path: str) -> str:
         """A workspace-relative path, as it is in the sandbox."""

@@ -1,7 +1,6 @@
 """What a run has written: the newest bytes, kept raw so that a secret learned later is masked too."""
 
 import asyncio
-import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from copy import copy
@@ -9,6 +8,7 @@ from typing import Any
 
 import re2
 
+from broker.redaction.printable import printable
 from broker.redaction.redactor import Redactor
 from broker.replies import Output
 
@@ -17,13 +17,6 @@ _CONTEXT_BYTES = 4096
 _LONGEST_MATCH_BYTES = 400
 # A search yields to the event loop after each chunk of this size.
 _SEARCHED_AT_ONCE_BYTES = 16 * 1024
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Removes terminal escapes, and replaces characters that a terminal or JSON encoder cannot handle."""
-    return _CONTROLS.sub("\ufffd", re.sub(r"\r\n?", "\n", _ESCAPES.sub("", text)))
 
 
 class OutputBuffer:

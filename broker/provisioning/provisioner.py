@@ -366,4 +366,5 @@ def _launch_context(plan: Plan, sandbox: Sandbox) -> LaunchContext:
         home=sandbox.home,
         tools=sandbox.tools,
         runtime=tuple(sandbox.supervisor[:-1]),
+        record=plan.launch.record,
     )

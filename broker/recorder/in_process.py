@@ -1,96 +1,87 @@
 """A run whose processes record themselves, to files in the sandbox."""
 
 import asyncio
-import itertools
 import posixpath
 import re
 import secrets
-from collections import defaultdict
 from contextlib import suppress
-from typing import TypeVar
+from pathlib import Path
 
 from broker.dap.codec import Message
 from broker.errors import BrokerError
 from broker.recorder.scope import Scope
-from broker.recording.event_files import read_event_files
-from broker.recording.model import Recording
+from broker.recording.event_files import MOST_SITES_BYTES, STREAMS, EventFiles, by_process, choose
 from broker.sandboxes.sandbox import Sandbox
 from broker.settings import Settings
 from broker.sources import Sources
 
-_SEGMENT_BYTES = 64 * 1024
-_MOST_SEGMENTS_READ = 512
-_SEGMENT = re.compile(r"(\d{1,20})-(\d{1,10})\.(\d{1,12})")
-
-T = TypeVar("T")
-# A process's start time and pid.
-Process = tuple[int, str]
+_LARGEST_SEGMENT_BYTES = 256 * 1024
+_FEWEST_SEGMENTS = 16
 
 
 class InProcessRecording:
-    def __init__(self, scope: Scope, sandbox: Sandbox, sources: Sources, settings: Settings) -> None:
+    def __init__(
+        self, scope: Scope, sandbox: Sandbox, sources: Sources, settings: Settings, *, runs_tests: bool
+    ) -> None:
         self._sandbox = sandbox
-        self._sources = sources
         self._most_bytes = settings.max_recording_bytes
         self._folder = f".recording-{secrets.token_hex(4)}"
-        segments = self._most_bytes // _SEGMENT_BYTES
-        # The options for the recorder inside the program.
+        self._segment_bytes = min(self._most_bytes // _FEWEST_SEGMENTS // 4096 * 4096, _LARGEST_SEGMENT_BYTES)
+        self._segments = self._most_bytes // self._segment_bytes
+        # The options for the recorder inside the program, as docs/recorders.md describes them.
         self.options: Message = {
             "folder": f"{sandbox.scratch}/{self._folder}",
-            "segment_bytes": _SEGMENT_BYTES,
-            "head": segments // 4,
-            "tail": segments - segments // 4,
+            "segment_bytes": self._segment_bytes,
+            "head": self._segments // 4,
+            "tail": self._segments - self._segments // 4,
+            "root": sandbox.workspace,
             "workspace": scope.takes_workspace,
             "paths": {
                 word: posixpath.normpath(sources.in_sandbox(path)) for word, path in scope.paths.items()
             },
             "names": [re.sub(r"::|#", ".", name).removesuffix("()") for name in scope.names],
+            "tests": runs_tests,
         }
         self._words = dict(zip(self.options["names"], scope.names, strict=True))
 
-    async def collect(self) -> tuple[Recording, set[str]]:
-        """Returns the recording so far, and the words of `record` that matched."""
-        written = await self._list()
-        event_files = await self._read(written)
-        in_order = [(pid, event_files[began, pid]) for began, pid in sorted(event_files)]
-        recording, matched = await asyncio.to_thread(
-            read_event_files, in_order, lambda path: self._sources.name_of(path)[0]
-        )
-        limit = f"{self._most_bytes} bytes (BROKER_MAX_RECORDING_BYTES)"
-        if any(len(segments) <= max(written[process]) for process, segments in event_files.items()):
-            kept = sum(len(call.steps) for call in recording.calls)
-            recording.notes.append(
-                f"the recording was cut: it passed {limit}, and keeps about {kept} lines, from the start and "
-                "the end of the run; a narrower `record` keeps more"
-            )
-        if left_out := len(written) - len(event_files):
-            recording.notes.append(f"the recording was cut: {left_out} processes did not fit in {limit}")
-        return recording, matched | {self._words[word] for word in matched if word in self._words}
+    async def prepare(self) -> None:
+        await self._sandbox.write_scratch(f"{self._folder}/.keep", [b""])
 
-    async def discard(self) -> None:
-        with suppress(BrokerError):
-            await self._sandbox.remove_scratch(self._folder)
+    def words_for(self, matched: set[str]) -> set[str]:
+        """The words of `record`, given the names by which the recorder knows them."""
+        return matched | {self._words[word] for word in matched if word in self._words}
 
-    async def _list(self) -> dict[Process, list[int]]:
-        written = defaultdict(list)
-        for name in await self._sandbox.list_scratch(self._folder):
-            if found := _SEGMENT.fullmatch(name):
-                written[int(found[1]), found[2]].append(int(found[3]))
-        return {process: sorted(written[process]) for process in sorted(written)}
+    async def collect(self, into: Path, *, is_last: bool) -> list[str]:
+        """Copies the files so far. The last time, this also stops the recorders. Returns notes."""
+        held = f"{self._folder}-{secrets.token_hex(4)}"
+        try:
+            # Under another name, a running program deletes none of them while they are read.
+            await self._sandbox.hold_scratch(self._folder, held, moves=is_last)
+            written = by_process(await self._sandbox.list_scratch(held))
+            kept = choose(written, self._segments)
+            await self._copy(kept, f"{self._sandbox.scratch}/{held}", into)
+        finally:
+            with suppress(BrokerError):
+                await self._sandbox.remove_scratch(held)
+        cut = f"the recording was cut: it passed {self._most_bytes} bytes (BROKER_MAX_RECORDING_BYTES), and "
+        notes = [f"{cut}left out {len(written) - len(kept)} processes"] if len(kept) < len(written) else []
+        for stream, what in (
+            ("calls", "the calls and lines of"),
+            ("lines", "every call, but only the lines of"),
+        ):
+            if not all(process.is_whole(stream) for process in kept):
+                return [*notes, f"{cut}keeps {what} the run's start and end; a narrower `record` keeps more"]
+        return notes
 
-    async def _read(self, written: dict[Process, list[int]]) -> dict[Process, dict[int, bytes]]:
-        """Shares the byte limit evenly among the processes, dropping each one's middle segments first."""
-        queues = [[(key, number) for number in _ends_first(written[key])] for key in _ends_first([*written])]
-        in_turn = filter(None, itertools.chain(*itertools.zip_longest(*queues)))
-        event_files: dict[Process, dict[int, bytes]] = defaultdict(dict)
-        room = self._most_bytes
-        for (began, pid), number in itertools.islice(in_turn, _MOST_SEGMENTS_READ + room // _SEGMENT_BYTES):
-            path = f"{self.options['folder']}/{began}-{pid}.{number}"
-            if room > 0 and (content := await self._sandbox.read_file(path, _SEGMENT_BYTES)) is not None:
-                event_files[began, pid][number] = events = content.rstrip(b"\0")
-                room -= len(events)
-        return dict(event_files)
+    async def _copy(self, processes: list[EventFiles], folder: str, into: Path) -> None:
+        async def copy(name: str, most_bytes: int) -> int:
+            content = await self._sandbox.read_file(f"{folder}/{name}", most_bytes) or b""
+            return await asyncio.to_thread((into / name).write_bytes, content)
 
-
-def _ends_first(items: list[T]) -> list[T]:
-    return [item for pair in zip(items[::-1], items, strict=True) for item in pair][: len(items)]
+        room = 4 * MOST_SITES_BYTES
+        for process in processes:
+            # In a running program, this order keeps a line from coming without its call or its site.
+            for stream in reversed(STREAMS):
+                for number in reversed(process.segments[stream]):
+                    await copy(process.segment(stream, number), self._segment_bytes)
+            room -= await copy(process.sites, min(room, MOST_SITES_BYTES))

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from broker.recorder import names
-from broker.recording.model import MODULE
+from broker.recording.sites import MODULE
 from broker.syntax.files import parse
 
 _LONGEST_FUNCTION, _NEAR_LINES = 500, 15

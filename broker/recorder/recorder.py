@@ -1,9 +1,10 @@
 """One run's recording, from the words of `record` to the archive."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import structlog
 
@@ -11,8 +12,8 @@ from broker.adapters.model import Setup
 from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.breakpoints.table import Breakpoints, Group
+from broker.dap.codec import Message
 from broker.errors import BrokerError
-from broker.program.output import printable
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Plan
 from broker.recorder.entry_breakpoints import EntryBreakpoints
@@ -20,20 +21,15 @@ from broker.recorder.in_process import InProcessRecording
 from broker.recorder.scope import Scope, resolve
 from broker.recorder.stepping import SteppedRecording
 from broker.recording.archive import Label
-from broker.recording.failures import failures
-from broker.recording.model import Recording
-from broker.recording.redacting import redact
-from broker.recording.source import add_source
-from broker.recording.tree import call_tree
-from broker.recording.unwatched import is_cut
-from broker.redaction.redactor import Redactor
+from broker.recording.jobs import Answer, Build, ReadSites
+from broker.recording.rows import is_cut
 from broker.replies import RecordingSummary
 from broker.sandboxes.sandbox import Sandbox
 from broker.sources import Sources
 
 log = structlog.get_logger()
 
-_MOST_FILES = 300
+_MOST_FILES = 1000
 # The call tree's share of a reply's size limit. It is small, to leave room for follow-up queries.
 _TREE_SHARE = 0.28
 
@@ -57,6 +53,7 @@ class Recorder:
         self._owner, self._trail, self._breakpoints = owner, trail, breakpoints
         self._settings, self._library = facilities.settings, facilities.recordings
         self._reconfigure = reconfigure
+        self._assembling = asyncio.Lock()
         self._capture: InProcessRecording | SteppedRecording
         self._scope: Scope
         self._sources: Sources
@@ -64,6 +61,11 @@ class Recorder:
     @property
     def stepping(self) -> SteppedRecording | None:
         return self._capture if self.is_on and isinstance(self._capture, SteppedRecording) else None
+
+    @property
+    def options(self) -> Message | None:
+        """For a recorder inside the program."""
+        return self._capture.options if isinstance(self._capture, InProcessRecording) else None
 
     @property
     def status(self) -> str:
@@ -77,7 +79,11 @@ class Recorder:
         self._scope, self._sources = await resolve(plan.launch.record, plan, sources), sources
         places: list[tuple[str, int]] = []
         if plan.language.adapter.records_itself:
-            self._capture = InProcessRecording(self._scope, sandbox, sources, self._settings)
+            runs_tests = plan.project.entry.runs_tests
+            self._capture = InProcessRecording(
+                self._scope, sandbox, sources, self._settings, runs_tests=runs_tests
+            )
+            await self._capture.prepare()
         else:
             entries = await asyncio.to_thread(EntryBreakpoints, self._scope, plan, sources)
             redactor, places = self._trail.redactor, entries.places
@@ -114,13 +120,11 @@ class Recorder:
         if isinstance(self._capture, SteppedRecording) and exited_cleanly is not None:
             self._capture.leave(exited_cleanly)
         try:
-            recording = await self._assemble()
-            if not self.is_on:
-                recording.notes.append("the recording ends where the program was paused")
-            room = int(self._settings.max_reply_bytes * _TREE_SHARE)
-            rows = await asyncio.to_thread(call_tree, recording, None, room) if recording.calls else []
-            await self._library.keep(self.label, recording)
-            self.summary = RecordingSummary.of(self.label, recording, rows)
+            notes = [] if self.is_on else ["the recording ends where the program was paused"]
+            async with self._library.scratch() as folder:
+                tree = await self._assemble(folder / "recording", notes, is_last=True)
+                await self._library.keep(self.label, folder / "recording", tree.lines)
+            self.summary = RecordingSummary.of(self.label, tree)
         except BrokerError as error:
             self._problem = f"the recording could not be kept: {error}"
         except Exception:
@@ -129,8 +133,6 @@ class Recorder:
         finally:
             self.is_on = False
             self._library.close_live(self.label)
-        if isinstance(self._capture, InProcessRecording):
-            await self._capture.discard()
 
     async def settled(self) -> None:
         await self._library.settled(self.label)
@@ -139,36 +141,32 @@ class Recorder:
         if self.is_on:
             await self._reconfigure(self._breakpoints.set_aside_for(places))
 
-    async def _so_far(self) -> Recording:
-        recording = await self._assemble()
-        recording.notes.append("the program is still running, and this is the recording so far")
-        return recording
+    async def _so_far(self, file: Path) -> None:
+        notes = ["the program is still running, and this is the recording so far"]
+        await self._assemble(file, notes, is_last=False)
 
-    async def _assemble(self) -> Recording:
-        async with self._library.assembling:
-            recording, matched = await self._capture.collect()
+    async def _assemble(self, file: Path, last_notes: list[str], *, is_last: bool) -> Answer:
+        """Writes the recording to a file. The last time, the answer has its call tree."""
+        library, redactor = self._library, self._trail.redactor
+        async with self._assembling, library.assembling, library.scratch() as folder:
+            notes = await self._capture.collect(folder, is_last=is_last)
+            survey = await library.workers.run(ReadSites(folder))
+            matched = self._capture.words_for(survey.words)
             if unmatched := [word for word in self._scope.words if word not in matched]:
-                recording.notes.append(
+                notes.append(
                     f"no function, file or package that ran matched {', '.join(unmatched)}"
-                    + (" before the cut" if is_cut(recording) else "")
+                    + (" before the cut" if is_cut(notes) else "")
                 )
-            if isinstance(self._capture, SteppedRecording):
-                recording.notes += self._capture.entries.notes
-            files = list(dict.fromkeys(function.file for function in recording.functions))[:_MOST_FILES]
             texts = {}
-            for file in files:
+            for path in survey.files[:_MOST_FILES]:
                 with suppress(BrokerError):
-                    texts[file] = source.lines if (source := await self._sources.find(file)) else []
-            # The thread gets a copy, since the session's redactor is not thread-safe.
-            redactor = self._trail.redactor.copy()
-
-            await asyncio.to_thread(_complete, recording, texts, redactor)
-            self._trail.redactor.learn(redactor.secrets)
-            return recording
-
-
-def _complete(recording: Recording, texts: Mapping[str, Sequence[str]], redactor: Redactor) -> None:
-    add_source(recording, texts)
-    recording.failures = list(dict.fromkeys([*recording.failures, *failures(recording)]))
-    redact(recording, redactor, printable)
-    recording.index()
+                    source = await self._sources.find(self._sources.name_of(path)[0])
+                    texts[path] = source.lines if source else []
+            room = int(self._settings.max_reply_bytes * _TREE_SHARE) if is_last else 0
+            workspace = self._sources.in_sandbox("").rstrip("/")
+            job = Build(
+                folder, file, workspace, texts, redactor.secrets, notes + last_notes, self._scope.picks, room
+            )
+            tree, secrets = await library.workers.run(job)
+            redactor.learn(secrets)
+            return tree

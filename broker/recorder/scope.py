@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from broker import languages
 from broker.errors import BrokerError, InvalidRequest
 from broker.provisioning.launch import Plan
+from broker.recording.picks import pick_in
 from broker.sources import Sources
 from broker.workspaces.paths import Paths
 
@@ -24,10 +25,16 @@ class Scope:
     paths: dict[str, str]
     # The rest are functions or packages. Only the run can tell which.
     names: tuple[str, ...]
+    # The words that pick a function's calls by their arguments. `words` has only the function.
+    picks: tuple[str, ...]
 
 
 async def resolve(words: Sequence[str], plan: Plan, sources: Sources) -> Scope:
     paths, names = {}, []
+    picks = {
+        word: pick.function for word in words if not _in_workspace(word, plan) and (pick := pick_in(word))
+    }
+    words = [picks.get(word, word) for word in words]
     for word in (word for word in words if word != EVERYTHING):
         if word.endswith(plan.language.extensions) or (languages.is_source_file(word) and "/" in word):
             paths[word] = (await sources.locate(word)).path
@@ -41,7 +48,7 @@ async def resolve(words: Sequence[str], plan: Plan, sources: Sources) -> Scope:
             raise InvalidRequest(
                 f"`record` takes files, folders, functions, packages or * alone, and {word[:200]!r} is none."
             )
-    return Scope(tuple(words), EVERYTHING in words, paths, tuple(names))
+    return Scope(tuple(words), EVERYTHING in words, paths, tuple(names), tuple(picks))
 
 
 def _in_workspace(word: str, plan: Plan) -> str | None:

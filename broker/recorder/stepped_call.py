@@ -5,8 +5,10 @@ from collections.abc import Mapping
 
 from broker.recorder import names
 from broker.recorder.outlines import Outline
-from broker.recording.model import MODULE, Builder, Call, Named
+from broker.recorder.stepped_model import Builder, Call
 from broker.recording.previews import inside, narrowed, steps_of
+from broker.recording.rows import Named
+from broker.recording.sites import MODULE
 from broker.recording.statements import is_loop_head
 
 Variables = Mapping[str, str]

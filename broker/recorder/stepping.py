@@ -6,10 +6,12 @@ runs on to one of the entry breakpoints.
 
 import asyncio
 import itertools
+import json
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from broker.adapters.failures import AdapterRefused
 from broker.adapters.model import TEST_FAILED, Pause, StackFrame, StepGuards, Value
@@ -21,10 +23,10 @@ from broker.program.target import Target
 from broker.recorder.entry_breakpoints import EntryBreakpoints
 from broker.recorder.outlines import Outline
 from broker.recorder.stepped_call import SteppedCall
+from broker.recorder.stepped_model import Builder
 from broker.recorder.thread_calls import SeenFrame, ThreadCalls, seen_frames
 from broker.recorder.watchdog import Watchdog
-from broker.recording.encoding import decode, encode
-from broker.recording.model import Builder, Recording
+from broker.recording.event_files import STEPPED
 from broker.recording.rows import clipped
 from broker.redaction.redactor import Redactor
 from broker.settings import Settings
@@ -68,9 +70,14 @@ class SteppedRecording:
         self._stepped_at: float | None = None
         self._late_failures = 0
 
-    async def collect(self) -> tuple[Recording, set[str]]:
-        """Returns a copy of the recording, since the run may go on, and the `record` words that matched."""
-        return decode(encode(self._builder.recording)), set(self.entries.matched)
+    def words_for(self, _: set[str]) -> set[str]:
+        return self.entries.matched
+
+    async def collect(self, into: Path, *, is_last: bool) -> list[str]:
+        """Writes what has been seen so far. Returns notes."""
+        recording = self._builder.recording
+        await asyncio.to_thread((into / STEPPED).write_text, json.dumps(recording.document()))
+        return [*recording.notes, *self.entries.notes]
 
     def leave(self, has_exited_cleanly: bool) -> None:
         for stack in () if self.is_spent else self._threads.values():

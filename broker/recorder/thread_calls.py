@@ -8,7 +8,9 @@ from broker.adapters.model import StackFrame
 from broker.recorder import names
 from broker.recorder.outlines import Outline
 from broker.recorder.stepped_call import SteppedCall, Variables
-from broker.recording.model import RECEIVERS, Builder, Function, Named
+from broker.recorder.stepped_model import Builder, Function
+from broker.recording.rows import Named
+from broker.recording.sites import RECEIVERS
 from broker.recording.statements import is_loop_head
 
 # Ruby gives these parts of a method frames of their own.

@@ -1,21 +1,21 @@
 """The stored recordings, with their owners and their expiry. Its calls block."""
 
-import threading
+import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from broker.errors import NotFound
-from broker.recording.encoding import decode, encode
-from broker.recording.model import Recording
 from broker.settings import Settings
 from broker.store.blobs import Blobs
 from broker.store.database import Database
 from broker.store.schema import recordings, timestamp
 
 _FOLDER = "recordings"
-_MOST_IN_MEMORY = 3
+_CHUNK_BYTES = 1024 * 1024
 _IS_STORED = recordings.c.bytes > 0
 
 
@@ -30,8 +30,8 @@ class Label:
         return f"{self.session}:{self.number}"
 
     @property
-    def blob(self) -> str:
-        return f"{_FOLDER}/{_name(self)}"
+    def blobs(self) -> list[str]:
+        return [f"{_FOLDER}/{name}" for name in _names(self)]
 
 
 class Archive:
@@ -39,51 +39,38 @@ class Archive:
         self._database = database
         self._blobs = blobs
         self._settings = settings
-        # Each cached recording has its creation time, to detect that its row was replaced.
-        self._recent: dict[Label, tuple[str, Recording]] = {}
-        # One at a time, since a recording is tens of megabytes while it is open.
-        self._opening = threading.RLock()
 
-    def keep(self, label: Label, recording: Recording) -> list[Label]:
-        """Store a recording, and return the owner's oldest ones that were deleted to make room."""
-        stored = encode(recording)
-        created = timestamp()
+    def keep(self, label: Label, file: Path) -> list[Label]:
+        """Moves a scratch file in. Returns the owner's oldest, which were deleted to make room."""
+        size, name = file.stat().st_size, _names(label)[0]
         # The row comes first, since a blob with no row would never expire. It is listed once it has a size.
         with self._database.writing() as connection:
             connection.execute(delete(recordings).where(*_row_of(label)))
-            connection.execute(insert(recordings), {**vars(label), "created": created, "bytes": 0})
-        with self._blobs.scratch() as folder:
-            (folder / "recording").write_bytes(stored)
-            self._blobs.keep(_FOLDER, _name(label), folder / "recording", durably=True)
+            connection.execute(insert(recordings), {**vars(label), "created": timestamp(), "bytes": 0})
+        self._blobs.keep(_FOLDER, name, file, durably=True)
         with self._database.writing() as connection:
-            sizing = update(recordings).where(*_row_of(label)).values(bytes=len(stored))
-            has_expired = not connection.execute(sizing).rowcount
+            has_expired = not connection.execute(
+                update(recordings).where(*_row_of(label)).values(bytes=size)
+            ).rowcount
         if has_expired:
-            self._blobs.delete(_FOLDER, _name(label))
-        self._remember(label, created, recording)
-        return self._delete(self.of(label.owner)[: -self._settings.max_recordings_per_user])
+            self._blobs.delete(_FOLDER, name)
+        return self._delete(self._surplus(label.owner))
 
     def of(self, owner: str) -> list[Label]:
         """Return the owner's recordings, oldest first."""
         return self._find(recordings.c.owner == owner, recordings.c.created > self._oldest(), _IS_STORED)
 
-    def open(self, label: Label) -> Recording:
-        gone = NotFound(f"Recording {label} is no longer stored. Record the run again.")
+    def copy(self, label: Label, file: Path) -> None:
         with self._database.querying() as connection:
-            created = connection.scalar(select(recordings.c.created).where(*_row_of(label), _IS_STORED))
-        if created is None:
-            raise gone
-        with self._opening:
-            if label in self._recent and self._recent[label][0] == created:
-                recording = self._recent[label][1]
-            else:
-                try:
-                    with self._blobs.open(_FOLDER, _name(label)) as file:
-                        recording = decode(file.read())
-                except FileNotFoundError:
-                    raise gone from None
-            self._remember(label, created, recording)
-            return recording
+            is_stored = connection.scalar(select(recordings.c.created).where(*_row_of(label), _IS_STORED))
+        for name in _names(label) if is_stored else ():
+            with (
+                suppress(FileNotFoundError),
+                self._blobs.open(_FOLDER, name) as blob,
+                file.open("wb") as copy,
+            ):
+                return shutil.copyfileobj(blob, copy, _CHUNK_BYTES)
+        raise NotFound(f"Recording {label} is no longer stored. Record the run again.")
 
     def expire(self) -> list[Label]:
         return self._delete(self._find(recordings.c.created <= self._oldest()))
@@ -101,25 +88,28 @@ class Archive:
         """Return only the labels that this replica deleted, so that each deletion is audited once."""
         deleted = []
         for label in labels:
-            self._blobs.delete(_FOLDER, _name(label))
-            with self._opening:
-                self._recent.pop(label, None)
+            self._blobs.delete(_FOLDER, *_names(label))
             with self._database.writing() as connection:
                 if connection.execute(delete(recordings).where(*_row_of(label))).rowcount:
                     deleted.append(label)
         return deleted
 
-    def _remember(self, label: Label, created: str, recording: Recording) -> None:
-        with self._opening:
-            self._recent.pop(label, None)
-            self._recent[label] = created, recording
-            for oldest in list(self._recent)[:-_MOST_IN_MEMORY]:
-                self._recent.pop(oldest, None)
+    def _surplus(self, owner: str) -> list[Label]:
+        """The newest always stays."""
+        labels, room = self.of(owner), self._settings.max_recording_bytes_per_user
+        query = select(*recordings.c["session", "number", "bytes"]).where(recordings.c.owner == owner)
+        sizes = {Label(session, number, owner): size for session, number, size in self._database.rows(query)}
+        for count, label in enumerate(reversed(labels)):
+            room -= sizes.get(label, 0)
+            if count and (room < 0 or count >= self._settings.max_recordings_per_user):
+                return labels[:-count]
+        return []
 
 
 def _row_of(label: Label) -> tuple[ColumnElement[bool], ...]:
     return recordings.c.session == label.session, recordings.c.number == label.number
 
 
-def _name(label: Label) -> str:
-    return f"{label.session}-{label.number}.json.gz"
+def _names(label: Label) -> list[str]:
+    """The name in format 2, and in format 1."""
+    return [f"{label.session}-{label.number}.{extension}" for extension in ("zip", "json.gz")]

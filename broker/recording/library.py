@@ -1,30 +1,37 @@
 """All of a broker's recordings: those that are still being made, and those in the archive."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import ExitStack, asynccontextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from broker.audit.chain import Entry
 from broker.audit.log import AuditLog
 from broker.recording.archive import Archive, Label
-from broker.recording.model import Recording
+from broker.recording.workers import Workers
+from broker.store.blobs import Blobs, disk_failure
+
+_MOST_ASSEMBLED_AT_ONCE = 2
 
 
 class _Live(NamedTuple):
-    so_far: Callable[[], Awaitable[Recording]]
+    # Writes the recording so far to a file.
+    so_far: Callable[[Path], Awaitable[object]]
     is_closed: asyncio.Event
 
 
 class Library:
-    def __init__(self, archive: Archive, audit: AuditLog) -> None:
-        # One at a time, since a recording is tens of megabytes until it is stored.
-        self.assembling = asyncio.Lock()
-        self._archive = archive
-        self._audit = audit
+    def __init__(self, archive: Archive, blobs: Blobs, audit: AuditLog) -> None:
+        self.workers = Workers()
+        # Each takes up to BROKER_MAX_RECORDING_BYTES of the disk until it is stored.
+        self.assembling = asyncio.Semaphore(_MOST_ASSEMBLED_AT_ONCE)
+        self._archive, self._blobs, self._audit = archive, blobs, audit
         self._live: dict[Label, _Live] = {}
 
-    def open_live(self, label: Label, so_far: Callable[[], Awaitable[Recording]]) -> None:
+    def open_live(self, label: Label, so_far: Callable[[Path], Awaitable[object]]) -> None:
         self._live[label] = _Live(so_far, asyncio.Event())
+        self.workers.warm()
 
     def close_live(self, label: Label) -> None:
         if live := self._live.pop(label, None):
@@ -40,14 +47,31 @@ class Library:
         live = [label for label in self._live if label.owner == owner]
         return list(dict.fromkeys([*await asyncio.to_thread(self._archive.of, owner), *live]))
 
-    async def open(self, label: Label) -> Recording:
-        if live := self._live.get(label):
-            return await live.so_far()
-        return await asyncio.to_thread(self._archive.open, label)
+    @asynccontextmanager
+    async def scratch(self) -> AsyncIterator[Path]:
+        """A temporary folder. It is removed on a thread, since it may hold thousands of files."""
+        made = ExitStack()
+        try:
+            yield made.enter_context(self._blobs.scratch())
+        except OSError as error:
+            raise disk_failure(error) from None
+        finally:
+            await asyncio.to_thread(made.close)
 
-    async def keep(self, label: Label, recording: Recording) -> None:
-        displaced = await asyncio.to_thread(self._archive.keep, label, recording)
-        detail = {"recording": label.number, "lines": recording.lines}
+    @asynccontextmanager
+    async def open(self, label: Label) -> AsyncIterator[Path]:
+        """Yields a local file with the recording, for a worker to read."""
+        async with self.scratch() as folder:
+            file = folder / "recording"
+            if live := self._live.get(label):
+                await live.so_far(file)
+            else:
+                await asyncio.to_thread(self._archive.copy, label, file)
+            yield file
+
+    async def keep(self, label: Label, file: Path, lines: int) -> None:
+        displaced = await asyncio.to_thread(self._archive.keep, label, file)
+        detail = {"recording": label.number, "lines": lines}
         self._audit.record(Entry(label.owner, label.session, "store_recording", "ok", detail=detail))
         self._note_deleted(displaced, "its owner has too many")
 

@@ -1,174 +1,330 @@
-"""A recorded run: a forest of calls, each a list of the statements that it ran.
+"""A stored recording, opened: its events in order, and the calls and statements that they make up.
 
-Every value is its one-line preview. `order` is one clock for all that happened in a process.
+An event's row is its place in that order. Nothing is read until it is needed.
 """
 
-import itertools
+import bisect
 import posixpath
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
-# `cut` means that the call's end is missing from the recording.
-Outcome = Literal["returned", "raised", "suspended", "unfinished", "cut"]
-Named = tuple[str, str]
+import numpy as np
 
-MODULE = "<module>"
-RECEIVERS = ("self", "this", "$this")
-# A generator's yield is recorded as a change with this path.
-YIELD = "yield"
+from broker.recording.rows import Named, Outcome
+from broker.recording.sites import MODULE, SEPARATOR, Kind, Site
+from broker.recording.store.blocks import BLOCK_EVENTS, BlockReader
+from broker.recording.store.calls import OUTCOMES
+from broker.recording.store.segments import Array
+
+_MOST_ARGUMENTS = 64
+_CACHED_EVENTS = 4096
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Function:
+    index: int
     name: str
     file: str
     line: int
     # This includes calls that were cut from the recording.
-    calls: int = 0
+    calls: int
     # Its name, made unique in the recording.
     label: str = ""
 
 
-class Change(NamedTuple):
-    order: int
-    # A variable, or a part of one such as `order.items[3]`.
-    path: str
+class Event(NamedTuple):
+    row: int
+    site: Site
+    call: "Call"
+    holder: int
+    identity: int
+    key: int
     text: str
+    # For an item: its key's preview, and perhaps its holder's.
+    key_text: str = ""
+    whole: str = ""
 
-
-@dataclass(slots=True, eq=False)
-class Step:
-    order: int
-    line: int
-    # Whether statements were cut just before this one.
-    follows_cut: bool = False
-    error: str | None = None
-    changes: list[Change] = field(default_factory=list)
-    callees: list["Call"] = field(default_factory=list)
-
-
-@dataclass(slots=True, eq=False)
-class Call:
-    function: Function
-    number: int
-    order: int
-    arguments: list[Named]
-    # This is set only for a root call outside the first thread of the first process.
-    thread: str | None = None
-    parent: "Call | None" = field(default=None, repr=False)
-    steps: list[Step] = field(default_factory=list, repr=False)
-    outcome: Outcome = "unfinished"
-    # The value, if it is known, or the error.
-    result: str | None = None
-    ended: int = 0
-    # The number of calls that it made, directly or indirectly.
-    beneath: int = 0
+    def __hash__(self) -> int:
+        return self.row
 
     @property
-    def callees(self) -> list["Call"]:
-        return [callee for step in self.steps for callee in step.callees]
+    def path(self) -> str:
+        if self.site.kind in (Kind.RETURN, Kind.YIELD):
+            return "yield" if self.site.kind == Kind.YIELD else "result"
+        return f"{self.site.path}[{self.key_text}]" if self.site.place == "item" else self.site.path
 
-    def lineage(self) -> list["Call"]:
-        """Return the chain of calls from the outermost caller down to this one."""
-        chain = [self]
-        while chain[-1].parent:
-            chain.append(chain[-1].parent)
-        return chain[::-1]
+    @property
+    def step(self) -> "Step | None":
+        """A return's statement may be before the last, since clean-up code runs after it."""
+        return self.call.step_at(self.row, self.site.line if self.site.kind == Kind.RETURN else 0)
+
+    @property
+    def named(self) -> Named:
+        return (self.site.path, self.whole) if self.whole else (self.path, self.text)
+
+
+class Columns:
+    """A run of events within one block."""
+
+    def __init__(self, recording: "Recording", block: int, part: slice) -> None:
+        self.block, self.part, self._recording = block, part, recording
+
+    def __getitem__(self, name: str) -> Array:
+        if name == "kind":
+            return self._recording.kinds.take(self["site"])
+        return self._recording.blocks.column(self.block, name)[self.part]
+
+
+Test = Callable[[Columns], Array]
+
+
+class Recording:
+    def __init__(self, blocks: BlockReader) -> None:
+        described = blocks.description
+        self.blocks = blocks
+        self.size: int = described["events"]
+        # The number of lines run, including cut ones where they could be counted.
+        self.lines: int = described["lines"]
+        # What is missing from the recording, and why.
+        self.notes: list[str] = described["notes"]
+        # False if it was made by stepping, or in format 1. Values are then known only by their text.
+        self.has_flow: bool = described["has_flow"]
+        # The calls in which a test is known to have failed.
+        self.failed: list[int] = described["failures"]
+        self.functions = [Function(index, *given) for index, given in enumerate(described["functions"])]
+        self.sites = [Site(*site) for site in described["sites"]]
+        self.kinds: Array = np.array([site.kind for site in self.sites], np.uint8)
+        self.site_lines: Array = np.array([site.line for site in self.sites], np.uint32)
+        self.calls, self.call = cache(blocks.calls), cache(lambda index: Call(self, int(index)))
+        self.event = lru_cache(_CACHED_EVENTS)(self._event)
+        _label(self.functions)
+
+    @cached_property
+    def roots(self) -> Array:
+        return np.flatnonzero(self.calls("parent") < 0)
+
+    def code(self, call: "Call", line: int) -> str:
+        return str(self.blocks.description["source"].get(call.function.file, {}).get(str(line), ""))
+
+    def process_at(self, row: int) -> str | None:
+        """The pid, unless it is the first process."""
+        processes = self.blocks.description["processes"]
+        index = bisect.bisect_right(processes, row, key=lambda process: process[0]) - 1
+        return processes[index][1] if index > 0 else None
+
+    def is_cut_between(self, earlier: int, later: int) -> bool:
+        return any(earlier < gap <= later for gap in self.blocks.description["gaps"])
+
+    def sites_that(self, test: Callable[[Site], bool]) -> Array:
+        """A table to index by site."""
+        return np.fromiter(map(test, self.sites), bool, len(self.sites))
+
+    def scan(
+        self, test: Test, start: int = 0, end: int | None = None, *, back: bool = False
+    ) -> Iterator[Array]:
+        """Yields the rows that pass the test, a block at a time."""
+        start, end = max(start, 0), self.size if end is None else min(end, self.size)
+        blocks = range(start // BLOCK_EVENTS, (end - 1) // BLOCK_EVENTS + 1) if start < end else range(0)
+        for block in blocks[::-1] if back else blocks:
+            base = block * BLOCK_EVENTS
+            part = slice(max(start - base, 0), min(end - base, BLOCK_EVENTS))
+            if len(found := np.flatnonzero(test(Columns(self, block, part)))):
+                yield (found + base + part.start).astype(np.int32)
+
+    def rows(self, test: Test, start: int = 0, end: int | None = None) -> Array:
+        return np.concatenate([np.empty(0, np.int32), *self.scan(test, start, end)])
+
+    def first(self, test: Test, start: int = 0, end: int | None = None) -> Event | None:
+        return next((self.event(int(rows[0])) for rows in self.scan(test, start, end)), None)
+
+    def last(self, test: Test, start: int = 0, end: int | None = None) -> Event | None:
+        return next((self.event(int(rows[-1])) for rows in self.scan(test, start, end, back=True)), None)
+
+    def events(self, rows: Array) -> Iterator[Event]:
+        return (self.event(int(row)) for row in rows)
+
+    def take(self, name: str, rows: Array) -> Array:
+        """A column's numbers at those rows, which are in order."""
+        taken = (self.blocks.column(block, name)[offsets] for block, offsets in _by_block(rows))
+        return np.concatenate([np.empty(0, np.uint32), *taken])
+
+    def texts(self, rows: Array) -> Iterator[bytes]:
+        for block, offsets in _by_block(rows):
+            texts, bounds = self.blocks.texts(block), self.blocks.column(block, "bounds")
+            spans = zip(bounds[offsets].tolist(), bounds[offsets + 1].tolist(), strict=True)
+            yield from [texts[start:end] for start, end in spans]
+
+    def _event(self, row: int) -> Event:
+        block, at = divmod(row, BLOCK_EVENTS)
+
+        def number(name: str) -> int:
+            return int(self.blocks.column(block, name)[at])
+
+        site, (start, end) = self.sites[number("site")], self.blocks.column(block, "bounds")[at : at + 2]
+        text = self.blocks.texts(block)[start:end] if end > start else b""
+        parts = text.split(SEPARATOR, 2) if site.place == "item" else [text]
+        place = map(number, ("holder", "identity", "key")) if site.kind != Kind.LINE else (0, 0, 0)
+        holder, identity, key = place
+        texts = (part.decode(errors="replace") for part in parts)
+        return Event(row, site, self.call(number("call")), holder, identity, key, *texts)
 
 
 @dataclass(eq=False)
-class Recording:
-    functions: list[Function] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
-    # The innermost calls in which an error was not handled, a test failed, or the run broke off.
-    failures: list[Call] = field(default_factory=list)
-    # The text of each statement that ran, by file and line.
-    source: dict[str, dict[int, str]] = field(default_factory=dict)
-    # The number of lines run, including cut ones where they could be counted.
-    lines: int = 0
-    # What is missing from the recording, and why.
-    notes: list[str] = field(default_factory=list)
+class Call:
+    recording: Recording = field(repr=False)
+    index: int
+
+    def __post_init__(self) -> None:
+        self.function = self.recording.functions[self._get("function")]
+        self.number, self.first, self.last = self._get("number"), self._get("first"), self._get("last")
+        # The number of calls that it made, directly or indirectly.
+        self.beneath = self._get("beneath")
+        self.outcome: Outcome = OUTCOMES[self._get("outcome")]
 
     @property
-    def roots(self) -> list[Call]:
-        return [call for call in self.calls if call.parent is None]
+    def parent(self) -> "Call | None":
+        return self.recording.call(parent) if (parent := self._get("parent")) >= 0 else None
 
-    def code(self, call: Call, line: int) -> str:
-        return self.source.get(call.function.file, {}).get(line, "")
+    @property
+    def ending(self) -> Event | None:
+        return self.recording.event(end) if (end := self._get("end")) >= 0 else None
 
-    def index(self) -> None:
-        """Compute the derived fields, `Call.beneath` and `Function.label`."""
-        for call in reversed(list(walk(self.roots))):
-            call.beneath = sum(callee.beneath + 1 for callee in call.callees)
-        for function in self.functions:
-            function.label = function.file if function.name == MODULE else function.name
-        for qualify in (_with_basename, _with_path):
-            uses = Counter(function.label for function in self.functions)
-            for function in self.functions:
-                function.label = qualify(function) if uses[function.label] > 1 else function.label
+    @property
+    def result(self) -> str | None:
+        """The value, if it is known, or the error."""
+        return (ending.text or None) if (ending := self.ending) else None
+
+    @property
+    def has_start(self) -> bool:
+        return self.recording.event(self.first).site.kind == Kind.FUNCTION
+
+    @property
+    def thread(self) -> str | None:
+        """This is set only for a root call outside the first thread of the first process."""
+        if self.parent:
+            return None
+        process, start = self.recording.process_at(self.first), self.recording.event(self.first)
+        return (
+            " of ".join(
+                filter(None, (start.text if self.has_start else None, process and f"process {process}"))
+            )
+            or None
+        )
+
+    @cached_property
+    def arguments(self) -> list[Event]:
+        first_step = self.recording.first(self.having(Kind.LINE), self.first, self.last + 1)
+        rows = self.rows(Kind.ARGUMENT, end=first_step.row if first_step else None)
+        return list(self.recording.events(rows[:_MOST_ARGUMENTS]))
+
+    @cached_property
+    def callees(self) -> Array:
+        parents = self.recording.calls("parent")[self.index :] if self.beneath else np.empty(0)
+        return np.flatnonzero(parents == self.index) + self.index
+
+    @cached_property
+    def callee_rows(self) -> Array:
+        rows: Array = self.recording.calls("first")[self.callees]
+        return rows
+
+    @cached_property
+    def step_rows(self) -> Array:
+        return self.rows(Kind.LINE)
+
+    def step(self, index: int) -> "Step":
+        return Step(self.recording.event(int(self.step_rows[index])))
+
+    def step_at(self, row: int, line: int = 0) -> "Step | None":
+        """The statement that it was in at that event, or the last before then on that `line`."""
+        is_line, lines = self.having(Kind.LINE), self.recording.site_lines
+
+        def is_there(columns: Columns) -> Array:
+            found: Array = is_line(columns) & (lines.take(columns["site"]) == line)
+            return found
+
+        begun = self.recording.last(is_there if line else is_line, self.first, min(row, self.last) + 1)
+        return Step(begun) if begun else None
+
+    def having(self, *kinds: Kind) -> Test:
+        is_wanted = _is_of(self.recording, kinds)
+        return lambda columns: (columns["call"] == self.index) & is_wanted.take(columns["site"])
+
+    def rows(self, *kinds: Kind, start: int = 0, end: int | None = None) -> Array:
+        end = self.last + 1 if end is None else min(end, self.last + 1)
+        return self.recording.rows(self.having(*kinds), max(start, self.first), end)
+
+    def lineage(self) -> list["Call"]:
+        """Returns the chain of calls from the outermost caller down to this one."""
+        chain = [self]
+        while parent := chain[-1].parent:
+            chain.append(parent)
+        return chain[::-1]
+
+    def _get(self, name: str) -> int:
+        return int(self.recording.calls(name)[self.index])
 
 
-def _with_basename(function: Function) -> str:
-    return f"{function.name}@{posixpath.basename(function.file)}:{function.line}"
+class Step:
+    """One run of a statement."""
+
+    def __init__(self, begun: Event) -> None:
+        self.call, self.row, self.site, self.line = begun.call, begun.row, begun.site, begun.site.line
+        self._recording = begun.call.recording
+
+    @property
+    def code(self) -> str:
+        return self._recording.code(self.call, self.line)
+
+    @cached_property
+    def end(self) -> int:
+        """The row of the call's next statement, or the end of the recording."""
+        following = self._recording.first(self.call.having(Kind.LINE), self.row + 1, self.call.last + 1)
+        return following.row if following else self._recording.size
+
+    @property
+    def follows_cut(self) -> bool:
+        """Whether statements were cut just before this one."""
+        if self.site.follows_cut or not self._recording.is_cut_between(self.call.first, self.row):
+            return self.site.follows_cut
+        before = self.call.step_at(self.row - 1)
+        return self._recording.is_cut_between(before.row if before else self.call.first, self.row)
+
+    @property
+    def callees(self) -> Array:
+        start, end = np.searchsorted(self.call.callee_rows, (self.row, self.end))
+        return self.call.callees[start:end]
+
+    @property
+    def changes(self) -> list[Event]:
+        return self._last(Kind.WRITE, Kind.YIELD)
+
+    @property
+    def error(self) -> Event | None:
+        return next(reversed(self._last(Kind.RAISE, Kind.FAIL)), None)
+
+    def _last(self, *kinds: Kind) -> list[Event]:
+        return list(self._recording.events(self.call.rows(*kinds, start=self.row, end=self.end)[-60:]))
 
 
-def _with_path(function: Function) -> str:
-    return f"{function.name}@{function.file}:{function.line}"
+@lru_cache(maxsize=32)
+def _is_of(recording: Recording, kinds: tuple[Kind, ...]) -> Array:
+    return np.isin(recording.kinds, kinds)
 
 
-def walk(roots: Iterable[Call]) -> Iterator[Call]:
-    """Yield each call before its callees. This is iterative, since call trees may be deep."""
-    pending = list(roots)[::-1]
-    while pending:
-        yield (call := pending.pop())
-        pending += call.callees[::-1]
+def _by_block(rows: Array) -> Iterator[tuple[int, Array]]:
+    for part in np.split(rows, np.flatnonzero(np.diff(rows // BLOCK_EVENTS)) + 1) if len(rows) else ():
+        yield int(part[0]) // BLOCK_EVENTS, part % BLOCK_EVENTS
 
 
-class Builder:
-    """Builds a recording from events, which must be given in the order that they happened."""
-
-    def __init__(self) -> None:
-        self.recording = Recording()
-        # The total length of the values given so far.
-        self.size = 0
-        self._clock = itertools.count(1)
-        self._functions: dict[tuple[str, str, int], Function] = {}
-
-    def function(self, name: str, file: str, line: int) -> Function:
-        if (key := (name, file, line)) not in self._functions:
-            self._functions[key] = Function(name, file, line)
-            self.recording.functions.append(self._functions[key])
-        return self._functions[key]
-
-    def call(self, function: Function, arguments: list[Named], number: int | None = None) -> Call:
-        call = Call(function, number or function.calls + 1, next(self._clock), arguments)
-        function.calls = max(function.calls, call.number)
-        self.recording.calls.append(call)
-        self.size += sum(len(text) for _, text in arguments)
-        return call
-
-    def attach(self, call: Call, parent: Call) -> None:
-        call.parent = parent
-        self._current(parent).callees.append(call)
-
-    def line(self, call: Call, line: int, *, follows_cut: bool = False) -> None:
-        call.steps.append(Step(next(self._clock), line, follows_cut))
-        call.outcome = "unfinished"
-
-    def changed(self, call: Call, changes: Iterable[Named]) -> None:
-        for path, text in changes:
-            self._current(call).changes.append(Change(next(self._clock), path, text))
-            self.size += len(text)
-
-    def raised(self, call: Call, error: str) -> None:
-        self._current(call).error = error
-
-    def ended(self, call: Call, outcome: Outcome, result: str | None) -> None:
-        call.outcome, call.result, call.ended = outcome, result, next(self._clock)
-
-    def _current(self, call: Call) -> Step:
-        if not call.steps:
-            self.line(call, call.function.line)
-        return call.steps[-1]
+def _label(functions: Iterable[Function]) -> None:
+    ran = [function for function in functions if function.calls]
+    for function in functions:
+        function.label = function.file if function.name == MODULE else function.name
+    for place in (posixpath.basename, str):
+        uses = Counter(function.label for function in ran)
+        for function in ran:
+            if uses[function.label] > 1:
+                function.label = f"{function.name}@{place(function.file)}:{function.line}"

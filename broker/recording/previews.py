@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from broker.recording.model import Named
+from broker.recording.rows import Named
 from broker.redaction.redactor import CUT
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
@@ -31,7 +31,7 @@ def parts(text: str) -> tuple[Named, ...]:
     found = _CONTAINER.fullmatch(text)
     if found is None:
         return ()
-    pieces = _split(found[2].strip())
+    pieces = split(found[2].strip())
     if found[1] == "(" and len(pieces) == 1 and pieces[0][:1] in "[{" and not text.startswith("("):
         return parts(pieces[0])  # such as deque([1, 2])
     children = []
@@ -46,7 +46,7 @@ def parts(text: str) -> tuple[Named, ...]:
     return tuple(children)
 
 
-def _split(text: str) -> list[str]:
+def split(text: str) -> list[str]:
     pieces, depth, start = [], 0, 0
     for token in _TOKEN.finditer(text):
         depth += (token[0] in "([{") - (token[0] in ")]}")
@@ -85,6 +85,12 @@ def plain(text: str) -> str:
     if quoted := re.fullmatch(rf"b?({_STRING})", text):
         return quoted[1][1:-1]
     return text
+
+
+def is_same_text(one: str, other: str) -> bool:
+    """Two previews of a value may be cut at different lengths."""
+    (one, is_cut, _), (other, is_also_cut, _) = one.partition(CUT), other.partition(CUT)
+    return one == other or bool((is_cut and other.startswith(one)) or (is_also_cut and one.startswith(other)))
 
 
 def holds(text: str, is_wanted: Callable[[str], bool], depth: int = 4) -> bool:

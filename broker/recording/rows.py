@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from broker.recording.model import RECEIVERS, Call, Named, Outcome, Recording
-
-# A tree omits a longer `self` or `this`, which would fill most of every line.
-_SHORT = 30
+# `cut` means that the call's end is missing from the recording. Stored recordings hold their indexes.
+Outcome = Literal["returned", "raised", "suspended", "unfinished", "cut"]
+# A path and a preview.
+Named = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ def note(text: str, depth: int = 0) -> Row:
     return Row("note", depth, note=text)
 
 
+def is_cut(notes: Iterable[str]) -> bool:
+    """Whether a recording's notes say that a part of the run is missing."""
+    return any(note.startswith("the recording ") or note.endswith(" so far") for note in notes)
+
+
 def clipped(text: str, room: int) -> str:
     return text if len(text) <= room else text[:room] + "…"
 
@@ -62,35 +67,6 @@ def bindings(named: Iterable[Named], each: int = 240, in_all: int = 600) -> tupl
         shown.append(Binding(name, clipped(text, each)))
         in_all -= len(name) + min(len(text), each) + 4
     return tuple(shown)
-
-
-def call_row(call: Call, depth: int = 0, *, is_brief: bool = True, remark: str | None = None) -> Row:
-    arguments = call.arguments
-    if is_brief:
-        arguments = [(name, text) for name, text in arguments if name not in RECEIVERS or len(text) <= _SHORT]
-    result = call.result and clipped(call.result, 100 if is_brief and call.outcome == "returned" else 240)
-    return Row(
-        "call",
-        depth,
-        call.function.label,
-        call.number,
-        values=bindings(arguments, 60, 140) if is_brief else bindings(arguments),
-        outcome=call.outcome,
-        result=result if call.outcome == "returned" else None,
-        error=result if call.outcome == "raised" else None,
-        note=", ".join(filter(None, (call.thread, remark))) or None,
-    )
-
-
-def event_row(
-    recording: Recording, call: Call, line: int, named: Iterable[Named], what: str | None = None
-) -> Row:
-    function, code = call.function, recording.code(call, line)
-    return Row("event", 0, function.label, call.number, function.file, line, code, bindings(named), note=what)
-
-
-def name_of(call: Call) -> str:
-    return f"{call.function.label}#{call.number}"
 
 
 def fitting(rows: Iterable[Row], room: int) -> list[Row]:

@@ -35,9 +35,9 @@ _SHAPES = re2.compile(
     )
 )
 _SCHEME = re2.compile(r"\b(?:Basic|Bearer|bearer|Token) ([\w.~+/-]{8,}=*)")
-_SECRET_WORD = "(?:pass|secret|token|key|auth|cred|pw|cookie|jwt|sessionid)"
+SECRET_WORD = "(?:pass|secret|token|key|auth|cred|pw|cookie|jwt|sessionid)"
 _NAMED = re2.compile(
-    rf"(?i)([\w-]*{_SECRET_WORD}[\w-]*)"
+    rf"(?i)([\w-]*{SECRET_WORD}[\w-]*)"
     r"""(\\?["']?\]?(?:: ?(?:str|bytes) ?=| ?(?:==|!=|=>|:=|[:=]))[ \t]*)"""
 )
 _QUOTED = r""""((?:[^"\\\n]|\\.)*)"?|'((?:[^'\\\n]|\\.)*)'?"""
@@ -47,7 +47,7 @@ _NAMED_VALUE = re2.compile(
 )
 # As in `("password", "…")`, `setdefault("SECRET_KEY", "…")` and `getenv("TOKEN", default="…")`.
 _PAIRED = re2.compile(
-    rf"""(?i)([(\[{{,])\s*[bru]?["']([\w.-]*{_SECRET_WORD}[\w.-]*)["']"""
+    rf"""(?i)([(\[{{,])\s*[bru]?["']([\w.-]*{SECRET_WORD}[\w.-]*)["']"""
     rf"""(?:,\s*(?:\w+ ?[=:] ?)?|[)\]] ?(?:or|\|\||\?\?|\?:) ?)[bru]?(?:{_QUOTED})"""
 )
 _KEY_BEFORE = re2.compile(r"""([\w-]+)(?:["']: |=)b?$""")
@@ -58,6 +58,12 @@ _SCHEME_WORDS = {"basic", "bearer", "digest", "token"}
 _PLACEHOLDER_MARKS = "%$?:#@*."
 _LONGEST_VALUE = 4096
 _SHORTEST_UNNAMED = 12
+
+
+# Matches, in many texts that are joined together, at least wherever `find_secrets` would in one of them.
+SUSPECT = "|".join(
+    f"(?:{rule.pattern})".replace(r"\b", "") for rule in (_SHAPES, _SCHEME, _NAMED, _PAIRED, _FLAG)
+)
 
 
 def find_secrets(text: str, *, code: bool) -> Iterator[Span]:

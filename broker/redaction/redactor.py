@@ -91,6 +91,18 @@ class Redactor:
             return _replace(text, [content])
         return _replace(text, self._known_spans(text))
 
+    def known_pieces(self) -> set[str]:
+        """Any text that `mask_known` would change holds one of these."""
+        size = _SHORTEST_PART // 2
+        return {secret[:_SHORTEST_FRAGMENT] + CUT for secret in self._known} | {
+            piece
+            for secret in self._known
+            for piece in (
+                secret[: _SHORTEST_FRAGMENT + 1],
+                *(secret[at : at + size] for at in range(size, len(secret) - size + 1, size)),
+            )
+        }
+
     def mask(self, text: str, *, code: bool = False) -> str:
         return self.mask_between("", text, "", code=code)
 

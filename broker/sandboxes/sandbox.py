@@ -52,6 +52,10 @@ class Sandbox:
         listing = await self.link.request("list_scratch", path=folder)
         return listing.payload.decode(errors="replace").split("\n")
 
+    async def hold_scratch(self, folder: str, name: str, *, moves: bool) -> None:
+        """Gives a folder's files a second name, or with `moves` their only one."""
+        await self.link.request("hold_scratch", path=folder, name=name, moves=moves)
+
     async def remove_scratch(self, name: str) -> None:
         await self.link.request("remove_scratch", path=name)
 

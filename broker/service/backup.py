@@ -97,8 +97,8 @@ def _take_upload(installation: Installation, id: str, draft: DataFolder) -> dict
 def _take_recordings(folder: DataFolder, copy: Database, draft: DataFolder) -> None:
     with copy.writing() as connection:
         for row in connection.execute(select(recordings)).all():
-            blob = Label(row.session, row.number, row.owner).blob
-            if not (row.bytes and _link(folder.blobs / blob, draft.blobs / blob)):
+            blobs = Label(row.session, row.number, row.owner).blobs
+            if not (row.bytes and any(_link(folder.blobs / blob, draft.blobs / blob) for blob in blobs)):
                 gone = recordings.c.session == row.session, recordings.c.number == row.number
                 connection.execute(delete(recordings).where(*gone))
 

@@ -18,6 +18,7 @@ from broker.breakpoints.table import Breakpoints, StoredBreakpoints
 from broker.controller import recovery
 from broker.controller.run import Run, SessionParts
 from broker.controller.snapshot import REPLACED, take_snapshot
+from broker.dap.codec import Message
 from broker.environments.jobs import JobFailed, Requester
 from broker.environments.tools import Tool
 from broker.errors import BrokerError, Forbidden, InvalidRequest, NotFound, Unavailable
@@ -379,7 +380,8 @@ class Session:
         for note in notes:
             run.note(note)
         if plan.launch.record:
-            await self._record(run, plan, ready, sources)
+            recording = await self._record(run, plan, ready, sources)
+            ready = replace(ready, context=replace(ready.context, recording=recording))
         elif plan.launch.stop_on_entry and plan.language.find_entry:
             path = plan.project.entry.path or ""
             lines = source.lines if path and (source := await sources.find(path)) else []
@@ -392,7 +394,8 @@ class Session:
         if not run.is_over:
             await run.start(plan, ready, sources, self._facilities.replica)
 
-    async def _record(self, run: Run, plan: Plan, ready: Ready, sources: Sources) -> None:
+    async def _record(self, run: Run, plan: Plan, ready: Ready, sources: Sources) -> Message | None:
+        """Returns the options for a recorder inside the program."""
         label = Label(self.id, self._recordings + 1, self.owner.name)
         recorder = Recorder(
             label, self.owner, self.trail, self.breakpoints, self._facilities, run.reconfigure
@@ -403,6 +406,7 @@ class Session:
             recorder.begin()
         if self.breakpoints.are_set_aside or plan.launch.stop_on_entry:
             run.note("a recorded run does not stop; to use breakpoints, restart_debugging with record=[]")
+        return recorder.options
 
     def _on_sandbox_lost(self, reason: str) -> None:
         now = time.monotonic()

@@ -163,7 +163,10 @@ class Settings(AttachSettings, BackendSettings, StorageSettings, AccessSettings,
     max_workspace_bytes: int = Field(2 * GIB, gt=0, description="A workspace's size, less ignored files.")
 
     max_recording_bytes: int = Field(
-        4 * MIB, ge=MIB // 4, description="A recording's events. Past it, the middle of the run is cut."
+        256 * MIB, ge=MIB // 4, description="A recording's events. Past it, the middle of the run is cut."
+    )
+    max_recording_bytes_per_user: int = Field(
+        2 * GIB, gt=0, description="Stored recordings, compressed; the oldest goes first."
     )
     max_stepped_lines: int = Field(5000, gt=0, description="Lines recorded in a language that is stepped.")
     max_stepping_seconds: float = Field(30, gt=0, description="The time spent stepping for one recording.")

@@ -50,6 +50,18 @@ def remove(root: Path, name: str) -> None:
     clear(inside(root, name))
 
 
+def hold(root: Path, folder: str, name: str, moves: bool) -> None:
+    source, target = inside(root, folder), inside(root, name)
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if moves:
+            source.rename(target)
+            return
+        target.mkdir()
+        for file in sorted(os.listdir(source), reverse=True):
+            with suppress(OSError):
+                os.link(source / file, target / file, follow_symlinks=False)
+
+
 def read_file(path: str, offset: int) -> LinkFrame:
     # Without O_NONBLOCK, a pipe in a file's place would hang the supervisor.
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:

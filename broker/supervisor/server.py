@@ -85,6 +85,7 @@ class Supervisor:
             "read_saved_build": lambda _, __: self._saved_builds.next_part(),
             "reset_files": self._reset_files,
             "list_scratch": lambda ask, _: files.list_folder(config.scratch, ask["path"]),
+            "hold_scratch": lambda ask, _: files.hold(config.scratch, ask["path"], ask["name"], ask["moves"]),
             "remove_scratch": lambda ask, _: files.remove(config.scratch, ask["path"]),
             "read_file": lambda ask, _: files.read_file(ask["path"], ask["offset"]),
             "find": lambda ask, _: LinkFrame({"paths": files.find(config.home, ask["ending"])}),

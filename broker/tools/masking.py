@@ -3,7 +3,7 @@
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
-from broker.program.output import printable
+from broker.redaction.printable import printable
 from broker.redaction.redactor import Redactor
 from broker.replies import Variable
 

@@ -2,25 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
 
 from sqlalchemy import select
 
 from broker.errors import InvalidRequest, NotFound
 from broker.recording.archive import Label
-from broker.recording.diff import diff
-from broker.recording.finding import calls_of, find_call, find_function
-from broker.recording.history import history
-from broker.recording.lines import call_lines
-from broker.recording.model import Call as RecordedCall
-from broker.recording.model import Recording, walk
-from broker.recording.origin import origin
-from broker.recording.rows import Row, note, size_of, without_values
-from broker.recording.tree import call_tree, list_calls
-from broker.recording.unwatched import partly_watched
-from broker.recording.values import values_in
+from broker.recording.jobs import Ask, Question
+from broker.recording.rows import without_values
 from broker.replies import RecordingPage, RecordingSummary, Status
 from broker.store.schema import sessions as stored
 from broker.tools.call import Call
@@ -29,6 +21,7 @@ from broker.tools.requests import QueryRecording
 # Left in a reply for its heading and its notes.
 _MARGIN_BYTES = 1000
 _MOST_LISTED = 10
+_NUMBERED = re.compile(r"(.+)#(-?\d{1,15})")
 
 
 async def query_recording(call: Call, request: QueryRecording) -> RecordingPage:
@@ -39,39 +32,32 @@ async def query_recording(call: Call, request: QueryRecording) -> RecordingPage:
     other = _find_other(labels, label, request.other) if view == "diff" else None
     state = await _enter(call, label)
     _record(call, label, view, request, other)
-    recording = await library.open(label)
     room = settings.max_reply_bytes - min(_MARGIN_BYTES, settings.max_reply_bytes // 3)
-    with _with_notes_on_absence(recording):
-        if request.function and not request.view and view == "calls" and recording.calls:
-            # A function that was called once is shown line by line, which saves a second query.
-            view = "call" if find_function(recording, request.function).calls == 1 else view
-        answer: Callable[[], list[Row]] = partial(_answer, recording, view, request, room)
-        if other:
-            answer = partial(_compare, recording, await library.open(other), str(other), request, room)
-        rows = await asyncio.to_thread(answer) if recording.calls else [note("it is empty")]
+    question = replace(question_of(request, view), room=room, other=str(other) if other else None)
+    async with AsyncExitStack() as files:
+        ours = await files.enter_async_context(library.open(label))
+        theirs = await files.enter_async_context(library.open(other)) if other else None
+        answer = await library.workers.run(Ask(ours, question, theirs))
     # Strict mode allows a history's values, since the caller asked for that variable by name.
-    rows = without_values(rows) if call.caller.is_strict and view != "history" else rows
-    summary = RecordingSummary.of(label, recording, rows)
-    return RecordingPage(session=label.session, state=state, view=view, recording=summary)
+    if call.caller.is_strict and view != "history":
+        answer = replace(answer, rows=tuple(without_values(answer.rows)))
+    summary = RecordingSummary.of(label, answer)
+    return RecordingPage(session=label.session, state=state, view=answer.view, recording=summary)
 
 
-async def open_recording(call: Call, request: QueryRecording, view: str) -> tuple[Label, Recording]:
+@asynccontextmanager
+async def open_recording(call: Call, request: QueryRecording, view: str) -> AsyncIterator[tuple[Label, Path]]:
     """Finds and opens a recording, and audits the read, for a view that another module builds."""
     label = await _find(call, await readable(call), request.session)
     await _enter(call, label)
     _record(call, label, view, request, None)
-    return label, await call.broker.facilities.recordings.open(label)
+    async with call.broker.facilities.recordings.open(label) as file:
+        yield label, file
 
 
-@contextmanager
-def _with_notes_on_absence(recording: Recording) -> Iterator[None]:
-    """Adds the recording's notes to a NotFound, since what was not recorded may still have happened."""
-    try:
-        yield
-    except NotFound as absence:
-        if not recording.notes:
-            raise
-        raise NotFound(f"{absence} Not all of the run was watched: {'; '.join(recording.notes)}.") from None
+def question_of(request: QueryRecording, view: str) -> Question:
+    given = {name: getattr(request, name) for name in ("function", "call", "variable", "start")}
+    return Question(view, is_implied=not request.view, value=(request.value or "").strip() or None, **given)
 
 
 def _record(call: Call, label: Label, view: str, request: QueryRecording, other: Label | None) -> None:
@@ -85,57 +71,21 @@ def _view(request: QueryRecording) -> str:
     implied = {"history": request.variable, "origin": request.value, "diff": request.other}
     view: str | None = request.view
     view = view or next((name for name, given in implied.items() if given is not None), None)
-    for name, argument in (("history", "variable"), ("origin", "value")):
-        if view == name and not (implied[name] or "").strip():
-            raise InvalidRequest(f"The view `{name}` needs `{argument}`.")
-    return view or ("call" if request.call or "#" in (request.function or "") else "calls")
+    if view == "history" and not (request.variable or "").strip():
+        raise InvalidRequest("The view `history` needs `variable`.")
+    if view == "origin" and request.value is not None and not request.value.strip():
+        raise InvalidRequest(
+            "The view `origin` needs `value`, `variable`, or neither for a failure's values."
+        )
+    return view or (
+        "call" if request.call or _NUMBERED.fullmatch((request.function or "").strip()) else "calls"
+    )
 
 
 def _with_number(request: QueryRecording) -> QueryRecording:
     """Splits a `function` such as `total#2`, as replies write it, into a name and a call number."""
-    found = re.fullmatch(r"(.+)#(-?\d{1,15})", (request.function or "").strip())
+    found = _NUMBERED.fullmatch((request.function or "").strip())
     return request.model_copy(update={"function": found[1], "call": int(found[2])}) if found else request
-
-
-def _answer(recording: Recording, view: str, request: QueryRecording, room: int) -> list[Row]:
-    function = find_function(recording, request.function) if request.function else None
-    one = find_call(recording, function, request.call) if view == "call" or request.call else None
-    if view == "call":
-        assert one
-        remarks = [note(unwatched)] if (unwatched := partly_watched(values_in([one]))) else []
-        return call_lines(recording, one, request.start, room - size_of(remarks)) + remarks
-    if view == "calls":
-        if function and not one:
-            return list_calls(calls_of(recording, function), request.start, room)
-        if request.start is None:
-            return call_tree(recording, one, room)
-        return list_calls(one.callees if one else recording.roots, request.start, room)
-    calls = [one] if one else calls_of(recording, function) if function else recording.calls
-    if view == "history":
-        return history(recording, calls, request.variable or "", request.start, room)
-    if function:
-        calls = list(dict.fromkeys(walk(call for call in calls if one or not _is_recursive(call))))
-    return origin(recording, calls, request.value or "", request.start, room)
-
-
-def _is_recursive(call: RecordedCall) -> bool:
-    return call.parent is not None and call.parent.function is call.function
-
-
-def _compare(ours: Recording, theirs: Recording, other: str, request: QueryRecording, room: int) -> list[Row]:
-    tops = (
-        (chosen_call(ours, request), chosen_call(theirs, request))
-        if request.function or request.call
-        else None
-    )
-    return diff(ours, theirs, tops, other, request.start, room)
-
-
-def chosen_call(recording: Recording, request: QueryRecording) -> RecordedCall:
-    if not recording.calls:
-        raise NotFound("This recording is empty: nothing that ran matched `record`.")
-    function = find_function(recording, request.function) if request.function else None
-    return find_call(recording, function, request.call)
 
 
 async def readable(call: Call) -> list[Label]:

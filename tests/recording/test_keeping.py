@@ -6,14 +6,14 @@ import re
 from pathlib import Path
 
 import pytest
+from broker.recording.encoding import FORMAT, decode, encode
+from broker.recording.lines import call_lines
+from broker.recording.tree import call_tree
 from hypothesis import given
 from hypothesis import strategies as some
 
 from broker.errors import Unavailable
-from broker.recording.encoding import FORMAT, decode, encode
 from broker.recording.event_files import read_event_files
-from broker.recording.lines import call_lines
-from broker.recording.tree import call_tree
 from broker.redaction.redactor import MASK
 from tests.recording.test_python import ask, changes, record
 from tests.security.test_secrets import PROGRAM

@@ -14,10 +14,10 @@ from broker.api.peers import Peers
 from broker.api.rest import arguments_of, call_tool
 from broker.clients.choices import Dialect
 from broker.errors import BrokerError, InvalidRequest, NotFound
+from broker.recording.jobs import Statements
 from broker.replies import SessionList, SourcePage
 from broker.serialising import Json
 from broker.service.broker import Broker
-from broker.tools.browsing import Statements
 from broker.tools.call import Call
 from broker.tools.registry import WATCHING
 from broker.tools.timeline import ended_session

@@ -165,7 +165,7 @@ class Debugger:
 
     def _end_recording(self, _: Message) -> Message:
         if self.recorder:
-            self.recorder.is_on = False
+            self.recorder.log.is_open = False
         return {}
 
     def _set_exception_filters(self, arguments: Message) -> Message:

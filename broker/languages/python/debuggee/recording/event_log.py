@@ -1,50 +1,101 @@
-"""Where a process's events go: numbered files, of which the first few and the last few are kept.
-
-They are mapped into memory, so an event costs no system call and outlasts a crash or a kill. Each event is a
-line of JSON, and zeros follow the last. `broker.recording.event_files` reads them.
-"""
+"""Where a process's sites and events go. docs/recorders.md has the format."""
 
 from __future__ import annotations
 
+import itertools
 import mmap
+import struct
+from _thread import allocate_lock
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from ..private import os, time
+from ..private import open, os, time, to_json
+
+# Takes a site, a call, a holder, an identity and a text.
+Write = Callable[[int, int, int, int, str], None]
+
+SITES_A_BLOCK = 256
+_LONGEST_TEXT = 2000
+_EVENT = struct.Struct("<IIIIQ")
+_map = mmap.mmap
 
 
 class EventLog:
     def __init__(self, options: dict[str, Any]) -> None:
+        self.is_open = True
         self._options = options
-        self._name = f"{options['folder']}/{time.time_ns()}-{os.getpid()}"
-        self._mapped: Any = None
-        self._room = 0
-        # Of the segment that is being written.
-        self.number = -1
+        self._blocks = itertools.count(1)
+        self._described: list[str] = []
+        self._resets: list[Callable[[], None]] = []
+        self._clock = itertools.count(1 << 16, 1 << 16)
+        self.calls, self.lines = self._stream("calls"), self._stream("lines")
+        self.begin()
 
-    def write(self, text: str) -> bool:
-        """False if it does not fit. The text is ASCII."""
-        if len(text) > self._room:
-            return False
-        self._room -= self._mapped.write(text.encode())
-        return True
+    def begin(self) -> None:
+        """A forked child has files of its own."""
+        self._name = f"{self._options['folder']}/{time.time_ns()}-{os.getpid()}"
+        self._has_sites = False
+        for reset in self._resets:
+            reset()
 
-    def turn(self) -> None:
-        """Begin the next segment, and drop the oldest that is not among the first."""
-        size, head, tail = (self._options[key] for key in ("segment_bytes", "head", "tail"))
-        self._room = 0
-        os.makedirs(self._options["folder"], exist_ok=True)
-        file = os.open(f"{self._name}.{self.number + 1}", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    def reserve(self) -> int:
+        """The number of a new block's first site."""
+        return next(self._blocks) * SITES_A_BLOCK
+
+    def describe(self, first: int, function: int, sites: list[dict[str, Any]]) -> None:
+        self._described.append(line := to_json({"first": first, "function": function, "sites": sites}) + "\n")
+        if self._has_sites:
+            self._append(line)
+
+    def _append(self, lines: str) -> None:
         try:
-            # Written out, since a hole that a full disk could not fill would kill the program.
-            self._room = os.write(file, bytes(size))
-            self._mapped = _map(file, self._room)
-        finally:
-            os.close(file)
-        self.number += 1
-        if self.number - tail >= head:
+            with open(f"{self._name}.sites", "ab", buffering=0) as file:
+                file.write(lines.encode())
+        except OSError:
+            self.is_open = False
+
+    def _stream(self, name: str) -> Write:
+        """It is a closure, since attributes would cost a fifth of an event's time."""
+        clock, pack, lock = self._clock, _EVENT.pack_into, allocate_lock()
+        mapped: Any = None
+        front = back = number = 0
+
+        def reset() -> None:
+            nonlocal lock, front, back, number
+            lock, front, back, number = allocate_lock(), 0, 0, 0
+
+        def write(site: int, call: int, holder: int, identity: int, text: str) -> None:
+            nonlocal mapped, front, back, number
+            data = text.encode("utf-8", "replace")[:_LONGEST_TEXT] if text else b""
+            size = len(data)
+            with lock:
+                if front + 24 + size > back:
+                    if (mapped := self._map_segment(name, number)) is None:
+                        front = back = 0
+                        return
+                    front, back, number = 0, len(mapped), number + 1
+                if size:
+                    mapped[back - size : back] = data
+                pack(mapped, front, site, call, holder, identity, next(clock) + size)
+                front, back = front + 24, back - size
+
+        self._resets.append(reset)
+        return write
+
+    def _map_segment(self, stream: str, number: int) -> Any:
+        size, head, tail = (self._options[key] for key in ("segment_bytes", "head", "tail"))
+        if not self._has_sites:
+            self._has_sites = True
+            self._append("".join(self._described))
+        if number - tail >= head:
             with suppress(OSError):
-                os.unlink(f"{self._name}.{self.number - tail}")
-
-
-_map = mmap.mmap
+                os.unlink(f"{self._name}.{stream}.{number - tail}")
+        try:
+            with open(f"{self._name}.{stream}.{number}", "x+b", buffering=0) as file:
+                # Written out, since a hole that a full disk could not fill would kill the program.
+                file.write(bytes(size))
+                return _map(file.fileno(), size)
+        except (OSError, ValueError):
+            self.is_open = False
+            return None

@@ -6,8 +6,8 @@ import sys
 from types import CodeType
 from typing import Any
 
+from .previews import error_text
 from .recorder import Recorder
-from .snapshots import error_text
 
 # Beside the tracer's 5. The program may ask for the others.
 _TOOL = 4
@@ -17,14 +17,14 @@ def install(recorder: Recorder) -> None:
     """Near the limit of recursion, an event is lost sooner than the program be given an error of ours."""
     monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
     events, disable, current_frame = monitoring.events, monitoring.DISABLE, sys._getframe
-    live, selection = recorder.live, recorder.selection
+    live, selection, log = recorder.live, recorder.selection, recorder.log
     watched: set[int] = set()
 
     def on_start(code: CodeType, _: int) -> object:
         try:
             frame = current_frame(1)
             function = selection.functions.get(id(code)) or selection.judge(frame)
-            if function is None or not recorder.is_on:
+            if function is None or not log.is_open:
                 return disable
             if recorder.start(function, frame) and id(code) not in watched:
                 watched.add(id(code))
@@ -37,7 +37,7 @@ def install(recorder: Recorder) -> None:
         return None
 
     def on_line(_: CodeType, line: int) -> object:
-        if not recorder.is_on:
+        if not log.is_open:
             return disable
         try:
             frame = current_frame(1)
@@ -49,7 +49,7 @@ def install(recorder: Recorder) -> None:
 
     def on(event: int, handle: Any) -> None:
         def callback(code: CodeType, _: int, value: Any) -> None:
-            if id(code) in watched and recorder.is_on:
+            if id(code) in watched and log.is_open:
                 try:
                     frame = current_frame(1)
                     if call := live.get(id(frame)):
@@ -64,6 +64,6 @@ def install(recorder: Recorder) -> None:
     monitoring.register_callback(_TOOL, events.LINE, on_line)
     on(events.PY_RETURN, recorder.returned)
     on(events.PY_YIELD, recorder.suspended)
-    on(events.RAISE, lambda call, _, error: recorder.raised(call, error))
+    on(events.RAISE, recorder.raised)
     on(events.PY_UNWIND, lambda call, frame, error: recorder.unwound(call, frame, error_text(error)))
     monitoring.set_events(_TOOL, events.PY_START | events.RAISE | events.PY_UNWIND)

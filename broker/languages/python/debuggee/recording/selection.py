@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from types import CodeType, FrameType
 from typing import Any
 
 from .. import places
-from ..private import open, os, to_json
-from .statements import Statement, outline_of
+from ..private import open, os
+from .plans import Plan
+from .previews import Log
+from .statements import outline_of
 
 WORKSPACE = ""
 
 # Each is a part of its statement; from Python 3.12 on, most have no frame at all.
 _PARTS_OF_A_STATEMENT = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
-_OPTIMIZED, _VARARGS, _VARKEYWORDS, _GENERATOR, _ASYNC_GENERATOR = 0x1, 0x4, 0x8, 0x20, 0x200
+_OPTIMIZED, _GENERATOR, _ASYNC_GENERATOR = 0x1, 0x20, 0x200
 
 
 class Function:
     """Code that is recorded: always if it `is_chosen`, and else when a named function leads to it."""
 
-    def __init__(self, number: int, code: CodeType, home: str) -> None:
-        self.number = number
+    def __init__(self, code: CodeType, home: str) -> None:
         self.code = code
         # The top-level package, or WORKSPACE.
         self.home = home
@@ -33,26 +32,19 @@ class Function:
         # The homes of the code that is recorded beneath its calls.
         self.brings: frozenset[str] = frozenset()
         self.matches: list[str] = []
-        self.is_module = code.co_name == "<module>"
+        # Whether it is left out while modules are imported and tests collected.
+        self.skips_loading = False
         self.yields = bool(code.co_flags & (_GENERATOR | _ASYNC_GENERATOR))
         self.is_async_generator = bool(code.co_flags & _ASYNC_GENERATOR)
-        starred = bool(code.co_flags & _VARARGS) + bool(code.co_flags & _VARKEYWORDS)
-        self.parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
-        self.own_names = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
-        self.statements: dict[int, Statement] = {}
-        self.numbers: Iterator[int]
-        # The event log's segment in which it was last described.
-        self.segment: int | None = None
-
-    def statement(self, line: int) -> Statement:
-        is_lambda = self.code.co_name == "<lambda>"
-        found = None if is_lambda else outline_of(self.code.co_filename).statements.get(line)
-        return self.statements.setdefault(line, found or Statement(line))
-
-    def event(self) -> str:
-        code = self.code
-        path = os.path.realpath(code.co_filename)
-        return to_json(["f", self.number, _name(code), path, code.co_firstlineno, self.matches]) + "\n"
+        self.runs = 0
+        # These are set when it first runs. Its site is the first of a block.
+        self.site = 0
+        self.parameters: list[tuple[str, Log]] = []
+        self.returning: Log
+        # By line, and by the first line of a statement.
+        self.plans: dict[int, Plan] = {}
+        # The call site at each instruction that has made a call.
+        self.call_sites: dict[int, int | None] = {}
 
 
 class Selection:
@@ -62,8 +54,7 @@ class Selection:
         self._paths: dict[str, str] = options["paths"]
         self._modules = {name: _modules_named(name) for name in options["names"]}
         self._last_names = {name.rpartition(".")[2] for name in options["names"]}
-        # Two lambdas on one line are one function to the caller, and so is a module's that was loaded twice.
-        self._numbers: dict[tuple[str, int, str], Iterator[int]] = {}
+        self._runs_tests: bool = options["tests"]
         self._ignored_files: set[str] = set()
         self.functions: dict[int, Function] = {}
         # The homes that a named function has been called in.
@@ -97,29 +88,19 @@ class Selection:
             return None
         if code.co_name == "<module>" and not is_users and module != "__main__":
             return None
-        function = Function(len(self.functions), code, WORKSPACE if is_users else module.partition(".")[0])
+        function = Function(code, WORKSPACE if is_users else module.partition(".")[0])
         named = self._naming(code, module, path)
         function.matches, function.is_chosen = matches + named, bool(matches or named)
+        function.skips_loading = not is_users or (self._runs_tests and self._paths.keys().isdisjoint(matches))
         if named:
             function.brings = frozenset((WORKSPACE, function.home))
             self.reached |= function.brings
         self.functions[id(code)] = function
-        self._count(function)
         return function
-
-    def count_afresh(self) -> None:
-        self._numbers.clear()
-        for function in self.functions.values():
-            function.segment = None
-            self._count(function)
-
-    def _count(self, function: Function) -> None:
-        key = function.code.co_filename, function.code.co_firstlineno, function.code.co_name
-        function.numbers = self._numbers.setdefault(key, itertools.count(1))
 
     def _naming(self, code: CodeType, module: str, path: str) -> list[str]:
         """The words that name it, or its class."""
-        name = _name(code) if self._last_names else ""
+        name = name_of(code) if self._last_names else ""
         names = [
             candidate
             for candidate in (name, name.rpartition(".")[0])
@@ -131,7 +112,7 @@ class Selection:
         return [word for word in self._modules if any(candidate.endswith(f".{word}") for candidate in full)]
 
 
-def _name(code: CodeType) -> str:
+def name_of(code: CodeType) -> str:
     if code.co_name.startswith("<"):
         return code.co_name
     known = getattr(code, "co_qualname", None)

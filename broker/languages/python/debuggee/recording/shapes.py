@@ -15,8 +15,8 @@ from typing import Any, Optional
 
 from .. import values
 
-# Its size, its keys unless it is a sequence, its first and last items, and how many of those are the first.
-Contents = tuple[int, Optional[Sequence[Any]], Sequence[Any], int]
+# Its size, its keys unless it is a sequence, and its first items.
+Contents = tuple[int, Optional[Sequence[Any]], Sequence[Any]]
 Reader = Callable[[Any, int], Contents]
 
 ATOMS = frozenset(map(id, (int, float, bool, str, bytes, complex, type(None))))
@@ -27,8 +27,8 @@ _FINGERPRINTED_BYTES = 64 * 1024
 # Their reprs read only the object's own state, which never changes.
 _VALUE_MODULES = {"datetime", "decimal", "fractions", "ipaddress", "pathlib", "re", "uuid", "zoneinfo"}
 _MACHINERY_MODULES = {"_asyncio", "_io", "_thread", "asyncio", "logging", "socket", "threading"}
-_MUTABLE_CONTAINERS = set(map(id, (list, dict, set, collections.defaultdict, collections.deque)))
 _DESCRIPTORS = (staticmethod, classmethod, property, types.MethodDescriptorType, types.WrapperDescriptorType)
+_TUPLE_FIELD = type(vars(collections.namedtuple("Sample", "field"))["field"])
 _RESUMABLES = (types.GeneratorType, types.CoroutineType, types.AsyncGeneratorType)
 
 
@@ -36,18 +36,9 @@ class Shape:
     """Either `read` gives a value's children, or `describe` gives its text."""
 
     __slots__ = (
-        "brackets",
-        "class_data",
-        "describe",
-        "is_definition",
-        "is_plain",
-        "is_steady",
-        "kind",
-        "name",
-        "namespace",
-        "read",
-        "watcher",
-    )
+        "base", "brackets", "brief", "describe", "has_dict", "has_identity", "is_definition", "is_module",
+        "is_plain", "kind", "name", "namespace", "read", "slots", "watcher",
+    )  # fmt: skip
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -56,13 +47,15 @@ class Shape:
         self.read: Reader | None = None
         self.describe: Callable[[Any], str] = lambda _: f"<{name}>"
         # Whether it is a function, a class or a module, and so not data.
-        self.is_definition = False
-        # For a leaf: whether its text never changes, and whether it is also harmless to keep alive.
-        self.is_steady, self.is_plain = True, False
+        self.is_definition = self.is_module = False
+        # Whether it is a leaf whose text is all that there is to it, and whether it may instead be changed.
+        self.is_plain = self.has_identity = False
         # For a class or a module: how to get its attributes.
         self.namespace: Callable[[Any], Any] | None = None
-        # For an object: the names of the containers that its class holds.
-        self.class_data: frozenset[str] = frozenset()
+        # Where its own fields are, and the built-in type through which its items are found.
+        self.has_dict, self.slots = False, frozenset[str]()
+        self.base: Any = None
+        self.brief = ""
         self.watcher: object = None
 
 
@@ -79,18 +72,20 @@ def examine(value: object) -> Shape:
     if describe := _definition(value):
         shape.describe, shape.is_definition = describe, True
         holder = next((base for base in (type, types.ModuleType) if values.is_a(value, base)), None)
-        shape.namespace = holder and vars(holder)["__dict__"].__get__
+        shape.namespace, shape.is_module = (
+            holder and vars(holder)["__dict__"].__get__,
+            holder is types.ModuleType,
+        )
     elif describe := _leaf(value):
         shape.describe, shape.is_plain = describe, describe is _plain_repr
-        shape.is_steady = shape.is_plain or values.is_a(value, enum.Enum, types.MethodType, *_RESUMABLES)
-    elif not _take_as_container(shape, value) and values.module_of(type(value)) not in _MACHINERY_MODULES:
-        shape.kind, shape.read = "object", _field_reader(value)
-        shape.class_data = frozenset(
-            name
-            for base in values.of_type(type(value), "__mro__")
-            for name, member in list(values.of_type(base, "__dict__").items())
-            if id(type(member)) in _MUTABLE_CONTAINERS
-        )
+        unchanging = (enum.Enum, types.MethodType, int, float, complex, str, bytes, range, type(None))
+        shape.has_identity = not (shape.is_plain or values.is_a(value, *unchanging))
+    else:
+        shape.has_identity = True
+        _find_fields(shape, value)
+        if not _take_as_container(shape, value) and values.module_of(type(value)) not in _MACHINERY_MODULES:
+            shape.kind, shape.read = "object", _field_reader(shape, value)
+    shape.brief = values.CUT.join(shape.brackets)
     shape.watcher = weakref.ref(type(value), lambda _, shapes=SHAPES: shapes.pop(key, None))  # type: ignore[misc]
     SHAPES[key] = shape
     return shape
@@ -124,7 +119,11 @@ def _leaf(value: object) -> Callable[[Any], str] | None:
         return lambda thing: f"<method {thing.__func__.__name__ if _is_function(thing.__func__) else ''}>"
     if values.is_a(value, str):
         return lambda text: str.__repr__(text) if str.__len__(text) <= LEAF_ROOM else _preview(text)
-    if values.is_a(value, int, float, complex, bytes, bytearray, range) or values.is_environment(value):
+    if (
+        value is None
+        or values.is_a(value, int, float, complex, bytes, bytearray, range)
+        or values.is_environment(value)
+    ):
         return _preview
     if (
         owner is not object
@@ -179,10 +178,10 @@ def _take_as_container(shape: Shape, value: object) -> bool:
     kind = values.sequence_type(value)
     if kind:
         shape.kind = "set" if kind in (set, frozenset) else "list"
-        shape.read = _sliced(kind) if kind in (list, tuple) else _iterated(kind)
+        shape.read, shape.base = _iterated(kind), kind if kind in (list, tuple, collections.deque) else None
         opening, closing = values.BRACKETS.get(kind, ("[", "]"))
     elif values.is_a(value, dict):
-        shape.kind, opening, closing = "map", "{", "}"
+        shape.kind, shape.base, opening, closing = "map", dict, "{", "}"
         is_ordered = values.is_a(value, collections.OrderedDict)
         shape.read = _mapped(collections.OrderedDict if is_ordered else dict)
     elif type(value) is types.MappingProxyType:
@@ -194,46 +193,23 @@ def _take_as_container(shape: Shape, value: object) -> bool:
     return True
 
 
-def _sliced(kind: Any) -> Reader:
-    length, part, everything = kind.__len__, kind.__getitem__, slice(None)
-
-    def read(value: Any, width: int) -> Contents:
-        if (size := length(value)) <= width:
-            items = part(value, everything)
-            return size, None, list(items) if type(items) is tuple else items, size
-        last = width // 4
-        return size, None, [*part(value, slice(width - last)), *part(value, slice(-last, None))], width - last
-
-    return read
-
-
 def _iterated(kind: Any) -> Reader:
-    def read(value: Any, width: int) -> Contents:
-        size = kind.__len__(value)
-        last = width // 4 if size > width and kind is collections.deque else 0
-        first = list(islice(kind.__iter__(value), width - last))
-        return (
-            size,
-            None,
-            first + (list(islice(kind.__reversed__(value), last))[::-1] if last else []),
-            len(first),
-        )
-
-    return read
+    return lambda value, width: (kind.__len__(value), None, list(islice(kind.__iter__(value), width)))
 
 
 def _mapped(kind: Any) -> Reader:
     def read(value: Any, width: int) -> Contents:
-        if (size := dict.__len__(value)) <= width and kind is dict:
-            return size, list(dict.keys(value)), list(dict.values(value)), size
-        last = width // 4 if size > width else 0
         # An OrderedDict looks each key up as it goes, which would run a key's own `__hash__`.
-        is_safe = kind is dict or all(
-            type(key) is str or type(key) is int for key in islice(dict.keys(value), width)
+        is_safe = kind is dict or (
+            dict.__len__(value) <= _MOST_FIELDS
+            and all(type(key) is str or type(key) is int for key in dict.keys(value))
         )
-        entries = (kind if is_safe and not last else dict).items(value)
-        pairs = [*islice(entries, width - last), *list(islice(reversed(entries), last))[::-1]]
-        return size, [key for key, _ in pairs], [item for _, item in pairs], len(pairs) - last
+        base = kind if is_safe else dict
+        return (
+            dict.__len__(value),
+            list(islice(base.keys(value), width)),
+            list(islice(base.values(value), width)),
+        )
 
     return read
 
@@ -243,31 +219,34 @@ def _read_proxy(value: Any, width: int, read: Reader = _mapped(dict)) -> Content
     return read(inner if values.is_a(inner, dict) else {}, width)
 
 
-def _field_reader(value: object) -> Reader:
-    """It holds only names, so that the class is free to go."""
-    stored = object.__getattribute__
+def _find_fields(shape: Shape, value: object) -> None:
+    """It keeps only names, so that the class is free to go."""
     lineage = [values.of_type(base, "__dict__") for base in values.of_type(type(value), "__mro__")]
-    slots = [name for members in lineage if "__slots__" in members for name in members]
-    slots = [name for name in slots if values.is_a(values.lookup(value, name)[1], types.MemberDescriptorType)]
+    declared = [name for members in lineage if "__slots__" in members for name in members]
+    kinds = (types.MemberDescriptorType, _TUPLE_FIELD)
+    shape.slots = frozenset(name for name in declared if values.is_a(values.lookup(value, name)[1], *kinds))
     namespace = values.lookup(value, "__dict__")[1]
-    has_dict = values.is_a(namespace, types.GetSetDescriptorType, types.MemberDescriptorType)
+    shape.has_dict = values.is_a(namespace, types.GetSetDescriptorType, types.MemberDescriptorType)
+    shape.base = tuple if values.is_a(value, tuple) else None
 
-    def read_anything(each: Any, _: int) -> Contents:
-        found = values.fields(each)[:_MOST_FIELDS]
-        return len(found), [name for name, _ in found], [item for _, item in found], len(found)
 
-    def read(each: Any, _: int) -> Contents:
-        fields = stored(each, "__dict__") if has_dict else {}
-        if dict.__len__(fields) > _MOST_FIELDS:
-            return read_anything(each, 0)
-        names, items = list(dict.keys(fields)), list(dict.values(fields))
-        for name in slots:
-            try:
-                items.append(stored(each, name))
-            except AttributeError:
-                continue
-            names.append(name)
-        return len(items), names, items, len(items)
+def _field_reader(shape: Shape, value: object) -> Reader:
+    stored, is_unusual = object.__getattribute__, bool(shape.slots) or values.is_a(value, BaseException)
+    has_dict = shape.has_dict
+    # Public fields come first. Most of a class's objects have the same ones, so the last order is kept.
+    known: tuple[list[Any], list[str]] = ([], [])
 
-    is_unusual = values.is_a(value, tuple, BaseException) or (namespace is not None and not has_dict)
-    return read_anything if is_unusual else read
+    def read(each: Any, width: int) -> Contents:
+        nonlocal known
+        fields = dict(values.fields(each)) if is_unusual else stored(each, "__dict__") if has_dict else {}
+        names, order = list(islice(dict.keys(fields), _MOST_FIELDS)), known
+        if names != order[0]:
+            shown = [name for name in names if type(name) is str and name[:2] != "__"]
+            order = known = (
+                names if len(shown) == len(names) else [],
+                sorted(shown, key=lambda name: name[:1] == "_"),
+            )
+        firsts = order[1][:width]
+        return len(order[1]), firsts, [dict.get(fields, name) for name in firsts]
+
+    return read

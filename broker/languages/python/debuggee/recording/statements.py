@@ -1,50 +1,39 @@
-"""What each statement of a file can touch, so that little is compared after most of them."""
+"""The statements of a file, by line."""
 
 from __future__ import annotations
 
 import ast
 import warnings
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..private import open
 
-_RUNS_OTHER_CODE = (ast.Await, ast.Yield, ast.YieldFrom, ast.withitem, ast.alias)
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp)
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
-_BLOCK_MEMBERS = (ast.stmt, ast.ExceptHandler)
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_BRANCHES = (ast.If, ast.For, ast.AsyncFor, ast.While)
+_EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
+_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
-class Statement:
+class Context(NamedTuple):
+    # The qualified name of the function or the class around it.
+    owner: str = ""
+    class_name: str = ""
+    # The line of the outermost function, which tells one closure's variables from another's.
+    outermost: int = 0
+    # The line of the branch that decides whether it runs.
+    within: int = 0
+    # Whether an error that leaves it fails a subtest, and lets the test go on.
+    is_in_subtest: bool = False
+
+
+class Statement(NamedTuple):
     """A simple statement, or the head of a compound one."""
 
-    __slots__ = ("assigned", "attributes", "called", "line", "loops", "may_call", "names", "receivers")
-
-    def __init__(self, line: int, nodes: list[Any] | None = None) -> None:
-        self.line = line
-        known = nodes or []
-        named = [name for name in known if isinstance(name, ast.Name)]
-        defined = [entry.name for entry in known if isinstance(entry, _DEFINITIONS)]
-        self.names = tuple(dict.fromkeys([*(name.id for name in named), *defined]))
-        self.assigned = {name.id for name in named if isinstance(name.ctx, ast.Store)}
-        self.attributes = tuple(
-            {
-                (attribute.value.id, attribute.attr): None
-                for attribute in known
-                if isinstance(attribute, ast.Attribute) and isinstance(attribute.value, ast.Name)
-            }
-        )
-        # A `case` or an `except … as` binds names too, which are not among its nodes.
-        binds_unseen = any(type(entry).__name__ in ("match_case", "ExceptHandler") for entry in known)
-        self.may_call = nodes is None or binds_unseen or any(isinstance(n, _RUNS_OTHER_CODE) for n in known)
-        # Whether `called(…)` or `receiver.method(…)` runs other code shows only in what those names hold.
-        callees = [call.func for call in known if isinstance(call, ast.Call)]
-        holders = [callee.value for callee in callees if isinstance(callee, ast.Attribute)]
-        self.called = [callee.id for callee in callees if isinstance(callee, ast.Name)]
-        self.receivers = [holder.id for holder in holders if isinstance(holder, ast.Name)]
-        self.may_call |= len(self.called) + len(self.receivers) < len(callees)
-        self.loops = any(isinstance(entry, _COMPREHENSIONS) for entry in known)
+    line: int
+    # Statements that share a line cannot be told apart, and count as one.
+    nodes: list[Any]
+    context: Context
 
 
 class Outline:
@@ -53,22 +42,44 @@ class Outline:
         # By first line. Code objects have them only from Python 3.11 on.
         self.qualified_names: dict[int, str] = {}
 
-    def add(self, node: Any, owner: str) -> None:
-        inner = [child for block in _BLOCKS for child in getattr(node, block, ())]
-        own = (child for child in ast.iter_child_nodes(node) if not isinstance(child, _BLOCK_MEMBERS))
-        head = [part for node in own if type(node).__name__ != "match_case" for part in ast.walk(node)]
-        placed: list[Any] = [part for part in (node, *head) if hasattr(part, "lineno")]
-        lines = [entry.lineno for entry in placed]
-        ends = [entry.end_lineno for entry in placed if entry is not node or not inner]
-        statement = Statement(getattr(node, "lineno", min(lines, default=0)), [node, *head])
-        for line in range(min(lines), max(lines + ends) + 1) if lines else ():
-            # Statements that share a line cannot be told apart.
-            if self.statements.setdefault(line, statement) is not statement:
-                self.statements[line].may_call = True
-        if isinstance(node, _DEFINITIONS):
-            owner = self.qualified_names[min(lines)] = f"{owner}.{node.name}".lstrip(".")
-        for child in inner:
-            self.add(child, owner)
+    def add(self, block: list[Any], context: Context) -> None:
+        for node in block:
+            line = first_line(node)
+            blocks = [inner for name in _BLOCKS if type(inner := getattr(node, name, None)) is list and inner]
+            first = min([line, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
+            last = max(first_line(blocks[0][0]) - 1, line) if blocks else node.end_lineno
+            statement = self.statements.setdefault(line, Statement(line, [], context))
+            statement.nodes.append(node)
+            for number in range(first, last + 1):
+                self.statements.setdefault(number, statement)
+            inside = _inside(node, context)
+            if inside.owner != context.owner:
+                self.qualified_names[first] = inside.owner
+            for inner in blocks:
+                self.add(inner, inside)
+            if isinstance(node, ast.If) and isinstance(node.body[-1], _EXITS):
+                context = context._replace(within=line)
+
+
+def first_line(node: Any) -> int:
+    line: int = node.lineno if hasattr(node, "lineno") else node.pattern.lineno
+    return line
+
+
+def _inside(node: Any, context: Context) -> Context:
+    if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+        owner = f"{context.owner}.{node.name}".lstrip(".")
+        if isinstance(node, ast.ClassDef):
+            return Context(owner, node.name, context.outermost)
+        return Context(owner, context.class_name, context.outermost or node.lineno)
+    if isinstance(node, _BRANCHES) or type(node).__name__ in ("Match", "match_case"):
+        return context._replace(within=first_line(node))
+    if isinstance(node, (ast.With, ast.Try)):
+        heads = [ast.unparse(item.context_expr) for item in getattr(node, "items", ())]
+        return context._replace(
+            is_in_subtest=any("subtest" in head.partition("(")[0].lower() for head in heads)
+        )
+    return context
 
 
 @cache
@@ -78,7 +89,7 @@ def outline_of(filename: str) -> Outline:
     try:
         with open(filename, "rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            outline.add(ast.parse(file.read()), "")
+            outline.add(ast.parse(file.read()).body, Context())
     except (OSError, SyntaxError, ValueError):
         pass
     return outline

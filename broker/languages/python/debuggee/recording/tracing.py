@@ -16,10 +16,10 @@ Trace = Callable[[FrameType, str, Any], Any]
 
 def install(recorder: Recorder, debugger: Trace) -> None:
     """`debugger` gets each exception, and every event once the recording has ended."""
-    live, selection = recorder.live, recorder.selection
+    live, selection, log = recorder.live, recorder.selection, recorder.log
 
     def on_call(frame: FrameType, event: str, arg: Any) -> Any:
-        if not recorder.is_on:
+        if not log.is_open:
             return debugger(frame, event, arg)
         try:
             function = selection.functions.get(id(frame.f_code)) or selection.judge(frame)
@@ -35,7 +35,7 @@ def install(recorder: Recorder, debugger: Trace) -> None:
         return debugger(frame, event, arg)
 
     def on_event(frame: FrameType, event: str, arg: Any) -> Any:
-        if not recorder.is_on:
+        if not log.is_open:
             return debugger(frame, event, arg)
         try:
             if (call := live.get(id(frame)) or recorder.adopt(frame)) is None:
@@ -43,7 +43,7 @@ def install(recorder: Recorder, debugger: Trace) -> None:
             if event == "line":
                 recorder.line(call, frame, frame.f_lineno)
             elif event == "exception":
-                recorder.raised(call, arg[1])
+                recorder.raised(call, frame, arg[1])
                 debugger(frame, event, arg)
             elif is_at_return(frame):
                 recorder.returned(call, frame, arg)

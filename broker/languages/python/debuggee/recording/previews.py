@@ -1,0 +1,129 @@
+"""A value's text and identity, read without running the program's code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import values
+from ..values import CUT
+from .event_log import Write
+from .shapes import ATOMS, LEAF_ROOM, SHAPES, Shape, examine
+
+# Takes a call, a holder, a value, and what follows the value's text.
+Log = Callable[[int, int, Any, str], None]
+
+_ROOM, _SHORT_ROOM = 160, 70
+_WIDTH, _SHORT_WIDTH = 50, 6
+_DEEPEST = 4
+_LARGEST_NUMBER = 10**60
+# A full preview takes longer than the line that it is on. A run has this many, and then each site a few.
+_FULL_IN_ALL, _FULL_AT_A_SITE = 5000, 20
+_SMALL_ITEMS, _SMALL_TEXT = 12, 100
+_PLAIN = frozenset(map(id, (int, float, bool, str, type(None))))
+_full_left = _FULL_IN_ALL
+
+
+def identity_of(thing: object) -> int:
+    return id(thing) >> 4 & 0xFFFFFFFF
+
+
+def logger(write: Write, site: int, *, is_holder: bool = False) -> Log:
+    """The object that a field is then read from is only named."""
+    full_left = _FULL_AT_A_SITE
+
+    def log(call: int, holder: int, value: Any, rest: str) -> None:
+        global _full_left
+        nonlocal full_left
+        kind = type(value)
+        if (
+            (kind is str and len(value) <= LEAF_ROOM)
+            or (kind is int and -_LARGEST_NUMBER < value < _LARGEST_NUMBER)
+            or value is None
+            or kind is bool
+            or kind is float
+        ):
+            write(site, call, holder, 0, repr(value) + rest)
+            return
+        shape = SHAPES.get(id(kind)) or examine(value)
+        if shape.read is None:
+            text = shape.describe(value)
+        elif full_left > 0 or (_full_left > 0 and not is_holder):
+            full_left, _full_left = full_left - 1, _full_left - 1
+            text = _compose(value, shape, _ROOM, _WIDTH, ())
+        else:
+            text = shape.brief if is_holder else _compose(value, shape, _SHORT_ROOM, _SHORT_WIDTH, None)
+        write(site, call, holder, id(value) >> 4 & 0xFFFFFFFF if shape.has_identity else 0, text + rest)
+
+    return log
+
+
+def text_of(value: Any, room: int = _ROOM, above: tuple[int, ...] | None = ()) -> str:
+    """`above` has the objects that hold it. If it is None, no object is opened."""
+    kind = type(value)
+    if (kind is str and len(value) <= min(room, LEAF_ROOM)) or value is None or kind is bool or kind is float:
+        return repr(value)
+    if kind is int and -_LARGEST_NUMBER < value < _LARGEST_NUMBER:
+        return repr(value)
+    if id(kind) in ATOMS:
+        return values.preview(value, min(room, LEAF_ROOM))
+    shape = SHAPES.get(id(kind)) or examine(value)
+    if shape.read is None:
+        return shape.describe(value)
+    if above is None or len(above) > _DEEPEST:
+        return shape.brief
+    return "<cycle>" if id(value) in above else _compose(value, shape, room, _WIDTH, above)
+
+
+def if_small(container: Any) -> str:
+    """A short list or dict of plain values, after a separator. Otherwise nothing."""
+    kind = type(container)
+    if (kind is not list and kind is not dict) or len(container) > _SMALL_ITEMS:
+        return ""
+    items = container if kind is list else [*container, *container.values()]
+    if not _PLAIN.issuperset(map(id, map(type, items))):
+        return ""
+    text = text_of(container)
+    return f"\x1f{text}" if len(text) <= _SMALL_TEXT else ""
+
+
+def error_text(error: BaseException) -> str:
+    """From its arguments: its `__str__` is the program's code."""
+    arguments = vars(BaseException)["args"].__get__(error)
+    if len(arguments) == 1 and type(arguments[0]) is str:
+        message = arguments[0][: 2 * _ROOM] + (CUT if len(arguments[0]) > 2 * _ROOM else "")
+    else:
+        message = ", ".join(text_of(argument, 80) for argument in arguments[:4])
+    return values.type_name(error) + (f": {message}" if message else "")
+
+
+def _compose(value: Any, shape: Shape, room: int, width: int, above: tuple[int, ...] | None) -> str:
+    assert shape.read
+    kind, (opening, closing) = shape.kind, shape.brackets
+    try:
+        total, keys, items = shape.read(value, width)
+    except RuntimeError:  # another thread has changed it
+        return shape.brief
+    inner = None if above is None else (*above, id(value))
+    if kind == "set":  # in an order that is the same in every run
+        items = sorted(items, key=text_of)
+    parts, room = [], room - len(opening)
+    for at, item in enumerate(items):
+        label = (
+            ""
+            if keys is None
+            else f"{keys[at]}="
+            if kind == "object"
+            else f"{text_of(keys[at], 40, inner)}: "
+        )
+        if room <= len(label):
+            break
+        parts.append(part := label + text_of(item, room * 3 // 4 if room > 32 else 24, inner))
+        room -= len(part) + 2
+    if len(parts) < total:
+        return f"{opening}{', '.join([*parts, CUT])}{closing}" + (
+            f" ({total} items)" if kind != "object" else ""
+        )
+    if not total and kind in ("set", "object"):
+        return f"{shape.name}()"
+    return opening + ", ".join(parts) + ("," if total == 1 and opening == "(" else "") + closing

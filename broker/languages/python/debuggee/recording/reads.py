@@ -1,0 +1,208 @@
+"""Turns a statement's expressions into sources, and into the reads to log before it runs."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import operator
+from types import FrameType
+from typing import Any, NamedTuple
+
+from .event_log import SITES_A_BLOCK, EventLog
+from .paths import NOTHING, field_of, holder_of, is_data, item_of, shared_field_of
+from .plans import Call, Getter, Plan
+from .previews import identity_of, logger, text_of
+from .statements import Context
+
+Source = list[Any]
+
+CONSTANT: Source = ["computed"]
+_LONGEST_PATH = 80
+_ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
+_DIVISIONS = {ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod}
+
+
+class Read(NamedTuple):
+    source: Source
+    # Gives the value and logs the reads on the way to it. None if only the program can work it out.
+    get: Getter | None = None
+
+
+def path_of(node: ast.AST) -> str:
+    text = ast.unparse(node)
+    return text if len(text) <= _LONGEST_PATH else f"{text[:_LONGEST_PATH]}…"
+
+
+class Reads:
+    def __init__(self, log: EventLog, plan: Plan, call: Call, frame: FrameType, context: Context) -> None:
+        self._call = call
+        self.log, self.plan, self.frame = log, plan, frame
+        self.sites: list[dict[str, Any]] = [{}]
+        # A comprehension's variables, which are never seen, and their sources.
+        self.inner_names: dict[str, Source] = {}
+        self.has_called = False
+        code = frame.f_code
+        self._shared = {*code.co_cellvars, *code.co_freevars}
+        self._own = set(code.co_varnames) - self._shared
+        self._context = context
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.sites) >= SITES_A_BLOCK - 16
+
+    def add(self, kind: str, **site: Any) -> int:
+        self.sites.append({"kind": kind, **site})
+        return len(self.sites) - 1
+
+    def place_of(self, name: str) -> dict[str, str]:
+        if self.mangled(name) in self._own:
+            return {"path": name}
+        shared = f"{self.frame.f_code.co_filename}:{self._context.outermost}:{name}"
+        return {"path": name, "place": "field", "key": shared if self.mangled(name) in self._shared else name}
+
+    def is_global(self, name: str) -> bool:
+        return self.mangled(name) not in self._own and self.mangled(name) not in self._shared
+
+    def mangled(self, name: str) -> str:
+        is_private = name.startswith("__") and not name.endswith("__") and self._context.class_name
+        return f"_{self._context.class_name.lstrip('_')}{name}" if is_private else name
+
+    def schedule(self, read: Read) -> Source:
+        if read.get and read.source[0] == "read":
+            self.plan.reads.append(read.get)
+            self.plan.late_reads += [read.get] if self.has_called else []
+        return read.source
+
+    def now(self, node: ast.AST) -> Any:
+        """What the path leads to as the statement first runs."""
+        get = self.getter(node)
+        return get(self._call, self.frame.f_locals, self.frame) if get else NOTHING
+
+    def name(self, node: ast.Name, *, is_holder: bool) -> Read:
+        if node.id in self.inner_names:
+            return Read(self.inner_names[node.id])
+        get, place, is_global = self.getter(node), self.place_of(node.id), self.is_global(node.id)
+        assert get
+        if "key" not in place:
+            return Read(["variable", node.id], get)
+        if self.is_full or (is_global and (found := self.now(node)) is not NOTHING and not is_data(found)):
+            return Read(CONSTANT, get)
+        log = logger(
+            self.log.lines, self.plan.site + (index := self.add("read", **place)), is_holder=is_holder
+        )
+
+        def read(call: Call, scope: Any, frame: FrameType) -> Any:
+            if (value := get(call, scope, frame)) is not NOTHING:
+                log(call.serial, identity_of(frame.f_globals) if is_global else 0, value, "")
+            return value
+
+        return Read(["read", index], read)
+
+    def field(self, node: ast.Attribute, of: Read, *, is_holder: bool) -> Read:
+        get, name = of.get, self.mangled(node.attr)
+        if get is None or self.is_full:
+            return Read(["part", node.attr, self.schedule(of)])
+        if of.source is CONSTANT and (found := self.now(node)) is not NOTHING and not is_data(found):
+            return Read(CONSTANT, self.getter(node))
+        index = self.add("read", path=path_of(node), place="field", key=node.attr, of=of.source)
+        log, may_be_module = (
+            logger(self.log.lines, self.plan.site + index, is_holder=is_holder),
+            of.source is CONSTANT,
+        )
+
+        def read(call: Call, scope: Any, frame: FrameType) -> Any:
+            if (holder := get(call, scope, frame)) is NOTHING:
+                return NOTHING
+            if (value := field_of(holder, name)) is NOTHING:
+                holder, value = shared_field_of(holder, name)
+            if value is not NOTHING:
+                log(
+                    call.serial,
+                    id(holder_of(holder) if may_be_module else holder) >> 4 & 0xFFFFFFFF,
+                    value,
+                    "",
+                )
+            return value
+
+        return Read(["read", index], read)
+
+    def item(self, holder_node: ast.AST, of: Read, get_key: Getter | None, *, is_holder: bool) -> Read | None:
+        get = of.get
+        if get is None or get_key is None or self.is_full:
+            return None
+        index = self.add("read", path=path_of(holder_node), place="item", of=of.source)
+        log = logger(self.log.lines, self.plan.site + index, is_holder=is_holder)
+
+        def read(call: Call, scope: Any, frame: FrameType) -> Any:
+            holder, key = get(call, scope, frame), get_key(call, scope, frame)
+            if holder is NOTHING or key is NOTHING:
+                return NOTHING
+            key, value = item_of(holder, key)
+            if value is not NOTHING:
+                identity = 0 if type(holder) is str else id(holder) >> 4 & 0xFFFFFFFF
+                log(
+                    call.serial,
+                    identity,
+                    value,
+                    f"\x1f{key if type(key) is int and key < 1e18 else text_of(key, 60)}",
+                )
+            return value
+
+        return Read(["read", index], read)
+
+    def getter(self, node: ast.AST) -> Getter | None:
+        """It logs nothing."""
+        if isinstance(node, ast.Constant):
+            constant = node.value
+            return lambda call, scope, frame: constant
+        if isinstance(node, ast.Name):
+            return None if node.id in self.inner_names else self._name_getter(node.id)
+        if isinstance(node, ast.Attribute):
+            of, name = self.getter(node.value), self.mangled(node.attr)
+            return of and (lambda call, scope, frame: _any_field(of(call, scope, frame), name))
+        operands = [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
+        combine = _combiner(node)
+        getters = [get for get in map(self.getter, operands if combine else ()) if get]
+        if combine is None or len(getters) < len(operands):
+            return None
+
+        def get(call: Call, scope: Any, frame: FrameType) -> Any:
+            found = [get(call, scope, frame) for get in getters]
+            for operand in found:
+                if operand is NOTHING:
+                    return NOTHING
+            return combine(*found)
+
+        return get
+
+    def _name_getter(self, given: str) -> Getter:
+        name = self.mangled(given)
+        if self.is_global(given):
+            built_in = vars(builtins).get(name, NOTHING)
+            return lambda call, scope, frame: dict.get(frame.f_globals, name, built_in)
+        return lambda call, scope, frame: scope.get(name, NOTHING)
+
+
+def _any_field(holder: Any, name: str) -> Any:
+    value = NOTHING if holder is NOTHING else field_of(holder, name)
+    return shared_field_of(holder, name)[1] if value is NOTHING and holder is not NOTHING else value
+
+
+def _combiner(node: ast.AST) -> Any:
+    """How to work out a key from its operands, for the kinds that are common."""
+    if isinstance(node, ast.Subscript):
+        return lambda holder, key: item_of(holder, key)[1]
+    if isinstance(node, ast.Tuple):
+        return lambda *items: items
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        return lambda number: -number if type(number) is int else NOTHING
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and len(node.args) == 1:
+        return (
+            (lambda function, sized: len(sized) if function is len and type(sized) is list else NOTHING)
+            if node.func.id == "len"
+            else None
+        )
+    if isinstance(node, ast.BinOp) and (work := {**_ARITHMETIC, **_DIVISIONS}.get(type(node.op))):
+        divides = type(node.op) in _DIVISIONS
+        return lambda a, b: work(a, b) if type(a) is type(b) is int and (b or not divides) else NOTHING
+    return None

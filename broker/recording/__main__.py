@@ -1,0 +1,94 @@
+"""A worker. It does one job at a time, and ends when its stdin does."""
+
+import gc
+import json
+import os
+import pickle
+import sys
+import traceback
+from contextlib import ExitStack, suppress
+from functools import partial
+
+import numpy as np
+
+from broker.errors import BrokerError
+from broker.recording import jobs
+from broker.recording.event_files import STEPPED
+from broker.recording.store import format1
+from broker.recording.store.building import Builder
+from broker.recording.store.opening import opened
+from broker.recording.store.segments import Array
+from broker.recording.store.source import statements
+from broker.recording.views import browsing, questions
+from broker.recording.views.tree import call_tree
+from broker.redaction.redactor import Redactor, Secrets
+
+_NICENESS = 5
+
+
+def _do(job: object) -> object:
+    with ExitStack() as files:
+        match job:
+            case jobs.ReadSites(folder):
+                if (folder / STEPPED).exists():
+                    document = json.loads((folder / STEPPED).read_bytes())
+                    return jobs.Survey(
+                        list(dict.fromkeys(file for _, file, *_ in document["functions"])), set()
+                    )
+                table = Builder(folder, "").table
+                return jobs.Survey(list(dict.fromkeys(one.file for one in table.functions)), table.words)
+            case jobs.Build():
+                return _build(job)
+            case jobs.Ask(file, question, other):
+                theirs = files.enter_context(opened(other)) if other else None
+                return questions.answer(files.enter_context(opened(file)), question, theirs)
+            case jobs.ListBranches(file, id, question):
+                return browsing.branches(files.enter_context(opened(file)), id, question)
+            case jobs.ListStatements(file, question):
+                return browsing.statements(files.enter_context(opened(file)), question)
+    raise TypeError(job)
+
+
+def _build(job: jobs.Build) -> tuple[jobs.Answer, Secrets]:
+    described, redactor = {}, Redactor()
+    redactor.learn(job.secrets)
+    if (job.folder / STEPPED).exists():
+        described = format1.write_event_files(json.loads((job.folder / STEPPED).read_bytes()), job.folder)
+    builder = Builder(job.folder, job.workspace)
+    builder.build(job.file, redactor, partial(statements, builder.table, job.texts), job.notes, **described)
+    with opened(job.file) as recording:
+        picked: list[Array] = []
+        for word in job.picks:
+            try:
+                picked += [
+                    calls for calls in questions.chosen_calls(recording, word)[1:] if calls is not None
+                ]
+            except BrokerError as error:
+                recording.notes.append(str(error))
+        tops = np.unique(np.concatenate(picked)) if picked else None
+        rows = call_tree(recording, tops, job.room) if recording.size and job.room else []
+        return questions.summary(recording, "calls", rows), redactor.secrets
+
+
+def _serve() -> None:
+    # Other users' steps come first.
+    os.nice(_NICENESS)
+    while True:
+        job = pickle.load(sys.stdin.buffer)
+        outcome: tuple[object, Exception | None]
+        try:
+            outcome = _do(job), None
+        except BrokerError as error:
+            outcome = None, error
+        except OSError as error:
+            outcome = None, OSError(error.errno, error.strerror)
+        except Exception:
+            outcome = None, RuntimeError(traceback.format_exc())
+        reply = pickle.dumps(outcome)
+        sys.stdout.buffer.write(len(reply).to_bytes(8) + reply)
+        sys.stdout.buffer.flush()
+        gc.collect()
+
+
+with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
+    _serve()

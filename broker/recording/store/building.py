@@ -1,0 +1,174 @@
+"""Makes a stored recording from a folder of recorders' files, holding only a few segments at a time."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from broker.recording.event_files import STREAMS, EventFiles, by_process
+from broker.recording.sites import SEPARATOR, Kind, key_of
+from broker.recording.store.blocks import CALL_COLUMNS, EVENT_COLUMNS, BlockWriter
+from broker.recording.store.calls import ProcessCalls
+from broker.recording.store.redacting import Masker
+from broker.recording.store.segments import Array, Segment, merged
+from broker.recording.store.site_files import SiteTable
+from broker.recording.store.source import Statements, short_names
+from broker.redaction.redactor import Redactor
+
+# `gap` is 1 for the first event after lost lines, and 2 after lost calls.
+_EVENT = np.dtype([*((name, "u4") for name in EVENT_COLUMNS), ("stamp", "u8"), ("text", "O"), ("gap", "u1")])
+_MOST_NOTES = 10
+_MOST_FAILURES = 100
+
+
+class Builder:
+    def __init__(self, folder: Path, workspace: str) -> None:
+        self.table = SiteTable()
+        self._folder, self._workspace = folder, workspace
+        self._processes = [
+            (process, _Numbering(self.table.read(folder / process.sites)))
+            for process in by_process(os.listdir(folder))
+            if (folder / process.sites).exists()
+        ]
+        sites = self.table.sites
+        self._kinds = np.array([site.kind for site in sites], np.uint8)
+        self._keys = np.array([site.key for site in sites], np.uint32)
+        self._is_item = np.array([site.place == "item" for site in sites])
+        self._with_secrets: set[str] = set()
+        self._notes: dict[str, None] = {}
+        self._gaps: list[int] = []
+        self._failures: dict[int, None] = {}
+        self._lines = 0
+
+    def build(
+        self,
+        file: Path,
+        redactor: Redactor,
+        read_source: Callable[[], Statements],
+        notes: Sequence[str],
+        **overrides: object,
+    ) -> None:
+        """`overrides` replace parts of the recording's description."""
+        functions = list(self.table.functions)
+        masker, writer = Masker(redactor, self.table.sites, functions), BlockWriter(file)
+        counts = np.zeros(len(functions), np.int64)
+        with ThreadPoolExecutor(1) as beside:  # it waits for the parser's process
+            reading = beside.submit(read_source)
+            tables, base = [], 0
+            for process, numbering in self._processes:
+                tables.append(calls := self._learn(process, numbering, base, masker))
+                calls.arrange(counts)
+                base += len(calls.columns["parent"])
+            source = {
+                name: {line: masker.notice_code(code) for line, code in lines.items()}
+                for name, lines in reading.result().items()
+            }
+        quoting = {site.path for site in self.table.sites if "'" in site.path or '"' in site.path}
+        paths = {path: masker.notice_code(path) for path in quoting}
+        starts = []
+        for index, ((process, numbering), calls) in enumerate(zip(self._processes, tables, strict=True)):
+            starts.append([writer.rows, process.pid])
+            self._write(index, process, numbering, calls, masker, writer)
+        names = short_names({function.file for function in functions}, self._workspace)
+        description = {
+            "lines": self._lines,
+            "notes": [*notes, *self._notes],
+            "has_flow": True,
+            "processes": starts,
+            "gaps": self._gaps,
+            "failures": list(self._failures),
+            "functions": [
+                [function.name, names[function.file], function.line, count]
+                for function, count in zip(functions, counts.tolist(), strict=True)
+            ],
+            "source": {
+                names[name]: {line: masker.mask_code(code) for line, code in lines.items()}
+                for name, lines in source.items()
+                if name in names
+            },
+            "sites": [
+                site._replace(path=masker.mask_code(paths[site.path])) if site.path in paths else site
+                for site in self.table.sites
+            ],
+        }
+        columns = {
+            name: np.concatenate([np.empty(0, np.int32), *(calls.columns.pop(name) for calls in tables)])
+            for name in CALL_COLUMNS
+        }
+        writer.finish(columns, description | overrides)
+
+    def _learn(self, process: EventFiles, numbering: "_Numbering", base: int, masker: Masker) -> ProcessCalls:
+        calls = ProcessCalls(base, self._kinds, np.array([site.function for site in self.table.sites]))
+        for stream in STREAMS:
+            for number in process.segments[stream]:
+                segment = Segment(self._folder / (name := process.segment(stream, number)))
+                sites = numbering.of(segment.events["site"])
+                calls.learn(segment.events, sites, follows_lost_calls=not process.is_whole("calls"))
+                if masker.learn(segment, sites):
+                    self._with_secrets.add(name)
+        return calls
+
+    def _write(
+        self,
+        index: int,
+        process: EventFiles,
+        numbering: "_Numbering",
+        calls: ProcessCalls,
+        masker: Masker,
+        writer: BlockWriter,
+    ) -> None:
+        lines = lost_until = 0
+        for events in merged(*(self._stream(process, stream, numbering, masker) for stream in STREAMS)):
+            kinds = self._kinds[events["site"]]
+            for text in events["text"][kinds == Kind.NOTE][: _MOST_NOTES - len(self._notes)]:
+                self._notes[text.decode(errors="replace")] = None
+            if len(counted := events[kinds == Kind.LINE][-1:]):
+                lines = int(counted["holder"][0]) << 32 | int(counted["identity"][0])
+            for column in ("holder", "identity"):
+                events[column][(kinds == Kind.LINE) | (kinds == Kind.FUNCTION)] = 0
+                # Two processes have different objects at the same address.
+                events[column][(events[column] != 0) & (kinds != Kind.RAISE)] ^= index * 0x9E3779B1 % 2**32
+            if events["gap"].any():
+                row = writer.rows + int(events["gap"].argmax())
+                self._gaps.append(row)
+                lost_until = row if events["gap"].max() > 1 else lost_until
+            events = calls.follow(events[(kinds != Kind.UNKNOWN) & (kinds != Kind.NOTE)], writer.rows)
+            failed = events["call"][self._kinds[events["site"]] == Kind.FAIL]
+            self._failures |= dict.fromkeys(failed[: _MOST_FAILURES - len(self._failures)].tolist())
+            writer.add(events)
+        calls.finish(lost_until)
+        self._lines += lines
+
+    def _stream(
+        self, process: EventFiles, stream: str, numbering: "_Numbering", masker: Masker
+    ) -> Iterator[Array]:
+        expected = 0
+        for number in process.segments[stream]:
+            segment = Segment(self._folder / (name := process.segment(stream, number)))
+            if not len(segment.events):
+                continue
+            events = np.zeros(len(segment.events), _EVENT)
+            for column in ("call", "holder", "identity", "stamp"):
+                events[column] = segment.events[column]
+            sites = events["site"] = numbering.of(segment.events["site"])
+            texts, rows = np.full(len(events), b"", object), np.flatnonzero(segment.lengths)
+            texts[rows] = segment.texts(rows)
+            masker.mask(segment, sites, texts, has_secret=name in self._with_secrets)
+            events["text"], events["key"], items = texts, self._keys[sites], self._is_item[sites]
+            events["key"][items] = [key_of((text + SEPARATOR).split(SEPARATOR)[1]) for text in texts[items]]
+            events["gap"][0] = 0 if number == expected else 2 if stream == "calls" else 1
+            expected = number + 1
+            yield events
+
+
+class _Numbering:
+    """From one process's numbers for its sites to the recording's."""
+
+    def __init__(self, places: dict[int, int]) -> None:
+        self._theirs, self._ours = np.array(sorted({**places, 0: 0, 2**32: 0}.items())).T
+
+    def of(self, sites: Array) -> Array:
+        found = np.searchsorted(self._theirs, sites)
+        return np.where(self._theirs[found] == sites, self._ours[found], 0)

@@ -1,0 +1,131 @@
+"""Reads the sites that recorders describe. They come from a sandbox, so they are untrusted."""
+
+import json
+from contextlib import suppress
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from broker.recording.sites import ANY_KEY, CONSTANT, Kind, Site, Source, key_of, leaves
+
+_LONGEST_NAME, _LONGEST_PATH = 200, 1000
+_DEEPEST_SOURCE = 40
+_PLACES = ("variable", "field", "item", "whole")
+_MALFORMED = (ValueError, TypeError, LookupError, RecursionError, OverflowError, AttributeError)
+
+
+class Definition(NamedTuple):
+    name: str
+    file: str
+    line: int
+
+
+class SiteTable:
+    """The sites of all of a run's processes. Site 0 stands for any that was never described."""
+
+    def __init__(self) -> None:
+        self.sites = [Site(Kind.UNKNOWN)]
+        self.functions: dict[Definition, int] = {}
+        # The words of `record` that chose a function.
+        self.words: set[str] = set()
+
+    def read(self, file: Path) -> dict[int, int]:
+        """Returns the place in `sites` of each of that process's numbers."""
+        places: dict[int, int] = {}
+        with file.open("rb") as lines:
+            for line in lines:
+                with suppress(*_MALFORMED):
+                    self._take(json.loads(line.decode(errors="replace")), places)
+        return places
+
+    def _take(self, block: dict[str, Any], places: dict[int, int]) -> None:
+        first, described, base = _number(block["first"]), block["sites"], len(self.sites)
+        owner = block.get("function", first)
+        if owner == first:
+            head = described[0]
+            file = _text(head["file"], _LONGEST_PATH)
+            definition = Definition(_text(head["name"]), file, _number(head["line"]))
+            function = self.functions.setdefault(definition, len(self.functions))
+            self.words.update(map(_text, head.get("words") or ()))
+        else:
+            function = self.sites[places[owner]].function
+        numbers = range(base, base + len(described))
+        sites = [_BlockReader(numbers, function).site(site) for site in described]
+        _require_no_cycle(sites, base)
+        self.sites += sites
+        places.update(zip(range(first, 2**32), numbers, strict=False))
+
+
+class _BlockReader(NamedTuple):
+    numbers: range
+    function: int
+
+    def site(self, given: dict[str, Any]) -> Site:
+        kind, place = Kind[given["kind"].upper()], _PLACES[_PLACES.index(given.get("place", "variable"))]
+        source, position, arguments = self.source(given.get("source")), given.get("position"), None
+        of = given.get("of") or given.get("receiver")
+        of = self.source(of) if of else None
+        if kind == Kind.CALL:
+            listed = [*enumerate(given.get("arguments") or ()), *(given.get("keywords") or {}).items()]
+            listed += [("*", given["rest"])] if given.get("rest") else []
+            arguments = {_text(name): self.source(argument) for name, argument in listed}
+            source = ["computed", *([of] if of else []), *arguments.values()]
+        return Site(
+            kind,
+            self.function,
+            _text(given.get("path") or given.get("name") or ""),
+            place,
+            key_of(str(given["key"])) if place == "field" else 0,
+            source,
+            of,
+            _number(given.get("line") or 0),
+            _number(given.get("within") or 0),
+            position if position in (None, "receiver") else _number(position),
+            bool(given.get("rest")),
+            bool(given.get("new")) or source[0] == "new",
+            bool(given.get("follows_cut")),
+            arguments,
+        )
+
+    def source(self, given: Any, depth: int = 0) -> Source:
+        def inner(part: Any) -> Source:
+            return self.source(part, depth + 1)
+
+        match given if depth < _DEEPEST_SOURCE else None:
+            case ["variable" | "varying" as kind, name]:
+                return [kind, _text(name)]
+            case ["read" | "call" as kind, index]:
+                return [kind, self.numbers[index]]
+            case ["either" | "computed" as kind, *parts]:
+                return [kind, *map(inner, parts)]
+            case ["awaited" | "items" as kind, whole]:
+                return [kind, inner(whole)]
+            case ["new", parts, *others]:
+                keyed = {
+                    ANY_KEY if key == "*" else str(key_of(key)): inner(part) for key, part in parts.items()
+                }
+                return ["new", keyed, *map(inner, others)]
+            case ["part", key, whole]:
+                return ["part", None if key is None else key_of(str(key)), inner(whole)]
+        return CONSTANT
+
+
+def _require_no_cycle(sites: list[Site], base: int) -> None:
+    """Raises CycleError, a ValueError, if following sources would never end."""
+    uses = {
+        number: [
+            leaf[1]
+            for leaf in leaves(["either", site.source, site.of or CONSTANT])
+            if isinstance(leaf[1], int)
+        ]
+        for number, site in enumerate(sites, base)
+    }
+    TopologicalSorter(uses).prepare()
+
+
+def _text(value: object, longest: int = _LONGEST_NAME) -> str:
+    return str(value)[:longest].encode(errors="replace").decode()
+
+
+def _number(value: Any) -> int:
+    return min(max(int(value), 0), 2**32 - 1)

@@ -1,0 +1,1 @@
+"""The answers to questions about a recording. Only workers import this."""
