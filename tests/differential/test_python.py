@@ -1,17 +1,20 @@
 """On both backends, since their Pythons give the debugger its events in different ways."""
 
+import ast
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.differential.check import check
+from tests.differential.recorded import check_recording
 from tests.differential.subjects import Plain, Subject, in_image
 from tests.support.published import from_pypi
 
@@ -19,6 +22,7 @@ pytestmark = pytest.mark.slow
 
 # The package, its folder, and the command that runs its tests.
 TOOLZ = "toolz==1.0.0", "toolz", "pytest -q toolz/tests/test_itertoolz.py toolz/tests/test_functoolz.py"
+WHOLE_TOOLZ = "toolz==1.0.0", "toolz", "pytest -q toolz"
 PATHSPEC = "pathspec==0.12.1", "pathspec", "unittest discover -t . -s tests"
 
 
@@ -62,17 +66,44 @@ def essence(output):
     indirect=["broker"],
 )
 def test_python(request, agent, broker, tmp_path, package):
+    check(agent, subject_of(request, broker, package), tmp_path)
+
+
+@pytest.mark.parametrize("package", [PATHSPEC, WHOLE_TOOLZ], ids=lambda package: package[0])
+@pytest.mark.parametrize(
+    "broker", ["process", pytest.param("attach", marks=pytest.mark.container)], indirect=True
+)
+def test_python_recorded(request, agent, broker, tmp_path, package):
+    subject = subject_of(request, broker, package)
+    check_recording(
+        agent, broker, replace(subject, observe=partial(without_class_bodies, subject.observe)), tmp_path
+    )
+
+
+def without_class_bodies(observe, folder):
+    """A class's own statements are a part of its `class` statement, and are not recorded."""
+    trees = {str(file.relative_to(folder)): ast.parse(file.read_bytes()) for file in folder.rglob("*.py")}
+    lines = {
+        (file, statement.lineno)
+        for file, tree in trees.items()
+        for node in ast.walk(tree)
+        for statement in (node.body if isinstance(node, ast.ClassDef) else ())
+    }
+    plain = observe(folder)
+    return replace(plain, counts={line: count for line, count in plain.counts.items() if line not in lines})
+
+
+def subject_of(request, broker, package):
     def in_container(folder, arguments):
         return in_image(request.getfixturevalue("python_image"), folder, f"python3 {arguments}")
 
     requirement, folder, command = package
     python = on_host if broker.backend == "process" else in_container
     module, *arguments = command.split()
-    subject = Subject(
+    return Subject(
         requirement,
         partial(from_pypi, requirement),
         {"module": module, "args": arguments},
         partial(observe, python, folder, command),
         essence,
     )
-    check(agent, subject, tmp_path)
