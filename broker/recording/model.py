@@ -8,8 +8,8 @@ import posixpath
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
-from typing import NamedTuple
+from functools import cache, cached_property, lru_cache, partial
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
 
@@ -98,13 +98,17 @@ class Recording:
         self.sites = [Site(*site) for site in described["sites"]]
         self.kinds: Array = np.array([site.kind for site in self.sites], np.uint8)
         self.site_lines: Array = np.array([site.line for site in self.sites], np.uint32)
-        self.calls, self.call = cache(blocks.calls), cache(lambda index: Call(self, int(index)))
+        self.calls, self._call = cache(blocks.calls), cache(partial(Call, self))
         self.event = lru_cache(_CACHED_EVENTS)(self._event)
         _label(self.functions)
 
     @cached_property
     def roots(self) -> Array:
         return np.flatnonzero(self.calls("parent") < 0)
+
+    def call(self, index: SupportsInt) -> "Call":
+        """There is one object for each, so `is` compares them."""
+        return self._call(int(index))
 
     def code(self, call: "Call", line: int) -> str:
         return str(self.blocks.description["source"].get(call.function.file, {}).get(str(line), ""))

@@ -18,7 +18,6 @@ from broker.service.installation import Installation
 from broker.settings import Settings
 from tests.console.test_access import look, signed_in, whoami
 from tests.ide.editor import adapter, environment
-from tests.recording.test_python import ask, changes, record
 from tests.support.agent import connect, on_stdio, session_of
 from tests.support.brokers import free_port
 from tests.teams.conftest import TeamBroker
@@ -110,24 +109,6 @@ def test_the_saved_breakpoints_of_a_program_and_of_a_user(broker, project):
         assert is_refused and "200" in reply
         assert not any(save(f"main{number}.py", 200)[1] for number in range(10))
         assert "2000 in all. Remove some first" in save("last.py", 1)[0]
-
-
-def test_a_recording_sees_a_change_in_place_only_so_far_in(agent):
-    source = """
-        def main():
-            flat, boxes, deep = [0] * 1001, [[0] for _ in range(65)], [[[[[[0, [0]]]]]]]
-            flat[749] = flat[750] = flat[751] = 1
-            boxes[47][0] = boxes[48][0] = boxes[49][0] = 3
-            deep[0][0][0][0][0][0] = 5
-            deep[0][0][0][0][0][1][0] = 6
-        main()
-    """
-    record(agent, source)
-    assert changes(ask(agent, function="main#1"))[1:] == [
-        "flat[749] = 1, flat[751] = 1",
-        "boxes[47] = [3], boxes[49] = [3]",
-        "deep[0][0][0][0][0][0] = 5",
-    ]
 
 
 def test_secrets_are_remembered_from_six_characters_and_512_at_a_time():

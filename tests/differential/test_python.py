@@ -22,7 +22,8 @@ pytestmark = pytest.mark.slow
 
 # The package, its folder, and the command that runs its tests.
 TOOLZ = "toolz==1.0.0", "toolz", "pytest -q toolz/tests/test_itertoolz.py toolz/tests/test_functoolz.py"
-WHOLE_TOOLZ = "toolz==1.0.0", "toolz", "pytest -q toolz"
+# That test runs a line once for each variable in the environment.
+WHOLE_TOOLZ = *TOOLZ[:2], "pytest -q toolz --deselect=toolz/tests/test_dicttoolz.py::test_environ"
 PATHSPEC = "pathspec==0.12.1", "pathspec", "unittest discover -t . -s tests"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.recording.test_python import ask, record
+from tests.recording.test_python import ask, changes, record
 
 
 @pytest.fixture
@@ -45,21 +45,21 @@ def test_floor_division_is_no_comment(agent):
     assert "from total = 1000, people = 7" in ask(agent, value="142")
 
 
-def test_the_middle_of_a_long_list_is_said_not_to_be_watched(agent):
+def test_the_middle_of_a_long_list_or_dict_is_seen(agent):
     source = """
-        def spoil(cells, few):
+        def spoil(cells, table):
             cells[2500] = -777
-            few[50] = -5
-        spoil([1] * 5000, [1] * 100)
+            table[2500] = -999
+        spoil([1] * 5000, {n: 1 for n in range(5000)})
     """
     record(agent, source)
-    unwatched = "parts of cells were not watched"
-    assert unwatched in ask(agent, variable="cells")
-    assert unwatched in ask(agent, function="spoil")
-    assert unwatched in agent.fails("query_recording", variable="cells[2500]")
-    assert unwatched in agent.fails("query_recording", value="-777")
-    few = ask(agent, variable="few")
-    assert "few[50] = -5" in few and "not watched" not in few
+    assert changes(ask(agent, function="spoil")) == ["cells[2500] = -777", "table[2500] = -999"]
+    assert (
+        changes(ask(agent, variable="cells"))[1:]
+        == changes(ask(agent, variable="cells[2500]"))
+        == ["cells[2500] = -777"]
+    )
+    assert "main.py:3" in ask(agent, value="-999")
 
 
 def test_what_is_missing_from_a_recording_that_ended_early_is_not_said_never_to_have_happened(agent):

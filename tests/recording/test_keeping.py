@@ -3,18 +3,23 @@
 import gzip
 import json
 import re
+import struct
+import tempfile
+import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from broker.recording.encoding import FORMAT, decode, encode
-from broker.recording.lines import call_lines
-from broker.recording.tree import call_tree
 from hypothesis import given
 from hypothesis import strategies as some
 
-from broker.errors import Unavailable
-from broker.recording.event_files import read_event_files
-from broker.redaction.redactor import MASK
+from broker.errors import BrokerError, Unavailable
+from broker.recording.jobs import Question
+from broker.recording.store.blocks import FORMAT
+from broker.recording.store.building import Builder
+from broker.recording.store.opening import opened
+from broker.recording.views.questions import answer
+from broker.redaction.redactor import MASK, Redactor
 from tests.recording.test_python import ask, changes, record
 from tests.security.test_secrets import PROGRAM
 from tests.support.agent import connect, session_of
@@ -36,7 +41,12 @@ def leaks(text):
 
 
 def files_of(broker):
-    return sorted((broker.data / "blobs").rglob("*.json.gz"))
+    return sorted((broker.data / "blobs").glob("recordings/*"))
+
+
+def text_in(stored):
+    with zipfile.ZipFile(stored) as archive:
+        return b"".join(map(archive.read, archive.namelist())).decode(errors="replace")
 
 
 def test_it_outlasts_its_session_and_the_broker(own_broker, project):
@@ -68,7 +78,7 @@ def test_secrets_are_masked_before_it_is_stored(own_broker, project):
     assert f"account = Account(user='ada', password='{MASK}')" in replies[1]
     assert "token_count = 3" in replies[1] and MASK in replies[2]
     (stored,) = files_of(broker)
-    text = gzip.decompress(stored.read_bytes()).decode()
+    text = text_in(stored)
     assert "Account(user='ada'" in text and leaks(text) == []
 
 
@@ -83,7 +93,7 @@ def test_a_secret_is_masked_even_where_it_was_seen_before_it_had_a_telling_name(
     broker = own_broker()
     with connect(broker, project) as agent:
         assert f"read#1() → '{MASK}'" in record(agent, source)
-    assert not leaks(gzip.decompress(files_of(broker)[0].read_bytes()).decode())
+    assert not leaks(text_in(files_of(broker)[0]))
 
 
 def test_it_is_its_owners_alone_and_on_the_record(agent, broker, project):
@@ -126,6 +136,32 @@ def test_the_oldest_makes_room_and_the_rest_expire(own_broker, project):
     assert reasons == ["its owner has too many", "it expired", "it expired"]
 
 
+def test_the_oldest_goes_when_its_owners_take_too_much_room_but_never_the_newest(own_broker, project):
+    broker = own_broker(max_recording_bytes_per_user=1)
+    with connect(broker, project) as agent:
+        session = session_of(record(agent, DOUBLES))
+        assert "double#1(n=2121)" in agent.call("restart_debugging")
+        assert f"Yours: {session}:2." in agent.fails("query_recording", session=f"{session}:1")
+
+
+def test_a_secret_is_masked_as_an_item_as_a_key_in_part_and_in_a_later_segment(own_broker, project):
+    source = """
+        def main():
+            early = "Z" + "qkept" + "7x" * 12
+            part, seen, options = early[3:], {}, {}
+            seen[early] = 1
+            for n in range(10_000):
+                pass
+            options["password"] = early
+            options["api_key"] = "Z" + "qother" + "7x" * 6
+        main()
+    """
+    broker = own_broker()
+    with connect(broker, project) as agent:
+        record(agent, source)
+    assert "7x7x7x" not in text_in(files_of(broker)[0])
+
+
 def test_under_the_strict_policy_only_a_named_variable_has_values(own_broker, project):
     with connect(own_broker(inspection="strict"), project) as agent:
         replies = record(agent, DOUBLES) + ask(agent) + ask(agent, function="double#1")
@@ -133,40 +169,112 @@ def test_under_the_strict_policy_only_a_named_variable_has_values(own_broker, pr
         assert changes(ask(agent, variable="twice")) == ["twice = 4242"]
 
 
+def stored_as(version, folder):
+    if version > 1:
+        content = (STORED / f"format{version}.zip").read_bytes()
+    else:
+        content = gzip.compress((STORED / "format1.json").read_bytes())
+    (folder / "recording").write_bytes(content)
+    return folder / "recording"
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_every_format_opens_whole(version):
-    document = (STORED / f"format{version}.json").read_bytes()
-    recording = decode(gzip.compress(document))
-    (failure,) = recording.failures
-    rows = call_lines(recording, failure, None, 4000)
-    assert (rows[0].function, rows[0].call, rows[0].error) == (
-        "share",
-        2,
-        "ZeroDivisionError: division by zero",
-    )
-    assert [(row.code, row.values[0].value) for row in rows[1:2]] == [("count = len(people)", "0")]
-    assert [root.thread for root in recording.roots] == [None, "thread helper"]
-    if version == FORMAT:
-        assert json.loads(gzip.decompress(encode(recording))) == json.loads(document)
+def test_every_format_opens_whole(version, tmp_path):
+    def rows(view, **question):
+        return answer(recording, Question(view, 4000, **question)).rows
+
+    with opened(stored_as(version, tmp_path)) as recording:
+        heading, first, _ = rows("call")
+        assert (heading.function, heading.call, heading.error) == (
+            "share",
+            2,
+            "ZeroDivisionError: division by zero",
+        )
+        assert (first.code, first.values[0].value) == ("count = len(people)", "0")
+        assert [row.note for row in rows("calls") if not row.depth] == [None, "thread helper"]
+        assert [row.values[0].value for row in rows("history", variable="count")] == ["2", "0"]
+        made, used, *_ = rows("origin", value="3.0")
+        assert (made.line, [(one.name, one.value) for one in used.values]) == (
+            4,
+            [("total", "6"), ("count", "2")],
+        )
+        assert (recording.lines, len(recording.notes)) == (14, 1)
 
 
-def test_a_newer_or_damaged_file_is_refused_with_the_next_step():
-    with pytest.raises(Unavailable, match="Upgrade it"):
-        decode(gzip.compress(json.dumps({"format": FORMAT + 1}).encode()))
+def test_a_newer_or_damaged_file_is_refused_with_the_next_step(tmp_path):
+    whole = (file := stored_as(FORMAT, tmp_path)).read_bytes()
+    with zipfile.ZipFile(file, "w") as newer:
+        newer.writestr("recording.json", json.dumps({"format": FORMAT + 1}))
+    with pytest.raises(Unavailable, match="Upgrade it"), opened(file):
+        pass
     corrupt = gzip.compress(b"{}")[:10] + b"\xff" * 20
-    for damaged in (b"", corrupt, gzip.compress(b"{}"), gzip.compress(b'{"format": 1}')[:-9]):
-        with pytest.raises(Unavailable, match="damaged"):
-            decode(damaged)
+    old = (b"", corrupt, gzip.compress(b"{}"), gzip.compress(b'{"format": 1}')[:-9])
+    for damaged in (*old, whole[:-30], whole[:40] + bytes(400) + whole[440:]):
+        file.write_bytes(damaged)
+        with pytest.raises(Unavailable, match="damaged"), opened(file) as recording:
+            answer(recording, Question("calls", 4000))
 
 
-_fields = some.integers(-1, 3) | some.sampled_from([None, "a", [], {}, 1e999])
-_events = some.tuples(some.sampled_from("sfclxyruo?"), some.lists(_fields, max_size=8))
+_KINDS = "function argument line read write call return yield wait raise unwind fail note"
+_small = some.integers(0, 9)
+_sources = some.recursive(
+    some.tuples(some.sampled_from(["read", "call"]), _small)
+    | some.sampled_from([["variable", "a"], [], None, 1e999]),
+    lambda inner: (
+        some.tuples(some.sampled_from(["either", "computed", "awaited", "items"]), inner)
+        | some.tuples(some.just("part"), some.sampled_from([None, "a"]), inner)
+        | some.tuples(some.just("new"), some.dictionaries(some.sampled_from("a*"), inner))
+    ),
+    max_leaves=3,
+)
+_sites = some.fixed_dictionaries(
+    {
+        "kind": some.sampled_from(_KINDS.split()),
+        "path": some.sampled_from(["a", "a.a", "", "\ud800"]),
+        "key": some.just("a"),
+    },
+    optional={
+        "place": some.sampled_from(["field", "item", "whole"]),
+        "line": _small,
+        "within": _small,
+        "source": _sources,
+        "of": _sources,
+        "new": some.booleans(),
+    },
+)
+_texts = some.sampled_from([b"", b"0", b"[0]", b"0\x1f'a'", b"0\x1f0\x1f[0]", b"\xff\x1f\x1f\x1f"])
+_events = some.tuples(some.integers(1, 12), *[some.integers(0, 3)] * 3, _texts)
+_QUESTIONS = [
+    Question(view, 4000, **asked)
+    for view, asked in [
+        ("calls", {}),
+        ("call", {}),
+        ("origin", {}),
+        ("origin", {"value": "0"}),
+        ("origin", {"variable": "a"}),
+        ("history", {"variable": "a.a"}),
+    ]
+]
 
 
-@given(some.lists(_events, max_size=40))
-def test_a_program_that_writes_its_own_tape_cannot_break_the_reader(events):
-    begun = [["f", 1, "main", "main.py", 1, []], ["c", 1, 0, 1, 1, None, 0], ["c", 2, 1, 1, 2, None, 0]]
-    event_log = "\n".join(map(json.dumps, begun + [[kind, *fields] for kind, fields in events]))
-    recording, _ = read_event_files([("1", {0: event_log.encode()})], str)
-    recording = decode(encode(recording))
-    assert call_tree(recording, None, 4000)[0].function.startswith("main")
+@given(some.lists(_sites, min_size=9, max_size=9), some.lists(_events, max_size=40))
+def test_a_program_that_writes_its_own_files_cannot_break_the_reader(sites, events):
+    main = {"kind": "function", "name": "main", "file": "main.py", "line": 1}
+    events = [(1, 1, 0, 1, b""), (1, 2, 1, 2, b""), *events]
+    heads = (
+        struct.pack("<IIIIQ", *event[:4], at << 16 | len(event[4])) for at, event in enumerate(events, 1)
+    )
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        blocks = [{"first": 1, "sites": [main]}, {"first": 2, "function": 1, "sites": sites}, {"first": "x"}]
+        (folder / "1-1.sites").write_text("\n".join(map(json.dumps, blocks)))
+        (folder / "1-1.lines.0").write_bytes(b"".join([*heads, *(event[4] for event in reversed(events))]))
+        Builder(folder, "").build(folder / "recording", Redactor(), dict, [])
+        with opened(folder / "recording") as recording:
+            assert any("main" in (row.function or "") for row in answer(recording, _QUESTIONS[0]).rows)
+            assert (
+                answer(recording, Question("diff", 4000), recording).rows[0].note.startswith("no difference")
+            )
+            for question in _QUESTIONS:
+                with suppress(BrokerError):
+                    assert answer(recording, question).rows

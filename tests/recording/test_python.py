@@ -142,13 +142,31 @@ def test_changes_in_place_are_seen_at_the_narrowest_path(agent):
     """
     record(agent, source)
     assert changes(ask(agent, function="main#1"))[2:] == [
-        "alias[0] = {'sku': 'tea', 'count': 2}, order.lines[0] = {'sku': 'tea', 'count': 2}",
+        "alias[0] = {'sku': 'tea', 'count': 2}",
         "many[250] = -1",
         "SEEN = {3}",
         "order.numbers = [7]",
         "add = <function append>",
         "many[500] = 8",
         "unchanged = None",
+    ]
+    assert changes(ask(agent, variable="order.lines[0].count"))[-1] == "alias[0]['count'] = 2"
+
+
+def test_a_change_is_seen_however_far_in_it_is(agent):
+    source = """
+        def main():
+            flat, boxes, deep = [0] * 1001, [[0] for _ in range(65)], [[[[[[0, [0]]]]]]]
+            flat[749] = flat[750] = flat[751] = 1
+            boxes[47][0] = boxes[48][0] = 3
+            deep[0][0][0][0][0][1][0] = 6
+        main()
+    """
+    record(agent, source)
+    assert changes(ask(agent, function="main#1"))[1:] == [
+        "flat[749] = 1, flat[750] = 1, flat[751] = 1",
+        "boxes[47] = [3], boxes[48] = [3]",
+        "deep[0][0][0][0][0][1] = [6]",
     ]
 
 

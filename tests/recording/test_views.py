@@ -63,7 +63,7 @@ def test_a_call_keeps_the_first_and_last_rounds_of_a_long_loop(agent, ledger):
     rounds = [int(found) for found in re.findall(r"⇒ amount = (\d+)", reply)]
     assert rounds[:2] == [1, 2] and rounds[-2:] == [299, 300] and len(rounds) <= 10
     assert "\n  fee#300(amount=300, limit=298) → 2.5\n" in reply
-    assert re.findall(r"⇒ charge = (\S+)", reply) == ["0", "2.5"]
+    assert re.findall(r"⇒ charge = (\S+)", reply) == ["0"] * (len(rounds) - 2) + ["2.5"] * 2
     hidden, start = map(int, re.search(r"\[(\d+) more rounds from line \d+: start=(\d+)\]", reply).groups())
     assert hidden + len(rounds) == 300
     assert changes(ask(agent, function="settle#1", start=start))[0] == f"amount = {len(rounds) // 2 + 1}"
@@ -83,10 +83,12 @@ def test_history_tells_two_objects_apart_where_both_have_names(agent):
     assert changes(ask(agent, variable="a.n")) == ["a.n = 0", "a.n = 1"]
 
 
-def test_origin_shows_a_value_from_where_it_first_was(agent, project, ledger):
+def test_origin_follows_the_last_such_value_from_where_it_was_made(agent, project, ledger):
     rows = ask(agent, value="2.5").splitlines()
-    assert rows[0].startswith(f"fee#299 {project.place('dear')}") and rows[0].endswith("[returned]")
-    assert rows[1].startswith(f"settle#1 {project.place('charge')}") and "charge = 2.5" in rows[1]
+    assert rows[0].startswith(f"fee#300 {project.place('dear')}") and rows[0].endswith("[returned]")
+    assert rows[1].endswith("`, with amount = 300, limit = 298")
+    assert rows[2].startswith(f"settle#1 {project.place('charge')}") and "charge = 2.5" in rows[2]
+    assert ask(agent, value="2.5", function="fee#299").startswith("fee#299 ")
     passed = ask(agent, value=296.5).splitlines()
     assert passed[0].endswith("amount = 296.5  [passed to Account.post#299]")
     assert passed[1].startswith("  from ") and "amount = 299, charge = 2.5" in passed[1]
@@ -144,6 +146,7 @@ def test_diff_of_a_failing_test_against_a_passing_one(agent, project):
         ({"view": "history"}, "needs `variable`"),
         ({"variable": "chrage"}, "The nearest: charge"),
         ({"view": "origin"}, "needs `value`"),
+        ({"function": "fee(amount=999)"}, "No call of fee had those arguments"),
         ({"value": "'absent'"}, "add that package to `record`"),
         ({"other": "s_absent"}, "There is no recording of s_absent"),
     ],

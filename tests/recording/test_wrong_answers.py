@@ -47,7 +47,8 @@ def test_aliasing(agent, project):
     """
     inquiry = Inquiry(agent, test)
     reply = inquiry.ask(value="['a', 'b']")
-    assert row(reply.splitlines()[1], project.place("shared"), "chosen['tags'] = ['a', 'b']"), reply
+    assert row(reply, f"options#1 {project.place('shared')}", "chosen['tags'] = ['a']"), reply
+    assert row(reply, f"options#2 {project.place('shared')}", "chosen['tags'] = ['a', 'b']"), reply
     reply = inquiry.ask(function="options#2")
     assert row(reply, "chosen = dict(DEFAULTS)", "⇒ chosen = {'retries': 3, 'tags': ['a']}"), reply
 

@@ -12,7 +12,6 @@ from broker.auth.credentials import Credential
 from broker.auth.identity import Role
 from broker.errors import BrokerError, InvalidRequest, NotFound, WrongState
 from broker.recording.archive import Archive, Label
-from broker.recording.model import Recording
 from broker.service import backup
 from broker.service.backup import back_up
 from broker.service.restore import restore
@@ -38,7 +37,9 @@ def archive_of(store):
 def fill(store):
     store.git_credentials.set("ann", "https://git.test", Credential("ann", "sesame"))
     adopt(uploads_of(store), store, "first")
-    archive_of(store).keep(LABEL, Recording(notes=["kept"]))
+    with store.blobs.scratch() as folder:
+        (folder / "recording").write_text("kept")
+        archive_of(store).keep(LABEL, folder / "recording")
     SessionRecords(store.database, "here").open("s_1", "ann", "shop", "")
     return store.create_token("ann", Role.DEVELOPER)
 
@@ -47,7 +48,9 @@ def assert_whole(store, token):
     assert store.tokens.authenticate(token).name == "ann"
     assert store.git_credentials.get("ann", "https://git.test").password == "sesame"
     assert uploads_of(store).snapshot("ann", "shop").read("main.py") == "first"
-    assert archive_of(store).open(LABEL).notes == ["kept"]
+    with store.blobs.scratch() as folder:
+        archive_of(store).copy(LABEL, folder / "copy")
+        assert (folder / "copy").read_text() == "kept"
     assert store.chain.verify().problem is None
 
 
@@ -125,7 +128,7 @@ def test_what_changes_during_a_backup_is_whole_or_absent(store, settings, opened
     def link_after_syncs(file, to):
         while texts:
             adopt(uploads_of(store), store, texts.pop(0))
-            (store.folder.blobs / LABEL.blob).unlink(missing_ok=True)
+            (store.folder.blobs / LABEL.blobs[0]).unlink(missing_ok=True)
         return link(file, to)
 
     monkeypatch.setattr(backup, "_link", link_after_syncs)

@@ -10,7 +10,6 @@ from sqlalchemy import update
 
 from broker.errors import LimitExceeded, NotFound, WrongState
 from broker.recording.archive import Archive, Label
-from broker.recording.model import Recording
 from broker.store.schema import upload_pins
 from broker.workspaces.listing import scan
 from broker.workspaces.manifest import Entry, Listing
@@ -119,16 +118,22 @@ def test_files_that_come_for_a_deleted_upload_are_not_kept(pair, store):
     assert store.blobs.names(upload.bucket) == set()
 
 
-def test_a_recording_is_deleted_once_and_no_replica_goes_on_showing_it(pair, store):
+def test_a_recording_is_deleted_once_and_no_replica_goes_on_showing_it(pair, store, tmp_path):
+    def keep(label):
+        with store.blobs.scratch() as folder:
+            (folder / "recording").write_text("kept")
+            return one.keep(label, folder / "recording")
+
     one, other = pair(Archive, max_recordings_per_user=3)
     labels = [Label("s_1", number, "ann") for number in range(1, 5)]
     for label in labels[:3]:
-        assert one.keep(label, Recording(notes=["kept"])) == []
-    assert other.open(labels[0]).notes == ["kept"]
-    assert one.keep(labels[3], Recording(notes=["kept"])) == labels[:1]
+        assert keep(label) == []
+    other.copy(labels[0], copy := tmp_path / "copy")
+    assert copy.read_text() == "kept"
+    assert keep(labels[3]) == labels[:1]
     assert other.of("ann") == labels[1:]
     with pytest.raises(NotFound):
-        other.open(labels[0])
+        other.copy(labels[0], copy)
     expired = at_once(*(replica.expire for replica in pair(Archive, recording_seconds=0)))
     assert sorted(item.number for some in expired for item in some) == [2, 3, 4]
     assert store.blobs.names("recordings") == set()

@@ -86,7 +86,8 @@ class _Search:
             rest = self.wanted[len(steps) :]
             if (text := inside(event.text, rest)) is not None:
                 return event.path + _spelled(event.text, rest), text
-        return (event.path, event.text) if len(steps) == len(self.wanted) > 1 else event.named
+        is_the_item = len(self.wanted) > 1 and event.key == key_of(self.wanted[-1])
+        return (event.path, event.text) if is_the_item else event.named
 
     def _at(self, test: Callable[[Steps], bool], kinds: tuple[Kind, ...], place: str | None = None) -> Array:
         """The rows in the chosen calls whose sites have such a path."""

@@ -42,11 +42,7 @@ def of_value(
     remarks = [note("no value was just that; these have it in their text")] if found.are_loose else []
     if not recording.has_flow or found.are_loose:
         return remarks + origins.by_text(found, start, room)
-    # The one that matters is most often the last before the failure.
-    failure = next(iter(failures(recording)), None)
-    before = found.rows[found.rows <= failure.last] if failure else found.rows
-    last = recording.event(int((before if len(before) else found.rows)[-1]))
-    chain = origins.flow.chain(_within(last, found.is_wanted))
+    chain = origins.flow.chain(_within(origins.nearest_failure(found, calls), found.is_wanted))
     rows = origins.explain(chain, start, room * 2 // 3)
     return rows if start else rows + origins.others(found, chain, room - size_of(rows))
 
@@ -103,6 +99,16 @@ class _Origins:
         rows = paged(len(shown), lambda at: self._row(shown[at]), start, room - size_of(made), "places")
         at = 1 if start else min(shown.index(chain[0].event) + 1, len(rows))
         return [*rows[:at], *made, *rows[at:]]
+
+    def nearest_failure(self, found: Occurrences, calls: Array | None) -> Event:
+        """The one that the failed statement used, or else the last before it, or else the last."""
+        rows = found.rows
+        for step, _, _ in filter(None, map(failed_step, failures(self._recording)[:1])):
+            for operand in self.operands(Use(step, step.end)) if calls is None else ():
+                if found.is_wanted(operand.text):
+                    return operand
+            rows = rows[rows < step.end] if rows[0] < step.end else rows
+        return self._recording.event(int(rows[-1]))
 
     def others(self, found: Occurrences, chain: list[Value], room: int) -> list[Row]:
         """Where equal values were made, if that was elsewhere."""

@@ -246,10 +246,17 @@ class Expressions:
                         self._writes.whole(owner, given, is_certain=False)
         if callee is NOTHING or not callees.changes_nothing(callee):
             receivers = [node.func.value] if isinstance(node.func, ast.Attribute) else []
-            if not any(type(reads.now(receiver)) in (str, bytes) for receiver in receivers):
-                for path in (*receivers, *node.args):
-                    if (value := reads.now(path)) is not NOTHING and shape_of(value).has_identity:
-                        self._writes.whole(path, given, is_certain=False)
+            is_text = any(type(reads.now(receiver)) in (str, bytes) for receiver in receivers)
+            # A library's own objects change all the time, in ways that say little.
+            sets_field = "setattr" in ast.unparse(node.func)
+            for path in () if is_text else (*receivers, *node.args):
+                shape = shape_of(reads.now(path))
+                if (
+                    shape.has_identity
+                    and (shape.kind != "object" or sets_field)
+                    and reads.now(path) is not NOTHING
+                ):
+                    self._writes.whole(path, given, is_certain=False)
 
     def _kind_of(self, node: ast.AST) -> str | None:
         value = self._reads.now(node)
