@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from tests.differential.check import check
+from tests.differential.recorded import check_recording
 from tests.differential.statements import add_counters, by_file, grammar, statements, tally
 from tests.differential.subjects import Plain, Subject
 from tests.differential.toolchains import shell_of
@@ -81,9 +82,17 @@ def essence(output):
     return int(found[1] or found[2]), int(found[3] or 0)
 
 
-@pytest.mark.parametrize("artifact", ["commons-cli:commons-cli:1.5.0"])
-def test_java(agent, broker, tmp_path, artifact):
+def subject_of(broker, artifact):
     shell = shell_of(broker, "java", "java")
     launch = {"test": "src/test/java", "cwd": "."}
-    subject = Subject(artifact, partial(fetch, shell, artifact), launch, partial(observe, shell), essence)
-    check(agent, subject, tmp_path)
+    return Subject(artifact, partial(fetch, shell, artifact), launch, partial(observe, shell), essence)
+
+
+@pytest.mark.parametrize("artifact", ["commons-cli:commons-cli:1.5.0"])
+def test_java(agent, broker, tmp_path, artifact):
+    check(agent, subject_of(broker, artifact), tmp_path)
+
+
+@pytest.mark.parametrize("artifact", ["commons-cli:commons-cli:1.5.0", "commons-chain:commons-chain:1.2"])
+def test_java_recorded(agent, broker, tmp_path, artifact):
+    check_recording(agent, broker, subject_of(broker, artifact), tmp_path)

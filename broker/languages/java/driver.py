@@ -47,4 +47,5 @@ JDI = Adapter(
     requests=PAGED_REQUESTS - {"launch"} | {"attach", "disconnect"},
     noise=rb"(?:NOTE: )?Picked up (?:JAVA_TOOL|JDK_JAVA)_OPTIONS: .*",
     stack_dump_signal="SIGQUIT",
+    records_itself=True,
 )

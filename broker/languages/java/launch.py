@@ -1,5 +1,6 @@
 """Builds the JVM's command line, and adapts Java's launch.json fields."""
 
+import json
 import posixpath
 import re
 import shlex
@@ -26,6 +27,9 @@ def plan(context: LaunchContext) -> RunCommands:
     layout = survey(project)
     agent = _agent(context)
     env = {"DEBUG_JAVA_SOCKET": context.debug_socket}
+    if context.recording:
+        agent += f" -javaagent:{ADAPTER_FOLDER}/recorder.jar"
+        env["DEBUG_BROKER_RECORDING"] = json.dumps(context.recording)
     options = f"${{JAVA_TOOL_OPTIONS:-}} -Duser.home={context.home}"
     argv = project.entry.command
     tool = tool_of_command(project)

@@ -18,9 +18,13 @@ RUN apt-get update && apt-get install -y --no-install-recommends git make testng
 # The adapter runs on this JDK, whichever one the project gets.
 ENV DEBUG_JAVA_BIN=/usr/bin/
 
+# The recorder rewrites classes with ASM.
+RUN apt-get update && apt-get install -y --no-install-recommends libasm-java && rm -rf /var/lib/apt/lists/*
+
 COPY src /tmp/src
-COPY assemble.sh /tmp/
-RUN sh /tmp/assemble.sh /tmp/src /opt/debug-adapter && rm -r /tmp/src /tmp/assemble.sh
+COPY assemble.sh assemble-recorder.sh /tmp/
+RUN sh /tmp/assemble.sh /tmp/src /opt/debug-adapter && sh /tmp/assemble-recorder.sh /tmp/src /opt/debug-adapter \
+    && rm -r /tmp/src /tmp/assemble*.sh
 
 COPY bin /opt/debug-adapter/bin
 RUN chmod -R a+rX /opt/debug-adapter && chmod a+x /opt/debug-adapter/bin/attach /opt/debug-adapter/bin/gradle

@@ -8,7 +8,9 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Set;
+import java.util.TreeMap;
 
 /** What JDI does not tell: a method's exception handlers, and the lines of a class that is not loaded yet. */
 final class ClassFile {
@@ -21,9 +23,20 @@ final class ClassFile {
     /** The type is null for a `finally` or a `synchronized`. */
     record Handler(int start, int end, int target, String type) {}
 
+    /** A method's size in bytes, and the line that begins at each offset. */
+    record Code(int length, NavigableMap<Integer, Integer> lines, List<Handler> handlers) {
+        int lineAt(int offset) {
+            return lines.floorKey(offset) == null ? -1 : lines.floorEntry(offset).getValue();
+        }
+
+        boolean covers(Handler handler, int line) {
+            return lineAt(handler.start()) == line || lines.subMap(handler.start(), handler.end()).containsValue(line);
+        }
+    }
+
     final Set<Integer> lines = new HashSet<>();
     String sourceName;
-    private final Map<String, List<Handler>> handlers = new HashMap<>();
+    private final Map<String, Code> codes = new HashMap<>();
     private final DataInputStream in;
     private final Object[] constants;
 
@@ -39,8 +52,8 @@ final class ClassFile {
         readAttributes("");
     }
 
-    List<Handler> handlers(String method, String signature) {
-        return handlers.getOrDefault(method + signature, List.of());
+    Code code(String method, String signature) {
+        return codes.getOrDefault(method + signature, new Code(0, new TreeMap<>(), List.of()));
     }
 
     private void readConstants() throws IOException {
@@ -71,7 +84,7 @@ final class ClassFile {
             switch (name) {
                 case "SourceFile" -> sourceName = readText();
                 case "Code" -> readCode(member);
-                case "LineNumberTable" -> readLines();
+                case "LineNumberTable" -> readLines(codes.get(member));
                 default -> in.skipNBytes(length);
             }
         }
@@ -79,19 +92,23 @@ final class ClassFile {
 
     private void readCode(String method) throws IOException {
         in.skipNBytes(4);
-        in.skipNBytes(in.readInt());
+        var code = new Code(in.readInt(), new TreeMap<>(), new ArrayList<>());
+        codes.put(method, code);
+        in.skipNBytes(code.length());
         for (int left = in.readUnsignedShort(); left > 0; left--) {
             var handler = new Handler(
                     in.readUnsignedShort(), in.readUnsignedShort(), in.readUnsignedShort(), readClassName());
-            handlers.computeIfAbsent(method, key -> new ArrayList<>()).add(handler);
+            code.handlers().add(handler);
         }
         readAttributes(method);
     }
 
-    private void readLines() throws IOException {
+    private void readLines(Code code) throws IOException {
         for (int left = in.readUnsignedShort(); left > 0; left--) {
-            in.skipNBytes(2);
-            lines.add(in.readUnsignedShort());
+            int offset = in.readUnsignedShort();
+            int line = in.readUnsignedShort();
+            code.lines().put(offset, line);
+            lines.add(line);
         }
     }
 

@@ -9,7 +9,6 @@ import com.sun.jdi.event.Event;
 import com.sun.jdi.event.EventSet;
 import com.sun.jdi.event.ExceptionEvent;
 import com.sun.jdi.event.LocatableEvent;
-import com.sun.jdi.event.MethodExitEvent;
 import com.sun.jdi.event.StepEvent;
 import com.sun.jdi.event.VMDisconnectEvent;
 import com.sun.jdi.event.VMStartEvent;
@@ -29,11 +28,6 @@ import java.util.concurrent.Executors;
  * one is worth a stop it suspends every thread, and the events behind it wait for the next resume.
  */
 final class Execution {
-    private static final int PREFETCHED_FRAMES = 30;
-    private static final int PREFETCHED_LOCALS = 60;
-    private static final int GRACE_ROUNDS = 20;
-    private static final int GRACE_MILLISECONDS = 25;
-
     private final Program program;
     private final VirtualMachine vm;
     private final Wire wire;
@@ -50,24 +44,10 @@ final class Execution {
         new Thread(this::listen, "listener").start();
     }
 
-    /** A recorded step that is about to end is let end, since a pause there could be in either of two calls. */
     synchronized void pause(ThreadReference preferred) {
-        for (int round = 0; !isStopped; round++) {
+        if (!isStopped) {
             vm.suspend();
-            if (round < GRACE_ROUNDS && program.steps.isRecordedAndEnding()) {
-                vm.resume();
-                awaitStop();
-            } else {
-                announce(program.threads.worthShowing(preferred), Map.of("reason", "pause"));
-            }
-        }
-    }
-
-    private synchronized void awaitStop() {
-        try {
-            wait(GRACE_MILLISECONDS);
-        } catch (InterruptedException ending) {
-            Thread.currentThread().interrupt();
+            announce(program.threads.worthShowing(preferred), Map.of("reason", "pause"));
         }
     }
 
@@ -82,6 +62,7 @@ final class Execution {
             isStopped = false;
             program.timeLimits.extend();
             program.forgetStop();
+            program.recorder.release();
             vm.resume();
             notifyAll();
         }
@@ -100,12 +81,6 @@ final class Execution {
 
     private boolean dispatch(EventSet events) {
         Event first = events.eventIterator().nextEvent();
-        if (first instanceof MethodExitEvent exit) {
-            program.steps.onExit(exit);
-        }
-        if (first instanceof MethodExitEvent && events.size() == 1) {
-            return true;
-        }
         if (program.invoker.claims(first)) {
             return true;
         }
@@ -198,24 +173,10 @@ final class Execution {
         isStopped = true;
         program.timeLimits.beginPause();
         program.steps.cancel();
+        program.recorder.hold();
         var body = new HashMap<String, Object>(reason);
         body.put("threadId", program.threads.number(thread));
         body.put("allThreadsStopped", true);
-        if (program.steps.showsResults() && List.of("step", "breakpoint", "pause").contains(reason.get("reason"))) {
-            body.put("prefetched", prefetched(thread));
-        }
         wire.event("stopped", body);
-    }
-
-    /** The top of the stack and its locals, which a recording would else ask for. Null if they are unreadable. */
-    private Map<String, ?> prefetched(ThreadReference thread) {
-        try {
-            var prefetched = new HashMap<String, Object>(program.threads.stackTrace(thread, 0, PREFETCHED_FRAMES));
-            Steps.Result result = program.steps.takeResult();
-            prefetched.put("locals", program.variables.firstLocals(new Frame(thread, 0), result, PREFETCHED_LOCALS));
-            return prefetched;
-        } catch (RuntimeException unreadable) {
-            return null;
-        }
     }
 }

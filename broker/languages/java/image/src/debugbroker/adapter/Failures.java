@@ -143,16 +143,23 @@ final class Failures {
         if (compiled.isEmpty()) {
             return method.equals(firstHandler.method()) && !isCleanup(firstHandler);
         }
-        return compiled.get().handlers(method.name(), method.signature()).stream()
-                .filter(each -> each.start() <= frame.codeIndex() && frame.codeIndex() < each.end())
+        ClassFile.Code code = compiled.get().code(method.name(), method.signature());
+        // Once an agent has rewritten a method, as the recorder and Mockito do, only its lines match its file.
+        boolean isRewritten = !code.handlers().isEmpty() && method.bytecodes().length != code.length();
+        return code.handlers().stream()
+                .filter(each -> isRewritten ? code.covers(each, frame.lineNumber())
+                                            : each.start() <= frame.codeIndex() && frame.codeIndex() < each.end())
                 .filter(each -> each.type() != null && Jdi.inherits(exception, each.type()))
-                .anyMatch(each -> !each.type().equals("java.lang.Throwable")
-                        || !isCleanup(method.locationOfCodeIndex(each.target())));
+                .anyMatch(each -> !each.type().equals("java.lang.Throwable") || !isCleanup(isRewritten
+                        ? locationOf(method, code.lineAt(each.target())) : method.locationOfCodeIndex(each.target())));
+    }
+
+    private static Location locationOf(Method method, int line) {
+        return Jdi.lines(method).stream().filter(each -> each.lineNumber() == line).findFirst().orElse(null);
     }
 
     /** A try-with-resources catches Throwable, on a line that does not say `catch`, and throws it again. */
     private boolean isCleanup(Location handler) {
-        // A class that an agent has rewritten, as Mockito does, may have no code where its file has a handler.
         Path file = handler == null ? null : sources.of(handler);
         return file != null && Sources.read(file).lines()
                 .skip(Math.max(0, handler.lineNumber() - 1))

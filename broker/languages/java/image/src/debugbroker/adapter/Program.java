@@ -11,6 +11,7 @@ final class Program {
     final Failures failures;
     final Threads threads;
     final TimeLimits timeLimits;
+    final Recorder recorder;
     final Invoker invoker;
     final Evaluator evaluator;
     final Throwables throwables;
@@ -24,6 +25,7 @@ final class Program {
         failures = new Failures(vm.eventRequestManager(), sources, classPath);
         threads = new Threads(vm, sources);
         timeLimits = new TimeLimits(vm);
+        recorder = new Recorder(vm);
         invoker = new Invoker(vm);
         evaluator = new Evaluator(invoker, sources);
         throwables = new Throwables(invoker, sources);

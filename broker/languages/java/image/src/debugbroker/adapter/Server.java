@@ -77,7 +77,7 @@ final class Server {
                 program.threads.stackTrace(
                         thread(given), number(given, "startFrame", 0),
                         number(given, "levels", Integer.MAX_VALUE));
-            case "scopes" -> Map.of("scopes", program.variables.scopes(frame(given), program.steps.takeResult()));
+            case "scopes" -> Map.of("scopes", program.variables.scopes(frame(given)));
             case "variables" -> Map.of("variables", program.variables.children(
                     number(given, "variablesReference", 0), number(given, "start", 0),
                     number(given, "count", Integer.MAX_VALUE), text(given, "name")));
@@ -113,9 +113,6 @@ final class Server {
         execution = new Execution(program, wire);
         if (given.get("stopOnEntry").getAsBoolean()) {
             program.breakpoints.setEntry();
-        }
-        if (given.get("showResults").getAsBoolean()) {
-            program.steps.showResults();
         }
         wire.event("process", Map.of("systemProcessId", pid, "name", "java"));
         wire.event("initialized", DONE);

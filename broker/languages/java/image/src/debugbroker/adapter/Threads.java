@@ -71,7 +71,9 @@ final class Threads {
 
     synchronized Map<String, ?> stackTrace(ThreadReference thread, int start, int count) {
         List<Location> stack = stack(thread);
-        int[] shown = IntStream.range(0, stack.size()).filter(depth -> !isGlue(stack.get(depth))).toArray();
+        int[] shown = IntStream.range(Recorder.framesIn(stack), stack.size())
+                .filter(depth -> !isGlue(stack.get(depth)))
+                .toArray();
         var page = new ArrayList<Map<String, ?>>();
         for (int index = start; index < shown.length && page.size() < count; index++) {
             frames.add(new Frame(thread, shown[index]));

@@ -6,7 +6,6 @@ import com.sun.jdi.ObjectReference;
 import com.sun.jdi.ReferenceType;
 import com.sun.jdi.StackFrame;
 import com.sun.jdi.Value;
-import com.sun.jdi.VoidValue;
 import debugbroker.adapter.Containers.Contents;
 import debugbroker.expressions.EvaluationError;
 import java.util.ArrayList;
@@ -36,23 +35,8 @@ final class Variables {
         references.clear();
     }
 
-    synchronized List<Map<String, ?>> scopes(Frame frame, Steps.Result result) {
-        return List.of(scope("locals", localsAfter(frame, result)), scope("globals", statics(frame).toList()));
-    }
-
-    synchronized List<Map<String, Object>> firstLocals(Frame frame, Steps.Result result, int count) {
-        return localsAfter(frame, result).stream()
-                .limit(count)
-                .map(each -> describe(each.name(), each.value(), each.declaredType()))
-                .toList();
-    }
-
-    private List<Child> localsAfter(Frame frame, Steps.Result result) {
-        List<Child> locals = locals(frame);
-        if (result != null && !(result.value() instanceof VoidValue) && !isCollected(result.value())) {
-            locals.add(0, new Child(result.method().name() + "() returned", result.value(), null));
-        }
-        return locals;
+    synchronized List<Map<String, ?>> scopes(Frame frame) {
+        return List.of(scope("locals", locals(frame)), scope("globals", statics(frame).toList()));
     }
 
     /** With a name, only that child. */
@@ -111,10 +95,6 @@ final class Variables {
     private int register(IntFunction<Stream<Child>> children) {
         parents.add(children);
         return parents.size();
-    }
-
-    private static boolean isCollected(Value value) {
-        return value instanceof ObjectReference object && object.isCollected();
     }
 
     private static List<Child> locals(Frame frame) {

@@ -1,0 +1,97 @@
+package debugbroker.recorder.rewriting;
+
+import java.util.HashMap;
+import java.util.Map;
+import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.tree.AbstractInsnNode;
+import org.objectweb.asm.tree.ClassNode;
+import org.objectweb.asm.tree.FieldInsnNode;
+import org.objectweb.asm.tree.MethodInsnNode;
+import org.objectweb.asm.tree.MethodNode;
+import org.objectweb.asm.tree.VarInsnNode;
+
+/** Sees through the methods that a compiler calls where the source has a field or another method. */
+final class Accessors {
+    private final ClassLoader loader;
+    private final boolean isKotlin;
+    private final Map<String, ClassNode> classes = new HashMap<>();
+
+    Accessors(ClassLoader loader, boolean isKotlin) {
+        this.loader = loader;
+        this.isKotlin = isKotlin;
+    }
+
+    /** The instruction that the call stands for, which may be the call itself. */
+    AbstractInsnNode meaningOf(MethodInsnNode call) {
+        boolean isSynthetic = call.name.startsWith("access$") || call.name.endsWith("$default");
+        boolean mayBeProperty = isKotlin && !call.owner.startsWith("java") && !call.owner.startsWith("kotlin/")
+                && (call.name.startsWith("get") || call.name.startsWith("set") || call.name.startsWith("is"));
+        MethodNode method = isSynthetic || mayBeProperty ? find(call) : null;
+        AbstractInsnNode meaning = method == null ? null : isSynthetic ? mainAct(method) : plainProperty(method);
+        return meaning == null ? call : meaning;
+    }
+
+    /** What `count++` or `count--` has added to the value that its accessor returns, or 0. */
+    int laterChange(MethodInsnNode call) {
+        boolean isCopied = false;
+        for (AbstractInsnNode each : find(call).instructions) {
+            int opcode = each.getOpcode();
+            isCopied |= opcode >= Opcodes.DUP && opcode <= Opcodes.DUP2_X2 && each.getPrevious() instanceof FieldInsnNode;
+            if (isCopied && opcode >= Opcodes.IADD && opcode <= Opcodes.DSUB) {
+                return opcode <= Opcodes.DADD ? 1 : -1;
+            }
+        }
+        return 0;
+    }
+
+    boolean alsoReads(MethodInsnNode call) {
+        for (AbstractInsnNode each : find(call).instructions) {
+            if (each.getOpcode() == Opcodes.GETFIELD || each.getOpcode() == Opcodes.GETSTATIC) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private MethodNode find(MethodInsnNode call) {
+        if (!classes.containsKey(call.owner)) {
+            classes.put(call.owner, Classes.find(loader, call.owner));
+        }
+        for (MethodNode method : classes.get(call.owner).methods) {
+            if (method.name.equals(call.name) && method.desc.equals(call.desc)) {
+                return method;
+            }
+        }
+        return null;
+    }
+
+    /** It comes last, after any default arguments have been worked out. */
+    private static AbstractInsnNode mainAct(MethodNode method) {
+        AbstractInsnNode each = method.instructions.getLast();
+        while (each != null && !(each instanceof FieldInsnNode || each instanceof MethodInsnNode)) {
+            each = each.getPrevious();
+        }
+        return each;
+    }
+
+    /** The one use of a field by a final accessor that does nothing else, or null. */
+    private static AbstractInsnNode plainProperty(MethodNode method) {
+        AbstractInsnNode use = null;
+        for (AbstractInsnNode each : method.instructions) {
+            int opcode = each.getOpcode();
+            boolean isNullCheck = (opcode == Opcodes.LDC && each.getNext() instanceof MethodInsnNode)
+                    || (each instanceof MethodInsnNode && ((MethodInsnNode) each).name.startsWith("check")
+                        && ((MethodInsnNode) each).owner.equals("kotlin/jvm/internal/Intrinsics"));
+            if (each instanceof FieldInsnNode && use == null) {
+                use = each;
+            } else if (!(each instanceof VarInsnNode || isNullCheck
+                    || (opcode >= Opcodes.IRETURN && opcode <= Opcodes.RETURN))) {
+                return null;
+            }
+        }
+        boolean isWrite = use != null && (use.getOpcode() == Opcodes.PUTFIELD || use.getOpcode() == Opcodes.PUTSTATIC);
+        boolean fits = isWrite ? method.desc.equals("(" + ((FieldInsnNode) use).desc + ")V")
+                               : use != null && method.desc.equals("()" + ((FieldInsnNode) use).desc);
+        return fits && (method.access & Opcodes.ACC_FINAL) != 0 ? use : null;
+    }
+}
