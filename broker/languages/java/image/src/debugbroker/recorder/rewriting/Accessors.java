@@ -3,6 +3,7 @@ package debugbroker.recorder.rewriting;
 import java.util.HashMap;
 import java.util.Map;
 import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
 import org.objectweb.asm.tree.ClassNode;
 import org.objectweb.asm.tree.FieldInsnNode;
@@ -28,7 +29,7 @@ final class Accessors {
                 && (call.name.startsWith("get") || call.name.startsWith("set") || call.name.startsWith("is"));
         MethodNode method = isSynthetic || mayBeProperty ? find(call) : null;
         AbstractInsnNode meaning = method == null ? null : isSynthetic ? mainAct(method) : plainProperty(method);
-        return meaning == null ? call : meaning;
+        return meaning != null && fits(call, meaning) ? meaning : call;
     }
 
     /** What `count++` or `count--` has added to the value that its accessor returns, or 0. */
@@ -51,6 +52,26 @@ final class Accessors {
             }
         }
         return false;
+    }
+
+    /** Whether the call takes and gives what the instruction does, so that the same probes will do. */
+    private static boolean fits(MethodInsnNode call, AbstractInsnNode meaning) {
+        int opcode = meaning.getOpcode();
+        Type[] parameters = Type.getArgumentTypes(call.desc);
+        int operands = parameters.length + (call.getOpcode() == Opcodes.INVOKESTATIC ? 0 : 1);
+        if (meaning instanceof MethodInsnNode) {
+            return (operands > 0 || opcode == Opcodes.INVOKESTATIC)
+                    && (call.name.startsWith("access$") || call.name.startsWith(((MethodInsnNode) meaning).name));
+        }
+        Type type = Type.getType(((FieldInsnNode) meaning).desc);
+        boolean givesValue = Type.getReturnType(call.desc).equals(type);
+        if (opcode == Opcodes.GETFIELD || opcode == Opcodes.GETSTATIC) {
+            return givesValue && (opcode == Opcodes.GETSTATIC || operands == 1);
+        }
+        if (givesValue) {
+            return opcode == Opcodes.PUTSTATIC || operands == 1 || operands == 2;
+        }
+        return call.desc.endsWith(type + ")V") && (opcode == Opcodes.PUTSTATIC || operands == 2);
     }
 
     private MethodNode find(MethodInsnNode call) {
@@ -89,9 +110,6 @@ final class Accessors {
                 return null;
             }
         }
-        boolean isWrite = use != null && (use.getOpcode() == Opcodes.PUTFIELD || use.getOpcode() == Opcodes.PUTSTATIC);
-        boolean fits = isWrite ? method.desc.equals("(" + ((FieldInsnNode) use).desc + ")V")
-                               : use != null && method.desc.equals("()" + ((FieldInsnNode) use).desc);
-        return fits && (method.access & Opcodes.ACC_FINAL) != 0 ? use : null;
+        return (method.access & Opcodes.ACC_FINAL) != 0 ? use : null;
     }
 }

@@ -115,8 +115,9 @@ final class Places {
             return;
         }
         if (holder == null) {
-            method.valuesBefore(instruction).copy(type);
-            method.valuesAfter(instruction).logValue(type, site);
+            // The accessor of a Kotlin object's field takes a receiver too.
+            method.valuesBefore(instruction).copy(type).stash(type, 0);
+            method.valuesAfter(instruction).unstash(type, 0).logValue(type, site).forget(type, 0);
         } else if (type.getSize() == 1) {
             method.valuesBefore(instruction).run(DUP2);
             method.valuesAfter(instruction).logField(type, site);
