@@ -103,6 +103,7 @@ NESTED = """
                 public void run() {
                     for (int each : Arrays.asList(1, given)) {
                         int last = each; // @last
+                        System.out.println(last);
                     }
                 }
             }, "worker");
@@ -121,11 +122,11 @@ def said(agent):
 def test_messages_overflows_collection_and_interrupts_are_as_in_a_plain_run(agent, project, version):
     project.write(str(version), ".java-version")
     project.write(UNCHANGED, "Main.java")
-    assert headline(agent.start(program="Main.java")) == "exited with code 0"
+    assert headline(agent.start(program="Main.java", exceptions="none")) == "exited with code 0"
     plain = said(agent)
     agent.stop_all()
     reply = agent.start(program="Main.java", record=["*"])
-    assert headline(reply) == "exited with code 0" and "WARNING" not in reply, reply
+    assert headline(reply) == "exited with code 0" and not re.search("WARNING|ASSERTION", reply), reply
     assert said(agent) == plain and '"box.grid[row]" is null' in plain[2], plain
     assert "Main.after#1(n=1) → 2" in reply, reply
 
@@ -220,9 +221,9 @@ def test_after_a_pause_the_run_is_an_ordinary_one(agent, project):
     eventually(lambda: "spinning" in agent.call("read_output"), 600)
     reply = agent.call("pause")
     assert re.search(r"paused at Main.java:\d+ in Main.(spin|next)", reply) and "Hooks" not in reply, reply
-    assert agent.call("evaluate", expression="next(4)").endswith("= 5")
+    assert agent.call("evaluate", expressions=["next(4)"]).endswith("= 5")
     assert re.search(r"paused at Main.java:\d+ in Main.(spin|next)", agent.call("step"))
-    agent.call("evaluate", expression="isDone = true")
+    agent.call("evaluate", expressions=["isDone = true"])
     reply = agent.call("resume", wait_seconds=50)
     assert f"paused at {project.place('raise')}" in reply and "attempts = 3" in reply, reply
 
@@ -296,7 +297,7 @@ def test_kotlins_suspend_inline_and_local_functions_and_properties(agent, projec
         }
 
         inline fun tripled(amount: Int): Int {
-            return amount * 3 // @inline
+            return amount * 3
         }
 
         suspend fun fetch(): Int = suspendCoroutine { parked = it }
@@ -307,7 +308,8 @@ def test_kotlins_suspend_inline_and_local_functions_and_properties(agent, projec
             fun add(n: Int) = n + extra
             var sum = add(before + fetched)
             listOf(1, 2).map { it + 1 }.forEach { each ->
-                sum += tripled(each) // @add
+                val more = tripled(each)
+                sum += more
             }
             return sum
         }
@@ -322,6 +324,7 @@ def test_kotlins_suspend_inline_and_local_functions_and_properties(agent, projec
     assert "total#1(cart=Cart(count=2), extra=1) → 30" in reply and "total#2" not in reply, reply
     assert "Cart.doubled#1" in reply and "total.add#1" in reply and "$" not in reply, reply
     lines = ask(agent, function="total#1")
-    assert "return amount * 3" in lines and "$" not in lines, lines
+    assert "return amount * 3" in lines and "$" not in lines and "element" not in lines, lines
+    assert "val fetched = fetch()  ⇒ fetched = 10" in lines, lines
     assert changes(ask(agent, variable="sum")) == ["sum = 15", "sum = 21", "sum = 30"]
     assert changes(ask(agent, variable="before")) == ["before = 4"]

@@ -52,6 +52,11 @@ final class EventLog {
         lines.append(site, call, (int) (linesRun >>> 32), (int) linesRun, NO_TEXT);
     }
 
+    /** Until then, a deleted segment keeps its room on the disk. */
+    static void unmap(ByteBuffer segment) {
+        Fields.call(Fields.call(segment, "cleaner"), "clean");
+    }
+
     private static String pid() {
         try {
             return Long.valueOf(new File("/proc/self").getCanonicalFile().getName()).toString();
@@ -109,8 +114,7 @@ final class EventLog {
             front = 0;
             back = zeros.length;
             if (full != null) {
-                // Until it is unmapped, a deleted segment keeps its room on the disk.
-                Fields.call(Fields.call(full, "cleaner"), "clean");
+                unmap(full);
             }
             return true;
         }

@@ -12,7 +12,7 @@ public final class Hooks {
     private enum Event { VALUE, CONTAINER, ELEMENT, MAKING, MADE, RETURN, RETURN_NOTHING, CATCH, UNWIND }
 
     static {
-        // A class that is first needed on a full stack would fail to initialise, for good.
+        // Loads the classes of the switch while the stack has room.
         dispatch(Event.MADE, null, null, null, null, OFF, 0);
     }
 

@@ -37,7 +37,8 @@ final class Accessors {
         boolean isCopied = false;
         for (AbstractInsnNode each : find(call).instructions) {
             int opcode = each.getOpcode();
-            isCopied |= opcode >= Opcodes.DUP && opcode <= Opcodes.DUP2_X2 && each.getPrevious() instanceof FieldInsnNode;
+            isCopied |= opcode >= Opcodes.DUP && opcode <= Opcodes.DUP2_X2
+                    && each.getPrevious() instanceof FieldInsnNode;
             if (isCopied && opcode >= Opcodes.IADD && opcode <= Opcodes.DSUB) {
                 return opcode <= Opcodes.DADD ? 1 : -1;
             }

@@ -51,7 +51,8 @@ final class Containers {
             return also(called, Source.either(unlogged, Source.of(site))).at(holder.shown() + "[" + key + "]");
         }
         if (Library.copies(call)) {
-            return also(called, Source.items(holder.source())).at(operation == Operation.ITERATE ? holder.path : called.path);
+            String path = operation == Operation.ITERATE ? holder.path : called.path;
+            return also(called, Source.items(holder.source())).at(path);
         }
         if (operation == Operation.COMPUTE) {
             return called.at(holder.shown() + "[" + operands.get(1).shown() + "]");

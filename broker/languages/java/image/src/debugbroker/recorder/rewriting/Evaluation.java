@@ -49,7 +49,8 @@ final class Evaluation extends Interpreter<Operand> {
         Operand made = new Operand(SIZES.newOperation(instruction).size, Source.CONSTANT);
         Object literal = instruction instanceof LdcInsnNode ? ((LdcInsnNode) instruction).cst
                 : instruction instanceof IntInsnNode ? (Object) ((IntInsnNode) instruction).operand
-                : opcode >= Opcodes.ICONST_M1 && opcode <= Opcodes.ICONST_5 ? (Object) (opcode - Opcodes.ICONST_0) : null;
+                : opcode >= Opcodes.ICONST_M1 && opcode <= Opcodes.ICONST_5 ? (Object) (opcode - Opcodes.ICONST_0)
+                : null;
         made.constant = literal instanceof String ? "\"" + literal + "\""
                 : literal instanceof Integer ? literal.toString() : null;
         made.isHidden = literal instanceof ConstantDynamic;
@@ -143,7 +144,8 @@ final class Evaluation extends Interpreter<Operand> {
         Source source = Source.computed(Operand.sources(Arrays.asList(inputs)));
         if (!Walk.targetsOf(instruction).isEmpty()) {
             statements.noteWork();
-            if (!inputs[0].isHidden || source != Source.CONSTANT || !method.subject.isKotlin) {
+            // The switch that resumes a suspended function decides nothing in the source.
+            if (!inputs[0].isHidden || !method.subject.isKotlin) {
                 statements.branch(source, Walk.targetsOf(instruction));
             }
         }

@@ -57,12 +57,14 @@ final class Invocations {
         Handle body = subject.lambdaMadeBy(instruction);
         Type[] types = Type.getArgumentTypes(instruction.desc);
         int first = body != null && body.getTag() == Opcodes.H_INVOKESTATIC ? 0 : 1;
+        int here = method.node.instructions.indexOf(instruction);
         for (int index = first; body != null && index < types.length; index++) {
             Operand captured = operands.get(index);
-            int slot = method.variables.slotOf(captured.path, method.node.instructions.indexOf(instruction), types[index]);
+            int slot = method.variables.slotOf(captured.path, here, types[index]);
             if (slot >= 0 && !Places.isSharedVariable(types[index].getDescriptor().substring(1))) {
                 Site site = method.site("write").with("path", captured.path).with("place", "field")
-                        .with("key", subject.captureKey(body.getName(), index - first)).with("source", captured.source());
+                        .with("key", subject.captureKey(body.getName(), index - first))
+                        .with("source", captured.source());
                 method.valuesAfter(instruction).load(types[index], slot).logValue(types[index], site);
             }
         }

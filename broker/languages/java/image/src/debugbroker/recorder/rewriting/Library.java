@@ -27,6 +27,7 @@ final class Library {
     private static final Set<String> OTHER_CHANGERS = words("append insert delete deleteCharAt replace reverse"
             + " setLength setCharAt appendCodePoint set getAndSet compareAndSet incrementAndGet decrementAndGet"
             + " getAndIncrement getAndDecrement addAndGet getAndAdd updateAndGet");
+    private static final Set<String> OTHER_CONTAINERS = words("Iterable Collection Vector Stack Hashtable");
     private static final Set<String> BOXES = words("Integer Long Double Float Short Byte Character Boolean Number");
     private static final Map<String, String> VARYING = new HashMap<>();
 
@@ -83,7 +84,8 @@ final class Library {
         if (call.owner.equals("java/util/Iterator") && call.name.equals("next")) {
             return Operation.NEXT;
         }
-        return isContainer(call.owner) ? OPERATIONS.get(call.name + "/" + Type.getArgumentTypes(call.desc).length) : null;
+        String key = call.name + "/" + Type.getArgumentTypes(call.desc).length;
+        return isContainer(call.owner) ? OPERATIONS.get(key) : null;
     }
 
     static int holderOf(MethodInsnNode call) {
@@ -107,9 +109,8 @@ final class Library {
 
     static boolean isContainer(String owner) {
         String name = Names.simple(owner);
-        return owner.equals("java/lang/Iterable") || name.endsWith("List") || name.endsWith("Map") || name.endsWith("Set")
-                || name.endsWith("Queue") || name.endsWith("Deque") || name.equals("Collection")
-                || owner.equals("java/util/Vector") || owner.equals("java/util/Stack") || owner.equals("java/util/Hashtable");
+        return name.endsWith("List") || name.endsWith("Map") || name.endsWith("Set") || name.endsWith("Queue")
+                || name.endsWith("Deque") || (owner.startsWith("java/") && OTHER_CONTAINERS.contains(name));
     }
 
     /** What makes the result differ in each run, or null. */

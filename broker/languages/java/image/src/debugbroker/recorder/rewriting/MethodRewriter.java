@@ -204,7 +204,8 @@ final class MethodRewriter {
             node.instructions.add(new FrameNode(
                     Opcodes.F_NEW, locals.size(), locals.toArray(), 1, new Object[] {"java/lang/Throwable"}));
         }
-        node.instructions.add(probes.fresh().copy(Code.ANY).hook("unwind", Code.OBJECT, 0).run(Opcodes.ATHROW).instructions);
+        Code code = probes.fresh().copy(Code.ANY).hook("unwind", Code.OBJECT, 0).run(Opcodes.ATHROW);
+        node.instructions.add(code.instructions);
     }
 
     private LineNumberNode firstMark() {

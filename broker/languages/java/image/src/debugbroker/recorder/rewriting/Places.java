@@ -46,7 +46,8 @@ final class Places {
         if (variable.captureKey == null) {
             return new Operand(size, Source.variable(variable.name)).at(variable.name);
         }
-        Site site = method.site("read").with("path", variable.name).with("place", "field").with("key", variable.captureKey);
+        Site site = method.site("read").with("path", variable.name).with("place", "field")
+                .with("key", variable.captureKey);
         if (!isSharedVariable(variable.type.getDescriptor().substring(1))) {
             method.valuesAfter(load).copy(variable.type).logValue(variable.type, site);
         }
@@ -62,7 +63,8 @@ final class Places {
         value.endLiteral();
         method.statements.use(value.source());
         // Kotlin restores a suspended function's variables from hidden fields.
-        if (variable != null && !value.isUnmade && !(value.isHidden && subject.isKotlin) && fits(variable, store)) {
+        boolean isWritten = !(value.isHidden && subject.isKotlin) && !method.variables.isPlaceholder(store);
+        if (variable != null && isWritten && !value.isUnmade && fits(variable, store)) {
             logVariable(store, variable, value.source());
         }
         return value.kept();
@@ -205,7 +207,8 @@ final class Places {
                     || (subject.isKotlin && owner.endsWith("Kt"));
             return isInScope ? name : owner + "." + name;
         }
-        return isSharedVariable(field.owner) ? holder.shown() : name.equals(field.name) ? holder.shown() + "." + name : name;
+        boolean isCaptured = !name.equals(field.name);
+        return isSharedVariable(field.owner) ? holder.shown() : isCaptured ? name : holder.shown() + "." + name;
     }
 
     private boolean isKotlinsOwn(FieldInsnNode field, Operand holder) {

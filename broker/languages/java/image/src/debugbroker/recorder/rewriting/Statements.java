@@ -121,8 +121,8 @@ final class Statements {
                 uses.put(statement.line, new ArrayList<>());
             }
             uses.get(statement.line).addAll(statement.uses);
-            method.probes.first(statement.first,
-                    method.probes.fresh().hook(statement.isLoopHead ? "round" : "line", "", sites.get(statement.line).index));
+            String hook = statement.isLoopHead ? "round" : "line";
+            method.probes.first(statement.first, method.probes.fresh().hook(hook, "", sites.get(statement.line).index));
         }
         for (Map.Entry<Integer, Site> site : sites.entrySet()) {
             site.getValue().with("source", Source.computed(uses.get(site.getKey())));

@@ -47,7 +47,8 @@ public final class Transformer implements ClassFileTransformer {
             // A loader such as OSGi's may hide the boot class path.
             Class.forName(Hooks.class.getName(), false, loader);
             SourceFile file = own != null ? own : new SourceFile(packageName + "/" + fileName);
-            return Classes.withVersionOf(bytes, rewrite(reader, loader, file, own == null ? origin : Selection.WORKSPACE));
+            String home = own == null ? origin : Selection.WORKSPACE;
+            return Classes.withVersionOf(bytes, rewrite(reader, loader, file, home));
         } catch (ClassNotFoundException | RuntimeException | StackOverflowError fault) {
             Recorder.note("the class " + name.replace('/', '.') + " is not recorded: " + fault);
             return null;

@@ -8,6 +8,7 @@ import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
 import org.objectweb.asm.tree.FieldInsnNode;
+import org.objectweb.asm.tree.JumpInsnNode;
 import org.objectweb.asm.tree.LineNumberNode;
 import org.objectweb.asm.tree.LocalVariableNode;
 import org.objectweb.asm.tree.MethodNode;
@@ -111,16 +112,36 @@ final class Variables {
         return found;
     }
 
-    /** Kotlin marks the variables of an inlined function, which are shown only if its lines are. */
-    private boolean isOfOtherFile(LocalVariableNode local) {
-        if (!local.name.endsWith("$iv")) {
+    /** Kotlin gives some variables a zero just before it works out their first value. */
+    boolean isPlaceholder(VarInsnNode store) {
+        int given = store.getPrevious().getOpcode();
+        if (!subject.isKotlin || given < Opcodes.ACONST_NULL || given > Opcodes.DCONST_0) {
             return false;
         }
-        AbstractInsnNode each = local.end;
+        int line = lineAt(store);
+        for (AbstractInsnNode each = store.getNext(); each != null; each = each.getNext()) {
+            if (each instanceof VarInsnNode && ((VarInsnNode) each).var == store.var) {
+                return each.getOpcode() == store.getOpcode();
+            }
+            if (each instanceof JumpInsnNode || (each instanceof LineNumberNode && lineAt(each) != line)) {
+                break;
+            }
+        }
+        return false;
+    }
+
+    /** Kotlin marks the variables of an inlined function, which are shown only if its lines are. */
+    private boolean isOfOtherFile(LocalVariableNode local) {
+        return local.name.endsWith("$iv") && (lineAt(local.start) == SourceMap.ELSEWHERE
+                || lineAt(local.end.getPrevious()) == SourceMap.ELSEWHERE);
+    }
+
+    private int lineAt(AbstractInsnNode place) {
+        AbstractInsnNode each = place;
         while (each != null && !(each instanceof LineNumberNode)) {
             each = each.getPrevious();
         }
-        return each == null || subject.sourceMap.lineOf(((LineNumberNode) each).line) == SourceMap.ELSEWHERE;
+        return each == null ? 0 : subject.sourceMap.lineOf(((LineNumberNode) each).line);
     }
 
     private void addParameters() {

@@ -124,8 +124,7 @@ final class Walk {
         if (opcode == Opcodes.JSR || opcode == Opcodes.RET) {
             throw new AnalyzerException(instruction, "it was compiled for Java 5 or earlier");
         }
-        boolean isBetween = frame.getStackSize() == (isHandler ? 1 : 0) && !method.places.isFillingLiteral();
-        if ((isMarked || isLoopHead) && isBetween) {
+        if ((isMarked || isLoopHead) && isBetweenStatements()) {
             statements.begin(instruction, line, isLoopHead);
         } else if (isMarked) {
             statements.mark(line);
@@ -145,6 +144,13 @@ final class Walk {
         if (!isReached) {
             frame.clearStack();
         }
+    }
+
+    /** Kotlin may push a call's continuation before it marks the call's line. */
+    private boolean isBetweenStatements() {
+        boolean hasOnlyContinuation =
+                method.variables.continuation >= 0 && frame.getStackSize() == 1 && frame.getStack(0).isHidden;
+        return (frame.getStackSize() == 0 || isHandler || hasOnlyContinuation) && !method.places.isFillingLiteral();
     }
 
     static List<LabelNode> targetsOf(AbstractInsnNode instruction) {

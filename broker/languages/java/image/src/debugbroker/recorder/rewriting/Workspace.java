@@ -26,8 +26,9 @@ final class Workspace {
             return true;
         }
         int dollar = className.indexOf('$', slash);
+        String outermost = className.substring(slash + 1, dollar < 0 ? className.length() : dollar);
         return folderNames.contains(className.substring(className.lastIndexOf('/', slash - 1) + 1, slash))
-                || byName.containsKey(className.substring(slash + 1, dollar < 0 ? className.length() : dollar) + ".java");
+                || byName.containsKey(outermost + ".java");
     }
 
     /** Of several that fit, the one nearest to where the class is from. Null for a library's class. */

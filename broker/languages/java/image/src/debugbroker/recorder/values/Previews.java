@@ -53,7 +53,7 @@ public final class Previews {
         above = new Object[depth];
     }
 
-    /** Loads what previews need. A class that is first needed on a full stack would fail to initialise. */
+    /** Loads what previews need. */
     public static void rehearse() {
         full(Arrays.asList(new int[1], Collections.singletonMap("", 0.5), new StringBuilder()));
         ofError(new Error(""));
