@@ -33,6 +33,10 @@ public class Counter {
     }
 }
 """
+# Its other tests use chance or files of their own, or run more lines than a recording holds.
+CODEC_TESTS = re.compile(
+    r"(StringEncoderAbstract|Caverphone.|MatchRating.*|Metaphone|Nysiis|(Refined)?Soundex|[BQ]Codec|URLCodec)Test"
+)
 RUN = """
     rm -rf classes; libraries='/opt/debug-adapter/junit/*'
     javac -g -nowarn -encoding UTF-8 -d classes -cp "$libraries" $(find src -name '*.java') 2>/dev/null
@@ -49,6 +53,9 @@ def fetch(shell, artifact, folder):
     for file in (folder / "src/test/java").rglob("*.file"):
         resources.mkdir(exist_ok=True)
         file.rename(resources / file.name)
+    for file in (folder / "src/test/java").rglob("*.java") if "codec" in artifact else ():
+        if not CODEC_TESTS.fullmatch(file.stem):
+            file.unlink()
 
 
 def observe(shell, folder):
@@ -93,6 +100,6 @@ def test_java(agent, broker, tmp_path, artifact):
     check(agent, subject_of(broker, artifact), tmp_path)
 
 
-@pytest.mark.parametrize("artifact", ["commons-cli:commons-cli:1.5.0", "commons-chain:commons-chain:1.2"])
+@pytest.mark.parametrize("artifact", ["commons-cli:commons-cli:1.5.0", "commons-codec:commons-codec:1.15"])
 def test_java_recorded(agent, broker, tmp_path, artifact):
     check_recording(agent, broker, subject_of(broker, artifact), tmp_path)

@@ -222,7 +222,8 @@ def test_after_a_pause_the_run_is_an_ordinary_one(agent, project):
     reply = agent.call("pause")
     assert re.search(r"paused at Main.java:\d+ in Main.(spin|next)", reply) and "Hooks" not in reply, reply
     assert agent.call("evaluate", expressions=["next(4)"]).endswith("= 5")
-    assert re.search(r"paused at Main.java:\d+ in Main.(spin|next)", agent.call("step"))
+    reply = agent.call("resume", action="step_over", wait_seconds=50)
+    assert re.search(r"paused at Main.java:\d+ in Main.(spin|next)", reply), reply
     agent.call("evaluate", expressions=["isDone = true"])
     reply = agent.call("resume", wait_seconds=50)
     assert f"paused at {project.place('raise')}" in reply and "attempts = 3" in reply, reply

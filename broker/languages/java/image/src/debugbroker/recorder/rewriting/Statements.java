@@ -55,7 +55,11 @@ final class Statements {
     }
 
     void begin(AbstractInsnNode first, int line, boolean isLoopHead) {
+        Statement previous = current;
         current = new Statement(first, line);
+        if (previous.line == line) {
+            current.conditions.addAll(previous.conditions);
+        }
         current.isLoopHead = isLoopHead;
         int index = instructions.indexOf(first);
         for (int at = branches.size() - 1; at >= 0 && current.within == null; at--) {

@@ -124,7 +124,7 @@ final class Walk {
         if (opcode == Opcodes.JSR || opcode == Opcodes.RET) {
             throw new AnalyzerException(instruction, "it was compiled for Java 5 or earlier");
         }
-        if ((isMarked || isLoopHead) && isBetweenStatements()) {
+        if ((isMarked || isLoopHead) && isBetweenStatements(instruction)) {
             statements.begin(instruction, line, isLoopHead);
         } else if (isMarked) {
             statements.mark(line);
@@ -147,9 +147,9 @@ final class Walk {
     }
 
     /** Kotlin may push a call's continuation before it marks the call's line. */
-    private boolean isBetweenStatements() {
-        boolean hasOnlyContinuation =
-                method.variables.continuation >= 0 && frame.getStackSize() == 1 && frame.getStack(0).isHidden;
+    private boolean isBetweenStatements(AbstractInsnNode next) {
+        boolean hasOnlyContinuation = method.variables.continuation >= 0 && frame.getStackSize() == 1
+                && frame.getStack(0) == frame.getLocal(method.variables.stateAt(next));
         return (frame.getStackSize() == 0 || isHandler || hasOnlyContinuation) && !method.places.isFillingLiteral();
     }
 
