@@ -23,7 +23,7 @@ fun lookup(table: Map<String, Int>, code: String): Int? {
 fun quote(units: Int): Map<String, Any?> {
     val count = boxes(units) // @count
     val rate = lookup(mapOf("EU" to 4), "eu")
-    val days = "abc".length
+    val days = "abc".toCharArray().size
     val rush = days < 5 // @compare
     return mapOf("count" to count, "rate" to rate, "rush" to rush)
 }

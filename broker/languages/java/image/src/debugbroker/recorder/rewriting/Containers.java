@@ -35,6 +35,9 @@ final class Containers {
             // As in a concatenation that is compiled for Java 8.
             return new Operand(called.getSize(), Source.computed(Operand.sources(operands)));
         }
+        if (operation == Operation.ITERATE && !holder.source().isVariable()) {
+            holder = keptForLoop(call, holder);
+        }
         Site site = operation == null ? null : siteOf(operation, holder, operands, called);
         if (site != null) {
             site.operation = operation;
@@ -58,6 +61,14 @@ final class Containers {
             return called.at(holder.shown() + "[" + operands.get(1).shown() + "]");
         }
         return Library.takesItem(call) ? also(called, Source.someItem(holder.source())).at(called.path) : called;
+    }
+
+    /** A source reaches only its own statement's reads and calls, and each round of a loop is another. */
+    private Operand keptForLoop(MethodInsnNode call, Operand collection) {
+        String name = "<items at " + method.statements.line() + ">";
+        Site site = method.site("write").with("path", name).with("source", collection.source());
+        method.valuesBefore(call).copy(Code.ANY).logValue(Code.ANY, site);
+        return new Operand(1, Source.variable(name)).at(collection.path);
     }
 
     private static Operand also(Operand called, Source other) {

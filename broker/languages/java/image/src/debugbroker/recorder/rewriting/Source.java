@@ -82,6 +82,10 @@ final class Source implements Iterable<Object> {
         return made;
     }
 
+    boolean isVariable() {
+        return kind.equals("variable");
+    }
+
     @Override
     public Iterator<Object> iterator() {
         List<Object> all = new ArrayList<>();
