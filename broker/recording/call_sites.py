@@ -54,7 +54,7 @@ class CallSites:
         if wanted.position == "receiver":
             return site.of or (["new", {}] if wanted.is_new else ["either", *given.values()])
         exact = given.get(wanted.path) or given.get(str(wanted.position))
-        return exact or ["either", *spread]
+        return _unpacked(wanted.source, exact or ["either", *spread])
 
     def _callees(self, step: Step, before: int) -> list[Call]:
         start, end = np.searchsorted(step.call.callee_rows, (step.row, before))
@@ -87,6 +87,11 @@ class CallSites:
         called, words = _words(self._recording.sites[site].path)[-1:], _words(callee.function.name)
         is_constructor = any(argument.site.is_new for argument in callee.arguments[:1])
         return bool(called) and (called == words[-1:] or (is_constructor and called[0] in [*words, "new"]))
+
+
+def _unpacked(pattern: Source, passed: Source) -> Source:
+    """A parameter such as `{count}` is a part of what was passed."""
+    return [*pattern[:-1], _unpacked(pattern[-1], passed)] if pattern[0] in ("part", "items") else passed
 
 
 def _choices(source: Source) -> list[Source]:
