@@ -125,6 +125,7 @@ NODE = Adapter(
     name="node-dap",
     driver=NodeDriver,
     transport="listens",
+    records_itself=True,
     requests=COMMON_REQUESTS - {"setFunctionBreakpoints"} | {"launch"},
     # The image's addon keeps Node from writing these, where it can be loaded.
     noise=rb"Debugger attached\.|Waiting for the debugger to disconnect\.\.\.|Debugger ending on ws://\S+"

@@ -1,5 +1,6 @@
 """The build and the command line for a script, a command, or a test."""
 
+import json
 import posixpath
 import shlex
 from dataclasses import dataclass
@@ -16,7 +17,8 @@ from broker.languages.node.versions import choose_tools
 
 _OPTIONS = f"--require {ADAPTER_FOLDER}/program/preload.cjs --inspect-publish-uid=http ${{NODE_OPTIONS:-}}"
 _VARIABLES = SETTINGS | {"NO_COLOR": "1"}
-_READ_AT_START = ("NODE_", "OPENSSL_", "LD_", "ICU_")
+_RECORDING = "DEBUG_BROKER_RECORDING"
+_READ_AT_START = ("NODE_", "OPENSSL_", "LD_", "ICU_", _RECORDING)
 # Only syntax and configuration errors fail the build. Type errors are shown, and the program still runs.
 _TSC = """
 log=$TMPDIR/tsc.log
@@ -59,7 +61,7 @@ def plan_launch(context: LaunchContext) -> RunCommands:
     words, cache = _words(context), runners.cache_options(context)
     program = Command(
         (*words, *cache, *context.args),
-        _VARIABLES,
+        _VARIABLES | ({_RECORDING: json.dumps(context.recording)} if context.recording else {}),
         _last_variables(options, _tools(context)),
         context.absolute(runners.test_folder(context)) if entry.kind == "test" else None,
     )

@@ -22,9 +22,13 @@ COPY native /usr/src/native
 RUN cd /usr/src/native && mkdir /opt/debug-adapter/program \
     && addon="gcc -O2 -shared -fPIC -nostdlib -fno-stack-protector -fno-builtin" \
     && $addon -o /opt/debug-adapter/program/nodelay.node nodelay.c \
-    && $addon -fvisibility=hidden -o /opt/debug-adapter/program/hooks.node hooks.c clock.c silence.c -lgcc
+    && $addon -fvisibility=hidden -o /opt/debug-adapter/program/hooks.node hooks.c clock.c silence.c -lgcc \
+    && $addon -I/opt/node/include/node -o /opt/debug-adapter/program/segments.node segments.c
 COPY esbuild /opt/debug-adapter/node_modules/tsx/node_modules/esbuild
 COPY emitted.cjs /opt/debug-adapter/
 COPY scripts /opt/debug-adapter/scripts
 COPY program /opt/debug-adapter/program
 COPY adapter /opt/debug-adapter/adapter
+COPY recording /opt/debug-adapter/recording
+# It is part of the key of each instrumented file that is cached.
+RUN cd /opt/debug-adapter && cat package.json scripts/* recording/*.cjs recording/instrument/* | sha256sum >recording/version

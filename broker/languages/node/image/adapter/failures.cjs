@@ -40,7 +40,8 @@ class Failures {
   onScript(script) {
     const before = this.#state;
     this.#runsTests ||= script.isRunner;
-    this.#hasModules ||= script.isModule && Boolean(script.file);
+    // Recorded code catches each error too, and throws it on.
+    this.#hasModules ||= (script.isModule && Boolean(script.file)) || script.isRecorder;
     this.#hasOwnCode ||= script.isOwn;
     if (this.#state !== before) this.#arm();
   }
@@ -48,6 +49,7 @@ class Failures {
   // The stop for a pause at an error, or undefined if the program is to go on.
   async atError(stop) {
     const { pause } = stop;
+    if (await stop.isAtBookkeeping()) return undefined;
     const hasOwn = stop.firstFrame((script) => script.isOwn) >= 0;
     const description = await (this.#mode === 'raised' ? this.#asRaised(stop, hasOwn) : this.#asUncaught(stop, hasOwn));
     const getter = hasOwn && pause.data?.subtype === 'error' && (await stop.reader.call('errorGetter', pause.data));

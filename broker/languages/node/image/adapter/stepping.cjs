@@ -5,7 +5,7 @@ const { ADAPTER_FOLDER } = require('../scripts/script.cjs');
 const { isAwaiting } = require('./catching.cjs');
 const { bodyAround, descend, isFunction, nearest, nodeAt } = require('./syntax.cjs');
 
-const OURS = `^(file://)?${ADAPTER_FOLDER}/program/|^(file://)?${ADAPTER_FOLDER}/scripts/`;
+const OURS = `^(file://)?${ADAPTER_FOLDER}/(program|scripts|recording|node_modules/acorn)/`;
 // V8 does not report an error that is thrown in skipped code, and a failed assertion must stop.
 const NODES = '^node:(?!assert|internal/assert)';
 // What compiled code calls to reach an import or to await, though its source calls nothing.
@@ -141,10 +141,12 @@ class Stepping {
     if (extra < 0 && step.awaiters.length && (await this.#isOnTheWayToAwaiter(stop))) return 'resume';
     const place = await stop.placeOf(0);
     if (!place || HELPERS.test(place.file)) return this.#leaveUnseenCode(stop);
+    if (await stop.isAtBookkeeping()) return step.method === 'stepOut' ? 'stepOver' : step.method;
     if (extra !== 0 || stop.frames[0].returnValue || place.line !== step.place?.line) return undefined;
     const isGuard = stop.pause.hitBreakpoints?.some((id) => this.#guard.ids.includes(id));
     // One statement of the source may have become several.
-    const isSameStatement = place.column === step.place.column && keyOf(stop.frames[0].location) !== step.at;
+    const isAlike = place.column === step.place.column || stop.scriptOf(0).isInstrumented;
+    const isSameStatement = isAlike && keyOf(stop.frames[0].location) !== step.at;
     const goesOn = step.wasBroken || isGuard || isSameStatement;
     step.wasBroken = false;
     return goesOn && ++step.hidden < MOST_HIDDEN_STEPS ? step.method : undefined;

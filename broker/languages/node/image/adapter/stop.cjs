@@ -62,7 +62,7 @@ class Stop {
   constructor(target, pause) {
     this.#target = target;
     this.pause = pause;
-    this.frames = pause.callFrames;
+    this.frames = pause.callFrames.filter(({ location }) => !this.scriptAt(location).isRecorder);
     this.isAtError = pause.reason === 'exception' || pause.reason === 'promiseRejection';
     this.reader = target.reader;
   }
@@ -105,6 +105,12 @@ class Stop {
     let count = 0;
     while (count < this.frames.length && !(await this.placeOf(count))) count += 1;
     return count;
+  }
+
+  // Whether it is in what the recorder has put around a function's statements.
+  async isAtBookkeeping() {
+    const { location } = this.frames[0];
+    return this.scriptOf(0).isOwn && (await this.#target.scripts.load(location.scriptId)).isBookkeeping(location);
   }
 
   async isAtDebuggerStatement() {

@@ -9,6 +9,7 @@ const { isInternalThread, isMainThread } = require('node:worker_threads');
 const DEBUGGERS_ADDRESS = '127.0.0.2';
 const LAUNCHERS = /\/(npm|npx|pnpm|pnpx|yarn|corepack)(-cli|-[\d.]+)?(\.[cm]?js)?$/;
 const socket = process.env.DEBUG_BROKER_ADAPTER;
+const recording = process.env.DEBUG_BROKER_RECORDING;
 
 function loadAddon(name) {
   try {
@@ -64,4 +65,5 @@ if (socket && !isInternalThread && !(isMainThread && LAUNCHERS.test(process.argv
   if (isMainThread) meetAdapter(watch, () => mayBegin);
   else watch();
   hasBegun = true;
+  if (recording) require('../recording/start.cjs').start(JSON.parse(recording));
 }

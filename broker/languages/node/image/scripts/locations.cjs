@@ -24,7 +24,7 @@ const REPORTERS = [
 
 function* possible(script, start, end) {
   const range = { start: script.locationOf(start), end: script.locationOf(end) };
-  return (yield ['Debugger.getPossibleBreakpoints', range]).locations;
+  return (yield ['Debugger.getPossibleBreakpoints', range]).locations.filter((each) => !script.isBookkeeping(each));
 }
 
 // The first place to stop at on that line, or on the next line that has one.
@@ -56,4 +56,4 @@ function* locateReporter(script) {
   return { location: locations[0], reporter };
 }
 
-module.exports = { locate, locateReporter };
+module.exports = { REPORTERS, locate, locateReporter };

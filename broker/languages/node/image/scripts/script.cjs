@@ -5,6 +5,7 @@
 'use strict';
 
 const path = require('node:path');
+const { Insertions, isBookkeeping } = require('./insertions.cjs');
 const { Source, copiedLayout, mappedLayout } = require('./layout.cjs');
 const { BREAKS, Lines } = require('./lines.cjs');
 const { SourceMap, toFile } = require('./source-map.cjs');
@@ -21,6 +22,9 @@ class Script {
   #parsed;
   #project;
   #map;
+  // If the recorder has instrumented it: the lines of what V8 runs, and what was inserted.
+  #running;
+  #insertions;
 
   // `parsed` is the body of `Debugger.scriptParsed`.
   constructor(parsed, project) {
@@ -36,6 +40,7 @@ class Script {
     this.isInternal = this.file
       ? !this.isLibrary && this.file.startsWith(`${ADAPTER_FOLDER}/`)
       : /^(node|debug-broker):/.test(this.url);
+    this.isRecorder = Boolean(this.file?.startsWith(`${ADAPTER_FOLDER}/recording/`));
     this.isRunner = RUNNERS.test(this.url);
     this.isOwn = Boolean(this.file) && !this.isLibrary && !this.isInternal;
   }
@@ -49,7 +54,12 @@ class Script {
   // `copy` if it keeps its file's lines, and `mapped` by a source map.
   *load() {
     if (this.code) return this;
-    const { scriptSource: text } = yield ['Debugger.getScriptSource', { scriptId: this.id }];
+    const { scriptSource } = yield ['Debugger.getScriptSource', { scriptId: this.id }];
+    if (Insertions.areIn(scriptSource)) {
+      this.#insertions = new Insertions(scriptSource);
+      this.#running = new Lines(scriptSource, BREAKS.v8);
+    }
+    const text = this.#insertions?.original ?? scriptSource;
     const code = new Lines(text, BREAKS.v8);
     let copy, mapped;
     const prefix = JEST_WRAPPER.exec(text)?.[0].length ?? Math.max(-this.#parsed.startColumn, 0);
@@ -63,15 +73,30 @@ class Script {
     return this.code ? this : Object.assign(this, { code, prefix, copy, mapped, layout: mapped ?? copy });
   }
 
-  offsetOf({ lineNumber, columnNumber }) {
-    const line = lineNumber - this.#parsed.startLine;
-    return this.code.offset(line, line === 0 ? columnNumber - this.#parsed.startColumn : columnNumber);
+  offsetOf(location) {
+    const offset = this.#runningOffset(location);
+    return this.#insertions?.toOriginal(offset) ?? offset;
+  }
+
+  get isInstrumented() {
+    return Boolean(this.#running);
+  }
+
+  // Whether the code there is the recorder's, and belongs to no statement.
+  isBookkeeping(location) {
+    return this.isInstrumented && isBookkeeping(this.#running.text, this.#runningOffset(location));
   }
 
   locationOf(offset) {
-    const { line, column } = this.code.position(offset);
+    const { line, column } = (this.#running ?? this.code).position(this.#insertions?.fromOriginal(offset) ?? offset);
     const columnNumber = Math.max(line === 0 ? column + this.#parsed.startColumn : column, 0);
     return { scriptId: this.id, lineNumber: line + this.#parsed.startLine, columnNumber };
+  }
+
+  #runningOffset({ lineNumber, columnNumber }) {
+    const line = lineNumber - this.#parsed.startLine;
+    const column = line === 0 ? columnNumber - this.#parsed.startColumn : columnNumber;
+    return (this.#running ?? this.code).offset(line, column);
   }
 
   *#layOut(map, text, prefix) {
