@@ -10,6 +10,7 @@ import pytest
 
 from tests.differential.check import check
 from tests.differential.node_witness import read_coverage
+from tests.differential.recorded import check_recording
 from tests.differential.subjects import Plain, Subject
 from tests.support import npm
 from tests.support.published import from_npm
@@ -128,12 +129,17 @@ def essence(output):
     return sorted(line for line in lines if line.strip())
 
 
-@pytest.mark.parametrize("runner", PACKAGES)
-def test_node(agent, tmp_path, runner):
+def _subject(runner):
     package = PACKAGES[runner]
     launch = {"command": package.command.split()}
-    check(
-        agent,
-        Subject(package.name, partial(fetch, package), launch, partial(observe, package), essence),
-        tmp_path,
-    )
+    return Subject(package.name, partial(fetch, package), launch, partial(observe, package), essence)
+
+
+@pytest.mark.parametrize("runner", PACKAGES)
+def test_node(agent, tmp_path, runner):
+    check(agent, _subject(runner), tmp_path)
+
+
+@pytest.mark.parametrize("runner", PACKAGES)
+def test_node_recorded(agent, broker, tmp_path, runner):
+    check_recording(agent, broker, _subject(runner), tmp_path)

@@ -2,7 +2,7 @@
 'use strict';
 
 const { isMap, isSet, isWeakMap } = require('node:util').types;
-const { identityOf, isList, isObject, lengthOf, stored } = require('./objects.cjs');
+const { UNKNOWN, entry, identityOf, isList, isObject, lengthOf, stored } = require('./objects.cjs');
 
 const isKeyed = (receiver) => isMap(receiver) || isWeakMap(receiver);
 
@@ -16,7 +16,7 @@ function logMethod(call, sites, index, receiver, result) {
   switch (site.method) {
     case 'get': {
       const key = call.take();
-      if (isKeyed(receiver)) call.logItem(site, receiver, key, result);
+      if (entry(receiver, key) !== UNKNOWN) call.logItem(site, receiver, key, result);
       break;
     }
     case 'set': {

@@ -7,7 +7,7 @@ const { getOwnPropertyDescriptor, getPrototypeOf, hasOwn } = Object;
 const { isArray } = Array;
 const unbound = (method) => Function.prototype.call.bind(method);
 const getterOf = (prototype, name) => unbound(getOwnPropertyDescriptor(prototype, name).get);
-const [mapGet, weakMapGet] = [Map, WeakMap].map(({ prototype }) => unbound(prototype.get));
+const [MAP, WEAK_MAP] = [Map, WeakMap].map(({ prototype: { get, has } }) => ({ get: unbound(get), has: unbound(has) }));
 const typedLength = getterOf(getPrototypeOf(Uint8Array.prototype), 'length');
 
 // Stands for a value that only the program's code can give.
@@ -56,10 +56,10 @@ function stored(object, key) {
   return undefined;
 }
 
-// What `map.get(key)` would give.
+// What `map.get(key)` would give, if it has that key.
 function entry(map, key) {
-  if (isMap(map)) return mapGet(map, key);
-  return isWeakMap(map) ? weakMapGet(map, key) : UNKNOWN;
+  const kind = isMap(map) ? MAP : isWeakMap(map) && WEAK_MAP;
+  return kind && kind.has(map, key) ? kind.get(map, key) : UNKNOWN;
 }
 
 function lengthOf(object) {
