@@ -7,7 +7,7 @@ import pytest
 
 from tests.languages.node import RUNNERS, Suite
 from tests.recording.test_python import ask, changes
-from tests.support.agent import Project, connect, headline
+from tests.support.agent import Project, connect, headline, session_of
 from tests.support.brokers import eventually
 
 pytestmark = pytest.mark.slow
@@ -78,7 +78,7 @@ def test_a_failure_is_followed_in_the_sources_names_and_lines(suite):
     agent, place = suite.agent, suite.project.place
     reply = suite.start(record=["*"])
     assert headline(reply) == "exited with code 1" and f"[at {place('check')}]" in reply, reply
-    assert re.search(r"Cart\.total#1\(this=Cart .*\) → 0\n", reply), reply
+    assert re.search(r"Cart\.total#1\(pause=.*\) → 0\n", reply), reply
     assert re.search(r"fee#\d\(weight=0, rate=2\) → 0", reply), reply
     assert ("weight=5" in reply) == (suite.runner.entry == "program"), reply
     origin = ask(agent, view="origin", variable="due")
@@ -87,8 +87,8 @@ def test_a_failure_is_followed_in_the_sources_names_and_lines(suite):
     lines = ask(agent, function="Cart.total#1")
     assert changes(ask(agent, variable="sum"))[:2] == ["sum = 0", "sum = 2"], lines
     assert not re.search(r"\b_[a-z]|_\d\b|__|exports|import_", reply.partition("\noutput")[0] + origin + lines)
-    if suite.runner is not RUNNERS["tsc"] and suite.runner is not RUNNERS["mocha"]:
-        assert f"{place('check')}:" in agent.call("read_output")
+    assert f"{place('check')}:" in agent.call("read_output")
+    agent.stop_all()
 
 
 @pytest.mark.parametrize("program", ["main.js", "main.mjs", "main.ts"])
@@ -98,7 +98,9 @@ def test_results_messages_stacks_and_texts_are_those_of_a_plain_run(agent, progr
     for arguments in ({"exceptions": "none"}, {"record": ["*"]}):
         reply = agent.start(program=program, **arguments)
         assert headline(reply) == "exited with code 0", reply
-        outputs.append(agent.call("read_output").splitlines()[1:])
+        output = agent.call("read_output", session=session_of(reply))
+        # V8's column for a field depends on what stands before it.
+        outputs.append(re.sub(r"(?m):\d+\)?$", "", output).splitlines()[2:])
         agent.stop_all()
     assert outputs[0] == outputs[1] and "done" in outputs[0][-1]
     assert re.search(r"\d{3} lines in", reply) and "is not recorded:" not in reply, reply

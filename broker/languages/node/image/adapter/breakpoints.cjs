@@ -78,6 +78,8 @@ class Breakpoints {
     await this.settled;
     const script = this.#target.scripts.get(top.location.scriptId);
     const placed = this.#placed.get(script.id)?.get(script.offsetOf(top.location));
+    // All that the recorder has inserted at a statement's start has that statement's offset.
+    if (script.isInstrumented && placed?.location.columnNumber !== top.location.columnNumber) return undefined;
     if (!placed?.condition || hitBreakpoints.includes(placed.id)) return placed;
     // V8 did not test it, if it stopped for an early breakpoint.
     const asked = { callFrameId: top.callFrameId, expression: `!!(${placed.condition}\n)`, silent: true };

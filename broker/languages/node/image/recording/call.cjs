@@ -30,8 +30,6 @@ class Call extends Frame {
   #error = NONE;
   // An error that is on its way through a `finally`.
   #passing = NONE;
-  // The call site whose arguments were evaluated last.
-  #calling;
 
   constructor(recorder, code, values) {
     super(recorder, code);
@@ -48,9 +46,8 @@ class Call extends Frame {
   }
 
   line(index) {
-    if (this.isSuspended) this.resume();
+    super.line();
     while (this.#count) this.take();
-    this.#calling = undefined;
     this.#lastLine = index;
     const count = ++this.recorder.lines;
     this.#log.lines.write(this.#sites[index].number, this.#number, count / 2 ** 32, count, '');
@@ -135,12 +132,6 @@ class Call extends Frame {
     return result;
   }
 
-  calling(index, value) {
-    if (this.isSuspended) this.resume();
-    this.#calling = this.#sites[index];
-    return value;
-  }
-
   wait(value) {
     this.#log.lines.write(this.code.wait, this.#number, 0, 0, '');
     return super.wait(value);
@@ -211,8 +202,8 @@ class Call extends Frame {
 
   // A call with no arguments does not say that it has begun, so the site may be an earlier one's.
   #tellOf(callee) {
-    const site = this.#calling;
-    if (site && !this.code.bareCalls.has(callee.lastName)) this.#log.lines.write(site.number, this.#number, 0, 0, '');
+    if (this.callSite && !this.code.bareCalls.has(callee.lastName))
+      this.#log.lines.write(this.#sites[this.callSite].number, this.#number, 0, 0, '');
   }
 }
 

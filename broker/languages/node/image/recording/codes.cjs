@@ -3,7 +3,7 @@
 
 // `description` is written by instrument/functions.cjs.
 function readCode(description, selection) {
-  const { role, isGenerator, bareCalls, sites } = JSON.parse(description);
+  const { role, isGenerator, bareCalls, quotes, sites } = JSON.parse(description);
   const { words, isPackage, brings, skipsLoading } = selection.judge(sites[0]);
   sites[0].words = words;
   return {
@@ -12,6 +12,7 @@ function readCode(description, selection) {
     loads: role === 'module' || role === 'suite',
     lastName: sites[0].name.split('.').at(-1),
     bareCalls: new Set(bareCalls),
+    quotes,
     words,
     isPackage,
     brings,

@@ -1,10 +1,13 @@
 // A call that is not recorded. Instrumented code runs the same methods on it as on a recorded one, in call.cjs.
 'use strict';
 
+const { restoreMessage } = require('./assertions.cjs');
 const { newIdentity } = require('./objects.cjs');
 
 class Frame {
   #scope = 0;
+  // The statement's call site whose arguments were evaluated last, or 0.
+  callSite = 0;
   isSuspended = false;
   // In a `yield*`, it is suspended whenever the other generator is.
   isDelegating = false;
@@ -38,7 +41,6 @@ class Frame {
   }
 
   resume(value) {
-    this.isDelegating = false;
     if (!this.isSuspended) return value;
     this.isSuspended = false;
     this.outer = this.recorder.current;
@@ -55,7 +57,9 @@ class Frame {
 
   // Nothing that it called is running any more, though a module that threw has not said so.
   raise(error) {
-    this.resume();
+    this.regain();
+    const quote = this.code.quotes[this.callSite];
+    if (quote) restoreMessage(error, quote);
     this.recorder.unwindTo(this, error);
   }
 
@@ -71,6 +75,12 @@ class Frame {
     this.isDelegating = true;
   }
 
+  // After a `yield*`.
+  regain(value) {
+    this.isDelegating = false;
+    return this.resume(value);
+  }
+
   wait(value) {
     this.suspend();
     return value;
@@ -82,7 +92,13 @@ class Frame {
   }
 
   line() {
+    this.callSite = 0;
     this.resume();
+  }
+
+  calling(site, value) {
+    this.callSite = site;
+    return this.resume(value);
   }
 
   round() {
@@ -103,7 +119,7 @@ class Frame {
 }
 
 // These take a site and a value, which they give back.
-for (const name of 'calling field holdOld holdOldKey item peek peekEntry result variable whole'.split(' '))
+for (const name of 'field holdOld holdOldKey item peek peekEntry result variable whole'.split(' '))
   Frame.prototype[name] = (site, value) => value;
 
 module.exports = { Frame };

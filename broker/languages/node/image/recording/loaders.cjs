@@ -63,7 +63,7 @@ function hookModulesInThread(options, note) {
   return () => {
     for (const port of ports) {
       for (let told; (told = receiveMessageOnPort(port)?.message); ) {
-        if (told.note) note(told.note);
+        if (told.note) note(...told.note);
         else remember(told.url, told.source);
       }
     }

@@ -66,10 +66,12 @@ class Recorder {
     this.current?.recorded?.fail(typeof message === 'string' ? message : 'an assertion failed');
   }
 
-  note(text) {
+  note(file, problem) {
+    const text = `${file.replace(`${this.log.options.root}/`, '')}: ${problem}`;
     if (this.#notes.has(text)) return;
     this.#notes.set(text, true);
-    this.log.calls.write(this.log.describe([{ kind: 'note' }]), 0, 0, 0, text);
+    const first = this.log.describe([{ kind: 'function', name: '<module>', file, line: 1 }, { kind: 'note' }]);
+    this.log.calls.write(first + 1, 0, 0, 0, text);
   }
 
   addGlobal(global) {

@@ -67,7 +67,7 @@ class Rewriter {
     try {
       return this.#instrumented(code, file, how);
     } catch (error) {
-      this.#note(`${file.replace(`${this.root}/`, '')} is not recorded: ${error.message}`);
+      this.#note(file, `it is not recorded: ${error.message}`);
       return code;
     }
   }

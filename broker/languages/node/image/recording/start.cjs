@@ -10,7 +10,7 @@ const { Rewriter } = require('./rewriter.cjs');
 
 function start(options) {
   const { readCode } = requirePrivately('codes.cjs');
-  const note = (text) => recorder.note(text);
+  const note = (file, problem) => recorder.note(file, problem);
   const rewriter = new Rewriter(options, note);
   const recorder = new Recorder(options, (description) => {
     catchUp?.();

@@ -12,7 +12,7 @@ let port;
 
 export function initialize(given) {
   ({ port } = given);
-  rewriter = new Rewriter(given.options, (note) => port.postMessage({ note }));
+  rewriter = new Rewriter(given.options, (...note) => port.postMessage({ note }));
   globalThis[LATEST] = import.meta.url;
 }
 

@@ -19,8 +19,7 @@ const KEYED_METHODS = new Map([
   ['at', 1],
   ['set', 2],
 ]);
-// Without a message, Node's `assert` quotes its own call from the script.
-const QUOTES_ITSELF = /^(t\.)?(assert|ok|assert\.ok|strict|assert\.strict)$/;
+const ASSERTS = /(^|\.)(assert|ok|strict)$/;
 
 // Adds the sites that containers.cjs expects, if the method may be a container's. Returns the first.
 function methodSites(body, node, method, { of, given, path }) {
@@ -64,21 +63,21 @@ function call(body, node, { isQuoted }) {
     for (const other of unwrap(node.callee ?? node.tag).expressions.slice(0, -1)) body.skip(other);
 
   const written = node.arguments ?? node.quasi.expressions;
-  const staysAsItIs = written.length === 1 && QUOTES_ITSELF.test(name);
   const given = [];
   let rest;
   for (const argument of written) {
     if (argument.type === 'SpreadElement') rest = expressions.quoted(argument.argument);
     else {
-      const source = staysAsItIs ? expressions.quoted(argument) : expressions.value(argument);
+      const source = expressions.value(argument);
       if (rest) body.statements.uses(source);
       else given.push(source);
     }
   }
   const of = isMethod ? receiver.source : undefined;
   const site = body.site({ kind: 'call', name, receiver: of, arguments: node.quasi ? [CONSTANT, ...given] : given, rest });
+  if (written.length === 1 && ASSERTS.test(name)) body.quotes[site] = original.callAt(node);
   const last = written.at(-1);
-  if (!last || last.type === 'SpreadElement' || staysAsItIs) body.bareCalls.add(method ?? name);
+  if (!last || last.type === 'SpreadElement') body.bareCalls.add(method ?? name);
   else edits.pass(last, `${frame}.calling(${site},`);
   const source = node.quasi ? ['call', site] : resultOf(['call', site], name, method, receiver.source, given, node);
   if (node.type !== 'CallExpression') return { source: (expressions.settle(receiver), source) };

@@ -205,7 +205,7 @@ class Expressions {
       if (node.argument) edits.pass(node.argument, head);
       else edits.wrap(node, '', ` ${head}void 0)`);
     }
-    if (!isQuoted) edits.pass(node, `${frame}.resume(`);
+    if (!isQuoted) edits.pass(node, `${frame}.${node.delegate ? 'regain' : 'resume'}(`);
     if (waits) return ['awaited', source];
     body.statements.uses(source);
     return CONSTANT;

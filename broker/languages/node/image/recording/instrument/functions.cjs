@@ -16,6 +16,8 @@ class Body {
   sites = [];
   // The names of what it calls with no arguments.
   bareCalls = new Set();
+  // By site, the text of each call that may be of Node's `assert`.
+  quotes = {};
 
   // `outer` is the body whose frame is in scope around it.
   constructor(unit, node, outer) {
@@ -42,7 +44,8 @@ class Body {
   }
 
   entering(facts, values) {
-    const description = JSON.stringify({ ...facts, bareCalls: [...this.bareCalls], sites: this.sites });
+    const { bareCalls, quotes, sites } = this;
+    const description = JSON.stringify({ ...facts, bareCalls: [...bareCalls], quotes, sites });
     return `${this.frame}=${PREFIX}.enter(${literal(description)},[${values}]);`;
   }
 }
@@ -121,7 +124,7 @@ function isCompilers(fn, original) {
 }
 
 function instrumentModule(unit, top) {
-  const { original, edits, root } = unit;
+  const { original, edits } = unit;
   const statements = top.type === 'Program' ? top.body : top.body.body;
   const real = statements.filter((statement) => !statement.directive);
   const place = real.length && original.placeOf({ start: real[0].start, end: real.at(-1).end });
@@ -130,8 +133,7 @@ function instrumentModule(unit, top) {
   const body = new Body(unit, top, undefined);
   body.site({ kind: 'function', name: '<module>', file: place.file, line: 1 });
   body.statements.list(statements);
-  const file = place.file.replace(`${root}/`, '');
-  const notes = unit.notes.map((note) => `${PREFIX}.note(${literal(`in ${file}, ${note}`)});`).join('');
+  const notes = unit.notes.map((note) => `${PREFIX}.note(${literal(place.file)},${literal(note)});`).join('');
   const range = { start: real[0].start, end: real.at(-1).end };
   edits.wrap(range, `;${notes}var ${body.entering({ role: 'module' }, [])}`, `;${body.frame}.exit();`);
 }

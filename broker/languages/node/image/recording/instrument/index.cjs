@@ -35,15 +35,22 @@ function wrapperIn(program) {
   return node && isFunction(node) && !node.expression ? node : undefined;
 }
 
+// tsx writes CommonJS as `__filename = "…"; (() => { … })()`.
+function topOf(program) {
+  const [first, second, ...others] = program.body.map((statement) => statement.expression);
+  const wrapper = first?.left?.name === '__filename' && !others.length && second?.callee && unwrap(second.callee);
+  return wrapper?.type === 'ArrowFunctionExpression' && !wrapper.expression ? wrapper : program;
+}
+
 // `read` gives a file's text.
 function instrument(code, file, how, root, read) {
   const program = parse(code, how.format);
-  const top = how.isScript ? wrapperIn(program) : program;
+  const top = how.isScript ? wrapperIn(program) : topOf(program);
   // Any other script shares its variables with the context, and its last statement is its result.
   if (!top) throw new Error('node:vm runs it as a plain script');
   link(program);
   const original = new Original(code, file, how.columnOffset ?? 0, root, read);
-  const unit = { code, root, original, scopes: new Scopes(top), edits: new Edits(), notes: [] };
+  const unit = { code, original, scopes: new Scopes(top), edits: new Edits(), notes: [] };
   instrumentModule(unit, top);
   return unit.edits.applyTo(code);
 }

@@ -1,6 +1,7 @@
 // What the source has for each node of a script: its file, its line and its names.
 'use strict';
 
+const acorn = require('acorn');
 const { lastAtMost } = require('../../scripts/lines.cjs');
 const { Script } = require('../../scripts/script.cjs');
 const { calleeOf, keyOf, unwrap } = require('./tree.cjs');
@@ -105,6 +106,25 @@ class Original {
       default:
         return '…';
     }
+  }
+
+  // The source's text of a call, as far as its first line has it.
+  callAt({ start }) {
+    const span = this.#layout.spanAt(start);
+    if (!span) return undefined;
+    const { lines, text } = span.source;
+    const from = this.#layout.isCopy ? span.at + start - span.start : span.at;
+    const line = text.slice(from, lines.end(lines.position(from).line)).trimEnd();
+    let depth = 0;
+    try {
+      for (const { type, end } of acorn.tokenizer(line, { ecmaVersion: 'latest' })) {
+        if (type.label === '(') depth += 1;
+        else if (type.label === ')' && --depth === 0) return line.slice(0, end);
+      }
+    } catch {
+      // A token goes on in the next line.
+    }
+    return line;
   }
 
   #isImport({ name, binding }) {
