@@ -11,8 +11,11 @@ _UNCOUNTED = re.compile(r"(for|while|do|try|export (async )?function)\b|\w+:\s*(
 _DECLARATION = re.compile(r"(export )?(const|let|var) [^=]+= *")
 
 
-def read_coverage(folder):
-    """The counts of the lines that begin with a statement, and every line that may have run."""
+def read_coverage(folder, *, sums=False):
+    """The counts of the lines that begin with a statement, and every line that may have run.
+
+    A breakpoint is hit by a line's first statement. A recording has them all, and with `sums` so has a count.
+    """
     counts, ran = {}, set()
     for path, report in json.loads((folder / "coverage/coverage-final.json").read_text()).items():
         file, lines = str(Path(path).relative_to(folder)), Path(path).read_text().split("\n")
@@ -21,9 +24,21 @@ def read_coverage(folder):
             before, code = lines[number - 1][:column].lstrip(), lines[number - 1].lstrip()
             if (not before or _DECLARATION.fullmatch(before)) and not _UNCOUNTED.match(code):
                 counts[file, number] = count
+        if sums:
+            _add_later_statements(counts, file, lines, statements)
         missed = {number for ends, count in statements if not count for number in _filled_by(ends, lines)}
         ran |= {(file, n) for n, line in enumerate(lines, 1) if _is_code(line) and n not in missed}
     return counts, ran
+
+
+def _add_later_statements(counts, file, lines, statements):
+    for ((number, column), _), count in statements:
+        before = lines[number - 1][:column].strip()
+        is_value = (before or lines[number - 2].rstrip()).endswith("=")
+        if is_value and not before:  # its declaration begins on an earlier line
+            counts.pop((file, number), None)
+        elif before and not is_value and (file, number) in counts:
+            counts[file, number] += count
 
 
 def _ends(extent):

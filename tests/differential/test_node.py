@@ -102,7 +102,7 @@ def fetch(package, folder):
         (folder / name).write_text(text)
 
 
-def observe(package, folder):
+def observe(package, folder, *, sums):
     """On the host, with the Node that the image has."""
     tools = npm.install(*f"{package.needs} {package.tools}".split())
     (folder / "node_modules").symlink_to(tools.bin.parent)
@@ -118,7 +118,7 @@ def observe(package, folder):
     )
     plain, witness = shell(package.command), shell(package.witness)
     assert plain.returncode == witness.returncode == 0, plain.stdout + witness.stdout
-    counts, ran = read_coverage(folder)
+    counts, ran = read_coverage(folder, sums=sums)
     return Plain(plain.returncode, plain.stdout.replace(str(folder), "/workspace"), counts, ran)
 
 
@@ -129,10 +129,10 @@ def essence(output):
     return sorted(line for line in lines if line.strip())
 
 
-def _subject(runner):
+def _subject(runner, *, sums=False):
     package = PACKAGES[runner]
     launch = {"command": package.command.split()}
-    return Subject(package.name, partial(fetch, package), launch, partial(observe, package), essence)
+    return Subject(package.name, partial(fetch, package), launch, partial(observe, package, sums=sums), essence)
 
 
 @pytest.mark.parametrize("runner", PACKAGES)
@@ -142,4 +142,4 @@ def test_node(agent, tmp_path, runner):
 
 @pytest.mark.parametrize("runner", PACKAGES)
 def test_node_recorded(agent, broker, tmp_path, runner):
-    check_recording(agent, broker, _subject(runner), tmp_path)
+    check_recording(agent, broker, _subject(runner, sums=True), tmp_path)

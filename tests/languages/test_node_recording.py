@@ -54,7 +54,7 @@ CART_TEST = """
 
     test('adds up', async () => {
       const cart = new Cart([{ weight: 1 }, { weight: 0 }]);
-      const due = await cart.total(() => new Promise((done) => setTimeout(done, 1)));
+      const due = await cart.total(() => new Promise((done) => void setTimeout(done, 1)));
       assert.strictEqual(due, 41); // @check
     });
 """
@@ -210,7 +210,9 @@ def test_after_a_pause_steps_variables_and_errors_are_ordinary(agent, project, p
     for action, marker in [("step_into", "limit"), ("step_over", "branch"), ("step_over", "return")]:
         reply = move(action)
         assert f"paused at {project.place(marker)}" in reply and "$dbr" not in reply, reply
-    assert "limit = 2" in reply and "recording/" not in agent.call("get_stack")
+    variables = agent.call("get_variables")
+    assert "limit = 2" in variables and "$dbr" not in variables, variables
+    assert "recording/" not in agent.call("get_stack")
     assert f"paused at {project.place('after')}" in move("step_out") + move("step_over")
     agent.call("evaluate", expression="state.goesOn = false")
     reply = move("continue")

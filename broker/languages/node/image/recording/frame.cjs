@@ -4,6 +4,8 @@
 const { restoreMessage } = require('./assertions.cjs');
 const { newIdentity } = require('./objects.cjs');
 
+const UNSEEN = new Error('code that is not recorded has caught it');
+
 class Frame {
   #scope = 0;
   // The statement's call site whose arguments were evaluated last, or 0.
@@ -94,6 +96,7 @@ class Frame {
   line() {
     this.callSite = 0;
     this.resume();
+    if (this.recorder.current !== this) this.recorder.unwindTo(this, UNSEEN);
   }
 
   calling(site, value) {

@@ -1,6 +1,7 @@
 // Instruments calls, and knows what the common built-ins do with their arguments.
 'use strict';
 
+const { instanceFields } = require('./classes.cjs');
 const { CONSTANT } = require('./places.cjs');
 const { calleeOf, keyOf, unwrap } = require('./tree.cjs');
 
@@ -100,8 +101,10 @@ function call(body, node, { isQuoted }) {
     const place = { path: original.pathOf(written[0]), place: 'whole', of: given[0] };
     const changed = body.site({ kind: 'write', ...place, source: ['computed', ...given.slice(1)], method: 'assign' });
     edits.pass(node, `${frame}.method(${changed},0,`);
-  } else if (!isQuoted && callee.type === 'Super')
+  } else if (!isQuoted && callee.type === 'Super') {
     edits.pass(node, `${frame}.variable(${body.site({ kind: 'write', path: 'this', source })},`);
+    edits.pass(node, `${frame}.first(`, `,${instanceFields(body)}`);
+  }
   return { source };
 }
 

@@ -3,6 +3,8 @@
 
 const { assignment, removal, update } = require('./assignments.cjs');
 const { call } = require('./calls.cjs');
+const { staticMembers } = require('./classes.cjs');
+const { nameOf } = require('./naming.cjs');
 const { CONSTANT } = require('./places.cjs');
 const { keyOf, unwrap } = require('./tree.cjs');
 
@@ -151,6 +153,10 @@ class Expressions {
       case 'AwaitExpression':
       case 'YieldExpression':
         return this.#suspension(node, isQuoted);
+      case 'ClassDeclaration':
+      case 'ClassExpression':
+        staticMembers(body, node, nameOf(node, body.original));
+        return CONSTANT;
       case 'ImportExpression':
         return computed([this.value(node.source)]);
       default:

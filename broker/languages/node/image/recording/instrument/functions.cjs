@@ -2,6 +2,7 @@
 'use strict';
 
 const { PREFIX } = require('../../scripts/insertions.cjs');
+const { instanceFields } = require('./classes.cjs');
 const { literal } = require('./edits.cjs');
 const { Expressions } = require('./expressions.cjs');
 const { isBabelsAsync, nameOf, roleOf } = require('./naming.cjs');
@@ -61,13 +62,16 @@ function rangeOf(block, statements) {
   return { start, end: block.end - 1 };
 }
 
+// It has no `this` until it has called `super`.
+function isDerivedConstructor({ parent }) {
+  return parent.kind === 'constructor' && Boolean(parent.parent.parent.superClass);
+}
+
 // Adds their sites, and returns their expressions.
 function parameters(body, fn) {
   const values = [];
-  const isConstructor = fn.parent.kind === 'constructor';
-  // A derived class has no `this` until it has called `super`.
-  if (fn.type !== 'ArrowFunctionExpression' && !(isConstructor && fn.parent.parent.parent.superClass)) {
-    body.site({ kind: 'argument', path: 'this', position: 'receiver', new: isConstructor });
+  if (fn.type !== 'ArrowFunctionExpression' && !isDerivedConstructor(fn)) {
+    body.site({ kind: 'argument', path: 'this', position: 'receiver', new: fn.parent.kind === 'constructor' });
     values.push('this');
   }
   fn.params.forEach((parameter, position) => {
@@ -98,6 +102,7 @@ function instrumentFunction(unit, fn, outer) {
   body.yieldsToWait = running !== fn || isBabelsAsync(fn);
   body.site({ kind: 'function', name: nameOf(fn, original), file: place.file, line: place.line });
   const values = parameters(body, fn);
+  const fields = isDerivedConstructor(fn) ? [] : instanceFields(body);
   let range = running.body;
   if (running.expression) body.statements.result(running.body);
   else {
@@ -107,7 +112,7 @@ function instrumentFunction(unit, fn, outer) {
   const facts = { role: roleOf(fn, original), isGenerator: fn.generator && !body.yieldsToWait };
   const [open, close] = running.expression ? ['{', '}'] : [';', ''];
   const ending = `}${body.catching('unwind')}finally{${frame}.exit()}${close}`;
-  edits.wrap(range, `${open}const ${body.entering(facts, values)}try{`, ending);
+  edits.wrap(range, `${open}const ${body.entering(facts, values)}try{${fields};`, ending);
 }
 
 // Such a function only leads to the source's: a class's wrapper, an export's getter, or a stand-in that calls `apply`.

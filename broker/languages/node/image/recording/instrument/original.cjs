@@ -9,6 +9,8 @@ const { calleeOf, keyOf, unwrap } = require('./tree.cjs');
 const WORD = /[\p{ID_Start}$_][\p{ID_Continue}$]*/gu;
 const WORD_HERE = new RegExp(WORD.source, 'uy');
 const MAP_COMMENT = '//# sourceMappingURL=';
+const DECLARATION = /^(const|let|var|using|await|export)\b/;
+const BEFORE_NAME = /\b(const|let|var|default) $/;
 const LONGEST_KEY = 40;
 
 // Compilers make `_item`, `item_1` or `item2` of a name.
@@ -43,11 +45,21 @@ class Original {
   }
 
   // Undefined for code that a compiler has added.
-  placeOf({ start, end }) {
+  placeOf(node) {
     const layout = this.#layout;
-    if (layout.isCopy) return layout.placeOf(start);
-    const first = layout.spans[lastAtMost(layout.spans, start - 1, (span) => span.start) + 1];
-    return first?.start < end ? layout.placeOf(first.start) : undefined;
+    if (layout.isCopy) return layout.placeOf(node.start);
+    const span = this.#firstSpan(node);
+    return span && layout.placeOf(span.start);
+  }
+
+  // Undefined also for a statement that a compiler has made of something else, such as a parameter's default.
+  placeOfStatement(node) {
+    const span = this.isCompiled && this.#firstSpan(node);
+    const beginsWith = (words) => words.test(span.source.text.slice(span.at, span.at + 10));
+    // The source has an arrow function.
+    if (span && node.type === 'ReturnStatement' && !beginsWith(/^return/)) return node.argument ? this.placeOf(node.argument) : undefined;
+    if (span && node.type === 'VariableDeclaration' && !this.#isInDeclaration(span)) return undefined;
+    return this.placeOf(node);
   }
 
   // A variable's name. Undefined for one of the compiler's own.
@@ -125,6 +137,20 @@ class Original {
       // A token goes on in the next line.
     }
     return line;
+  }
+
+  #firstSpan({ start, end }) {
+    const { spans } = this.#layout;
+    const index = lastAtMost(spans, start, (span) => span.start);
+    const around = spans[index];
+    // A statement's span may begin with its indentation.
+    if (around && start < around.end && !this.#code.slice(around.start, start).trim()) return around;
+    return spans[index + 1]?.start < end ? spans[index + 1] : undefined;
+  }
+
+  // A declaration's span begins at its keyword or at its first name.
+  #isInDeclaration({ source: { text }, at }) {
+    return DECLARATION.test(text.slice(at, at + 10)) || BEFORE_NAME.test(text.slice(Math.max(at - 8, 0), at));
   }
 
   #isImport({ name, binding }) {

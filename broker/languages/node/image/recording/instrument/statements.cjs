@@ -11,6 +11,7 @@ class Statements {
   // The site of the statement that is being instrumented.
   #line;
   #within;
+  #places = new Set();
 
   constructor(body) {
     this.#body = body;
@@ -23,7 +24,7 @@ class Statements {
   // For the body of an arrow function that is an expression.
   result(node) {
     const { edits, frame } = this.#body;
-    const line = this.#begin(node);
+    const line = this.begin(node);
     const source = this.uses(this.#body.expressions.value(node));
     edits.pass(node, `${line}return ${frame}.result(${this.#body.site({ kind: 'return', source })},`);
   }
@@ -34,13 +35,25 @@ class Statements {
     return source;
   }
 
+  // For statements that stand inside an expression, as a class's static blocks do.
+  apart(work) {
+    const line = this.#line;
+    const result = work();
+    this.#line = line;
+    return result;
+  }
+
   // Makes the site of a statement. Returns the code for its event.
-  #begin(node, ending = ';') {
+  begin(node, ending = ';') {
     const { frame, original } = this.#body;
-    const place = original.placeOf(node);
+    const place = original.placeOfStatement(node);
     // A bundle's module has the statements of many files.
-    this.#line = place?.file === this.#body.sites[0].file ? { kind: 'line', line: place.line } : undefined;
-    if (!this.#line) return '';
+    if (place?.file !== this.#body.sites[0].file) return '';
+    // A compiler may make several statements of one.
+    const where = `${place.line}:${place.column}`;
+    if (this.#places.has(where)) return '';
+    this.#places.add(where);
+    this.#line = { kind: 'line', line: place.line };
     const site = this.#body.site(Object.assign(this.#line, { source: ['computed'], within: this.#within }));
     return `${frame}.line(${site})${ending}`;
   }
@@ -75,6 +88,9 @@ class Statements {
       case 'BlockStatement':
         this.list(node.body);
         return '';
+      case 'ClassDeclaration':
+        body.expressions.value(node);
+        return '';
       case 'TryStatement':
         return this.#try(node);
       case 'WhileStatement':
@@ -82,7 +98,6 @@ class Statements {
       case 'ForStatement':
         return this.#loop(node);
       case 'FunctionDeclaration':
-      case 'ClassDeclaration':
       case 'ImportDeclaration':
       case 'ExportNamedDeclaration':
       case 'ExportAllDeclaration':
@@ -91,8 +106,8 @@ class Statements {
         return '';
     }
     // Without an event, the semicolon keeps an inserted bracket from continuing the statement before.
-    const event = this.#isCounter(node) ? ';' : this.#begin(node) || ';';
-    const line = this.#line?.line;
+    const event = this.#isCounter(node) ? ';' : this.begin(node) || ';';
+    const line = event === ';' ? undefined : this.#line.line;
     switch (node.type) {
       case 'ExpressionStatement':
         this.#value(node.expression);
@@ -124,9 +139,7 @@ class Statements {
   }
 
   #isCounter({ expression }) {
-    const isCounter = expression?.type === 'UpdateExpression' && this.#body.code.startsWith('cov_', expression.start);
-    if (isCounter) this.#line = undefined;
-    return isCounter;
+    return expression?.type === 'UpdateExpression' && this.#body.code.startsWith('cov_', expression.start);
   }
 
   // An empty pattern is a declarator that declares nothing, so a value keeps its own place and a function its name.
@@ -172,7 +185,7 @@ class Statements {
 
   #loop(node) {
     const { edits } = this.#body;
-    const event = this.#begin(node.type === 'DoWhileStatement' ? node.test : node, '');
+    const event = this.begin(node.type === 'DoWhileStatement' ? node.test : node, '');
     const line = this.#line?.line;
     if (node.init?.type === 'VariableDeclaration') this.#declaration(node.init);
     else if (node.init) this.#value(node.init);
@@ -187,7 +200,7 @@ class Statements {
   #iteration(node, line) {
     const body = this.#body;
     const { edits, expressions, frame, places } = body;
-    const site = this.#line && body.sites.length - 1;
+    const site = line && body.sites.length - 1;
     const [whole, peeks] = expressions.collect(() => this.uses(expressions.quoted(node.right)));
     const pattern = node.left.declarations?.[0].id ?? node.left;
     body.skip(pattern);
@@ -209,7 +222,7 @@ class Statements {
     this.list(block.body);
     if (handler) {
       const { param } = handler;
-      const event = this.#begin(handler);
+      const event = this.begin(handler);
       const logged = param ? targetsIn(param, CONSTANT).flatMap((target) => places.written(target) ?? []) : [];
       if (param) body.skip(param);
       this.list(handler.body.body);
