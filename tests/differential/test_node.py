@@ -132,7 +132,9 @@ def essence(output):
 def _subject(runner, *, sums=False):
     package = PACKAGES[runner]
     launch = {"command": package.command.split()}
-    return Subject(package.name, partial(fetch, package), launch, partial(observe, package, sums=sums), essence)
+    return Subject(
+        package.name, partial(fetch, package), launch, partial(observe, package, sums=sums), essence
+    )
 
 
 @pytest.mark.parametrize("runner", PACKAGES)

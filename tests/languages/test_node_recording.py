@@ -86,7 +86,9 @@ def test_a_failure_is_followed_in_the_sources_names_and_lines(suite):
     assert place("charged") in ask(agent, view="origin", variable="count").splitlines()[0]
     lines = ask(agent, function="Cart.total#1")
     assert changes(ask(agent, variable="sum"))[:2] == ["sum = 0", "sum = 2"], lines
-    assert not re.search(r"\b_[a-z]|_\d\b|__|exports|import_", reply.partition("\noutput")[0] + origin + lines)
+    assert not re.search(
+        r"\b_[a-z]|_\d\b|__|exports|import_", reply.partition("\noutput")[0] + origin + lines
+    )
     assert f"{place('check')}:" in agent.call("read_output")
     agent.stop_all()
 

@@ -127,7 +127,13 @@ class Variables {
         const { name } = original;
         // V8 does not say where an outer function's block lies.
         const isGlobal = isOfModule(scope, script) || (scope.type === 'block' && original.isOfModule);
-        if (!name || name.startsWith('.') || key.startsWith(PREFIX) || (isGlobal && (isFunction || WRAPPER_NAMES.has(name)))) continue;
+        if (
+          !name ||
+          name.startsWith('.') ||
+          key.startsWith(PREFIX) ||
+          (isGlobal && (isFunction || WRAPPER_NAMES.has(name)))
+        )
+          continue;
         const entry = { name, holder: scope.object, key, expression: inner ? undefined : key };
         if (isGlobal) found.globals.push(entry);
         if (isGlobal && !isTopLevel) continue;

@@ -62,7 +62,7 @@ function hookModulesInThread(options, note) {
   };
   return () => {
     for (const port of ports) {
-      for (let told; (told = receiveMessageOnPort(port)?.message); ) {
+      for (let told; (told = receiveMessageOnPort(port)?.message);) {
         if (told.note) note(...told.note);
         else remember(told.url, told.source);
       }

@@ -49,7 +49,9 @@ function formatStack(error, sites) {
     const [file, line, column] = [site.getFileName(), site.getLineNumber(), site.getColumnNumber()];
     const found = file && findSourceMap(file)?.findEntry(line - 1, column - 1);
     if (!found?.originalSource) return `${site}`;
-    const source = found.originalSource.startsWith('file:') ? fileURLToPath(found.originalSource) : found.originalSource;
+    const source = found.originalSource.startsWith('file:')
+      ? fileURLToPath(found.originalSource)
+      : found.originalSource;
     const place = `${path.normalize(source)}:${found.originalLine + 1}:${found.originalColumn + 1}`;
     return `${site}`.replace(`${file}:${line}:${column}`, () => place);
   });
@@ -66,7 +68,11 @@ function correctStacks({ Error: RealmError }) {
     const wrapper = new Proxy(format, {
       apply(_, self, [error, sites]) {
         const shown = sites.filter((site) => !site.getFileName()?.startsWith(OWN_FOLDER));
-        return format.call(self, error, shown.map((site) => (isImitation(site) ? site : corrected(site))));
+        return format.call(
+          self,
+          error,
+          shown.map((site) => (isImitation(site) ? site : corrected(site))),
+        );
       },
     });
     wrappers.set(format, wrapper).set(wrapper, wrapper);

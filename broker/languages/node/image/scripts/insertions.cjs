@@ -23,7 +23,7 @@ class Insertions {
 
   constructor(text) {
     let end = 0;
-    for (let start; (start = text.indexOf(OPEN, end)) >= 0; ) {
+    for (let start; (start = text.indexOf(OPEN, end)) >= 0;) {
       this.original += text.slice(end, start);
       end = text.indexOf(CLOSE, start + OPEN.length);
       end = end < 0 ? text.length : end + CLOSE.length;

@@ -34,7 +34,8 @@ function write(body, node, target, evaluate, step) {
   }
   const of = statements.uses(expressions.holder(target));
   const isPrivate = target.property.type === 'PrivateIdentifier';
-  const peeked = readsFirst && isPrivate && places.peek('read', target, { source: of, code: places.repeatable(target.object) });
+  const peeked =
+    readsFirst && isPrivate && places.peek('read', target, { source: of, code: places.repeatable(target.object) });
   const old = readsFirst && !isPrivate ? places.member('read', target, of).site : undefined;
   const before = peeked ? expressions.settle(peeked) : old && ['read', old];
   const source = readsFirst ? combined(node, before || CONSTANT, evaluate()) : evaluate();

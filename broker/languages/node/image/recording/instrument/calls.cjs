@@ -75,7 +75,13 @@ function call(body, node, { isQuoted }) {
     }
   }
   const of = isMethod ? receiver.source : undefined;
-  const site = body.site({ kind: 'call', name, receiver: of, arguments: node.quasi ? [CONSTANT, ...given] : given, rest });
+  const site = body.site({
+    kind: 'call',
+    name,
+    receiver: of,
+    arguments: node.quasi ? [CONSTANT, ...given] : given,
+    rest,
+  });
   if (written.length === 1 && ASSERTS.test(name)) body.quotes[site] = original.callAt(node);
   const last = written.at(-1);
   if (!last || last.type === 'SpreadElement') body.bareCalls.add(method ?? name);

@@ -39,7 +39,9 @@ function instanceFields(body) {
   if (parent?.kind !== 'constructor') return [];
   const fields = parent.parent.body.filter((member) => isField(member) && !member.static);
   return body.statements.apart(() =>
-    fields.flatMap((member) => [body.statements.begin(member, ''), fieldWritten(body, member, 'this', CONSTANT)]).filter(Boolean),
+    fields
+      .flatMap((member) => [body.statements.begin(member, ''), fieldWritten(body, member, 'this', CONSTANT)])
+      .filter(Boolean),
   );
 }
 

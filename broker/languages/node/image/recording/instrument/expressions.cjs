@@ -55,7 +55,9 @@ class Expressions {
     switch (node.type) {
       case 'Identifier': {
         const { source, head, more } = places.readVariable(node);
-        return head ? { source, code: `${head}${node.name}${more})`, logs: true } : { source, code: places.repeatable(node) };
+        return head
+          ? { source, code: `${head}${node.name}${more})`, logs: true }
+          : { source, code: places.repeatable(node) };
       }
       case 'ThisExpression':
         return { source: ['variable', 'this'], code: 'this' };

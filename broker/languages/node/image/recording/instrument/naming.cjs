@@ -46,7 +46,9 @@ function memberName(member, own, original) {
 
 // Also of a class.
 function nameOf(node, original) {
-  const own = node.id ? (original.nameOf(node.id) ?? (stem(node.id.name).replace(/^callee$/, '') || undefined)) : undefined;
+  const own = node.id
+    ? (original.nameOf(node.id) ?? (stem(node.id.name).replace(/^callee$/, '') || undefined))
+    : undefined;
   const whole = outermost(node);
   const { parent } = whole;
   if (isBabelsAsync(node)) {

@@ -57,7 +57,8 @@ class Original {
     const span = this.isCompiled && this.#firstSpan(node);
     const beginsWith = (words) => words.test(span.source.text.slice(span.at, span.at + 10));
     // The source has an arrow function.
-    if (span && node.type === 'ReturnStatement' && !beginsWith(/^return/)) return node.argument ? this.placeOf(node.argument) : undefined;
+    if (span && node.type === 'ReturnStatement' && !beginsWith(/^return/))
+      return node.argument ? this.placeOf(node.argument) : undefined;
     if (span && node.type === 'VariableDeclaration' && !this.#isInDeclaration(span)) return undefined;
     return this.placeOf(node);
   }
