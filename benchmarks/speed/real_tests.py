@@ -29,7 +29,7 @@ _JAVA_CLASS_PATH = (
 async def measure(ours: Ours, package: Package, rounds: int) -> Times:
     """The first round is not counted: it installs and builds from nothing."""
     image = ours.broker.cli("images", "build", package.language).stdout.strip()
-    source = await asyncio.to_thread(_fetch, package, image)
+    source = await asyncio.to_thread(fetched, package, image)
     project = Path(shutil.copytree(source, ours.workspace.with_name(package.name.split()[0])))
     point = {"file": package.file, "line": package.line(source)}
     with machine(image, source) as plain:
@@ -85,7 +85,7 @@ def report(results: Sequence[tuple[Package, Times]]) -> str:
     )
 
 
-def _fetch(package: Package, image: str) -> Path:
+def fetched(package: Package, image: str) -> Path:
     def shell(folder: Path, script: str) -> None:
         done = in_image(image, folder, f"set -e; {script}")
         assert done.returncode == 0, done.stdout[-3000:]

@@ -17,8 +17,8 @@ from broker.recording.event_files import STEPPED
 from broker.recording.store import format1
 from broker.recording.store.building import Builder
 from broker.recording.store.opening import opened
-from broker.recording.store.segments import Array
 from broker.recording.store.source import statements
+from broker.recording.store.table import Array
 from broker.recording.views import browsing, questions
 from broker.recording.views.tree import call_tree
 from broker.redaction.redactor import Redactor, Secrets

@@ -126,6 +126,9 @@ class Flow:
         if (use := self.use_of(event)) is None:
             return None
         expected = Expected(event.text, event.identity)
+        if event.site.place == "whole":
+            seen = self.objects.last_seen(event.identity, event.row)
+            return Value(seen, parts) if seen else None
         if event.site.kind == Kind.READ:
             return self._before_read(event, parts, use)
         source = self.source_of(Value(event))

@@ -17,7 +17,7 @@ from broker.recording.rows import Named, Outcome
 from broker.recording.sites import MODULE, SEPARATOR, Kind, Site
 from broker.recording.store.blocks import BLOCK_EVENTS, BlockReader
 from broker.recording.store.calls import OUTCOMES
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 
 _MOST_ARGUMENTS = 64
 _CACHED_EVENTS = 4096

@@ -6,7 +6,7 @@ import numpy as np
 
 from broker.recording.model import Event, Recording
 from broker.recording.sites import Kind
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 
 _MOST_CACHED = 16
 _MOST_CONSTRUCTORS = 10
@@ -43,8 +43,12 @@ class Objects:
         return rows[start:end] if key is None else rows[start:end][np.isin(keys[start:end], (key, 0))]
 
     def last_seen(self, identity: int, before: int) -> Event | None:
-        start = self.lifetime(identity, before)[0]
-        return self._recording.last(lambda columns: columns["identity"] == identity, start, before)
+        """The last event that had the object as its value, other than a change of it."""
+        return self._recording.last(
+            lambda columns: (columns["identity"] == identity) & (columns["holder"] != identity),
+            self.lifetime(identity, before)[0],
+            before,
+        )
 
     def _beginning(self, birth: int) -> int:
         """A constructor writes to an object before the statement that called it gets the object."""

@@ -1,10 +1,8 @@
-"""Takes a kind of work and its size. Prints its own peak memory."""
+"""Takes a kind of work and its size."""
 
 import difflib
-import re
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 
 def square(number: int) -> int:
@@ -45,4 +43,3 @@ def library(rounds: int) -> None:
 
 
 globals()[sys.argv[1]](int(sys.argv[2]))
-print("peak", re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array, Table, joined
 
 FORMAT = 2
 BLOCK_EVENTS = 32 * 1024
@@ -31,13 +31,13 @@ class BlockWriter:
     def __init__(self, file: Path) -> None:
         self.rows = 0
         self._zip = zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
-        self._waiting: list[Array] = []
+        self._waiting: list[Table] = []
         self._blocks = 0
 
-    def add(self, events: Array) -> None:
+    def add(self, events: Table) -> None:
         """They have the event columns, and `text`."""
         self._waiting.append(events)
-        self.rows += len(events)
+        self.rows += events.size
         while self.rows >= (self._blocks + 1) * BLOCK_EVENTS:
             self._write_block()
 
@@ -51,8 +51,8 @@ class BlockWriter:
             self._zip.writestr("recording.json", json.dumps(whole, separators=(",", ":")))
 
     def _write_block(self) -> None:
-        waiting = np.concatenate(self._waiting)
-        block, self._waiting = waiting[:BLOCK_EVENTS], [waiting[BLOCK_EVENTS:]]
+        waiting = joined(self._waiting)
+        block, self._waiting = waiting.at(slice(BLOCK_EVENTS)), [waiting.at(slice(BLOCK_EVENTS, None))]
         texts = block["text"].tolist()
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         for name, column in (*((name, block[name]) for name in EVENT_COLUMNS), ("length", lengths)):

@@ -3,23 +3,25 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from broker.recording.event_files import STREAMS, EventFiles, by_process
 from broker.recording.sites import SEPARATOR, Kind, key_of
-from broker.recording.store.blocks import CALL_COLUMNS, EVENT_COLUMNS, BlockWriter
+from broker.recording.store.blocks import CALL_COLUMNS, BlockWriter
 from broker.recording.store.calls import ProcessCalls
 from broker.recording.store.redacting import Masker
-from broker.recording.store.segments import Array, Segment, merged
+from broker.recording.store.segments import Segment
 from broker.recording.store.site_files import SiteTable
 from broker.recording.store.source import Statements, short_names
+from broker.recording.store.table import Array, Table, merged
 from broker.redaction.redactor import Redactor
 
-# `gap` is 1 for the first event after lost lines, and 2 after lost calls.
-_EVENT = np.dtype([*((name, "u4") for name in EVENT_COLUMNS), ("stamp", "u8"), ("text", "O"), ("gap", "u1")])
+_key_of = lru_cache(4096)(key_of)
 _MOST_NOTES = 10
+_LARGEST_DIRECT = 2**21
 _MOST_FAILURES = 100
 
 
@@ -124,17 +126,19 @@ class Builder:
             kinds = self._kinds[events["site"]]
             for text in events["text"][kinds == Kind.NOTE][: _MOST_NOTES - len(self._notes)]:
                 self._notes[text.decode(errors="replace")] = None
-            if len(counted := events[kinds == Kind.LINE][-1:]):
-                lines = int(counted["holder"][0]) << 32 | int(counted["identity"][0])
+            for last in np.flatnonzero(kinds == Kind.LINE)[-1:]:
+                lines = int(events["holder"][last]) << 32 | int(events["identity"][last])
             for column in ("holder", "identity"):
-                events[column][(kinds == Kind.LINE) | (kinds == Kind.FUNCTION)] = 0
-                # Two processes have different objects at the same address.
-                events[column][(events[column] != 0) & (kinds != Kind.RAISE)] ^= index * 0x9E3779B1 % 2**32
+                events[column] *= (kinds != Kind.LINE) & (kinds != Kind.FUNCTION)
+                if index:  # two processes have different objects at the same address
+                    events[column][(events[column] != 0) & (kinds != Kind.RAISE)] ^= (
+                        index * 0x9E3779B1 % 2**32
+                    )
             if events["gap"].any():
                 row = writer.rows + int(events["gap"].argmax())
                 self._gaps.append(row)
                 lost_until = row if events["gap"].max() > 1 else lost_until
-            events = calls.follow(events[(kinds != Kind.UNKNOWN) & (kinds != Kind.NOTE)], writer.rows)
+            events = calls.follow(events.where((kinds != Kind.UNKNOWN) & (kinds != Kind.NOTE)), writer.rows)
             failed = events["call"][self._kinds[events["site"]] == Kind.FAIL]
             self._failures |= dict.fromkeys(failed[: _MOST_FAILURES - len(self._failures)].tolist())
             writer.add(events)
@@ -143,21 +147,24 @@ class Builder:
 
     def _stream(
         self, process: EventFiles, stream: str, numbering: "_Numbering", masker: Masker
-    ) -> Iterator[Array]:
+    ) -> Iterator[Table]:
         expected = 0
         for number in process.segments[stream]:
             segment = Segment(self._folder / (name := process.segment(stream, number)))
             if not len(segment.events):
                 continue
-            events = np.zeros(len(segment.events), _EVENT)
-            for column in ("call", "holder", "identity", "stamp"):
-                events[column] = segment.events[column]
+            events = Table(
+                {name: segment.events[name].copy() for name in ("call", "holder", "identity", "stamp")}
+            )
             sites = events["site"] = numbering.of(segment.events["site"])
-            texts, rows = np.full(len(events), b"", object), np.flatnonzero(segment.lengths)
+            texts, rows = np.full(len(sites), b"", object), np.flatnonzero(segment.lengths)
             texts[rows] = segment.texts(rows)
             masker.mask(segment, sites, texts, has_secret=name in self._with_secrets)
             events["text"], events["key"], items = texts, self._keys[sites], self._is_item[sites]
-            events["key"][items] = [key_of((text + SEPARATOR).split(SEPARATOR)[1]) for text in texts[items]]
+            keys = (text.partition(SEPARATOR)[2].partition(SEPARATOR)[0] for text in texts[items].tolist())
+            events["key"][items] = list(map(_key_of, keys))
+            # It is 1 for the first event after lost lines, and 2 after lost calls.
+            events["gap"] = np.zeros(len(sites), np.uint8)
             events["gap"][0] = 0 if number == expected else 2 if stream == "calls" else 1
             expected = number + 1
             yield events
@@ -168,7 +175,14 @@ class _Numbering:
 
     def __init__(self, places: dict[int, int]) -> None:
         self._theirs, self._ours = np.array(sorted({**places, 0: 0, 2**32: 0}.items())).T
+        # A table by their number is many times quicker than a search, if it is not too sparse.
+        size = max(places, default=0) + 2
+        self._direct = np.zeros(size if size <= _LARGEST_DIRECT else 0, np.int32)
+        if len(self._direct):
+            self._direct[self._theirs[:-1]] = self._ours[:-1]
 
     def of(self, sites: Array) -> Array:
+        if len(self._direct):
+            return self._direct.take(sites, mode="clip")
         found = np.searchsorted(self._theirs, sites)
         return np.where(self._theirs[found] == sites, self._ours[found], 0)

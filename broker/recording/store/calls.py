@@ -7,7 +7,7 @@ import numpy as np
 from broker.recording.rows import Outcome
 from broker.recording.sites import Kind
 from broker.recording.store.blocks import CALL_COLUMNS
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array, Table
 
 # A stored outcome is its index here.
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -59,16 +59,15 @@ class ProcessCalls:
             (found >= 0) & (found < np.arange(len(sites))), found + self._base, -1
         )
 
-    def follow(self, events: Array, first_row: int) -> Array:
+    def follow(self, events: Table, first_row: int) -> Table:
         """Returns the events that belong to a call, each with that call's index in the whole recording."""
         calls = self._find(events["call"])
-        events, calls = events[calls >= 0], calls[calls >= 0]
-        kinds, rows = self._kinds[events["site"]], np.arange(first_row, first_row + len(events))
+        events, calls = events.where(calls >= 0), calls[calls >= 0]
+        kinds, rows = self._kinds[events["site"]], np.arange(first_row, first_row + events.size)
         columns = self.columns
-        seen, firsts = np.unique(calls, return_index=True)
-        is_new = columns["first"][seen] < 0
-        columns["first"][seen[is_new]] = rows[firsts[is_new]]
         # Where an index repeats, the last assignment stays.
+        is_new = columns["first"][calls] < 0
+        columns["first"][calls[is_new][::-1]] = rows[is_new][::-1]
         columns["last"][calls] = rows
         is_open = columns["end"][calls] < 0
         columns["outcome"][calls[is_open]] = _OUTCOME_OF[kinds[is_open]]
@@ -93,7 +92,10 @@ class ProcessCalls:
     def _find(self, serials: Array) -> Array:
         if not len(self._serials):
             return np.full(len(serials), -1)
-        places = np.minimum(np.searchsorted(self._serials, serials), len(self._serials) - 1)
+        # With none missing, a call's place is its serial less one.
+        is_dense = self._serials[-1] == len(self._serials)
+        places = serials.astype(np.int64) - 1 if is_dense else np.searchsorted(self._serials, serials)
+        places = np.clip(places, 0, len(self._serials) - 1)
         return np.where(self._serials[places] == serials, places, -1)
 
 

@@ -13,8 +13,9 @@ import numpy as np
 import re2
 
 from broker.recording.sites import SEPARATOR, Kind, Site
-from broker.recording.store.segments import Array, Segment
+from broker.recording.store.segments import Segment
 from broker.recording.store.site_files import Definition
+from broker.recording.store.table import Array
 from broker.redaction.names import Hint, path_hint
 from broker.redaction.patterns import SECRET_WORD, SUSPECT
 from broker.redaction.printable import printable

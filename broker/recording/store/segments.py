@@ -1,13 +1,10 @@
 """Reads the events that recorders write. They come from a sandbox, so they are untrusted."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from broker.recording.store.table import Array
 
 LONGEST_TEXT = 2000
 # `stamp` is the count of events, then 16 bits for the text's length.
@@ -42,18 +39,3 @@ class Segment:
         content, starts = self._content, self._starts[rows]
         ends = (starts + self.lengths[rows]).tolist()
         return [content[start:end] for start, end in zip(starts.tolist(), ends, strict=True)]
-
-
-def merged(one: Iterator[Array], other: Iterator[Array]) -> Iterator[Array]:
-    """Merges two streams of non-empty arrays by their `stamp`, holding only one array of each."""
-    ours, theirs = next(one, None), next(other, None)
-    while ours is not None and theirs is not None:
-        if ours["stamp"][-1] > theirs["stamp"][-1]:
-            ours, theirs, one, other = theirs, ours, other, one
-        taken = int(np.searchsorted(theirs["stamp"], ours["stamp"][-1]))
-        both = np.concatenate((ours, theirs[:taken]))
-        yield both[np.argsort(both["stamp"], kind="stable")]
-        ours, theirs = next(one, None), theirs[taken:] if taken < len(theirs) else next(other, None)
-    yield from (rest for rest in (ours, theirs) if rest is not None)
-    yield from one
-    yield from other

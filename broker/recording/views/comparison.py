@@ -15,7 +15,7 @@ from broker.recording.rows import Named
 from broker.recording.sites import Kind, key_of
 from broker.recording.statements import is_loop_head
 from broker.recording.store.calls import groups
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 from broker.recording.views.describing import name_of
 from broker.recording.views.equal_runs import EqualRuns
 from broker.recording.views.incidental import varies_with, without_arbitrary

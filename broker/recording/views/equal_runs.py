@@ -5,7 +5,7 @@ import numpy as np
 from broker.recording.model import Recording
 from broker.recording.sites import Kind
 from broker.recording.store.blocks import BLOCK_EVENTS
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 from broker.redaction.redactor import CUT
 
 _FIRST_LOOK = 256

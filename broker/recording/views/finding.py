@@ -10,7 +10,7 @@ from broker.recording.model import Call, Function, Recording
 from broker.recording.picks import Pick
 from broker.recording.previews import inside, plain, steps_of
 from broker.recording.sites import Kind
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 from broker.recording.views.failures import failures
 
 _MOST_LISTED = 12

@@ -12,7 +12,7 @@ from broker.recording.model import Event, Recording
 from broker.recording.previews import inside, parts, steps_of
 from broker.recording.rows import Named, Row, note, paged
 from broker.recording.sites import RECEIVERS, Kind, Site, key_of
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 from broker.recording.views.describing import event_row, line_of
 from broker.recording.views.unwatched import partly_watched
 

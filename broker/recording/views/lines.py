@@ -10,7 +10,7 @@ import numpy as np
 from broker.recording.flow import Flow
 from broker.recording.model import Call
 from broker.recording.rows import Row, bindings, fitting, note, size_of
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 from broker.recording.views.describing import call_row, changes, name_of
 from broker.recording.views.tree import fold
 

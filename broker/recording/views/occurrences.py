@@ -11,7 +11,7 @@ import numpy as np
 from broker.recording.model import Columns, Event, Recording, Test
 from broker.recording.previews import holds, plain
 from broker.recording.sites import SEPARATOR, Kind
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _VALUES = (Kind.ARGUMENT, Kind.READ, Kind.WRITE, Kind.RETURN, Kind.YIELD)

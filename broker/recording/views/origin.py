@@ -11,7 +11,7 @@ from broker.recording.previews import parts, steps_of
 from broker.recording.rows import Row, fitting, note, paged, size_of
 from broker.recording.sites import Kind, key_of, leaves
 from broker.recording.statements import is_loop_head
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 from broker.recording.views import occurrences
 from broker.recording.views.describing import event_row, inputs_row, line_of, name_of
 from broker.recording.views.failures import failed_step, failures

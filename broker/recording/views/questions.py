@@ -7,7 +7,7 @@ from broker.recording.jobs import Answer, Question
 from broker.recording.model import Call, Function, Recording
 from broker.recording.picks import pick_in
 from broker.recording.rows import Row, note, size_of
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 from broker.recording.views import origin
 from broker.recording.views.diff import diff
 from broker.recording.views.finding import calls_of, find_call, find_function, picked_calls, with_callees

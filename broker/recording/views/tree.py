@@ -10,7 +10,7 @@ from broker.recording.model import Call, Function, Recording
 from broker.recording.rows import Row, note, paged
 from broker.recording.sites import MODULE
 from broker.recording.store.calls import OUTCOMES, groups
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 from broker.recording.views.describing import call_row, name_of
 from broker.recording.views.failures import failed_step, failures
 

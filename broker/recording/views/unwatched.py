@@ -6,7 +6,7 @@ import numpy as np
 
 from broker.recording.model import Recording
 from broker.recording.sites import Kind
-from broker.recording.store.segments import Array
+from broker.recording.store.table import Array
 from broker.redaction.redactor import CUT
 
 _MOST_NAMED = 5

@@ -13,12 +13,16 @@ from typing import Any
 from ..private import open, os, time, to_json
 
 # Takes a site, a call, a holder, an identity and a text.
-Write = Callable[[int, int, int, int, str], None]
+Write = Callable[[int, int, int, int, bytes], None]
 
 SITES_A_BLOCK = 256
 _LONGEST_TEXT = 2000
 _EVENT = struct.Struct("<IIIIQ")
-_map = mmap.mmap
+_map, _FLAGS = mmap.mmap, mmap.MAP_SHARED | getattr(mmap, "MAP_POPULATE", 0)
+
+
+def encoded(text: str) -> bytes:
+    return text.encode("utf-8", "replace")[:_LONGEST_TEXT]
 
 
 class EventLog:
@@ -65,10 +69,9 @@ class EventLog:
             nonlocal lock, front, back, number
             lock, front, back, number = allocate_lock(), 0, 0, 0
 
-        def write(site: int, call: int, holder: int, identity: int, text: str) -> None:
+        def write(site: int, call: int, holder: int, identity: int, text: bytes) -> None:
             nonlocal mapped, front, back, number
-            data = text.encode("utf-8", "replace")[:_LONGEST_TEXT] if text else b""
-            size = len(data)
+            size = len(text)
             with lock:
                 if front + 24 + size > back:
                     if (mapped := self._map_segment(name, number)) is None:
@@ -76,7 +79,7 @@ class EventLog:
                         return
                     front, back, number = 0, len(mapped), number + 1
                 if size:
-                    mapped[back - size : back] = data
+                    mapped[back - size : back] = text
                 pack(mapped, front, site, call, holder, identity, next(clock) + size)
                 front, back = front + 24, back - size
 
@@ -95,7 +98,7 @@ class EventLog:
             with open(f"{self._name}.{stream}.{number}", "x+b", buffering=0) as file:
                 # Written out, since a hole that a full disk could not fill would kill the program.
                 file.write(bytes(size))
-                return _map(file.fileno(), size)
+                return _map(file.fileno(), size, flags=_FLAGS)
         except (OSError, ValueError):
             self.is_open = False
             return None

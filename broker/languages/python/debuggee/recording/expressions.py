@@ -44,19 +44,19 @@ class Expressions:
         yield
         self._writes.is_conditional = before
 
-    def read(self, node: Any, *, is_holder: bool = False) -> Read:
+    def read(self, node: Any) -> Read:
         reads = self._reads
         if isinstance(node, ast.Name):
-            return reads.name(node, is_holder=is_holder)
+            return reads.name(node)
         if isinstance(node, ast.Attribute):
-            return reads.field(node, self.read(node.value, is_holder=True), is_holder=is_holder)
+            return reads.field(node, self.read(node.value))
         if not isinstance(node, ast.Subscript):
             return Read(self._composite(node))
-        of, key = self.read(node.value, is_holder=True), node.slice
+        of, key = self.read(node.value), node.slice
         if isinstance(key, ast.Slice):
             return Read(["new", {}, ["items", reads.schedule(of)], self.source(key)])
         self.keys.append(used := self.source(key))
-        if found := reads.item(node.value, of, reads.getter(key), is_holder=is_holder):
+        if found := reads.item(node.value, of, reads.getter(key)):
             return found
         known = key.value if isinstance(key, ast.Constant) and type(key.value) in (str, int) else None
         return Read(["either", computed(used), ["part", known, reads.schedule(of)]])
@@ -160,11 +160,7 @@ class Expressions:
         reads, function = self._reads, node.func
         callee = reads.now(function)
         is_method = isinstance(function, ast.Attribute)
-        holder = (
-            self.read(function.value, is_holder=True)
-            if isinstance(function, ast.Attribute)
-            else Read(CONSTANT)
-        )
+        holder = self.read(function.value) if isinstance(function, ast.Attribute) else Read(CONSTANT)
         receiver = reads.schedule(holder) if is_method else self.source(function)
         arguments: list[Source] = []
         spread: list[Source] = []
@@ -226,7 +222,7 @@ class Expressions:
         if method in callees.GETTERS:
             key = node.args[0] if node.args else ast.Constant(0 if method == "popleft" else -1)
             quiet = Read(of, self._reads.getter(function.value))
-            found = self._reads.item(function.value, quiet, self._reads.getter(key), is_holder=False)
+            found = self._reads.item(function.value, quiet, self._reads.getter(key))
             if found and found.get:
                 self._plan.reads.append(found.get)
             return ["either", called, *arguments[1:2], found.source if found else ["part", None, of]]

@@ -118,9 +118,7 @@ class _Planner:
                 if type(reads.now(sequence)) in (list, tuple)
                 else None
             )
-        found = exact and reads.item(
-            exact[0], Read(wanted[2], reads.getter(exact[0])), exact[1], is_holder=True
-        )
+        found = exact and reads.item(exact[0], Read(wanted[2], reads.getter(exact[0])), exact[1])
         if found and (get := found.get):
             plan.after.append(get)
             wanted[:] = ["either", wanted[:], found.source]
@@ -133,11 +131,7 @@ class _Planner:
         if isinstance(target, ast.Name):
             self._writes.name(target.id, source)
         elif isinstance(target, (ast.Attribute, ast.Subscript)):
-            of = (
-                CONSTANT
-                if has_read
-                else self._reads.schedule(self._expressions.read(target.value, is_holder=True))
-            )
+            of = CONSTANT if has_read else self._reads.schedule(self._expressions.read(target.value))
             if isinstance(target, ast.Attribute):
                 self._writes.field(target, of, source, is_early=is_early)
                 return CONSTANT

@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import values
 from ..values import CUT
-from .event_log import Write
+from .event_log import Write, encoded
 from .shapes import ATOMS, LEAF_ROOM, SHAPES, Shape, examine
 
 # Takes a call, a holder, a value, and what follows the value's text.
@@ -16,20 +16,23 @@ Log = Callable[[int, int, Any, str], None]
 _ROOM, _SHORT_ROOM = 160, 70
 _WIDTH, _SHORT_WIDTH = 50, 6
 _DEEPEST = 4
-_LARGEST_NUMBER = 10**60
+_SMALLEST_NUMBER, _LARGEST_NUMBER = -(10**60), 10**60
 # A full preview takes longer than the line that it is on. A run has this many, and then each site a few.
 _FULL_IN_ALL, _FULL_AT_A_SITE = 5000, 20
 _SMALL_ITEMS, _SMALL_TEXT = 12, 100
 _PLAIN = frozenset(map(id, (int, float, bool, str, type(None))))
+_MOST_REMEMBERED, _MOST_REMEMBERED_FIELDS = 4096, 24
+_stored = object.__getattribute__
 _full_left = _FULL_IN_ALL
+_remembered: dict[tuple[int, ...], tuple[str, list[object]]] = {}
 
 
 def identity_of(thing: object) -> int:
     return id(thing) >> 4 & 0xFFFFFFFF
 
 
-def logger(write: Write, site: int, *, is_holder: bool = False) -> Log:
-    """The object that a field is then read from is only named."""
+def logger(write: Write, site: int, *, is_read: bool = False) -> Log:
+    """At a site that has run many times, an object that is only read is only named."""
     full_left = _FULL_AT_A_SITE
 
     def log(call: int, holder: int, value: Any, rest: str) -> None:
@@ -37,23 +40,28 @@ def logger(write: Write, site: int, *, is_holder: bool = False) -> Log:
         nonlocal full_left
         kind = type(value)
         if (
-            (kind is str and len(value) <= LEAF_ROOM)
-            or (kind is int and -_LARGEST_NUMBER < value < _LARGEST_NUMBER)
-            or value is None
+            (kind is int and _SMALLEST_NUMBER < value < _LARGEST_NUMBER)
+            or (kind is str and len(value) <= LEAF_ROOM)
             or kind is bool
+            or value is None
             or kind is float
         ):
-            write(site, call, holder, 0, repr(value) + rest)
+            write(site, call, holder, 0, encoded(repr(value) + rest) if rest else repr(value).encode())
             return
         shape = SHAPES.get(id(kind)) or examine(value)
         if shape.read is None:
             text = shape.describe(value)
-        elif full_left > 0 or (_full_left > 0 and not is_holder):
+        elif is_read and full_left <= 0 and not rest:
+            write(site, call, holder, id(value) >> 4 & 0xFFFFFFFF, shape.encoded_brief)
+            return
+        elif full_left > 0 or (_full_left > 0 and not is_read):
             full_left, _full_left = full_left - 1, _full_left - 1
             text = _compose(value, shape, _ROOM, _WIDTH, ())
         else:
-            text = shape.brief if is_holder else _compose(value, shape, _SHORT_ROOM, _SHORT_WIDTH, None)
-        write(site, call, holder, id(value) >> 4 & 0xFFFFFFFF if shape.has_identity else 0, text + rest)
+            text = shape.brief if is_read else _short(value, shape)
+        write(
+            site, call, holder, id(value) >> 4 & 0xFFFFFFFF if shape.has_identity else 0, encoded(text + rest)
+        )
 
     return log
 
@@ -63,7 +71,7 @@ def text_of(value: Any, room: int = _ROOM, above: tuple[int, ...] | None = ()) -
     kind = type(value)
     if (kind is str and len(value) <= min(room, LEAF_ROOM)) or value is None or kind is bool or kind is float:
         return repr(value)
-    if kind is int and -_LARGEST_NUMBER < value < _LARGEST_NUMBER:
+    if kind is int and _SMALLEST_NUMBER < value < _LARGEST_NUMBER:
         return repr(value)
     if id(kind) in ATOMS:
         return values.preview(value, min(room, LEAF_ROOM))
@@ -97,6 +105,37 @@ def error_text(error: BaseException) -> str:
     return values.type_name(error) + (f": {message}" if message else "")
 
 
+def _short(value: Any, shape: Shape) -> str:
+    """One level of an object. A hot function is given the same few again and again."""
+    kind = type(value)
+    if kind is list or kind is tuple:
+        size, items = len(value), value[:_SHORT_WIDTH]
+    elif shape.is_bare:
+        fields = _stored(value, "__dict__")
+        size, items = (
+            id(shape),
+            [*fields.values(), *fields] if len(fields) <= _MOST_REMEMBERED_FIELDS else None,
+        )
+    else:
+        size, items = 0, None
+    if items is None:
+        return _compose(value, shape, _SHORT_ROOM, _SHORT_WIDTH, None)
+    known = _remembered.get(key := (kind is list, size, *map(id, items)))
+    if known is None:
+        if len(_remembered) > _MOST_REMEMBERED:
+            _remembered.clear()
+        # Holding the plain items keeps others from taking their addresses.
+        held = [item for item in items if id(type(item)) in ATOMS]
+        known = _compose(value, shape, _SHORT_ROOM, _SHORT_WIDTH, None), held
+        if len(held) == len(items) or all(map(_is_only_named, items)):
+            _remembered[key] = known
+    return known[0]
+
+
+def _is_only_named(item: Any) -> bool:
+    return id(type(item)) in ATOMS or (SHAPES.get(id(type(item))) or examine(item)).read is not None
+
+
 def _compose(value: Any, shape: Shape, room: int, width: int, above: tuple[int, ...] | None) -> str:
     assert shape.read
     kind, (opening, closing) = shape.kind, shape.brackets
@@ -106,7 +145,7 @@ def _compose(value: Any, shape: Shape, room: int, width: int, above: tuple[int, 
         return shape.brief
     inner = None if above is None else (*above, id(value))
     if kind == "set":  # in an order that is the same in every run
-        items = sorted(items, key=text_of)
+        items = sorted(items, key=text_of) if total <= width else []
     parts, room = [], room - len(opening)
     for at, item in enumerate(items):
         label = (

@@ -12,12 +12,14 @@ from .event_log import SITES_A_BLOCK, EventLog
 from .paths import NOTHING, field_of, holder_of, is_data, item_of, shared_field_of
 from .plans import Call, Getter, Plan
 from .previews import identity_of, logger, text_of
+from .shapes import SHAPES
 from .statements import Context
 
 Source = list[Any]
 
 CONSTANT: Source = ["computed"]
 _LONGEST_PATH = 80
+_stored = object.__getattribute__
 _ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 _DIVISIONS = {ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod}
 
@@ -78,7 +80,7 @@ class Reads:
         get = self.getter(node)
         return get(self._call, self.frame.f_locals, self.frame) if get else NOTHING
 
-    def name(self, node: ast.Name, *, is_holder: bool) -> Read:
+    def name(self, node: ast.Name) -> Read:
         if node.id in self.inner_names:
             return Read(self.inner_names[node.id])
         get, place, is_global = self.getter(node), self.place_of(node.id), self.is_global(node.id)
@@ -87,9 +89,7 @@ class Reads:
             return Read(["variable", node.id], get)
         if self.is_full or (is_global and (found := self.now(node)) is not NOTHING and not is_data(found)):
             return Read(CONSTANT, get)
-        log = logger(
-            self.log.lines, self.plan.site + (index := self.add("read", **place)), is_holder=is_holder
-        )
+        log = logger(self.log.lines, self.plan.site + (index := self.add("read", **place)), is_read=True)
 
         def read(call: Call, scope: Any, frame: FrameType) -> Any:
             if (value := get(call, scope, frame)) is not NOTHING:
@@ -98,7 +98,7 @@ class Reads:
 
         return Read(["read", index], read)
 
-    def field(self, node: ast.Attribute, of: Read, *, is_holder: bool) -> Read:
+    def field(self, node: ast.Attribute, of: Read) -> Read:
         get, name = of.get, self.mangled(node.attr)
         if get is None or self.is_full:
             return Read(["part", node.attr, self.schedule(of)])
@@ -106,14 +106,19 @@ class Reads:
             return Read(CONSTANT, self.getter(node))
         index = self.add("read", path=path_of(node), place="field", key=node.attr, of=of.source)
         log, may_be_module = (
-            logger(self.log.lines, self.plan.site + index, is_holder=is_holder),
+            logger(self.log.lines, self.plan.site + index, is_read=True),
             of.source is CONSTANT,
         )
 
         def read(call: Call, scope: Any, frame: FrameType) -> Any:
             if (holder := get(call, scope, frame)) is NOTHING:
                 return NOTHING
-            if (value := field_of(holder, name)) is NOTHING:
+            shape = SHAPES.get(id(type(holder)))
+            if shape and shape.is_bare:  # the usual case, without a call
+                value = _stored(holder, "__dict__").get(name, NOTHING)
+            else:
+                value = field_of(holder, name)
+            if value is NOTHING:
                 holder, value = shared_field_of(holder, name)
             if value is not NOTHING:
                 log(
@@ -126,12 +131,12 @@ class Reads:
 
         return Read(["read", index], read)
 
-    def item(self, holder_node: ast.AST, of: Read, get_key: Getter | None, *, is_holder: bool) -> Read | None:
+    def item(self, holder_node: ast.AST, of: Read, get_key: Getter | None) -> Read | None:
         get = of.get
         if get is None or get_key is None or self.is_full:
             return None
         index = self.add("read", path=path_of(holder_node), place="item", of=of.source)
-        log = logger(self.log.lines, self.plan.site + index, is_holder=is_holder)
+        log = logger(self.log.lines, self.plan.site + index, is_read=True)
 
         def read(call: Call, scope: Any, frame: FrameType) -> Any:
             holder, key = get(call, scope, frame), get_key(call, scope, frame)

@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import values
 from . import functions
-from .event_log import EventLog
+from .event_log import EventLog, encoded
 from .paths import NOTHING
 from .plans import Call
 from .previews import error_text
@@ -76,8 +76,8 @@ class Recorder:
             plan = parent.plan
             plan.calls_recorded_code = True
             if plan.call_sites and (site := functions.call_site_at(parent.function, plan, outer.f_lasti)):
-                self._write_line(site, parent.serial, 0, 0, "")
-        thread = "" if parent else _thread_label()
+                self._write_line(site, parent.serial, 0, 0, b"")
+        thread = b"" if parent else encoded(_thread_label())
         self._write_call(
             function.site, serial, parent.serial if parent else 0, function.runs & 0xFFFFFFFF, thread
         )
@@ -107,7 +107,7 @@ class Recorder:
             call.kept = {}
         call.plan, call.line, call.is_suspended = plan, line, False
         count = next(self._lines)
-        self._write_line(plan.site, call.serial, count >> 32, count & 0xFFFFFFFF, "")
+        self._write_line(plan.site, call.serial, count >> 32, count & 0xFFFFFFFF, b"")
         if plan.is_loop:
             is_again = plan is last or (plan.body is not None and last_line in plan.body)
             call.rounds[plan] = call.rounds.get(plan, 0) + 1 if is_again else 0
@@ -130,10 +130,10 @@ class Recorder:
         if not values.is_a(error, *_NOT_FAILURES):
             call.has_raised, call.returning, call.kept = True, None, {}
             self._write_line(
-                call.function.site + functions.RAISE, call.serial, frame.f_lineno or 0, 0, call.error
+                call.function.site + functions.RAISE, call.serial, frame.f_lineno or 0, 0, encoded(call.error)
             )
             if call.plan.is_in_subtest and "Skip" not in values.type_name(error):
-                self._write_call(call.function.site + functions.FAIL, call.serial, 0, 0, call.error)
+                self._write_call(call.function.site + functions.FAIL, call.serial, 0, 0, encoded(call.error))
 
     def suspended(self, call: Call, frame: FrameType, value: Any) -> None:
         if call.function.is_async_generator:  # it also passes on what it awaits
@@ -142,7 +142,7 @@ class Recorder:
         if call.plan.yielding and value is not NOTHING:
             call.plan.yielding(call.serial, 0, value, "")
         else:
-            self._write_line(call.function.site + functions.WAIT, call.serial, 0, 0, "")
+            self._write_line(call.function.site + functions.WAIT, call.serial, 0, 0, b"")
         call.is_suspended = True
         if len(self.live) > _MOST_SUSPENDED:  # those that are dropped unfinished never say so
             waiting = [key for key, call in list(self.live.items()) if call.is_suspended]
@@ -167,10 +167,10 @@ class Recorder:
         if error == "GeneratorExit":
             call.function.returning(call.serial, 0, None, "")
         else:
-            self._write_call(call.function.site + functions.UNWIND, call.serial, 0, 0, error)
+            self._write_call(call.function.site + functions.UNWIND, call.serial, 0, 0, encoded(error))
 
     def overflowed(self) -> None:
-        self._write_call(self._note, 0, 0, 0, _OVERFLOWED)
+        self._write_call(self._note, 0, 0, 0, encoded(_OVERFLOWED))
 
     def _caller(self, frame: FrameType) -> tuple[Call | None, FrameType | None, bool, bool]:
         """The nearest recorded caller, its frame, and whether an import or an explainer lies between."""

@@ -14,6 +14,7 @@ from itertools import islice
 from typing import Any, Optional
 
 from .. import values
+from .event_log import encoded
 
 # Its size, its keys unless it is a sequence, and its first items.
 Contents = tuple[int, Optional[Sequence[Any]], Sequence[Any]]
@@ -36,8 +37,8 @@ class Shape:
     """Either `read` gives a value's children, or `describe` gives its text."""
 
     __slots__ = (
-        "base", "brackets", "brief", "describe", "has_dict", "has_identity", "is_definition", "is_module",
-        "is_plain", "kind", "name", "namespace", "read", "slots", "watcher",
+        "base", "brackets", "brief", "describe", "encoded_brief", "has_dict", "has_identity", "is_bare",
+        "is_definition", "is_module", "is_plain", "kind", "name", "namespace", "read", "slots", "watcher",
     )  # fmt: skip
 
     def __init__(self, name: str) -> None:
@@ -55,7 +56,9 @@ class Shape:
         # Where its own fields are, and the built-in type through which its items are found.
         self.has_dict, self.slots = False, frozenset[str]()
         self.base: Any = None
-        self.brief = ""
+        # Whether it is an object with all its fields in its `__dict__`.
+        self.is_bare = False
+        self.brief, self.encoded_brief = "", b""
         self.watcher: object = None
 
 
@@ -86,6 +89,7 @@ def examine(value: object) -> Shape:
         if not _take_as_container(shape, value) and values.module_of(type(value)) not in _MACHINERY_MODULES:
             shape.kind, shape.read = "object", _field_reader(shape, value)
     shape.brief = values.CUT.join(shape.brackets)
+    shape.encoded_brief = encoded(shape.brief)
     shape.watcher = weakref.ref(type(value), lambda _, shapes=SHAPES: shapes.pop(key, None))  # type: ignore[misc]
     SHAPES[key] = shape
     return shape
@@ -232,7 +236,7 @@ def _find_fields(shape: Shape, value: object) -> None:
 
 def _field_reader(shape: Shape, value: object) -> Reader:
     stored, is_unusual = object.__getattribute__, bool(shape.slots) or values.is_a(value, BaseException)
-    has_dict = shape.has_dict
+    has_dict, shape.is_bare = shape.has_dict, shape.has_dict and not is_unusual
     # Public fields come first. Most of a class's objects have the same ones, so the last order is kept.
     known: tuple[list[Any], list[str]] = ([], [])
 
