@@ -257,39 +257,50 @@ def test_one_slow_step_cuts_nothing(tmp_path, projects, project, python_image):
 
 
 def test_only_the_first_sixty_locals_are_watched(agent):
-    names = " = ".join(f"v{number:02}" for number in range(1, 62))
-    record(agent, "main.rb", f"def work\n  {names} = 0\n  v60 = 6\n  v61 = 7\n  nil\nend\nwork")
-    assert changes(ask(agent, function="work#1"))[1:] == ["v60 = 6"]
+    names = ", ".join(f"v{number:02} = 0" for number in range(1, 62))
+    record(agent, "main.c", f"int main(void) {{\n  int {names};\n  v60 = 6;\n  v61 = 7;\n  return 0;\n}}")
+    assert changes(ask(agent, function="main#1"))[1:] == ["v60 = 6"]
 
 
 def test_past_its_budget_it_keeps_only_the_failure(own_broker, python_image, project):
     source = """
-        def check(sum)
-          limit = 10
-          raise ArgumentError, "too much" if sum > limit # @raise
-        end
-        sum = 0
-        1000.times do |round|
-          sum += round
-        end
-        check(sum)
+        #include <stdlib.h>
+        void check(int sum) {
+            int limit = 10;
+            if (sum > limit) abort(); // @raise
+        }
+        int main(void) {
+            int sum = 0;
+            for (int round = 0; round < 1000; round++) {
+                sum += round;
+            }
+            check(sum);
+        }
     """
     broker = own_broker("docker", max_stepped_lines=20, adapter_archives=archives())
     with connect(broker, project) as agent:
-        reply = record(agent, "main.rb", source)
-        assert headline(reply) == "exited with code 1" and "20 lines (BROKER_MAX_STEPPED_LINES)" in reply
-        assert f"check#1(sum=499500) raised ArgumentError: too much  [at {project.place('raise')}]" in reply
+        reply = record(agent, "main.c", source)
+        assert "SIGABRT" in headline(reply) and "20 lines (BROKER_MAX_STEPPED_LINES)" in reply
+        assert re.search(rf"check#1\(sum=499500\) raised .*\[at {project.place('raise')}\]", reply), reply
         assert "limit = 10" in ask(agent, view="call")
 
 
 def test_stepping_ends_at_its_time_and_the_program_goes_on(own_broker, project, python_image):
+    source = """
+        int main(void) {
+            long sum = 0;
+            for (int round = 0; round < 100000; round++) {
+                sum += round;
+            }
+            return sum != 4999950000;
+        }
+    """
     with connect(own_broker("docker", max_stepping_seconds=0.5), project) as agent:
-        reply = record(agent, "main.rb", "sum = 0\n100_000.times do |round|\n  sum += round\nend\nputs sum")
+        reply = record(agent, "main.c", source)
         assert headline(reply) == "exited with code 0" and "BROKER_MAX_STEPPING_SECONDS" in reply
-        assert "4999950000" in reply
 
 
-@pytest.mark.parametrize("language", ["go", "javascript"])
+@pytest.mark.parametrize("language", ["go", "javascript", "ruby"])
 def test_pause_makes_it_an_ordinary_run(agent, project, language):
     sample = Sample(language)
     sample.copy_to(project)

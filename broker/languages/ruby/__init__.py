@@ -1,5 +1,6 @@
 """Ruby: Bundler, minitest, RSpec, and any command that runs Ruby."""
 
+import json
 import posixpath
 import re
 import shlex
@@ -68,6 +69,7 @@ def _plan_launch(context: LaunchContext) -> RunCommands:
     project = context.project
     entry = project.entry
     env = {"DEBUG_BROKER_SOCKET": context.debug_socket, "DEBUG_BROKER_WORKSPACE": context.workspace}
+    env |= {"DEBUG_BROKER_RECORDING": json.dumps(context.recording)} if context.recording else {}
     options = f"${{RUBYOPT:-}} -r{ADAPTER_FOLDER}/start"
     if context.has_dependencies:
         env |= _BUNDLER_ENV | {"GEM_HOME": f"{context.home}/{_GEMS}"}

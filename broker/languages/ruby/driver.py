@@ -21,4 +21,4 @@ class Rdbg(PagedDriver):
         return value.text not in ("nil", "false")
 
 
-RDBG = Adapter(name="rdbg", driver=Rdbg, transport="connects", requests=PAGED_REQUESTS)
+RDBG = Adapter(name="rdbg", driver=Rdbg, transport="connects", requests=PAGED_REQUESTS, records_itself=True)

@@ -10,3 +10,7 @@ require_relative "debug_broker/adapter"
 
 $stdout.sync = true
 DebugBroker::Adapter.start
+if (options = ENV.fetch("DEBUG_BROKER_RECORDING", nil))
+  require_relative "recording/recorder"
+  DebugBroker::Recording::Recorder.new(JSON.parse(options)).start
+end

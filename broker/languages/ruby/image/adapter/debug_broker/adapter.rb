@@ -15,8 +15,6 @@ module DebugBroker
   class Adapter < DEBUGGER__::UI_Base
     CAPABILITIES = %w[ConfigurationDoneRequest FunctionBreakpoints SetExpression CancelRequest].freeze
     MOVES = %w[continue next stepIn stepOut].freeze
-    PREFETCHED_FRAMES = 30
-    PREFETCHED_LOCALS = 60
     SOCKET = ENV.fetch("DEBUG_BROKER_SOCKET")
     DUPLICATE = 0 # F_DUPFD
     LOWEST_DESCRIPTOR = 900
@@ -41,7 +39,7 @@ module DebugBroker
       end
     end
 
-    attr_reader :descriptor, :reader_thread, :stops, :breakpoints, :exception_filters, :shows_results
+    attr_reader :descriptor, :reader_thread, :stops, :breakpoints, :exception_filters
 
     def initialize
       super
@@ -78,22 +76,11 @@ module DebugBroker
     end
 
     def readline(_prompt) = @stops.next_command
-    def event(type, *) = (announce("stopped", **@stops.shown, prefetched: prefetched) if type == :suspended)
+    def event(type, *) = (announce("stopped", **@stops.shown) if type == :suspended)
     def puts(*) = nil
     def remote? = true
 
     private
-
-    # The top of the stack and its locals, which a recording would else ask for after each step.
-    def prefetched
-      return unless @shows_results && %w[step breakpoint].include?(@stops.shown[:reason])
-
-      stack = @stops.stack(@stops.shown[:threadId], 0, PREFETCHED_FRAMES)
-      top = @stops.frame(stack[:stackFrames].first[:id])
-      { **stack, locals: @values.first_locals(top.binding, @stops.take_results, PREFETCHED_LOCALS) }
-    rescue StandardError # the stop must be told regardless, and the broker then asks
-      nil
-    end
 
     def read_requests
       while (header = next_header)
@@ -174,7 +161,7 @@ module DebugBroker
     end
 
     def introduce(arguments)
-      @stops_on_entry, @shows_results = arguments.values_at("stopOnEntry", "showResults")
+      @stops_on_entry = arguments["stopOnEntry"]
       announce("process", name: $PROGRAM_NAME, systemProcessId: Process.pid)
       announce("initialized")
     end
@@ -192,7 +179,7 @@ module DebugBroker
       when "stackTrace"
         @stops.stack(arguments["threadId"], arguments["startFrame"] || 0, arguments["levels"])
       when "scopes"
-        { scopes: @values.scopes(@stops.frame(arguments["frameId"]).binding, @stops.take_results) }
+        { scopes: @values.scopes(@stops.frame(arguments["frameId"]).binding) }
       when "variables"
         selection = arguments.values_at("variablesReference", "start", "count", "name")
         { variables: @values.children(*selection) }

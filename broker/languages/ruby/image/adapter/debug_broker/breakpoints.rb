@@ -36,10 +36,6 @@ module DebugBroker
       Adapter.current.announce("breakpoint", reason: "changed", breakpoint: describe(id, point)) if id
     end
 
-    def stops_at?(path, line)
-      @lines.fetch(File.expand_path(path), {}).each_value.any? { _1.iseq && _1.line == line && !_1.cond }
-    end
-
     # By place, since rdbg copies a breakpoint when its file is loaded again. Of several that are bound to
     # one line, the first speaks for all.
     def hit_by(point)

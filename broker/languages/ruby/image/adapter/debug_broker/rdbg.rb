@@ -94,8 +94,6 @@ module DebugBroker
         next if is_echo
         next trace.disable if DEBUGGER__::SESSION.stop_stepping?(trace.path, trace.lineno, subsession)
         next unless step.ends_at?(trace)
-        # A recording would stop twice there, since the breakpoint's turn comes after this.
-        next if Adapter.current.shows_results && Adapter.current.breakpoints.stops_at?(trace.path, trace.lineno)
 
         trace.disable
         suspend(:step)

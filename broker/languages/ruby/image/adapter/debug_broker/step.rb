@@ -10,14 +10,8 @@ module DebugBroker
     # The trace's block, `ends_at?`, and the C function that counts.
     OWN_FRAMES = 3
 
-    MOST_RESULTS = 20
-
-    # Of the methods that have returned since it began, as name and value.
-    attr_reader :results
-
     def initialize(command, origin, fiber)
       @fiber = fiber
-      @results = []
       @command = command
       @depth = origin.frame_depth - (command == "stepOut" ? 1 : 0)
       @path = origin.path
@@ -34,8 +28,6 @@ module DebugBroker
 
       depth = DEBUGGER__.frame_depth - OWN_FRAMES
       if trace.event == :return
-        is_wanted = depth <= @depth && @results.size < MOST_RESULTS && Adapter.current.shows_results
-        @results << ["#{trace.method_id}() returned", trace.return_value] if is_wanted
         # The caller's next call is as deep as this one was.
         @depth = depth - 1 if depth <= @depth
         return false

@@ -64,9 +64,6 @@ module DebugBroker
       end
     end
 
-    # Once only, so that they are not kept alive.
-    def take_results = @step&.results&.slice!(0..) || []
-
     # Whether a thread is stopped, or is about to be.
     def busy? = @turn.empty?
 
@@ -90,7 +87,7 @@ module DebugBroker
       # After the fact there is nowhere to step to.
       steps = command != "continue" && !(@is_after_the_fact && thread == @stopped)
       origin = client.held_frames.first if steps
-      client.step = @step = Step.new(command, origin, client.held_fiber) if origin
+      client.step = Step.new(command, origin, client.held_fiber) if origin
       @shown = nil
       @frames.clear
       @stacks.clear

@@ -48,18 +48,14 @@ module DebugBroker
       @references = {}.compare_by_identity
     end
 
-    def scopes(binding, results)
-      locals = results + (binding ? locals_of(binding) : [])
+    def scopes(binding)
+      locals = binding ? locals_of(binding) : []
       names = global_variables.grep_v(/\A\$(-|\d)/) - NOISY_GLOBALS
       globals = names.sort.map { [_1.to_s, TOPLEVEL_BINDING.eval(_1.to_s)] }
       { "locals" => locals, "globals" => globals }.map do |name, members|
         reference = refer(Scope.new(members))
         { name: name, presentationHint: name, variablesReference: reference, namedVariables: members.size }
       end
-    end
-
-    def first_locals(binding, results, count)
-      (results + locals_of(binding)).first(count).map { |label, member| { name: label, **describe(member) } }
     end
 
     def children(reference, start, count, name)
