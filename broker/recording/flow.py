@@ -248,6 +248,8 @@ class Flow:
         """A read has no event if it was skipped, or if only running the program's code gives its value."""
         name = read.path.rpartition(".")[2] if read.place == "field" else None
         results = self.call_sites.implicit_results(use.step, use.row, name)
+        if expected and not results:
+            results = self.call_sites.implicit_results(use.step, use.row)
         yield from (Value(result, parts) for result in results if _is(result, expected))
 
     def _named(self, leaf: Source, use: Use) -> Event | None:

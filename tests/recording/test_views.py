@@ -162,3 +162,21 @@ def test_rest_gives_the_rows_as_data(agent, project, ledger):
     assert [row["line"] for row in rows[1:]] == [
         project.at(variant)["line"] for variant in ("branch", "dear")
     ]
+
+
+def test_a_preview_spends_its_room_on_the_fields_that_were_used_or_that_differ(agent):
+    source = """
+        import sys
+        class Wide:
+            def __init__(self, last):
+                self.__dict__.update({f"field{n}": n for n in range(40)}, last=last)
+        def use(wide):
+            return wide.last > 0
+        def show(row):
+            pass
+        show({"padding": "x" * 70, "size": len(sys.argv)})
+        use(Wide(5))
+    """
+    assert "use#1(wide=Wide(last=5, field0=0, " in record(agent, source)
+    agent.call("restart_debugging", args=["more"])
+    assert re.findall(r"show#1\((.*)\) →", ask(agent, view="diff")) == ["row['size']=2", "row['size']=1"]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import accumulate
 
 from broker.recording.flow import Flow, Use
 from broker.recording.model import Call, Event, Step
@@ -177,12 +178,11 @@ def _with_used_first(argument: Event, room: int) -> str:
         for read in firsts.values()
         if read.site.kind == Kind.READ and read.text
     }
-    if not used or (shape[2] == "(" and any(label[0] == "[" for label in [*used, *shown])):
-        return text
+    is_list = shape[2] == "(" and any(label[0] == "[" for label in [*used, *shown])
     equals = "=" if shape[2] == "(" else ": "
-    fields = (
-        f"{label.lstrip('.->[').rstrip(']')}{equals}{clipped(value, room // 2)}"
-        for label, value in (used | shown | used).items()
-    )
-    listed = clipped(", ".join(fields), room).removesuffix(CUT)
-    return f"{shape[1]}{shape[2]}{listed}, {CUT}{shape[3]}"
+    names = {label: label.lstrip(".->[").rstrip("]") + equals for label in used | shown}
+    if is_list or all(names[label] in text[:room] for label in used):
+        return text
+    fields = [names[label] + clipped(value, room // 2) for label, value in (used | shown | used).items()]
+    count = sum(end <= room for end in accumulate(len(field) + 2 for field in fields)) or 1
+    return f"{shape[1]}{shape[2]}{', '.join([*fields[:count], CUT])}{shape[3]}"

@@ -85,10 +85,10 @@ def text_of(value: Any, room: int = _ROOM, above: tuple[int, ...] | None = ()) -
 
 def if_small(container: Any) -> str:
     """A short list or dict of plain values, after a separator. Otherwise nothing."""
-    kind = type(container)
-    if (kind is not list and kind is not dict) or len(container) > _SMALL_ITEMS:
+    base = (SHAPES.get(id(type(container))) or examine(container)).base
+    if (base is not list and base is not dict) or base.__len__(container) > _SMALL_ITEMS:
         return ""
-    items = container if kind is list else [*container, *container.values()]
+    items = list.copy(container) if base is list else [*dict.keys(container), *dict.values(container)]
     if not _PLAIN.issuperset(map(id, map(type, items))):
         return ""
     text = text_of(container)
