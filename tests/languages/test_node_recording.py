@@ -216,7 +216,7 @@ def test_after_a_pause_steps_variables_and_errors_are_ordinary(agent, project, p
     assert "limit = 2" in variables and "$dbr" not in variables, variables
     assert "recording/" not in agent.call("get_stack")
     assert f"paused at {project.place('after')}" in move("step_out") + move("step_over")
-    agent.call("evaluate", expression="state.goesOn = false")
+    agent.call("evaluate", expressions=["state.goesOn = false"])
     reply = move("continue")
     assert f"paused at {project.place('throw')}" in reply and "uncaught" in reply, reply
     assert headline(move("continue")) == "exited with code 1"
