@@ -72,7 +72,7 @@ function hookModulesInThread(options, note) {
 
 // Jest and Vitest compile their modules with node:vm.
 function hookVm(rewrite, prepareContext) {
-  const { Script, SourceTextModule, compileFunction, runInThisContext } = vm;
+  const { Script, SourceTextModule, compileFunction, runInContext, runInThisContext } = vm;
   function rewritten(code, given, how) {
     const options = typeof given === 'string' ? { filename: given } : (given ?? {});
     const name = options.filename ?? options.identifier;
@@ -100,6 +100,11 @@ function hookVm(rewrite, prepareContext) {
   });
   if (SourceTextModule) vm.SourceTextModule = constructing(SourceTextModule, { format: 'module' });
   vm.compileFunction = (code, names, options) => compileFunction(rewritten(code, options, {}), names, options);
+  vm.runInContext = (code, context, options) => {
+    const result = rewritten(code, options, { isScript: true });
+    if (result !== code) prepareContext(context);
+    return runInContext(result, context, options);
+  };
   vm.runInThisContext = (code, options) => runInThisContext(rewritten(code, options, { isScript: true }), options);
 }
 

@@ -9,7 +9,7 @@ const { calleeOf, keyOf, unwrap } = require('./tree.cjs');
 const WORD = /[\p{ID_Start}$_][\p{ID_Continue}$]*/gu;
 const WORD_HERE = new RegExp(WORD.source, 'uy');
 const MAP_COMMENT = '//# sourceMappingURL=';
-const DECLARATION = /^(const|let|var|using|await|export)\b/;
+const DECLARATION = /^(const|let|var|using|await|export|import)\b/;
 const BEFORE_NAME = /\b(const|let|var|default) $/;
 const LONGEST_KEY = 40;
 
