@@ -59,12 +59,16 @@ class InProcessRecording:
             await self._sandbox.hold_scratch(self._folder, held, moves=is_last)
             written = by_process(await self._sandbox.list_scratch(held))
             kept = choose(written, self._segments)
-            await self._copy(kept, f"{self._sandbox.scratch}/{held}", into)
+            is_described = await self._copy(kept, f"{self._sandbox.scratch}/{held}", into)
         finally:
             with suppress(BrokerError):
                 await self._sandbox.remove_scratch(held)
         cut = f"the recording was cut: it passed {self._most_bytes} bytes (BROKER_MAX_RECORDING_BYTES), and "
         notes = [f"{cut}left out {len(written) - len(kept)} processes"] if len(kept) < len(written) else []
+        if not is_described:
+            notes.append(
+                "the recording was cut: too much different code ran, and the last to start is missing"
+            )
         for stream, what in (
             ("calls", "the calls and lines of"),
             ("lines", "every call, but only the lines of"),
@@ -73,15 +77,18 @@ class InProcessRecording:
                 return [*notes, f"{cut}keeps {what} the run's start and end; a narrower `record` keeps more"]
         return notes
 
-    async def _copy(self, processes: list[EventFiles], folder: str, into: Path) -> None:
+    async def _copy(self, processes: list[EventFiles], folder: str, into: Path) -> bool:
+        """Returns whether all of their sites had room."""
+
         async def copy(name: str, most_bytes: int) -> int:
             content = await self._sandbox.read_file(f"{folder}/{name}", most_bytes) or b""
             return await asyncio.to_thread((into / name).write_bytes, content)
 
-        room = 4 * MOST_SITES_BYTES
+        room = MOST_SITES_BYTES
         for process in processes:
             # In a running program, this order keeps a line from coming without its call or its site.
             for stream in reversed(STREAMS):
                 for number in reversed(process.segments[stream]):
                     await copy(process.segment(stream, number), self._segment_bytes)
-            room -= await copy(process.sites, min(room, MOST_SITES_BYTES))
+            room -= await copy(process.sites, room)
+        return room > 0

@@ -53,7 +53,7 @@ class Recorder:
         self._owner, self._trail, self._breakpoints = owner, trail, breakpoints
         self._settings, self._library = facilities.settings, facilities.recordings
         self._reconfigure = reconfigure
-        self._assembling = asyncio.Lock()
+        self._assembling, self._is_collected = asyncio.Lock(), False
         self._capture: InProcessRecording | SteppedRecording
         self._scope: Scope
         self._sources: Sources
@@ -121,7 +121,8 @@ class Recorder:
             self._capture.leave(exited_cleanly)
         try:
             notes = [] if self.is_on else ["the recording ends where the program was paused"]
-            async with self._library.scratch() as folder:
+            async with self._assembling, self._library.scratch() as folder:
+                self._is_collected = True
                 tree = await self._assemble(folder / "recording", notes, is_last=True)
                 await self._library.keep(self.label, folder / "recording", tree.lines)
             self.summary = RecordingSummary.of(self.label, tree)
@@ -141,14 +142,17 @@ class Recorder:
         if self.is_on:
             await self._reconfigure(self._breakpoints.set_aside_for(places))
 
-    async def _so_far(self, file: Path) -> None:
+    async def _so_far(self, file: Path) -> bool:
         notes = ["the program is still running, and this is the recording so far"]
-        await self._assemble(file, notes, is_last=False)
+        async with self._assembling:
+            if not self._is_collected:
+                await self._assemble(file, notes, is_last=False)
+            return not self._is_collected
 
     async def _assemble(self, file: Path, last_notes: list[str], *, is_last: bool) -> Answer:
         """Writes the recording to a file. The last time, the answer has its call tree."""
         library, redactor = self._library, self._trail.redactor
-        async with self._assembling, library.assembling, library.scratch() as folder:
+        async with library.assembling, library.scratch() as folder:
             notes = await self._capture.collect(folder, is_last=is_last)
             survey = await library.workers.run(ReadSites(folder))
             matched = self._capture.words_for(survey.words)

@@ -10,7 +10,7 @@ from typing import TypeVar
 STREAMS = ("calls", "lines")
 # The stepping recorder leaves this file in place of the others.
 STEPPED = "stepped.json"
-MOST_SITES_BYTES = 16 * 1024 * 1024
+MOST_SITES_BYTES = 48 * 1024 * 1024
 _NAME = re.compile(r"(\d{1,20}-\d{1,10})\.(?:sites|(calls|lines)\.(0|[1-9]\d{0,11}))", re.ASCII)
 _MOST_PROCESSES = 1000
 

@@ -16,8 +16,8 @@ _MOST_ASSEMBLED_AT_ONCE = 2
 
 
 class _Live(NamedTuple):
-    # Writes the recording so far to a file.
-    so_far: Callable[[Path], Awaitable[object]]
+    # Writes the recording so far to a file. It returns False if the recording has been stored meanwhile.
+    so_far: Callable[[Path], Awaitable[bool]]
     is_closed: asyncio.Event
 
 
@@ -29,7 +29,7 @@ class Library:
         self._archive, self._blobs, self._audit = archive, blobs, audit
         self._live: dict[Label, _Live] = {}
 
-    def open_live(self, label: Label, so_far: Callable[[Path], Awaitable[object]]) -> None:
+    def open_live(self, label: Label, so_far: Callable[[Path], Awaitable[bool]]) -> None:
         self._live[label] = _Live(so_far, asyncio.Event())
         self.workers.warm()
 
@@ -63,9 +63,7 @@ class Library:
         """Yields a local file with the recording, for a worker to read."""
         async with self.scratch() as folder:
             file = folder / "recording"
-            if live := self._live.get(label):
-                await live.so_far(file)
-            else:
+            if not ((live := self._live.get(label)) and await live.so_far(file)):
                 await asyncio.to_thread(self._archive.copy, label, file)
             yield file
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache, partial
-from typing import NamedTuple, SupportsInt
+from typing import Any, NamedTuple, SupportsInt, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from broker.recording.sites import MODULE, SEPARATOR, Kind, Site
 from broker.recording.store.blocks import BLOCK_EVENTS, BlockReader
 from broker.recording.store.calls import OUTCOMES
 from broker.recording.store.table import Array
+
+T = TypeVar("T")
 
 _MOST_ARGUMENTS = 64
 _CACHED_EVENTS = 4096
@@ -94,17 +96,29 @@ class Recording:
         self.has_flow: bool = described["has_flow"]
         # The calls in which a test is known to have failed.
         self.failed: list[int] = described["failures"]
+        # The rows between which events were lost.
+        self.gaps: list[tuple[int, int]] = described["gaps"]
         self.functions = [Function(index, *given) for index, given in enumerate(described["functions"])]
         self.sites = [Site(*site) for site in described["sites"]]
         self.kinds: Array = np.array([site.kind for site in self.sites], np.uint8)
         self.site_lines: Array = np.array([site.line for site in self.sites], np.uint32)
         self.calls, self._call = cache(blocks.calls), cache(partial(Call, self))
+        # Given kinds, a table to index by site.
+        self.are_of = cache(partial(np.isin, self.kinds))
         self.event = lru_cache(_CACHED_EVENTS)(self._event)
+        self._results: dict[object, Any] = {}
         _label(self.functions)
 
     @cached_property
     def roots(self) -> Array:
         return np.flatnonzero(self.calls("parent") < 0)
+
+    def once(self, work: Callable[..., T], *given: object) -> T:
+        """Keeps a result for as long as the recording is open, and no longer."""
+        if (work, given) not in self._results:
+            self._results[work, given] = work(*given)
+        found: T = self._results[work, given]
+        return found
 
     def call(self, index: SupportsInt) -> "Call":
         """There is one object for each, so `is` compares them."""
@@ -120,7 +134,7 @@ class Recording:
         return processes[index][1] if index > 0 else None
 
     def is_cut_between(self, earlier: int, later: int) -> bool:
-        return any(earlier < gap <= later for gap in self.blocks.description["gaps"])
+        return any(earlier < end and start < later for start, end in self.gaps)
 
     def sites_that(self, test: Callable[[Site], bool]) -> Array:
         """A table to index by site."""
@@ -253,7 +267,7 @@ class Call:
         return Step(begun) if begun else None
 
     def having(self, *kinds: Kind) -> Test:
-        is_wanted = _is_of(self.recording, kinds)
+        is_wanted = self.recording.are_of(kinds)
         return lambda columns: (columns["call"] == self.index) & is_wanted.take(columns["site"])
 
     def rows(self, *kinds: Kind, start: int = 0, end: int | None = None) -> Array:
@@ -311,11 +325,6 @@ class Step:
 
     def _last(self, *kinds: Kind) -> list[Event]:
         return list(self._recording.events(self.call.rows(*kinds, start=self.row, end=self.end)[-60:]))
-
-
-@lru_cache(maxsize=32)
-def _is_of(recording: Recording, kinds: tuple[Kind, ...]) -> Array:
-    return np.isin(recording.kinds, kinds)
 
 
 def _by_block(rows: Array) -> Iterator[tuple[int, Array]]:

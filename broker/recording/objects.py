@@ -33,7 +33,7 @@ class Objects:
         rows, keys = self._writes(holder, None if holder else key)
         start, end = np.searchsorted(rows, (self.lifetime(holder, before)[0], before))
         found = rows[start:end] if key is None else rows[start:end][keys[start:end] == key]
-        gaps = [gap for gap in self._recording.blocks.description["gaps"] if gap <= before]
+        gaps = [end for start, end in self._recording.gaps if start < before]
         return found[found >= max(gaps)] if gaps else found
 
     def all_writes(self, holder: int, row: int, key: int | None = None) -> Array:

@@ -34,6 +34,8 @@ class Workers:
 
     async def run(self, job: Job[T]) -> T:
         async with self._turns:
+            for dead in [task for task in self._idle if task.done() and not _is_alive(task)]:
+                self._retire(dead)
             if self._idle:
                 starting, timer = self._idle.popitem()
                 timer.cancel()
@@ -83,6 +85,10 @@ async def _start() -> Process:
         cwd=PACKAGE.parent,
         env=env | {"OPENBLAS_NUM_THREADS": "1"},
     )
+
+
+def _is_alive(started: asyncio.Task[Process]) -> bool:
+    return not started.exception() and started.result().returncode is None
 
 
 async def _ask(worker: Process, job: Job[T]) -> tuple[T, Exception | None]:

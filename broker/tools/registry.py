@@ -124,8 +124,8 @@ TOOLS = by_name(
         "query_recording",
         recordings.query_recording,
         "Ask a recorded run, even after its end. calls: the tree, or a function's calls. call: one, line by "
-        "line. history: a variable's values. origin: where a value, a variable or a failure came from."
-        " diff: where two runs part.",
+        "line. history: a variable's values. origin: where a value, a variable or a failure came from. "
+        "diff: where two runs part.",
         read_only=True,
     ),
 )

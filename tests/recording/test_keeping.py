@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import os
 import re
+import signal
 import struct
 import tempfile
 import zipfile
@@ -20,6 +22,7 @@ from broker.recording.store.building import Builder
 from broker.recording.store.opening import opened
 from broker.recording.views.questions import answer
 from broker.redaction.redactor import MASK, Redactor
+from broker.supervisor.processes import descendants
 from tests.recording.test_python import ask, changes, record
 from tests.security.test_secrets import PROGRAM
 from tests.support.agent import connect, session_of
@@ -160,6 +163,18 @@ def test_a_secret_is_masked_as_an_item_as_a_key_in_part_and_in_a_later_segment(o
     with connect(broker, project) as agent:
         record(agent, source)
     assert "7x7x7x" not in text_in(files_of(broker)[0])
+
+
+def test_the_broker_itself_never_opens_one_and_outlives_the_process_that_does(own_broker, project):
+    broker = own_broker()
+    with connect(broker, project) as agent:
+        record(agent, DOUBLES)
+        family = {pid: Path(f"/proc/{pid}/cmdline").read_bytes() for pid in descendants(broker.process.pid)}
+        (worker,) = [pid for pid, command in family.items() if b"broker.recording" in command]
+        os.kill(worker, signal.SIGKILL)
+        eventually(lambda: not Path(f"/proc/{worker}").exists())
+        assert "twice = 4242" in ask(agent, function="double")
+        assert "numpy" not in Path(f"/proc/{broker.process.pid}/maps").read_text()
 
 
 def test_under_the_strict_policy_only_a_named_variable_has_values(own_broker, project):

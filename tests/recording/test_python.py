@@ -291,6 +291,46 @@ def test_a_long_run_is_cut_in_the_middle_and_its_end_outlasts_a_kill(own_broker,
         assert "was cut from the recording" in agent.fails("query_recording", function="square", call=10_000)
 
 
+def test_past_the_limit_every_call_is_kept_before_any_lines(own_broker, project):
+    source = """
+        def add(n):
+            total = 0
+            for step in range(200):
+                total += step * n
+            return total
+        for n in range(100):
+            add(n)
+    """
+    with connect(own_broker(max_recording_bytes=256 * 1024), project) as agent:
+        assert "keeps every call, but only the lines of the run's start and end" in record(agent, source)
+        assert ask(agent, function="add#50").splitlines()[1:] == [
+            "add#50(n=49) → 975100  [main.py:1, called from main.py#1]",
+            "[its lines are not in the recording]",
+        ]
+        assert changes(ask(agent, function="add", call=-1))[-1] == "total = 1970100"
+        assert "what came before was cut" in ask(agent, value="975100")
+
+
+def test_a_program_that_never_ends_can_be_asked_while_its_files_turn_over(own_broker, project):
+    source = """
+        def spin():
+            turns = 0
+            while True:
+                turns += 1  # @turn
+                if turns == 100_000:
+                    print("far")
+        spin()
+    """
+    with connect(own_broker(max_recording_bytes=256 * 1024), project) as agent:
+        project.write(source)
+        agent.call("start_debugging", workspace=project.name, program="main.py", record=["*"], wait_seconds=0)
+        eventually(lambda: "far" in agent.call("read_output"), 120)
+        for _ in range(3):
+            assert int(changes(ask(agent, variable="turns"))[-1].split()[-1]) > 99_000
+        assert "paused at" in agent.call("pause")
+        assert "spin#1() (never returned)" in ask(agent)
+
+
 def test_endless_recursion_fails_as_it_would_and_the_recording_says_what_it_lacks(agent):
     reply = record(agent, "def down(n):\n    return down(n + 1)\ndown(0)")
     assert headline(reply) == "exited with code 1" and "calls deeper]" in reply

@@ -28,7 +28,8 @@ CASES = {
     "a choice": "got = made if len(sys.argv) else 5",
     "a comprehension": "def same(n): return n\nrows = [same(n) for n in [made]]\ngot = rows[0]",
     "await": "async def give(): return made\nasync def take():\n    got = await give()\nasyncio.run(take())",
-    "clean-up": "def give():\n    try:\n        return made\n    finally:\n        spare = other\ngot = give()",
+    "clean-up": "def give():\n    try:\n        return made\n"
+    "    finally:\n        spare = other\ngot = give()",
     "a reused address": "for turn in (0, 1):\n    row = None\n    row = {'n': made}\n"
     "    got = row['n']\n    row['n'] = other",
 }

@@ -40,7 +40,7 @@ class Builder:
         self._is_item = np.array([site.place == "item" for site in sites])
         self._with_secrets: set[str] = set()
         self._notes: dict[str, None] = {}
-        self._gaps: list[int] = []
+        self._gaps: list[tuple[int, int]] = []
         self._failures: dict[int, None] = {}
         self._lines = 0
 
@@ -122,6 +122,7 @@ class Builder:
         writer: BlockWriter,
     ) -> None:
         lines = lost_until = 0
+        last_rows = dict.fromkeys(STREAMS, writer.rows)
         for events in merged(*(self._stream(process, stream, numbering, masker) for stream in STREAMS)):
             kinds = self._kinds[events["site"]]
             for text in events["text"][kinds == Kind.NOTE][: _MOST_NOTES - len(self._notes)]:
@@ -134,10 +135,13 @@ class Builder:
                     events[column][(events[column] != 0) & (kinds != Kind.RAISE)] ^= (
                         index * 0x9E3779B1 % 2**32
                     )
-            if events["gap"].any():
-                row = writer.rows + int(events["gap"].argmax())
-                self._gaps.append(row)
-                lost_until = row if events["gap"].max() > 1 else lost_until
+            for at in np.flatnonzero(events["gap"]).tolist():
+                stream, row = STREAMS[abs(events["gap"][at]) - 1], writer.rows + at
+                if events["gap"][at] < 0:
+                    last_rows[stream] = row
+                else:
+                    self._gaps.append((last_rows[stream], row))
+                    lost_until = row if stream == "calls" else lost_until
             events = calls.follow(events.where((kinds != Kind.UNKNOWN) & (kinds != Kind.NOTE)), writer.rows)
             failed = events["call"][self._kinds[events["site"]] == Kind.FAIL]
             self._failures |= dict.fromkeys(failed[: _MOST_FAILURES - len(self._failures)].tolist())
@@ -148,7 +152,7 @@ class Builder:
     def _stream(
         self, process: EventFiles, stream: str, numbering: "_Numbering", masker: Masker
     ) -> Iterator[Table]:
-        expected = 0
+        numbers = set(process.segments[stream])
         for number in process.segments[stream]:
             segment = Segment(self._folder / (name := process.segment(stream, number)))
             if not len(segment.events):
@@ -163,10 +167,10 @@ class Builder:
             events["text"], events["key"], items = texts, self._keys[sites], self._is_item[sites]
             keys = (text.partition(SEPARATOR)[2].partition(SEPARATOR)[0] for text in texts[items].tolist())
             events["key"][items] = list(map(_key_of, keys))
-            # It is 1 for the first event after lost lines, and 2 after lost calls.
-            events["gap"] = np.zeros(len(sites), np.uint8)
-            events["gap"][0] = 0 if number == expected else 2 if stream == "calls" else 1
-            expected = number + 1
+            # The events on either side of lost segments have their stream's number, the earlier one negative.
+            events["gap"], sign = np.zeros(len(sites), np.int8), STREAMS.index(stream) + 1
+            events["gap"][-1] = -sign if number + 1 not in numbers else 0
+            events["gap"][0] = sign if number and number - 1 not in numbers else events["gap"][0]
             yield events
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import accumulate
 
 from broker.recording.flow import Flow, Use
@@ -31,7 +30,7 @@ def name_of(call: Call) -> str:
 
 
 def call_row(call: Call, depth: int = 0, *, is_brief: bool = True, remark: str | None = None) -> Row:
-    arguments = _arguments(call, is_brief)
+    arguments = call.recording.once(_arguments, call, is_brief)
     result = call.result and clipped(call.result, 100 if is_brief and call.outcome == "returned" else _FULL)
     return Row(
         "call",
@@ -153,7 +152,6 @@ def _held_at(held: dict[tuple[str, ...], str], steps: tuple[str, ...]) -> str | 
     return None
 
 
-@lru_cache(maxsize=1024)
 def _arguments(call: Call, is_brief: bool) -> list[Named]:
     return [
         (argument.path, _with_used_first(argument, _BRIEF if is_brief else _FULL))

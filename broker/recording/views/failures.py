@@ -1,7 +1,6 @@
 """Where a recorded run went wrong, as far as the ends of its calls show."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 
@@ -14,10 +13,9 @@ _DEEPEST = 20_000
 _CLEAN_EXITS = ("SystemExit", "SystemExit: 0", "SystemExit: None", "StopIteration")
 
 
-@lru_cache(maxsize=2)
 def failures(recording: Recording) -> list[Call]:
     """The innermost calls in which a test failed, an error was not handled, or the run broke off."""
-    return list(dict.fromkeys([*map(recording.call, recording.failed), *_unhandled(recording)]))
+    return recording.once(_find, recording)
 
 
 def failed_step(call: Call) -> tuple[Step, int, str] | None:
@@ -34,6 +32,10 @@ def failed_step(call: Call) -> tuple[Step, int, str] | None:
     step = call.step_at(error.row if error else call.last)
     line = error.holder if error and error.site.kind == Kind.RAISE else 0
     return (step, line or step.line, error.text if error else "") if step else None
+
+
+def _find(recording: Recording) -> list[Call]:
+    return list(dict.fromkeys([*map(recording.call, recording.failed), *_unhandled(recording)]))
 
 
 def _unhandled(recording: Recording) -> Iterator[Call]:

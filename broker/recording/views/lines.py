@@ -24,7 +24,9 @@ _LONGEST_OUTLINE = 20_000
 def call_lines(call: Call, start: int | None, room: int) -> list[Row]:
     top, lines = heading(call), _Lines(call)
     room -= size_of(top)
-    if not len(call.step_rows) and len(call.callees):
+    if not len(call.step_rows) and (
+        len(call.callees) or call.recording.is_cut_between(0, call.recording.size)
+    ):
         return [*top, note("its lines are not in the recording"), *_callee_rows(call, call.callees)]
     if start is not None:
         return top + lines.page(range(start, len(call.step_rows)), room)

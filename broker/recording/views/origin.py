@@ -185,7 +185,7 @@ class _Origins:
 
     def _row(self, event: Event) -> Row:
         if event.site.kind != Kind.ARGUMENT:
-            return event_row(event.call, line_of(event), [_named(event)], _HOW[event.site.kind])
+            return event_row(event.call, line_of(event), [_named(event)], _HOW.get(event.site.kind))
         if use := self.flow.use_of(event):
             return event_row(use.step.call, use.step.line, [event.named], f"passed to {name_of(event.call)}")
         return event_row(event.call, event.call.function.line, [event.named], "passed")
