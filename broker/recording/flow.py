@@ -126,6 +126,9 @@ class Flow:
         if (use := self.use_of(event)) is None:
             return None
         expected = Expected(event.text, event.identity)
+        if event.site.place == "whole":
+            seen = self.objects.last_seen(event.identity, event.row)
+            return Value(seen, parts) if seen else None
         if event.site.kind == Kind.READ:
             return self._before_read(event, parts, use)
         source = self.source_of(Value(event))
@@ -245,6 +248,8 @@ class Flow:
         """A read has no event if it was skipped, or if only running the program's code gives its value."""
         name = read.path.rpartition(".")[2] if read.place == "field" else None
         results = self.call_sites.implicit_results(use.step, use.row, name)
+        if expected and not results:
+            results = self.call_sites.implicit_results(use.step, use.row)
         yield from (Value(result, parts) for result in results if _is(result, expected))
 
     def _named(self, leaf: Source, use: Use) -> Event | None:

@@ -10,6 +10,7 @@ import pytest
 
 from tests.differential.check import check
 from tests.differential.node_witness import read_coverage
+from tests.differential.recorded import check_recording
 from tests.differential.subjects import Plain, Subject
 from tests.support import npm
 from tests.support.published import from_npm
@@ -101,7 +102,7 @@ def fetch(package, folder):
         (folder / name).write_text(text)
 
 
-def observe(package, folder):
+def observe(package, folder, *, sums):
     """On the host, with the Node that the image has."""
     tools = npm.install(*f"{package.needs} {package.tools}".split())
     (folder / "node_modules").symlink_to(tools.bin.parent)
@@ -117,7 +118,7 @@ def observe(package, folder):
     )
     plain, witness = shell(package.command), shell(package.witness)
     assert plain.returncode == witness.returncode == 0, plain.stdout + witness.stdout
-    counts, ran = read_coverage(folder)
+    counts, ran = read_coverage(folder, sums=sums)
     return Plain(plain.returncode, plain.stdout.replace(str(folder), "/workspace"), counts, ran)
 
 
@@ -128,12 +129,19 @@ def essence(output):
     return sorted(line for line in lines if line.strip())
 
 
-@pytest.mark.parametrize("runner", PACKAGES)
-def test_node(agent, tmp_path, runner):
+def _subject(runner, *, sums=False):
     package = PACKAGES[runner]
     launch = {"command": package.command.split()}
-    check(
-        agent,
-        Subject(package.name, partial(fetch, package), launch, partial(observe, package), essence),
-        tmp_path,
+    return Subject(
+        package.name, partial(fetch, package), launch, partial(observe, package, sums=sums), essence
     )
+
+
+@pytest.mark.parametrize("runner", PACKAGES)
+def test_node(agent, tmp_path, runner):
+    check(agent, _subject(runner), tmp_path)
+
+
+@pytest.mark.parametrize("runner", PACKAGES)
+def test_node_recorded(agent, broker, tmp_path, runner):
+    check_recording(agent, broker, _subject(runner, sums=True), tmp_path)
