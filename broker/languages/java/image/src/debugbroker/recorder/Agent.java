@@ -8,11 +8,13 @@ import java.nio.ByteBuffer;
 
 /** Starts the recorder. Its jar is on the boot class path, where every class loader and module finds it. */
 public final class Agent {
-    // The JDK's are those that it catches beneath the recorder, and so loads as an overflow passes through.
+    // The JDK's are those that it loads beneath the recorder once code is hot, or as an overflow passes through.
     private static final String[] NEEDED_LATER = {
         Endings.class.getName(), Items.class.getName(), Identities.class.getName(), Identities.Entry.class.getName(),
         "java.lang.reflect.InvocationTargetException", "java.nio.channels.ClosedByInterruptException",
         "java.lang.SecurityException", "java.lang.IllegalAccessException",
+        "java.lang.invoke.WrongMethodTypeException", "java.lang.invoke.MethodHandle$1",
+        "jdk.internal.foreign.MemorySessionImpl",
         "jdk.internal.misc.ScopedMemoryAccess$Scope", "jdk.internal.misc.ScopedMemoryAccess$Scope$ScopedAccessError",
         "jdk.internal.misc.ScopedMemoryAccess$ScopedAccessError"};
 
