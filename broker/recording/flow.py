@@ -132,7 +132,9 @@ class Flow:
         if event.site.kind == Kind.READ:
             return self._before_read(event, parts, use)
         source = self.source_of(Value(event))
-        found = self._choose(self._copies(source, use, parts, expected))
+        if event.site.is_copy:  # what happened to the original afterwards is no matter
+            parts = tuple(part._replace(row=min(part.row, event.row), holder=0) for part in parts)
+        found = self._choose(self._copies(source, use, parts, None if event.site.is_copy else expected))
         return found or self._same_object(parts, use)
 
     def _before_read(self, read: Event, parts: tuple[Part, ...], use: Use) -> Value | None:

@@ -62,6 +62,8 @@ class Site(NamedTuple):
     follows_cut: bool = False
     # A call site's arguments, by position or name. The key "*" has what is spread.
     arguments: dict[str, Source] | None = None
+    # Whether its value is a copy, with an identity of its own.
+    is_copy: bool = False
 
 
 def key_of(text: str | bytes) -> int:

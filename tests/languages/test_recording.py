@@ -300,7 +300,7 @@ def test_stepping_ends_at_its_time_and_the_program_goes_on(own_broker, project, 
         assert headline(reply) == "exited with code 0" and "BROKER_MAX_STEPPING_SECONDS" in reply
 
 
-@pytest.mark.parametrize("language", ["go", "javascript", "ruby"])
+@pytest.mark.parametrize("language", ["go", "javascript", "php", "ruby"])
 def test_pause_makes_it_an_ordinary_run(agent, project, language):
     sample = Sample(language)
     sample.copy_to(project)

@@ -109,6 +109,9 @@ def _plan_launch(context: LaunchContext) -> RunCommands:
         "COMPOSER_ALLOW_XDEBUG": "1",
         "COMPOSER_DISABLE_XDEBUG_WARN": "1",
     }
+    if context.recording:
+        env["PHP_INI_SCAN_DIR"] += f":{ADAPTER_FOLDER}/recording/ini"
+        env["DEBUG_BROKER_RECORDING"] = json.dumps(context.recording)
     program = Command((*bridge, *words, *context.args), _COMPOSER_ENV, env)
     if entry.kind != "test":
         return RunCommands(program)

@@ -4,7 +4,7 @@ import re
 
 from broker.adapters.base import Adapter
 from broker.adapters.failures import AdapterRefused
-from broker.adapters.model import Ask, StepGuards, Value
+from broker.adapters.model import Ask, Value
 from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 
 _FALSE = {"false", "null", "0", "0.0", "-0.0", '""', '"0"', "[]"}
@@ -19,14 +19,7 @@ class Xdebug(PagedDriver):
         try:
             await super().pause(ask, thread)
         except AdapterRefused as refusal:
-            if self.setup.recording is None:  # during a recording, the caller did not ask for the pause
-                self.host.note(str(refusal))
-
-    async def guard_step(self, guards: StepGuards) -> None:
-        guards.interrupt_if_slow()
-
-    async def end_recording(self, ask: Ask) -> None:
-        await ask("endRecording", {})
+            self.host.note(str(refusal))
 
     async def assign(self, ask: Ask, frame: int, path: str, value: str, timeout: float) -> Value:
         """Translate a reply's path, such as `order.items[0]`, to PHP's `$order->items[0]`."""
@@ -38,5 +31,5 @@ class Xdebug(PagedDriver):
 
 
 XDEBUG = Adapter(
-    name="xdebug", driver=Xdebug, transport="connects", requests=PAGED_REQUESTS | {"endRecording"}
+    name="xdebug", driver=Xdebug, transport="connects", requests=PAGED_REQUESTS, records_itself=True
 )

@@ -85,6 +85,7 @@ class _BlockReader(NamedTuple):
             bool(given.get("new")) or source[0] == "new",
             bool(given.get("follows_cut")),
             arguments,
+            bool(given.get("copy")),
         )
 
     def source(self, given: Any, depth: int = 0) -> Source:

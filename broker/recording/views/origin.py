@@ -92,7 +92,9 @@ class _Origins:
         self.flow, self._recording = Flow(recording), recording
 
     def explain(self, chain: list[Value], start: int | None, room: int) -> list[Row]:
-        shown = [chain[0].event, *(value.event for value in chain[1:] if value.event.site.kind != Kind.READ)]
+        # What came before the value was made only led to its holder.
+        later = (value.event for value in chain[1:] if value.event.row > chain[0].event.row)
+        shown = [chain[0].event, *(event for event in later if event.site.kind != Kind.READ)]
         shown += [chain[-1].event] if chain[-1].event not in shown else []
         shown = list(dict.fromkeys(sorted([*shown, *self._changes(chain)], key=lambda event: event.row)))
         made = [] if start else self._making(chain[0])

@@ -9,17 +9,14 @@ import json
 import re
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element
 
 from broker.dap.codec import Message
-from broker.languages.php.dbgp import results
 from broker.languages.php.dbgp.codec import text_of
 from broker.languages.php.dbgp.engine import Engine, Frame, Refused
 from broker.languages.php.dbgp.outline import Outline
 
 _CLASS = r"\DebugBroker\Inspector"
 _SCOPES = ("locals", "globals")
-_MOST_RESULTS = 20
 _HIDDEN = "$__debug_broker_error"
 
 
@@ -35,9 +32,6 @@ class Inspector:
         self._outlines: dict[str, Outline] = {}
         self._is_built_in: dict[str, bool] = {}
         self._frames: list[Frame] | None = None
-        # Of the functions that have returned since the locals were last read, and the reference of those.
-        self._results: list[Message] = []
-        self._locals = 0
 
     def frames(self) -> list[Frame]:
         """Without those of built-in functions, which have neither source nor variables."""
@@ -71,22 +65,10 @@ class Inspector:
             return [{"name": scope, "presentationHint": scope, "variablesReference": 0} for scope in _SCOPES]
         self._holds_values = True
         self._hold(frame, r"(isset($this) ? ['this' => $this] : []) + \get_defined_vars()")
-        scopes = list(self.call("scopes"))
-        self._locals = scopes[0]["variablesReference"]
-        return scopes
-
-    def keep_result(self, value: Element) -> None:
-        name = f"{self._engine.stack()[0].function}() returned"
-        self._results = [
-            *self._results,
-            {"name": name, "value": results.describe(value), "variablesReference": 0},
-        ][:_MOST_RESULTS]
+        return list(self.call("scopes"))
 
     def children(self, reference: int, start: int, count: int | None, name: str | None) -> list[Message]:
-        found = list(self.call("children", reference, start, count, name)) if reference else []
-        if reference == self._locals and name is None:
-            found[:0], self._results = self._results, []
-        return found
+        return list(self.call("children", reference, start, count, name)) if reference else []
 
     def evaluate(self, frame: Frame, code: str) -> Message:
         self.call("prepare", self.outline(frame.path).preamble(frame.line), code)

@@ -16,6 +16,7 @@ from broker.languages.php.dbgp.inspector import Inspector
 from broker.languages.php.dbgp.throws import Throws
 from broker.languages.php.dbgp.waits import Waits
 
+_RECORDER = "/opt/debug-adapter/recording/"
 _PASSED_OVER = re.compile(
     r"/vendor/(composer|phpunit|sebastian|bin)/|\A/usr/(share/php/(PHPUnit|SebastianBergmann)/|bin/)"
 )
@@ -27,7 +28,6 @@ class Motion:
     throws: Throws
     waits: Waits
     breakpoints: Breakpoints
-    is_recorded: bool = False
     # The reason to give for the step that is under way, if one is.
     step: str | None = None
     origin: Frame | None = None
@@ -52,9 +52,6 @@ class Motion:
             if not (verdict := self.throws.verdict(kind, message, self.breakpoints.exception_filters)):
                 return "run"  # Xdebug keeps any step that is under way
             return {"reason": "exception", "description": verdict, "text": f"{kind}: {message}"}
-        if (result := answer.find("return_value/property")) is not None:
-            self.inspector.keep_result(result)
-            return self.command
         path, line = path_of(where.get("filename", "")), int(where.get("lineno", 0))
         is_at_breakpoint = answer.find("breakpoint") is not None
         was_interrupted = self.is_interrupted and not is_at_breakpoint
@@ -68,9 +65,11 @@ class Motion:
         ends_step = self.step and not was_interrupted and not is_at_breakpoint
         if hit and not ends_step:
             stop: Message = {"reason": "breakpoint", "hitBreakpointIds": hit}
-            if not self.is_recorded and self.inspector.outline(path).has_several_statements(line):
+            if self.inspector.outline(path).has_several_statements(line):
                 stop["note"] = f"line {line} has several statements, and each that runs counts as a hit"
             return stop
+        if path.startswith(_RECORDER) and (self.wants_pause or self.step):
+            return "step_out"
         if self.wants_pause:
             return {"reason": "pause"}
         if was_interrupted or not self.step:
@@ -81,8 +80,6 @@ class Motion:
         """Xdebug steps by statements, of which a line may have several."""
         if self.wants_pause or not self.origin or (self.origin.path, self.origin.line) != (path, line):
             return False
-        if self.is_recorded and not self.inspector.outline(path).begins_a_loop(line):
-            return False  # this may be the next round, or the function's next call
         return self.command != "step_out" and len(self.inspector.frames()) == self.origin_height
 
     def _pass_over(self) -> str | None:

@@ -21,7 +21,6 @@ _NOT_CODE = re.compile(
 _KEYWORD = r"(?<![\w$>:\\])"
 _TRY = re.compile(rf"{_KEYWORD}try\s*\Z", re.IGNORECASE)
 _CATCH = re.compile(r"\s*catch\s*\(([^$)]*)(\$\w+)?\s*\)\s*\Z", re.IGNORECASE)
-_LOOP = re.compile(rf"{_KEYWORD}(?:for|foreach|while)\s*\(", re.IGNORECASE)
 _BRANCH = re.compile(rf"{_KEYWORD}(?:if|foreach|while|switch)\s*\(", re.IGNORECASE)
 _FUNCTION = re.compile(rf"{_KEYWORD}function\b\s*&?\s*(\w*)\s*\(", re.IGNORECASE)
 _CLASS = re.compile(rf"{_KEYWORD}(?:class|trait|enum)\s+(\w+)", re.IGNORECASE)
@@ -54,10 +53,6 @@ class Outline:
         self._code = _NOT_CODE.sub(lambda found: " " + "\n" * found[0].count("\n"), source)
         self._line_ends = [found.start() for found in re.finditer("\n", self._code)]
         self._blocks = _find_blocks(self._code)
-
-    def begins_a_loop(self, line: int) -> bool:
-        ends = [-1, *self._line_ends, len(self._code)]
-        return 0 < line < len(ends) and bool(_LOOP.search(self._code, ends[line - 1] + 1, ends[line]))
 
     def has_several_statements(self, line: int) -> bool:
         ends = [-1, *self._line_ends, len(self._code)]

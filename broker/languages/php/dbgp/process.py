@@ -26,7 +26,6 @@ from broker.languages.php.dbgp.wire import Wire
 
 _STACK_SECONDS = 1
 _THREAD = 1
-_TOP_FRAMES, _TOP_LOCALS = 30, 60
 _MOVES = {"continue": "run", "next": "step_over", "stepIn": "step_into", "stepOut": "step_out"}
 _FEATURES = {"max_data": 0, "notify_ok": 1, "resolved_breakpoints": 1, "breakpoint_details": 1}
 _CAPABILITIES = ("ConfigurationDoneRequest", "FunctionBreakpoints", "SetExpression", "CancelRequest")
@@ -54,7 +53,7 @@ class Process:
         self._engine: Engine | None = None
         # None until the present engine has been set up.
         self._motion: Motion | None = None
-        self._is_configured = self._is_paused = self._stops_on_entry = self._shows_results = False
+        self._is_configured = self._is_paused = self._stops_on_entry = False
         self._interruptible: int | None = None
         # Requests for the stack of the running script, which is being stopped for a moment.
         self._stack_requests: list[Message] = []
@@ -114,7 +113,6 @@ class Process:
                 return {f"supports{capability}": True for capability in _CAPABILITIES}
             case "launch" | "attach":
                 self._stops_on_entry = bool(arguments.get("stopOnEntry"))
-                self._shows_results = bool(arguments.get("showResults"))
                 if self._stops_on_entry and "tests" in arguments:
                     self._breakpoints.set_entry(arguments["tests"])
                     self._stops_on_entry = False
@@ -127,10 +125,6 @@ class Process:
                 self._jobs.put(self._start)
             case "threads":
                 return {"threads": [{"id": _THREAD, "name": "main"}] if self._motion else []}
-            case "endRecording":
-                self._shows_results = False
-                if self._motion:
-                    self._motion.is_recorded = False
             case "pause":
                 self._pause()
             case _ if command in _MOVES:
@@ -224,13 +218,9 @@ class Process:
             return
         for name, value in _FEATURES.items():
             self._engine.ask("feature_set", n=name, v=value)
-        if self._shows_results:
-            with suppress(Refused):  # before Xdebug 3.2
-                self._engine.ask("feature_set", n="breakpoint_include_return_value", v=1)
-                self._engine.ask("feature_set", n="max_depth", v=2)
         inspector = Inspector(self._engine, self._options.library)
         throws = Throws(inspector, self._options.workspace)
-        self._motion = Motion(inspector, throws, Waits(self._engine), self._breakpoints, self._shows_results)
+        self._motion = Motion(inspector, throws, Waits(self._engine), self._breakpoints)
         if self._stops_on_entry:
             self._motion.step, self._stops_on_entry = "entry", False
         self._resume("step_into" if self._motion.step else "run")
@@ -269,9 +259,6 @@ class Process:
             self._is_paused, self._motion.wants_pause = True, False
             with suppress(Refused, LookupError, ValueError):  # after a fatal error, no code runs
                 self._motion.inspector.suspend_alarm()
-            if self._shows_results and outcome["reason"] in ("step", "breakpoint"):
-                with suppress(Refused, LookupError):  # the broker then asks
-                    outcome["prefetched"] = _top(self._motion.inspector)
             self._wire.announce("stopped", threadId=_THREAD, allThreadsStopped=True, **outcome)
 
     def _drop_engine(self) -> None:
@@ -280,13 +267,6 @@ class Process:
         self._engine, self._motion, self._is_paused = None, None, False
         self._breakpoints.forget_engine()
         self._answer_stack_requests(None)
-
-
-def _top(inspector: Inspector) -> Message:
-    """The top of the stack and its locals, which a recording would else ask for after each step."""
-    frames = inspector.frames()
-    own = inspector.children(inspector.scopes(frames[0])[0]["variablesReference"], 0, _TOP_LOCALS, None)
-    return {**_page(frames, {"levels": _TOP_FRAMES}), "locals": own}
 
 
 def _page(frames: list[Frame], arguments: Message) -> Message:

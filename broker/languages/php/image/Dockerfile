@@ -10,5 +10,7 @@ RUN apt-get update \
 
 # The copy of Xdebug is for a project's own image that has the same PHP, and no Xdebug.
 RUN install -D "$(php -r 'echo ini_get("extension_dir");')/xdebug.so" /opt/debug-adapter/xdebug.so
+# The recorder's parser, which Debian's PHPUnit brings. It is copied for a project's own image.
+RUN cp -rL /usr/share/php/PhpParser /opt/debug-adapter/PhpParser
 COPY adapter /opt/debug-adapter
 COPY broker /opt/debug-adapter/broker

@@ -9,6 +9,7 @@ final class Inspector
     private const LONGEST_TEXT = 2000;
     private const NOT_LOCALS = [
         '_GET', '_POST', '_COOKIE', '_FILES', '_SERVER', '_ENV', '_REQUEST', '_SESSION', 'GLOBALS', 'argc',
+        '__debugBrokerFrame', '__debugBrokerError',
     ];
     // Built-in classes that keep their state outside properties, and the method of theirs that gives it.
     private const NATIVE_STATE = [
