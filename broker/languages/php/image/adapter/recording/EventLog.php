@@ -34,7 +34,7 @@ final class EventLog
             $this->turn();
             $this->room -= self::EVENT_BYTES + $size;
         }
-        $this->heads .= \pack('V4P', $site, $call, $holder, $identity, ++self::$clock << 16 | $size);
+        $this->heads .= \pack('V4P', $site, $call, $holder, $identity, (++self::$clock << 16) | $size);
         $this->texts = $text . $this->texts;
     }
 

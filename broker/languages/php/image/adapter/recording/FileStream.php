@@ -23,9 +23,10 @@ final class FileStream
     public static function natively(callable $work, bool $isQuiet = false)
     {
         [$wasNative, self::$isNative] = [self::$isNative, true];
-        $isQuiet && \set_error_handler(function () {
-            return true;
-        });
+        $isQuiet &&
+            \set_error_handler(function () {
+                return true;
+            });
         $wasNative || \stream_wrapper_restore('file');
         try {
             return $work();
@@ -44,7 +45,7 @@ final class FileStream
                 \fwrite($this->handle = \fopen('php://memory', 'w+b'), $code);
                 return \rewind($this->handle);
             }
-            return (bool) $this->handle = \fopen($path, $mode, (bool) ($options & STREAM_USE_PATH), $this->context);
+            return (bool) ($this->handle = \fopen($path, $mode, (bool) ($options & STREAM_USE_PATH), $this->context));
         }, true);
     }
 
@@ -125,9 +126,9 @@ final class FileStream
 
     public function dir_opendir(string $path): bool
     {
-        return (bool) $this->handle = self::natively(function () use ($path) {
+        return (bool) ($this->handle = self::natively(function () use ($path) {
             return \opendir($path);
-        }, true);
+        }, true));
     }
 
     public function dir_readdir()

@@ -77,7 +77,7 @@ final class Frame
             return null;
         }
         $fields = \get_mangled_object_vars($holder);
-        for ($key = $name, $class = \get_class($holder); !\array_key_exists($key, $fields);) {
+        for ($key = $name, $class = \get_class($holder); !\array_key_exists($key, $fields); ) {
             if (!$class) {
                 return null;
             }
@@ -165,7 +165,7 @@ final class Frame
 
     private static function identityOf(object $object): int
     {
-        return \crc32(\get_class($object)) + \spl_object_id($object) & 0xFFFFFFFF;
+        return (\crc32(\get_class($object)) + \spl_object_id($object)) & 0xffffffff;
     }
 
     private function raised(string $error): void

@@ -36,21 +36,34 @@ final class Loader
         $options = Recorder::$options;
         $isOwn = \strpos($path, "{$options['root']}/") === 0 && \strpos($path, '/vendor/') === false;
         $package = \preg_match('~/vendor/([^/]+/[^/]+)/~', $path, $found) ? $found[1] : null;
-        $named = \array_keys(\array_filter($options['paths'], function (string $folder) use ($path) {
-            return \strpos("$path/", "$folder/") === 0;
-        }));
+        $named = \array_keys(
+            \array_filter($options['paths'], function (string $folder) use ($path) {
+                return \strpos("$path/", "$folder/") === 0;
+            }),
+        );
         $packages = \array_intersect($options['names'], [$package, \basename((string) $package)]);
         $words = \array_merge(\array_map('strval', $named), $packages, $isOwn && $options['workspace'] ? ['*'] : []);
         if (!$words && !($isOwn && $options['names'])) {
             return null;
         }
-        return ['home' => $package ?? '', 'words' => $words, 'skipsLoading' => !$isOwn || ($options['tests'] && !$named)];
+        return [
+            'home' => $package ?? '',
+            'words' => $words,
+            'skipsLoading' => !$isOwn || ($options['tests'] && !$named),
+        ];
     }
 
     private static function ask(string $path, string $kept): string
     {
         if (self::$pid !== \getmypid()) {
-            $command = [PHP_BINARY, '-d', 'memory_limit=-1', '-d', 'auto_prepend_file=', __DIR__ . '/rewriter/serve.php'];
+            $command = [
+                PHP_BINARY,
+                '-d',
+                'memory_limit=-1',
+                '-d',
+                'auto_prepend_file=',
+                __DIR__ . '/rewriter/serve.php',
+            ];
             $streams = [['pipe', 'r'], ['pipe', 'w'], ['file', '/dev/null', 'w']];
             self::$rewriter = \proc_open($command, $streams, self::$pipes, null, ['XDEBUG_MODE' => 'off'] + \getenv());
             self::$pid = \getmypid();

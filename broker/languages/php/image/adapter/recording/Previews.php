@@ -15,7 +15,9 @@ final class Previews
         }
         if (\is_string($value)) {
             $shown = \addcslashes(\substr($value, 0, self::LONGEST_STRING), self::ESCAPES);
-            return \strlen($value) > self::LONGEST_STRING ? "\"{$shown}…\" (" . \strlen($value) . ' bytes)' : "\"$shown\"";
+            return \strlen($value) > self::LONGEST_STRING
+                ? "\"{$shown}…\" (" . \strlen($value) . ' bytes)'
+                : "\"$shown\"";
         }
         if (\is_array($value)) {
             $isList = !$value || (\array_key_first($value) === 0 && \array_key_last($value) === \count($value) - 1);
@@ -52,8 +54,15 @@ final class Previews
                 break;
             }
             // A private or protected property's name comes after its class's.
-            $label = $between === '=' ? \substr((string) \strrchr("\0$key", "\0"), 1) : ($between ? self::of($key, 40, 0) : '');
-            $room -= 2 + \strlen($parts[] = $label . $between . self::of($member, \max(\intdiv($room * 3, 4), 24), $depth - 1));
+            $label =
+                $between === '='
+                    ? \substr((string) \strrchr("\0$key", "\0"), 1)
+                    : ($between
+                        ? self::of($key, 40, 0)
+                        : '');
+            $room -=
+                2 +
+                \strlen($parts[] = $label . $between . self::of($member, \max(\intdiv($room * 3, 4), 24), $depth - 1));
         }
         return \implode(', ', $parts);
     }

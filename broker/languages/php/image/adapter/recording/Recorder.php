@@ -50,7 +50,8 @@ final class Recorder
         if (self::$pid !== \getmypid()) {
             self::beginProcess();
         }
-        $frame->base = $function['base'] = $function['base'] ?: self::describe(self::$files[$file], $index, $function['words']);
+        $frame->base = $function['base'] =
+            $function['base'] ?: self::describe(self::$files[$file], $index, $function['words']);
         $frame->serial = ++self::$serial;
         $frame->parent = $parent;
         $frame->brings = ($parent ? $parent->brings : []) + ($function['isNamed'] ? ['' => true, $home => true] : []);
@@ -108,7 +109,7 @@ final class Recorder
 
     private static function isBeneath(?Frame $frame): bool
     {
-        for ($above = self::$current; $above && $above !== $frame;) {
+        for ($above = self::$current; $above && $above !== $frame; ) {
             $above = $above->parent;
         }
         return $above === $frame;
@@ -144,7 +145,8 @@ final class Recorder
 
     private static function append(array $sites): int
     {
-        $line = \json_encode(['first' => self::$nextSite, 'sites' => $sites], JSON_INVALID_UTF8_SUBSTITUTE, 2048) . "\n";
+        $line =
+            \json_encode(['first' => self::$nextSite, 'sites' => $sites], JSON_INVALID_UTF8_SUBSTITUTE, 2048) . "\n";
         self::$described .= $line;
         self::write($line);
         return (self::$nextSite += \count($sites)) - \count($sites);

@@ -13,5 +13,5 @@ require_once __DIR__ . '/FileStream.php';
 // The command line's script is open already, so it would not come through our stream.
 if (Recorder::start() && PHP_SAPI === 'cli' && Loader::isChosen((string) realpath($_SERVER['SCRIPT_FILENAME']))) {
     require realpath($_SERVER['SCRIPT_FILENAME']);
-    exit;
+    exit();
 }

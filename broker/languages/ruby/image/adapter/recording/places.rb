@@ -12,6 +12,8 @@ module DebugBroker
 
     # Finds the places that expressions name, and plans their reads and writes.
     class Places
+      SELF = ->(_, binding) { binding.receiver }
+
       attr_reader :sites
       # Whether the code that is being read may not run, so that only a change shows that it has.
       attr_accessor :is_conditional
@@ -30,7 +32,9 @@ module DebugBroker
       def variable(name)
         key = @scope.shared_key(name)
         site = key ? { path: name, place: "field", key: key } : { path: name }
-        Place.new(site, ->(_, binding) { [0, nil, binding.local_variable_get(name)] if binding.local_variable_defined?(name) })
+        Place.new(site, lambda do |_, binding|
+          [0, nil, binding.local_variable_get(name)] if binding.local_variable_defined?(name)
+        end)
       end
 
       # Nil if only running the program's code would find it.
@@ -38,7 +42,7 @@ module DebugBroker
         name = node.children[0]
         case node.type
         when :LVAR, :DVAR, :LASGN, :DASGN then variable(name) if name&.match?(/\A[[:alpha:]_]/)
-        when :IVAR, :IASGN then field(name.to_s, name, ->(_, binding) { binding.receiver }) { Stored.variable(_1, name) }
+        when :IVAR, :IASGN then field(name.to_s, name, SELF) { Stored.variable(_1, name) }
         when :GVAR, :GASGN, :CVAR, :CVASGN, :CONST, :CDECL then global(name) if Symbol === name
         when :VCALL then attribute(nil, name)
         when :CALL, :QCALL then called(node)
@@ -46,8 +50,8 @@ module DebugBroker
       end
 
       def attribute(receiver, name)
-        holder = receiver ? getter(receiver) : ->(_, binding) { binding.receiver }
-        holder && field([(Syntax.path_of(receiver) if receiver), name].compact.join("."), name, holder) { Stored.attribute(_1, name) }
+        holder = receiver ? getter(receiver) : SELF
+        holder && field(Syntax.path_to(receiver, name), name, holder) { Stored.attribute(_1, name) }
       end
 
       def item(receiver, key)
@@ -69,7 +73,7 @@ module DebugBroker
       end
 
       def getter(node)
-        return ->(_, binding) { binding.receiver } if node.type == :SELF
+        return SELF if node.type == :SELF
         return ->(*) { Syntax.literal(node) } unless NOTHING.equal?(Syntax.literal(node))
         return arithmetic(node) if node.type == :OPCALL
 
@@ -119,8 +123,8 @@ module DebugBroker
       def global(name)
         return if name.match?(/\A\$\W|\A\$_\z/)
 
-        code = "defined?(#{name}) ? #{name} : ::DebugBroker::Recording::NOTHING"
-        code = "::DebugBroker::Recording::Stored.constant(::Module.nesting, #{name.inspect})" unless name.match?(/\A[$@]/)
+        code = "#{Stored}.constant(::Module.nesting, #{name.inspect})"
+        code = "defined?(#{name}) ? #{name} : #{Recording}::NOTHING" if name.match?(/\A[$@]/)
         Place.new({ path: name, place: "field", key: "global #{name}" }, lambda do |_, binding|
           value = binding.eval(code)
           [0, nil, value] unless NOTHING.equal?(value)

@@ -8,8 +8,12 @@ module DebugBroker
       DEFINITIONS = %i[DEFN DEFS CLASS MODULE SCLASS LAMBDA SCOPE DEFINED].freeze
       SPREADS = %i[SPLAT ARGSCAT ARGSPUSH].freeze
       APPENDERS = %i[<< push append].freeze
-      CHANGERS = %i[add clear concat delete delete_at delete_if fill insert keep_if pop prepend replace shift unshift update].freeze
-      COPIERS = %i[dup clone to_a to_h sort sort_by reverse select filter reject compact uniq merge values take drop flatten +].freeze
+      CHANGERS = %i[
+        add clear concat delete delete_at delete_if fill insert keep_if pop prepend replace shift unshift update
+      ].freeze
+      COPIERS = %i[
+        dup clone to_a to_h sort sort_by reverse select filter reject compact uniq merge values take drop flatten +
+      ].freeze
       WITH_ROUNDS = %i[each each_with_index map collect flat_map select filter reject find sum any? all?].freeze
       VARYING = {
         /\A(Time\.(now|new)|Date(Time)?\.(now|today)|Process\.clock_gettime)\z/ => "the clock",
@@ -76,7 +80,8 @@ module DebugBroker
         when :ATTRASGN then source(Syntax.arguments_of(node).last).tap { assign(node, _1) }
         when :MASGN then source(first).tap { unpack(second, _1) }
         when :OP_ASGN1, :OP_ASGN2 then update(node)
-        when :OP_ASGN_OR, :OP_ASGN_AND, :AND, :OR then ["either", source(first), conditionally { source(node.children.last) }]
+        when :OP_ASGN_OR, :OP_ASGN_AND, :AND, :OR
+          ["either", source(first), conditionally { source(node.children.last) }]
         when :IF, :UNLESS, :WHILE, :UNTIL, :CASE, :CASE2, :WHEN then branch(first, [second, *others])
         when :BLOCK, :BEGIN, :RESCUE, :RESBODY, :ENSURE then ["either", *node.children.map { nested(_1) }]
         when :RETURN then source(first).tap { (@returns ||= []) << _1 }
@@ -144,7 +149,8 @@ module DebugBroker
       def update(node)
         receiver, of = node.children[0], source(node.children[0])
         key = Syntax.items_of(node.children[2]).first if node.type == :OP_ASGN1
-        place = node.type == :OP_ASGN1 ? key && @places.item(receiver, key) : @places.attribute(receiver, node.children[2])
+        place = key && @places.item(receiver, key)
+        place = @places.attribute(receiver, node.children[2]) if node.type == :OP_ASGN2
         is_optional = node.children.intersect?(%i[|| &&])
         value = [is_optional ? "either" : "computed", place ? @places.read(place, of) : of, source(node.children.last)]
         @used << source(key)
@@ -182,12 +188,15 @@ module DebugBroker
       end
 
       def only_strings(place)
-        Place.new(place.site, ->(frame, binding) { place.find.call(frame, binding).then { _1 if _1 && String === _1[2] } })
+        Place.new(place.site, lambda do |frame, binding|
+          found = place.find.call(frame, binding)
+          found if found && String === found[2]
+        end)
       end
 
       def result(node, called, of, arguments)
         name, receiver = Syntax.method_of(node), Syntax.receiver_of(node)
-        written = [(Syntax.path_of(receiver) if receiver), name].compact.join(".")
+        written = Syntax.path_to(receiver, name)
         cause = VARYING.find { |pattern, _| pattern.match?(written) }
         return computed(called, ["varying", cause.last]) if cause
         return ["new", {}, called] if name == :new

@@ -17,7 +17,9 @@ module DebugBroker
 
       # A short array or hash of plain values, after a separator. Otherwise nothing.
       def if_small(holder)
-        items = Array === holder ? Stored::ARRAY_FIRST.bind_call(holder, SMALL_ITEMS + 1) : Stored.entries(holder, SMALL_ITEMS + 1).map(&:last)
+        most = SMALL_ITEMS + 1
+        items = Stored.entries(holder, most).map(&:last) if Hash === holder
+        items ||= Stored::ARRAY_FIRST.bind_call(holder, most)
         shown = of(holder) if items.size <= SMALL_ITEMS && items.all? { Stored.plain?(_1) }
         shown && shown.size <= SMALL_TEXT ? "\x1f#{shown}" : ""
       end

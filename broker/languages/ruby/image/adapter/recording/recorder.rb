@@ -3,6 +3,7 @@
 require_relative "event_log"
 require_relative "stored"
 require_relative "previews"
+require_relative "syntax"
 require_relative "scopes"
 require_relative "places"
 require_relative "planner"
@@ -132,12 +133,15 @@ module DebugBroker
         describe(function, frame.scope, file, trace) unless function.site
         brings = parent ? parent.brings : []
         call = frame.call = Call.new(@serial += 1, function, function.is_named ? brings | ["", file.home] : brings)
-        thread = parent || Thread.current == Thread.main ? "" : "thread #{Thread.current.name || Thread.current.native_thread_id}"
-        @log.call(function.site, call.serial, parent&.serial || 0, function.runs += 1, thread)
+        @log.call(function.site, call.serial, parent&.serial || 0, function.runs += 1, parent ? "" : thread_label)
         binding = trace.binding
         function.parameters.each do |parameter, logger|
           logger.log(call, 0, parameter ? binding.local_variable_get(parameter) : binding.receiver)
         end
+      end
+
+      def thread_label(thread = Thread.current)
+        thread == Thread.main ? "" : "thread #{thread.name || thread.native_thread_id}"
       end
 
       def function_for(file, scope, trace)
@@ -148,7 +152,7 @@ module DebugBroker
 
       def describe(function, scope, file, trace)
         places = Places.new(@log, plan = Plan.new(@log.reserve), scope)
-        places.sites[0] = { kind: "function", name: function.name, file: file.path, line: scope.line, words: function.words }
+        places.sites[0] = { kind: "function", file: file.path, line: scope.line, **function.to_h.slice(:name, :words) }
         %w[raise unwind].each { places.add(_1) }
         function.returning = places.logger("return", :call)
         function.parameters = scope.kind == :top ? [] : parameters(places, scope, trace)

@@ -84,7 +84,8 @@ module DebugBroker
         statement = Statement.new(node, within, is_in_ensure)
         (node.first_lineno..node.last_lineno).each { @statements[_1] ||= statement }
         first = @statements[node.first_lineno].node
-        @statements[node.first_lineno] = statement if first.first_column >= node.first_column || first.first_lineno < node.first_lineno
+        is_leftmost = first.first_column >= node.first_column || first.first_lineno < node.first_lineno
+        @statements[node.first_lineno] = statement if is_leftmost
       end
 
       def visit(node, within, is_in_ensure, variable = nil)
@@ -123,36 +124,6 @@ module DebugBroker
         last = node.children[1]
         last = last.children.last if last&.type == :BLOCK
         Node === last && (EXITS.include?(last.type) || Syntax.method_of(last) == :raise)
-      end
-    end
-
-    # The parts of nodes, in the same way for each version of Ruby.
-    module Syntax
-      LONGEST_PATH = 80
-
-      module_function
-
-      def receiver_of(node) = (node.children[0] if %i[CALL OPCALL QCALL ATTRASGN].include?(node.type))
-
-      def method_of(node)
-        return node.children[0] if %i[FCALL VCALL].include?(node.type)
-
-        node.children[1] if receiver_of(node)
-      end
-
-      def arguments_of(node)
-        given = node.children.last if method_of(node) && node.type != :VCALL
-        items_of(given&.type == :BLOCK_PASS ? given.children[0] : given)
-      end
-
-      # What is spread stays as one SPLAT, ARGSCAT or ARGSPUSH node.
-      def items_of(list) = list.nil? || list.type == :ZLIST ? [] : list.type == :LIST ? list.children.compact : [list]
-
-      def literal(node) = %i[LIT STR SYM INTEGER FLOAT].include?(node&.type) ? node.children[0] : NOTHING
-
-      def path_of(node)
-        text = Values.printable(node.source.to_s).gsub(/\s*\n\s*/, "")
-        text.size > LONGEST_PATH ? "#{text[0, LONGEST_PATH]}…" : text
       end
     end
   end

@@ -22,7 +22,7 @@ module DebugBroker
       # The words that name a method, or its class.
       def naming(name)
         plain = ".#{name.gsub(/::|#/, ".")}"
-        @options["names"].select { |word| plain.end_with?(".#{word}") || plain.rpartition(".").first.end_with?(".#{word}") }
+        @options["names"].select { |word| [plain, plain.rpartition(".").first].any? { _1.end_with?(".#{word}") } }
       end
 
       private

@@ -27,8 +27,8 @@ module DebugBroker
 
       # A block has been called by the statement that `owner` is in. It yields for its parameters.
       def round(frame, owner, binding)
-        scope = frame.scope
-        plan = scope.round ||= Planner.new(@log, scope, scope.head.first_lineno).round(scope, yield, frame.call.function.site)
+        scope, function = frame.scope, frame.call.function.site
+        plan = scope.round ||= Planner.new(@log, scope, scope.head.first_lineno).round(scope, yield, function)
         frame.round = (owner.kept ||= {})[plan.site] = owner.kept.fetch(plan.site, -1) + 1
         begin_plan(frame, plan, binding)
         plan.after.each { _1.call(frame, binding) }

@@ -10,7 +10,9 @@ module DebugBroker
         Kernel.instance_method(_1)
       end
       ID = BasicObject.instance_method(:__id__)
-      METHOD, DEFINES, HIDES = %i[instance_method method_defined? private_method_defined?].map { Module.instance_method(_1) }
+      METHOD, DEFINES, HIDES = %i[instance_method method_defined? private_method_defined?].map do
+        Module.instance_method(_1)
+      end
       ARRAY_SIZE, ARRAY_AT, ARRAY_FIRST = %i[size at first].map { Array.instance_method(_1) }
       HASH_SIZE, HASH_FETCH, HASH_EACH = %i[size fetch each_pair].map { Hash.instance_method(_1) }
 

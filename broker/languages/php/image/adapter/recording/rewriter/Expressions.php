@@ -78,7 +78,11 @@ final class Expressions
             return [];
         }
         $place = ['path' => $this->edits->textOf($holder), 'place' => 'whole', 'source' => ['computed', $source]];
-        return ["{$this->sites->frame}->changed({$this->sites->addValue('write', $place, false)}, {$this->sites->finder($holder)})"];
+        return [
+            "{$this->sites->frame}->changed({$this->sites->addValue('write', $place, false)}, {$this->sites->finder(
+                $holder,
+            )})",
+        ];
     }
 
     private function read(Expr $node): array
@@ -103,8 +107,11 @@ final class Expressions
 
     private function assignment(Node $node): ?array
     {
-        $isStep = $node instanceof Expr\PreInc || $node instanceof Expr\PreDec
-            || $node instanceof Expr\PostInc || $node instanceof Expr\PostDec;
+        $isStep =
+            $node instanceof Expr\PreInc ||
+            $node instanceof Expr\PreDec ||
+            $node instanceof Expr\PostInc ||
+            $node instanceof Expr\PostDec;
         if ($node instanceof Expr\Assign || $node instanceof Expr\AssignRef) {
             $source = $this->source($node->expr);
         } elseif ($node instanceof Expr\AssignOp || $isStep) {
@@ -133,12 +140,13 @@ final class Expressions
             return $this->literal($node);
         }
         if ($node instanceof Expr\Yield_ && $node->value) {
-            $site = $this->sites->addValue('yield', ['source' => $this->used[] = $this->source($node->value)]);
-            $this->sites->returnsReference || $this->edits->wrapNode($node->value, "{$this->sites->frame}->yielded($site, ", ')');
+            $site = $this->sites->addValue('yield', ['source' => ($this->used[] = $this->source($node->value))]);
+            $this->sites->returnsReference ||
+                $this->edits->wrapNode($node->value, "{$this->sites->frame}->yielded($site, ", ')');
             return self::CONSTANT;
         }
         if (Sites::isProperty($node) || $node instanceof Expr\ArrayDimFetch) {
-            $key = $node->dim->value ?? $node->name->name ?? null;
+            $key = $node->dim->value ?? ($node->name->name ?? null);
             $this->used[] = $this->source($node->dim ?? null);
             return ['part', is_scalar($key) ? $key : null, $this->source($node->var)];
         }
@@ -148,10 +156,14 @@ final class Expressions
                 $parts[] = $child instanceof Node ? $this->source($child) : self::CONSTANT;
             }
         }
-        $isChoice = $node instanceof Expr\Match_ || $node instanceof Node\MatchArm || $node instanceof Expr\ErrorSuppress;
-        return array_merge([$isChoice ? 'either' : 'computed'], array_filter($parts, function (array $part) {
-            return $part !== self::CONSTANT;
-        }));
+        $isChoice =
+            $node instanceof Expr\Match_ || $node instanceof Node\MatchArm || $node instanceof Expr\ErrorSuppress;
+        return array_merge(
+            [$isChoice ? 'either' : 'computed'],
+            array_filter($parts, function (array $part) {
+                return $part !== self::CONSTANT;
+            }),
+        );
     }
 
     private function literal(Expr\Array_ $node): array
@@ -173,7 +185,12 @@ final class Expressions
     private function call(Expr\CallLike $node): array
     {
         $callee = $node instanceof Expr\New_ ? $node->class : $node->name;
-        $name = $callee instanceof Node\Name ? $callee->getLast() : ($callee instanceof Node\Identifier ? $callee->name : '');
+        $name =
+            $callee instanceof Node\Name
+                ? $callee->getLast()
+                : ($callee instanceof Node\Identifier
+                    ? $callee->name
+                    : '');
         $site = ['name' => $name, 'arguments' => [], 'keywords' => new \stdClass()];
         $site['receiver'] = isset($node->var) ? $this->source($node->var) : ($name ? null : $this->source($callee));
         $builtIn = $node instanceof Expr\FuncCall && function_exists($name) ? new \ReflectionFunction($name) : null;
@@ -207,7 +224,10 @@ final class Expressions
             if ($function->name === 'array_push' && count($given) === 2 && !$at) {
                 $writes = $this->writes(new Expr\ArrayDimFetch($target, null, $target->getAttributes()), $given[1]);
             } elseif ($parameter->isPassedByReference()) {
-                $writes = array_merge($writes, $at ? $this->writes($target, ['computed', $called]) : $this->change($target, $called));
+                $writes = array_merge(
+                    $writes,
+                    $at ? $this->writes($target, ['computed', $called]) : $this->change($target, $called),
+                );
             }
         }
         $this->follow($node, $writes);
@@ -217,10 +237,15 @@ final class Expressions
             }
         }
         if (preg_match(self::COPIERS, $function->name)) {
-            return array_merge(['new', new \stdClass(), $called], array_map(function (array $source) {
-                return ['items', $source];
-            }, $given));
+            return array_merge(
+                ['new', new \stdClass(), $called],
+                array_map(function (array $source) {
+                    return ['items', $source];
+                }, $given),
+            );
         }
-        return $given && preg_match(self::TAKERS, $function->name) ? ['either', $called, ['part', null, $given[0]]] : $called;
+        return $given && preg_match(self::TAKERS, $function->name)
+            ? ['either', $called, ['part', null, $given[0]]]
+            : $called;
     }
 }

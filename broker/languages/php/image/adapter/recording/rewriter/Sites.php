@@ -55,7 +55,10 @@ final class Sites
         if (self::isProperty($node) && $node->name instanceof Node\Identifier && $this->placeOf($node->var)) {
             return $path + ['place' => 'field', 'key' => $node->name->name];
         }
-        $isItem = $node instanceof Expr\ArrayDimFetch && $this->placeOf($node->var) && (!$node->dim || $this->key($node->dim));
+        $isItem =
+            $node instanceof Expr\ArrayDimFetch &&
+            $this->placeOf($node->var) &&
+            (!$node->dim || $this->key($node->dim));
         return $isItem ? ['path' => $this->edits->textOf($node->var), 'place' => 'item'] : null;
     }
 
@@ -97,11 +100,15 @@ final class Sites
     private function keyOf(Node $node): ?string
     {
         if ($node instanceof Expr\Variable && is_string($node->name)) {
-            return $this->isTopLevel && $node->name !== 'this' ? "global $node->name" : $this->shared[$node->name] ?? null;
+            return $this->isTopLevel && $node->name !== 'this'
+                ? "global $node->name"
+                : $this->shared[$node->name] ?? null;
         }
         // Naming another class could load it early.
-        $isOwn = $node instanceof Expr\StaticPropertyFetch && $node->class instanceof Node\Name
-            && in_array($node->class->toLowerString(), ['self', 'static'], true);
+        $isOwn =
+            $node instanceof Expr\StaticPropertyFetch &&
+            $node->class instanceof Node\Name &&
+            in_array($node->class->toLowerString(), ['self', 'static'], true);
         return $isOwn && $this->class && $node->name instanceof Node\Identifier ? "$this->class::$node->name" : null;
     }
 }

@@ -42,14 +42,20 @@ final class Statements
     private function begin(string $name, int $line, string $frame): int
     {
         $head = ['name' => $name, 'namespace' => $this->namespace, 'line' => $line];
-        return array_push($this->edits->functions, $this->sites = new Sites($this->edits, $head, $frame, $this->class)) - 1;
+        return array_push(
+            $this->edits->functions,
+            $this->sites = new Sites($this->edits, $head, $frame, $this->class),
+        ) - 1;
     }
 
     private function declared(Node $node): void
     {
         if ($node instanceof Stmt\ClassLike) {
             foreach ($node->getMethods() as $method) {
-                (new self($this->edits, $this->namespace, $node->name->name ?? 'class@anonymous'))->function($method, []);
+                (new self($this->edits, $this->namespace, $node->name->name ?? 'class@anonymous'))->function(
+                    $method,
+                    [],
+                );
             }
         } else {
             (new self($this->edits, $this->namespace, $this->class))->function($node, $this->sites->shared);
@@ -60,9 +66,11 @@ final class Statements
     {
         $finder = new NodeFinder();
         // Our variable would be among what this gives.
-        $listsVariables = $node->stmts && $finder->findFirst($node->stmts, function (Node $inner) {
-            return $inner instanceof Node\Name && $inner->toLowerString() === 'get_defined_vars';
-        });
+        $listsVariables =
+            $node->stmts &&
+            $finder->findFirst($node->stmts, function (Node $inner) {
+                return $inner instanceof Node\Name && $inner->toLowerString() === 'get_defined_vars';
+            });
         if ($node->stmts === null || $listsVariables) {
             return;
         }
@@ -75,7 +83,13 @@ final class Statements
             $key = in_array($use, $node->uses ?? [], true) ? $outer[$variable] ?? "global $variable" : null;
             $this->sites->shared += $use->byRef ? [$variable => $key ?? "{$this->edits->file} $index $variable"] : [];
         }
-        $entry = implode(', ', array_merge([self::FRAME . ' = ' . self::RECORDER . "::enter({$this->edits->file}, $index)"], $this->arguments($node, $own)));
+        $entry = implode(
+            ', ',
+            array_merge(
+                [self::FRAME . ' = ' . self::RECORDER . "::enter({$this->edits->file}, $index)"],
+                $this->arguments($node, $own),
+            ),
+        );
         $this->block($node->stmts, 0);
         [$frame, $error, $end] = [self::FRAME, self::ERROR, $node->getEndFilePos()];
         $start = $node->stmts ? $this->openingOf($node->stmts[0]) : $end;
@@ -96,10 +110,18 @@ final class Statements
         $code = [];
         $log = function (Expr\Variable $variable, array $site, bool $isCopied) use (&$code) {
             $place = ['path' => "\$$variable->name"] + $this->sites->placeOf($variable);
-            $code[] = self::FRAME . "->argument({$this->sites->addValue('argument', $place + $site, $isCopied)}, {$this->sites->finder($variable)})";
+            $code[] =
+                self::FRAME .
+                "->argument({$this->sites->addValue('argument', $place + $site, $isCopied)}, {$this->sites->finder(
+                    $variable,
+                )})";
         };
         if ($node instanceof Stmt\ClassMethod && !$node->isStatic()) {
-            $site = $this->sites->addValue('argument', ['path' => '$this', 'position' => 'receiver', 'new' => $name === '__construct']);
+            $site = $this->sites->addValue('argument', [
+                'path' => '$this',
+                'position' => 'receiver',
+                'new' => $name === '__construct',
+            ]);
             $code[] = self::FRAME . "->argument($site, \$this)";
         }
         $expressions = $this->expressions();
@@ -148,8 +170,18 @@ final class Statements
     private function precede(array $statements, string $code, string $after = ''): void
     {
         $last = end($statements);
-        if ($last && !$statements[0] instanceof Stmt\InlineHTML && strpos(';}', $this->edits->source[$last->getEndFilePos()]) !== false && !$last instanceof Stmt\InlineHTML) {
-            $this->edits->wrap($statements[0]->getStartFilePos(), $last->getEndFilePos() + 1, "{ $code; ", $after ? " $after; }" : ' }');
+        if (
+            $last &&
+            !($statements[0] instanceof Stmt\InlineHTML) &&
+            strpos(';}', $this->edits->source[$last->getEndFilePos()]) !== false &&
+            !($last instanceof Stmt\InlineHTML)
+        ) {
+            $this->edits->wrap(
+                $statements[0]->getStartFilePos(),
+                $last->getEndFilePos() + 1,
+                "{ $code; ",
+                $after ? " $after; }" : ' }',
+            );
         }
     }
 
@@ -158,7 +190,10 @@ final class Statements
         foreach ($statements as $statement) {
             $this->statement($statement, $within);
             $last = $statement instanceof Stmt\If_ ? end($statement->stmts) : null;
-            $exits = $last instanceof Stmt\Return_ || $last instanceof Stmt\Continue_ || ($last->expr ?? null) instanceof Expr\Throw_;
+            $exits =
+                $last instanceof Stmt\Return_ ||
+                $last instanceof Stmt\Continue_ ||
+                ($last->expr ?? null) instanceof Expr\Throw_;
             $within = $exits ? $statement->getStartLine() : $within;
         }
     }
@@ -185,7 +220,10 @@ final class Statements
         } elseif ($node instanceof Stmt\Unset_) {
             $expressions = $this->expressions();
             $line = $this->line($node, $within, $expressions, ['computed']);
-            $changes = $node->vars[0] instanceof Expr\ArrayDimFetch ? $expressions->change($node->vars[0]->var, ['computed']) : [];
+            $changes =
+                $node->vars[0] instanceof Expr\ArrayDimFetch
+                    ? $expressions->change($node->vars[0]->var, ['computed'])
+                    : [];
             $this->precede([$node], $line, implode('', $changes));
         } else {
             $this->compound($node, $within);
@@ -195,10 +233,10 @@ final class Statements
     private function compound(Stmt $node, int $within): void
     {
         $this->namespace = $node instanceof Stmt\Namespace_ ? (string) $node->name : $this->namespace;
-        $isBranch = isset($node->cond) && !$node instanceof Stmt\Case_;
+        $isBranch = isset($node->cond) && !($node instanceof Stmt\Case_);
         if ($node instanceof Stmt\For_) {
             // Each round's line comes with its step, so the test that follows adds none.
-            foreach (array_filter([$node->init[0] ?? null, $node->loop[0] ?? $node->cond[0] ?? null]) as $part) {
+            foreach (array_filter([$node->init[0] ?? null, $node->loop[0] ?? ($node->cond[0] ?? null)]) as $part) {
                 $this->head($node, $part, $within);
             }
         } elseif ($isBranch) {
@@ -208,19 +246,32 @@ final class Statements
         $this->block($node->stmts ?? [], $inner);
         if ($node instanceof Stmt\Catch_ && $node->var) {
             $expressions = $this->expressions();
-            $code = ["{$this->sites->frame}->caught(\${$node->var->name})", $this->line($node, $within, $expressions, ['computed'])];
+            $code = [
+                "{$this->sites->frame}->caught(\${$node->var->name})",
+                $this->line($node, $within, $expressions, ['computed']),
+            ];
             $code = '[' . implode(', ', array_merge($code, $expressions->writes($node->var, ['computed']))) . '];';
             $at = $node->stmts ? $this->openingOf($node->stmts[0]) : $node->getEndFilePos();
             $this->edits->wrap($at, $node->getEndFilePos(), $code, '');
         }
-        foreach (array_merge($node->elseifs ?? [], $node->cases ?? [], $node->catches ?? [], array_filter([$node->else ?? null, $node->finally ?? null])) as $clause) {
+        foreach (
+            array_merge(
+                $node->elseifs ?? [],
+                $node->cases ?? [],
+                $node->catches ?? [],
+                array_filter([$node->else ?? null, $node->finally ?? null]),
+            )
+            as $clause
+        ) {
             $this->compound($clause, $inner);
         }
     }
 
     private function foreach(Stmt\Foreach_ $node, int $within): void
     {
-        $whole = ($expressions = $this->expressions())->source($node->byRef && !$this->sites->placeOf($node->expr) ? null : $node->expr);
+        $whole = ($expressions = $this->expressions())->source(
+            $node->byRef && !$this->sites->placeOf($node->expr) ? null : $node->expr,
+        );
         $item = ['either', ['computed', $whole], ['part', null, $whole]];
         $line = $this->line($node, $within, $expressions, $item);
         // The call that gives the items is made before the first round.
@@ -229,6 +280,9 @@ final class Statements
         }
         $this->block($node->stmts, $node->getStartLine());
         $key = $node->keyVar ? $expressions->writes($node->keyVar, ['computed', $whole]) : [];
-        $this->precede($node->stmts, '[' . implode(', ', array_merge([$line], $key, $expressions->writes($node->valueVar, $item))) . ']');
+        $this->precede(
+            $node->stmts,
+            '[' . implode(', ', array_merge([$line], $key, $expressions->writes($node->valueVar, $item))) . ']',
+        );
     }
 }
