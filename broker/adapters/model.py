@@ -95,8 +95,6 @@ class StepGuards:
 
     # For a step from an error that runs on past the `catch`.
     break_in_catchers: Callable[[], Awaitable[None]]
-    # For a step from an `await` or a `yield` that does not come back to the caller.
-    break_after_wait: Callable[[], Awaitable[None]]
     # For a step that runs every round of a loop that is all on one line.
     interrupt_if_slow: Callable[[], None]
 

@@ -18,8 +18,6 @@ _MOST_ENTRY_BREAKPOINTS = 1500
 _MOST_FILES, _FILES_AT_A_TIME = 2000, 100
 _MOST_VERDICTS = 4096
 _LARGEST_SOURCE = 512 * 1024
-# The names of the module-loading frames in Node, Jest and Ruby.
-_LOADER = re.compile(r"\b(_compile|_execModule)$|^<top \(required\)>")
 
 
 class EntryBreakpoints:
@@ -68,16 +66,11 @@ class EntryBreakpoints:
     def choose(self, frames: list[StackFrame]) -> Iterator[bool]:
         """Yields whether to record each frame, outermost first. Workspace code that a named function calls is
         recorded too."""
-        is_brought = is_loading = is_under_own = False
+        is_brought = False
         for frame in frames:
             is_chosen, is_named, is_own = self._verdicts(frame.function, frame.path)
             is_brought |= is_named
-            is_under_own |= is_own
-            # A package's loading code is skipped, since it would use up the step budget.
-            is_loading = not is_own and (
-                is_loading or (is_under_own and bool(_LOADER.search(frame.function)))
-            )
-            yield frame.line > 0 and not is_loading and (is_chosen or (is_brought and is_own))
+            yield frame.line > 0 and (is_chosen or (is_brought and is_own))
 
     def _judge(self, function: str, path: str) -> tuple[bool, bool, bool]:
         file, is_library = self._sources.name_of(path)
@@ -120,7 +113,7 @@ class EntryBreakpoints:
 def _is_named(function: str, name: str) -> bool:
     wanted = re.findall(r"[\w$]+[?!]?", name)
     words = re.findall(r"[\w$]+[?!]?", re.sub(r"<.*>|\[\.\.\.\]|(?<=\w)\(.*", "", function))
-    return bool(wanted) and words[-len(wanted) :] == wanted and not function.startswith("block ")
+    return bool(wanted) and words[-len(wanted) :] == wanted
 
 
 def _is_in_package(file: str, name: str) -> bool:

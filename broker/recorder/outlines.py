@@ -6,13 +6,11 @@ from functools import cache
 from typing import NamedTuple
 
 from broker.recorder import names
-from broker.recording.sites import MODULE
 from broker.syntax.files import parse
 
 _LONGEST_FUNCTION, _NEAR_LINES = 500, 15
 _THROW = re.compile(r"\s*throw\b")
 _CATCH = re.compile(r"\bcatch\s*\(")
-_TOP_LEVEL = re.compile(r"<main>|<top \(required\)>|\{main\}|(require|include)(_once)?")
 
 
 class Definition(NamedTuple):
@@ -60,13 +58,8 @@ class Outline:
             if text.strip() and not is_dead and (is_near or _CATCH.search(lines[number - 2] + text)):
                 yield number
 
-    def _definition(self, function: str, line: int, is_first_in_file: bool) -> Definition:
-        lines, name = self._parsed.lines, names.last_name(function)
+    def _definition(self, function: str, line: int) -> Definition:
+        name = names.last_name(function)
         around = [outer for outer in reversed(self._parsed.functions) if outer.head <= line <= outer.last]
-        is_unindented = 0 < line <= len(lines) and not lines[line - 1][:1].isspace()
-        is_outside = bool(lines) and (not around or (is_unindented and is_first_in_file))
-        # JavaScript gives a file's top-level code no name.
-        if _TOP_LEVEL.fullmatch(function) or (function == "<anonymous>" and is_outside):
-            return Definition(MODULE, 1)
         found = next((outer for outer in around if name and outer.name == name), next(iter(around), None))
         return Definition(function[:200], *((found.head, found.parameters) if found else (1, "")))

@@ -8,7 +8,6 @@ from broker.recorder.outlines import Outline
 from broker.recorder.stepped_model import Builder, Call
 from broker.recording.previews import inside, narrowed, steps_of
 from broker.recording.rows import Named
-from broker.recording.sites import MODULE
 from broker.recording.statements import is_loop_head
 
 Variables = Mapping[str, str]
@@ -16,7 +15,6 @@ Variables = Mapping[str, str]
 _LOOP_HEAD_REACH = 3
 _LITERAL = re.compile(r"""-?\d[\d.]*|true|false|null|nil|"[^"\\]*"|'[^'\\]*'""")
 _FOR_EACH = re.compile(r"for\b(?! await)[^;]*\{\s*(//.*)?")
-_FULFILLED = re.compile(r"Promise\(PromiseState='fulfilled', PromiseResult=(.*)\)")
 _PATH = re.compile(r"[$\w]+((\.|->)\w+)*")
 _CALL = re.compile(r"[\w.:$>-]*?(\w+)\([^()]*(\([^()]*\)[^()]*)*\)")
 
@@ -59,8 +57,7 @@ class SteppedCall:
     @property
     def is_waiting(self) -> bool:
         """Whether the call is at an `await` or `yield`, so that its frame may come back."""
-        may_await = self.is_async or self.call.function.name == MODULE
-        words = r"\b(await|yield)\b" if may_await else r"\byield\b"
+        words = r"\b(await|yield)\b" if self.is_async else r"\byield\b"
         return self.error is None and re.search(words, self.code) is not None
 
     @property
@@ -137,7 +134,7 @@ class SteppedCall:
                 self._plain_heads[self.line] = is_plain and self._plain_heads.get(self.line, True)
         self.line = start
         function = self.call.function
-        is_head = start == function.line and function.name != MODULE and self._outline.is_only_head(start)
+        is_head = start == function.line and self._outline.is_only_head(start)
         if is_head or names.is_only_closing(self.code):
             return False
         self._builder.line(self.call, start, follows_cut=self.ran_unseen)
@@ -161,8 +158,7 @@ class SteppedCall:
 
     def settle(self, result: str, variables: Variables) -> None:
         """Records the result and the last statement's changes, at the stop just before the return."""
-        fulfilled = _FULFILLED.fullmatch(result) if self.is_async else None
-        self.result = fulfilled[1] if fulfilled else result
+        self.result = result
         if self.call.steps:
             self._note_changes(self.line, variables)
 
@@ -189,11 +185,7 @@ class SteppedCall:
             if text == old:
                 continue
             is_assigned = names.assigns(code, name)
-            # A block's own variables are made afresh for each round.
-            is_unset = text == "undefined" or (text == "nil" and head is not None and next_line <= self.line)
-            if is_unset and (not is_assigned or is_loop_head(code)):
-                self._shown.pop(name, None)
-            elif head and not is_assigned and names.assigns(self._outline.statement(head), name):
+            if head and not is_assigned and names.assigns(self._outline.statement(head), name):
                 by_loop.append((name, text))
             elif old is not None and not is_assigned:
                 by_statement += narrowed(name, old, text)
@@ -225,7 +217,7 @@ class SteppedCall:
             return self.return_preview or expression
         if _PATH.fullmatch(expression):
             first, *rest = steps_of(expression)
-            held = self._shown.get(first) or self._shown.get(f"${first}")
+            held = self._shown.get(first)
             return held and inside(held, tuple(rest))
         called = _CALL.fullmatch(expression)
         callees = self.call.steps[-1].callees if called else []

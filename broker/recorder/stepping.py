@@ -64,7 +64,6 @@ class SteppedRecording:
         self._threads: dict[Thread, ThreadCalls] = {}
         # The calls that a thread's next step may fail to come back to.
         self._catchers: dict[Thread, list[SteppedCall]] = {}
-        self._waiters: dict[Thread, list[SteppedCall]] = {}
         self._outlines: dict[str, Outline] = {}
         self._seconds = 0.0
         self._stepped_at: float | None = None
@@ -113,10 +112,9 @@ class SteppedRecording:
         return thread, onward
 
     def _guards(self, thread: Thread, onward: str) -> StepGuards:
-        catchers, waiters = self._catchers.pop(thread, []), self._waiters.pop(thread, [])
+        catchers = self._catchers.pop(thread, [])
         return StepGuards(
             partial(self._await_return_of, *catchers[-_CALLS_AWAITED:]),
-            partial(self._await_return_of, *waiters),
             lambda: None if onward == "stepOut" else self.watchdog.watch(thread),
         )
 
@@ -213,8 +211,6 @@ class SteppedRecording:
     async def _begin_statement(self, thread: Thread, stack: ThreadCalls, frame: StackFrame) -> None:
         stepped = stack.calls[-1][1]
         self._builder.recording.lines += 1
-        if stepped.is_waiting:
-            self._waiters[thread] = [call for _, call in stack.calls[-2:]]
         if expression := stepped.returned_expression:
             stepped.return_preview = await self._reader(thread, frame).preview_return(expression)
 

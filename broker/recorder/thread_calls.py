@@ -1,8 +1,7 @@
 """The recorded calls that are under way in one thread, kept in step with its stack."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from broker.adapters.model import StackFrame
 from broker.recorder import names
@@ -12,11 +11,6 @@ from broker.recorder.stepped_model import Builder, Function
 from broker.recording.rows import Named
 from broker.recording.sites import RECEIVERS
 from broker.recording.statements import is_loop_head
-
-# Ruby gives these parts of a method frames of their own.
-_BLOCK = re.compile(r"block (\(\d+ levels\) )?in ")
-_CLAUSE = re.compile(r"\A(rescue|ensure) in ")
-_CLASS_BODY = re.compile(r"<(class|module):")
 
 
 @dataclass(frozen=True)
@@ -35,20 +29,11 @@ class SeenFrame:
 
 def seen_frames(frames: Sequence[StackFrame], chosen: Sequence[bool], floor: int) -> list[SeenFrame]:
     """`frames` and `chosen` are outermost first. `floor` is the number of unread frames beneath them."""
-    seen: list[SeenFrame] = []
-    for index, frame in enumerate(frames):
-        if not chosen[index] or _CLASS_BODY.match(frame.function):
-            continue
-        name, is_top = _CLAUSE.sub("", frame.function), index == len(frames) - 1
-        if seen and _BLOCK.match(name) and _BLOCK.sub("", name) == _BLOCK.sub("", seen[-1].frame.function):
-            # Ruby's loops are blocks, so a block's lines are recorded as its method's.
-            seen[-1] = replace(
-                seen[-1], frame=replace(frame, function=seen[-1].frame.function), is_top=is_top
-            )
-        else:
-            caller_line = frames[index - 1].line if index else 0
-            seen.append(SeenFrame(replace(frame, function=name), floor + index, caller_line, is_top))
-    return seen
+    return [
+        SeenFrame(frame, floor + index, frames[index - 1].line if index else 0, index == len(frames) - 1)
+        for index, frame in enumerate(frames)
+        if chosen[index]
+    ]
 
 
 class ThreadCalls:
@@ -89,8 +74,7 @@ class ThreadCalls:
         if kept and (at := now[kept - 1]) and at.is_top:
             was, stepped = self.calls[-1]
             is_from_elsewhere = 0 != at.caller_line != was.caller_line != 0
-            # Ruby stops at a failure only after its frames have gone, as if they had returned.
-            has_returned = reason != "exception" and self._result_of(was, results) is not None
+            has_returned = self._result_of(was, results) is not None
             if (
                 is_from_elsewhere
                 or has_returned
@@ -109,8 +93,7 @@ class ThreadCalls:
 
     def enter(self, seen_frame: SeenFrame, outline: Outline, variables: Variables) -> SteppedCall:
         frame = seen_frame.frame
-        is_first_in_file = all(was.frame.path != frame.path for was, _ in self.calls)
-        name, line, parameters = outline.definition(frame.function, frame.line, is_first_in_file)
+        name, line, parameters = outline.definition(frame.function, frame.line)
         function = self._builder.function(name, outline.file, line)
         waiting = self._waiting.get(function, [])
         able = (call for call in waiting if call.may_go_on_at(frame.line, variables))
@@ -163,7 +146,4 @@ class ThreadCalls:
 
     def _result_of(self, seen_frame: SeenFrame, results: list[Named]) -> Named | None:
         name = names.last_name(seen_frame.frame.function)
-        is_block = _BLOCK.match(seen_frame.frame.function)
-        return next(
-            (result for result in results if names.last_name(result[0]) == name and not is_block), None
-        )
+        return next((result for result in results if names.last_name(result[0]) == name), None)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from broker.adapters.base import Adapter
 from broker.adapters.driver import Driver
-from broker.adapters.model import Ask, Pause, StepGuards, Value, Verdict
+from broker.adapters.model import Ask, Pause, Value, Verdict
 from broker.adapters.paged import PAGED_REQUESTS, PagedDriver
 from broker.dap.codec import Message
 
@@ -29,9 +29,6 @@ class Jdi(PagedDriver):
             return pause
         # A library throws from deep inside itself, and its frames have no source here.
         return replace(pause, hidden_frames=await self.frames_above_own_code(ask, pause.thread) or 0)
-
-    async def guard_step(self, guards: StepGuards) -> None:
-        guards.interrupt_if_slow()
 
     async def child(self, ask: Ask, parent: Value, name: str) -> Value | None:
         """An item is asked for by its position: a search by name would read all those before it."""

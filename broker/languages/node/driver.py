@@ -19,7 +19,6 @@ from broker.adapters.model import (
     Place,
     ScopeKind,
     Setup,
-    StepGuards,
     Value,
     Verdict,
 )
@@ -77,10 +76,6 @@ class NodeDriver(PagedDriver):
 
     async def pause(self, ask: Ask, thread: int | None) -> None:
         await super().pause(ask, _THREAD)
-
-    async def guard_step(self, guards: StepGuards) -> None:
-        await guards.break_in_catchers()
-        await guards.break_after_wait()
 
     def value(self, described: Message) -> Value:
         reference, children = int(described["variablesReference"]), described.get("children")
