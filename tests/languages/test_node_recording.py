@@ -78,6 +78,7 @@ def test_a_failure_is_followed_in_the_sources_names_and_lines(suite):
     agent, place = suite.agent, suite.project.place
     reply = suite.start(record=["*"])
     assert headline(reply) == "exited with code 1" and f"[at {place('check')}]" in reply, reply
+    assert re.search(r"(?m)^ *test adds up#1\(", reply), reply
     assert re.search(r"Cart\.total#1\(pause=.*\) → 0\n", reply), reply
     assert re.search(r"fee#\d\(weight=0, rate=2\) → 0", reply), reply
     assert ("weight=5" in reply) == (suite.runner.entry == "program"), reply
@@ -171,6 +172,24 @@ def test_tape_fails_without_throwing(agent, project):
     project.write(source, "a.test.js")
     reply = agent.start(test="a.test.js", record=["*"])
     assert project.place("check") in reply.partition("\noutput")[0], reply
+
+
+def test_a_test_is_named_by_its_title_which_is_masked_and_hides_no_function(agent, project):
+    key = "ghp_" + "a1B2" * 9
+    source = f"""
+        const {{ beforeEach, test }} = require('node:test');
+        class Cart {{ add(n) {{ return n + 1; }} }}
+        beforeEach(() => {{ new Cart(); }});
+        test('can add', () => {{ new Cart().add(1); }});
+        test('calls f(x)', () => {{ new Cart().add(2); }});
+        test('takes {key}', () => {{ new Cart(); }});
+    """
+    project.write(source, "titles.test.js")
+    reply = agent.start(test="titles.test.js", record=["*"]).partition("\noutput")[0]
+    assert "beforeEach#1(" in reply and "test takes " in reply and key not in reply, reply
+    assert "n=2) → 3  [from test calls f(x)#1]" in ask(agent, function="add")
+    assert ask(agent, function="can add").startswith("test can add#1()")
+    assert "n=2) → 3" in ask(agent, function="test calls f(x)#1")
 
 
 def test_what_cannot_be_instrumented_runs_with_a_note(agent):

@@ -68,11 +68,14 @@ class Builder:
                 for name, lines in reading.result().items()
             }
         quoting = {site.path for site in self.table.sites if "'" in site.path or '"' in site.path}
-        paths = {path: masker.notice_code(path) for path in quoting}
+        # A test is named by its title, which is any text.
+        titles = {function.name for function in functions if " " in function.name}
+        texts = {text: masker.notice_code(text) for text in quoting | titles}
         starts = []
         for index, ((process, numbering), calls) in enumerate(zip(self._processes, tables, strict=True)):
             starts.append([writer.rows, process.pid])
             self._write(index, process, numbering, calls, masker, writer)
+        texts = {text: masker.mask_code(masked) for text, masked in texts.items()}
         names = short_names({function.file for function in functions}, self._workspace)
         description = {
             "lines": self._lines,
@@ -82,7 +85,7 @@ class Builder:
             "gaps": self._gaps,
             "failures": list(self._failures),
             "functions": [
-                [function.name, names[function.file], function.line, count]
+                [texts.get(function.name, function.name), names[function.file], function.line, count]
                 for function, count in zip(functions, counts.tolist(), strict=True)
             ],
             "source": {
@@ -91,7 +94,7 @@ class Builder:
                 if name in names
             },
             "sites": [
-                site._replace(path=masker.mask_code(paths[site.path])) if site.path in paths else site
+                site._replace(path=texts[site.path]) if site.path in texts else site
                 for site in self.table.sites
             ],
         }

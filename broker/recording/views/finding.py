@@ -28,6 +28,8 @@ def find_function(recording: Recording, given: str) -> Function:
     found = (
         [function for function in functions if function.label == given]
         or [function for function in functions if function.name == given]
+        # A name with a space is a test's title, whose last word may be what it tests.
+        or [function for function in functions if " " not in function.name and ends_so(function.name)]
         or [function for function in functions if ends_so(function.name)]
         or [
             function
@@ -44,7 +46,8 @@ def find_function(recording: Recording, given: str) -> Function:
     labels = [function.label for function in functions]
     nearest = difflib.get_close_matches(given[:200], labels[:2000], _MOST_LISTED, cutoff=0.2) or labels
     raise NotFound(
-        f"No call of {given[:200]} is in the recording. "
+        f"No call of {given[:200]} is in the recording"
+        + (", whose middle was cut: record less, such as one test. " if recording.gaps else ". ")
         + (f"It has {_listed(nearest)}." if labels else "It is empty.")
     )
 

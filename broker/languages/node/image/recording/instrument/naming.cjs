@@ -64,18 +64,31 @@ function nameOf(node, original) {
     if (!path && !own && parent.parent.init === parent) return nameOf(parent, original);
   }
   if (own) return own;
+  if (roleOf(node, original) === 'test') return testName(parent, original);
   if (parent.init === whole && parent.id.type === 'Identifier') return original.nameOf(parent.id) ?? ANONYMOUS;
   return parent.type === 'ExportDefaultDeclaration' ? 'default' : ANONYMOUS;
+}
+
+function calleeWords(call, original) {
+  let callee = calleeOf(call);
+  // As in `describe.each(table)(…)`.
+  while (callee.type === 'CallExpression' || callee.type === 'TaggedTemplateExpression') callee = calleeOf(callee);
+  return original.pathOf(callee).split('.');
+}
+
+// Such as `it adds up`, or `beforeEach`.
+function testName(call, original) {
+  const [first] = call.arguments;
+  const title = first.type === 'TemplateLiteral' ? first.quasis.map(({ value }) => value.cooked).join('…') : first.value;
+  const [word] = calleeWords(call, original);
+  return typeof title === 'string' ? `${word} ${title}`.replace(/\s+/g, ' ').trim() : word;
 }
 
 // 'suite' for the body of a `describe`, which runs while tests are collected, and 'test' for a test or its set-up.
 function roleOf(fn, original) {
   const whole = outermost(fn);
   if (whole.parent.type !== 'CallExpression' || whole.parent.callee === whole) return undefined;
-  let callee = calleeOf(whole.parent);
-  // As in `describe.each(table)(…)`.
-  while (callee.type === 'CallExpression' || callee.type === 'TaggedTemplateExpression') callee = calleeOf(callee);
-  const words = original.pathOf(callee).split('.');
+  const words = calleeWords(whole.parent, original);
   if (SUITES.test(words[0]) || words[1] === 'describe') return words[0] === 'context' && words[1] ? undefined : 'suite';
   return TESTS.test(words[0]) ? 'test' : undefined;
 }
