@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, SupportsInt, TypeVar
 import numpy as np
 
 from broker.recording.rows import Named, Outcome
-from broker.recording.sites import MODULE, SEPARATOR, Kind, Site
+from broker.recording.sites import INDEX_IN_VIEW, MODULE, SEPARATOR, Kind, Site
 from broker.recording.store.blocks import BLOCK_EVENTS, BlockReader
 from broker.recording.store.calls import OUTCOMES
 from broker.recording.store.table import Array
@@ -184,6 +184,8 @@ class Recording:
         site, (start, end) = self.sites[number("site")], self.blocks.column(block, "bounds")[at : at + 2]
         text = self.blocks.texts(block)[start:end] if end > start else b""
         parts = text.split(SEPARATOR, 2) if site.place == "item" else [text]
+        if len(parts) > 1 and (in_view := INDEX_IN_VIEW.fullmatch(parts[1])):
+            parts[1] = in_view[1]
         place = map(number, ("holder", "identity", "key")) if site.kind != Kind.LINE else (0, 0, 0)
         holder, identity, key = place
         texts = (part.decode(errors="replace") for part in parts)

@@ -1,5 +1,6 @@
 """A site is a place in the code that logs events. docs/recorders.md says what each field means."""
 
+import re
 import zlib
 from collections.abc import Iterator
 from enum import IntEnum
@@ -15,6 +16,8 @@ CONSTANT: Source = ["computed"]
 ANY_KEY = "*"
 # Comes between an item's value, its key and its holder's preview.
 SEPARATOR = b"\x1f"
+# The key of an item of a view, such as a Go slice: its index there, and in the array that holds it.
+INDEX_IN_VIEW = re.compile(rb"(\d+)@(\d+)")
 
 
 class Kind(IntEnum):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from broker.recording.event_files import STREAMS, EventFiles, by_process
-from broker.recording.sites import SEPARATOR, Kind, key_of
+from broker.recording.sites import INDEX_IN_VIEW, SEPARATOR, Kind, key_of
 from broker.recording.store.blocks import CALL_COLUMNS, BlockWriter
 from broker.recording.store.calls import ProcessCalls
 from broker.recording.store.redacting import Masker
@@ -19,7 +19,6 @@ from broker.recording.store.source import Statements, short_names
 from broker.recording.store.table import Array, Table, merged
 from broker.redaction.redactor import Redactor
 
-_key_of = lru_cache(4096)(key_of)
 _MOST_NOTES = 10
 _LARGEST_DIRECT = 2**21
 _MOST_FAILURES = 100
@@ -172,6 +171,12 @@ class Builder:
             events["gap"][-1] = -sign if number + 1 not in numbers else 0
             events["gap"][0] = sign if number and number - 1 not in numbers else events["gap"][0]
             yield events
+
+
+@lru_cache(4096)
+def _key_of(text: bytes) -> int:
+    in_view = INDEX_IN_VIEW.fullmatch(text)
+    return key_of(in_view[2] if in_view else text)
 
 
 class _Numbering:
