@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from tests.differential.check import check
+from tests.differential.recorded import check_recording
 from tests.differential.statements import grammar, statements, tally
 from tests.differential.subjects import Plain, Subject
 from tests.differential.toolchains import shell_of
@@ -52,12 +53,17 @@ def essence(output):
     return re.findall(r"(?m)^ *--- \w+: \S+|^PASS$|^FAIL$", output)
 
 
-@pytest.mark.parametrize("module", ["github.com/spf13/pflag@v1.0.6"])
-def test_go(agent, broker, tmp_path, module):
+def _subject(broker, module):
     shell = shell_of(broker, "go", "go")
     launch = {"command": ["go", "test", "-v", "."]}
-    check(
-        agent,
-        Subject(module, partial(from_go, shell, module), launch, partial(observe, shell), essence),
-        tmp_path,
-    )
+    return Subject(module, partial(from_go, shell, module), launch, partial(observe, shell), essence)
+
+
+@pytest.mark.parametrize("module", ["github.com/spf13/pflag@v1.0.6"])
+def test_go(agent, broker, tmp_path, module):
+    check(agent, _subject(broker, module), tmp_path)
+
+
+@pytest.mark.parametrize("module", ["github.com/spf13/pflag@v1.0.6", "github.com/Masterminds/semver/v3@v3.3.1"])
+def test_go_recorded(agent, broker, tmp_path, module):
+    check_recording(agent, broker, _subject(broker, module), tmp_path)

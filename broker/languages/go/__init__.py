@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from broker.adapters.base import Adapter
 from broker.environments.toolchains import Toolchain
-from broker.languages.base import Language
+from broker.languages.base import Language, Project
 from broker.languages.go.attach import ATTACH
-from broker.languages.go.commands import is_tool
+from broker.languages.go.commands import is_binary, is_tool
 from broker.languages.go.configuration import adapt_configuration
 from broker.languages.go.delve import DELVE
 from broker.languages.go.install import plan_install
@@ -18,6 +19,14 @@ def _recognise(text: str) -> int:
     return 3 if text.startswith("\x7fELF") and "\x04\0\0\0Go\0\0" in text[:8192] else 0
 
 
+def _adapter_for(project: Project) -> Adapter | None:
+    if is_tool(project):
+        # There is a Delve for each program, and the run's exit code is the tool's.
+        return replace(DELVE, reports_exit=False)
+    # A binary cannot be rewritten, so it is recorded by stepping.
+    return replace(DELVE, records_itself=False) if is_binary(project) else None
+
+
 GO = Language(
     name="go",
     extensions=(".go",),
@@ -27,8 +36,7 @@ GO = Language(
     executable="go",
     toolchain=Toolchain("go"),
     adapter=DELVE,
-    # Under a tool there is a Delve for each program, and the run's exit code is the tool's.
-    adapter_for=lambda project: replace(DELVE, reports_exit=False) if is_tool(project) else None,
+    adapter_for=_adapter_for,
     attach=ATTACH,
     install=plan_install,
     tools=choose_tools,

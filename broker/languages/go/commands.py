@@ -37,6 +37,13 @@ def is_tool(project: Project) -> bool:
     return project.runs_script or posixpath.basename("".join(project.entry.command[:1])) in _TOOLS
 
 
+def is_binary(project: Project) -> bool:
+    entry = project.entry
+    if entry.kind == "command":
+        return not is_tool(project) and posixpath.basename(entry.command[0]) != "go"
+    return entry.path in project.files and not (entry.path or "").endswith((".go", "go.mod", "go.work"))
+
+
 def _run(folder: str, words: deque[str]) -> Job:
     flags: list[str] = []
     while words and words[0].startswith("-"):

@@ -1,5 +1,6 @@
 """Builds a job with image/build.sh, and has Delve run the result."""
 
+import json
 import posixpath
 import shlex
 from typing import Any
@@ -40,7 +41,17 @@ def plan_build(context: LaunchContext) -> Build:
         ]
     start = (LOAD_FUNCTIONS, f"cd {shlex.quote(job.folder)}", 'exec >"$BUILD_RESULT"')
     # With no network, a missing module is better reported at once.
-    return Build((*start, *steps), {"GOPROXY": "off"}, follows=(".go",), ignores=_SETTINGS_FOLDERS)
+    env = {"GOPROXY": "off"} | _rewriting(context)
+    return Build((*start, *steps), env, follows=(".go",), ignores=_SETTINGS_FOLDERS)
+
+
+def _rewriting(context: LaunchContext) -> dict[str, str]:
+    """See image/recorder/main.go."""
+    return {"DEBUG_RECORD": "\n".join((context.workspace, *context.record))} if context.record else {}
+
+
+def _recording(context: LaunchContext) -> dict[str, str]:
+    return {"DEBUG_BROKER_RECORDING": json.dumps(context.recording)} if context.recording else {}
 
 
 def _header_flag(context: LaunchContext, job: Job) -> str:
@@ -81,7 +92,7 @@ def plan_launch(context: LaunchContext) -> RunCommands:
     # A project's own image or binary may have an older Go than Delve vouches for.
     argv = (f"{ADAPTER_FOLDER}/dlv", "dap", "--check-go-version=false")
     # Where the image does not know the user, Delve would otherwise keep its settings in the workspace.
-    env = {"USER": "debug"}
+    env = {"USER": "debug"} | _recording(context)
     return RunCommands(
         program=Command((*argv, f"--client-addr=unix:{context.debug_socket}"), env),
         arguments=arguments,
@@ -97,6 +108,8 @@ def _tool(context: LaunchContext, job: Job, go: str, gcflags: str) -> Command:
         "DEBUG_GCFLAGS": gcflags,
         "DEBUG_BROKER_SOCKET": context.debug_socket,
         "GOPROXY": "off",
+        **_rewriting(context),
+        **_recording(context),
     }
     return Command((*job.targets, *job.args), env, {"PATH": f"{ADAPTER_FOLDER}/bin:${{PATH}}"})
 

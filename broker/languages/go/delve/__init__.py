@@ -9,6 +9,7 @@ DELVE = Adapter(
     transport="connects",
     requests=COMMON_REQUESTS | {"launch", "setVariable", "disassemble"},
     reports_exit=True,
+    records_itself=True,
     # Delve prints this for each child process that is not a Go program.
     noise=rb"Warning: no debug info found, some functionality will be missing[^\n]*",
 )

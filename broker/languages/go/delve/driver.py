@@ -20,6 +20,8 @@ from broker.languages.go.delve.reader import DelveReader
 _CONDITION_SECONDS = 5
 _SIGNAL_SECONDS = 0.02
 _MOST_PAUSES_RETRIED = 10
+# The package that image/recorder/inprogram is compiled as.
+_RECORDER = "asan."
 _UNREPORTED = "unreported breakpoint"
 _UNFINISHED_STEP = (
     "Delve cannot step while another goroutine is blocked in a step of its own. "
@@ -104,6 +106,7 @@ class DelveDriver(DelveReader):
         if command != "continue" and self.state.stepping not in (None, thread):
             raise AdapterRefused(_UNFINISHED_STEP)
         await self.points.mute(ask, False)
+        self.state.is_leaving_recorder = False
         has_called, self.state.has_called = self.state.has_called, False
         self.state.is_continuing, self.state.is_leaving_library = command == "continue", False
         while self.state.unreported and not has_called:
@@ -184,6 +187,9 @@ class DelveDriver(DelveReader):
             return "pass"
         frames, depth = await self.stack(ask, thread, 0, FRAMES_SEARCHED)
         above = await self._goroutines.above_program(ask, thread, frames)
+        if above == 0 and self.state.is_leaving_recorder:
+            self.state.is_leaving_recorder = self.state.is_leaving_library = False
+            return Pause(thread, "pause")
         if above == 0:
             pause = Pause(thread, "step", prefetched=Prefetched(frames, depth))
             return "pass" if self.state.is_leaving_library else pause
@@ -209,9 +215,17 @@ class DelveDriver(DelveReader):
             await self.pause(ask, thread)
             return "ignore"
         self._pauses_retried = 0
+        if any(function.startswith(_RECORDER) for function in functions[:hidden]):
+            return await self._leave_recorder(ask, thread)
         called = functions[hidden - 1] if hidden else None
         description = f"pause, inside {called}" if called not in (None, "runtime.asyncPreempt") else None
         return Pause(thread, "pause", description, hidden_frames=hidden)
+
+    async def _leave_recorder(self, ask: Ask, thread: int) -> Verdict:
+        """Runs on to the program's own code, so that the recorder is on no stack and holds no lock."""
+        self.state.is_leaving_recorder, self.state.is_continuing = True, False
+        await self._move(ask, "stepOut", thread)
+        return "ignore"
 
     async def _child_process(self, ask: Ask) -> str | None:
         current = re.search(r"(?m)^\*\t(\d+)\t(?:\S*/)?(.*)", await self.command(ask, "target list"))

@@ -15,6 +15,8 @@ from broker.languages.go.delve.points import Points
 from broker.languages.go.delve.state import DelveState
 from broker.languages.go.delve.values import MAP, RESULTS, WRAPPER, convert, entries, with_shadows_numbered
 
+# The compiler's names for unnamed results and parameters, and the recorder's for its variables.
+_UNNAMED = ("~r", "~p", "_dbr_")
 _READ_SECONDS = 10
 # Delve finds a stack's depth only by walking it, into a buffer of the size that it is asked for.
 _DEPTHS_TRIED = (500, 20_000)
@@ -66,8 +68,7 @@ class DelveReader(Driver):
         return frames, self._depths[thread]
 
     def value(self, described: Message) -> Value | None:
-        # These are the compiler's names for unnamed results and parameters.
-        return None if str(described["name"]).startswith(("~r", "~p")) else convert(described)
+        return None if str(described["name"]).lstrip("(").startswith(_UNNAMED) else convert(described)
 
     def values(self, described: Iterable[Message]) -> list[Value]:
         return super().values(with_shadows_numbered(list(described)))

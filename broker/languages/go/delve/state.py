@@ -15,6 +15,8 @@ class DelveState:
     # The goroutine whose step Delve is still waiting to end.
     stepping: int | None = None
     is_leaving_library: bool = False
+    # Whether a pause came within the recorder's code, and is stepping out of it.
+    is_leaving_recorder: bool = False
     # Whether a call has been made since the program last stopped. Every goroutine runs during one.
     has_called: bool = False
     # Delve reports only one of several simultaneous breakpoint hits, and would run past these.

@@ -12,6 +12,8 @@ ENV PATH=/usr/local/go/bin:$PATH CGO_ENABLED=0 GOBIN=/out
 RUN go install -ldflags='-s -w' github.com/go-delve/delve/cmd/dlv@v1.27.2
 COPY in_turn.go under_delve.go /src/
 RUN go install /src/in_turn.go && go install /src/under_delve.go
+COPY recorder /src/recorder
+RUN go build -C /src/recorder -ldflags='-s -w' -o /out/record .
 LABEL debug-broker.built=true
 FROM ${BASE_IMAGE}
 # The compiler is for cgo; git is for modules that no proxy carries.
@@ -33,3 +35,8 @@ COPY --from=toolchain /out/ /opt/debug-adapter/
 COPY build.sh /opt/debug-adapter/
 COPY bin /opt/debug-adapter/bin
 RUN chmod 755 /opt/debug-adapter/bin/go
+
+# What a recorded build adds to the standard library, or changes in it.
+RUN export HOME=/tmp/home GOCACHE=/opt/debug-adapter/cache \
+    && /opt/debug-adapter/record go build -gcflags='all=-N -l -d=literalallochash=qn' testing/internal/testdeps \
+    && rm -rf /tmp/home /opt/debug-adapter/cache/trim.txt

@@ -11,6 +11,11 @@ fail() {
     exit 1
 }
 
+# compile GO VERB ARGUMENT...: for a recorded run, with the sources rewritten.
+compile() {
+    ${DEBUG_RECORD:+/opt/debug-adapter/record} "$@"
+}
+
 # Go must be able to write to its cache, so the image's is linked in file by file.
 prepare() {
     command -v go >/dev/null || fail "The image has no go on its PATH. Name one that has, such as golang:1.27."
@@ -47,7 +52,7 @@ build_program() {
     "main "*) binary="$binaries/$(basename "${target#main }")" ;;
     *) fail "${target#* } is not a main package. Name one that is, or a test." ;;
     esac
-    go build -o "$binary" "$@"
+    compile go build -o "$binary" "$@"
     printf '%s\n' "$binary"
 }
 
@@ -56,7 +61,7 @@ build_tests() {
     folder=$1 binary="$binaries$1/$(basename "$1").test"
     shift
     rm -f "$binary"
-    go test -c -vet=off -o "$binary" "$@" >&2
+    compile go test -c -vet=off -o "$binary" "$@" >&2
     [ -f "$binary" ] || fail "$folder has no tests."
     printf '%s\n' "$folder" "$binary"
 }

@@ -1,0 +1,90 @@
+package inprogram
+
+import (
+	"reflect"
+	"unsafe"
+)
+
+// These mirror the beginnings of the runtime's own types, since Go 1.24.
+
+type swissType struct {
+	_                [6]uintptr
+	key, item, group unsafe.Pointer
+}
+
+type swissMap struct {
+	length    int
+	_         uintptr
+	directory unsafe.Pointer
+	tables    int
+}
+
+type swissTable struct {
+	_, _   uintptr
+	groups unsafe.Pointer
+	mask   uintptr
+}
+
+const groupSlots, mostGroups = 8, 8
+
+type entry struct{ key, item value }
+
+// With a runtime that lays maps out in some other way, only their lengths are shown.
+var canReadMaps = func() (can bool) {
+	defer func() { _ = recover() }()
+	sample := map[int]int{}
+	for key := 1; key <= 2*groupSlots; key++ {
+		sample[key] = -key
+		var room [groupSlots * mostGroups]entry
+		found := entries(pointee(&sample), room[:0])
+		for _, each := range found {
+			if sample[*(*int)(each.key.at)] != *(*int)(each.item.at) {
+				return false
+			}
+		}
+		if len(found) != key {
+			return false
+		}
+	}
+	return true
+}()
+
+// entries lists a small map. If another goroutine is writing to it, the list is at worst wrong.
+func entries(v value, found []entry) []entry {
+	header := *(*swissMap)(v.word())
+	_, described := unbox(v.kind)
+	group := value{typeAt((*swissType)(described).group), header.directory}
+	if group.at == nil || header.tables > 1 || group.named("ctrl").kind == nil {
+		return found
+	}
+	groups := uintptr(1)
+	if header.tables == 1 {
+		table := *(**swissTable)(header.directory)
+		group.at, groups = table.groups, table.mask+1
+	}
+	for index := uintptr(0); index < groups && groups <= mostGroups; index++ {
+		each := value{group.kind, unsafe.Add(group.at, index*group.kind.Size())}
+		for slot, control := range (*[groupSlots]byte)(each.at) {
+			if control&0x80 == 0 {
+				key, item := slotOf(each, slot)
+				found = append(found, entry{key.direct(v.kind.Key()), item.direct(v.kind.Elem())})
+			}
+		}
+	}
+	return found
+}
+
+func slotOf(group value, slot int) (key, item value) {
+	if slots := group.named("slots"); slots.kind != nil {
+		return slots.item(slot).named("key"), slots.item(slot).named("elem")
+	}
+	return group.named("keys").item(slot), group.named("elems").item(slot)
+}
+
+// direct follows the pointer that a map keeps in place of a large key or item.
+func (v value) direct(kind reflect.Type) value {
+	if v.kind != kind {
+		return value{kind, v.word()}
+	}
+	return v
+}
