@@ -22,6 +22,7 @@ _SIGNAL_SECONDS = 0.02
 _MOST_PAUSES_RETRIED = 10
 # The package that image/recorder/inprogram is compiled as.
 _RECORDER = "asan."
+_FATAL_ERRORS = ("unrecovered-panic", "runtime-fatal-throw")
 _UNREPORTED = "unreported breakpoint"
 _UNFINISHED_STEP = (
     "Delve cannot step while another goroutine is blocked in a step of its own. "
@@ -30,14 +31,12 @@ _UNFINISHED_STEP = (
 
 
 class DelveDriver(DelveReader):
-    exception_filters = dict.fromkeys(("uncaught", "raised"), ("unrecovered-panic", "runtime-fatal-throw"))
     main_thread = 1
 
     def __init__(self, setup: Setup, host: Host) -> None:
         super().__init__(setup, host)
         self._goroutines = Goroutines(self)
         self._panics = Panics(self, self._goroutines)
-        self._filters: tuple[str, ...] | None = None
         self._pauses_retried = 0
         # Whether the last stop came on the goroutine that was being stepped. Delve then drops the step.
         self._broke_step = False
@@ -57,10 +56,10 @@ class DelveDriver(DelveReader):
             self.host.unwatched("function breakpoints hold only in the first of the run's processes")
 
     async def catch(self, ask: Ask) -> None:
-        # Delve refuses filters while the program runs, as when a recording ends, so send only changes.
-        if self._filters != (filters := self.exception_filters.get(self.setup.exceptions, ())):
-            self._filters = filters
-            await super().catch(ask)
+        # Delve refuses filters while the program runs, as when a recording ends, so they are always on.
+        if not self.state.has_filters:
+            self.state.has_filters = True
+            await ask("setExceptionBreakpoints", {"filters": list(_FATAL_ERRORS)})
         arguments = self.setup.arguments
         for point in self.points.with_purposes("panic", "failure"):  # from before a recording ended
             await self.points.remove(ask, point)
@@ -146,6 +145,8 @@ class DelveDriver(DelveReader):
 
     async def _verdict(self, ask: Ask, thread: int, stopped: Message) -> Verdict:
         reason, ids = stopped["reason"], stopped.get("hitBreakpointIds") or ()
+        if reason == "exception" and self.setup.exceptions == "none":
+            return "pass"
         if reason == "exception":
             return await self._panics.ended(ask, thread, stopped)
         if reason == "pause":

@@ -9,6 +9,7 @@ from broker.languages.go.delve.points import Point, Points
 class DelveState:
     points: Points = field(default_factory=Points)
     pid: int | None = None
+    has_filters: bool = False
     has_children: bool = False
     wants_pause: bool = False
     is_continuing: bool = True

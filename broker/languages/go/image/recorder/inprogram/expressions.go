@@ -32,6 +32,12 @@ func Appended[T any](f *Frame, site, count int, result T) T {
 	return result
 }
 
+// Watch is around the address of a variable that a call may change.
+func Watch[T any](f *Frame, site int, pointer *T) *T {
+	f.watch(site, pointer)
+	return pointer
+}
+
 // Over is around a range loop's container. `variable` is 0 if a variable of the program's has it.
 func Over[T any](f *Frame, site, variable int, container T) T {
 	f.over(site, &container)

@@ -18,7 +18,7 @@ type Frame struct {
 	inherited, raised uint64
 	// Whether its statement has had a panic from a callee, and has failed a test.
 	calleePanicked, hasFailed bool
-	ranges                    []ranged
+	memos                     []memo
 }
 
 type thread struct {
@@ -73,7 +73,7 @@ func Enter(description string) *Frame {
 		threads[running] = own
 	}
 	f := reuse(&spareFrames)
-	*f = Frame{function: called, caller: caller, thread: own, named: named, ranges: f.ranges[:0]}
+	*f = Frame{function: called, caller: caller, thread: own, named: named, memos: f.memos[:0]}
 	own.top, f.inherited = f, running.panicMark()
 	isLeftOutOfLoading := !called.InWorkspace || options.Tests && !called.inPath
 	if !(isLeftOutOfLoading && (caller != nil && caller.call == 0 || isLoading(running))) {

@@ -1,6 +1,7 @@
 package inprogram
 
 import (
+	"bytes"
 	"reflect"
 	"unsafe"
 )
@@ -72,6 +73,24 @@ func entries(v value, found []entry) []entry {
 		}
 	}
 	return found
+}
+
+// isMissing says whether a map is known to lack the key for which it has given an item.
+func isMissing(container, key, item value) bool {
+	if container.kind.Kind() != reflect.Map || item.kind != nil && item.digest() != zeroDigest {
+		return false
+	}
+	if container.word() == nil || !canReadMaps {
+		return container.word() == nil
+	}
+	var room [groupSlots * mostGroups]entry
+	found, wanted := entries(container, room[:0]), appendPreview(text[:0], key, fullDepth)
+	for _, each := range found {
+		if bytes.Equal(wanted, appendPreview(wanted[len(wanted):], each.key, fullDepth)) {
+			return false
+		}
+	}
+	return len(found) == (*swissMap)(container.word()).length
 }
 
 func slotOf(group value, slot int) (key, item value) {

@@ -102,9 +102,12 @@ func (f *Frame) Item(site int, container, key, pointer any) bool {
 func (f *Frame) Entry(site int, container, key, item any) bool {
 	if f.isRecorded() {
 		lock.Lock()
-		v := pointee(&item)
-		holder, start := pointee(&container).dynamic().holder()
-		f.logItem(site, holder, start, pointee(&key).dynamic(), v, v.identity())
+		v, within, at := pointee(&item), pointee(&container).dynamic(), pointee(&key).dynamic()
+		// The value for a missing key is made here, and does not come from the map.
+		if !isMissing(within, at, v.dynamic()) {
+			holder, start := within.holder()
+			f.logItem(site, holder, start, at, v, v.identity())
+		}
 		lock.Unlock()
 	}
 	return true
@@ -131,41 +134,6 @@ func (f *Frame) appended(site, count int, pointer any) {
 			key, item := index, v.item(index)
 			f.logItem(site, holder, start, pointee(&key), item, item.ownIdentity())
 		}
-		lock.Unlock()
-	}
-}
-
-// ranged is the container of a range loop, which is evaluated once.
-type ranged struct {
-	site, start int
-	holder      uint32
-}
-
-func (f *Frame) rangeAt(site int) *ranged {
-	for index := range f.ranges {
-		if f.ranges[index].site == site {
-			return &f.ranges[index]
-		}
-	}
-	f.ranges = append(f.ranges, ranged{site: site})
-	return &f.ranges[len(f.ranges)-1]
-}
-
-func (f *Frame) over(site int, pointer any) {
-	if f.isRecorded() {
-		lock.Lock()
-		loop := f.rangeAt(site)
-		loop.holder, loop.start = pointee(pointer).holder()
-		lock.Unlock()
-	}
-}
-
-// Next logs the item that a range loop has taken. Both it and its key are passed by pointer.
-func (f *Frame) Next(site int, key, pointer any) {
-	if f.isRecorded() {
-		lock.Lock()
-		loop, v := f.rangeAt(site), pointee(pointer)
-		f.logItem(site, loop.holder, loop.start, pointee(key), v, v.identity())
 		lock.Unlock()
 	}
 }
