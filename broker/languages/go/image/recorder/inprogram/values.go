@@ -44,7 +44,14 @@ func pointee(pointer any) value {
 	return value{kind.Elem(), data}
 }
 
-func (v value) word() unsafe.Pointer { return *(*unsafe.Pointer)(v.at) }
+// word is nil for a small number, which a racing write may leave, and which Go would refuse as a pointer.
+func (v value) word() unsafe.Pointer {
+	const leastPointer = 4096
+	if address := *(*uintptr)(v.at); address >= leastPointer {
+		return *(*unsafe.Pointer)(unsafe.Pointer(&address))
+	}
+	return nil
+}
 
 // dynamic is what an interface holds. Its kind is nil if that is nothing.
 func (v value) dynamic() value {
@@ -125,6 +132,9 @@ func (v value) items() slice {
 }
 
 func (v value) item(index int) value {
-	kind := v.kind.Elem()
-	return value{kind, unsafe.Add(v.items().data, uintptr(index)*kind.Size())}
+	return v.items().item(v.kind.Elem(), index)
+}
+
+func (s slice) item(kind reflect.Type, index int) value {
+	return value{kind, unsafe.Add(s.data, uintptr(index)*kind.Size())}
 }

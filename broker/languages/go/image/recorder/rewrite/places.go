@@ -79,7 +79,14 @@ func (f *function) itemOf(node *ast.IndexExpr) *place {
 	}
 	found := &place{logger: "Item", holder: node.X, index: node.Index, key: f.keyOf(node.Index), isLogged: true}
 	found.site = site{Path: path(node.X), Place: "item"}
-	found.arguments = fmt.Sprintf("%s, %s, ", path(node.X), path(node.Index))
+	key := path(node.Index)
+	// As an `any`, a constant would be an int, which may be too small.
+	if given := f.Info.Types[node.Index].Value; given != nil && given.Kind() == constant.Int {
+		if _, fits := constant.Int64Val(given); !fits {
+			key = "uint64(" + key + ")"
+		}
+	}
+	found.arguments = fmt.Sprintf("%s, %s, ", path(node.X), key)
 	if isAddressable := f.Info.Types[node].Addressable(); is[*types.Array](container) {
 		found.arguments, found.isLogged = "&"+found.arguments, isAddressable
 	} else if !isAddressable {
