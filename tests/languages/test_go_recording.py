@@ -55,22 +55,19 @@ def test_an_old_module_keeps_its_loop_variables_and_a_run_that_is_not_recorded_i
 
         package main
 
-        import "runtime/debug"
-
         func main() {
             var seen []*int
             for i := 0; i < 2; i++ {
                 seen = append(seen, &i)
             }
-            _, ok := debug.ReadBuildInfo()
-            println("shared", seen[0] == seen[1], ok) // @print
+            println("shared", seen[0] == seen[1]) // @print
         }
     """
     write_module(project, source, "1.12")
     for _ in range(2):
-        reply = agent.start(program="main.go", record=["*"])
+        reply = agent.start(None, "print", program="main.go", record=["*"])
         assert "main#1" in reply and "shared true" in reply and "not recorded" not in reply, reply
-        reply = agent.settled(agent.call("restart_debugging", record=[], breakpoints=[project.at("print")]))
+        reply = agent.settled(agent.call("restart_debugging", record=[], wait_seconds=50))
         assert project.place("print") in headline(reply), reply
         with pytest.raises(AssertionError, match="could not find symbol"):
             agent.value("_dbr_f")
@@ -144,7 +141,8 @@ def test_cgo_runs_as_it_is_with_a_note(agent, project):
 
 def test_a_compile_error_reads_as_it_does_unrecorded(agent, project):
     write_module(project, "package main\n\nfunc main() {\n\tprintln(1); unused := 2\n}")
-    assert "main.go:4:14: declared and not used: unused" in agent.start(program="main.go", record=["*"])
+    reply = agent.fails_to_start(program="main.go", record=["*"])
+    assert "./main.go:4:14: declared and not used: unused" in reply, reply
 
 
 def test_a_binary_is_recorded_by_stepping(agent, project):

@@ -173,9 +173,9 @@ func (o *overlay) pathFor(key []byte) string {
 	return filepath.Join(o.cache, fmt.Sprintf("%x", digest[:16]))
 }
 
-// store returns the path of a file with that text.
+// store returns the path of a file with that text. cgo takes no other ending.
 func (o *overlay) store(text []byte) string {
-	path := o.pathFor(text)
+	path := o.pathFor(text) + ".go"
 	if _, err := os.Stat(path); err != nil {
 		writeWhole(path, text)
 	}

@@ -18,7 +18,12 @@ func (f *function) values(expressions ...ast.Expr) []source {
 // value is for an expression whose value is copied. See lastEffect for `effect`.
 func (f *function) value(expression ast.Expr, effect token.Pos) source {
 	found := f.operand(expression, effect)
-	if (found[0] == "variable" || found[0] == "read") && isAggregate(f.Info.TypeOf(expression)) {
+	switch {
+	case !isAggregate(f.Info.TypeOf(expression)):
+	case f.variables[variableOf(f.Info, expression)].isChanged:
+		// A copy has the fields as they are now, whatever is later written to the original.
+		return either(found, items(found))
+	case found[0] == "read":
 		return sameOrCopy(found)
 	}
 	return found
