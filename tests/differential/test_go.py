@@ -64,6 +64,8 @@ def test_go(agent, broker, tmp_path, module):
     check(agent, _subject(broker, module), tmp_path)
 
 
-@pytest.mark.parametrize("module", ["github.com/spf13/pflag@v1.0.6", "github.com/Masterminds/semver/v3@v3.3.1"])
+@pytest.mark.parametrize(
+    "module", ["github.com/spf13/pflag@v1.0.6", "github.com/hashicorp/go-version@v1.7.0"]
+)
 def test_go_recorded(agent, broker, tmp_path, module):
     check_recording(agent, broker, _subject(broker, module), tmp_path)

@@ -117,6 +117,7 @@ def test_testify_subtests_and_a_dependency_in_the_module_cache(agent, project):
     """
     project.write(source, "it_test.go")
     for words in (["*"], ["*", "testify"]):
+        agent.stop_all()
         reply = agent.start(test="it_test.go", record=words)
         assert reply.count("failed with") == 1, reply
         assert re.search(rf"TestIt.small_cup#1.*failed with Not equal.* at {project.place('fail')}", reply)
@@ -133,7 +134,14 @@ def test_a_script_that_runs_tests(agent, project):
 
 def test_cgo_runs_as_it_is_with_a_note(agent, project):
     write_module(project, "package main\n\nfunc main() {\n\tn := three()\n\tprintln(n)\n}")
-    source = 'package main\n\n// int three() { return 3; }\nimport "C"\n\nfunc three() int { return int(C.three()) }'
+    source = """
+        package main
+
+        // int three() { return 3; }
+        import "C"
+
+        func three() int { return int(C.three()) }
+    """
     project.write(source, "three.go")
     assert "three.go is not recorded: it uses cgo" in agent.start(program="main.go", record=["*"])
     assert "⇒ n = 3" in ask(agent, function="main#1")
@@ -147,5 +155,5 @@ def test_a_compile_error_reads_as_it_does_unrecorded(agent, project):
 
 def test_a_binary_is_recorded_by_stepping(agent, project):
     write_module(project, "package main\n\nfunc one() int {\n\treturn 1\n}\n\nfunc main() {\n\tone()\n}")
-    project.write('build = ["go build -gcflags=\'all=-N -l\' -o shop ."]', ".debug-broker.toml")
+    project.write("build = [\"go build -gcflags='all=-N -l' -o shop .\"]", ".debug-broker.toml")
     assert "one#1() → 1" in agent.start(command=["./shop"], language="go", record=["*"])

@@ -97,6 +97,8 @@ func order() {
 	items[0] = grow()
 	i := 0
 	i, items[i] = 1, 8
+	rows, n := [][]int{{0}}, 0
+	n += copy(rows[n], items)
 	o.next = o
 	o.next.next = nil
 	o.grid[1][i]++

@@ -12,8 +12,8 @@ type Frame struct {
 	named *function
 	// The site of the `return` that is running.
 	returning int
-	// Whether a loop's head has logged its line, and its first round is yet to begin.
-	isLoopNew bool
+	// The site of a loop that has logged its line, and whose first round is yet to begin.
+	newLoop int
 	// The panic that was in progress as the call began, and the last that it has logged.
 	inherited, raised uint64
 	// Whether its statement has had a panic from a callee, and has failed a test.
@@ -175,7 +175,7 @@ func (f *Frame) Line(site int) bool {
 		lock.Lock()
 		// The body of a range over a function runs while that function is on the stack.
 		f.thread.top, f.thread.message = f, ""
-		f.isLoopNew, f.calleePanicked, f.hasFailed = false, false, false
+		f.newLoop, f.calleePanicked, f.hasFailed = 0, false, false
 		lineCount++
 		f.log(&lines, site, uint32(lineCount>>32), uint32(lineCount), nil)
 		lock.Unlock()
@@ -193,21 +193,21 @@ func (f *Frame) Return(line, site int) {
 // Loop begins a loop.
 func (f *Frame) Loop(site int) {
 	if f.Line(site); f != nil {
-		f.isLoopNew = true
+		f.newLoop = site
 	}
 }
 
 // IsFirst says whether the loop's first round is beginning.
-func (f *Frame) IsFirst() (is bool) {
+func (f *Frame) IsFirst(site int) (is bool) {
 	if f != nil {
-		is, f.isLoopNew = f.isLoopNew, false
+		is, f.newLoop = f.newLoop == site, 0
 	}
 	return is
 }
 
 // Round begins a round of a range loop.
 func (f *Frame) Round(site int) {
-	if !f.IsFirst() {
+	if !f.IsFirst(site) {
 		f.Line(site)
 	} else {
 		lock.Lock()

@@ -12,7 +12,7 @@ type logs struct{ before, after []string }
 
 // simple rewrites a statement that has no others in it, and adds its sources to f.used.
 func (f *function) simple(statement ast.Stmt) (found logs) {
-	f.changes = nil
+	f.changes, f.targets = nil, nil
 	switch node := statement.(type) {
 	case *ast.ExprStmt:
 		f.used = append(f.used, f.values(node.X)...)
@@ -21,7 +21,7 @@ func (f *function) simple(statement ast.Stmt) (found logs) {
 	case *ast.SendStmt:
 		found = f.send(node)
 	case *ast.AssignStmt:
-		if node.Tok == token.ASSIGN || node.Tok == token.DEFINE {
+		if f.targets = node.Lhs; node.Tok == token.ASSIGN || node.Tok == token.DEFINE {
 			found = f.assign(node.Lhs, node.Rhs)
 		} else {
 			found = f.update(node.Lhs[0], f.values(node.Rhs[0])[0], f.lastEffect(node.Lhs[0], node.Rhs[0]))

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/token"
@@ -55,7 +56,7 @@ func (f *function) watch(argument ast.Expr, before *edit, call *ast.CallExpr) {
 		return
 	}
 	name, number := path(address.X), f.nextSite()
-	f.add(&site{Kind: "read", Path: name, Place: "field", Key: f.cellKey(variable)})
+	f.add(&site{Kind: "read", Path: name, Place: "field", Key: cmp.Or(f.cellKey(variable), name)})
 	logs, written := "", &site{Kind: "write", Source: computed(f.unlogged(call.Args[0]))}
 	if isOwn {
 		logs, written.Source = fmt.Sprintf("%s.Cell(%d, &%s) && ", frame, number, name), source{"read", number}
@@ -106,7 +107,7 @@ func (f *function) changeWhole(container ast.Expr, value source) {
 	if sliced, ok := container.(*ast.SliceExpr); ok && is[*types.Slice](f.Info.TypeOf(sliced.X)) {
 		container = sliced.X
 	}
-	if f.isRepeatable(container) {
+	if f.isRepeatable(container) && !f.mayMove(container, f.targets) {
 		number := f.add(&site{Kind: "write", Path: path(container), Place: "whole", Source: value})
 		f.changes = append(f.changes, fmt.Sprintf("%s.Whole(%d, %s)", frame, number, path(container)))
 	}

@@ -50,7 +50,10 @@ func (f *function) operand(expression ast.Expr, effect token.Pos) source {
 	case *ast.BinaryExpr:
 		if node.Op == token.LAND || node.Op == token.LOR {
 			// Each side is finished before what follows it begins.
-			return computed(f.values(node.X)[0], f.values(node.Y)[0])
+			left := f.values(node.X)[0]
+			// The right side may not run, and then what it names may not exist.
+			defer func(changes []string) { f.changes = changes }(f.changes)
+			return computed(left, f.values(node.Y)[0])
 		}
 		return computed(f.operand(node.X, effect), f.operand(node.Y, effect))
 	case *ast.UnaryExpr:

@@ -21,6 +21,8 @@ type function struct {
 	within int
 	// The calls that log what the current statement's callees have changed.
 	changes []string
+	// What the current statement assigns to.
+	targets []ast.Expr
 	// What the current statement uses that is no part of a value, such as an index.
 	used []source
 }

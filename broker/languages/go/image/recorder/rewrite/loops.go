@@ -5,7 +5,6 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"strings"
 )
 
 // loop logs its line and its writes in its condition, the one place that each round passes.
@@ -20,7 +19,8 @@ func (f *function) loop(node *ast.ForStmt, line head) {
 		again = nil
 	}
 	again = append(again, f.simple(node.Post).after...)
-	logs := fmt.Sprintf("(%s || %s0 == 0)", strings.Join(append([]string{frame + ".IsFirst()"}, first.after...), " && "), conjunction(again))
+	logs := fmt.Sprintf("(%s.IsFirst(%d) && %s0 == 0 || %s0 == 0)",
+		frame, line.number, conjunction(first.after), conjunction(again))
 	if node.Cond != nil {
 		f.finish(line, first.before, f.condition(node.Cond, logs+" && "))
 	} else {
