@@ -186,6 +186,9 @@ class Host(Protocol):
     def failed(self, cause: str) -> None:
         """Marks the run to end as `failed` when the program exits."""
 
+    def crashed(self, pid: int, error: str) -> None:
+        """Reports an error that ends a process with no chance for its recorder to log it."""
+
     def exited(self, code: int | None, signal: str | None = None) -> None:
         """Reports the program's exit, for an adapter that `reports_exit`."""
 

@@ -352,7 +352,9 @@ class Run:
 
     def _store_recording(self, *, exited_cleanly: bool | None) -> None:
         if self.recorder and not self._storing_recording:
-            self._storing_recording = self._tasks.spawn(self.recorder.finish(exited_cleanly=exited_cleanly))
+            crashes = self.program.crashes if self.program else {}
+            storing = self.recorder.finish(crashes, exited_cleanly=exited_cleanly)
+            self._storing_recording = self._tasks.spawn(storing)
 
     def _finish(self) -> None:
         self.output.is_complete = True

@@ -56,6 +56,8 @@ class Program:
         # The process whose stdin and output are the run's.
         self.main: Process | None = None
         self.failure: str | None = None
+        # The fatal errors of recorded processes, by pid.
+        self.crashes: dict[str, str] = {}
         self._saver = saver
         self._plan = plan
         self._ready = ready

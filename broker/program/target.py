@@ -196,6 +196,9 @@ class Target:
     def counted(self, tally: Message) -> None:
         self._context.breakpoints.count(self.key, tally, self._context.sources)
 
+    def crashed(self, pid: int, error: str) -> None:
+        self._context.program.crashes[str(pid)] = error[:500]
+
     def failed(self, cause: str) -> None:
         main = self._context.program.main
         if not self.driver.runs_in_program or (main and main.pid == self.identity.pid):

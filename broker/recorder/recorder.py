@@ -1,7 +1,7 @@
 """One run's recording, from the words of `record` to the archive."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -53,6 +53,7 @@ class Recorder:
         self._owner, self._trail, self._breakpoints = owner, trail, breakpoints
         self._settings, self._library = facilities.settings, facilities.recordings
         self._reconfigure = reconfigure
+        self._crashes: Mapping[str, str] = {}
         self._assembling, self._is_collected = asyncio.Lock(), False
         self._capture: InProcessRecording | SteppedRecording
         self._scope: Scope
@@ -115,8 +116,9 @@ class Recorder:
         self.is_on = False
         await self._reconfigure(self._breakpoints.set_aside_for(None))
 
-    async def finish(self, *, exited_cleanly: bool | None) -> None:
+    async def finish(self, crashes: Mapping[str, str], *, exited_cleanly: bool | None) -> None:
         """`exited_cleanly` is None if the program has not ended by itself."""
+        self._crashes = crashes
         if isinstance(self._capture, SteppedRecording) and exited_cleanly is not None:
             self._capture.leave(exited_cleanly)
         try:
@@ -168,8 +170,17 @@ class Recorder:
                     texts[path] = source.lines if source else []
             room = int(self._settings.max_reply_bytes * _TREE_SHARE) if is_last else 0
             workspace = self._sources.in_sandbox("").rstrip("/")
+            notes += last_notes
             job = Build(
-                folder, file, workspace, texts, redactor.secrets, notes + last_notes, self._scope.picks, room
+                folder,
+                file,
+                workspace,
+                texts,
+                redactor.secrets,
+                notes,
+                self._crashes,
+                self._scope.picks,
+                room,
             )
             tree, secrets = await library.workers.run(job)
             redactor.learn(secrets)

@@ -54,7 +54,7 @@ def _build(job: jobs.Build) -> tuple[jobs.Answer, Secrets]:
     redactor.learn(job.secrets)
     if (job.folder / STEPPED).exists():
         described = format1.write_event_files(json.loads((job.folder / STEPPED).read_bytes()), job.folder)
-    builder = Builder(job.folder, job.workspace)
+    builder = Builder(job.folder, job.workspace, job.crashes)
     builder.build(job.file, redactor, partial(statements, builder.table, job.texts), job.notes, **described)
     with opened(job.file) as recording:
         picked: list[Array] = []

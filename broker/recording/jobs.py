@@ -63,6 +63,8 @@ class Build(Job[tuple[Answer, Secrets]]):
     texts: Mapping[str, Sequence[str]]
     secrets: Secrets
     notes: Sequence[str]
+    # The errors that ended processes and that their recorders could not log, by pid.
+    crashes: Mapping[str, str]
     # The words of `record` that pick calls by their arguments.
     picks: Sequence[str]
     room: int

@@ -129,9 +129,18 @@ class Recording:
 
     def process_at(self, row: int) -> str | None:
         """The pid, unless it is the first process."""
+        index, pid = self._process(row)
+        return pid if index > 0 else None
+
+    def crash_at(self, row: int) -> str | None:
+        """The error that ended the process, if its recorder could not log it."""
+        crashes: dict[str, str] = self.blocks.description["crashes"]
+        return crashes.get(self._process(row)[1])
+
+    def _process(self, row: int) -> tuple[int, str]:
         processes = self.blocks.description["processes"]
         index = bisect.bisect_right(processes, row, key=lambda process: process[0]) - 1
-        return processes[index][1] if index > 0 else None
+        return index, processes[index][1]
 
     def is_cut_between(self, earlier: int, later: int) -> bool:
         return any(earlier < end and start < later for start, end in self.gaps)
@@ -215,7 +224,9 @@ class Call:
     @property
     def result(self) -> str | None:
         """The value, if it is known, or the error."""
-        return (ending.text or None) if (ending := self.ending) else None
+        if ending := self.ending:
+            return ending.text or None
+        return self.recording.crash_at(self.first) if self.outcome == "raised" else None
 
     @property
     def has_start(self) -> bool:

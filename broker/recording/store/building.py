@@ -1,7 +1,7 @@
 """Makes a stored recording from a folder of recorders' files, holding only a few segments at a time."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
@@ -25,9 +25,9 @@ _MOST_FAILURES = 100
 
 
 class Builder:
-    def __init__(self, folder: Path, workspace: str) -> None:
+    def __init__(self, folder: Path, workspace: str, crashes: Mapping[str, str] | None = None) -> None:
         self.table = SiteTable()
-        self._folder, self._workspace = folder, workspace
+        self._folder, self._workspace, self._crashes = folder, workspace, crashes or {}
         self._processes = [
             (process, _Numbering(self.table.read(folder / process.sites)))
             for process in by_process(os.listdir(folder))
@@ -81,6 +81,9 @@ class Builder:
             "notes": [*notes, *self._notes],
             "has_flow": True,
             "processes": starts,
+            "crashes": {
+                pid: masker.mask_code(masker.notice_code(error)) for pid, error in self._crashes.items()
+            },
             "gaps": self._gaps,
             "failures": list(self._failures),
             "functions": [
@@ -148,7 +151,7 @@ class Builder:
             failed = events["call"][self._kinds[events["site"]] == Kind.FAIL]
             self._failures |= dict.fromkeys(failed[: _MOST_FAILURES - len(self._failures)].tolist())
             writer.add(events)
-        calls.finish(lost_until)
+        calls.finish(lost_until, has_crashed=process.pid in self._crashes)
         self._lines += lines
 
     def _stream(

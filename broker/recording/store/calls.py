@@ -76,7 +76,7 @@ class ProcessCalls:
         events["call"] = calls + self._base
         return events
 
-    def finish(self, lost_until: int) -> None:
+    def finish(self, lost_until: int, *, has_crashed: bool) -> None:
         """Calls were lost before the event `lost_until`, so one that was not seen since may have ended."""
         columns, base = self.columns, self._base
         columns["beneath"][:] = 0
@@ -88,6 +88,8 @@ class ProcessCalls:
                 if last[call] > last[parent]:
                     last[parent] = last[call]
         columns["outcome"][(columns["end"] < 0) & (latest < lost_until)] = OUTCOMES.index("cut")
+        if has_crashed:
+            columns["outcome"][columns["outcome"] == OUTCOMES.index("unfinished")] = OUTCOMES.index("raised")
 
     def _find(self, serials: Array) -> Array:
         if not len(self._serials):

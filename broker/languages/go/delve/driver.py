@@ -146,6 +146,9 @@ class DelveDriver(DelveReader):
     async def _verdict(self, ask: Ask, thread: int, stopped: Message) -> Verdict:
         reason, ids = stopped["reason"], stopped.get("hitBreakpointIds") or ()
         if reason == "exception" and self.setup.exceptions == "none":
+            is_fatal = self.setup.recording and stopped.get("description") == "fatal error"
+            if is_fatal and self.state.pid and not await self._child_process(ask):
+                self.host.crashed(self.state.pid, errors.fatal_text(stopped))
             return "pass"
         if reason == "exception":
             return await self._panics.ended(ask, thread, stopped)

@@ -25,6 +25,10 @@ _MESSAGES = {
 }
 
 
+def fatal_text(stopped: Message) -> str:
+    return f"fatal error: {_unquoted(str(stopped.get('text', '')))}"
+
+
 async def fatal(
     reader: DelveReader, goroutines: Goroutines, ask: Ask, thread: int, stopped: Message
 ) -> Pause:
