@@ -5,8 +5,10 @@ import re
 from pathlib import Path
 
 # A loop's head is reached in each round, and these others have no code on their first line.
-# A function's declaration is no statement: what Istanbul counts there is the export that tsc adds.
-_UNCOUNTED = re.compile(r"(for|while|do|try|export (async )?function)\b|\w+:\s*(for\b|while\b|\{|$)")
+# At an exported function or a list of exports, what Istanbul counts is the code that tsc adds.
+_UNCOUNTED = re.compile(
+    r"(for|while|do|try|export (async )?function)\b|export \{|\w+:\s*(for\b|while\b|\{|$)"
+)
 # Istanbul counts a declaration where its value begins.
 _DECLARATION = re.compile(r"(export )?(const|let|var) [^=]+= *")
 

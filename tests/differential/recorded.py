@@ -1,7 +1,9 @@
 """Holds a recorded run to a plain one: it ends the same, and its lines are the witness's."""
 
+import difflib
 import shutil
 from collections import Counter
+from pprint import pformat
 
 import numpy as np
 
@@ -28,7 +30,8 @@ def check_recording(agent, broker, subject, scratch):
         "notes"
     ]
     ours = report["exit_code"], subject.essence(_output(agent, report["session"]))
-    assert ours == (plain.exit_code, subject.essence(plain.output))
+    theirs = plain.exit_code, subject.essence(plain.output)
+    assert ours == theirs, "\n".join(difflib.ndiff(*(pformat(one).split("\n") for one in (theirs, ours))))
 
     counts = _line_counts(broker.data / "blobs/recordings" / f"{report['session']}-1.zip", scratch)
     wrong = [

@@ -3,7 +3,7 @@
 import json
 import re
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import pytest
@@ -31,6 +31,7 @@ class Package:
     files: dict = field(default_factory=dict)
     # What only the witness needs.
     tools: str = ""
+    exit_code: int = 0
 
 
 def _under_nyc(name, needs, command):
@@ -96,6 +97,40 @@ PACKAGES = {
 }
 
 
+def _whole(package, some_tests):
+    return replace(
+        package,
+        command=package.command.replace(some_tests, ""),
+        witness=package.witness.replace(some_tests, ""),
+    )
+
+
+# Recording is quick enough for whole suites, which breakpoints on every line are not.
+RECORDED = PACKAGES | {
+    "babel-jest": _whole(PACKAGES["babel-jest"], _CSS_TESTS),
+    # One of its tests assigns to a constant, and fails. A plain run needs maps to say where.
+    "ts-jest": replace(
+        _whole(PACKAGES["ts-jest"], "src/__tests__"),
+        files=PACKAGES["ts-jest"].files
+        | {"tsconfig.json": json.dumps({"compilerOptions": _TYPESCRIPT | {"sourceMap": True}})},
+        exit_code=1,
+    ),
+    "ts-jest-chai": replace(
+        _whole(PACKAGES["ts-jest"], "src/__tests__"),
+        name="graphql-tag@2.12.6",
+        needs="jest@29.7.0 ts-jest@29.4.5 typescript@5.9.3 graphql@15.8.0 chai@4.5.0 tslib@2.8.1 "
+        "source-map-support@0.5.21",
+        files=PACKAGES["ts-jest"].files
+        | {
+            "jest.config.js": PACKAGES["ts-jest"].files["jest.config.js"]
+            + "exports.testRegex = 'src/tests.ts'; exports.collectCoverageFrom = ['src/index.ts'];"
+            # Its loader would take a second copy of the package, from the published bundle.
+            + "exports.moduleNameMapper = { 'graphql-tag.umd.js': '<rootDir>/src/index.ts' };"
+        },
+    ),
+}
+
+
 def fetch(package, folder):
     from_npm(package.name, package.needs, package.settings, folder)
     for name, text in package.files.items():
@@ -117,7 +152,7 @@ def observe(package, folder, *, sums):
         stderr=subprocess.STDOUT,
     )
     plain, witness = shell(package.command), shell(package.witness)
-    assert plain.returncode == witness.returncode == 0, plain.stdout + witness.stdout
+    assert plain.returncode == witness.returncode == package.exit_code, plain.stdout + witness.stdout
     counts, ran = read_coverage(folder, sums=sums)
     return Plain(plain.returncode, plain.stdout.replace(str(folder), "/workspace"), counts, ran)
 
@@ -129,19 +164,17 @@ def essence(output):
     return sorted(line for line in lines if line.strip())
 
 
-def _subject(runner, *, sums=False):
-    package = PACKAGES[runner]
+def _subject(package, *, sums=False):
     launch = {"command": package.command.split()}
-    return Subject(
-        package.name, partial(fetch, package), launch, partial(observe, package, sums=sums), essence
-    )
+    name = f"{package.name}-recorded" if sums else package.name
+    return Subject(name, partial(fetch, package), launch, partial(observe, package, sums=sums), essence)
 
 
 @pytest.mark.parametrize("runner", PACKAGES)
 def test_node(agent, tmp_path, runner):
-    check(agent, _subject(runner), tmp_path)
+    check(agent, _subject(PACKAGES[runner]), tmp_path)
 
 
-@pytest.mark.parametrize("runner", PACKAGES)
+@pytest.mark.parametrize("runner", RECORDED)
 def test_node_recorded(agent, broker, tmp_path, runner):
-    check_recording(agent, broker, _subject(runner, sums=True), tmp_path)
+    check_recording(agent, broker, _subject(RECORDED[runner], sums=True), tmp_path)
