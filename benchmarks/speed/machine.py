@@ -50,7 +50,7 @@ def machine(image: str, project: Path) -> Iterator[Machine]:
         "sleep",
         "infinity",
     ]
-    (PEER_HOME / "node_modules/@debugmcp/logs").mkdir(exist_ok=True)
+    (PEER_HOME / "node_modules/@debugmcp/logs").mkdir(parents=True, exist_ok=True)
     container = subprocess.check_output(started, text=True).strip()
     try:
         made = Machine(container)
