@@ -59,7 +59,7 @@ class Connector:
             self.trail,
             self.tasks,
             self.max_frame_bytes,
-            on_event=lambda name, body: target.on_event(name, body),
+            on_event=lambda name, body: self._on_event(target, name, body),
             on_closed=on_closed,
             on_request=self._serve,
             saver=self.saver,
@@ -68,6 +68,12 @@ class Connector:
         target = Target(stream, connection, setup, self._driver_setup(setup), self.context, saved)
         self.targets.by_key[stream], self.has_connected = target, True
         return target
+
+    def _on_event(self, target: Target, name: str, body: Message) -> None:
+        if name == "statementsWanted" and self.recorder:
+            self.tasks.spawn(self.recorder.tell_statements(body))
+        else:
+            target.on_event(name, body)
 
     async def set_exception_stops(self, targets: Collection[Target]) -> None:
         """Sends the exception breakpoints again, after a recording has changed them."""

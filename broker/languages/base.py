@@ -239,6 +239,8 @@ class Language:
     adapter_for: Callable[[Project], Adapter | None] = lambda _: None
     # This build runs after the project's own `build` commands, if there are any.
     build: Callable[[LaunchContext], Build | None] = lambda _: None
+    # Whether that build has made the program record itself, though its adapter does not do so for all.
+    is_instrumented: Callable[[LaunchContext], bool] = lambda _: False
     # A shell command that gives the empty database of a compose service the project's tables.
     migrate: Callable[[Project], str | None] = lambda _: None
     # Chooses the standby for a project, or for None when the project is not known yet.

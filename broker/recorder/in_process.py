@@ -1,6 +1,7 @@
 """A run whose processes record themselves, to files in the sandbox."""
 
 import asyncio
+import json
 import posixpath
 import re
 import secrets
@@ -9,21 +10,26 @@ from pathlib import Path
 
 from broker.dap.codec import Message
 from broker.errors import BrokerError
+from broker.recorder.outlines import Outline
 from broker.recorder.scope import Scope
 from broker.recording.event_files import MOST_SITES_BYTES, STREAMS, EventFiles, by_process, choose
+from broker.recording.picks import pick_in
 from broker.sandboxes.sandbox import Sandbox
 from broker.settings import Settings
 from broker.sources import Sources
 
 _LARGEST_SEGMENT_BYTES = 256 * 1024
 _FEWEST_SEGMENTS = 16
+_ANSWER = re.compile(r"statements-[\d-]{1,30}")
 
 
 class InProcessRecording:
     def __init__(
         self, scope: Scope, sandbox: Sandbox, sources: Sources, settings: Settings, *, runs_tests: bool
     ) -> None:
-        self._sandbox = sandbox
+        self._sandbox, self._sources = sandbox, sources
+        self._parsing = asyncio.Lock()
+        self._statements: dict[str, bytes] = {}
         self._most_bytes = settings.max_recording_bytes
         self._folder = f".recording-{secrets.token_hex(4)}"
         self._segment_bytes = min(self._most_bytes // _FEWEST_SEGMENTS // 4096 * 4096, _LARGEST_SEGMENT_BYTES)
@@ -39,13 +45,31 @@ class InProcessRecording:
             "paths": {
                 word: posixpath.normpath(sources.in_sandbox(path)) for word, path in scope.paths.items()
             },
-            "names": [re.sub(r"::|#", ".", name).removesuffix("()") for name in scope.names],
+            "names": list(map(_dotted, scope.names)),
+            "picks": [
+                {"name": _dotted(pick.function), "arguments": pick.arguments}
+                for pick in filter(None, map(pick_in, scope.picks))
+            ],
             "tests": runs_tests,
+            "value_lines": settings.max_stepped_lines,
+            "seconds": settings.max_stepping_seconds,
         }
         self._words = dict(zip(self.options["names"], scope.names, strict=True))
 
     async def prepare(self) -> None:
         await self._sandbox.write_scratch(f"{self._folder}/.keep", [b""])
+
+    async def tell_statements(self, path: str, answer: str) -> None:
+        """For a recorder that has no parser, writes the first line of each line's statement to `answer`."""
+        if not _ANSWER.fullmatch(answer):
+            return
+        file = self._sources.name_of(path[:1000])[0]
+        async with self._parsing:
+            source = None if file in self._statements else await self._sources.find(file)
+            if source:
+                outline = await asyncio.to_thread(Outline, file, source.lines)
+                self._statements[file] = json.dumps(await asyncio.to_thread(outline.first_lines)).encode()
+            await self._sandbox.write_scratch(f"{self._folder}/{answer}", [self._statements.get(file, b"[]")])
 
     def words_for(self, matched: set[str]) -> set[str]:
         """The words of `record`, given the names by which the recorder knows them."""
@@ -92,3 +116,7 @@ class InProcessRecording:
                     await copy(process.segment(stream, number), self._segment_bytes)
             room -= await copy(process.sites, room)
         return room > 0
+
+
+def _dotted(name: str) -> str:
+    return re.sub(r"::|#", ".", name).removesuffix("()")

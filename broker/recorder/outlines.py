@@ -37,6 +37,14 @@ class Outline:
     def first_line(self, line: int) -> int:
         return self._line(line).first_line
 
+    def first_lines(self) -> list[int]:
+        """For each line. It is 0 where there is only the end of a block, or the head of a function."""
+        starts = map(self.first_line, range(1, len(self._parsed.lines) + 1))
+        return [
+            0 if self.is_only_head(start) or names.is_only_closing(self.statement(start)) else start
+            for start in starts
+        ]
+
     def is_in_finally(self, line: int) -> bool:
         return self._line(line).is_in_finally
 

@@ -16,6 +16,7 @@ from broker.dap.codec import Message
 from broker.errors import BrokerError
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Plan
+from broker.provisioning.prepared import Ready
 from broker.recorder.entry_breakpoints import EntryBreakpoints
 from broker.recorder.in_process import InProcessRecording
 from broker.recorder.scope import Scope, resolve
@@ -24,7 +25,6 @@ from broker.recording.archive import Label
 from broker.recording.jobs import Answer, Build, ReadSites
 from broker.recording.rows import is_cut
 from broker.replies import RecordingSummary
-from broker.sandboxes.sandbox import Sandbox
 from broker.sources import Sources
 
 log = structlog.get_logger()
@@ -75,13 +75,13 @@ class Recorder:
             return "it is being recorded: query_recording shows the run so far, and pause ends the recording"
         return f"recording {self.label} has ended, and query_recording shows it"
 
-    async def prepare(self, plan: Plan, sandbox: Sandbox, sources: Sources) -> None:
+    async def prepare(self, plan: Plan, ready: Ready, sources: Sources) -> None:
         self._scope, self._sources = await resolve(plan.launch.record, plan, sources), sources
         places: list[tuple[str, int]] = []
-        if plan.language.adapter.records_itself:
+        if plan.language.adapter.records_itself or plan.language.is_instrumented(ready.context):
             runs_tests = plan.project.entry.runs_tests
             self._capture = InProcessRecording(
-                self._scope, sandbox, sources, self._settings, runs_tests=runs_tests
+                self._scope, ready.sandbox, sources, self._settings, runs_tests=runs_tests
             )
             await self._capture.prepare()
         else:
@@ -107,6 +107,11 @@ class Recorder:
         return replace(
             setup, exceptions="raised", stop_on_entry=self._capture.entries.takes_entry, recording={}
         )
+
+    async def tell_statements(self, question: Message) -> None:
+        if self.is_on and isinstance(self._capture, InProcessRecording):
+            with suppress(BrokerError):
+                await self._capture.tell_statements(str(question.get("path")), str(question.get("answer")))
 
     async def end_early(self) -> None:
         """Stops recording, and lets the program continue as an ordinary run."""

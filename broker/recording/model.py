@@ -92,7 +92,7 @@ class Recording:
         self.lines: int = described["lines"]
         # What is missing from the recording, and why.
         self.notes: list[str] = described["notes"]
-        # False if it was made by stepping, or in format 1. Values are then known only by their text.
+        # False if a debugger read its values, or in format 1. Values are then known only by their text.
         self.has_flow: bool = described["has_flow"]
         # The calls in which a test is known to have failed.
         self.failed: list[int] = described["failures"]
@@ -235,7 +235,10 @@ class Call:
     @cached_property
     def arguments(self) -> list[Event]:
         first_step = self.recording.first(self.having(Kind.LINE), self.first, self.last + 1)
-        rows = self.rows(Kind.ARGUMENT, end=first_step.row if first_step else None)
+        # A debugger may add the arguments of a call only when it fails.
+        rows = self.rows(
+            Kind.ARGUMENT, end=first_step.row if first_step and self.recording.has_flow else None
+        )
         return list(self.recording.events(rows[:_MOST_ARGUMENTS]))
 
     @cached_property

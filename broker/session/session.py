@@ -400,7 +400,7 @@ class Session:
         recorder = Recorder(
             label, self.owner, self.trail, self.breakpoints, self._facilities, run.reconfigure
         )
-        await recorder.prepare(plan, ready.sandbox, sources)
+        await recorder.prepare(plan, ready, sources)
         if not run.is_over:
             run.recorder, self._recordings = recorder, label.number
             recorder.begin()

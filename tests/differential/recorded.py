@@ -24,9 +24,8 @@ def check_recording(agent, broker, subject, scratch):
     while report["state"] in ("starting", "running") or not report["recording"]:
         assert report["state"] != "failed", report
         report = _call(agent, "get_status", session=report["session"], wait_seconds=50)
-    assert not [note for note in report["recording"]["notes"] if "matched" not in note], report["recording"][
-        "notes"
-    ]
+    notes = report["recording"]["notes"]
+    assert not [note for note in notes if "matched" not in note and "values" not in note], notes
     ours = report["exit_code"], subject.essence(_output(agent, report["session"]))
     assert ours == (plain.exit_code, subject.essence(plain.output))
 

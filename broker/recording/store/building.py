@@ -77,7 +77,7 @@ class Builder:
         description = {
             "lines": self._lines,
             "notes": [*notes, *self._notes],
-            "has_flow": True,
+            "has_flow": self.table.has_flow,
             "processes": starts,
             "gaps": self._gaps,
             "failures": list(self._failures),

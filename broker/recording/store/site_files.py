@@ -28,6 +28,7 @@ class SiteTable:
         self.functions: dict[Definition, int] = {}
         # The words of `record` that chose a function.
         self.words: set[str] = set()
+        self.has_flow = True
 
     def read(self, file: Path) -> dict[int, int]:
         """Returns the place in `sites` of each of that process's numbers."""
@@ -39,6 +40,9 @@ class SiteTable:
         return places
 
     def _take(self, block: dict[str, Any], places: dict[int, int]) -> None:
+        if "has_flow" in block:
+            self.has_flow &= bool(block["has_flow"])
+            return
         first, described, base = _number(block["first"]), block["sites"], len(self.sites)
         owner = block.get("function", first)
         if owner == first:
