@@ -31,6 +31,12 @@ def record(agent, program, source, *words, **arguments):
     return agent.start(program=program, record=list(words or "*"), **arguments)
 
 
+def step(agent, source):
+    """A C program that its project builds for itself is stepped."""
+    agent.project.write('build = ["cc -g main.c -o main"]', ".debug-broker.toml")
+    return record(agent, "main.c", source)
+
+
 def calls(reply, function):
     """Each as its depth, its first argument and its result."""
     found = re.findall(rf"(?m)^( *)\S*\b{function}#\d\(\$?n=(\d+)\) → (\d+)$", reply)
@@ -232,7 +238,7 @@ def test_a_long_loop_on_one_line_is_let_run(agent):
             return add(100000000) != 200000000;
         }
     """
-    assert "add#1(n=100000000) → 200000000" in record(agent, "main.c", source)
+    assert "add#1(n=100000000) → 200000000" in step(agent, source)
     assert "⇒ sum = 200000000\n[lines were cut from the recording here]" in ask(agent, function="add#1")
 
 
@@ -249,7 +255,7 @@ def test_one_slow_step_cuts_nothing(tmp_path, projects, project, python_image):
     broker.command = [sys.executable, "-c", IMPATIENT_ONCE]
     try:
         with connect(broker.start(), project) as agent:
-            assert headline(record(agent, "main.c", source)) == "exited with code 0"
+            assert headline(step(agent, source)) == "exited with code 0"
             lines = ask(agent, function="main#1")
     finally:
         broker.stop()
@@ -279,7 +285,7 @@ def test_past_its_budget_it_keeps_only_the_failure(own_broker, python_image, pro
     """
     broker = own_broker("docker", max_stepped_lines=20, adapter_archives=archives())
     with connect(broker, project) as agent:
-        reply = record(agent, "main.c", source)
+        reply = step(agent, source)
         assert "SIGABRT" in headline(reply) and "20 lines (BROKER_MAX_STEPPED_LINES)" in reply
         assert re.search(rf"check#1\(sum=499500\) raised .*\[at {project.place('raise')}\]", reply), reply
         assert "limit = 10" in ask(agent, view="call")
@@ -296,7 +302,7 @@ def test_stepping_ends_at_its_time_and_the_program_goes_on(own_broker, project, 
         }
     """
     with connect(own_broker("docker", max_stepping_seconds=0.5), project) as agent:
-        reply = record(agent, "main.c", source)
+        reply = step(agent, source)
         assert headline(reply) == "exited with code 0" and "BROKER_MAX_STEPPING_SECONDS" in reply
 
 
