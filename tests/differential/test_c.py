@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from tests.differential.check import check
+from tests.differential.recorded import check_recording
 from tests.differential.statements import grammar, statements
 from tests.differential.subjects import Plain, Subject
 from tests.differential.toolchains import shell_of
@@ -52,7 +53,14 @@ def essence(output):
     return re.findall(r"(?m)^.*:(?:PASS|FAIL|IGNORE).*|^\d+ Tests .*", output)
 
 
-def test_c(agent, broker, tmp_path):
+def subject(broker):
     shell = shell_of(broker, "c", "native")
-    subject = Subject(ARCHIVE, partial(fetch, shell), {"test": TESTS}, partial(observe, shell), essence)
-    check(agent, subject, tmp_path)
+    return Subject(ARCHIVE, partial(fetch, shell), {"test": TESTS}, partial(observe, shell), essence)
+
+
+def test_c(agent, broker, tmp_path):
+    check(agent, subject(broker), tmp_path)
+
+
+def test_c_recorded(agent, broker, tmp_path):
+    check_recording(agent, broker, subject(broker), tmp_path)

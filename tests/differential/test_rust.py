@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from tests.differential.check import check
+from tests.differential.recorded import check_recording
 from tests.differential.statements import add_counters, by_file, grammar, statements, tally
 from tests.differential.subjects import Plain, Subject
 from tests.differential.toolchains import shell_of
@@ -14,6 +15,7 @@ from tests.support.published import from_crates
 
 pytestmark = pytest.mark.slow
 
+CRATES = ["strsim@0.11.1", "fixedbitset@0.4.2"]
 RUST = grammar(
     "rust",
     blocks="block",
@@ -77,12 +79,16 @@ def essence(output):
     return re.findall(r"(?m)^test \S+ |^test result: .* filtered out", output)
 
 
-@pytest.mark.parametrize("crate", ["strsim@0.11.1", "fixedbitset@0.4.2"])
+def subject(broker, crate):
+    shell, launch = shell_of(broker, "rust", "rust"), {"test": "src/lib.rs"}
+    return Subject(crate, partial(from_crates, shell, crate), launch, partial(observe, shell), essence)
+
+
+@pytest.mark.parametrize("crate", CRATES)
 def test_rust(agent, broker, tmp_path, crate):
-    shell = shell_of(broker, "rust", "rust")
-    launch = {"test": "src/lib.rs"}
-    check(
-        agent,
-        Subject(crate, partial(from_crates, shell, crate), launch, partial(observe, shell), essence),
-        tmp_path,
-    )
+    check(agent, subject(broker, crate), tmp_path)
+
+
+@pytest.mark.parametrize("crate", CRATES)
+def test_rust_recorded(agent, broker, tmp_path, crate):
+    check_recording(agent, broker, subject(broker, crate), tmp_path)

@@ -8,7 +8,7 @@ from broker.languages.native.attach import ATTACH
 from broker.languages.native.configuration import adapt_configuration
 from broker.languages.native.driver import GDB
 from broker.languages.native.install import plan_install
-from broker.languages.native.launch import ELF, choose_standby, plan_build, plan_launch
+from broker.languages.native.launch import ELF, choose_standby, is_instrumented, plan_build, plan_launch
 
 C = Language(
     name="c",
@@ -23,6 +23,7 @@ C = Language(
     install=plan_install,
     build=plan_build,
     plan=plan_launch,
+    is_instrumented=is_instrumented,
     standby=choose_standby,
     recognise=lambda text: int(text.startswith(ELF)),
     adapt_configuration=adapt_configuration,

@@ -22,6 +22,8 @@ class Gdb(PagedDriver):
 
     async def start(self, ask: Ask, request: str) -> None:
         arguments = self.start_arguments | {"workspace": self.setup.workspace}
+        if self.setup.recording:  # and not stepped
+            arguments |= {"recording": self.setup.recording, "showResults": False}
         started = await ask(request, arguments, START_SECONDS)
         if arguments.get("note"):
             self.host.note(arguments["note"])
@@ -29,6 +31,9 @@ class Gdb(PagedDriver):
             self.host.note(_PREBUILT_RUST)
         if not started["hasDebugInformation"]:
             self.host.note("the program has no debug information: build it with -g, or name its source file")
+
+    async def end_recording(self, ask: Ask) -> None:
+        await ask("endRecording", {}, START_SECONDS)
 
     async def guard_step(self, guards: StepGuards) -> None:
         await guards.break_in_catchers()
@@ -48,4 +53,6 @@ class Gdb(PagedDriver):
         return replace(super().value(described), text=str(described["value"]))
 
 
-GDB = Adapter(name="gdb", driver=Gdb, transport="connects", requests=PAGED_REQUESTS | {"disconnect"})
+GDB = Adapter(
+    name="gdb", driver=Gdb, transport="connects", requests=PAGED_REQUESTS | {"disconnect", "endRecording"}
+)

@@ -31,6 +31,9 @@ def ask_builder(context: LaunchContext, language: str, env: Mapping[str, str], *
         "workspace": context.workspace,
         "words": [],
         "has_own_build": project.has_own_build,
+        "is_recorded": bool(context.record),
+        # Only Rust's build depends on which words they are.
+        "record": context.record if language == "rust" else (),
         **(instead or _entry(context)),
     }
     words = (*context.runtime, f"{ADAPTER_FOLDER}/builder/main.py", json.dumps(request))
@@ -71,6 +74,10 @@ def _is_tool(context: LaunchContext) -> bool:
         return False
     is_installed = "/" not in command[0] or command[0].startswith(("/bin/", "/usr/bin/"))
     return is_installed or context.project.runs_script
+
+
+def is_instrumented(context: LaunchContext) -> bool:
+    return bool(json.loads(context.built)["is_instrumented"])
 
 
 def launcher(context: LaunchContext) -> tuple[str, ...]:

@@ -64,13 +64,14 @@ def _needs_fetching(manifest: str) -> bool:
 def _settings(context: LaunchContext) -> dict[str, str]:
     """The build and `cargo run` or `cargo test` share these settings, or cargo would build again."""
     pin = channel(context.project)
+    wrapper = "recorded-rustc" if context.built and launch.is_instrumented(context) else "debuggable-rustc"
     return {
         # This lets a stable compiler take the features of a nightly one.
         **({"RUSTC_BOOTSTRAP": "1"} if pin and pin.text.startswith("nightly") else {}),
         "CARGO_HOME": f"{context.home}/.cargo",
         "CARGO_TARGET_DIR": f"{context.home}/.cache/target",
         "CARGO_NET_OFFLINE": "true",
-        "RUSTC_WORKSPACE_WRAPPER": f"{ADAPTER_FOLDER}/compilers/debuggable-rustc",
+        "RUSTC_WORKSPACE_WRAPPER": f"{ADAPTER_FOLDER}/compilers/{wrapper}",
         "RUST_TEST_NOCAPTURE": "1",
         "RUST_TEST_THREADS": "1",
         **{

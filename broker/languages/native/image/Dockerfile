@@ -26,5 +26,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends ccache && rm -r
     && cd /opt/debug-adapter/runtime && cp /usr/bin/ccache bin/ \
     && ldd bin/ccache | awk '$2 == "=>" { print $3 }' | xargs cp -L --update=none -t lib
 
+COPY recorder.c recorder.sh /tmp/
+RUN sh /tmp/recorder.sh /opt/debug-adapter && rm /tmp/recorder.*
+
 COPY adapter /opt/debug-adapter
 RUN cd /opt/debug-adapter && chmod 755 compilers/* && python3 -m compileall -q builder debugger

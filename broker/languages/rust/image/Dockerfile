@@ -28,5 +28,8 @@ RUN apt-get update \
 # gdb would take most of a second to read these two libraries' debug information, for frames that are not shown.
 RUN strip --strip-debug /usr/lib/rustlib/*/lib/libstd-*.rlib /usr/lib/rustlib/*/lib/libtest-*.rlib
 
+COPY recorder.c recorder.sh /tmp/
+RUN sh /tmp/recorder.sh /opt/debug-adapter && rm /tmp/recorder.*
+
 COPY adapter /opt/debug-adapter
 RUN cd /opt/debug-adapter && chmod 755 compilers/* && python3 -m compileall -q builder debugger

@@ -12,7 +12,6 @@ from itertools import takewhile
 from pathlib import Path
 
 from builder.tools import (
-    ADAPTER,
     Failed,
     Request,
     Runnable,
@@ -24,6 +23,7 @@ from builder.tools import (
     only,
     prebuilt,
     run,
+    variant,
 )
 
 # Given as cargo's runner, it saves the program's path and environment in place of running it.
@@ -195,13 +195,13 @@ def _recorded(target: _Target) -> Runnable:
 
 
 def _lone(request: Request) -> Runnable:
-    source, cache = request.path, cache_for(request.path, f"rustc-{request.kind}")
+    source, cache = request.path, cache_for(request.path, f"rustc-{request.kind}{variant()}")
     name = re.sub(r"\W", "_", source.stem, flags=re.ASCII)
     flags = ["--edition=2021", "--emit=link", f"--crate-name={name}", f"-Cincremental={cache}/incremental"]
     if request.kind == "test":
         flags.append("--test")
     run(
-        ADAPTER / "compilers/debuggable-rustc",
+        os.environ["RUSTC_WORKSPACE_WRAPPER"],
         "rustc",
         *flags,
         request.shown(source),

@@ -11,7 +11,7 @@ from typing import Any
 
 from builder import reads, targets
 from builder.targets import Target
-from builder.tools import ADAPTER, JOBS, Request, Runnable, attempt, cache_for, configure, run
+from builder.tools import ADAPTER, JOBS, Request, Runnable, attempt, cache_for, configure, run, variant
 
 _API, _READS = ".cmake/api/v1", "debug-broker-reads.json"
 
@@ -33,7 +33,7 @@ def build(request: Request) -> Runnable | None:
 def build_for_ctest(request: Request) -> Runnable | None:
     """Builds all that ctest may run, and points it at that in place of a build folder that is not there."""
     for folder in request.projects("CMakeLists.txt", "project"):
-        output = cache_for(folder, "cmake-test")
+        output = cache_for(folder, f"cmake-test{variant()}")
         _configure(request, folder, output, {})
         if not _listed_tests(output):
             options = _options(output)

@@ -6,7 +6,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from builder.tools import JOBS, Request, cache_for, run
+from builder.tools import JOBS, Request, cache_for, run, variant
 
 SOURCES = (".c", ".cpp", ".cc", ".cxx", ".c++")
 HEADERS = (".h", ".hpp", ".hh", ".hxx")
@@ -23,7 +23,7 @@ def build(request: Request, source: Path) -> Path:
         if candidate.is_dir()
     ]
     units = _units(source, folders)
-    cache = cache_for(source, "lone")
+    cache = cache_for(source, f"lone{variant()}")
     with ThreadPoolExecutor(int(JOBS)) as pool:
         objects = list(pool.map(lambda unit: _compile(unit, units[unit], folders, cache), units))
     program, linked = cache / source.stem, cache / ".linked"

@@ -8,13 +8,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from builder import c_family, cargo
+from builder import c_family, cargo, instrumenting
 from builder.tools import Failed, Request, ToolFailed
 
 if __name__ == "__main__":
     request = Request.parse(sys.argv[1])
     try:
-        runnable = (cargo if request.language == "rust" else c_family).build(request)
+        runnable = instrumenting.build(request, cargo.build if request.language == "rust" else c_family.build)
     except ToolFailed as failure:
         sys.exit(failure.code)
     except (Failed, OSError) as failure:

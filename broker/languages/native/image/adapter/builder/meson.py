@@ -10,7 +10,7 @@ from typing import Any
 
 from builder import targets
 from builder.targets import Target
-from builder.tools import JOBS, Request, Runnable, cache_for, configure, run
+from builder.tools import JOBS, Request, Runnable, cache_for, configure, run, variant
 
 
 def build(request: Request) -> Runnable | None:
@@ -37,7 +37,7 @@ def build(request: Request) -> Runnable | None:
 def build_for_meson_test(request: Request) -> Runnable | None:
     """Points `meson test` at a build of our own, in place of a build folder that is not there."""
     for folder in request.projects("meson.build", "project"):
-        output = cache_for(folder, "meson-test")
+        output = cache_for(folder, f"meson-test{variant()}")
         _configure(folder, output, {})
         if not _info(output, "tests"):
             options = _options(output)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from builder.tools import NotConfigured, Request, Runnable, only
+from builder.tools import NotConfigured, Request, Runnable, only, variant
 
 _MOST_OPTIONS_TRIED = 6
 _NEGATIVE = re.compile(r"(^|[-_:])(no|disable|skip|without)[-_]", re.IGNORECASE)
@@ -49,7 +49,7 @@ def choose(targets: Sequence[Target], request: Request) -> Target | None:
 
 def purpose(request: Request) -> str:
     """Tests have a build tree of their own, since the options that they switch on may change the programs."""
-    return "test" if request.kind == "test" else "program"
+    return ("test" if request.kind == "test" else "program") + variant()
 
 
 def options_to_switch(options: Mapping[str, bool], request: Request) -> list[str]:

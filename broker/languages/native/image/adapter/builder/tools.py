@@ -49,6 +49,9 @@ class Request:
     # A command's words.
     words: list[str]
     has_own_build: bool
+    is_recorded: bool
+    # For Rust, the words of `record`.
+    record: list[str]
 
     @classmethod
     def parse(cls, text: str) -> "Request":
@@ -81,6 +84,8 @@ class Runnable:
     note: str = ""
     # Unity cannot be told to run one test, so the debugger skips the others.
     unity_test: str = ""
+    # If not, a recorded run is stepped.
+    is_instrumented: bool = False
 
 
 def run(*words: object, cwd: Path | None = None, env: Mapping[str, str] = {}, capture: bool = False) -> str:
@@ -144,6 +149,11 @@ def cache_for(path: Path, purpose: str) -> Path:
     folder = OUTPUTS / f"{purpose}-{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def variant() -> str:
+    """Ends the name of a folder of objects, to keep instrumented ones apart."""
+    return "-recorded" if os.environ.get("DEBUG_INSTRUMENTS") else ""
 
 
 def header(path: Path) -> bytes:

@@ -12,7 +12,20 @@ from typing import Any, NamedTuple
 import gdb
 from gdb.dap.server import send_event
 
-from debugger import alarms, breakpoints, children, failures, frames, moves, sanitizers, unity, variables
+from debugger import (
+    alarms,
+    breakpoints,
+    children,
+    failures,
+    frames,
+    moves,
+    sanitizers,
+    unity,
+    values,
+    variables,
+)
+from debugger.recording import hooks
+from debugger.recording.recorder import Recorder
 from debugger.shapes import Child, read_bytes
 
 _GLIBC_UNBUFFERED = 0x2
@@ -46,6 +59,7 @@ class Control:
         self.returned: Child | None = None
         # Whether a step off the end of a function is to end as it returns, and so tell its result.
         self.shows_results = False
+        self.recorder: Recorder | None = None
         self._leaving: str | None = None
         self._wants_pause = False
         self._step: _Step | None = None
@@ -82,6 +96,9 @@ class Control:
         send_event("process", {"name": gdb.current_progspace().filename, "systemProcessId": process})
         if stop_on_entry:
             self._entry = gdb.Breakpoint(function=_main_name(), internal=True, temporary=True)
+
+    def record(self, options: dict[str, Any]) -> None:
+        self.recorder = Recorder(options, _main_name())
 
     def resume(self, command: str, thread: int | None = None) -> None:
         alarms.restore()
@@ -144,6 +161,8 @@ class Control:
             gdb.post_event(lambda: self._settle(details, points))
 
     def _settle(self, details: dict[str, Any], points: list[gdb.Breakpoint]) -> None:
+        if self.recorder:
+            self.recorder.on_stop()
         if any(check in points for check in self._leak_checks):
             self._leave_for_leak_check()
             return
@@ -152,6 +171,9 @@ class Control:
             details |= {"signal-name": "SIGTRAP", "signal-meaning": ""}
         if any(isinstance(point, unity.OtherTest) for point in points):
             run("return")
+            self.resume("continue")
+            return
+        if self.recorder and self.recorder.is_on and self._note_failure(self.recorder, details, points):
             self.resume("continue")
             return
         if self._leaving and "finish-value" in details and _is_reliable(details["finish-value"]):
@@ -176,12 +198,26 @@ class Control:
                 why["prefetched"] = variables.prefetched(thread, self.returned)
         send_event("stopped", {"threadId": thread, "allThreadsStopped": True, **why})
 
+    def _note_failure(
+        self, recorder: Recorder, details: dict[str, Any], points: list[gdb.Breakpoint]
+    ) -> bool:
+        """Returns whether the stop is for one."""
+        name = details.get("signal-name", "")
+        trap = next((point for point in points if isinstance(point, failures.Trap)), None)
+        if not trap and name in ("", self.halt_signal):
+            return False
+        with suppress(*values.UNREADABLE, OSError):  # the program must go on regardless
+            recorder.note_failure(name, details.get("signal-meaning", ""), trap)
+        return True
+
     def _leave_for_leak_check(self) -> None:
         """The usual one comes after the last of the program's code."""
         if not any(node.name() in ("exit", "__GI_exit") for node in itertools.islice(frames.walk(), 1, None)):
             send_event(
                 "unwatched", {"reason": "the debugger had to leave when the program checked for leaks"}
             )
+        if self.recorder:
+            self.recorder.leave()
         self.is_running = False
         run("detach")
 
@@ -191,6 +227,8 @@ class Control:
             return self._last_command
         if signal_name == "SIGTRAP" and failures.is_unwanted_break():
             return self._last_command
+        if self.recorder and self._wants_pause and not points:
+            return "stepi" if hooks.is_inside(gdb.newest_frame()) else None
         if signal_name or points:
             return None
         top, step = gdb.newest_frame(), self._step
@@ -204,7 +242,7 @@ class Control:
     def _why(self, details: dict[str, Any], points: list[gdb.Breakpoint]) -> dict[str, object]:
         name = details.get("signal-name", "")
         trap = next((point for point in points if isinstance(point, failures.Trap)), None)
-        if name == self.halt_signal:
+        if name == self.halt_signal or (self._last_command == "stepi" and not (name or points)):
             return {"reason": "pause"}
         if name or trap:
             failure = failures.of_trap(trap) if trap else failures.of_signal(name, details["signal-meaning"])

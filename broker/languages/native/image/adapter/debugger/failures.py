@@ -73,7 +73,7 @@ def watch(filters: list[str]) -> None:
     if gdb.lookup_global_symbol("UnityConcludeTest"):  # it jumps out of a test once it has printed why
         _traps.append(Trap("longjmp", "test failed", _has_unity_failed, _failed_check))
     for name in _PANIC_STARTS:
-        _traps.append(Trap(name, "panic", lambda: is_raised or _is_unexpected_panic(), _panic))
+        _traps.append(Trap(name, "panic", lambda: is_raised or is_unexpected_panic(), _panic))
         if not _traps[-1].pending:
             break
     _traps.append(Trap(sanitizers.PRINT_HOOK, "sanitizer report", _ends_report, sanitizers.take_report))
@@ -233,7 +233,7 @@ def _panic() -> str:
     return f"panic: {text.read(_LONGEST_MESSAGE)}"
 
 
-def _is_unexpected_panic() -> bool:
+def is_unexpected_panic() -> bool:
     """Not if it is only passed on, or the workspace's own code catches it, or its test should panic."""
     is_catching, outermost = False, None
     for level, frame in enumerate(itertools.islice(frames.walk(), 10 * _NEAR_FRAMES)):

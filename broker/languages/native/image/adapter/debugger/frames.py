@@ -96,11 +96,14 @@ def _describe(frame_id: int, frame: gdb.Frame) -> dict[str, object]:
 
 
 def function_name(frame: gdb.Frame) -> str:
-    """Without template arguments or parameters, which can run to pages."""
     if frame.type() == gdb.SIGTRAMP_FRAME:
         return "<signal handler called>"
-    name = (frame.name() or f"{frame.pc():#x}").replace("(anonymous namespace)::", "")
-    name = re.sub(r"\[abi:\w+\]", "", name)
+    return plain_name(frame.name() or f"{frame.pc():#x}")
+
+
+def plain_name(name: str) -> str:
+    """Without template arguments or parameters, which can run to pages."""
+    name = re.sub(r"\[abi:\w+\]", "", name.replace("(anonymous namespace)::", ""))
     while (
         shorter := re.sub(r"(?<=[\w}])(?<!operator)(::)?(<[^<>]*>|\([^()]*\)( const)?)", "", name)
     ) != name:

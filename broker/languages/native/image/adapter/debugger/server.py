@@ -83,6 +83,8 @@ def _launch(arguments: dict[str, Any]) -> object:
     control.attach(stop_on_entry=arguments["stopOnEntry"])
     if arguments.get("unityTest"):
         unity.run_only(arguments["unityTest"])
+    if arguments.get("recording"):
+        control.record(arguments["recording"])
     is_debuggable = not arguments.get("isPrebuilt") or sources.relocate(Path(failures.workspace))
     send_event("initialized")
     is_prebuilt_rust = bool(arguments.get("isPrebuilt")) and control.is_rust
@@ -130,7 +132,14 @@ def _set_function_breakpoints(arguments: dict[str, Any]) -> object:
 
 @_handles("setExceptionBreakpoints", when_running=True)
 def _set_exception_breakpoints(arguments: dict[str, Any]) -> None:
-    failures.watch(arguments["filters"])
+    recorder = control.recorder
+    failures.watch(recorder.filters if recorder and recorder.is_on else arguments["filters"])
+
+
+@_handles("endRecording", when_running=True)
+def _end_recording(_: dict[str, Any]) -> None:
+    if control.recorder:
+        control.recorder.end()
 
 
 @_handles("pause", when_running=True)
