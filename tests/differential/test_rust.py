@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -89,6 +90,17 @@ def test_rust(agent, broker, tmp_path, crate):
     check(agent, subject(broker, crate), tmp_path)
 
 
-@pytest.mark.parametrize("crate", CRATES)
-def test_rust_recorded(agent, broker, tmp_path, crate):
-    check_recording(agent, broker, subject(broker, crate), tmp_path)
+def test_rust_recorded(agent, broker, tmp_path):
+    """Not fixedbitset, whose tests run more lines than a recording holds."""
+    strsim = subject(broker, CRATES[0])
+
+    def observe_code(folder):
+        """rustc may make no instruction for a `break` or a `continue`."""
+        plain = strsim.observe(folder)
+        for file, line in list(plain.counts):
+            text = (agent.project.root / file).read_text().splitlines()[line - 1]
+            if text.strip() in ("break;", "continue;"):
+                del plain.counts[file, line]
+        return plain
+
+    check_recording(agent, broker, replace(strsim, observe=observe_code), tmp_path)

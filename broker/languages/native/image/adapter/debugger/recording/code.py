@@ -41,7 +41,11 @@ class Code:
         # Where the arguments are in place. LLVM stores them after the first hook, and gcc before it.
         self.body = after_hook = self.entry + CALL_BYTES
         if not (block.function.symtab.producer or "").startswith("GNU"):
-            later = (address for address in entries if address >= after_hook and address not in self.uses)
+            later = (
+                address + CALL_BYTES * (address in self.uses)
+                for address, line in entries.items()
+                if address >= self.entry and (address not in self.uses or line != block.function.line)
+            )
             self.body = min(later, default=after_hook)
         # The statement that begins, or goes on, at each entry of the line table.
         self.marks: dict[int, int] = {}
