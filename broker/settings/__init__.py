@@ -168,7 +168,7 @@ class Settings(AttachSettings, BackendSettings, StorageSettings, AccessSettings,
     max_recording_bytes_per_user: int = Field(
         2 * GIB, gt=0, description="Stored recordings, compressed; the oldest goes first."
     )
-    max_stepped_lines: int = Field(5000, gt=0, description="Lines recorded in a language that is stepped.")
+    max_stepped_lines: int = Field(5000, gt=0, description="Recorded lines whose values a debugger reads.")
     max_stepping_seconds: float = Field(30, gt=0, description="The time spent stepping for one recording.")
     max_recordings_per_user: int = Field(200, gt=0, description="Stored recordings; the oldest goes first.")
     recording_seconds: float = Field(DAY, gt=0, description="A recording goes at this age.")
