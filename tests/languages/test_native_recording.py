@@ -224,3 +224,38 @@ def test_recorded_and_plain_builds_take_turns(agent, project, compiler):
     for words in (["*"], [], ["add"]):
         reply = agent.settled(agent.call("restart_debugging", record=words, wait_seconds=50))
         assert ("add#2(sum=0, round=1) → 1" in reply) == bool(words) and "code 0" in headline(reply), reply
+
+
+def test_rust_arguments_and_patterns_are_read_once_they_are_set(agent):
+    source = """
+        fn five() -> u8 { 5 }
+        fn main() {
+            let step = five();
+            let found = Some(4u8).and_then(|value| value.checked_add(step));
+            let mut at = 0;
+            while let Some(&digit) = b"ab".get(at) {
+                at += usize::from(digit > 0);
+            }
+            assert!(found.is_some());
+        }
+    """
+    reply = record(agent, "main.rs", source)
+    assert "five#1() → 5" in reply and "value=4" in reply, reply
+    assert changes(ask(agent, variable="digit")) == ["digit = 97", "digit = 98"]
+
+
+def test_a_constructor_is_given_a_map_of_rubbish(agent):
+    source = """
+        #include <algorithm>
+        #include <map>
+        struct Stock {
+            std::map<int, int> counts;
+            Stock() { counts[1] = 2; }
+        };
+        int main() {
+            void *room[16];
+            std::fill(room, room + 16, room);
+            new (room) Stock;
+        }
+    """
+    assert "Stock::Stock#1(" in record(agent, "main.cpp", source)

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 
 import gdb
 
-from debugger.shapes import Child, Group, Printer, read_bytes
+from debugger.shapes import Child, Group, Printer, read_bytes, read_word
 
 _PAGE_BYTES = 4096
 _PAGES_KEPT = 4096
-# In a tree's node, after its colour and its parent.
-_LEFT, _RIGHT = 16, 24
+# In a tree's node, after its colour.
+_PARENT, _LEFT, _RIGHT = 8, 16, 24
 _DEEPEST_TREE = 128
 
 Read = Callable[[int], int]
@@ -22,6 +22,8 @@ def shape_of(value: gdb.Value, template: str, printer: Printer) -> Group | None:
     if template in ("std::map", "std::multimap", "std::set", "std::multiset"):
         tree = value["_M_t"]["_M_impl"]
         walk, count = functools.partial(_in_order, int(tree["_M_header"]["_M_parent"])), tree["_M_node_count"]
+        if count > 1 and not _has_successor(int(tree["_M_header"]["_M_left"])):
+            raise gdb.MemoryError("the tree has a cycle")
     elif template.startswith("std::unordered_"):
         table = value["_M_h"]
         walk, count = (
@@ -61,6 +63,20 @@ def _chain(node: int, read: Read) -> Iterator[int]:
     while node:
         yield node
         node = read(node)
+
+
+def _has_successor(node: int) -> bool:
+    """The printer looks for it, and would never stop in a tree that has not been constructed."""
+    below = read_word(node + _RIGHT)
+    for _ in range(_DEEPEST_TREE):
+        if below:
+            if not (below := read_word(below + _LEFT)):
+                return True
+        elif read_word(read_word(node + _PARENT) + _RIGHT) != node:
+            return True
+        else:
+            node = read_word(node + _PARENT)
+    return False
 
 
 def _in_order(node: int, read: Read) -> Iterator[int]:

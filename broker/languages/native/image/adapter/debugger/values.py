@@ -1,6 +1,7 @@
 """Describes any value in one bounded line, and finds its children, without running the program's code."""
 
 import codecs
+import functools
 import json
 import re
 import struct
@@ -32,6 +33,7 @@ _MOST_ALIASES = 16
 _SHORTEST_TEXT = 64
 _LONGEST_KEY = 80
 _BYTES_JUDGED = 256
+_NAMES_KEPT = 4096
 # A key is found by comparing it with each in turn.
 _MOST_SEARCHED = 20_000
 _BRACKETS = {"list": "[]", "tuple": "()", "map": "{}", "object": "()"}
@@ -154,6 +156,11 @@ def type_name(value: gdb.Value) -> str:
 
 def shorten(name: str) -> str:
     """A type as it would be written: without default arguments, or in Rust module paths."""
+    return _shortened(name, is_rust())
+
+
+@functools.lru_cache(_NAMES_KEPT)
+def _shortened(name: str, in_rust: bool) -> str:
     while found := _DEFAULT_ARGUMENT.search(name):
         end, depth = found.end(), int(found[0].endswith("<"))
         while depth and end < len(name):
@@ -161,7 +168,7 @@ def shorten(name: str) -> str:
             end += 1
         name = name[: found.start()] + name[end:]
     name = re.sub(r" +>", ">", name).replace("__cxx11::", "").replace("basic_string<char>", "string")
-    return re.sub(r"\b[a-z_]\w*::", "", name) if is_rust() else name
+    return re.sub(r"\b[a-z_]\w*::", "", name) if in_rust else name
 
 
 def _address(pointer: gdb.Value) -> str:

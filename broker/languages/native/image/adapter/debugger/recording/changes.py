@@ -27,7 +27,9 @@ def locals_at(frame: gdb.Frame) -> list[Local]:
     """These are the same whenever the program is at that address."""
     symbols = itertools.islice(frames.local_symbols(frame).items(), _MOST_LOCALS)
     found = (Local(name, symbol, moves.remark(symbol, frame)) for name, symbol in symbols)
-    return [local for local in found if local.remark != moves.MOVED]
+    return [
+        local for local in found if local.remark != moves.MOVED and not local.name.startswith("__in_chrg")
+    ]
 
 
 class Variables:

@@ -18,6 +18,7 @@ TO_RETURN, TO_TABLE = -1, -2
 Routes = dict[int, tuple[int, ...]]
 
 _JUMP = re.compile(r"(?:notrack |bnd )?(j\w+) +(0x\w+)?")
+_ENDS_STORES = re.compile(r"j|call(?!.*memcpy)|pop|add .*,%rsp")
 _DEAD_END = re.compile(
     r"ud2|int3|hlt|call.*<(__cxa_(re)?throw|_Unwind_Resume|abort|exit|_*\w*longjmp\w*)[@>]"
 )
@@ -38,23 +39,21 @@ class Code:
         self.uses = {address: is_call for address, is_call in uses.items() if address in self._instructions}
         self.entry = min((address for address, is_call in self.uses.items() if is_call), default=block.start)
         entries = dict(self._line_entries(block))
-        # Where the arguments are in place. LLVM stores them after the first hook, and gcc before it.
-        self.body = after_hook = self.entry + CALL_BYTES
-        if not (block.function.symtab.producer or "").startswith("GNU"):
-            later = (
-                address + CALL_BYTES * (address in self.uses)
-                for address, line in entries.items()
-                if address >= self.entry and (address not in self.uses or line != block.function.line)
-            )
-            self.body = min(later, default=after_hook)
+        # Where the arguments are in place. gcc stores them before the first hook, and LLVM after it.
+        is_gcc = (block.function.symtab.producer or "").startswith("GNU")
+        self.body = self.entry + CALL_BYTES if is_gcc else self._past_stores(entries, block.function.line)
         # The statement that begins, or goes on, at each entry of the line table.
         self.marks: dict[int, int] = {}
+        if not {self.body, self.body - CALL_BYTES} & entries.keys():
+            entries[self.body] = block.function.line
         for address, line in entries.items():
             if line and (place := address + CALL_BYTES if self.uses.get(address) else address) >= self.body:
                 self.marks[place] = statements.at(line)
         self._statement_at, statement = {}, -1
         for address in self._instructions:
             statement = self._statement_at[address] = self.marks.get(address, statement)
+        # The last instructions that have the frame. The result is in its registers by then.
+        self.exits = {at for at, one in self._instructions.items() if self.uses.get(one.end) is False}
         self.needless = set(self._hooks_in_loops_of_one_statement())
 
     def routes(self, start: int) -> Routes:
@@ -97,11 +96,15 @@ class Code:
                 last = self.marks[address]
                 yield address
 
-    def exits(self) -> Iterator[int]:
-        """The last instructions that have the frame. The result is in its registers by then."""
+    def _past_stores(self, entries: dict[int, int], head: int) -> int:
+        """The line table says where that is, unless the body begins on the line of the head."""
         for address, instruction in self._instructions.items():
-            if self.uses.get(instruction.end) is False:
-                yield address
+            if address >= self.entry and self.uses.get(address):
+                if entries.get(address, head) != head:
+                    return instruction.end
+            elif address > self.entry and (address in entries or _ENDS_STORES.match(instruction.text)):
+                return address
+        return self.entry + CALL_BYTES
 
     def _line_entries(self, block: gdb.Block) -> Iterator[tuple[int, int]]:
         """Code that was inlined, or is in another file, has the line 0."""

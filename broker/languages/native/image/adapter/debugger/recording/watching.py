@@ -94,10 +94,10 @@ class Watcher:
             self._calls.add(call, "argument" if is_missing else "write", text, path=path)
         call.has_arguments = True
 
-    def _probe(self, function: Function, address: int, *, is_exit: bool = False) -> Probe:
-        return Probe(address, partial(self._on_hit, function, address, is_exit))
+    def _probe(self, function: Function, address: int) -> Probe:
+        return Probe(address, partial(self._on_hit, function, address))
 
-    def _on_hit(self, function: Function, address: int, is_exit: bool) -> None:
+    def _on_hit(self, function: Function, address: int) -> None:
         self._catch_up()
         began, frame = time.monotonic(), gdb.newest_frame()
         while frame.type() == gdb.INLINE_FRAME:
@@ -113,13 +113,14 @@ class Watcher:
             self._enter(function, call, stack, frame)
         if not call or call not in self._watches:
             self._rest_inside(function)
-        elif is_exit:
+        elif address in function.code.exits:
             self._leave(call, frame, self._locals[address])
         elif not call.is_unwinding:
             watch, line = self._watches[call], call.line
-            self._compare(call, watch, frame, self._locals[address])
+            coming = function.code.marks.get(address, NO_STATEMENT)
+            self._compare(call, watch, frame, self._locals[address], coming)
             self._calls.advance(call, address)
-            watch.statement = function.code.marks.get(address, NO_STATEMENT)
+            watch.statement = coming
             self._lines += call.line != line
         self._charge(began)
 
@@ -151,9 +152,8 @@ class Watcher:
 
     def _watch_inside(self, function: Function) -> None:
         if function not in self._insides:
-            exits = set(function.code.exits())
-            addresses = {*function.code.statement_starts(), *exits} - {function.code.body}
-            self._insides[function] = [self._probe(function, at, is_exit=at in exits) for at in addresses]
+            addresses = {*function.code.statement_starts(), *function.code.exits} - {function.code.body}
+            self._insides[function] = [self._probe(function, at) for at in addresses]
         _enable(self._insides[function], True)
 
     def _rest_inside(self, function: Function) -> None:
@@ -166,16 +166,23 @@ class Watcher:
             None, (self._watches.get(call) for stack in self._calls.stacks.values() for call in stack)
         )
 
-    def _compare(self, call: Call, watch: _Watch, frame: gdb.Frame, visible: list[changes.Local]) -> None:
-        statements = self._statements[call.function]
+    def _compare(
+        self, call: Call, watch: _Watch, frame: gdb.Frame, visible: list[changes.Local], coming: int = -1
+    ) -> None:
+        """`coming` is the statement that is about to run."""
+        statement_of, is_rust = self._statements[call.function].at, frame.language() == "rust"
+        if is_rust:  # a pattern's variables are in scope before they are set
+            visible = [
+                local
+                for local in visible
+                if local.symbol.is_argument or statement_of(local.symbol.line) != coming
+            ]
         for local, is_new, path, text in watch.variables.compare(frame, visible):
+            # In C and C++, one that is declared with no value holds rubbish.
+            is_set = not is_new or is_rust or statement_of(local.symbol.line) == watch.statement
             if is_new and local.symbol.is_argument and not call.line:
                 self._calls.add(call, "argument", text, path=path)
-            # In C and C++, one that is declared with no value holds rubbish. A closing brace destroys them.
-            elif (is_new and values.is_rust()) or (
-                watch.statement != NO_STATEMENT
-                and (not is_new or statements.at(local.symbol.line) == watch.statement)
-            ):
+            elif is_set and (is_new or watch.statement != NO_STATEMENT):  # a closing brace only destroys
                 self._calls.add(call, "write", text, path=path)
 
     def _leave(self, call: Call, frame: gdb.Frame, visible: list[changes.Local]) -> None:
