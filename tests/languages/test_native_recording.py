@@ -254,7 +254,7 @@ def test_a_constructor_is_given_a_map_of_rubbish(agent):
         };
         int main() {
             void *room[16];
-            std::fill(room, room + 16, room);
+            std::fill(room, room + 16, +room);
             new (room) Stock;
         }
     """
