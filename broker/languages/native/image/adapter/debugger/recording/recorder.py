@@ -86,6 +86,8 @@ class Recorder:
             self._check_limits()
 
     def _on_first_run(self) -> None:
+        if not self.is_on:
+            return
         if self._process is None or self._process.ring.is_gone:
             if self._process:
                 self._process.watcher.stop()
