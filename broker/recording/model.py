@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, SupportsInt, TypeVar
 import numpy as np
 
 from broker.recording.rows import Named, Outcome
-from broker.recording.sites import MODULE, SEPARATOR, Kind, Site
+from broker.recording.sites import INDEX_IN_VIEW, MODULE, SEPARATOR, Kind, Site
 from broker.recording.store.blocks import BLOCK_EVENTS, BlockReader
 from broker.recording.store.calls import OUTCOMES
 from broker.recording.store.table import Array
@@ -129,9 +129,18 @@ class Recording:
 
     def process_at(self, row: int) -> str | None:
         """The pid, unless it is the first process."""
+        index, pid = self._process(row)
+        return pid if index > 0 else None
+
+    def crash_at(self, row: int) -> str | None:
+        """The error that ended the process, if its recorder could not log it."""
+        crashes: dict[str, str] = self.blocks.description["crashes"]
+        return crashes.get(self._process(row)[1])
+
+    def _process(self, row: int) -> tuple[int, str]:
         processes = self.blocks.description["processes"]
         index = bisect.bisect_right(processes, row, key=lambda process: process[0]) - 1
-        return processes[index][1] if index > 0 else None
+        return index, processes[index][1]
 
     def is_cut_between(self, earlier: int, later: int) -> bool:
         return any(earlier < end and start < later for start, end in self.gaps)
@@ -184,6 +193,8 @@ class Recording:
         site, (start, end) = self.sites[number("site")], self.blocks.column(block, "bounds")[at : at + 2]
         text = self.blocks.texts(block)[start:end] if end > start else b""
         parts = text.split(SEPARATOR, 2) if site.place == "item" else [text]
+        if len(parts) > 1 and (in_view := INDEX_IN_VIEW.fullmatch(parts[1])):
+            parts[1] = in_view[1]
         place = map(number, ("holder", "identity", "key")) if site.kind != Kind.LINE else (0, 0, 0)
         holder, identity, key = place
         texts = (part.decode(errors="replace") for part in parts)
@@ -213,7 +224,9 @@ class Call:
     @property
     def result(self) -> str | None:
         """The value, if it is known, or the error."""
-        return (ending.text or None) if (ending := self.ending) else None
+        if ending := self.ending:
+            return ending.text or None
+        return self.recording.crash_at(self.first) if self.outcome == "raised" else None
 
     @property
     def has_start(self) -> bool:

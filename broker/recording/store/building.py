@@ -1,7 +1,7 @@
 """Makes a stored recording from a folder of recorders' files, holding only a few segments at a time."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from broker.recording.event_files import STREAMS, EventFiles, by_process
-from broker.recording.sites import SEPARATOR, Kind, key_of
+from broker.recording.sites import INDEX_IN_VIEW, SEPARATOR, Kind, key_of
 from broker.recording.store.blocks import CALL_COLUMNS, BlockWriter
 from broker.recording.store.calls import ProcessCalls
 from broker.recording.store.redacting import Masker
@@ -19,16 +19,15 @@ from broker.recording.store.source import Statements, short_names
 from broker.recording.store.table import Array, Table, merged
 from broker.redaction.redactor import Redactor
 
-_key_of = lru_cache(4096)(key_of)
 _MOST_NOTES = 10
 _LARGEST_DIRECT = 2**21
 _MOST_FAILURES = 100
 
 
 class Builder:
-    def __init__(self, folder: Path, workspace: str) -> None:
+    def __init__(self, folder: Path, workspace: str, crashes: Mapping[str, str] | None = None) -> None:
         self.table = SiteTable()
-        self._folder, self._workspace = folder, workspace
+        self._folder, self._workspace, self._crashes = folder, workspace, crashes or {}
         self._processes = [
             (process, _Numbering(self.table.read(folder / process.sites)))
             for process in by_process(os.listdir(folder))
@@ -68,21 +67,27 @@ class Builder:
                 for name, lines in reading.result().items()
             }
         quoting = {site.path for site in self.table.sites if "'" in site.path or '"' in site.path}
-        paths = {path: masker.notice_code(path) for path in quoting}
+        # A test is named by its title, which is any text.
+        titles = {function.name for function in functions if " " in function.name}
+        texts = {text: masker.notice_code(text) for text in quoting | titles}
         starts = []
         for index, ((process, numbering), calls) in enumerate(zip(self._processes, tables, strict=True)):
             starts.append([writer.rows, process.pid])
             self._write(index, process, numbering, calls, masker, writer)
+        texts = {text: masker.mask_code(masked) for text, masked in texts.items()}
         names = short_names({function.file for function in functions}, self._workspace)
         description = {
             "lines": self._lines,
             "notes": [*notes, *self._notes],
             "has_flow": self.table.has_flow,
             "processes": starts,
+            "crashes": {
+                pid: masker.mask_code(masker.notice_code(error)) for pid, error in self._crashes.items()
+            },
             "gaps": self._gaps,
             "failures": list(self._failures),
             "functions": [
-                [function.name, names[function.file], function.line, count]
+                [texts.get(function.name, function.name), names[function.file], function.line, count]
                 for function, count in zip(functions, counts.tolist(), strict=True)
             ],
             "source": {
@@ -91,7 +96,7 @@ class Builder:
                 if name in names
             },
             "sites": [
-                site._replace(path=masker.mask_code(paths[site.path])) if site.path in paths else site
+                site._replace(path=texts[site.path]) if site.path in texts else site
                 for site in self.table.sites
             ],
         }
@@ -146,7 +151,7 @@ class Builder:
             failed = events["call"][self._kinds[events["site"]] == Kind.FAIL]
             self._failures |= dict.fromkeys(failed[: _MOST_FAILURES - len(self._failures)].tolist())
             writer.add(events)
-        calls.finish(lost_until)
+        calls.finish(lost_until, has_crashed=process.pid in self._crashes)
         self._lines += lines
 
     def _stream(
@@ -172,6 +177,12 @@ class Builder:
             events["gap"][-1] = -sign if number + 1 not in numbers else 0
             events["gap"][0] = sign if number and number - 1 not in numbers else events["gap"][0]
             yield events
+
+
+@lru_cache(4096)
+def _key_of(text: bytes) -> int:
+    in_view = INDEX_IN_VIEW.fullmatch(text)
+    return key_of(in_view[2] if in_view else text)
 
 
 class _Numbering:
