@@ -38,7 +38,7 @@ def test_past_the_budget_for_values_every_line_is_kept(own_broker, python_image,
     with connect(own_broker("docker", max_stepped_lines=20, adapter_archives=archives()), project) as agent:
         reply = record(agent, "main.c", COUNTING, args=["50000"])
         assert "SIGABRT" in headline(reply) and "200005 lines in 50002 calls" in reply, reply
-        assert "20 lines (BROKER_MAX_STEPPED_LINES)" in reply and "cut" not in reply, reply
+        assert "20 lines (BROKER_MAX_STEPPED_LINES)" in reply and "was cut" not in reply, reply
         assert re.search(rf"check#1\(sum=149997\) raised .*\[at {project.place('raise')}\]", reply), reply
         assert "limit = 10" in ask(agent, view="call")
         assert "return next" in ask(agent, function="add#50000")

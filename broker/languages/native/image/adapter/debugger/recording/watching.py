@@ -102,6 +102,7 @@ class Watcher:
         began, frame = time.monotonic(), gdb.newest_frame()
         while frame.type() == gdb.INLINE_FRAME:
             frame = frame.older()
+        frame.select()  # for its language, which need not be that of `main`
         stack = self._calls.stacks.get(thread_pointer(frame), [])
         is_ours = (
             stack and stack[-1].function is function and stack[-1].frame == int(frame.read_register("rbp"))
