@@ -79,7 +79,7 @@ class Builder:
         description = {
             "lines": self._lines,
             "notes": [*notes, *self._notes],
-            "has_flow": True,
+            "has_flow": self.table.has_flow,
             "processes": starts,
             "crashes": {
                 pid: masker.mask_code(masker.notice_code(error)) for pid, error in self._crashes.items()
