@@ -23,7 +23,8 @@ class _Place:
         self._process = process
         found = process.locate()
         self.stack = process.calls.stacks.get(thread_pointer(gdb.newest_frame()), []) if found else []
-        self._line, self.level = (found[0][1].find_sal().line, found[0][1].level()) if found else (0, 0)
+        self._line: int = found[0][1].find_sal().line if found else 0
+        self.level: int = found[0][1].level() if found else 0
         process.failures += is_failure and bool(found)
         if is_failure and process.failures <= _MOST_FAILURES_SHOWN:
             for call, frame in reversed(found[:_MOST_FRAMES_SHOWN]):

@@ -90,7 +90,8 @@ class Process:
 
     def _begin_stack(self, thread: int) -> list[tuple[Call, gdb.Frame]]:
         """With no hooks, the stack is all that is known."""
-        stack, found = self.calls.stacks.setdefault(thread, []), []
+        stack = self.calls.stacks.setdefault(thread, [])
+        found: list[tuple[Call, gdb.Frame]] = []
         known = [(self._function_of(frame), frame) for frame in _real_frames()]
         for function, frame in reversed(known):
             if function:
