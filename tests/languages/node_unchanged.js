@@ -1,8 +1,6 @@
 // Prints what a recorder might disturb. A recorded run must print the same as a plain one.
 const assert = process.getBuiltinModule('assert');
 const fs = process.getBuiltinModule('fs');
-// The debugger turns source maps on, and Node's assert then quotes only code that has one.
-if (!process.argv[1].endsWith('.ts')) process.setSourceMapsEnabled(false);
 
 function show(work) {
   try {

@@ -106,6 +106,7 @@ def test_results_messages_stacks_and_texts_are_those_of_a_plain_run(agent, progr
         outputs.append(re.sub(r"(?m):\d+\)?$", "", output).splitlines()[2:])
         agent.stop_all()
     assert outputs[0] == outputs[1] and "done" in outputs[0][-1]
+    assert "false == true" not in "".join(outputs[0])
     assert re.search(r"\d{3} lines in", reply) and "is not recorded:" not in reply, reply
 
 

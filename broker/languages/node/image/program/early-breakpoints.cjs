@@ -6,6 +6,7 @@
 
 const { readFileSync } = require('node:fs');
 const { Session } = require('node:inspector');
+const Module = require('node:module');
 const { locate, locateReporter } = require('../scripts/locations.cjs');
 const { Script } = require('../scripts/script.cjs');
 const tsJest = require('./ts-jest.cjs');
@@ -55,6 +56,10 @@ function start(wantedFile, onOwnCode) {
     const wanted = JSON.parse(read(wantedFile));
     const script = new Script(params, wanted.project);
     tsJest.onScript(script.file);
+    // So that a printed stack names the lines of TypeScript. With maps on, `assert` quotes no code that lacks one.
+    if (script.isOwn && params.sourceMapURL && !Module.getSourceMapsSupport?.().enabled) {
+      Module.setSourceMapsSupport?.(true, { nodeModules: false });
+    }
     if (script.isOwn && !hasOwnCode) {
       hasOwnCode = true;
       onOwnCode();

@@ -59,8 +59,6 @@ if (socket && !isInternalThread && !(isMainThread && LAUNCHERS.test(process.argv
     const waits = require('./waits.cjs');
     const { release } = require('./early-breakpoints.cjs').start(`${socket}.wanted`, waits.start);
     Object.assign(offered, { waits: waits.list, release });
-    // So that a printed stack names the lines of TypeScript.
-    require('node:module').setSourceMapsSupport?.(true, { nodeModules: false });
   };
   if (isMainThread) meetAdapter(watch, () => mayBegin);
   else watch();
