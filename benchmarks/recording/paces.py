@@ -10,13 +10,13 @@ from benchmarks.recording.runs import run
 from benchmarks.speed import products
 from benchmarks.speed.products import Ours
 from benchmarks.speed.report import table
-from tests.languages.sample import all_samples
 from tests.languages.test_flow import FLOWS
-from tests.support.agent import Project
 
 _ROUNDS = 3
 _SPINS = 100_000
-_STEPPED_LINES = 500
+_NATIVE = {"c": "spin.c", "cpp": "spin.cpp", "rust": "spin.rs"}
+# Every line of the first run has its values.
+_NATIVE_SPINS = (300, 300_000)
 _PYTHON_WORK = {
     "python, objects, a dict and a growing list": ("objects", 60_000, "*"),
     "python, `difflib`": ("library", 30, "difflib"),
@@ -25,7 +25,7 @@ _PYTHON_WORK = {
 
 async def measure(workspace: Path, languages: list[str]) -> str:
     rows = []
-    async with products.ours(workspace, max_stepped_lines=_STEPPED_LINES, max_stepping_seconds=120) as ours:
+    async with products.ours(workspace) as ours:
         for flow in sorted(FLOWS.iterdir()):
             if flow.name in languages or not languages:
                 project = Path(shutil.copytree(flow, workspace.with_name(f"flow-{flow.name}")))
@@ -36,12 +36,16 @@ async def measure(workspace: Path, languages: list[str]) -> str:
             rows.append(
                 (title, *await _pace(ours, word, workspace=workspace.name, program="work.py", args=args))
             )
-        for sample in all_samples():
-            is_stepped = not (FLOWS / sample.language).exists() and "needs_archive" not in sample.facts
-            if is_stepped and (sample.language in languages or not languages):
-                project = sample.copy_to(Project(workspace.with_name(sample.language))).root
-                what = {"workspace": project.name, "program": sample.program, "args": ["hot"]}
-                rows.append((f"{sample.language}, stepped", *await _pace(ours, "hot", **what)))
+        for language, program in _NATIVE.items():
+            if language in languages or not languages:
+                project = workspace.with_name(language)
+                project.mkdir()
+                shutil.copy(
+                    Path(__file__).with_name("native") / program.replace(".cpp", ".c"), project / program
+                )
+                for spins in _NATIVE_SPINS:
+                    what = {"workspace": project.name, "program": program, "args": [spins]}
+                    rows.append((language, *await _pace(ours, "*", **what)))
     return table(("", "Lines", "Lines a second"), *rows)
 
 

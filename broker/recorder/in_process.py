@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import posixpath
 import re
 import secrets
@@ -52,7 +53,7 @@ class InProcessRecording:
             ],
             "tests": runs_tests,
             "value_lines": settings.max_stepped_lines,
-            "seconds": settings.max_stepping_seconds,
+            "milliseconds": math.ceil(1000 * settings.max_stepping_seconds),
         }
         self._words = dict(zip(self.options["names"], scope.names, strict=True))
 

@@ -41,6 +41,7 @@ RECIPES = {
         "26 subtotal += item.price  ⇒ subtotal = -150",
         "subtotal = 300",
         "from text = '-4.50'",
+        "from subtotal = 300, item.price = -450",
         "→ 750",
         "the first value that differs",
         "exited with code 0",

@@ -108,7 +108,7 @@ class Recorder:
             gdb.post_event(lambda: None if expressions.is_evaluating else self._catch_up())
 
     def _check_limits(self) -> None:
-        process, seconds = self._process, self._options["seconds"]
+        process, seconds = self._process, self._options["milliseconds"] / 1000
         if process and process.is_following and (process.files.has_failed or process.seconds > seconds):
             process.calls.note(
                 f"the recording was cut: it took {seconds:g} s (BROKER_MAX_STEPPING_SECONDS), and of the "

@@ -198,12 +198,13 @@ class Watcher:
         now, options = time.monotonic(), self._options
         self._seconds += now - began + min(began - self._last_hit, 0.002)
         self._last_hit = now
+        seconds = options["milliseconds"] / 1000
         used, limit = max(
             (
                 self._lines / options["value_lines"],
                 f"{options['value_lines']} lines (BROKER_MAX_STEPPED_LINES)",
             ),
-            (self._seconds / options["seconds"], f"{options['seconds']:g} s (BROKER_MAX_STEPPING_SECONDS)"),
+            (self._seconds / seconds, f"{seconds:g} s (BROKER_MAX_STEPPING_SECONDS)"),
         )
         advice = "for another call's, name its function in `record`, or pick it as in `parse(text='x')`"
         if used >= 1 and self._takes_any:
