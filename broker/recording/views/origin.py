@@ -25,6 +25,7 @@ _MOST_OTHERS = 3
 _MOST_OPERANDS = 3
 _MOST_CHANGES = 6
 _DEEPEST = 4
+_LOST = "this is the first such value; the last came out of an iterator, and cannot be followed back to it"
 
 
 def of_value(
@@ -43,7 +44,11 @@ def of_value(
     if not recording.has_flow or found.are_loose:
         return remarks + origins.by_text(found, start, room)
     chain = origins.flow.chain(_within(origins.nearest_failure(found, calls), found.is_wanted))
-    rows = origins.explain(chain, start, room * 2 // 3)
+    if _is_lost(chain):
+        first = origins.flow.chain(_within(recording.event(int(found.rows[0])), found.is_wanted))
+        if not _is_lost(first):
+            chain, remarks = first, [note(_LOST)]
+    rows = origins.explain(chain, start, room * 2 // 3) + remarks
     return rows if start else rows + origins.others(found, chain, room - size_of(rows))
 
 
@@ -195,6 +200,12 @@ class _Origins:
     def _place(self, event: Event) -> tuple[str | None, int | None]:
         row = self._row(event)
         return row.file, row.line
+
+
+def _is_lost(chain: list[Value]) -> bool:
+    """Whether it leads to some item of an object that shows none, such as a lazy `map`."""
+    event, steps = chain[0]
+    return bool(steps) and steps[0].key is None and not list(parts(event.text))
 
 
 def _named(event: Event) -> tuple[str, str]:
