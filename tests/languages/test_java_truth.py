@@ -116,3 +116,32 @@ def test_a_stop_is_at_the_throw_or_says_that_it_may_not_be(agent, project, caugh
     reply = agent.start(program="Main.java")
     is_exact = project.place("throw") in headline(reply) and "count = 1" in reply
     assert (is_exact, "throws were no longer examined" in reply) == (caught == 10, caught > 10), reply
+
+
+CAUGHT_BY_THE_JDK = """
+    public class Main {
+        static class Form implements java.io.Serializable {}
+
+        static int parse() {
+            try {
+                return Integer.parseInt("x");
+            } finally {
+                System.out.println("parsed");
+            }
+        }
+
+        public static void main(String[] args) {
+            java.io.ObjectStreamClass.lookup(Form.class);
+            new java.util.concurrent.FutureTask<>(Main::parse).run();
+            throw new IllegalStateException("last"); // @throw
+        }
+    }
+"""
+
+
+@pytest.mark.parametrize("version", ["8", "11", "21"])
+def test_an_exception_that_any_version_of_the_jdk_catches_is_no_stop(agent, project, version):
+    project.write(version, ".java-version")
+    project.write(CAUGHT_BY_THE_JDK, "Main.java")
+    reply = agent.start(program="Main.java")
+    assert project.place("throw") in headline(reply) and "IllegalStateException: last" in reply, reply

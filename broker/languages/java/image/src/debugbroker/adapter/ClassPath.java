@@ -17,10 +17,11 @@ import java.util.Optional;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** The program's class files. The adapter shares its disk and its JDK. */
+/** The program's class files. The adapter shares its disk. */
 final class ClassPath {
     private final List<Path> entries;
-    private final ClassLoader finder;
+    private final URLClassLoader finder;
+    private final Platform platform;
     private final Map<String, Optional<ClassFile>> files = new ConcurrentHashMap<>();
 
     ClassPath(VirtualMachine vm) throws MalformedURLException {
@@ -30,18 +31,28 @@ final class ClassPath {
         for (Path entry : entries) {
             urls.add(entry.toUri().toURL());
         }
-        finder = new URLClassLoader(urls.toArray(URL[]::new), ClassLoader.getPlatformClassLoader());
+        finder = new URLClassLoader(urls.toArray(URL[]::new), null);
+        platform = new Platform(vm);
     }
 
     /** Empty for a class that is generated, or comes through a class loader of the program's own. */
     Optional<ClassFile> find(String className) {
         return files.computeIfAbsent(className, name -> {
-            try (InputStream in = finder.getResourceAsStream(name.replace('.', '/') + ".class")) {
+            try (InputStream in = open(name.replace('.', '/') + ".class")) {
                 return in == null ? Optional.empty() : Optional.of(new ClassFile(in.readAllBytes()));
             } catch (IOException unreadable) {
                 return Optional.empty();
             }
         });
+    }
+
+    private InputStream open(String file) throws IOException {
+        URL own = finder.findResource(file);
+        if (own != null) {
+            return own.openStream();
+        }
+        Optional<Path> ofJdk = platform.find(file);
+        return ofJdk.isPresent() ? Files.newInputStream(ofJdk.get()) : null;
     }
 
     /** The lines of a source file that have code, if it was compiled into a folder. */
