@@ -7,7 +7,9 @@ from hypothesis import settings
 from tests.kubernetes.cluster import Cluster, usual_release
 from tests.support.agent import Project, connect
 from tests.support.brokers import SHARED, ComposeBroker, HostBroker, has_engine
+from tests.support.checkouts import checkout  # noqa: F401
 from tests.support.databases import postgres, postgres_url, replica_settings  # noqa: F401
+from tests.support.engines import broker_on
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.register_profile(
@@ -118,6 +120,16 @@ def attach_broker(tmp_path_factory, projects, python_image):
 @pytest.fixture(scope="session")
 def network_broker(tmp_path_factory, projects, python_image):
     yield from _serve(ComposeBroker(tmp_path_factory.mktemp("network"), projects))
+
+
+@pytest.fixture(scope="session")
+def podman_broker(tmp_path_factory, projects):
+    yield from _serve(broker_on("podman", tmp_path_factory.mktemp("podman"), projects))
+
+
+@pytest.fixture(scope="session")
+def newer_docker_broker(tmp_path_factory, projects):
+    yield from _serve(broker_on("docker", tmp_path_factory.mktemp("newer_docker"), projects))
 
 
 @pytest.fixture(scope="session")

@@ -17,21 +17,21 @@ concurrency:
 
 jobs:
   checks:
-    runs-on: ubuntu-22.04
-    timeout-minutes: 120
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
     env:
       SUITE: ${{ (github.event_name == 'schedule' || github.event_name == 'workflow_dispatch') && 'test-all' || 'test' }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v7
         with:
-          node-version: "22"
-      - uses: mamba-org/setup-micromamba@v2
+          node-version: "24"
+      - uses: mamba-org/setup-micromamba@v3
         with:
           micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
           init-shell: none
@@ -39,5 +39,7 @@ jobs:
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /opt/ghc
       - name: Have cores written beside their programs
         run: sudo sysctl kernel.core_pattern=core
+      - name: Let Chromium and rootless Podman make user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: docker pull debian:trixie-slim
       - run: sudo env "PATH=$PATH" CHROMIUM=/usr/bin/google-chrome .ci/run "$SUITE"

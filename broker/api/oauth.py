@@ -1,6 +1,5 @@
 """The broker as an OAuth resource server: how a client learns where to get a token (RFC 9728)."""
 
-import ssl
 from collections.abc import Iterable
 
 from starlette.responses import JSONResponse
@@ -9,7 +8,7 @@ from starlette.types import ASGIApp
 from broker.api.refusals import error_response
 from broker.auth.issuer_keys import IssuerKeys
 from broker.auth.oidc import Oidc
-from broker.outbound.certificates import trusted_certificates
+from broker.outbound.certificates import client_context
 from broker.settings import Settings
 
 METADATA = "/.well-known/oauth-protected-resource"
@@ -23,8 +22,7 @@ class ResourceServer:
         self._paths = ["", *mcp_paths]
         self.oidc: Oidc | None = None
         if settings.oidc_issuer:
-            trusted = trusted_certificates(settings.ca_file).decode("ascii", "ignore")
-            keys = IssuerKeys(settings.oidc_issuer, settings, ssl.create_default_context(cadata=trusted))
+            keys = IssuerKeys(settings.oidc_issuer, settings, client_context(settings.ca_file))
             self.oidc = Oidc(settings, keys, [f"{settings.public_url}{path}" for path in (*self._paths, "/")])
 
     def routes(self) -> dict[str, ASGIApp]:

@@ -16,6 +16,7 @@ from broker.api.dialects import DIALECTS
 from broker.api.listeners import open_listeners, url_of
 from broker.api.tls import Certificate
 from broker.errors import InvalidRequest
+from broker.link import open_files
 from broker.service.broker import Broker, open_broker
 from broker.session.session import EDITOR
 from broker.settings import Settings
@@ -89,6 +90,7 @@ async def serving(settings: Settings) -> AsyncIterator[Serving]:
 
 
 async def serve(settings: Settings) -> None:
+    open_files.raise_limit()
     # Each item is a signal's number, or None if the broker has been unused for too long.
     stops: asyncio.Queue[int | None] = asyncio.Queue()
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -36,7 +36,10 @@ def workspace_routes(broker: Broker) -> APIRouter:
 
     @router.put("/git-credentials")
     async def set_git_credential(request: Request) -> dict[str, str]:
-        """Store `password`, and optionally `username`, for cloning from `server`."""
+        """Store `password`, and optionally `username`, for cloning from `server`.
+
+        For an `ssh://` server, give `private_key`, and the server's public keys as `host_keys`.
+        """
         return {"server": await of(request).set_credential(await request.body())}
 
     @router.get("/git-credentials")

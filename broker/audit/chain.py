@@ -209,7 +209,7 @@ class Chain:
         return head
 
     def _hash(self, previous: str, fields: Sequence[Any]) -> str:
-        return self._keys.sign("audit record", _encode([previous, *fields]))
+        return self._keys.of_record(fields[0]).sign("audit record", _encode([previous, *fields]))
 
     def seal(self, head: Head, kind: str = "head") -> str:
         """The seal covers the marker's kind, or an old head could pass for a start marker."""

@@ -1,12 +1,12 @@
 """Each user's credentials for git servers, encrypted with the broker's key."""
 
-from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, field
 
 from sqlalchemy import delete, insert, select
 
 from broker.auth.keys import Keys
-from broker.errors import InvalidRequest, NotFound
+from broker.errors import NotFound
 from broker.store.database import Database
 from broker.store.schema import git_credentials as table
 
@@ -14,23 +14,9 @@ from broker.store.schema import git_credentials as table
 @dataclass(frozen=True)
 class Credential:
     username: str
+    # Or, for ssh, the private key.
     password: str = field(repr=False)
-
-
-def origin_of(server: str) -> str:
-    """`github.com`, or any URL on it, as `https://github.com`."""
-    try:
-        parts = urlsplit(server if "://" in server else f"https://{server}")
-        if parts.scheme in ("http", "https") and parts.hostname and parts.username is None:
-            is_default = parts.port == {"http": 80, "https": 443}[parts.scheme]
-            authority = parts.netloc.rpartition(":")[0] if is_default else parts.netloc
-            return f"{parts.scheme}://{authority.lower()}"
-    except ValueError:
-        pass
-    raise InvalidRequest(
-        "Name the git server by an http(s) URL with no user or password in it. "
-        "For a private repository, store a token with `debug-broker git-credential set HOST`."
-    )
+    host_keys: Sequence[str] = ()
 
 
 class GitCredentials:
@@ -39,7 +25,7 @@ class GitCredentials:
         self._sealer = keys.sealer("git credentials")
 
     def set(self, owner: str, origin: str, credential: Credential) -> None:
-        sealed = self._sealer.seal([credential.username, credential.password], f"{owner} {origin}")
+        sealed = self._sealer.seal(astuple(credential), f"{owner} {origin}")
         row = {"owner": owner, "origin": origin}
         self._database.write(delete(table).filter_by(**row), insert(table).values(**row, sealed=sealed))
 

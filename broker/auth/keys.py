@@ -6,13 +6,16 @@ import re
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from broker.errors import InvalidRequest, Unavailable
 from broker.store.folder import DataFolder
+
+# What is encrypted. One that is stored must also be in service/rotation.py.
+Purpose = Literal["git credentials", "retired keys", "saved breakpoints", "sessions", "sign-ins"]
 
 _KEY_BYTES = 32
 _NONCE_BYTES = 12
@@ -35,9 +38,15 @@ def read_secret(file: Path, setting: str) -> bytes:
     return secret.strip()
 
 
+def previous_file(key_file: Path) -> Path:
+    return key_file.expanduser().with_name(f"{key_file.name}.previous")
+
+
 @dataclass(frozen=True)
 class Keys:
     root: bytes = field(repr=False)
+    # The keys before this one, oldest first, each with the number of the last audit record that it signed.
+    retired: tuple[tuple[int, "Keys"], ...] = ()
 
     @classmethod
     def create(cls, folder: DataFolder) -> "Keys":
@@ -63,6 +72,12 @@ class Keys:
             return cls(bytes.fromhex(secret.decode()))
         return cls(hmac.digest(b"debug-broker key", secret, "sha256"))
 
+    @classmethod
+    def previous(cls, key_file: Path) -> "Keys | None":
+        """The key that a rotation is to replace."""
+        file = previous_file(key_file)
+        return cls.from_secret(file) if file.exists() else None
+
     @property
     def mark(self) -> str:
         """A fingerprint of the key, which the database stores to detect a different key."""
@@ -76,7 +91,13 @@ class Keys:
     def sign(self, purpose: str, message: str) -> str:
         return hmac.digest(self.root, f"{purpose}\0{message}".encode(errors="replace"), "sha256").hex()
 
-    def sealer(self, purpose: str) -> "Sealer":
+    def of_record(self, seq: int) -> "Keys":
+        for last_seq, keys in self.retired:
+            if seq <= last_seq:
+                return keys
+        return self
+
+    def sealer(self, purpose: Purpose) -> "Sealer":
         return Sealer(AESGCM(bytes.fromhex(self.sign(purpose, ""))))
 
 

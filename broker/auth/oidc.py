@@ -17,6 +17,9 @@ _CLOCK_SKEW_SECONDS = 60
 _LONGEST_NAME = 64 - len(OIDC_PREFIX)
 _UNUSUAL = re.compile(r"[^\w.@+|-]", re.ASCII)
 _HASH_CHARACTERS = 32
+_AUDIENCE_ADVICE = (
+    " (the admin sets the audience at the issuer, or in BROKER_OIDC_AUDIENCES; see docs/oidc.md)"
+)
 
 
 class Oidc:
@@ -33,9 +36,12 @@ class Oidc:
             expires = datetime.fromtimestamp(claims["exp"], UTC)
             issued = datetime.fromtimestamp(claims["iat"], UTC) if "iat" in claims else None
         except jwt.InvalidAudienceError:
-            raise _refused(f"it was issued for another audience than {self._audiences[0]}") from None
+            raise _refused(
+                f"it was issued for another audience than {self._audiences[0]}{_AUDIENCE_ADVICE}"
+            ) from None
         except jwt.MissingRequiredClaimError as error:
-            raise _refused(f"it has no `{error.claim}` claim") from None
+            advice = _AUDIENCE_ADVICE if error.claim == "aud" else ""
+            raise _refused(f"it has no `{error.claim}` claim{advice}") from None
         except jwt.ImmatureSignatureError:
             raise _refused("it is not valid yet") from None
         except (jwt.PyJWTError, TypeError, ValueError, OverflowError, OSError, RecursionError):

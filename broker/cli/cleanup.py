@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from broker.auth.keys import Keys
 from broker.errors import Unavailable, WrongState
+from broker.sandboxes.docker.compose_down import remove_after_down
 from broker.sandboxes.docker.engine import Engine
 from broker.sandboxes.docker.leftovers import remove_leftovers
 from broker.sandboxes.presence import address, presence_at
@@ -18,9 +19,11 @@ from broker.store.folder import DataFolder
 _LEAST_AGE_SECONDS = 600
 
 
-def clean_up(everything: bool) -> None:
+def clean_up(everything: bool, after_down: str | None) -> None:
     settings = load_settings()
-    if settings.backend == "kubernetes":
+    if after_down:
+        removed = asyncio.run(remove_after_down(Engine(), after_down))
+    elif settings.backend == "kubernetes":
         removed = asyncio.run(_remove_pods(settings, everything))
     else:
         removed = _clean_up_this_machine(settings, everything)

@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 from broker.cli import saved_tokens
 from broker.errors import BrokerError, InvalidRequest, NotFound, Unavailable
 from broker.store.folder import DataFolder
+from broker.tls import accepting_older_authorities
 
 if TYPE_CHECKING:
     from broker.settings import Settings
@@ -159,7 +160,7 @@ class Client:
 
 @cache
 def _authorities(extra: Path | None) -> ssl.SSLContext:
-    context = ssl.create_default_context()
+    context = accepting_older_authorities(ssl.create_default_context())
     if extra:
         context.load_verify_locations(extra)
     return context

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import typer
 
-from broker.cli import audit, backup, credentials, images, tokens
+from broker.cli import audit, backup, credentials, images, key, tokens
 from broker.cli.client import Client, Refused
 from broker.cli.console import console
 from broker.cli.explain import explain
@@ -26,6 +26,7 @@ app = typer.Typer(
 app.add_typer(tokens.app, name="token")
 app.add_typer(audit.app, name="audit")
 app.add_typer(images.app, name="images")
+app.add_typer(key.app, name="key")
 app.add_typer(credentials.app, name="git-credential")
 
 
@@ -191,8 +192,8 @@ def share(
 
 @app.command()
 def doctor() -> None:
-    """Check the settings, the data folder, the engine and a real sandbox."""
-    from broker.cli.doctor import run_checks
+    """Check this machine, the settings, the data folder, the engine and a real sandbox."""
+    from broker.cli.doctor.command import run_checks
 
     raise typer.Exit(0 if run_checks() else 1)
 
@@ -202,8 +203,14 @@ def cleanup(
     everything: Annotated[
         bool, typer.Option("--all", help="Also remove the sandboxes of brokers that may be running.")
     ] = False,
+    after_down: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SERVICE", help="Under compose: only this project's, if that broker is removed."
+        ),
+    ] = None,
 ) -> None:
     """Remove the sandboxes, networks and volumes that a stopped broker left behind."""
     from broker.cli.cleanup import clean_up
 
-    clean_up(everything)
+    clean_up(everything, after_down)

@@ -1,7 +1,9 @@
 """`debug-broker images …`"""
 
+import getpass
 import re
 import sys
+from enum import StrEnum
 from functools import partial
 from typing import Annotated
 
@@ -13,6 +15,14 @@ app = typer.Typer(help="Manage the sandbox images.", no_args_is_help=True)
 
 _REGISTRY = re.compile(r"[a-z0-9][a-z0-9.-]*(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*/?")
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
+
+
+class Platform(StrEnum):
+    AMD64 = "linux/amd64"
+    ARM64 = "linux/arm64"
+
+
+Registry = Annotated[str, typer.Argument(help="Its host, such as registry.example or docker.io.")]
 
 
 @app.command()
@@ -29,6 +39,10 @@ def build(
         bool, typer.Option("--broker/--no-broker", help="With --registry, the broker's own image too.")
     ] = True,
     tag: Annotated[str | None, typer.Option(help="The tag of that one (default: its version).")] = None,
+    platform: Annotated[
+        Platform | None,
+        typer.Option(help="That of the cluster's nodes. Another than the engine's is emulated."),
+    ] = None,
 ) -> None:
     """Build the images now, and print their names. A broker on Docker would build each on first use."""
     import asyncio
@@ -45,7 +59,14 @@ def build(
     _check_destination(registry, push, tag)
     chosen = [languages.named(name).toolchain for name in names or languages.LANGUAGES]
     configure_logging("warning")
-    images = DockerImages(Engine(), load_settings())
+    engine = Engine()
+    # Most clusters are amd64 and many laptops are not, so neither can be assumed.
+    if registry and not platform and engine.facts.platform != Platform.AMD64:
+        raise InvalidRequest(
+            f"This engine is {engine.facts.platform}, and the cluster may not be. Pass --platform "
+            "linux/amd64 or linux/arm64, as `kubectl get nodes -L kubernetes.io/arch` shows."
+        )
+    images = DockerImages(engine, load_settings(), platform and platform.value)
 
     async def build_sandbox(toolchain: Toolchain) -> str:
         name = local = (await images.builtin(toolchain, _progress)).name
@@ -72,6 +93,37 @@ def build(
         return has_failed
 
     raise typer.Exit(asyncio.run(build_all()))
+
+
+@app.command()
+def login(registry: Registry, username: Annotated[str, typer.Option("--username", "-u")]) -> None:
+    """Keep a password, read from stdin, for the broker to pull and push with. It goes in the data folder."""
+    import asyncio
+
+    from broker.environments.logins import Logins
+    from broker.sandboxes.docker.engine import Engine, EngineRefusal
+    from broker.settings import load_settings
+    from broker.store.folder import DataFolder
+
+    password = getpass.getpass() if sys.stdin.isatty() else sys.stdin.read().strip("\r\n")
+    if not password:
+        raise InvalidRequest("Give the password on stdin. `docker compose exec` needs -T for a pipe.")
+    try:
+        asyncio.run(Engine().call(lambda api: api.login(username, password, registry=registry, reauth=True)))
+    except EngineRefusal as refusal:
+        raise InvalidRequest(f"Nothing was saved. Check the name and password. {refusal}") from None
+    Logins(DataFolder(load_settings().data_dir)).save(registry, username, password)
+    print(f"The broker pulls from {registry} as {username}.")
+
+
+@app.command()
+def logout(registry: Registry) -> None:
+    """Forget the password for a registry."""
+    from broker.environments.logins import Logins
+    from broker.settings import load_settings
+    from broker.store.folder import DataFolder
+
+    Logins(DataFolder(load_settings().data_dir)).remove(registry)
 
 
 def _check_destination(registry: str | None, push: bool, tag: str | None) -> None:

@@ -26,8 +26,8 @@ def toolchain_files(toolchain: Toolchain) -> dict[str, bytes]:
         paths |= {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
     for pattern in toolchain.code:
         paths |= {f"broker/{path.relative_to(PACKAGE).as_posix()}": path for path in PACKAGE.glob(pattern)}
-    files = {name: path.read_bytes() for name, path in sorted(paths.items()) if "__pycache__" not in name}
-    files["Dockerfile"] += (bundled("images") / "sandbox.Dockerfile").read_bytes()
+    files = {name: _text(path) for name, path in sorted(paths.items()) if "__pycache__" not in name}
+    files["Dockerfile"] += _text(bundled("images") / "sandbox.Dockerfile")
     return files
 
 
@@ -52,11 +52,16 @@ def broker_files() -> dict[str, bytes]:
     tops = [root / line[1:] for line in (root / ".dockerignore").read_text().split() if line[0] == "!"]
     paths = [path for top in tops for path in (top, *top.rglob("*")) if path.is_file()]
     files = {
-        path.relative_to(root).as_posix(): path.read_bytes()
+        path.relative_to(root).as_posix(): _text(path)
         for path in sorted(paths)
         if "__pycache__" not in path.parts
     }
     return files | {"Dockerfile": files["images/broker/Dockerfile"]}
+
+
+def _text(path: Path) -> bytes:
+    """A checkout on Windows may have CRLF, which no shell reads, and which would change the image's tag."""
+    return path.read_bytes().replace(b"\r\n", b"\n")
 
 
 def pack(files: Mapping[str, bytes], archives: Mapping[str, IO[bytes]], packed: IO[bytes]) -> None:

@@ -10,20 +10,23 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import IO, Any, Protocol
+from typing import IO, Protocol
 
-from broker.environments.builds import CHECK_REGISTRIES, Builds
+from broker.environments.builds import CHECK_REGISTRIES, Builds, Confinement
 from broker.environments.contexts import broker_files, digest, files_digest, pack, toolchain_files
+from broker.environments.logins import Logins
 from broker.environments.old_images import RENEWAL_SECONDS, remove_old, renew
 from broker.environments.releases import Releases
 from broker.environments.shared_work import Progress
+from broker.environments.tool_volumes import ToolVolumes
 from broker.environments.toolchains import ADAPTER_FOLDER, TOOLS_TOOLCHAIN, Archive, Toolchain
 from broker.errors import InvalidRequest, Unavailable
 from broker.sandboxes.backend import Image
-from broker.sandboxes.docker.container import SANDBOX_LABEL, TOOLS_LABEL
+from broker.sandboxes.docker.container import SANDBOX_LABEL
 from broker.sandboxes.docker.engine import Engine, EngineRefusal
 from broker.sandboxes.layout import TOOLS
 from broker.settings import Settings
+from broker.store.folder import DataFolder
 
 _IMAGE_NAME = re.compile(r"[a-zA-Z0-9][\w.:/@-]{0,254}")
 _WITH_PACKAGES = """
@@ -82,12 +85,15 @@ class HostToolchains:
 
 
 class DockerImages:
-    def __init__(self, engine: Engine, settings: Settings) -> None:
+    def __init__(self, engine: Engine, settings: Settings, platform: str | None = None) -> None:
+        """With a `platform` other than the engine's, the images are for another machine."""
         self._engine = engine
+        self._platform = platform or engine.facts.platform
+        self._foreign_platform = [self._platform] if self._platform != engine.facts.platform else []
         self._settings = settings
         self._releases = Releases(settings)
-        self._builds = Builds(engine)
-        self._filling_volume = asyncio.Lock()
+        self._builds = Builds(engine, Logins(DataFolder(settings.data_dir)))
+        self._volumes = ToolVolumes(engine)
         self._renewed: dict[str, float] = {}
 
     async def is_ready(self, toolchain: Toolchain) -> bool:
@@ -115,7 +121,9 @@ class DockerImages:
     async def with_packages(self, image: Image, packages: Sequence[str], progress: Progress) -> Image:
         dockerfile = _WITH_PACKAGES.format(image=image.name, packages=shlex.join(sorted(packages))).encode()
         tag = f"debug-broker-packages:{digest(image.identity.encode() + dockerfile)}"
-        await self._build(tag, {"Dockerfile": dockerfile}, (), "installing system packages", progress)
+        await self._build(
+            tag, {"Dockerfile": dockerfile}, (), "installing system packages", progress, on_base=False
+        )
         return replace(image, name=tag, identity=tag)
 
     async def service(self, name: str, progress: Progress) -> tuple[Image, Defaults]:
@@ -168,16 +176,14 @@ class DockerImages:
         (container,) = await self._engine.call(
             lambda api: api.containers(filters={"label": f"{SANDBOX_LABEL}={beside}"})
         )
-        memory = self._settings.sandbox_memory_bytes
-        limits = {
-            "network_mode": f"container:{container['Id']}",
-            "container_limits": {"memory": memory, "memswap": memory},
-        }
+        confinement = Confinement(container["Id"], self._settings.sandbox_memory_bytes)
         try:
-            await self._builds.build(tag, context, arguments, title, progress, **limits)
+            await self._builds.build(tag, context, arguments, title, progress, confinement=confinement)
         except (Unavailable, EngineRefusal) as error:
             first, *output = str(error).removesuffix(CHECK_REGISTRIES).split("\n")
-            said = [line.strip() for line in output if not re.match(r"\s*(--->|Removing|Step \d|$)", line)]
+            said = [
+                line.strip() for line in output if not re.match(r"\s*(-+>|Removing|(?i:step) \d|$)", line)
+            ]
             raise InvalidRequest(
                 f"{title} failed: {' '.join(said[-1:])} ({first.partition(' failed: ')[2]})"
             ) from None
@@ -185,7 +191,8 @@ class DockerImages:
     async def broker(self, progress: Progress) -> str:
         """Builds the broker's own image, and returns its name."""
         files = await asyncio.to_thread(broker_files)
-        tag = f"debug-broker:{digest(repr([self._settings.base_image, files]).encode())}"
+        content = repr([self._settings.base_image, files, *self._foreign_platform])
+        tag = f"debug-broker:{digest(content.encode())}"
         await self._build(tag, files, (), "building the broker's image", progress)
         return tag
 
@@ -201,7 +208,9 @@ class DockerImages:
     def _tag(self, toolchain: Toolchain) -> str:
         """The tag hashes the content, so an upgraded broker never runs an old supervisor or adapter."""
         archives = [self._releases.identity(archive) for archive in toolchain.archives]
-        content = repr([self._settings.base_image, files_digest(toolchain), archives])
+        content = repr(
+            [self._settings.base_image, files_digest(toolchain), archives, *self._foreign_platform]
+        )
         return f"debug-broker-{toolchain.name}:{digest(content.encode())}"
 
     async def _identity(self, name: str) -> str | None:
@@ -209,7 +218,14 @@ class DockerImages:
         return found["Id"] if found else None
 
     async def _build(
-        self, tag: str, files: Mapping[str, bytes], archives: Sequence[Archive], title: str, report: Progress
+        self,
+        tag: str,
+        files: Mapping[str, bytes],
+        archives: Sequence[Archive],
+        title: str,
+        report: Progress,
+        *,
+        on_base: bool = True,
     ) -> None:
         @asynccontextmanager
         async def context(tell: Progress) -> AsyncIterator[IO[bytes]]:
@@ -217,15 +233,31 @@ class DockerImages:
                 fetched = {archive.name: scratch.enter_context(self._scratch_file()) for archive in archives}
                 for archive in archives:
                     tell(f"{title}, which happens once (fetching {archive.name})")
-                    architecture = (await self._engine.call(lambda api: api.version()))["Arch"]
-                    await self._releases.fetch(archive, architecture, fetched[archive.name])
+                    await self._releases.fetch(archive, self._platform.split("/")[1], fetched[archive.name])
                 packed = scratch.enter_context(self._scratch_file())
                 await asyncio.to_thread(pack, files, fetched, packed)
                 yield packed
 
         if await self._identity(tag) is None:
-            await self._builds.build(tag, context, {"BASE_IMAGE": self._settings.base_image}, title, report)
+            arguments = {"BASE_IMAGE": await self._base(report)} if on_base else {}
+            platform = self._platform if on_base else None
+            await self._builds.build(tag, context, arguments, title, report, platform=platform)
         await self.keep(tag)
+
+    async def _base(self, progress: Progress) -> str:
+        """An engine may keep one platform under a name, so a build for another has to pull it again."""
+        name = self._settings.base_image
+
+        async def platform() -> str | None:
+            found = await self._engine.call_if_present(lambda api: api.inspect_image(name))
+            return f"{found['Os']}/{found['Architecture']}" if found else None
+
+        if await platform() != self._platform:
+            try:
+                await self._builds.pull(name, progress, self._platform)
+            except InvalidRequest as error:
+                raise Unavailable(f"BROKER_BASE_IMAGE is needed for {self._platform}. {error}") from None
+        return name
 
     @contextmanager
     def _scratch_file(self) -> Iterator[IO[bytes]]:
@@ -240,21 +272,7 @@ class DockerImages:
     async def _volume(self, toolchain: Toolchain, folder: str, progress: Progress) -> tuple[str, str]:
         """A volume with that folder of the toolchain's image, and where to mount it."""
         source = (await self.builtin(toolchain, progress)).name
-        name = f"debug-broker-tools-{source.rpartition(':')[2]}"
-
-        def fill(api: Any) -> None:
-            # Creating a container fills an empty volume from the image, so it need not be started.
-            options = {"Labels": {TOOLS_LABEL: source}}
-            mount = {"Type": "volume", "Source": name, "Target": folder, "VolumeOptions": options}
-            config = {"Image": source, "Cmd": ["true"], "HostConfig": {"Mounts": [mount]}}
-            api.remove_container(api.create_container_from_config(config)["Id"])
-
-        async with self._filling_volume:
-            try:
-                await self._engine.call(lambda api: api.inspect_volume(name))
-            except EngineRefusal:
-                await self._engine.call(fill)
-        return name, folder
+        return await self._volumes.filled(source, folder), folder
 
 
 def check_image_name(name: str) -> None:

@@ -13,7 +13,7 @@ from broker.auth.identity import Caller
 from broker.environments.shared_work import Progress
 from broker.errors import BrokerError, LimitExceeded
 from broker.outbound import certificates
-from broker.outbound.policy import Policy
+from broker.outbound.dialling import Dialler
 from broker.outbound.tunnel import Tunnel
 from broker.sandboxes.backend import Image
 from broker.sandboxes.in_use import Sandboxes
@@ -80,7 +80,7 @@ class NetworkJob:
 
 class NetworkJobs:
     def __init__(self, sandboxes: Sandboxes, settings: Settings) -> None:
-        self.policy = Policy(settings)
+        self.dialler = Dialler(settings)
         self._sandboxes = sandboxes
         self._settings = settings
         self._certificates = certificates.trusted_certificates(settings.ca_file)
@@ -104,7 +104,7 @@ class NetworkJobs:
             try:
                 async with asyncio.timeout(self._settings.install_seconds):
                     sandbox = await self._sandboxes.open(name, image, lambda _: None)
-                    tunnel = Tunnel(sandbox.link, self.policy, requester.trail, requester.caller)
+                    tunnel = Tunnel(sandbox.link, self.dialler, requester.trail, requester.caller)
                     env = await self.connect(sandbox, tunnel)
                     env |= {
                         "WORKSPACE": sandbox.workspace,

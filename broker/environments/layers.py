@@ -32,7 +32,10 @@ class _Layer:
 class Layers:
     def __init__(self, sandboxes: Sandboxes, archives: Archives, settings: Settings) -> None:
         self._sandboxes, self._archives, self._settings = sandboxes, archives, settings
-        self._can_mount = isinstance(sandboxes.backend, MountsLayers) and settings.pool_size > 0
+        backend = sandboxes.backend
+        self._can_mount = (
+            isinstance(backend, MountsLayers) and backend.can_mount_layers and settings.pool_size > 0
+        )
         # By the archive, and the image, which decides whose the files are.
         self._layers: dict[tuple[str, str], _Layer] = {}
         self._work = SharedWork()

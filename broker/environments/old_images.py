@@ -32,7 +32,12 @@ def remove_old(api: Any, current: Mapping[str, str], unused_seconds: float, now:
     """`current` has this broker's tag for each toolchain. Returns the tags that were removed."""
     replaced = {name for name, tag in current.items() if renew(api, tag)}
     kinds = {*current, *_DERIVED}
-    tags = [tag for image in api.images("debug-broker-*") for tag in image["RepoTags"] or ()]
+    # Podman puts a registry before every name.
+    tags = [
+        tag.removeprefix("docker.io/library/")
+        for image in api.images("debug-broker-*")
+        for tag in image["RepoTags"] or ()
+    ]
     found = {tag: match[1] for tag in tags if (match := _TAG.fullmatch(tag)) and match[1] in kinds}
     removed: list[str] = []
     gone_layers: list[list[str]] = []
@@ -43,10 +48,11 @@ def remove_old(api: Any, current: Mapping[str, str], unused_seconds: float, now:
             layers = image["RootFS"]["Layers"]
             # Until its successor is built, an image's layers make that build quick.
             is_replaced = kind in replaced or any(layers[: len(base)] == base for base in gone_layers)
-            # An engine that does not note the time gives none, or the year 1.
+            # Podman does not note the time, and gives the year 1. There an image goes by its age.
             renewed = image.get("Metadata", {}).get("LastTagTime", "0")
-            idle = now - datetime.fromisoformat(renewed).timestamp() if renewed > "1" else 0
-            if tag not in current.values() and idle > (_REPLACED_SECONDS if is_replaced else unused_seconds):
+            idle = now - datetime.fromisoformat(renewed if renewed > "1" else image["Created"]).timestamp()
+            longest = _REPLACED_SECONDS if is_replaced and renewed > "1" else unused_seconds
+            if tag not in current.values() and idle > longest:
                 api.remove_image(tag)
                 removed.append(tag)
                 gone_layers.append(layers)

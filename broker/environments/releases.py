@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import re
 import shutil
-import ssl
 from io import BufferedIOBase
 from pathlib import Path
 from typing import IO, cast
@@ -13,7 +12,7 @@ import httpx2
 
 from broker.environments.toolchains import Archive, Download
 from broker.errors import Unavailable
-from broker.outbound.certificates import trusted_certificates
+from broker.outbound.certificates import client_context
 from broker.settings import Settings
 from broker.settings.kinds import GIB
 
@@ -54,9 +53,7 @@ class Releases:
         return path if path and path.is_file() else None
 
     async def _download(self, archive: Archive, download: Download, target: IO[bytes]) -> None:
-        trust = ssl.create_default_context(
-            cadata=trusted_certificates(self._ca_file).decode("ascii", "ignore")
-        )
+        trust = client_context(self._ca_file)
         try:
             async with (
                 httpx2.AsyncClient(verify=trust, follow_redirects=True, timeout=_SILENCE_SECONDS) as http,

@@ -41,6 +41,7 @@ TOOLS_TOOLCHAIN = Toolchain(
         "__init__.py",
         "link/__init__.py",
         "link/frames.py",
+        "link/open_files.py",
         "supervisor/*.py",
         "languages/python/debuggee/**/*.py",
     ),

@@ -6,12 +6,18 @@ from pathlib import Path
 import certifi
 
 from broker.errors import InvalidRequest
+from broker.tls import accepting_older_authorities
 
 # Each tool reads the bundle's path from its own variable.
 VARIABLES = (
     "SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
     "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "COMPOSER_CAFILE",
 )  # fmt: skip
+
+
+def client_context(extra: Path | None) -> ssl.SSLContext:
+    trusted = trusted_certificates(extra).decode("ascii", "ignore")
+    return accepting_older_authorities(ssl.create_default_context(cadata=trusted))
 
 
 def trusted_certificates(extra: Path | None) -> bytes:

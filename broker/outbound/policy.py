@@ -15,6 +15,7 @@ from broker.settings import Settings
 Address = IPv4Address | IPv6Address
 
 _WEB_PORTS = {"http": 80, "https": 443}
+_SSH_PORT = 22
 # Cloud metadata services that are not link-local.
 _METADATA = {
     ip_address(address) for address in ("100.100.100.200", "168.63.129.16", "fd00:ec2::254", "fd20:ce::254")
@@ -31,14 +32,25 @@ class Policy:
             *(f"{mirror.hostname}:{mirror.port or _WEB_PORTS[mirror.scheme]}" for mirror in mirrors),
         ]
 
-    def check_destination(self, host: str, port: int) -> None:
+    def check_destination(self, host: str, port: int, *, is_ssh: bool = False) -> None:
         """Call this before the DNS lookup, since a query can leak data too."""
         if f"{host}:{port}" in self._named:
             return
-        if port not in _WEB_PORTS.values():
-            raise Forbidden(f"port {port} is not 80 or 443, and BROKER_OUTBOUND_PRIVATE does not name it")
+        if port not in _WEB_PORTS.values() and not (is_ssh and port == _SSH_PORT):
+            usual = "22, 80 or 443" if is_ssh else "80 or 443"
+            raise Forbidden(f"port {port} is not {usual}, and BROKER_OUTBOUND_PRIVATE does not name it")
         if self._settings.outbound_hosts and not _matches(host, self._settings.outbound_hosts):
             raise Forbidden("BROKER_OUTBOUND_HOSTS does not name it")
+
+    def check_unresolved(self, host: str, port: int) -> None:
+        """Only the network's proxy knows this name's address, which may be a private one."""
+        is_named = f"{host}:{port}" in self._named or _matches(
+            host, [*self._named, *self._settings.outbound_hosts]
+        )
+        if not (is_named or self._settings.is_personal):
+            raise Forbidden(
+                "its address cannot be looked up and checked, and BROKER_OUTBOUND_HOSTS does not name it"
+            )
 
     def check_address(self, host: str, port: int, address: Address) -> None:
         address = check_never_allowed(self._settings, address)

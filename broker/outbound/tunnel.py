@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from broker.audit.chain import Outcome
@@ -13,7 +14,8 @@ from broker.errors import BrokerError, Forbidden
 from broker.link.client import Link
 from broker.link.duplex import Duplex
 from broker.link.frames import Header
-from broker.outbound.policy import Policy, resolve
+from broker.outbound.dialling import Dialler
+from broker.outbound.upstream import Proxy, Remote
 from broker.tasks import Tasks, within
 
 _LONGEST_HEAD = 64 * 1024
@@ -22,13 +24,11 @@ _MOST_CONNECTIONS = 128
 _MOST_PROBLEMS = 5
 _HOP_HEADERS = re.compile(rb"\r\n(?:proxy-[\w-]+|connection|keep-alive):[^\r]*", re.IGNORECASE)
 
-_Remote = tuple[asyncio.StreamReader, asyncio.StreamWriter]
-
 
 class Tunnel:
-    def __init__(self, link: Link, policy: Policy, trail: Trail, caller: Caller) -> None:
+    def __init__(self, link: Link, dialler: Dialler, trail: Trail, caller: Caller) -> None:
         self._link = link
-        self._policy = policy
+        self._dialler = dialler
         self._trail = trail
         self._caller = caller
         self._tasks = Tasks()
@@ -48,7 +48,15 @@ class Tunnel:
             f"{host}:{port}", lambda: asyncio.open_connection(host, port), inside_port or port
         )
 
-    async def open_to(self, name: str, dial: Callable[[], Awaitable[_Remote]], inside_port: int = 0) -> int:
+    async def open_ssh(self, host: str, port: int) -> int:
+        """Opens a port that leads to this one server, if the policy allows it. Returns that port."""
+
+        async def dial() -> Remote:
+            return await self._dialler.connect(await self._dialler.route("ssh", host, port))
+
+        return await self.open_to(f"{host}:{port}", dial)
+
+    async def open_to(self, name: str, dial: Callable[[], Awaitable[Remote]], inside_port: int = 0) -> int:
         return await self.listen(inside_port, lambda inside: self._relay(inside, name, dial))
 
     async def close(self) -> None:
@@ -87,33 +95,31 @@ class Tunnel:
         while b"\r\n\r\n" not in received and len(received) < _LONGEST_HEAD and (more := await inside.read()):
             received += more
         try:
-            host, port, forward, greeting = _parse_request(received)
+            request = _Request.parse(received)
         except ValueError:
             await inside.write(_response("400 Bad Request", "Not a proxy request."))
             return
+        greeting = b"HTTP/1.1 200 OK\r\n\r\n" if request.is_tunnel else b""
         try:
-            await self._relay(inside, f"{host}:{port}", lambda: self._dial(host, port), forward, greeting)
+            await self._relay(inside, f"{request.host}:{request.port}", lambda: self._dial(request), greeting)
         except Forbidden as refusal:
             await inside.write(_response("403 Forbidden", f"debug-broker refused: {refusal}."))
         except OSError:
-            await inside.write(_response("502 Bad Gateway", f"debug-broker could not reach {host}."))
+            await inside.write(_response("502 Bad Gateway", f"debug-broker could not reach {request.host}."))
 
-    async def _dial(self, host: str, port: int) -> _Remote:
-        self._policy.check_destination(host, port)
-        *first, last = addresses = await resolve(host, port)
-        for address in addresses:
-            self._policy.check_address(host, port, address)
-        for address in first:
-            with suppress(OSError):
-                return await within(_CONNECT_SECONDS / 4, asyncio.open_connection(str(address), port))
-        return await asyncio.open_connection(str(last), port)
+    async def _dial(self, request: "_Request") -> Remote:
+        route = await self._dialler.route(
+            "https" if request.is_tunnel else "http", request.host, request.port
+        )
+        reader, writer = await self._dialler.connect(route, is_request=not request.is_tunnel)
+        writer.write(request.first_bytes(route.proxy))
+        return reader, writer
 
     async def _relay(
         self,
         inside: Duplex,
         destination: str,
-        dial: Callable[[], Awaitable[_Remote]],
-        forward: bytes = b"",
+        dial: Callable[[], Awaitable[Remote]],
         greeting: bytes = b"",
     ) -> None:
         record = await self._trail.announce(self._caller, "connect", None, to=destination)
@@ -130,7 +136,6 @@ class Tunnel:
         else:
             outcome = "ok"
             with closing(writer), suppress(OSError):
-                writer.write(forward)
                 await inside.write(greeting)
                 await self._pump(inside, reader, writer)
         finally:
@@ -144,7 +149,8 @@ class Tunnel:
                 while data := await inside.read():
                     writer.write(data)
                     await writer.drain()
-                writer.write_eof()
+                if writer.can_write_eof():  # it cannot through a proxy that is reached by TLS
+                    writer.write_eof()
 
         sending = self._tasks.spawn(outward())
         try:
@@ -160,21 +166,42 @@ class Tunnel:
             self.problems.append(problem)
 
 
-def _parse_request(received: bytes) -> tuple[str, int, bytes, bytes]:
-    """Returns the host, the port, the first bytes to forward, and the reply to send once connected."""
-    head, body = received.split(b"\r\n\r\n", 1)
-    line, _, _ = head.partition(b"\r\n")
-    method, target, version = line.decode("ascii").split()
-    url = urlsplit(f"//{target}" if method == "CONNECT" else target)
-    if not url.hostname or len(url.hostname.encode("idna")) > 255 or url.scheme not in ("", "http"):
-        raise ValueError
-    host = url.hostname.rstrip(".")
-    if method == "CONNECT":
-        return host, url.port or 443, body, b"HTTP/1.1 200 OK\r\n\r\n"
-    path = (url.path or "/") + (f"?{url.query}" if url.query else "")
-    # Each connection serves one request, since the client's next may be for another host.
-    headers = _HOP_HEADERS.sub(b"", head[len(line) :]) + b"\r\nConnection: close\r\n\r\n"
-    return host, url.port or 80, f"{method} {path} {version}".encode() + headers + body, b""
+@dataclass(frozen=True)
+class _Request:
+    method: str
+    host: str
+    port: int
+    path: str
+    version: str
+    headers: bytes
+    body: bytes
+
+    @classmethod
+    def parse(cls, received: bytes) -> "_Request":
+        head, body = received.split(b"\r\n\r\n", 1)
+        line, _, _ = head.partition(b"\r\n")
+        method, target, version = line.decode("ascii").split()
+        url = urlsplit(f"//{target}" if method == "CONNECT" else target)
+        if not url.hostname or len(url.hostname.encode("idna")) > 255 or url.scheme not in ("", "http"):
+            raise ValueError
+        port = url.port or (443 if method == "CONNECT" else 80)
+        path = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        headers = _HOP_HEADERS.sub(b"", head[len(line) :])
+        return cls(method, url.hostname.rstrip("."), port, path, version, headers, body)
+
+    @property
+    def is_tunnel(self) -> bool:
+        return self.method == "CONNECT"
+
+    def first_bytes(self, proxy: Proxy | None) -> bytes:
+        if self.is_tunnel:
+            return self.body
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        target = f"http://{host}:{self.port}{self.path}" if proxy else self.path
+        login = b"\r\nProxy-Authorization: " + proxy.authorization if proxy and proxy.authorization else b""
+        # Each connection serves one request, since the client's next may be for another host.
+        head = f"{self.method} {target} {self.version}".encode() + login + self.headers
+        return head + b"\r\nConnection: close\r\n\r\n" + self.body
 
 
 def _response(status: str, text: str) -> bytes:

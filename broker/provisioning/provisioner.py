@@ -205,7 +205,7 @@ class Provisioner:
         for listener in set(tunnels.listeners) & set(streams):
             sandbox.link.close_stream(listener)
         tunnel = self._tunnel = Tunnel(
-            sandbox.link, self._facilities.jobs.policy, requester.trail, requester.caller
+            sandbox.link, self._facilities.jobs.dialler, requester.trail, requester.caller
         )
         await self.services.connect(tunnel)
         self.tunnels = tunnels.ports
@@ -330,7 +330,7 @@ class Provisioner:
         settings, jobs = self._facilities.settings, self._facilities.jobs
         if self._tunnel:
             await self._tunnel.close()
-        tunnel = self._tunnel = Tunnel(sandbox.link, jobs.policy, requester.trail, requester.caller)
+        tunnel = self._tunnel = Tunnel(sandbox.link, jobs.dialler, requester.trail, requester.caller)
         env, self.tunnels = await self.services.connect(tunnel), {}
         for name in filter(settings.services.__contains__, plan.config.services or ()):
             inside = self.tunnels[name] = await tunnel.open_service(*split_address(settings.services[name]))

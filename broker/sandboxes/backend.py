@@ -69,7 +69,9 @@ class Backend(Protocol):
 
 @runtime_checkable
 class MountsLayers(Protocol):
-    """A backend that heeds `Image.layers`."""
+    """A backend that heeds `Image.layers`, where its engine can."""
+
+    can_mount_layers: bool
 
     async def freeze(self, name: str) -> None:
         """Ends a layer's processes. Its files stay until it is removed and no sandbox has them mounted."""

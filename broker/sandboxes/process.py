@@ -25,8 +25,8 @@ from broker.resources import PACKAGE
 from broker.sandboxes.backend import AttachedContainer, Image, supervisor_options
 from broker.settings import Settings
 
-# A Unix socket's whole path must fit in about 100 bytes.
-_LONGEST_TEMP_PATH = 50
+# macOS allows a Unix socket's path 103 bytes, and a sandbox's sockets add up to 70 to this.
+_LONGEST_TEMP_PATH = 32
 _EXIT_SECONDS = 5
 
 
@@ -35,7 +35,8 @@ class ProcessBackend:
 
     def __init__(self, deployment: str, settings: Settings) -> None:
         temp = tempfile.gettempdir()
-        self._root = Path(temp if len(temp) <= _LONGEST_TEMP_PATH else "/tmp", f"debug-broker-{deployment}")
+        is_short = len(os.fsencode(os.path.realpath(temp))) <= _LONGEST_TEMP_PATH
+        self._root = Path(temp if is_short else "/tmp", f"debug-broker-{deployment}")
         self._root_lock = threading.Lock()
         self._settings = settings
         self._supervisors: dict[str, subprocess.Popen[bytes]] = {}

@@ -3,15 +3,32 @@
 import asyncio
 from contextlib import AsyncExitStack
 
+import structlog
+
 from broker.auth.keys import Keys
 from broker.environments.images import DockerImages, HostToolchains, Images
 from broker.environments.registry import RegistryImages
+from broker.errors import Unavailable
 from broker.sandboxes import presence
 from broker.sandboxes.backend import Backend
 from broker.sandboxes.docker.backend import DockerBackend
 from broker.sandboxes.docker.engine import Engine
 from broker.sandboxes.process import ProcessBackend
 from broker.settings import Settings
+
+log = structlog.get_logger()
+
+
+async def remove_retired_sandboxes(settings: Settings, keys: Keys) -> None:
+    """Sandboxes that were made with the key before this one admit no broker any more."""
+    for _, old in keys.retired[-1:]:
+        try:
+            async with AsyncExitStack() as parts:
+                backend, _ = await open_backend(settings, old, parts)
+                for name in sorted(await backend.names()):
+                    await backend.remove(name)
+        except Unavailable as error:
+            log.warning("could not remove the sandboxes of the retired key", cause=str(error))
 
 
 async def open_backend(settings: Settings, keys: Keys, parts: AsyncExitStack) -> tuple[Backend, Images]:

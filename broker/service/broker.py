@@ -36,7 +36,7 @@ from broker.recording.library import Library
 from broker.redaction.redactor import Redactor
 from broker.sandboxes.in_use import Sandboxes
 from broker.service.audit_upkeep import audit_upkeep
-from broker.service.backends import open_backend
+from broker.service.backends import open_backend, remove_retired_sandboxes
 from broker.service.installation import Installation
 from broker.service.limits import Limits
 from broker.service.metrics import Metrics
@@ -161,6 +161,7 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         background.spawn(leases.run())
         background.spawn(Reconciler(facilities, sessions, leases, uploads, blobs).run())
         background.spawn(pool.run())
+        background.spawn(remove_retired_sandboxes(settings, installation.keys))
         for language in prebuilt:
             background.spawn(_prebuild(facilities, language))
         saved = SavedBreakpoints(installation.database, installation.keys)

@@ -1,6 +1,7 @@
 """A broker's stored state: its folder, key, database, tokens and audit chain."""
 
 import re
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +10,12 @@ from sqlalchemy import insert, select
 from broker.audit.chain import Chain, Entry
 from broker.auth.credentials import GitCredentials
 from broker.auth.identity import Role
-from broker.auth.keys import Keys, read_secret
+from broker.auth.keys import Keys, previous_file, read_secret
 from broker.auth.restrictions import Restrictions
 from broker.auth.sign_ins import SignIns
 from broker.auth.tokens import Tokens, new_token
 from broker.errors import InvalidRequest, NotFound, WrongState
+from broker.service import rotation
 from broker.settings import Settings
 from broker.store.blobs import Blobs, FolderBlobs
 from broker.store.database import Database
@@ -50,7 +52,7 @@ class Installation:
             database = Database(url, create=create or not settings.database_url)
             try:
                 with database.exclusive("first boot"):
-                    keys = _keys_of(database, given, folder, settings)
+                    keys = rotation.with_retired(database, _keys_of(database, given, folder, settings))
                     installation = cls(
                         folder,
                         keys,
@@ -68,6 +70,17 @@ class Installation:
                 database.close()
                 raise
         return installation
+
+    @classmethod
+    def with_new_key(cls, settings: Settings) -> "Installation":
+        """Rotates the data folder's own key. If this is cut short, the next opening finishes it."""
+        before = cls.open(settings, create=False)
+        folder = before.folder
+        with closing(before.database), folder.first_boot_lock():
+            rotation.require_stopped(before.database, folder, settings)
+            folder.write_private(previous_file(folder.key_file), before.keys.root.hex() + "\n")
+            Keys.create(folder)
+        return cls.open(settings, create=False)
 
     def create_token(
         self,
@@ -109,7 +122,15 @@ def _keys_of(database: Database, given: Keys | None, folder: DataFolder, setting
     mark = database.value(select(key_mark.c.mark))
     had_own_key = given is None and folder.key_file.exists()
     keys = Keys.load(folder) if had_own_key else given
+    if keys and keys.mark != mark:
+        old = Keys.previous(settings.key_file or folder.key_file)
+        if old and old.mark == mark:
+            rotation.require_stopped(database, folder, settings)
+            rotation.rotate(database, old, keys)
+            mark = keys.mark
     if keys and keys.mark == mark:
+        if had_own_key:
+            previous_file(folder.key_file).unlink(missing_ok=True)
         return keys
     is_new = mark is None and Chain.is_absent(database)
     if keys is None and is_new:
@@ -125,7 +146,7 @@ def _keys_of(database: Database, given: Keys | None, folder: DataFolder, setting
         raise WrongState(
             f"The key in {settings.key_file or folder.key_file} is not the one that {database.description} "
             "was made with, and would break its audit log. Set BROKER_KEY_FILE to a file with that key, "
-            "or start on a new database."
+            "or start on a new database. To change keys, put the old one beside it, as NAME.previous."
         )
     # A folder's key and its database are made together. If only the key is left, the log was wiped.
     if is_new and not (had_own_key and not settings.database_url):

@@ -10,9 +10,11 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from broker.auth.credentials import Credential, origin_of
+from broker.auth import ssh_keys
+from broker.auth.credentials import Credential
 from broker.auth.identity import Caller, Role
 from broker.errors import InvalidRequest, LimitExceeded, NameTaken
+from broker.git_urls import origin_of
 from broker.service.bodies import parse_body
 from broker.service.broker import Broker
 from broker.workspaces.archives import over_bytes, unpack
@@ -53,7 +55,18 @@ class NewCredential(BaseModel):
 
     server: _OneLine
     username: _OneLine = "x-access-token"
-    password: _OneLine
+    password: _OneLine | None = None
+    private_key: Annotated[str, Field(max_length=16_384)] | None = None
+    host_keys: Annotated[list[_OneLine], Field(max_length=16)] = []
+
+    def credential(self, origin: str) -> Credential:
+        if origin.startswith("ssh:") and self.private_key:
+            return Credential("", ssh_keys.private_key(self.private_key), ssh_keys.host_keys(self.host_keys))
+        if not origin.startswith("ssh:") and self.password:
+            return Credential(self.username, self.password)
+        raise InvalidRequest(
+            "An http(s) server takes a `password`, and an ssh one a `private_key` and `host_keys`."
+        )
 
 
 def _too_large(limit: int) -> LimitExceeded:
@@ -118,7 +131,7 @@ class Workspaces:
         async with self._recorded("git_credential_set") as detail:
             given = parse_body(NewCredential, body)
             origin = detail["server"] = origin_of(given.server)
-            credential = Credential(given.username, given.password)
+            credential = given.credential(origin)
             await asyncio.to_thread(self._credentials.set, self._caller.name, origin, credential)
         return origin
 

@@ -20,7 +20,7 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 Columns = TypeVarTuple("Columns")
 
-SCHEMA_REVISION = "7"
+SCHEMA_REVISION = "8"
 _QUICK_READ_THREADS = 8
 
 

@@ -18,8 +18,16 @@ from sqlalchemy import (
 
 metadata = MetaData()
 
-# One row: a fingerprint of the key that this database was created with.
+# One row: a fingerprint of the key that this database is used with.
 key_mark = Table("key_mark", metadata, Column("mark", String(64), primary_key=True))
+
+# Each key that was rotated out, sealed with the present one, and the last audit record that it signed.
+retired_keys = Table(
+    "retired_keys",
+    metadata,
+    Column("last_seq", BigInteger, primary_key=True, autoincrement=False),
+    Column("sealed", Text, nullable=False),
+)
 
 tokens = Table(
     "tokens",

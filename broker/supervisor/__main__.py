@@ -1,4 +1,4 @@
-"""Started as `python -I -S <this file> <JSON options>`, or with the arguments of `archives.main`."""
+"""Started as `python -I -S <this file> <JSON options>`, with `relay`, or with those of `archives.main`."""
 
 import json
 import socket
@@ -14,7 +14,14 @@ def main() -> None:
 
         archives.main(*sys.argv[1:])
         return
+    from broker.link import open_files
+    from broker.supervisor import relay
     from broker.supervisor.processes import become_supervisor
+
+    become_supervisor()
+    if sys.argv[1] == "relay":
+        relay.main()
+        return
     from broker.supervisor.server import Config, Supervisor
 
     options = json.loads(sys.argv[1])
@@ -22,7 +29,7 @@ def main() -> None:
         name: Path(options[name]).resolve() for name in ("workspace", "home", "scratch")
     }
     limits = {name: options[name] for name in ("silence_seconds", "disk_bytes")}
-    become_supervisor()
+    open_files.raise_limit()
     supervisor = Supervisor(
         Config(options["verifier"], **folders, **limits, is_service=options.get("is_service", False))
     )
@@ -37,6 +44,8 @@ def main() -> None:
         supervisor.listener.open_socket(socket.socket(fileno=options["listener_fd"]))
     else:
         supervisor.listener.open_stdio()
+    if options.get("has_relay"):
+        supervisor.listener.open_socket(socket.create_server(relay.ADDRESS, family=socket.AF_UNIX))
     supervisor.run()
 
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from broker.auth.identity import Caller
 from broker.environments.jobs import Requester
 from broker.errors import InvalidRequest, NotFound, Unavailable
+from broker.git_urls import is_git_url
 from broker.workspaces.folders import Folders
 from broker.workspaces.paths import to_posix
-from broker.workspaces.repositories import Repositories, Repository, is_git_url
+from broker.workspaces.repositories import Repositories, Repository
 from broker.workspaces.snapshot import Snapshot, Workspace
 from broker.workspaces.uploads import Uploads
 

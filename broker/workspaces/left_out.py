@@ -6,7 +6,7 @@ from typing import Literal
 
 from broker.workspaces.names import CONFIG_FILE
 
-Reason = Literal["secret", "include", "link", "submodule", "git"]
+Reason = Literal["secret", "include", "link", "submodule", "lfs", "git"]
 
 _MOST_NAMED = 5
 _SECRET_FILE = re.compile(
@@ -23,6 +23,8 @@ _NOTES: dict[Reason, str] = {
     "link": "a symlink's target is ignored or outside the workspace, and was not copied: {}. "
     "`include` the target, or put a copy in the link's place",
     "submodule": "a submodule could not be fetched, and is empty: {}. To bring it, `sync` a checkout",
+    "lfs": "a file could not be fetched from Git LFS, or would pass BROKER_MAX_WORKSPACE_BYTES, and holds "
+    "only its pointer: {}. To bring it, `sync` a checkout",
     "git": "git could not read the repository of {}, so only .gitignore files were followed, and a tracked "
     "file that they match is missing. Check that git is installed and that .git is whole",
 }

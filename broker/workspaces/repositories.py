@@ -1,55 +1,29 @@
 """Workspaces from git URLs. The broker never clones: a throwaway sandbox does."""
 
 import asyncio
+import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from urllib.parse import urlsplit
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from broker.auth.credentials import GitCredentials, origin_of
+from broker import git_urls
+from broker.auth.credentials import GitCredentials
 from broker.environments.images import Images
 from broker.environments.jobs import JobFailed, NetworkJobs, Requester
 from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.errors import InvalidRequest
+from broker.settings.kinds import MIB
 from broker.store.blobs import Blobs
 from broker.workspaces import history
 from broker.workspaces.archives import unpack
+from broker.workspaces.git_access import git_variables
+from broker.workspaces.left_out import Reason
 from broker.workspaces.snapshot import Snapshot
 from broker.workspaces.uploads import Uploads
 
-# The last part makes the files that history.py describes.
-_CLONE = """
-set -f
-git init --quiet .
-git remote add origin "$URL"
-if git fetch --depth 1 --no-tags origin "$REF"; then
-    git checkout --quiet FETCH_HEAD
-elif [ -n "$MAY_BE_ABBREVIATED" ]; then
-    git fetch --quiet origin
-    git checkout --quiet "$REF" --
-else
-    exit 1
-fi
-git submodule update --quiet --init --recursive --depth 1 || echo "A submodule could not be fetched."
-if git grep -qE "$ASKS_GIT" -- $BUILD_FILES; then
-    head=$(git rev-parse HEAD)
-    git fetch --quiet --tags --filter=tree:0 $([ -f .git/shallow ] && echo --unshallow) origin "$head" || true
-    mkdir "$TMPDIR/.git"
-    echo "$head" >"$TMPDIR/.git/HEAD"
-    [ ! -f .git/shallow ] || cp .git/shallow "$TMPDIR/.git"
-    git for-each-ref --merged=HEAD --format='%(objectname) %(refname)' refs/tags >"$TMPDIR/.git/packed-refs"
-    { git rev-list HEAD; git rev-list --no-walk --objects --filter=blob:none HEAD; } |
-        cat - "$TMPDIR/.git/packed-refs" | cut -c-40 |
-        git pack-objects --quiet --stdout --window=0 >"$TMPDIR/.git/history.pack"
-fi
-rm -rf .git
-"""
-# Scoped to the one server, so that a redirect or a submodule elsewhere is never given the password.
-_HELPER = """!f() { printf 'username=%s\\npassword=%s\\n' "$GIT_USER" "$GIT_PASSWORD"; }; f"""
-
-
-def is_git_url(workspace: str) -> bool:
-    return re.match(r"(https?|ssh|git)://|[\w.-]+@[\w.-]+:", workspace) is not None
+_CLONE = Path(__file__).with_name("clone.sh").read_text()
+_LONGEST_LIST_BYTES = 16 * MIB
 
 
 @dataclass(frozen=True)
@@ -60,8 +34,8 @@ class Repository:
 
     @property
     def name(self) -> str:
-        parts = urlsplit(self.url)
-        return f"{parts.netloc}{parts.path.rstrip('/').removesuffix('.git')}@{self.ref}"
+        parts = git_urls.split(self.url)
+        return f"{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/').removesuffix('.git')}@{self.ref}"
 
     async def snapshot(self, requester: Requester, wanted: Sequence[str]) -> Snapshot:
         return await self.source.clone(requester, self)
@@ -78,7 +52,7 @@ class Repositories:
         self._blobs = blobs
 
     def at(self, url: str, ref: str | None) -> Repository:
-        origin_of(url if "://" in url else f"ssh://{url}")
+        git_urls.origin_of(url)
         if re.search(r"[\s?#\0]", url):
             raise InvalidRequest("Give the repository's plain URL, and its branch, tag or commit as `ref`.")
         if ref and not re.fullmatch(r"\w[\w./+@-]{0,200}", ref):
@@ -87,22 +61,22 @@ class Repositories:
 
     async def clone(self, requester: Requester, repository: Repository) -> Snapshot:
         """Fetched for every run, so that a restart sees what has been pushed."""
-        owner, origin = requester.caller.name, origin_of(repository.url)
-        env = {"URL": repository.url, "REF": repository.ref, "GIT_TERMINAL_PROMPT": "0"}
-        env["GIT_ALLOW_PROTOCOL"] = "http:https"
-        env["MAY_BE_ABBREVIATED"] = "yes" if re.fullmatch(r"[0-9a-f]{4,40}", repository.ref) else ""
-        env |= {
+        owner, origin = requester.caller.name, git_urls.origin_of(repository.url)
+        credential = await asyncio.to_thread(self._credentials.get, owner, origin)
+        secret = "key" if origin.startswith("ssh:") else "token"
+        storing = f"store a {secret} with `debug-broker git-credential set {origin}`"
+        if credential:
+            requester.trail.redactor.notice_setting("password", credential.password)
+        elif secret == "key":
+            raise InvalidRequest(f"To clone over ssh, {storing}. A public repository's https URL needs none.")
+        env = {
+            "URL": repository.url,
+            "REF": repository.ref,
+            "MAY_BE_ABBREVIATED": "yes" if re.fullmatch(r"[0-9a-f]{4,40}", repository.ref) else "",
+            "MOST_BYTES": str(self._uploads.limits.bytes),
             "ASKS_GIT": history.ASKS_GIT,
             "BUILD_FILES": " ".join(f"*{name}" for name in history.BUILD_FILES),
         }
-        config = {"safe.directory": "*"}
-        if credential := await asyncio.to_thread(self._credentials.get, owner, origin):
-            config[f"credential.{origin}.helper"] = _HELPER
-            env |= {"GIT_USER": credential.username, "GIT_PASSWORD": credential.password}
-            requester.trail.redactor.notice_setting("password", credential.password)
-        env["GIT_CONFIG_COUNT"] = str(len(config))
-        for number, (key, value) in enumerate(config.items()):
-            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         image = await self._images.builtin(TOOLS_TOOLCHAIN, requester.progress)
         limits = self._uploads.limits
         most_bytes = 2 * limits.bytes
@@ -113,13 +87,14 @@ class Repositories:
                 ),
                 self._jobs.open(requester, image, "cloning the repository") as job,
             ):
+                env |= await git_variables(job, origin, credential)
                 try:
                     await job.run(_CLONE, job.sandbox.workspace, env)
                 except JobFailed as failure:
-                    advice = (
-                        f"If it is private, store a token with `debug-broker git-credential set {origin}`."
-                    )
-                    raise InvalidRequest(f"{failure}\nCheck the URL and `ref`. {advice}") from None
+                    raise InvalidRequest(
+                        f"{failure}\nCheck the URL and `ref`. If it is private, {storing}."
+                    ) from None
+                pointers = await job.sandbox.read_file(f"{job.sandbox.scratch}/pointers", _LONGEST_LIST_BYTES)
                 await job.pack(["workspace"], scratch / "tar", most_bytes, "BROKER_MAX_WORKSPACE_BYTES")
                 made = {
                     path: content
@@ -132,6 +107,10 @@ class Repositories:
             for path, content in made.items():
                 (root / ".git").mkdir(exist_ok=True)
                 await asyncio.to_thread((root / path).write_bytes, content)
+            unfetched: dict[str, Reason] = {
+                path: "lfs" for path in os.fsdecode(pointers or b"").split("\0") if path in listing.files
+            }
+            listing = replace(listing, left_out={**listing.left_out, **unfetched})
             listing.files.update(history.entries(made))
             await asyncio.to_thread(self._uploads.adopt, owner, repository.name, root, listing)
         return await self.last_clone(owner, repository)

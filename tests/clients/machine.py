@@ -37,7 +37,8 @@ class Machine:
         self.home.mkdir()
         (self.project / ".git").mkdir(parents=True)
         for name in list(os.environ):
-            if name.startswith(("BROKER_", "XDG_", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "CLINE_")):
+            ours = ("BROKER_", "DOCKER_", "XDG_", "CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_", "CLINE_")
+            if name.startswith(ours) or name.upper().endswith("_PROXY"):
                 monkeypatch.delenv(name)
         self.export(HOME=self.home, PATH=root / "bin")
         monkeypatch.setattr(sys, "platform", "linux")

@@ -39,8 +39,7 @@ def cell(sample, gap):
 
 
 def test_every_language_has_a_sample_and_every_test_a_row():
-    # Kotlin has Java's adapter, and the docs claim for it only what test_kotlin.py shows.
-    assert {sample.language for sample in all_samples()} == LANGUAGES.keys() - {"kotlin"}
+    assert {sample.language for sample in all_samples()} == LANGUAGES.keys()
     listed = sorted(f"test_{name}" for tests, _ in ROWS.values() for name in tests.split())
     assert listed == sorted(name for name in vars(test_shared) if name.startswith("test_"))
     assert {gap for sample in all_samples() for gap in sample.gaps} <= {gap for _, gap in ROWS.values()}

@@ -58,10 +58,27 @@ def test_an_agent_finds_and_fixes_the_examples_bug(composed, tmp_path):
     assert composed.token not in composed.run("logs").stdout
     sandboxes = 1 + composed.filled_pool()["sandboxes"]
     assert len(things_of(composed)) == 5 * sandboxes  # a container, a network and three volumes
-    composed.run("down")
+    composed.run("stop")
     assert len(things_of(composed)) == 5  # the open session's, for a broker that comes back
-    composed.run("run", "--rm", "broker", "cleanup")
+    composed.run("down")
     assert things_of(composed) == []
+
+
+def test_down_after_a_crash_ends_its_own_sandboxes_and_the_session_can_be_restarted(
+    composed, network_broker, project
+):
+    point = {"file": "shop/cart.py", "text": "saved = Decimal(0)"}
+    with connect(network_broker, project) as neighbour:
+        neighbour.start("x = 41\npass  # @here", "here")
+        with connect(composed) as agent:
+            paused = agent.call("start_debugging", workspace="shop", program="main.py", breakpoints=[point])
+        composed.run("kill", "broker")
+        composed.run("down")
+        assert things_of(composed) == []
+        assert neighbour.value("x + 1") == "42"
+        neighbour.stop_all()
+    with connect(composed.start()) as agent:
+        assert headline(agent.call("restart_debugging")) == headline(paused)
 
 
 def test_a_paused_program_outlives_a_recreated_container(composed, tmp_path):
@@ -70,6 +87,8 @@ def test_a_paused_program_outlives_a_recreated_container(composed, tmp_path):
         paused = agent.call("start_debugging", workspace="shop", program="main.py", breakpoints=[point])
     composed.run("up", "--detach", "--wait", "--force-recreate")
     assert composed.run("ps", "--quiet", "broker").stdout.strip() != composed.container
+    composed.run("restart")
+    composed.run("up", "--detach", "--wait")
     with connect(composed) as agent:
         assert headline(agent.call("get_status")) == headline(paused)
         HostBroker(tmp_path, tmp_path).cli("cleanup")
@@ -107,8 +126,7 @@ def test_the_port_answers_while_sandboxes_come_and_go_and_cleanup_follows_a_cras
         assert set(knocking.result()) == {200}
 
     with docker.from_env().api as api:
-        api.kill(composed.container)
-    composed.run("down")
+        api.remove_container(composed.container, force=True)
     assert things_of(composed)
     HostBroker(tmp_path, tmp_path).cli("cleanup")
     assert things_of(composed) == []

@@ -1,37 +1,46 @@
 """Installed as a user would, far from the checkout."""
 
+import os
 import re
 import shutil
-import subprocess
 import sys
 
 import pytest
+import uv
 
 from tests.support.brokers import ROOT, clean_environment
+from tests.support.checkouts import run
 
 pytestmark = pytest.mark.slow
 
 
-def run(*command, **options):
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def demo_after_installing(source, checkout, tmp_path, **environment):
-    run(sys.executable, "-m", "venv", tmp_path / "venv")
-    run(tmp_path / "venv/bin/pip", "install", "-c", ROOT / "requirements.txt", source)
+    """With `uv tool`, as the README says, since most systems refuse pip outside a venv."""
+    places = {
+        "UV_TOOL_DIR": f"{tmp_path}/tools",
+        "UV_TOOL_BIN_DIR": f"{tmp_path}/bin",
+        "UV_PYTHON": sys.executable,
+    }
+    run(uv.find_uv_bin(), "tool", "install", "-c", ROOT / "requirements.txt", source, env=os.environ | places)
     static = "broker/api/console/static/*"
-    shipped = {path.name for path in (tmp_path / "venv").glob(f"lib/*/site-packages/{static}")}
+    shipped = {path.name for path in (tmp_path / "tools").glob(f"*/lib/*/site-packages/{static}")}
     assert shipped == {path.name for path in checkout.glob(static)} > {"index.html"}
     shutil.rmtree(checkout)
-    output = run(
-        tmp_path / "venv/bin/debug-broker", "demo", cwd=tmp_path, env=clean_environment() | environment
-    )
+    output = run(tmp_path / "bin/debug-broker", "demo", cwd=tmp_path, env=clean_environment() | environment)
+    assert "1. shop/catalog.py:23 in load_catalog" in output
     assert re.search(r"shop/catalog.py:23 .* ⇒ category = 'tea\\xa0'", output)
     assert "exited with code 0" in output
     assert "records verify" in output
     return output
+
+
+@pytest.mark.parametrize("system", ["apple-darwin", "manylinux_2_28"])
+@pytest.mark.parametrize("processor", ["x86_64", "aarch64"])
+@pytest.mark.parametrize("wanted", ["requirements.txt", "pyproject.toml"])
+def test_every_dependency_has_a_wheel(wanted, processor, system):
+    platform = ["--python-platform", f"{processor}-{system}", "--python-version", "3.13"]
+    pinned = run(uv.find_uv_bin(), "pip", "compile", "-q", "--only-binary", ":all:", *platform, ROOT / wanted)
+    assert "cryptography==" in pinned
 
 
 def test_from_a_git_url_with_no_engine(checkout, tmp_path):

@@ -45,9 +45,7 @@ def test_the_commands_work_and_the_transcript_is_real(checkout):
                     assert re.search(".*".join(map(re.escape, filter(None, parts))), reply, re.DOTALL), reply
                 agent.stop_all()
     finally:
-        shell(
-            "docker compose kill --signal SIGINT; docker compose wait broker; docker compose down --volumes"
-        )
+        shell("docker compose down --volumes")
 
 
 def anchors(page):

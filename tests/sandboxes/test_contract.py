@@ -1,4 +1,4 @@
-"""What every backend must do: local processes, a container's attach stream, compose's networks, and Pods."""
+"""What every backend must do: local processes, containers on each engine and link, and Pods."""
 
 import hashlib
 import os
@@ -8,12 +8,10 @@ import pytest
 
 from tests.support.agent import headline, session_of
 
-container = pytest.mark.container
+BACKENDS = ("attach", "network", "podman", "newer_docker", "kubernetes")
 
 
-@pytest.fixture(
-    params=["process", *(pytest.param(name, marks=container) for name in ("attach", "network", "kubernetes"))]
-)
+@pytest.fixture(params=["process", *(pytest.param(name, marks=pytest.mark.container) for name in BACKENDS)])
 def broker(request):
     return request.getfixturevalue(f"{request.param}_broker")
 
@@ -28,6 +26,8 @@ def test_it_says_how_it_is_reached(agent, request):
     expected = {
         "process": "NO isolation",
         "attach": "attach streams",
+        "podman": "Podman containers",
+        "newer_docker": "Docker containers",
         "network": "a private network each",
         "kubernetes": "reached over TLS",
     }

@@ -199,8 +199,6 @@ class ComposeBroker(Broker):
         return self
 
     def stop(self):
-        """`down` alone would leave the sandboxes of open sessions for a broker that is not coming."""
-        self.run("kill", "--signal", "SIGINT", check=False)
         self.compose.stop(down=True)
 
     def run(self, *arguments, check=True):

@@ -57,10 +57,10 @@ def web_server(answer, certificate=None):
             server.shutdown()
 
 
-def private_authority(folder):
-    """A new authority's certificate, and one for localhost that it has signed."""
+def private_authority(folder, host="localhost"):
+    """A new authority's certificate, and one for the host that it has signed."""
     now = datetime.datetime.now(datetime.UTC)
-    keys = {name: ec.generate_private_key(ec.SECP256R1()) for name in ("authority", "localhost")}
+    keys = {name: ec.generate_private_key(ec.SECP256R1()) for name in ("authority", host)}
     names = {name: x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)]) for name in keys}
     for name, key in keys.items():
         certificate = (
@@ -75,8 +75,8 @@ def private_authority(folder):
         )
         pem = serialization.Encoding.PEM
         private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-        (folder / f"{name}.pem").write_bytes(certificate.public_bytes(pem) + private * (name == "localhost"))
-    return folder / "authority.pem", folder / "localhost.pem"
+        (folder / f"{name}.pem").write_bytes(certificate.public_bytes(pem) + private * (name == host))
+    return folder / "authority.pem", folder / f"{host}.pem"
 
 
 def package_index(request):

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from mcp.client.auth.utils import extract_resource_metadata_from_www_auth
 from mcp.shared.auth import ProtectedResourceMetadata
 
+from broker.api.oauth import ResourceServer
 from broker.auth import issuer_keys
 from broker.auth.issuer_keys import IssuerKeys
 from broker.auth.oidc import Oidc, user_name
@@ -248,3 +249,39 @@ def test_settings_that_cannot_work_are_refused(changes, advice):
     assert load_settings(**good).allowed_hosts == ["broker.example"]
     with pytest.raises(InvalidRequest, match=advice):
         load_settings(**good | changes)
+
+
+ENTRA_API = "6e74172b-be56-4843-9ff4-e66a39bb12e3"
+
+
+@pytest.mark.parametrize(
+    ("by_default", "when_set_up", "settings"),
+    [
+        pytest.param(
+            {"aud": "account"},
+            {"aud": [f"{RESOURCE}/mcp", "account"], "realm_access": {"roles": ["offline_access", "lead"]}},
+            {"oidc_role_claim": "realm_access.roles"},
+            id="keycloak",
+        ),
+        pytest.param(
+            {"aud": f"api://{ENTRA_API}"},
+            {"aud": ENTRA_API, "oid": "0f3c", "roles": ["lead"]},
+            {"oidc_audiences": ENTRA_API, "oidc_role_claim": "roles", "oidc_user_claim": "oid"},
+            id="entra",
+        ),
+        pytest.param(
+            {"aud": "https://team.auth0.example/userinfo"},
+            {"aud": [f"{RESOURCE}/mcp", "https://team.auth0.example/userinfo"], "permissions": ["lead"]},
+            {"oidc_role_claim": "permissions"},
+            id="auth0",
+        ),
+    ],
+)
+async def test_each_issuers_token_works_once_it_is_set_up_as_the_guide_says(
+    own_issuer, by_default, when_set_up, settings
+):
+    usual = {"public_url": RESOURCE, "oidc_issuer": own_issuer.url, "oidc_roles": "lead=admin"}
+    oidc = ResourceServer(Settings(**usual, **settings), ["/mcp"]).oidc
+    with pytest.raises(Unauthenticated, match=r"BROKER_OIDC_AUDIENCES; see docs/oidc\.md"):
+        await oidc.grant(own_issuer.token(**when_set_up | by_default))
+    assert (await oidc.grant(own_issuer.token(**when_set_up))).caller.role == "admin"

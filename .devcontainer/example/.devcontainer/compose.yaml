@@ -8,7 +8,8 @@ x-broker: &broker
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
-  security_opt: [no-new-privileges]
+  # SELinux would keep it from the socket and the project.
+  security_opt: [no-new-privileges, label=disable]
 
 services:
   # Where you and your agents work. It has neither the engine's socket nor the admin's token.
@@ -19,6 +20,7 @@ services:
         BASE_IMAGE: ${BROKER_BASE_IMAGE:-debian:trixie-slim}
     command: [sleep, infinity]
     init: true
+    security_opt: [label=disable]
     environment:
       BROKER_URL: http://broker:7437
     volumes:
@@ -45,6 +47,19 @@ services:
     depends_on:
       broker-token:
         condition: service_completed_successfully
+      broker-cleanup:
+        condition: service_started
+
+  # Removes the sandboxes after `down`.
+  broker-cleanup:
+    <<: *broker
+    entrypoint: [sh, -c, "trap 'exec debug-broker cleanup --after-down broker' TERM; sleep infinity & wait"]
+    network_mode: none
+    healthcheck:
+      disable: true
+    volumes:
+      - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
+    stop_grace_period: 60s
 
   # Makes the workspace's token, the first time.
   broker-token:

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 
+from broker.cli import saved_variables
 from broker.cli.client import Client, Unreached
 from broker.errors import Unavailable
 from broker.settings import Settings
@@ -62,7 +63,7 @@ class BrokerDiscovery:
             with log.open("w") as output:
                 process = subprocess.Popen(
                     [*command, "--backend", self._settings.backend],
-                    env=os.environ | idle,
+                    env=os.environ | saved_variables.missing() | idle,
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,

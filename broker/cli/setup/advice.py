@@ -2,6 +2,7 @@
 
 import shutil
 
+from broker.cli import saved_variables
 from broker.cli.setup.entries import Registration
 from broker.clients.catalog import TOKEN_VARIABLE
 from broker.clients.choices import Via
@@ -29,7 +30,7 @@ def advice_for(registration: Registration) -> tuple[str, ...]:
         advice.append(
             f"Put {NAME} on each client's PATH: a file in a repository does not name its full path."
         )
-    if registration.is_shared and target.places:
-        names = ", ".join(target.places)
+    names = ", ".join(name for name in target.places if name not in saved_variables.ENGINE)
+    if registration.is_shared and names:
         advice.append(f"Give each client {names}, which a file in a repository does not hold.")
     return tuple(advice)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from broker.cli import saved_tokens
+from broker.cli import saved_tokens, saved_variables
 from broker.cli.setup import guides
 from broker.cli.setup.advice import advice_for
 from broker.cli.setup.backups import Backups
@@ -35,6 +35,8 @@ def registration(named: Sequence[AgentClient], choices: Choices) -> Plan:
     if target.token and any(done.via is Via.CONNECT for done in made):
         with plan.attempt("Token", saved_tokens.location()):
             plan.add(_save_token(target.url, target.token))
+    if not target.is_given and any(done.via is Via.CONNECT for done in made):
+        _plan_variables(plan, saved_variables.exported())
     # The skill and the subagent name the native tools.
     guides.plan_install(plan, [done.client for done in made if done.dialect is Dialect.NATIVE])
     return plan
@@ -58,6 +60,7 @@ def removal(named: Sequence[AgentClient], choices: Choices) -> Plan:
             for url in sorted({url for entry in cleared.values() if (url := broker_of(entry))}):
                 if saved_tokens.find(url):
                     plan.add(_forget_token(url))
+        _plan_variables(plan, {})
     return plan
 
 
@@ -111,6 +114,22 @@ def _save_token(url: str, token: str) -> Step:
     return step(
         f"{'replace' if saved else 'save'} the one for {url}", lambda _: saved_tokens.save(url, token)
     )
+
+
+def _plan_variables(plan: Plan, variables: dict[str, str]) -> None:
+    with plan.attempt("Variables", saved_variables.location()):
+        if variables != saved_variables.saved():
+            if variables:
+                saved_variables.check_location()
+            summary = f"save {', '.join(variables)} for the broker" if variables else "forget them"
+            plan.add(
+                Step(
+                    "Variables",
+                    saved_variables.location(),
+                    summary,
+                    lambda _: saved_variables.save(variables),
+                )
+            )
 
 
 def _forget_token(url: str) -> Step:

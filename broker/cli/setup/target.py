@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from broker.cli import saved_variables
 from broker.cli.client import Client
 from broker.clients.catalog import TOKEN_VARIABLE
 from broker.errors import InvalidRequest
@@ -50,7 +51,7 @@ class BrokerAddress:
             is_token_exported=bool(os.environ.get(TOKEN_VARIABLE, "").strip()),
             is_token_found=bool(client.token),
             backend=settings.backend if "backend" in settings.model_fields_set else None,
-            places=_unusual_places(),
+            places=_unusual_places() | ({} if settings.url or token else _engine()),
         )
 
 
@@ -60,6 +61,12 @@ def _is_plain(url: str) -> bool:
     except ValueError:
         return False
     return bool(host) and not set(url) & set("@?# ")
+
+
+def _engine() -> dict[str, str]:
+    return {
+        name: value for name, value in saved_variables.exported().items() if name in saved_variables.ENGINE
+    }
 
 
 def _unusual_places() -> dict[str, str]:

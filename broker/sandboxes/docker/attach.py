@@ -1,18 +1,31 @@
-"""The link over a container's attach stream, for a broker that cannot reach container addresses."""
+"""The link over a container's standard streams, for a broker that cannot reach container addresses."""
 
 import asyncio
 import struct
 
 from broker.link.client import Channel
 from broker.sandboxes.docker.engine import Engine
+from broker.sandboxes.layout import SUPERVISOR
 
 _HEADER = struct.Struct(">BxxxI")
 _STDOUT = 1
 
 
 async def attach(engine: Engine, container: str) -> Channel:
-    reader, writer = await engine.upgrade(f"containers/{container}/attach?stdin=1&stdout=1&stream=1")
+    return _channel(*await engine.upgrade(f"containers/{container}/attach?stdin=1&stdout=1&stream=1"))
 
+
+async def attach_again(engine: Engine, container: str) -> Channel:
+    """Podman closes a container's stdin for good when its first client leaves, so a relay is started."""
+    if not engine.facts.is_podman:
+        return await attach(engine, container)
+    relay = await engine.call(
+        lambda api: api.exec_create(container, [*SUPERVISOR, "relay"], stdin=True, stderr=False)
+    )
+    return _channel(*await engine.upgrade(f"exec/{relay['Id']}/start", b"{}"))
+
+
+def _channel(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Channel:
     async def read() -> bytes:
         try:
             while True:

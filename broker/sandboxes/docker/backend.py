@@ -8,32 +8,42 @@ from broker.link.client import Channel
 from broker.sandboxes import presence
 from broker.sandboxes.backend import AttachedContainer, Image, supervisor_options
 from broker.sandboxes.docker import sidecar
-from broker.sandboxes.docker.attach import attach
+from broker.sandboxes.docker.attach import attach, attach_again
 from broker.sandboxes.docker.container import (
     BROKER_LABEL,
     PRESENCE_LABEL,
+    PROJECT_LABEL,
     SANDBOX_LABEL,
     container_config,
     own_image_folders,
 )
-from broker.sandboxes.docker.engine import Engine, EngineRefusal
+from broker.sandboxes.docker.engine import Engine, EngineRefusal, OwnContainer
 from broker.sandboxes.docker.network import Networks
-from broker.sandboxes.docker.volumes import writable_mounts
+from broker.sandboxes.docker.volumes import create_named, writable_mounts
 from broker.sandboxes.layout import DEPLOYMENT_LABEL, LINK_PORT, OWN_IMAGE_VOLUME, SUPERVISOR, TOOL_PLACES
 from broker.settings import Settings
 
+NO_LIMITS = (
+    "This engine cannot limit a container's memory or processes. A rootless one needs cgroups v2, and "
+    "`Delegate=cpu memory pids` in the systemd unit user@.service."
+)
 _REMOVAL_POLLS = 200
 _CONFLICT = 409
 
 
 class DockerBackend:
-    def __init__(self, engine: Engine, deployment: str, settings: Settings, broker: str | None) -> None:
-        """`broker` is the id of the container that this process runs in, if any."""
-        if settings.sandbox_link == "network" and broker is None:
+    def __init__(self, engine: Engine, deployment: str, settings: Settings, own: OwnContainer | None) -> None:
+        facts = engine.facts
+        broker = own.id if own and own.can_join_networks else None
+        # Podman cannot keep its host off an internal network, so its sandboxes get none.
+        joiner = None if facts.is_podman else broker
+        if settings.sandbox_link == "network" and joiner is None:
             raise InvalidRequest(
-                "BROKER_SANDBOX_LINK=network needs the broker to be a container of the same engine. "
-                "Unset it, or use `docker compose up`."
+                "BROKER_SANDBOX_LINK=network needs the broker to be a container of the same Docker engine. "
+                "Unset it, or use `docker compose up` on Docker."
             )
+        if not facts.has_limits and not settings.is_personal:
+            raise InvalidRequest(f"A shared broker needs limits. {NO_LIMITS}")
         self._engine = engine
         self._deployment = deployment
         self._settings = settings
@@ -41,12 +51,17 @@ class DockerBackend:
             DEPLOYMENT_LABEL: deployment,
             BROKER_LABEL: broker or "",
             PRESENCE_LABEL: presence.address(deployment),
+            PROJECT_LABEL: (own and own.project) or "",
         }
         self._networks = None
-        if broker and settings.sandbox_link != "attach":
-            self._networks = Networks(engine, settings.sandbox_subnet, broker)
+        if joiner and settings.sandbox_link != "attach":
+            self._networks = Networks(engine, settings.sandbox_subnet, joiner)
         link = "a private network each" if self._networks else "their attach streams"
-        self.description = f"Docker containers, reached over {link}"
+        self.description = f"{facts.name} containers, reached over {link}"
+        if not facts.has_limits:
+            self.description += ", with NO limits on memory, CPU or processes"
+        # Podman drops a volume's options, and a user's namespace refuses those that an overlay needs.
+        self.can_mount_layers = not (facts.is_podman or facts.is_rootless)
         self.tools = dict(TOOL_PLACES)
         self.supervisor: tuple[str, ...] = SUPERVISOR
 
@@ -57,8 +72,12 @@ class DockerBackend:
         if self._networks:
             await self._networks.create(container, labels)
             options["port"] = LINK_PORT
+        if self._engine.facts.is_podman:
+            options["has_relay"] = True
         layers = [engine_name(self._deployment, layer) for layer in image.layers]
         mounts = await writable_mounts(self._engine, container, image, layers, labels)
+        if self._engine.facts.is_podman:
+            mounts = await create_named(self._engine, container, mounts)
         config = container_config(
             self._settings, image, labels, options, container if self._networks else None, mounts
         )
@@ -78,7 +97,7 @@ class DockerBackend:
         if not found or not found["State"]["Running"]:
             return None
         if found["Config"]["OpenStdin"]:
-            return await attach(self._engine, container)
+            return await attach_again(self._engine, container)
         if self._networks is None:
             raise InvalidRequest("Its sandbox is on a network of its own, which this broker cannot join.")
         await self._networks.join(container)

@@ -14,6 +14,8 @@ SANDBOX_LABEL = "debug-broker.sandbox"
 TOOLS_LABEL = "debug-broker.tools"
 # The broker's own container, if it has one: `cleanup` can then tell that it is gone.
 BROKER_LABEL = "debug-broker.broker"
+# That container's compose project, whose `down` removes the sandbox.
+PROJECT_LABEL = "debug-broker.compose-project"
 # Where `cleanup` can see whether a broker is running, if it is on the same machine.
 PRESENCE_LABEL = "debug-broker.presence"
 

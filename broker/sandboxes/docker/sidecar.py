@@ -22,11 +22,16 @@ async def find_container(engine: Engine, name: str) -> AttachedContainer | None:
     labels, objection = found["Config"]["Labels"] or {}, None
     if SANDBOX_LABEL in labels:  # a project's own image can bring any other label
         objection = "it is a sandbox"
-    elif found["HostConfig"]["PidMode"]:
+    elif _shares_processes(found):
         objection = "it shares its process namespace with the host or another container"
     elif found["State"]["Paused"]:
         objection = "it is paused; run `docker unpause` first"
     return AttachedContainer(found["Id"], labels, objection)
+
+
+def _shares_processes(container: dict[str, Any]) -> bool:
+    """Docker gives a container with its own namespace no mode, and Podman calls it private."""
+    return container["HostConfig"]["PidMode"] not in ("", "private")
 
 
 def beside(neighbour: str, config: dict[str, Any]) -> dict[str, Any]:
@@ -39,7 +44,7 @@ async def stop_gently(engine: Engine, container: str) -> None:
     """Stops the container if it is a sidecar, giving its supervisor time to detach."""
 
     def stop(api: Any) -> None:
-        if api.inspect_container(container)["HostConfig"]["PidMode"]:
+        if _shares_processes(api.inspect_container(container)):
             api.stop(container, timeout=_DETACHING_SECONDS)
 
     with suppress(EngineRefusal):  # the container is gone, or being removed

@@ -51,6 +51,18 @@ async def writable_mounts(
     return mounts
 
 
+async def create_named(engine: Engine, container: str, mounts: Sequence[Mount]) -> list[Mount]:
+    """Podman gives no labels to a volume that it makes for a container, so they are made beforehand."""
+    named: list[Mount] = [mount | {"Source": f"{container}-{number}"} for number, mount in enumerate(mounts)]
+
+    def create(api: Any) -> None:
+        for mount in named:
+            api.create_volume(mount["Source"], labels=dict(mount["VolumeOptions"]["Labels"]))
+
+    await engine.call(create)
+    return named
+
+
 async def _path_of(engine: Engine, volume: str) -> str:
     found = await engine.call_if_present(lambda api: api.inspect_volume(volume))
     if found is None:

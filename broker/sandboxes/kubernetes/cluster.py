@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 import httpx2
-from lightkube import ApiError, AsyncClient, ConfigError
+from lightkube import ApiError, AsyncClient, ConfigError, KubeConfig
+from lightkube.config.client_adapter import verify_cluster
 from lightkube.resources.apps_v1 import Deployment
 from lightkube.resources.core_v1 import Pod, Secret
 from lightkube.types import PatchType
 
 from broker.errors import InvalidRequest, Unavailable
+from broker.tls import accepting_older_authorities
 
 Manifest = dict[str, Any]
 
@@ -27,7 +29,15 @@ class Cluster:
                 "only sandboxes. The Helm chart makes one."
             )
         try:
-            self._client = AsyncClient(namespace=namespace, timeout=httpx2.Timeout(_ANSWER_SECONDS))
+            config = KubeConfig.from_env().get()
+            if config is None or config.user is None:
+                raise ConfigError("the current context names no user")
+            trust = accepting_older_authorities(verify_cluster(config.cluster, config.user, config.abs_file))
+            # With a transport of its own, the client also leaves out HTTPS_PROXY, which is for the way out.
+            transport = httpx2.AsyncHTTPTransport(verify=trust)
+            self._client = AsyncClient(
+                config, namespace, httpx2.Timeout(_ANSWER_SECONDS), transport=transport
+            )
         except (ConfigError, OSError, LookupError) as error:
             raise Unavailable(
                 f"Found no Kubernetes cluster ({error}). Run the broker in a Pod, or set KUBECONFIG."

@@ -166,7 +166,7 @@ class AttachedSession(Session):
         seconds = self._settings.attach_silence_seconds
         debug_server = self._debug_server = DebugServer(server, seconds, lambda why: run.end(Failed(why)))
         debug_server.set_detach_message(method.detach_message)
-        self._tunnel = Tunnel(ready.sandbox.link, self._facilities.jobs.policy, self.trail, self.owner)
+        self._tunnel = Tunnel(ready.sandbox.link, self._facilities.jobs.dialler, self.trail, self.owner)
         port = await self._tunnel.open_to(server.name, debug_server.dial)
         return replace(target, remote=Remote(plan.snapshot.files, debug_server.set_detach_message), port=port)
 

@@ -25,6 +25,11 @@ RUN folder=/opt/debug-broker/broker/languages/python/debuggee/recording && mkdir
     && gcc -O2 -Wall -Wextra -Werror -shared -fPIC -nostdlib -fno-stack-protector -fno-builtin -U_FORTIFY_SOURCE \
         -DNDEBUG $(python3-config --includes) -o $folder/compiled_streams.abi3.so /usr/src/streams.c
 
+# For cloning workspaces.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends git-lfs openssh-client \
+    && rm -rf /var/lib/apt/lists/*
+
 # The root file system is read-only at run time, and compiling on every start would cost seconds.
 COPY broker /opt/debug-broker/broker
 RUN python3 -m compileall -q --invalidation-mode unchecked-hash /opt/debug-broker/broker

@@ -23,6 +23,7 @@ from debugger import (
     failures,
     frames,
     moves,
+    register_sets,
     sources,
     standby,
     unity,
@@ -205,6 +206,7 @@ def _discard_console(own: Server) -> None:
         pass
 
 
+register_sets.hide_sme_without_sve()
 if isinstance(control, attachments.Attachment):
     _serve_attachment(control)
 gdb.interrupt = control.interrupt

@@ -1,4 +1,4 @@
-"""`debug-broker doctor`: each check says what it found, or what to do."""
+"""Runs the checks, among them those of the data, a real sandbox and the running broker."""
 
 import asyncio
 import secrets
@@ -8,6 +8,8 @@ from contextlib import AsyncExitStack
 
 from broker.auth.keys import Keys
 from broker.cli.client import Client
+from broker.cli.doctor import engine, machine
+from broker.cli.doctor.findings import Caution
 from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.errors import BrokerError
 from broker.logs import configure_logging
@@ -22,16 +24,28 @@ from broker.workspaces.folders import Folders
 def run_checks() -> bool:
     settings = load_settings()
     configure_logging("error")
-    checks: dict[str, Callable[[Settings], str]] = {
+    checks: dict[str, Callable[[Settings], str | None]] = {
+        "checkout": machine.check_line_ends,
+        "programs": machine.check_programs,
+        "open files": machine.check_open_files,
+        "processor": machine.check_processor,
+        "proxy": machine.check_proxy,
+        "setup": machine.check_saved_variables,
+        "issuer": machine.check_issuer,
         "data": _check_data,
         "workspaces": _check_workspaces,
+        "engine": engine.check_engine,
+        "logins": engine.check_logins,
         "sandboxes": lambda settings: asyncio.run(_check_sandboxes(settings)),
         "broker": _check_broker,
     }
     all_passed = True
     for name, check in checks.items():
         try:
-            print(f"ok    {name}: {check(settings)}", flush=True)
+            if found := check(settings):
+                print(f"ok    {name}: {found}", flush=True)
+        except Caution as caution:
+            print(f"warn  {name}: {caution}", flush=True)
         except BrokerError as error:
             print(f"FAIL  {name}: {error}", flush=True)
             all_passed = False
@@ -54,10 +68,14 @@ def _check_data(settings: Settings) -> str:
 
 
 def _check_workspaces(settings: Settings) -> str:
-    return (
-        ", ".join(sorted(Folders(settings).all()))
-        or "none in the settings; `serve --workspace PATH` adds one"
-    )
+    try:
+        names = sorted(Folders(settings).all())
+    except PermissionError as error:
+        raise BrokerError(
+            f"{error.filename} cannot be read. Check its owner; under SELinux, a broker's container needs "
+            "`label=disable`."
+        ) from None
+    return ", ".join(names) or "none in the settings; `serve --workspace PATH` adds one"
 
 
 async def _check_sandboxes(settings: Settings) -> str:

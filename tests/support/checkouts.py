@@ -1,9 +1,15 @@
 import shutil
+import subprocess
 
 import pytest
 
-from tests.product.test_install import run
 from tests.support.brokers import ROOT
+
+
+def run(*command, **options):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 @pytest.fixture

@@ -1,0 +1,5 @@
+package shop
+
+fun refund(amount: Int): Int {
+    return -amount // @unloaded
+}
