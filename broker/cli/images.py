@@ -100,7 +100,7 @@ def login(registry: Registry, username: Annotated[str, typer.Option("--username"
     """Keep a password, read from stdin, for the broker to pull and push with. It goes in the data folder."""
     import asyncio
 
-    from broker.environments.logins import Logins
+    from broker.environments.logins import Logins, check_login
     from broker.sandboxes.docker.engine import Engine, EngineRefusal
     from broker.settings import load_settings
     from broker.store.folder import DataFolder
@@ -109,7 +109,7 @@ def login(registry: Registry, username: Annotated[str, typer.Option("--username"
     if not password:
         raise InvalidRequest("Give the password on stdin. `docker compose exec` needs -T for a pipe.")
     try:
-        asyncio.run(Engine().call(lambda api: api.login(username, password, registry=registry, reauth=True)))
+        asyncio.run(Engine().call(lambda api: check_login(api, registry, username, password)))
     except EngineRefusal as refusal:
         raise InvalidRequest(f"Nothing was saved. Check the name and password. {refusal}") from None
     Logins(DataFolder(load_settings().data_dir)).save(registry, username, password)

@@ -9,18 +9,16 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 import structlog
-from docker.errors import create_api_error_from_http_exception
 from docker.utils.config import load_general_config
 from docker.utils.json_stream import json_stream
 from docker.utils.proxy import ProxyConfig
-from requests import HTTPError
 
 from broker.environments.build_log import BuildLog
 from broker.environments.logins import Logins
 from broker.environments.shared_work import Progress, SharedWork
 from broker.errors import InvalidRequest, Unavailable
 from broker.outbound.upstream import Upstream
-from broker.sandboxes.docker.engine import Engine, EngineRefusal
+from broker.sandboxes.docker.engine import Engine, EngineRefusal, require_success
 
 log = structlog.get_logger()
 
@@ -120,7 +118,8 @@ class Builds:
         return options
 
     def _confined(self, api: Any, confinement: Confinement) -> dict[str, object]:
-        limits: dict[str, object] = dict.fromkeys(("memory", "memswap"), confinement.memory_bytes)
+        capped = ("memory", "memswap") if self._engine.facts.has_limits else ()
+        limits: dict[str, object] = dict.fromkeys(capped, confinement.memory_bytes)
         if not self._engine.facts.is_podman:
             # BuildKit cannot join a container's network. An engine with no other builder refuses this.
             return limits | {"version": "1", "networkmode": f"container:{confinement.container}"}
@@ -156,9 +155,6 @@ def _post_build(api: Any, context: IO[bytes], options: Mapping[str, object]) -> 
     """The SDK's own call knows neither BuildKit nor Podman's options, and runs every credential helper."""
     url, headers = f"{api.base_url}/v{api.api_version}/build", {"Content-Type": "application/x-tar"}
     with api.post(url, params=options, data=context, headers=headers, stream=True, timeout=None) as response:
-        try:
-            response.raise_for_status()
-        except HTTPError as error:
-            create_api_error_from_http_exception(error)
+        require_success(response)
         events: Iterator[Any] = json_stream(response.iter_content(None))
         yield from events

@@ -242,22 +242,25 @@ class DockerImages:
             arguments = {"BASE_IMAGE": await self._base(report)} if on_base else {}
             platform = self._platform if on_base else None
             await self._builds.build(tag, context, arguments, title, report, platform=platform)
+            # An engine uses a base that has only one platform, whichever it was asked for.
+            if self._foreign_platform and (built := await self._platform_of(tag)) not in (None, platform):
+                await self._engine.call(lambda api: api.remove_image(tag))
+                raise Unavailable(f"BROKER_BASE_IMAGE is for {built}. Name one for {platform}.")
         await self.keep(tag)
 
     async def _base(self, progress: Progress) -> str:
         """An engine may keep one platform under a name, so a build for another has to pull it again."""
         name = self._settings.base_image
-
-        async def platform() -> str | None:
-            found = await self._engine.call_if_present(lambda api: api.inspect_image(name))
-            return f"{found['Os']}/{found['Architecture']}" if found else None
-
-        if await platform() != self._platform:
+        if await self._platform_of(name) != self._platform:
             try:
                 await self._builds.pull(name, progress, self._platform)
             except InvalidRequest as error:
                 raise Unavailable(f"BROKER_BASE_IMAGE is needed for {self._platform}. {error}") from None
         return name
+
+    async def _platform_of(self, name: str) -> str | None:
+        found = await self._engine.call_if_present(lambda api: api.inspect_image(name))
+        return f"{found['Os']}/{found['Architecture']}" if found and found["Architecture"] else None
 
     @contextmanager
     def _scratch_file(self) -> Iterator[IO[bytes]]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from base64 import b64encode
 from contextlib import suppress
 from pathlib import Path
@@ -12,9 +13,13 @@ from docker.credentials import StoreError
 from docker.errors import DockerException, InvalidRepository
 
 from broker.errors import InvalidRequest, NotFound
+from broker.sandboxes.docker.engine import require_success
 from broker.store.folder import DataFolder
 
 Login = dict[str, Any]
+
+# A missing helper is reported where it matters.
+warnings.filterwarnings("ignore", "docker-credential-.* not installed")
 
 
 class Logins:
@@ -66,6 +71,12 @@ class Logins:
     def _write(self, logins: dict[str, Login]) -> None:
         self._folder.create()
         self._folder.write_private(self._file, json.dumps({"auths": logins}))
+
+
+def check_login(api: Any, registry: str, username: str, password: str) -> None:
+    """The SDK's own `login` would first ask the credential helper."""
+    login = {"serveraddress": registry, "username": username, "password": password}
+    require_success(api.post(f"{api.base_url}/v{api.api_version}/auth", json=login, timeout=api.timeout))
 
 
 def registry_of(image: str) -> str:

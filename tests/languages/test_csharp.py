@@ -140,7 +140,9 @@ def test_the_dotnet_dialects_workflow(broker, project):
         while not headline(reply).startswith("paused"):
             reply = agent.call("debug_continue")
         assert f"{project.place('add')} in Program.Total (breakpoint bp-" in reply
-        assert f"#1 Program.Main {project.place('call')}" in agent.call("debug_stack_trace")
+        # A real adapter also lists the runtime's frames between them, which have no source.
+        own = re.findall(r"#\d+ (\S+) (Quirks.cs:\d+)", agent.call("debug_stack_trace"))
+        assert own == [("Program.Total", project.place("add")), ("Program.Main", project.place("call"))]
         (scope,) = json.loads(agent.call("debug_variables", fast=True, format="json"))["scopes"]
         (cart,) = (variable for variable in scope["variables"] if variable["name"] == "cart")
         opened = agent.call("debug_variable_children", variables_reference=cart["variablesReference"])

@@ -1,6 +1,7 @@
 """How engines are found, logged in to and built with."""
 
 import asyncio
+import hashlib
 import io
 import json
 import resource
@@ -34,6 +35,8 @@ from tests.support.engines import other_engine
 
 pytestmark = [pytest.mark.container, pytest.mark.slow]
 
+LOGIN = {"username": "ada", "password": "made-up-7"}
+
 
 @pytest.fixture(params=["usual", "docker", "podman"])
 def engine(request, monkeypatch):
@@ -41,6 +44,20 @@ def engine(request, monkeypatch):
         monkeypatch.setenv("DOCKER_HOST", other_engine(request.param))
     with closing(Engine()) as opened:
         yield opened
+
+
+@pytest.fixture(scope="module")
+def client():
+    with closing(docker.from_env()) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def registry(client):
+    with private_registry(*LOGIN.values()) as address:
+        yield address
+    for tag in [tag for image in client.images.list() for tag in image.tags if tag.startswith(address)]:
+        client.images.remove(tag)
 
 
 @pytest.fixture
@@ -99,35 +116,27 @@ def test_the_broker_raises_its_own_limit_on_open_files(tmp_path):
 
 
 def test_a_private_image_is_pulled_with_the_brokers_own_login(
-    tmp_path, projects, project, python_image, desktops_config
+    tmp_path, projects, project, python_image, registry, client, desktops_config
 ):
+    def log_in(password):
+        command = [*COMMAND, "images", "login", registry, "-u", "ada"]
+        return subprocess.run(command, env=broker.env, input=password, capture_output=True, text=True)
+
+    client.images.get("debian:trixie-slim").tag(name := f"{registry}/private:1")
+    client.images.push(name, auth_config=LOGIN)
+    client.images.remove(name)
+    project.write(f'image = "{name}"', ".debug-broker.toml")
+    project.write("print(1)")
     broker = HostBroker(tmp_path, projects, "docker")
-    with private_registry("ada", "made-up-7") as registry, closing(docker.from_env()) as client:
-        client.images.get("debian:trixie-slim").tag(name := f"{registry}/private:1")
-        client.images.push(name, auth_config={"username": "ada", "password": "made-up-7"})
-        client.images.remove(name)
-        project.write(f'image = "{name}"', ".debug-broker.toml")
-        project.write("print(1)")
-
-        def log_in(password):
-            return subprocess.run(
-                [*COMMAND, "images", "login", registry, "-u", "ada"],
-                env=broker.env,
-                input=password,
-                capture_output=True,
-                text=True,
-            )
-
-        assert "docker-credential-desktop, which could not be run" in broker.cli("doctor").stdout
-        try:
-            with connect(broker.start(), project) as agent:
-                assert "docker-credential-desktop" in agent.fails_to_start(program="main.py")
-                assert "Nothing was saved" in log_in("wrong").stderr
-                assert log_in("made-up-7\n").returncode == 0
-                assert "The image has no python3" in agent.fails_to_start(program="main.py")
-        finally:
-            broker.stop()
-            client.images.remove(name, force=True)
+    assert "docker-credential-desktop, which could not be run" in broker.cli("doctor").stdout
+    try:
+        with connect(broker.start(), project) as agent:
+            assert "docker-credential-desktop" in agent.fails_to_start(program="main.py")
+            assert "Nothing was saved" in log_in("wrong").stderr
+            assert log_in(f"{LOGIN['password']}\n").returncode == 0
+            assert "The image has no python3" in agent.fails_to_start(program="main.py")
+    finally:
+        broker.stop()
     assert (broker.data / "registry-logins.json").stat().st_mode & 0o077 == 0
     broker.cli("images", "logout", registry)
     assert "There is no login" in broker.cli("images", "logout", registry, check=False).stderr
@@ -141,30 +150,53 @@ def test_a_login_in_dockers_file_is_used_although_its_helper_is_missing(tmp_path
     assert (login["username"], login["password"], problem) == ("ada", "pw", "")
 
 
-async def test_images_for_another_platform_start_from_its_base(tmp_path):
-    """The base has no programs, so the build gets as far as an engine with no emulator does."""
-    with private_registry("ada", "made-up-7") as registry, closing(Engine()) as engine:
-        with closing(docker.from_env()) as client:
-            with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as tar:
-                (shell := tarfile.TarInfo("bin/sh")).mode = 0o755
-                tar.addfile(shell)
-            query = {"fromSrc": "-", "repo": f"{registry}/base", "platform": "linux/arm64"}
-            client.api.post(f"{client.api.base_url}/images/create", params=query, data=packed.getvalue())
-            client.images.push(f"{registry}/base", auth_config={"username": "ada", "password": "made-up-7"})
-            client.images.get("debian:trixie-slim").tag(f"{registry}/base", force=True)
-        Logins(DataFolder(tmp_path)).save(registry, "ada", "made-up-7")
-        settings = Settings(data_dir=tmp_path, base_image=f"{registry}/base")
-        foreign = DockerImages(engine, settings, "linux/arm64")
-        assert foreign._tag(TOOLS_TOOLCHAIN) != DockerImages(engine, settings)._tag(TOOLS_TOOLCHAIN)
+def arm_image(name):
+    """As `docker save` writes one. Its shell is an empty file, which no kernel can run."""
+
+    def tar(files):
+        with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
+            for path, content in files.items():
+                member = tarfile.TarInfo(path)
+                member.size, member.mode = len(content), 0o755
+                archive.addfile(member, io.BytesIO(content))
+        return packed.getvalue()
+
+    layer = tar({"bin/sh": b""})
+    layers = {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]}
+    config = {"architecture": "arm64", "os": "linux", "config": {}, "rootfs": layers}
+    manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]
+    return tar(
+        {
+            "layer.tar": layer,
+            "config.json": json.dumps(config).encode(),
+            "manifest.json": json.dumps(manifest).encode(),
+        }
+    )
+
+
+async def test_an_image_for_another_platform_is_of_that_platform_or_is_not_made(tmp_path, registry, client):
+    arm, amd = f"{registry}/base:arm", f"{registry}/base:amd"
+    client.images.load(arm_image(arm))
+    client.images.get("debian:trixie-slim").tag(amd)
+    for name in (arm, amd):
+        client.images.push(name, auth_config=LOGIN)
+    client.images.get("debian:trixie-slim").tag(arm, force=True)  # as a native build leaves it
+    Logins(DataFolder(tmp_path)).save(registry, *LOGIN.values())
+
+    async def build_on(base, step):
+        foreign = DockerImages(engine, Settings(data_dir=tmp_path, base_image=base), "linux/arm64")
+        files = {"Dockerfile": f"ARG BASE_IMAGE\nFROM $BASE_IMAGE\n{step}".encode()}
+        await foreign._build(tag := f"{registry}/built:{free_port()}", files, (), "building", lambda _: None)
+        return client.images.get(tag).attrs["Architecture"]
+
+    with closing(Engine()) as engine:
+        assert await build_on(arm, "COPY Dockerfile /") == "arm64"
         with pytest.raises(Unavailable, match=r"cannot run linux/arm64.*QEMU"):
-            await foreign.builtin(TOOLS_TOOLCHAIN, lambda _: None)
-        await build(engine, tmp_path, f"FROM {registry}/base\nENV A=1", platform="linux/arm64")
-        assert (await engine.call(lambda api: api.inspect_image("debug-broker-test-build")))[
-            "Architecture"
-        ] == "arm64"
-        await engine.call(
-            lambda api: [api.remove_image(name) for name in ("debug-broker-test-build", f"{registry}/base")]
-        )
+            await build_on(arm, "RUN true")
+        with pytest.raises(Unavailable, match="linux/amd64"):
+            await build_on(amd, "RUN true")
+        native, foreign = (DockerImages(engine, Settings(), each) for each in (None, "linux/arm64"))
+        assert foreign._tag(TOOLS_TOOLCHAIN) != native._tag(TOOLS_TOOLCHAIN)
 
 
 def test_an_arm_laptop_must_name_the_clusters_platform(monkeypatch):

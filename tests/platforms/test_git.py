@@ -4,6 +4,7 @@ import hashlib
 import json
 import subprocess
 from contextlib import nullcontext
+from functools import partial
 
 import httpx2
 import pytest
@@ -113,7 +114,7 @@ def test_a_credential_is_for_one_server(url, origin):
 
 @pytest.mark.container
 @pytest.mark.slow
-def test_files_in_git_lfs_are_fetched_or_named(own_broker, tmp_path, python_image):
+def test_files_in_git_lfs_are_fetched_or_named(own_broker, tmp_path, python_image, monkeypatch):
     def pointer(content, size=None):
         oid = hashlib.sha256(content).hexdigest()
         return f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {size or len(content)}\n"
@@ -139,16 +140,15 @@ def test_files_in_git_lfs_are_fetched_or_named(own_broker, tmp_path, python_imag
     repository(tmp_path / "served/small", files)
     repository(tmp_path / "served/large", files | {"lost.bin": pointer(b"lost", 10**12)})
     git = git_host(tmp_path / "served", "made-up-token")
-    with (
-        web_server(answer) as host,
-        connect(broker := own_broker("docker", outbound_private=host.address)) as agent,
-    ):
+    # git-lfs would go round any proxy for localhost, and a sandbox has no other way out.
+    with web_server(answer) as host, web_proxy() as proxy:
+        host.url = f"http://outside.test:{host.server_port}"
+        monkeypatch.setenv("http_proxy", proxy.url)
+        broker = own_broker("docker", outbound_private=host.url.removeprefix("http://"))
+        monkeypatch.delenv("http_proxy")
         client_command(broker, "git-credential", "set", host.url, input="made-up-token")
-        reply = agent.call(
-            "start_debugging", workspace=f"{host.url}/small", program="main.py", wait_seconds=50
-        )
-        assert "the real table" in reply and "only its pointer: lost.bin. " in reply
-        reply = agent.call(
-            "start_debugging", workspace=f"{host.url}/large", program="main.py", wait_seconds=50
-        )
-        assert "only its pointer: lost.bin, my table.bin. " in reply
+        with connect(broker) as agent:
+            start = partial(agent.call, "start_debugging", program="main.py", wait_seconds=50)
+            reply = start(workspace=f"{host.url}/small")
+            assert "the real table" in reply and "only its pointer: lost.bin. " in reply, reply
+            assert "only its pointer: lost.bin, my table.bin. " in start(workspace=f"{host.url}/large")

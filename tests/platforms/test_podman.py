@@ -85,7 +85,8 @@ def test_a_dockerfiles_steps_have_only_the_installs_way_out(agent, broker, proje
         project.write('{"build": {"dockerfile": "Dockerfile"}}', ".devcontainer/devcontainer.json")
         steps = f'RUN python3 -c "{dial}" >/closed\nRUN apt-get update -o APT::Update::Error-Mode=any'
         project.write(f"FROM {image}\nUSER root\n{steps}", ".devcontainer/Dockerfile")
-        assert "closed True" in agent.start("print('closed', open('/closed').read())")
+        reply = agent.start("print('closed', open('/closed').read())")
+        assert "closed True" in reply, reply
         socket.create_connection(("127.0.0.1", port)).close()
 
 

@@ -59,19 +59,18 @@ def test_an_install_goes_through_it_and_never_sees_its_password(behind, proxy, p
 
 @pytest.mark.container
 @pytest.mark.slow
-def test_the_policy_holds_behind_it(behind, proxy, project, python_image):
-    def fetch(broker, url):
-        command = f"python3 -c 'import urllib.request as web; web.urlopen(\\\"{url}\\\")'"
-        project.write(f'install = "{command}"', ".debug-broker.toml")
-        return install(broker, project)
+def test_the_policy_holds_behind_it(behind, proxy, python_image):
+    def refusal(broker, url):
+        with connect(broker) as agent:
+            return agent.fails("start_debugging", workspace=f"{url}/shop", program="main.py", wait_seconds=50)
 
     before, variables = proxy.requests(), dict.fromkeys(("http_proxy", "https_proxy"), proxy.url)
     narrowed = behind(variables, outbound_hosts="*.example")
-    assert "BROKER_OUTBOUND_HOSTS does not name it" in fetch(narrowed, "https://outside.test/")
-    assert "is not 80 or 443" in fetch(narrowed, f"http://outside.test:{free_port()}/")
+    assert "BROKER_OUTBOUND_HOSTS does not name it" in refusal(narrowed, "https://outside.test")
+    assert "is not 80 or 443" in refusal(narrowed, f"http://outside.test:{free_port()}")
     shared = behind(variables, "docker", allowed_hosts="team.example")
-    assert "cannot be looked up and checked" in fetch(shared, "http://outside.test/")
-    assert "the broker's own loopback" in fetch(shared, "http://localhost/")
+    assert "cannot be looked up and checked" in refusal(shared, "http://outside.test")
+    assert "the broker's own loopback" in refusal(shared, "http://localhost")
     assert proxy.requests() == before
 
 

@@ -43,6 +43,8 @@ def container_config(
         "Labels": labels,
         "OpenStdin": network is None,
         "StdinOnce": False,
+        # Podman waits this long for SIGTERM to work, even in a forced removal.
+        "StopTimeout": 0,
         "Healthcheck": {"Test": ["NONE"]},
         "HostConfig": {
             "AutoRemove": True,

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import docker
-from docker.errors import APIError, DockerException, InvalidConfigFile
-from requests import RequestException
+from docker.errors import APIError, DockerException, InvalidConfigFile, create_api_error_from_http_exception
+from requests import RequestException, Response
 from urllib3.exceptions import HTTPError
 
 from broker.errors import Unavailable
@@ -118,6 +118,14 @@ class Engine:
     def close(self) -> None:
         self._pool.shutdown()
         self._client.close()
+
+
+def require_success(response: Response) -> None:
+    """For a request that the SDK has no call for. It raises as the SDK would."""
+    try:
+        response.raise_for_status()
+    except RequestException as error:
+        create_api_error_from_http_exception(error)  # type: ignore[arg-type]
 
 
 def _abandonable(work: Callable[[], T]) -> asyncio.Future[T]:

@@ -37,7 +37,11 @@ def _shares_processes(container: dict[str, Any]) -> bool:
 def beside(neighbour: str, config: dict[str, Any]) -> dict[str, Any]:
     """Makes the container a sidecar of `neighbour`. It keeps its own network, files and limits."""
     more = {"PidMode": f"container:{neighbour}", "CapAdd": list(SIDECAR_CAPABILITIES)}
-    return config | {"User": "0:0", "HostConfig": config["HostConfig"] | more}
+    return config | {
+        "User": "0:0",
+        "StopTimeout": _DETACHING_SECONDS,
+        "HostConfig": config["HostConfig"] | more,
+    }
 
 
 async def stop_gently(engine: Engine, container: str) -> None:

@@ -4,15 +4,16 @@ import os
 import tempfile
 from pathlib import Path
 
-from docker.constants import DEFAULT_UNIX_SOCKET
 from docker.context import ContextAPI
+
+_DEFAULT = Path("/var/run/docker.sock")
 
 
 def engine_environment() -> dict[str, str]:
     """The process's variables, with DOCKER_HOST if the engine is only at one of its other usual places."""
     env = dict(os.environ)
     named = env.get("DOCKER_HOST") or ContextAPI.kwargs_from_context(environment=env).get("base_url")
-    if named in (None, DEFAULT_UNIX_SOCKET) and (found := next(filter(_is_usable, usual_sockets()), None)):
+    if named in (None, f"unix://{_DEFAULT}") and (found := next(filter(_is_usable, usual_sockets()), None)):
         env["DOCKER_HOST"] = f"unix://{found}"
     return env
 
@@ -21,7 +22,7 @@ def usual_sockets() -> list[Path]:
     # An agent's client may start the broker with few variables, so XDG_RUNTIME_DIR has its usual value.
     runtime, home = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"), Path.home()
     return [
-        Path("/var/run/docker.sock"),
+        _DEFAULT,
         runtime / "podman/podman.sock",
         runtime / "docker.sock",
         home / ".docker/run/docker.sock",
