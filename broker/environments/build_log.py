@@ -19,7 +19,9 @@ _VERTEX_NAME, _VERTEX_STARTED, _LOG_TEXT = 3, 5, 4
 class BuildLog:
     def __init__(self) -> None:
         self.recent: deque[str] = deque(maxlen=_LINES_OF_FAILURE)
-        self._begun: set[str] = set()
+        # Whether any step of the Dockerfile has.
+        self.has_begun = False
+        self._announced: set[str] = set()
 
     def read(self, event: dict[str, Any]) -> str | None:
         """Returns the step that begins with this event, such as `step 2/9`."""
@@ -29,7 +31,7 @@ class BuildLog:
             plain = re.sub(r"\x1b\[\d+m", "", text).strip()
             self.recent.extend(line[:200] for line in plain.splitlines())
             if found := _STEP.match(plain):
-                step = f"step {found[1] or found[2]}"
+                step, self.has_begun = f"step {found[1] or found[2]}", True
         return step
 
     def _traced(self, status: bytes) -> Iterator[str]:
@@ -38,8 +40,8 @@ class BuildLog:
                 yield dict(_fields(message)).get(_LOG_TEXT, b"").decode(errors="replace")
             elif number == _VERTEXES and _VERTEX_STARTED in (vertex := dict(_fields(message))):
                 name = vertex.get(_VERTEX_NAME, b"").decode(errors="replace")
-                if name not in self._begun:
-                    self._begun.add(name)
+                if name not in self._announced:
+                    self._announced.add(name)
                     yield name
 
 

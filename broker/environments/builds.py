@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from broker.sandboxes.docker.engine import Engine, EngineRefusal, require_succes
 log = structlog.get_logger()
 
 CHECK_REGISTRIES = "\nCheck that the engine can reach package registries, or set HTTPS_PROXY for the broker."
+_CLASSIC, _BUILDKIT = "1", "2"
 
 # Makes the tar file to build from.
 Context = Callable[[Progress], AbstractAsyncContextManager[IO[bytes]]]
@@ -56,16 +56,29 @@ class Builds:
     ) -> None:
         """The images that it starts from must be there, since the engine is given no login."""
 
-        async def build(tell: Progress) -> None:
+        async def attempt(packed: IO[bytes], builder: str, said: BuildLog, tell: Progress) -> str | None:
             def events(api: Any) -> Iterator[dict[str, Any]]:
                 if confinement:
                     options = self._confined(api, confinement) | {"buildargs": json.dumps(dict(arguments))}
                 else:
                     options = self._open(api, arguments)
-                return _post_build(api, packed, {"t": tag, "forcerm": True, "platform": platform, **options})
+                packed.seek(0)
+                usual = {"t": tag, "version": builder, "forcerm": True, "platform": platform}
+                return _post_build(api, packed, usual | options)
 
+            return await self._follow(events, f"{title}, which happens once", tell, said)
+
+        async def build(tell: Progress) -> None:
+            # BuildKit cannot join a container's network.
+            is_buildkit = self._engine.facts.prefers_buildkit and not confinement
             async with context(tell) as packed:
-                failure = await self._follow(events, f"{title}, which happens once", tell)
+                failure = await attempt(
+                    packed, _BUILDKIT if is_buildkit else _CLASSIC, said := BuildLog(), tell
+                )
+                # With containerd's image store, BuildKit takes no uploaded files before Docker 28.
+                if failure and is_buildkit and not said.has_begun:
+                    log.info("BuildKit could not begin, so the classic builder is used", cause=failure)
+                    failure = await attempt(packed, _CLASSIC, BuildLog(), tell)
             if failure and "exec format error" in failure:
                 raise Unavailable(
                     f"{title} failed: the engine cannot run {platform or 'the base image'}. Build on a "
@@ -113,22 +126,23 @@ class Builds:
         options: dict[str, object] = {"buildargs": json.dumps({**variables, **arguments})}
         if upstream.is_on_loopback:
             options["networkmode"] = "host"
-        if self._engine.facts.prefers_buildkit:
-            options |= {"version": "2", "buildid": secrets.token_hex(16)}
         return options
 
     def _confined(self, api: Any, confinement: Confinement) -> dict[str, object]:
         capped = ("memory", "memswap") if self._engine.facts.has_limits else ()
         limits: dict[str, object] = dict.fromkeys(capped, confinement.memory_bytes)
         if not self._engine.facts.is_podman:
-            # BuildKit cannot join a container's network. An engine with no other builder refuses this.
-            return limits | {"version": "1", "networkmode": f"container:{confinement.container}"}
+            return limits | {"networkmode": f"container:{confinement.container}"}
         # Podman takes that mode for the host's network, so it is given the namespace itself.
         namespace = f"/proc/{api.inspect_container(confinement.container)['State']['Pid']}/ns/net"
         return limits | {"nsoptions": json.dumps([{"Name": "network", "Path": namespace}])}
 
     async def _follow(
-        self, events: Callable[[Any], Iterable[dict[str, Any]]], title: str, tell: Progress
+        self,
+        events: Callable[[Any], Iterable[dict[str, Any]]],
+        title: str,
+        tell: Progress,
+        build_log: BuildLog | None = None,
     ) -> str | None:
         """Reports progress. On failure, returns the error with the last lines before it."""
         loop = asyncio.get_running_loop()
@@ -138,7 +152,7 @@ class Builds:
             tell(f"{title} ({step})")
 
         def follow(api: Any) -> str | None:
-            said = BuildLog()
+            said = build_log or BuildLog()
             for event in events(api):
                 error = event.get("error") or event.get("errorDetail", {}).get("message")
                 if error or self._closed:

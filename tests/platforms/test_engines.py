@@ -38,11 +38,15 @@ pytestmark = [pytest.mark.container, pytest.mark.slow]
 LOGIN = {"username": "ada", "password": "made-up-7"}
 
 
-@pytest.fixture(params=["usual", "docker", "podman"])
+@pytest.fixture(params=["usual", "buildkit", "docker", "podman"])
 def engine(request, monkeypatch):
-    if request.param != "usual":
+    if request.param in ("docker", "podman"):
         monkeypatch.setenv("DOCKER_HOST", other_engine(request.param))
     with closing(Engine()) as opened:
+        # Docker 20.10 has BuildKit, and does not prefer it.
+        if request.param == "buildkit":
+            opened.facts = replace(opened.facts, prefers_buildkit=True)
+        opened.kind = request.param
         yield opened
 
 
@@ -81,11 +85,12 @@ async def build(engine, folder, dockerfile, **options):
 
 
 async def test_a_build_shows_its_steps_and_why_it_failed(engine, tmp_path, desktops_config):
-    assert engine.facts.prefers_buildkit is (not engine.facts.is_podman and engine.facts.version >= "23")
+    assert engine.kind == "usual" or engine.facts.prefers_buildkit is (engine.kind != "podman")
     steps = await build(engine, tmp_path, f"FROM debian:trixie-slim\nRUN echo {free_port()}")
     assert "building, which happens once (step 2/2)" in steps
-    with pytest.raises(Unavailable, match="the reason is 42"):
+    with pytest.raises(Unavailable, match="the reason is 42") as failure:
         await build(engine, tmp_path, "FROM debian:trixie-slim\nRUN echo the reason is $((6 * 7)); exit 1")
+    assert engine.kind != "buildkit" or "[2/2] RUN" in str(failure.value)
 
 
 def test_a_devcontainer_is_built_where_buildkit_is_the_default(newer_docker_broker, project):
