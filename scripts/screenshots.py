@@ -1,7 +1,7 @@
-"""Photographs the console while an agent debugs the example shop. It needs Chromium.
+"""Photographs the console while an agent and a person debug the example shop. It needs Chromium.
 
 python -m scripts.screenshots          writes docs/console.png
-python -m scripts.screenshots FOLDER   writes every page there: light, dark and narrow
+python -m scripts.screenshots FOLDER   writes every page there: light and dark, wide and narrow
 """
 
 import sys
@@ -16,7 +16,12 @@ from tests.support.brokers import ROOT, HostBroker
 from tests.support.browsers import chromium, sign_in
 
 TEST = "tests/test_checkout.py::test_mixed_teas_earn_the_discount"
-LOOKS = {"light": ("light", 1360, 760), "dark": ("dark", 1360, 760), "narrow": ("light", 390, 844)}
+LOOKS = {
+    "light": ("light", 1360, 760),
+    "dark": ("dark", 1360, 760),
+    "narrow": ("light", 320, 700),
+    "narrow-dark": ("dark", 320, 700),
+}
 
 
 def debug_the_shop(agent: Agent) -> tuple[str, str]:
@@ -48,6 +53,23 @@ def visit(page: Page, broker: HostBroker, paused: str, recorded: str) -> Iterato
     page.get_by_label("Token").wait_for()
     yield "sign-in"
     sign_in(page, broker.url, broker.token)
+    page.get_by_role("link", name="Explain", exact=True).click()
+    test = page.get_by_role("button", name=f"Explain {TEST.partition('::')[2]}")
+    test.wait_for()
+    page.wait_for_load_state("networkidle")
+    yield "explain"
+    if explained := page.get_by_role("region", name="Explained lately").get_by_role("link").all():
+        explained[0].click()
+    else:
+        test.click()
+        page.locator(".progress li").first.wait_for()
+        yield "progress"
+    page.locator(".line.chosen").wait_for(timeout=120_000)
+    page.mouse.move(0, 0)
+    yield "explanation"
+    page.locator(".causes a").first.click()
+    page.locator(".statement[aria-current]").wait_for()
+    yield "moment"
     page.goto(f"{broker.url}/#/sessions/{paused}")
     page.get_by_role("treeitem", name="packs").click()
     for part in ("[role=treeitem][aria-level='2']", ".line.current", ".output pre", ".moment"):
@@ -55,7 +77,8 @@ def visit(page: Page, broker: HostBroker, paused: str, recorded: str) -> Iterato
     page.locator("h1").click()
     yield "session"
     page.goto(f"{broker.url}/#/recordings/{recorded}:1?function=Cart.discount&call=1")
-    page.get_by_title("History of packs").first.click()
+    page.get_by_title("Go to this moment").last.click()
+    page.get_by_role("treeitem", name="packs").locator(".value").click()
     page.locator(".finding").first.wait_for()
     yield "recording"
     for name, part in {
@@ -81,7 +104,7 @@ def photograph(browser: Browser, broker: HostBroker, sessions: tuple[str, str], 
             for name in visit(page, broker, *sessions):
                 if folder:
                     page.screenshot(path=folder / f"{name}-{look}.png")
-                elif name == "session":
+                elif name == "explanation":
                     page.screenshot(path=ROOT / "docs/console.png")
                     return
 

@@ -17,9 +17,10 @@ from broker.api.listeners import open_listeners, url_of
 from broker.api.tls import Certificate
 from broker.errors import InvalidRequest
 from broker.service.broker import Broker, open_broker
-from broker.session.session import EDITOR
+from broker.session.session import CONSOLE, EDITOR
 from broker.settings import Settings
 from broker.settings.access import is_loopback
+from broker.tools.console import CONSOLE_TOOLS
 from broker.tools.editors import EDITING
 from broker.tools.registry import SHARING, TOOLS, WATCHING
 from broker.tools.routing import serving_replicas
@@ -31,6 +32,7 @@ _IDLE_CHECK_SECONDS = 10
 _TOOLS_BY_DIALECT = {dialect.name: dialect.tools for dialect in DIALECTS.values()} | {
     None: {**TOOLS, **SHARING, **WATCHING},
     EDITOR.dialect: EDITING,
+    CONSOLE.dialect: CONSOLE_TOOLS,
 }
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from sqlalchemy import ColumnElement, func, or_, select
 
 from broker.audit.chain import Outcome, Record, as_record, storable
+from broker.audit.outcomes import as_actions, with_outcomes
 from broker.auth.identity import Caller, Role
 from broker.auth.restrictions import parse_moment
 from broker.errors import InvalidRequest
@@ -37,6 +38,7 @@ class Query(BaseModel):
     after: int | None = Field(None, ge=0, le=_LAST_SEQ, description="Only records with a higher `seq`.")
     before: int | None = Field(None, ge=0, le=_LAST_SEQ, description="Only records with a lower `seq`.")
     order: Literal["asc", "desc"] = Field("asc", description="By `seq`.")
+    watching: bool = Field(True, description="False leaves out what pages and editors read by themselves.")
 
     @field_validator("since", "until")
     @classmethod
@@ -47,6 +49,7 @@ class Query(BaseModel):
 class Search(Query):
     order: Literal["asc", "desc"] = Field("desc", description="By `seq`.")
     limit: int = Field(100, ge=1, le=MOST_A_PAGE)
+    joined: bool = Field(False, description="Give each `outcome` record as its action's `concluded`.")
 
 
 class Export(Query):
@@ -88,19 +91,43 @@ def parse_query(kind: type[Q], given: Mapping[str, object]) -> Q:
 
 def search(database: Database, query: Search, viewer: Caller | None = None) -> Page:
     """This blocks. If `viewer` is None, every record is visible."""
-    found: list[Record] = []
-    for batch in batches(database, query, viewer, query.limit + 1):
+    found: list[tuple[int, Record]] = []
+    for batch in _matches(database, query, viewer):
         found += batch
         if len(found) > query.limit:
-            return Page(found[: query.limit], found[query.limit - 1]["seq"])
-    return Page(found, None)
+            break
+    records = [record for _, record in found[: query.limit]]
+    return Page(records, found[query.limit - 1][0] if len(found) > query.limit else None)
+
+
+def _matches(database: Database, query: Search, viewer: Caller | None) -> Iterator[list[tuple[int, Record]]]:
+    """Each comes with the `seq` at which it was found."""
+    size = query.limit + 1
+    if not query.joined or query.action == "outcome":
+        yield from ([(one["seq"], one) for one in batch] for batch in batches(database, query, viewer, size))
+    elif query.outcome in (None, "sent"):
+        for batch in batches(database, query, viewer, size, audit.c.action != "outcome"):
+            with database.querying() as connection:
+                joined = with_outcomes(connection, batch)
+            yield [(one["seq"], one) for one in joined if not (query.outcome and "concluded" in one)]
+    else:
+        # The outcome is in one record, and the action and its expression are in another.
+        of_actions = list(_conditions(Query.model_validate(query.model_dump(include={"action", "text"}))))
+        for batch in batches(database, query.model_copy(update={"action": None, "text": None}), viewer):
+            with database.querying() as connection:
+                actions = as_actions(connection, batch, of_actions)
+            yield actions
 
 
 def batches(
-    database: Database, query: Query, viewer: Caller | None = None, size: int = MOST_A_PAGE
+    database: Database,
+    query: Query,
+    viewer: Caller | None = None,
+    size: int = MOST_A_PAGE,
+    *more: ColumnElement[bool],
 ) -> Generator[list[Record], None, None]:
     """Yield every match that existed at the start and is not pruned meanwhile. This blocks."""
-    matching = select(audit).where(*_conditions(query), *_visible(database, viewer)).limit(size)
+    matching = select(audit).where(*_conditions(query), *_visible(database, viewer), *more).limit(size)
     is_rising = query.order == "asc"
     matching = matching.order_by(audit.c.seq if is_rising else audit.c.seq.desc())
     low, high = _bounds(database, query)
@@ -145,6 +172,10 @@ def _conditions(query: Query) -> Iterator[ColumnElement[bool]]:
             yield audit.c[name] == storable(wanted)
     # The `+ ""` makes SQLite scan the `seq` window instead of the index on time.
     yield from _period(query, audit.c.time + "")
+    if not query.watching:
+        is_a_look = audit.c.detail.contains('"onlooking":true') & audit.c.action.not_in(["join", "leave"])
+        is_a_look |= audit.c.action.in_(["audit_search", "audit_verify"]) & (audit.c.outcome == "ok")
+        yield ~is_a_look | (audit.c.outcome == "refused")
     if query.text:
         yield or_(
             audit.c.expression.icontains(storable(query.text), autoescape=True),

@@ -12,6 +12,8 @@ CAPABILITIES = {
     "supportsSetVariable": True,
     "supportsExceptionInfoRequest": True,
     "supportsDelayedStackTraceLoading": True,
+    # Only a recording has it, but an editor may ignore later capabilities, so they take it away.
+    "supportsStepBack": True,
 }
 
 

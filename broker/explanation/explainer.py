@@ -74,9 +74,8 @@ class _Explainer:
         seconds = wishes.timeout_seconds + trial.seconds
         flakiness = await find_flakiness(trials, plan, first, wishes.repeat, seconds, self._reaches_out)
         if (failure := flakiness.failure) is None:
-            return trial.run, Explanation(
-                "passed", findings=flakiness.findings, recording=await trials.keep(trial)
-            )
+            passed = Explanation("passed", findings=flakiness.findings)
+            return trial.run, replace(passed, recording=await trials.keep(trial, passed))
         evidence = self._evidence(failure.trial, baseline, flakiness)
         if flakiness.success:
             explanation = (await self._analyse(failure.trial, evidence)).explanation
@@ -144,14 +143,10 @@ class _Explainer:
             if other is not self._twin:
                 await self._trials.keep(other)
         passing = await self._trials.keep(self._twin) if self._twin else None
-        recording = await self._trials.keep(failing)
-        return replace(
-            explanation,
-            findings=findings,
-            evidence=tuple(self._notes),
-            recording=recording,
-            passing_recording=passing,
+        whole = replace(
+            explanation, findings=findings, evidence=tuple(self._notes), passing_recording=passing
         )
+        return replace(whole, recording=await self._trials.keep(failing, whole))
 
     async def _analyse(self, trial: Trial, evidence: Evidence) -> Analysis:
         if trial.recording is None:

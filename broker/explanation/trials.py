@@ -1,15 +1,20 @@
 """Runs a program or a test to its end in the session's sandbox, and says how it went."""
 
 import itertools
+import json
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from broker.controller.run import Run
+from broker.masking import masked
 from broker.provisioning.launch import Launch, TrialRecording
 from broker.recorder.scope import EVERYTHING
+from broker.recording.findings import Explanation
 from broker.recording.jobs import Contents, ListTests, TestId
+from broker.recording.moments import StoreExplanation
 from broker.recording.workers import Workers
+from broker.serialising import dump
 from broker.session.trials import AtStop, TrialSession
 from broker.workspaces.edited import Edits, Fixed, edited
 from broker.workspaces.snapshot import Snapshot
@@ -91,6 +96,12 @@ class Trials:
             return trial
         return replace(trial, recording=file, contents=await self.workers.run(ListTests(file)))
 
-    async def keep(self, trial: Trial) -> str | None:
+    async def keep(self, trial: Trial, explanation: Explanation | None = None) -> str | None:
         """Archives its recording, which can then no longer be read here, and returns the id."""
-        return await self.session.keep(trial.recording, trial.contents.lines) if trial.recording else None
+        if trial.recording is None:
+            return None
+        if explanation:
+            stored = json.dumps(dump(masked(explanation, self.session.redactor)))
+            await self.workers.run(StoreExplanation(trial.recording, stored))
+        verdict = explanation.verdict if explanation else None
+        return await self.session.keep(trial.run, trial.recording, trial.contents.lines, verdict)

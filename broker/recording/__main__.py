@@ -12,13 +12,15 @@ from functools import partial
 import numpy as np
 
 from broker.errors import BrokerError
-from broker.recording import jobs
+from broker.recording import jobs, moments
 from broker.recording.event_files import STEPPED
-from broker.recording.store import format1
+from broker.recording.model import Recording
+from broker.recording.store import extras, format1
 from broker.recording.store.building import Builder
 from broker.recording.store.opening import opened
+from broker.recording.store.recent import Recent
 from broker.recording.store.site_files import SiteTable
-from broker.recording.store.source import statements
+from broker.recording.store.source import short_names, statements
 from broker.recording.store.table import Array
 from broker.recording.suspects.analysis import analyse
 from broker.recording.suspects.experiments import plan_experiments
@@ -26,9 +28,12 @@ from broker.recording.suspects.selecting import empty_tests, keep_nearest_tests
 from broker.recording.suspects.test_runs import contents
 from broker.recording.views import browsing, questions
 from broker.recording.views.tree import call_tree
+from broker.recording.walking import answers
 from broker.redaction.redactor import Redactor, Secrets
+from broker.syntax.test_names import test_names
 
 _NICENESS = 5
+_recent = Recent()
 
 
 def _do(job: object) -> object:
@@ -45,24 +50,51 @@ def _do(job: object) -> object:
                     table.read_functions(file)
                 return jobs.Survey(list(dict.fromkeys(one.file for one in table.functions)), table.words)
             case jobs.Build():
+                _recent.trim(0)  # it needs the memory
                 return _build(job)
             case jobs.Ask(file, question, other):
                 theirs = files.enter_context(opened(other)) if other else None
                 return questions.answer(files.enter_context(opened(file)), question, theirs)
-            case jobs.ListBranches(file, id, question):
-                return browsing.branches(files.enter_context(opened(file)), id, question)
-            case jobs.ListStatements(file, question):
-                return browsing.statements(files.enter_context(opened(file)), question)
             case jobs.ListTests(file):
                 return contents(files.enter_context(opened(file)))
             case jobs.Explain(file, evidence):
                 return analyse(files.enter_context(opened(file)), evidence)
             case jobs.PlanExperiments():
                 return plan_experiments(job)
+            case jobs.NameTests(texts):
+                return {file: test_names(file, text) for file, text in texts.items()}
             case jobs.EmptyTests():
                 return empty_tests(job)
             case jobs.KeepNearestTests():
                 return keep_nearest_tests(job)
+            case moments.StoreExplanation(file, explanation):
+                extras.add_explanation(file, explanation)
+                return None
+            case jobs.Browse(file):
+                return _browse(files.enter_context(_recent.opened(file)), job)
+    raise TypeError(job)
+
+
+def _browse(recording: Recording, job: object) -> object:
+    match job:
+        case jobs.ListBranches(_, id, question):
+            return browsing.branches(recording, id, question)
+        case jobs.ListStatements(_, question):
+            return browsing.statements(recording, question)
+        case moments.ReadOutline(_, id):
+            return answers.outline(recording, id)
+        case moments.Go():
+            return answers.go(recording, job)
+        case moments.ReadValues():
+            return answers.read_values(recording, job)
+        case moments.FindOrigin():
+            return answers.find_origin(recording, job)
+        case moments.CountHits():
+            return answers.count_hits(recording, job)
+        case moments.ReadText(_, name):
+            return extras.text_of(recording, name)
+        case moments.ReadExplanation():
+            return extras.explanation_of(recording)
     raise TypeError(job)
 
 
@@ -73,6 +105,9 @@ def _build(job: jobs.Build) -> tuple[jobs.Answer, Secrets]:
         described = format1.write_event_files(json.loads((job.folder / STEPPED).read_bytes()), job.folder)
     builder = Builder(job.folder, job.workspace, job.crashes)
     builder.build(job.file, redactor, partial(statements, builder.table, job.texts), job.notes, **described)
+    names = short_names({function.file for function in builder.table.functions}, job.workspace)
+    own_first = sorted(names.keys() & job.texts, key=lambda path: (not path.startswith(job.workspace), path))
+    extras.add_files(job.file, {names[path]: job.texts[path] for path in own_first}, redactor)
     with opened(job.file) as recording:
         picked: list[Array] = []
         for word in job.picks:
@@ -106,6 +141,7 @@ def _serve() -> None:
         reply = pickle.dumps(outcome)
         sys.stdout.buffer.write(len(reply).to_bytes(8) + reply)
         sys.stdout.buffer.flush()
+        _recent.trim()
         gc.collect()
 
 

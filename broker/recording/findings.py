@@ -30,10 +30,23 @@ class Suspect(Place):
     # These quote no value, so strict inspection can show them.
     reasons: tuple[str, ...]
     strength: Strength
+    # The moment of the recording at which it ran with those values.
+    at: int | None = None
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    """The estimated chance that a line is the faulty one."""
+
+    file: str
+    line: int
+    chance: float
 
 
 @dataclass(frozen=True)
 class Explanation:
+    """It is stored with its recording, so a field may only be added, and with a default."""
+
     verdict: Verdict
     test: str | None = None
     # The statement that failed, or in which the run hung.
@@ -46,6 +59,12 @@ class Explanation:
     suspects: tuple[Suspect, ...] = ()
     # From the first suspect to the failure.
     chain: tuple[Row, ...] = ()
+    # The first of the statements that a note in the chain stands for.
+    left_out: tuple[Row, ...] = ()
+    # The likeliest lines, the likeliest first.
+    suspicions: tuple[Suspicion, ...] = ()
+    # The moment of the failure.
+    at: int | None = None
     # What else was found, such as the test that this one fails after.
     findings: tuple[str, ...] = ()
     # What was run and compared, and what could not be.
@@ -57,5 +76,7 @@ class Explanation:
     def without_values(self) -> "Explanation":
         """For strict inspection, which still shows a failure's message."""
         suspects = tuple(replace(one, inputs=(), outputs=(), when_passing=()) for one in self.suspects)
-        chain = tuple(without_values(self.chain))
-        return replace(self, expected=None, got=None, part=None, suspects=suspects, chain=chain)
+        chain, left_out = (tuple(without_values(rows)) for rows in (self.chain, self.left_out))
+        return replace(
+            self, expected=None, got=None, part=None, suspects=suspects, chain=chain, left_out=left_out
+        )

@@ -17,6 +17,13 @@ class Job(Generic[T]):
 
 
 @dataclass(frozen=True)
+class Browse(Job[T]):
+    """One of a person's many questions about a file, which the worker keeps open for the next."""
+
+    file: Path
+
+
+@dataclass(frozen=True)
 class Question:
     view: str
     room: int = 0
@@ -97,8 +104,7 @@ class Branches:
 
 
 @dataclass(frozen=True)
-class ListBranches(Job[Branches]):
-    file: Path
+class ListBranches(Browse[Branches]):
     id: str
     question: Question
 
@@ -130,8 +136,7 @@ class Statements:
 
 
 @dataclass(frozen=True)
-class ListStatements(Job[Statements]):
-    file: Path
+class ListStatements(Browse[Statements]):
     question: Question
 
 
@@ -159,6 +164,13 @@ class Contents:
 @dataclass(frozen=True)
 class ListTests(Job[Contents]):
     file: Path
+
+
+@dataclass(frozen=True)
+class NameTests(Job[dict[str, list[str]]]):
+    """Given each file's text, returns what may follow its `::` in `test`."""
+
+    texts: Mapping[str, str]
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from broker.audit.chain import Entry
 from broker.audit.log import AuditLog
 from broker.recording.archive import Archive, Label
+from broker.recording.copies import Copies
 from broker.recording.workers import Workers
 from broker.store.blobs import Blobs, disk_failure
 
@@ -28,6 +29,11 @@ class Library:
         self.assembling = asyncio.Semaphore(_MOST_ASSEMBLED_AT_ONCE)
         self._archive, self._blobs, self._audit = archive, blobs, audit
         self._live: dict[Label, _Live] = {}
+        self._copies = Copies(self.open)
+
+    async def close(self) -> None:
+        await self.workers.close()
+        await self._copies.close()
 
     def open_live(self, label: Label, so_far: Callable[[Path], Awaitable[bool]]) -> None:
         self._live[label] = _Live(so_far, asyncio.Event())
@@ -67,10 +73,17 @@ class Library:
                 await asyncio.to_thread(self._archive.copy, label, file)
             yield file
 
-    async def keep(self, label: Label, file: Path, lines: int) -> None:
+    def open_to_browse(self, label: Label) -> AbstractAsyncContextManager[Path]:
+        """Like `open`, for a person, whose questions come in quick succession."""
+        return self.open(label) if label in self._live else self._copies.open(label)
+
+    async def keep(
+        self, label: Label, file: Path, lines: int, program: str | None = None, verdict: str | None = None
+    ) -> None:
+        """`program` is what ran, unless it is the session's latest start. `verdict` is an explanation's."""
         displaced = await asyncio.to_thread(self._archive.keep, label, file)
-        detail = {"recording": label.number, "lines": lines}
-        self._audit.record(Entry(label.owner, label.session, "store_recording", "ok", detail=detail))
+        detail = {"recording": label.number, "lines": lines} | ({"explained": verdict} if verdict else {})
+        self._audit.record(Entry(label.owner, label.session, "store_recording", "ok", program, detail))
         self._note_deleted(displaced, "its owner has too many")
 
     async def expire(self) -> None:
@@ -78,5 +91,6 @@ class Library:
 
     def _note_deleted(self, labels: list[Label], why: str) -> None:
         for label in labels:
+            self._copies.forget(label)
             detail = {"recording": label.number, "owner": label.owner, "why": why}
             self._audit.record(Entry(None, label.session, "delete_recording", "ok", detail=detail))

@@ -22,6 +22,10 @@ def steps_of(path: str) -> tuple[str, ...]:
     return tuple(_bare(name or key) for name, key in _STEP.findall(path.strip()))
 
 
+def is_path(text: str) -> bool:
+    return not _STEP.sub("", text.strip())
+
+
 def _bare(name: str) -> str:
     return name.strip("[]").strip("\"'").lstrip("$@:#")
 
@@ -64,6 +68,26 @@ def inside(text: str, steps: tuple[str, ...]) -> str | None:
             return None
         text = found
     return text
+
+
+def with_part(text: str, label: str, value: str) -> str:
+    """A preview with one part replaced or added. One that was cut has no room for a new part."""
+    if (found := _CONTAINER.fullmatch(text)) is None:
+        return text
+    before, inner, after = text[: found.start(2)], found[2].strip(), text[found.end(2) :]
+    pieces = [piece for piece in split(inner) if piece]
+    if found[1] == "(" and len(pieces) == 1 and pieces[0][:1] in "[{" and not text.startswith("("):
+        return before + with_part(pieces[0], label, value) + after
+    places = [at for at, piece in enumerate(pieces) if piece != CUT]
+    for at, (name, old) in zip(places, parts(text), strict=False):
+        if name == label:
+            pieces[at] = pieces[at].removesuffix(old) + value
+            return before + found[2].replace(inner, ", ".join(pieces), 1) + after
+    key = label.removeprefix("->").removeprefix(".").removeprefix("[").removesuffix("]")
+    if CUT not in pieces and (found[1] != "[" or key == str(len(pieces))):
+        pieces.append({"[": "", "(": f"{key}=", "{": f"{key}: "}[found[1]] + value)
+    # A count of items that follows may no longer be right.
+    return before + ", ".join(pieces) + after[0]
 
 
 def narrowed(path: str, old: str | None, new: str) -> list[Named]:

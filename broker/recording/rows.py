@@ -33,6 +33,8 @@ class Row:
     result: str | None = None
     error: str | None = None
     note: str | None = None
+    # The moment of the recording that it is about, which the console opens.
+    at: int | None = None
 
     @property
     def size(self) -> int:

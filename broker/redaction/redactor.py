@@ -23,6 +23,7 @@ _REST_OF_WORD = re.compile(r"""[^\s'"]*""")
 _WORD_PART = re.compile(r"\w")
 # These escapes and flags end in a letter or digit, but are not part of the word that follows.
 _ESCAPE = re.compile(r"(\\[a-z0]|\\x\w\w|%\w\w|\[[\d;]*m|(^|\s)-[a-zA-Z])$")
+_LINE = re.compile(r".+")
 _LINE_BREAK = re.compile(r"\\r|\\n|[\r\n]")
 
 # The secrets that the caller gave, those that a variable held, and those found in other text.
@@ -105,6 +106,13 @@ class Redactor:
 
     def mask(self, text: str, *, code: bool = False) -> str:
         return self.mask_between("", text, "", code=code)
+
+    def mask_file(self, text: str) -> str:
+        """Mask source code, with each line left in its place though a secret spans several."""
+        spans = self._find(text, True)
+        _remember(self._in_text, text, [(a, b) for a, b in spans if not text[a:b].isalpha()])
+        found = [*spans, *self._known_spans(text)]
+        return _replace(text, (line.span() for span in found for line in _LINE.finditer(text, *span)))
 
     def mask_between(self, before: str, text: str, after: str | None, *, code: bool = False) -> str:
         """Mask a piece of a longer text. `after` is None when the rest has not been written yet."""

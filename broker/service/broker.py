@@ -126,7 +126,7 @@ async def open_broker(settings: Settings) -> AsyncIterator[Broker]:
         parts.push_async_callback(saver.close)
         pool = Pool(sandboxes, layers, saver, admission, audit, settings)
         recordings = Library(Archive(installation.database, blobs, settings), blobs, audit)
-        parts.push_async_callback(recordings.workers.close)
+        parts.push_async_callback(recordings.close)
         sealer = installation.keys.sealer("sessions")
         replica = f"{socket.gethostname()[:56]}-{sandboxes.mark}"
         facilities = Facilities(

@@ -35,13 +35,15 @@ class Action:
 
 class ActivityLog:
     def __init__(self, owner: str, redactor: Redactor) -> None:
-        self.last = 0
+        self.last = self.last_change_of_values = 0
         self._redactor = redactor
         self._kept: deque[Action] = deque(maxlen=_MOST_KEPT)
         self._seen = {Party(owner, in_editor=False): 0}
 
     def add(self, by: Party, text: str, effect: Effect | None) -> None:
         self.last = max(self.last + 1, time.time_ns() // 1000)
+        if effect == "changes_values":
+            self.last_change_of_values = self.last
         self._kept.append(Action(self.last, by, text, effect))
 
     def of_others(self, party: Party, after: int) -> tuple[Action, ...]:

@@ -128,8 +128,10 @@ class Sessions:
         self._tasks.spawn(session.close())
         try:
             await session.trail.ending(by, reason)
+            guests = {"guests": sorted(session.guests)}
+            sealed = self._facilities.sealer.seal(guests, session.id) if session.guests else None
             with suppress(Unavailable):
-                await asyncio.to_thread(self._records.close, session.id, reason)
+                await asyncio.to_thread(self._records.close, session.id, reason, sealed)
             return await asyncio.shield(detaching)
         finally:
             self._ending.pop(session.id, None)

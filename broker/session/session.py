@@ -38,6 +38,7 @@ from broker.sandboxes.backend import Image
 from broker.sandboxes.spawned import Probe
 from broker.serialising import Json, dump
 from broker.session.activity import ActivityLog
+from broker.session.breakpoint_notes import note_breakpoints
 from broker.session.serving import ServerWatch
 from broker.sources import Sources
 from broker.supervisor.detach import DetachStep
@@ -83,6 +84,8 @@ class History:
 
 # A person in an editor, through the DAP endpoint.
 EDITOR = Client(dialect="dap")
+# A person in the web console.
+CONSOLE = Client(dialect="console")
 
 
 class Session:
@@ -380,8 +383,10 @@ class Session:
         run.output_mark = run.output_reported = run.output.total
         sources = Sources(ready.sandbox, plan.snapshot, plan.language, self.redactor)
         await self.breakpoints.begin_run(sources)
-        _, _, notes = await self.breakpoints.put(self._first_breakpoints, sources)
+        ids, _, notes = await self.breakpoints.put(self._first_breakpoints, sources)
         self._first_breakpoints = ()
+        first = [point for point in self.breakpoints.views() if point.id in ids]
+        note_breakpoints(self.trail, self.owner, "set_breakpoints", first)
         for note in notes:
             run.note(note)
         if plan.launch.record:

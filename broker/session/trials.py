@@ -35,6 +35,8 @@ class TrialSession(Session):
     _trial: Run | None = None
     _starting_trial: asyncio.Task[None] | None = None
     _doing = ""
+    # Whether nobody will go on with it, so that it ends once its explanation is stored.
+    ends_when_explained = False
     _installed: tuple[Plan, Recipe] | None = None
 
     def start_trials(self, trials: Trials) -> None:
@@ -70,11 +72,12 @@ class TrialSession(Session):
         if run.plan and run.program:
             self._installed = run.plan, run.program.ready.prepared.recipe
 
-    async def keep(self, file: Path, lines: int) -> str:
+    async def keep(self, run: Run, file: Path, lines: int, verdict: str | None) -> str:
         """Moves a trial's recording to the archive, and returns its id."""
         self._recordings += 1
         label = Label(self.id, self._recordings, self.owner.name)
-        await self._facilities.recordings.keep(label, file, lines)
+        program = self.redactor.mask((run.plan.launch if run.plan else run.launch).audit_text(), code=True)
+        await self._facilities.recordings.keep(label, file, lines, program, verdict)
         return str(label)
 
     async def _run_to_end(self, run: Run, ends_at: AtStop | None) -> None:
@@ -91,6 +94,8 @@ class TrialSession(Session):
             async with self._preparing:
                 await self._close_retired()
                 await self._show(shown, waiting)
+            if self.ends_when_explained and explanation and explanation.recording:
+                self.on_expired("its explanation was stored")
         except BrokerError as error:
             self.rejection = error if isinstance(error, REJECTIONS) else self.rejection
             waiting.end(Failed(str(error)))

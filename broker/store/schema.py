@@ -54,7 +54,7 @@ sessions = Table(
     Column("created", String(32), nullable=False),
     Column("ended", String(32), index=True),
     Column("end_reason", Text),
-    # The encrypted state that another broker needs to take the session over.
+    # The encrypted state that another broker needs to take the session over. After its end, its guests.
     Column("sealed", Text),
     Column("sandbox", String(64)),
     # The session's lease: the replica that holds it, and an epoch that rises at each takeover.

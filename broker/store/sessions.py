@@ -60,9 +60,9 @@ class SessionRecords:
     def keep(self, session: str, sealed: str, sandbox: str | None) -> None:
         self._update_own(session, sealed=sealed, sandbox=sandbox)
 
-    def close(self, session: str, reason: str) -> bool:
-        """Return whether the session was still open and held by this broker."""
-        return self._update_own(session, ended=timestamp(), end_reason=reason, sealed=None)
+    def close(self, session: str, reason: str, guests: str | None = None) -> bool:
+        """Return whether the session was still open and held by this broker. `guests` is sealed."""
+        return self._update_own(session, ended=timestamp(), end_reason=reason, sealed=guests)
 
     def leases(self, owner: str | None = None) -> list[Lease]:
         query = _LEASES if owner is None else _LEASES.filter_by(owner=owner)

@@ -6,6 +6,7 @@ from contextlib import nullcontext, suppress
 from broker.adapters.failures import AdapterGone
 from broker.errors import InvalidRequest
 from broker.replies import BreakpointList
+from broker.session.breakpoint_notes import note_breakpoints
 from broker.tools import requests
 from broker.tools.call import Call
 
@@ -19,7 +20,7 @@ async def set_breakpoints(call: Call, request: requests.SetBreakpoints) -> Break
     async with session.trail.attempt(call.caller, "set_breakpoints", code) if code else nullcontext():
         specs = [point.spec() for point in request.breakpoints]
         ids, groups, notes = await session.breakpoints.put(specs, sources)
-    session.trail.note(call.caller, "set_breakpoints", "ok", ids=ids)
+    note_breakpoints(session.trail, call.caller, "set_breakpoints", _listing(call, only=ids).breakpoints)
     await session.run.send_breakpoints(call.caller, groups)
     if session.run.is_over:
         notes.append("they take effect at restart_debugging")
@@ -35,7 +36,10 @@ async def remove_breakpoints(call: Call, request: requests.RemoveBreakpoints) ->
     going = _listing(call, only=request.ids or None).breakpoints
     groups = call.session.breakpoints.remove(None if request.all else request.ids)
     call.did_to_breakpoints("removed", going)
-    call.session.trail.note(call.caller, "remove_breakpoints", "ok", ids=request.ids or "all")
+    if request.all:
+        call.session.trail.note(call.caller, "remove_breakpoints", "ok", ids="all")
+    else:
+        note_breakpoints(call.session.trail, call.caller, "remove_breakpoints", going)
     await call.session.run.send_breakpoints(call.caller, groups)
     return _listing(call)
 

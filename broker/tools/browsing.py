@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 
+from broker.recording.archive import Label
 from broker.recording.jobs import Branches, ListBranches, ListStatements, Statements
 from broker.recording.rows import Row, without_values
 from broker.replies import RecordingPage
 from broker.store.schema import recordings as stored
 from broker.tools import recordings
 from broker.tools.call import Call
+from broker.tools.programs import Recorded, programs, recorded
 from broker.tools.requests import QueryRecording
-from broker.tools.timeline import programs
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Listed:
     session: str
     workspace: str
     program: str | None
+    # The verdict of its explanation, if it has one.
+    verdict: str | None
     # The owner's name, if the recording is from a session that another user shared.
     owner: str | None
     # Both are None while the recording is in progress.
@@ -43,16 +46,19 @@ async def look_at_recordings(call: Call, _: QueryRecording) -> RecordingList:
         with call.broker.installation.database.reading() as connection:
             rows = connection.execute(select(stored).where(stored.c.session.in_(ids), stored.c.bytes > 0))
             kept = {(row.session, row.number): (row.created, row.bytes) for row in rows}
-            ran = programs(connection, ids)
+            ran = recorded(connection, ids)
+            running = programs(connection, {one.session for one in labels if _key(one) not in kept})
         workspaces = recordings.workspaces_of(call, labels)
         listed = [
             Listed(
                 str(label),
                 label.session,
                 workspaces.get(label.session, ""),
-                ran.get(label.session),
+                *ran.get(
+                    _key(label), Recorded(None if _key(label) in kept else running.get(label.session), None)
+                ),
                 None if label.owner == call.caller.name else label.owner,
-                *kept.get((label.session, label.number), (None, None)),
+                *kept.get(_key(label), (None, None)),
             )
             for label in labels
         ]
@@ -81,6 +87,10 @@ async def look_at_lines(call: Call, request: QueryRecording) -> Statements:
 
 async def look_at_recording(call: Call, request: QueryRecording) -> RecordingPage:
     return await recordings.query_recording(call, request)
+
+
+def _key(label: Label) -> tuple[str, int]:
+    return label.session, label.number
 
 
 def _shown(call: Call, row: Row) -> Row:

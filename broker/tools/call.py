@@ -11,6 +11,7 @@ from broker.audit.trail import Trail
 from broker.auth.identity import Caller
 from broker.errors import Forbidden, MovedOn, NotFound, Unavailable, WrongState
 from broker.inspection.frames import FrameReader
+from broker.masking import masked
 from broker.program.stops import ShownStop
 from broker.redaction.redactor import Redactor
 from broker.replies import BreakpointView, Report, Status
@@ -19,7 +20,6 @@ from broker.session.activity import Effect, Party
 from broker.session.reports import report
 from broker.session.session import EDITOR, Client, Session
 from broker.sources import Sources
-from broker.tools.masking import masked
 from broker.tools.requests import InFrame
 
 _NEXT_STEPS = {

@@ -14,12 +14,12 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from broker.errors import BrokerError, InvalidRequest, LimitExceeded, NotFound, RateLimited
+from broker.masking import masked
 from broker.redaction.redactor import Redactor
 from broker.tools import requests
 from broker.tools.call import Call
-from broker.tools.masking import masked
 from broker.tools.registry import TOOLS, Tool, Tools
-from broker.tools.requests import AtStop, QueryRecording, Request, SessionRequest
+from broker.tools.requests import AtStop, OfRecording, Request, SessionRequest
 from broker.tools.updates import take_updates, with_updates
 
 log = structlog.get_logger()
@@ -112,7 +112,7 @@ async def _answer(call: Call, tools: Tools, name: str, arguments: object) -> Any
 
 async def _record_refusal(call: Call, name: str, request: Request | None, error: BrokerError) -> None:
     # The session id is recorded as given, so that an auditor sees attempts on other users' sessions.
-    named = request.session if isinstance(request, SessionRequest | QueryRecording) else None
+    named = request.session if isinstance(request, SessionRequest | OfRecording) else None
     session = call.entered.id if call.entered else named and Redactor().mask(named)[:32]
     code = "\n".join(request.code())[: call.broker.settings.max_expression_bytes] if request else ""
     await call.trail(session).refusal(call.caller, name, code or None, error.code)

@@ -20,7 +20,7 @@ from broker.inspection.frames import Node, without_values
 from broker.program.stops import ShownStop
 from broker.replies import BreakpointList, Evaluations, Reply, Variable
 from broker.session.activity import Action
-from broker.session.stacks import list_threads
+from broker.session.breakpoint_notes import note_changes
 from broker.tools import execution, inspecting, requests, sharing, starting, watching
 from broker.tools.call import Call
 from broker.tools.inspecting import note_reading
@@ -84,11 +84,6 @@ class EditorView:
     told: int
     # What a stop report would note, such as a field of a configuration that was ignored.
     remarks: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class ThreadNames:
-    threads: tuple[tuple[int, str], ...]
 
 
 @dataclass(frozen=True)
@@ -170,15 +165,6 @@ async def set_own_breakpoints(call: Call, request: OwnBreakpoints) -> Breakpoint
     return BreakpointList(**call.heading, breakpoints=views)
 
 
-async def look_at_threads(call: Call, _: watching.LookAtStack) -> ThreadNames:
-    async with call.paused() as stop:
-        run = call.session.run
-        names = {stop.thread: ""} | await list_threads(call.caller, run)
-    if len(run.targets.stoppable) > 1:
-        names = {thread: f"{name} in {thread.target.title}" for thread, name in names.items()}
-    return ThreadNames(tuple((run.targets.thread_number(thread), name) for thread, name in names.items()))
-
-
 async def look_inside(call: Call, request: LookInside) -> Items:
     """A page of a scope or of a value's children, or the one variable at a path. No code is run."""
     async with call.paused_frame(request) as frame:
@@ -229,20 +215,15 @@ async def _keep_breakpoints(call: Call, points: list[requests.BreakpointRequest]
     session, prefix = call.session, id_prefix(call.caller.name)
     if not all((point.id or "").startswith(prefix) for point in points):
         raise InvalidRequest(f"The id of each of your editor's breakpoints begins with {prefix}.")
-    present = [view.id for view in session.breakpoints.views()]
-    if len(points) + sum(not id.startswith(prefix) for id in present) > MOST_BREAKPOINTS:
+    before = session.breakpoints.views()
+    if len(points) + sum(not view.id.startswith(prefix) for view in before) > MOST_BREAKPOINTS:
         raise LimitExceeded(f"A session holds {MOST_BREAKPOINTS} breakpoints. Remove some first.")
-    ids = [point.id for point in points]
-    if going := [id for id in present if id.startswith(prefix) and id not in ids]:
-        session.trail.note(call.caller, "remove_breakpoints", "ok", ids=going)
-    # Conditions are audited now, since the broker may later evaluate them in the owner's name.
+    call.broker.facilities.audit.require_room()
+    # Conditions are audited first, since the broker may later evaluate them in the owner's name.
     code = "\n".join(text for point in points for text in point.code())
-    if ids and not code:
-        session.trail.note(call.caller, "set_breakpoints", "ok", ids=ids)
-    async with (
-        session.trail.attempt(call.caller, "set_breakpoints", code, ids=ids) if code else nullcontext()
-    ):
+    async with session.trail.attempt(call.caller, "set_breakpoints", code) if code else nullcontext():
         groups = await session.breakpoints.follow([point.spec() for point in points], prefix)
+    note_changes(session.trail, call.caller, before, session.breakpoints.views())
     await session.run.send_breakpoints(call.caller, groups)
 
 
@@ -259,8 +240,8 @@ def _item(stop: ShownStop, node: Node) -> Item:
 
 # Tools that match an agent's have the same name, so that limits, refusals and metrics treat them alike.
 EDITING = by_name(
-    *for_onlookers(join, leave, follow, look_at_threads, look_inside),
-    *(WATCHING[name] for name in ("look_at_stack", "look_at_output", "look_at_source")),
+    *for_onlookers(join, leave, follow, look_inside),
+    *WATCHING.values(),
     *(TOOLS[name] for name in ("list_sessions", "stop_debugging")),
     Tool("start_debugging", launch, ""),
     Tool("resume", move, ""),

@@ -14,6 +14,11 @@ from broker.workspaces.edited import Edits
 
 
 async def explain_failure(call: Call, request: requests.Explain) -> Report:
+    await begin(call, request)
+    return await first_report(call, request.wait_seconds)
+
+
+async def begin(call: Call, request: requests.Explain) -> TrialSession:
     start = requests.Start(**request.model_dump(include=set(requests.Target.model_fields)))
     launch = await asyncio.to_thread(launch_of, call, start)
     wishes = Wishes(
@@ -23,7 +28,7 @@ async def explain_failure(call: Call, request: requests.Explain) -> Report:
     assert isinstance(session, TrialSession)
     call.enter(session)
     session.start_trials(partial(explain, session, call.broker.facilities, wishes))
-    return await first_report(call, request.wait_seconds)
+    return session
 
 
 def _sent(request: requests.Explain) -> Edits | None:

@@ -16,11 +16,12 @@ from broker.recording.rows import without_values
 from broker.replies import RecordingPage, RecordingSummary, Status
 from broker.store.schema import sessions as stored
 from broker.tools.call import Call
-from broker.tools.requests import QueryRecording
+from broker.tools.requests import OfRecording, QueryRecording
 
 # Left in a reply for its heading and its notes.
 _MARGIN_BYTES = 1000
 _MOST_LISTED = 10
+_AUDITED = {"function", "call", "variable", "file", "at", "step", "move"}
 _NUMBERED = re.compile(r"(.+)#(-?\d{1,15})")
 
 
@@ -46,12 +47,12 @@ async def query_recording(call: Call, request: QueryRecording) -> RecordingPage:
 
 
 @asynccontextmanager
-async def open_recording(call: Call, request: QueryRecording, view: str) -> AsyncIterator[tuple[Label, Path]]:
+async def open_recording(call: Call, request: OfRecording, view: str) -> AsyncIterator[tuple[Label, Path]]:
     """Finds and opens a recording, and audits the read, for a view that another module builds."""
     label = await _find(call, await readable(call), request.session)
     await _enter(call, label)
     _record(call, label, view, request, None)
-    async with call.broker.facilities.recordings.open(label) as file:
+    async with call.broker.facilities.recordings.open_to_browse(label) as file:
         yield label, file
 
 
@@ -60,8 +61,8 @@ def question_of(request: QueryRecording, view: str) -> Question:
     return Question(view, is_implied=not request.view, value=(request.value or "").strip() or None, **given)
 
 
-def _record(call: Call, label: Label, view: str, request: QueryRecording, other: Label | None) -> None:
-    asked = {name: given for name in ("function", "call", "variable") if (given := getattr(request, name))}
+def _record(call: Call, label: Label, view: str, request: OfRecording, other: Label | None) -> None:
+    asked = request.model_dump(include=_AUDITED, exclude_defaults=True)
     asked |= {"other": str(other)} if other else {}
     trail = call.trail(label.session)
     trail.note(call.caller, "query_recording", "ok", recording=label.number, view=view, **asked)

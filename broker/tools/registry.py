@@ -9,6 +9,7 @@ from broker.tools import (
     attaching,
     breakpoints,
     browsing,
+    ended,
     execution,
     explaining,
     inspecting,
@@ -17,6 +18,7 @@ from broker.tools import (
     sharing,
     starting,
     timeline,
+    walking,
     watching,
 )
 from broker.tools.call import Call
@@ -152,13 +154,22 @@ WATCHING = by_name(
     *for_onlookers(
         watching.watch,
         watching.look_at_stack,
+        watching.look_at_threads,
         watching.look_at_variables,
         watching.look_at_output,
         watching.look_at_source,
         timeline.look_at_timeline,
+        ended.look_at_ended,
         browsing.look_at_recordings,
         browsing.look_at_calls,
         browsing.look_at_lines,
         browsing.look_at_recording,
+        walking.look_at_outline,
+        walking.look_at_moment,
+        walking.look_at_values,
+        walking.look_at_origin,
+        walking.look_at_hits,
+        walking.look_at_recorded_source,
+        walking.look_at_explanation,
     )
 )

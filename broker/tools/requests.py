@@ -294,8 +294,12 @@ class ReadOutput(SessionRequest):
     response: Count | None = Field(default=None, description="Read this HTTP response instead")
 
 
-class QueryRecording(Request):
+class OfRecording(Request):
+    # A recording's id, or a session's for its latest.
     session: Text | None = None
+
+
+class QueryRecording(OfRecording):
     view: Literal["calls", "call", "history", "origin", "diff"] | None = None
     function: Text | None = None
     call: Annotated[int, Field(ge=-(2**53), le=2**53)] | None = Field(

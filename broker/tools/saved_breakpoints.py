@@ -14,6 +14,7 @@ from broker.breakpoints.table import Breakpoint
 from broker.environments.jobs import Requester
 from broker.errors import InvalidRequest, NotFound
 from broker.replies import BreakpointView
+from broker.session.breakpoint_notes import note_changes
 from broker.session.session import Session
 from broker.sources import Source
 from broker.tools.call import Call
@@ -103,7 +104,10 @@ async def follow(call: Call, saved_list: str) -> None:
 async def catch_up(call: Call, session: Session) -> None:
     key = session.run.launch.workspace.name, session.saved_list or ""
     specs = [entry.spec for entry in await saved(call) if (entry.workspace, entry.list) == key]
-    await session.run.send_breakpoints(call.caller, await session.breakpoints.follow(specs, ID_PREFIX))
+    before = session.breakpoints.views()
+    groups = await session.breakpoints.follow(specs, ID_PREFIX)
+    note_changes(session.trail, call.caller, before, session.breakpoints.views())
+    await session.run.send_breakpoints(call.caller, groups)
 
 
 async def _change(call: Call, put: Sequence[Saved], drop: Choice) -> tuple[list[Saved], list[Saved]]:

@@ -1,25 +1,21 @@
 """A session's timeline from its audit records: the users' actions, without the requests that served them."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Row, func, select
 
 from broker.audit.chain import detail_of
-from broker.redaction.redactor import Redactor
-from broker.replies import BreakpointView
 from broker.store.database import Database
-from broker.store.schema import audit, sessions
+from broker.store.schema import audit
 from broker.tools.call import Call
-from broker.tools.masking import masked
 from broker.tools.requests import Index, SessionRequest
 
 _MOST_RECORDS = 2000
 _LONGEST_CODE = 1000
-_CLOSING_LOOK_SECONDS = 0.1
-_MOST_CLOSING_LOOKS = 100
 
 # Maps an audit action to its kind, its title, and the detail field that holds its subject.
 _SHOWN: dict[str, tuple[str, str, str | None]] = {
@@ -88,58 +84,11 @@ class Timeline:
 async def look_at_timeline(call: Call, request: LookAtTimeline) -> Timeline:
     session = call.session
     members = {session.owner.name, *session.guests}
-    database, points = call.broker.installation.database, session.breakpoints.views()
-    return await asyncio.to_thread(_read, database, session.id, members, points, request.revision)
+    database = call.broker.installation.database
+    return await asyncio.to_thread(read_timeline, database, session.id, members, request.revision)
 
 
-@dataclass(frozen=True)
-class Ended:
-    program: str | None
-    workspace: str
-    time: str
-    reason: str | None
-    timeline: Timeline
-
-
-async def ended_session(call: Call, session: str) -> Ended | None:
-    """Only the owner can read an ended session, since its list of guests is not kept."""
-    database, caller = call.broker.installation.database, call.caller
-    query = select(*sessions.c["workspace", "ended", "end_reason"]).where(
-        sessions.c.id == session, sessions.c.owner == caller.name
-    )
-
-    def is_open() -> bool:
-        with database.querying() as connection:
-            row = connection.execute(query).first()
-        return row is not None and row.ended is None and caller.may_use(row.workspace)
-
-    def read() -> Ended | None:
-        with database.querying() as connection:
-            row, program = connection.execute(query).first(), programs(connection, [session]).get(session)
-        if row is None or row.ended is None or not caller.may_use(row.workspace):
-            return None
-        timeline = _read(database, session, {caller.name}, (), None)
-        return Ended(program, row.workspace, row.ended, row.end_reason, timeline)
-
-    # A session stops being listed a moment before its row says that it has ended.
-    for _ in range(_MOST_CLOSING_LOOKS):
-        if not await asyncio.to_thread(is_open):
-            break
-        await asyncio.sleep(_CLOSING_LOOK_SECONDS)
-    return masked(await asyncio.to_thread(read), Redactor())
-
-
-def programs(connection: Connection, ids: Collection[str]) -> dict[str, str]:
-    """What each session last ran, for as long as the log keeps that."""
-    is_start = (audit.c.action == "start") & (audit.c.outcome == "sent") & audit.c.session.in_(ids)
-    latest = select(func.max(audit.c.seq)).where(is_start).group_by(audit.c.session)
-    rows = connection.execute(select(audit.c.session, audit.c.expression).where(audit.c.seq.in_(latest)))
-    return {row.session: row.expression[:_LONGEST_CODE] for row in rows if row.expression}
-
-
-def _read(
-    database: Database, session: str, members: set[str], points: Sequence[BreakpointView], known: int | None
-) -> Timeline:
+def read_timeline(database: Database, session: str, members: set[str], known: int | None = None) -> Timeline:
     ours = audit.c.session == session
     # Only members' refusals are shown, since anyone can put one with their own text under any session id.
     is_shown = (audit.c.action.in_([*_SHOWN, "outcome"]) & (audit.c.outcome != "refused")) | (
@@ -156,11 +105,10 @@ def _read(
         if is_cut := len(rows) == _MOST_RECORDS:
             earlier = newest.where(audit.c.action == "start", audit.c.seq < rows[-1].seq)
             rows += connection.execute(earlier.limit(1))
-    places = {point.id: _place(point) for point in points}
-    return Timeline(revision, tuple(_moments(rows[::-1], places)), is_cut)
+    return Timeline(revision, tuple(_moments(rows[::-1])), is_cut)
 
 
-def _moments(rows: Sequence[Row[Any]], places: Mapping[str, str]) -> list[Moment]:
+def _moments(rows: Sequence[Row[Any]]) -> list[Moment]:
     details = [detail_of(row.detail) for row in rows]
     outcomes = {
         detail.get("of"): (row.outcome, detail.get("type"))
@@ -171,23 +119,24 @@ def _moments(rows: Sequence[Row[Any]], places: Mapping[str, str]) -> list[Moment
     for row, detail in zip(rows, details, strict=True):
         if row.action == "outcome":
             continue
-        moment = _moment(row, detail, places, *outcomes.get(row.seq, (row.outcome, None)))
+        moment = _moment(row, detail, *outcomes.get(row.seq, (row.outcome, None)))
         if moments and replace(moments[-1], seq=moment.seq, time=moment.time, times=1) == moment:
             moment = replace(moment, seq=moments[-1].seq, times=moments.pop().times + 1)
         moments.append(moment)
     return moments
 
 
-def _moment(
-    row: Row[Any], detail: dict[str, Any], places: Mapping[str, str], outcome: str, type: str | None
-) -> Moment:
+def _moment(row: Row[Any], detail: dict[str, Any], outcome: str, type: str | None) -> Moment:
     kind, title, about = _SHOWN.get(row.action, ("code", row.action, None))
     subject = detail.get(about or "")
     if outcome == "refused":
         kind, title, subject = "refusal", "Tried", row.action
     elif isinstance(subject, list):
         title += " breakpoints" if len(subject) > 1 else " breakpoint"
-        subject = ", ".join(f"{part} {places.get(part, '')}".strip() for part in subject)
+        places = zip_longest(subject, detail.get("places", ()), fillvalue="")
+        subject = ", ".join(f"{id} {place}".strip() for id, place in places)
+    elif row.action == "set_breakpoints":  # the record of the code in them, before they are set
+        title = "Sent breakpoint conditions"
     elif row.action == "remove_breakpoints":
         title, subject = "Removed all breakpoints", None
     elif row.action == "stop" and subject:
@@ -204,7 +153,3 @@ def _moment(
         code = code[:_LONGEST_CODE] + "…"
     problem = None if outcome in ("ok", "sent") else str(detail.get("why") or outcome).replace("_", " ")
     return Moment(row.seq, row.time, row.user, kind, title, subject and str(subject), code, problem, type)
-
-
-def _place(point: BreakpointView) -> str:
-    return point.function or f"{point.file}:{point.bound_line or point.line}"

@@ -12,8 +12,9 @@ from broker.errors import NotFound
 from broker.inspection.frames import read_stack
 from broker.replies import BreakpointView, Frame, OutputPage, Reply, SourcePage, Stacks, Variables
 from broker.session.reports import why_stopped
-from broker.session.session import Session
+from broker.session.session import CONSOLE, Session
 from broker.session.stacks import list_threads
+from broker.session.trials import TrialSession
 from broker.tools import inspecting, reading, requests
 from broker.tools.call import Call
 from broker.tools.requests import AtStop, Text
@@ -62,6 +63,21 @@ class SessionView(Reply):
     breakpoints: tuple[BreakpointView, ...]
     # The session has ended, and this is its last view.
     is_closed: bool
+    # What this run is of.
+    target: str = ""
+    # It differs after anything that may have changed a value.
+    values_revision: int = 0
+    is_explaining: bool = False
+    # Whether the console started it for this caller.
+    may_be_stopped: bool = False
+    # Once it is explained: the verdict, and the id of the recording that holds the explanation.
+    verdict: str | None = None
+    explained: str | None = None
+
+
+@dataclass(frozen=True)
+class ThreadNames:
+    threads: tuple[tuple[int, str], ...]
 
 
 async def watch(call: Call, request: Watch) -> SessionView:
@@ -89,6 +105,12 @@ async def watch(call: Call, request: Watch) -> SessionView:
         output_bytes=run.output.total,
         breakpoints=session.breakpoints.views(),
         is_closed=not call.broker.sessions.holds(session),
+        target=run.launch.target,
+        values_revision=session.activity.last_change_of_values,
+        is_explaining=isinstance(session, TrialSession) and run.number == 1 and run.status == "starting",
+        may_be_stopped=session.client == CONSOLE and session.owner.name == call.caller.name,
+        verdict=run.explanation.verdict if run.explanation else None,
+        explained=run.explanation.recording if run.explanation else None,
     )
 
 
@@ -96,6 +118,15 @@ async def look_at_stack(call: Call, request: LookAtStack) -> Stacks:
     """Needs a paused program, and leaves out other processes that would have to be paused."""
     async with call.paused():
         return await inspecting.stacks_of(call, request, await list_threads(call.caller, call.session.run))
+
+
+async def look_at_threads(call: Call, _: LookAtStack) -> ThreadNames:
+    async with call.paused() as stop:
+        run = call.session.run
+        names = {stop.thread: ""} | await list_threads(call.caller, run)
+    if len(run.targets.stoppable) > 1:
+        names = {thread: f"{name} in {thread.target.title}" for thread, name in names.items()}
+    return ThreadNames(tuple((run.targets.thread_number(thread), name) for thread, name in names.items()))
 
 
 async def look_at_variables(call: Call, request: LookAtVariables) -> Variables:

@@ -54,6 +54,8 @@ ROUTES = {
     "GET /api/v1/console/sessions": (OBSERVER, 200),
     "GET /api/v1/console/sessions/{session}": (OBSERVER, 404),
     "POST /api/v1/console/look/{name}": (OBSERVER, 404),
+    "POST /api/v1/console/explanations": (DEVELOPER, 404),
+    "DELETE /api/v1/console/explanations/{session}": (DEVELOPER, 404),
     "GET /api/v1/console/clients": (OBSERVER, 200),
     "GET /api/v1/tokens": (ADMIN, 200),
     "POST /api/v1/tokens": (ADMIN, 400),

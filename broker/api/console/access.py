@@ -13,7 +13,7 @@ API = "/api/v1/console"
 SIGN_IN, LINKS = f"{API}/sign-in", f"{API}/links"
 KEY_HEADER = "x-console-key"
 
-# The cookie is accepted only on the paths that the pages use. None of them runs code.
+# The cookie is accepted only on the paths that the pages use. None of them runs the caller's own code.
 _OPENED = (f"{API}/", "/api/v1/whoami/", "/api/v1/tokens/", "/api/v1/audit/")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "

@@ -39,6 +39,8 @@ class Initialize(Arguments):
 class Attach(Arguments):
     session: Text | None = None
     workspace: Text | None = None
+    # A recording's id, a session's for its latest, or `latest`.
+    recording: Text | None = None
 
 
 class Launch(Arguments):

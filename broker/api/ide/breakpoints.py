@@ -173,12 +173,16 @@ def _place(view: BreakpointView) -> tuple[str | None, int | None]:
     return view.file, view.bound_line or view.line
 
 
+def first_hit(point: arguments.Point) -> int | None:
+    if not point.hit_condition:
+        return None
+    if not (hits := _HITS.fullmatch(point.hit_condition)):
+        raise InvalidRequest("A hit count is N, >=N or >N, and stops at that hit and every later one.")
+    return int(hits[2]) + (hits[1] == ">") or None
+
+
 def _spec_of(place: Message, point: arguments.Point) -> _Spec:
-    count = None
-    if point.hit_condition:
-        if not (hits := _HITS.fullmatch(point.hit_condition)):
-            raise InvalidRequest("A hit count is N, >=N or >N, and stops at that hit and every later one.")
-        count = int(hits[2]) + (hits[1] == ">") or None
+    count = first_hit(point)
     return _Spec(**place, condition=point.condition or None, hit_count=count, log=point.log_message or None)
 
 

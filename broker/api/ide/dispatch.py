@@ -7,31 +7,29 @@ Each request has a task. Those that change anything hold the event sender's lock
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import structlog
 
 from broker.api.ide import arguments
 from broker.api.ide.breakpoints import EditorBreakpoints
-from broker.api.ide.editor import Editor
+from broker.api.ide.editor import Editor, Handler
 from broker.api.ide.events import EventSender
 from broker.api.ide.inspecting import Inspector
+from broker.api.ide.joining import join
+from broker.api.ide.replay import Replay
 from broker.dap.answers import CAPABILITIES, event, failure, remark, success
 from broker.dap.codec import Message
-from broker.errors import BrokerError, InvalidRequest, MovedOn, NotFound, WrongState
-from broker.replies import SessionSummary
+from broker.errors import BrokerError, InvalidRequest, MovedOn, WrongState
 from broker.tasks import Tasks
 from broker.tools.editors import Joined
 from broker.tools.execution import COMMANDS
 
 log = structlog.get_logger()
 
-Handler = tuple[type[arguments.Arguments], Callable[[Any], Awaitable[Message | None]]]
-
 _MOVES = {command: action for action, command in COMMANDS.items()}
+_BACKWARDS = ("stepBack", "reverseContinue")
 _SETS_BREAKPOINTS = ("setBreakpoints", "setFunctionBreakpoints")
 
 
@@ -45,6 +43,7 @@ class Dispatcher:
         # The launch request and its parsed arguments, once it has arrived.
         self._launch: tuple[Message, arguments.Launch] | None = None
         self._starting: asyncio.Task[Joined] | None = None
+        self._replay: Replay | None = None
         self._is_configured = False
         self._ends_its_session = True
         self._leaving: asyncio.Task[None] | None = None
@@ -66,12 +65,18 @@ class Dispatcher:
             "setBreakpoints": (arguments.SetBreakpoints, self._breakpoints.set_in_file),
             "setFunctionBreakpoints": (arguments.SetFunctionBreakpoints, self._breakpoints.set_on_functions),
             "setExceptionBreakpoints": (arguments.Arguments, self._no_filters),
+            **dict.fromkeys(_BACKWARDS, (arguments.Arguments, self._only_forwards)),
             "pause": (arguments.Arguments, self._pause),
             **{name: (arguments.OfThread, partial(self._move, action)) for name, action in _MOVES.items()},
         }
 
     async def answer(self, request: Message) -> None:
         command = request["command"]
+        if self._replay and command in self._replay.handlers:
+            async with self._events.lock:
+                await self._respond(request, self._replay.handlers[command])
+                await self._editor.send(*self._replay.take_events())
+            return
         if command in self._reads:
             await self._respond(request, self._reads[command])
             return
@@ -124,7 +129,7 @@ class Dispatcher:
         else:
             await self._editor.send(event("initialized") if command == "launch" else success(request, body))
             return None
-        is_shown = command in (*_MOVES, "pause", "attach", "launch")
+        is_shown = command in (*_MOVES, *_BACKWARDS, "pause", "attach", "launch")
         await self._editor.send(failure(request, str(problem), is_shown=is_shown))
         return problem
 
@@ -134,13 +139,14 @@ class Dispatcher:
         if command in _SETS_BREAKPOINTS:
             self._events.mark_stale()
             await self._events.restore_breakpoints()
-        elif command in _MOVES:
+        elif command in _MOVES or command in _BACKWARDS:
             self._events.mark_stale()
             if problem and editor.stop and not isinstance(problem, MovedOn):
                 # An editor assumes that the program runs as soon as it asks, so the stop is sent again.
                 await editor.send(self._events.stopped(editor.stop))
         elif command == "attach" and not problem:
-            await editor.send(event("initialized"))
+            able = {"supportsSetVariable": False} if self._replay else {"supportsStepBack": False}
+            await editor.send(event("capabilities", capabilities=able), event("initialized"))
         elif command == "configurationDone" and not problem:
             if self._launch:
                 await self._start(*self._launch)
@@ -160,24 +166,11 @@ class Dispatcher:
 
     async def _attach(self, request: arguments.Attach) -> None:
         self._require_no_session()
-        editor, session = self._editor, request.session
-        if not session:
-            listed = await asyncio.shield(editor.begin("list_sessions"))
-            session = _newest(listed.sessions, request.workspace, editor.caller.name)
-        try:
-            joined: Joined = await asyncio.shield(editor.begin("join", session=session))
-        except NotFound as error:
-            raise NotFound(
-                str(error).removesuffix(" Call start_debugging.")
-                + f" Another user's has to be shared: `debug-broker share SESSION {editor.caller.name}`."
-            ) from None
-        editor.session = joined.session
-        await editor.send(
-            remark(
-                f"Joined {joined.owner}'s session {joined.session}, {joined.target} in {joined.workspace}, "
-                f"as {editor.caller.name} ({editor.caller.role})."
-            )
-        )
+        session = request.session or ""
+        if recording := request.recording or (":" in session and session):
+            self._replay = await Replay.open(self._editor, recording)
+        else:
+            await join(self._editor, request)
 
     async def _prepare(self, request: Message, launch: arguments.Launch) -> None:
         self._require_no_session()
@@ -203,7 +196,7 @@ class Dispatcher:
             return
         await editor.send(
             success(request),
-            event("capabilities", capabilities={"supportTerminateDebuggee": True}),
+            event("capabilities", capabilities={"supportTerminateDebuggee": True, "supportsStepBack": False}),
             remark(f"Started session {editor.session}."),
         )
 
@@ -216,23 +209,13 @@ class Dispatcher:
         self._editor.stop = None
         return {"allThreadsContinued": True} if action == "continue" else None
 
+    async def _only_forwards(self, _: arguments.Arguments) -> None:
+        raise WrongState("A live program cannot go back. To walk a recorded run, attach with `recording`.")
+
     async def _pause(self, _: arguments.Arguments) -> None:
         """The thread id is ignored: all threads stop, and the id may be only a placeholder."""
         await self._editor.call("pause")
 
     def _require_no_session(self) -> None:
-        if self._editor.session or self._launch:
+        if self._editor.session or self._launch or self._replay:
             raise WrongState("This connection has its session. Open another connection for another.")
-
-
-def _newest(sessions: tuple[SessionSummary, ...], workspace: str | None, user: str) -> str:
-    """Return the newest session, preferring those whose program has not ended."""
-    if fitting := [session for session in sessions if workspace in (None, "", session.workspace)]:
-        return min(
-            fitting, key=lambda session: (session.state in ("exited", "failed"), session.age_seconds)
-        ).session
-    where = f" in the workspace {workspace}" if workspace else ""
-    raise NotFound(
-        f"{user} has no session to join{where}. Have your agent start one, "
-        f"or its owner run `debug-broker share SESSION {user}`."
-    )

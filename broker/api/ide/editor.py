@@ -19,6 +19,8 @@ from broker.tools.routing import begin_call
 from broker.tools.watching import StopView
 from broker.workspaces.paths import to_posix
 
+Handler = tuple[type[arguments.Arguments], Callable[[Any], Awaitable[Message | None]]]
+
 
 class Editor:
     def __init__(self, broker: Broker, caller: Caller, write: Callable[[str], Awaitable[None]]) -> None:
@@ -74,6 +76,10 @@ class Editor:
         """Every source has a reference, since only the editor's side knows whether it has the file."""
         reference = self._references.setdefault(file, len(self._references) + 1)
         return {"name": posixpath.basename(file), "path": file, "sourceReference": reference}
+
+    def file_asked_for(self, request: arguments.ReadSource) -> str:
+        by_number = arguments.Source.model_validate({"sourceReference": request.source_reference})
+        return self.file_of(by_number if request.source_reference else request.source)
 
     def file_of(self, source: arguments.Source) -> str:
         """Paths are never matched by suffix, since an editor also sends other projects' breakpoints."""

@@ -5,6 +5,7 @@ import asyncio
 from broker.api.ide.breakpoints import EditorBreakpoints
 from broker.api.ide.editor import Editor
 from broker.api.ide.inspecting import Inspector
+from broker.api.wording import for_people
 from broker.dap.answers import event, remark
 from broker.dap.codec import Message
 from broker.errors import BrokerError, RateLimited, Unavailable
@@ -14,7 +15,6 @@ from broker.tools.watching import SessionView, StopView
 _RETRY_SECONDS = 1
 # An editor that is further behind skips to the newest output, so that a flood does not delay a stop.
 _BACKLOG_BYTES = 256 * 1024
-_ADVICE_FOR_AGENTS = " Call start_debugging."
 
 
 class EventSender:
@@ -48,7 +48,7 @@ class EventSender:
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
             except BrokerError as error:
-                await self._end(remark(str(error).removesuffix(_ADVICE_FOR_AGENTS), "important"))
+                await self._end(remark(for_people(str(error)), "important"))
                 return
             if session.is_closed:
                 await self._end(remark(f"Session {session.session} has ended."))

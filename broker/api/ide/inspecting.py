@@ -14,9 +14,9 @@ from broker.tools.editors import MOST_AT_ONCE, Item
 
 _PAGE = 100
 _LONGEST_PATH = 4096
-_MOST_NUMBERED = 100_000
-_WHOLE_FILE = 1_000_000
-_HIDDEN = "<hidden: hover over it, or watch it>"
+MOST_NUMBERED = 100_000
+WHOLE_FILE = 1_000_000
+HIDDEN = "<hidden: hover over it, or watch it>"
 
 
 @dataclass(frozen=True)
@@ -152,21 +152,11 @@ class Inspector:
     async def exception_info(self, _: arguments.OfThread) -> Message:
         if not (text := self._editor.require_stop().exception):
             raise NotFound("The program is not paused at an exception.")
-        kind, _colon, rest = text.partition(": ")
-        is_named = rest and "\n" not in kind
-        return {
-            "exceptionId": kind if is_named else "Exception",
-            "description": rest if is_named else text,
-            "breakMode": "unhandled",
-        }
+        return exception_body(text)
 
     async def source(self, request: arguments.ReadSource) -> Message:
-        given = request.source
-        if request.source_reference:
-            given = arguments.Source.model_validate({"sourceReference": request.source_reference})
-        page = await self._editor.call(
-            "look_at_source", file=self._editor.file_of(given), line=1, count=_WHOLE_FILE
-        )
+        file = self._editor.file_asked_for(request)
+        page = await self._editor.call("look_at_source", file=file, line=1, count=WHOLE_FILE)
         return {"content": "".join(f"{line.code}\n" for line in page.lines)}
 
     async def _at_path(self, at: _Frame, path: str) -> Item | None:
@@ -187,7 +177,7 @@ class Inspector:
     def _value(self, item: Item, at: _Frame, *, has_path: bool) -> Message:
         variable = item.variable
         shown: Message = {
-            "value": _HIDDEN if variable.value is None else variable.value,
+            "value": HIDDEN if variable.value is None else variable.value,
             "variablesReference": 0,
         }
         if variable.type:
@@ -202,7 +192,7 @@ class Inspector:
         return shown
 
     def _number(self, thing: _Frame | _Container) -> int:
-        if len(self._numbered) >= _MOST_NUMBERED:
+        if len(self._numbered) >= MOST_NUMBERED:
             del self._numbered[next(iter(self._numbered))]
         number = next(self._numbers)
         self._numbered[number] = thing
@@ -212,6 +202,16 @@ class Inspector:
         if not isinstance(found := self._numbered.get(number), kind):
             raise MovedOn("That frame or variable is not one of this stop's. Read the stack again.")
         return found
+
+
+def exception_body(text: str) -> Message:
+    kind, _, rest = text.partition(": ")
+    is_named = rest and "\n" not in kind
+    return {
+        "exceptionId": kind if is_named else "Exception",
+        "description": rest if is_named else text,
+        "breakMode": "unhandled",
+    }
 
 
 def _unless_failed(item: Item) -> Item:

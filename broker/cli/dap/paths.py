@@ -1,7 +1,9 @@
 """Translates between the editor's paths and the workspace's, which are relative to its root."""
 
+import hashlib
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from broker.dap.codec import Message
@@ -29,7 +31,8 @@ class LocalCopy:
     def outbound(self, message: Message) -> None:
         body = message.get("body") or {}
         for holder in (*body.get("stackFrames", ()), *body.get("breakpoints", ()), body.get("breakpoint")):
-            if holder and (source := holder.get("source")) and (file := self._local(source["path"])):
+            source = (holder or {}).get("source")
+            if holder and source and (file := self._local(source["path"])) and _is_as_it_ran(file, source):
                 holder["source"] = {"name": source["name"], "path": str(file)}
 
     def _relative(self, path: Path) -> str | None:
@@ -46,3 +49,13 @@ class LocalCopy:
             if not os.path.isabs(name) and file.is_relative_to(self.root) and os.path.isfile(file)
             else None
         )
+
+
+def _is_as_it_ran(file: Path, source: Message) -> bool:
+    """A recording's source has a checksum, of lines that end in LF. A file edited since would mislead."""
+    for checksum in source.get("checksums", ()):
+        with suppress(OSError, ValueError):
+            text = file.read_text(encoding="utf-8-sig").removesuffix("\n") + "\n"
+            return bool(hashlib.sha256(text.encode()).hexdigest() == checksum["checksum"])
+        return False
+    return True

@@ -5,7 +5,7 @@
     events/BLOCK/COLUMN      a number for each event, in the order that they happened
     events/BLOCK/texts       their texts, end to end; the column `length` tells them apart
 
-Any change needs a new FORMAT, and old ones must still open.
+`extras.py` has the parts that it may lack. Any other change needs a new FORMAT, and old ones must still open.
 """
 
 import json
@@ -71,6 +71,12 @@ class BlockReader:
 
     def calls(self, name: str) -> Array:
         return np.frombuffer(self._zip.read(f"calls/{name}"), "<i4")
+
+    def part(self, name: str) -> bytes | None:
+        try:
+            return self._zip.read(name)
+        except KeyError:
+            return None
 
     def close(self) -> None:
         self._zip.close()

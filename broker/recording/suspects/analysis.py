@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from broker.languages.test_files import is_test_code
-from broker.recording.findings import Explanation, Place
+from broker.recording.findings import Explanation, Place, Suspicion
 from broker.recording.flow import Flow
 from broker.recording.jobs import Analysis, Evidence, Lead
 from broker.recording.model import Recording
@@ -30,6 +30,7 @@ from broker.recording.suspects.test_runs import (
 
 _MOST_SUSPECTS = 5
 _MOST_LEADS = 20
+_MOST_SUSPICIONS = 60
 _LONGEST_VALUE, _LONGEST_MESSAGE = 400, 500
 
 
@@ -41,11 +42,14 @@ def analyse(recording: Recording, evidence: Evidence) -> Analysis:
     signs, passing = weigh(failure, flow, evidence)
     chances = ranking.chances(signs.statements.all())
     best = ranking.ranked(chances, _MOST_SUSPECTS)
+    chain, left_out = chain_from(best[0].statement, signs, flow) if best else ([], [])
     explanation = replace(
         _described(failure, evidence),
         part=(signs.wrong and signs.wrong.path) or None,
         suspects=tuple(suspect_of(one, signs, flow) for one in best),
-        chain=tuple(chain_from(best[0].statement, signs, flow)) if best else (),
+        chain=tuple(chain),
+        left_out=tuple(left_out),
+        suspicions=_suspicions(chances),
     )
     leads = [_lead(one) for one in list(chances)[:_MOST_LEADS] if not is_test_code(one.function.file)]
     return Analysis(
@@ -79,6 +83,13 @@ def weigh(failure: Failure, flow: Flow, evidence: Evidence) -> tuple[Signs, Cove
             statement.signs["experiment"] = degree
             statement.remarks["experiment"] = f"the test passes with {experiment.change}{others}"
     return signs, passing
+
+
+def _suspicions(chances: dict[Statement, float]) -> tuple[Suspicion, ...]:
+    by_line: dict[tuple[str, int], float] = {}
+    for statement, chance in list(chances.items())[:_MOST_SUSPICIONS]:
+        by_line.setdefault((statement.function.file, statement.line), float(f"{chance:.3g}"))
+    return tuple(Suspicion(*place, chance) for place, chance in by_line.items())
 
 
 def _lead(statement: Statement) -> Lead:
@@ -117,6 +128,7 @@ def _described(failure: Failure, evidence: Evidence) -> Explanation:
         else failure.verdict,
         test=failure.root.function.name,
         place=Place(function.file, failure.line, function.name, code),
+        at=failure.step.row,
         message=clipped(failure.message.strip(), _LONGEST_MESSAGE) or None,
         expected=failure.expected and clipped(failure.expected, _LONGEST_VALUE),
         got=failure.got and clipped(failure.got, _LONGEST_VALUE),

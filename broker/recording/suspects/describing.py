@@ -17,6 +17,7 @@ from broker.recording.views.describing import changes, event_row, inputs_row, na
 
 _MOST_REASONS = 3
 _CHAIN_START, _CHAIN_END = 4, 3
+_MOST_LEFT_OUT = 20
 _FEW_LINES, _LINES_BEFORE = 12, 5
 _FAIR, _STRONG = 0.5, 0.6
 
@@ -37,11 +38,12 @@ def suspect_of(one: Ranked, signs: Signs, flow: Flow) -> Suspect:
         when_passing=bindings(statement.when_passing, 120, 200),
         reasons=tuple(_reasons(statement, signs))[:_MOST_REASONS],
         strength=_strength(one),
+        at=step.row,
     )
 
 
-def chain_from(statement: Statement, signs: Signs, flow: Flow) -> list[Row]:
-    """One row for each statement on the shortest way. A long way keeps its two ends."""
+def chain_from(statement: Statement, signs: Signs, flow: Flow) -> tuple[list[Row], list[Row]]:
+    """One row for each statement on the shortest way. A long way's middle is returned apart."""
     trace = signs.trace
     way = list(filter(trace.has, statement.way or signs.way_from(statement.shown)))
     # The way to a change of an object leads through where the object was made, which was earlier.
@@ -53,16 +55,18 @@ def chain_from(statement: Statement, signs: Signs, flow: Flow) -> list[Row]:
         firsts.setdefault((step.site.function, step.line), step)
     steps = list(firsts.values())
     if not way or len(steps) < 2:
-        return []
+        return [], []
 
     def row_of(step: Step) -> Row:
-        return replace(event_row(step.call, step.line, []), values=bindings(_outputs(flow, step), 100, 140))
+        row = event_row(step.call, step.line, [], at=step.row)
+        return replace(row, values=bindings(_outputs(flow, step), 100, 140))
 
     hidden = len(steps) - _CHAIN_START - _CHAIN_END
     if hidden < 2:
-        return list(map(row_of, steps))
+        return list(map(row_of, steps)), []
     start, end = steps[:_CHAIN_START], steps[-_CHAIN_END:]
-    return [*map(row_of, start), note(f"{hidden} more statements"), *map(row_of, end)]
+    middle = list(map(row_of, steps[_CHAIN_START:-_CHAIN_END][:_MOST_LEFT_OUT]))
+    return [*map(row_of, start), note(f"{hidden} more statements"), *map(row_of, end)], middle
 
 
 def _outputs(flow: Flow, step: Step) -> list[Named]:

@@ -31,7 +31,8 @@ def statements(recording: Recording, question: Question) -> Statements:
 
     def statement(step: Step) -> Statement:
         values = bindings(changes(flow, step), _LONGEST_VALUE, 4 * _LONGEST_VALUE)
-        row = Row("line", line=step.line, code=step.code, values=values, error=step.error and step.error.text)
+        error = step.error and step.error.text
+        row = Row("line", line=step.line, code=step.code, values=values, error=error, at=step.row)
         callees = tuple(call_row(recording.call(callee)) for callee in step.callees[:_MOST_CALLEES])
         return Statement(row, callees, len(step.callees), step.follows_cut)
 

@@ -43,12 +43,16 @@ def call_row(call: Call, depth: int = 0, *, is_brief: bool = True, remark: str |
         error=result if call.outcome == "raised" else None,
         note=", ".join(filter(None, (call.thread, None if call.has_start else "its start was cut", remark)))
         or None,
+        at=call.first,
     )
 
 
-def event_row(call: Call, line: int, named: Iterable[Named], what: str | None = None) -> Row:
+def event_row(
+    call: Call, line: int, named: Iterable[Named], what: str | None = None, at: int | None = None
+) -> Row:
     function, code = call.function, call.recording.code(call, line)
-    return Row("event", 0, function.label, call.number, function.file, line, code, bindings(named), note=what)
+    place = function.label, call.number, function.file, line
+    return Row("event", 0, *place, code, bindings(named), note=what, at=at)
 
 
 def line_of(event: Event) -> int:
@@ -60,7 +64,7 @@ def inputs_row(flow: Flow, source: Source, use: Use, depth: int = 1, word: str =
     """What a statement used, if it used anything."""
     used = _inputs(flow, source, use) if use.step.call.recording.has_flow else _named_in(use.step)
     values = tuple(Binding(one.name, one.value or None) for one in bindings(used[:_MOST_USED], 120, 400))
-    return [Row("note", depth, values=values, note=word)] if used else []
+    return [Row("note", depth, values=values, note=word, at=use.step.row)] if used else []
 
 
 def changes(flow: Flow, step: Step) -> list[Named]:
@@ -80,7 +84,7 @@ def renamed(write: Event, holder: str) -> Named:
     """A write, with another name for its holder."""
     if write.whole or write.site.place == "whole":
         return holder, write.whole or write.text
-    return holder + _label(write), write.text
+    return holder + label_of(write), write.text
 
 
 def _handed_over(flow: Flow, step: Step) -> Iterator[Event | str]:
@@ -89,7 +93,7 @@ def _handed_over(flow: Flow, step: Step) -> Iterator[Event | str]:
         yield from flow.inputs(sites[number].source, use)
 
 
-def _label(event: Event) -> str:
+def label_of(event: Event) -> str:
     if event.site.place == "item":
         return f"[{event.key_text}]"
     last = re.search(r"(\.|->)[^.>\[]*\Z|\[[^\[]*\Z", event.site.path)
@@ -172,7 +176,7 @@ def _with_used_first(argument: Event, room: int) -> str:
     for event in call.recording.events(rows[:_READS_SEARCHED]):
         firsts.setdefault(event.key, event)
     used = {
-        _label(read): max(read.text, shown.get(_label(read), ""), key=len)
+        label_of(read): max(read.text, shown.get(label_of(read), ""), key=len)
         for read in firsts.values()
         if read.site.kind == Kind.READ and read.text
     }

@@ -33,7 +33,7 @@ def history(
     def row_at(index: int) -> Row:
         event = recording.event(int(rows[index]))
         what = {Kind.ARGUMENT: "passed", Kind.READ: "read; no recorded line set it"}.get(event.site.kind)
-        return event_row(event.call, line_of(event), [search.named(event)], what)
+        return event_row(event.call, line_of(event), [search.named(event)], what, event.row)
 
     shown = paged(len(rows), row_at, start, room if start is not None else room // 2, "values")
     return [*shown, *map(note, search.remarks)]

@@ -1,6 +1,7 @@
 """Where a value was made, from what, and how it was then passed, stored and returned."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -62,6 +63,12 @@ def of_variable(
     return origins.explain(origins.flow.chain(value), start, room)
 
 
+def of_known(value: Value, now: int, start: int | None, room: int) -> list[Row]:
+    """For one value that a person chose, with an object's changes until `now`."""
+    origins = _Origins(value.event.call.recording)
+    return origins.explain(origins.flow.chain(value), start, room, now)
+
+
 def of_failure(recording: Recording, room: int) -> list[Row]:
     """Follows each value that the failed statement used."""
     failed = next(filter(None, map(failed_step, failures(recording))), None)
@@ -71,11 +78,8 @@ def of_failure(recording: Recording, room: int) -> list[Row]:
         )
     (step, line, error), origins = failed, _Origins(recording)
     use = Use(step, step.end)
-    rows = [
-        event_row(
-            step.call, line, [], f"failed with {' '.join(error[:200].split())}" if error else "ended here"
-        )
-    ]
+    what = f"failed with {' '.join(error[:200].split())}" if error else "ended here"
+    rows = [event_row(step.call, line, [], what, step.row)]
     rows += inputs_row(origins.flow, step.site.source, use)
     operands = list(dict.fromkeys(origins.operands(use)))
     # A test that reports by calling a function fails because of the branch that led there.
@@ -96,12 +100,12 @@ class _Origins:
     def __init__(self, recording: Recording) -> None:
         self.flow, self._recording = Flow(recording), recording
 
-    def explain(self, chain: list[Value], start: int | None, room: int) -> list[Row]:
+    def explain(self, chain: list[Value], start: int | None, room: int, now: int = 0) -> list[Row]:
         # What came before the value was made only led to its holder.
         later = (value.event for value in chain[1:] if value.event.row > chain[0].event.row)
         shown = [chain[0].event, *(event for event in later if event.site.kind != Kind.READ)]
         shown += [chain[-1].event] if chain[-1].event not in shown else []
-        shown = list(dict.fromkeys(sorted([*shown, *self._changes(chain)], key=lambda event: event.row)))
+        shown = list(dict.fromkeys(sorted([*shown, *self._changes(chain, now)], key=lambda event: event.row)))
         made = [] if start else self._making(chain[0])
         rows = paged(len(shown), lambda at: self._row(shown[at]), start, room - size_of(made), "places")
         at = 1 if start else min(shown.index(chain[0].event) + 1, len(rows))
@@ -160,7 +164,7 @@ class _Origins:
             return []
         word = f"after line {branch.line} `{branch.code}`"
         rows = inputs_row(self.flow, branch.site.source, Use(branch, branch.end), word=f"{word}, with")
-        return rows or [note(word, 1)]
+        return rows or [replace(note(word, 1), at=branch.row)]
 
     def _first_rows(self, value: Value) -> list[Row]:
         return [self._row(value.event), *self._making(value)[:1]]
@@ -182,20 +186,23 @@ class _Origins:
             rows = [note("it came from code that is not recorded", 1)]
         return rows + self.branch(use)
 
-    def _changes(self, chain: list[Value]) -> list[Event]:
+    def _changes(self, chain: list[Value], now: int) -> list[Event]:
         """The last writes to an object, which are a part of how it came to be what it is."""
         last = chain[-1]
         if last.parts or not (identity := last.event.holder if last.event.whole else last.event.identity):
             return []
-        rows = self.flow.objects.writes(identity, last.event.row)
+        rows = self.flow.objects.writes(identity, max(last.event.row, now))
         return list(self._recording.events(rows[-_MOST_CHANGES:]))
 
     def _row(self, event: Event) -> Row:
         if event.site.kind != Kind.ARGUMENT:
-            return event_row(event.call, line_of(event), [_named(event)], _HOW.get(event.site.kind))
+            return event_row(
+                event.call, line_of(event), [_named(event)], _HOW.get(event.site.kind), event.row
+            )
         if use := self.flow.use_of(event):
-            return event_row(use.step.call, use.step.line, [event.named], f"passed to {name_of(event.call)}")
-        return event_row(event.call, event.call.function.line, [event.named], "passed")
+            what = f"passed to {name_of(event.call)}"
+            return event_row(use.step.call, use.step.line, [event.named], what, use.step.row)
+        return event_row(event.call, event.call.function.line, [event.named], "passed", event.row)
 
     def _place(self, event: Event) -> tuple[str | None, int | None]:
         row = self._row(event)

@@ -56,12 +56,15 @@ export async function ask(method, path, options = {}) {
 export const get = (path, signal) => ask("GET", path, { signal });
 export const look = (name, body, signal) => ask("POST", `console/look/${name}`, { body, signal });
 
-/** Like `look`, but it waits out an outage, so that a pane is not left with an error once that is over. */
-export async function lookPatiently(name, body, signal) {
+/** Waits out an outage, so that a pane is not left with an error once that is over. */
+async function patiently(request, signal) {
   let answer;
-  await keep(async () => ((answer = await look(name, body, signal)), false), 0, signal);
+  await keep(async () => ((answer = await request()), false), 0, signal);
   return answer;
 }
+
+export const getPatiently = (path, signal) => patiently(() => get(path, signal), signal);
+export const lookPatiently = (name, body, signal) => patiently(() => look(name, body, signal), signal);
 
 /** Waits that long, and then for as long as the tab is hidden. */
 export async function rest(seconds, signal) {

@@ -1,8 +1,8 @@
 // How to point an agent at this broker.
 
-import { get, latest } from "./api.js";
+import { getPatiently, latest } from "./api.js";
 import { fill, h } from "./dom.js";
-import { address, field, heading, select, shownIn, snippet } from "./parts.js";
+import { field, heading, navigate, select, shownIn, snippet } from "./parts.js";
 
 const step = (title, ...children) => h("li", h("h2", title), children);
 
@@ -32,12 +32,12 @@ function steps(client, variable, me) {
 
 export async function connectPage(main, { me, query, signal }) {
   let [name, dialect] = [query.get("client"), query.get("dialect") ?? "native"];
-  const read = (until) => get(`console/clients?${new URLSearchParams({ dialect })}`, until);
+  const read = (until) => getPatiently(`console/clients?${new URLSearchParams({ dialect })}`, until);
   let known = await read(signal);
   const [guide, turn] = [h(".card"), latest(signal)];
   const draw = () => {
     const client = known.clients.find((each) => each.name === name);
-    history.replaceState(null, "", address(["connect"], { client: name, dialect: dialect !== "native" && dialect }));
+    navigate(["connect"], { client: name, dialect: dialect !== "native" && dialect });
     fill(guide, steps(client, known.token_variable, me));
   };
   if (!known.clients.some((each) => each.name === name)) name = known.clients[0].name;

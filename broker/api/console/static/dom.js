@@ -56,6 +56,13 @@ export function refill(element, ...children) {
   (same ?? element).focus({ preventScroll: true });
 }
 
+/** Brings an element into view in its pane. `scrollIntoView` would also move the page, away from the source. */
+export function scrollWithin(pane, element) {
+  const [outer, inner] = [pane.getBoundingClientRect(), element.getBoundingClientRect()];
+  if (inner.top < outer.top) pane.scrollTop += inner.top - outer.top;
+  else if (inner.bottom > outer.bottom) pane.scrollTop += Math.min(inner.bottom - outer.bottom, inner.top - outer.top);
+}
+
 const ICONS = {
   chevron: "M6 4l4 4-4 4",
   run: "M5 3.5v9l7.5-4.5z",
@@ -76,15 +83,24 @@ const ICONS = {
   download: "M8 2.5v8M4.7 7.5L8 10.8l3.3-3.3M3 13.5h10",
   tree: "M3 3h5M5 3v9h3M5 7.5h3M10.5 7.5H13M10.5 12H13",
   close: "M4 4l8 8M12 4l-8 8",
+  cause: "M8 3.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM8 1.5v4M8 10.5v4M1.5 8h4M10.5 8h4",
+  first: "M3.5 3.5v9M12.5 3.5v9L6 8z",
+  last: "M12.5 3.5v9M3.5 3.5v9L10 8z",
+  back: "M10 3.5L5.5 8l4.5 4.5",
+  forward: "M6 3.5L10.5 8 6 12.5",
+  over: "M2.5 9.5a5.5 5.5 0 0 1 10.4-2.5M13.5 3.5v4h-4M8 12.5v.01",
+  back_over: "M13.5 9.5a5.5 5.5 0 0 0-10.4-2.5M2.5 3.5v4h4M8 12.5v.01",
+  out: "M4 13V6h8.5M9.5 3l3 3-3 3",
+  back_out: "M12 13V6H3.5M6.5 3l-3 3 3 3",
+  failure: "M8 2.3l6.2 11H1.8zM8 6.5v3M8 11.4v.01",
 };
 
-export function icon(name) {
-  const make = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
-  const [svg, path] = [make("svg"), make("path")];
-  svg.setAttribute("viewBox", "0 0 16 16");
-  svg.setAttribute("class", `icon icon-${name}`);
-  svg.setAttribute("aria-hidden", "true");
-  path.setAttribute("d", ICONS[name] ?? ICONS.code);
-  svg.append(path);
-  return svg;
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
 }
+
+export const icon = (name) =>
+  svg("svg", { viewBox: "0 0 16 16", class: `icon icon-${name}`, "aria-hidden": "true" }, svg("path", { d: ICONS[name] ?? ICONS.code }));

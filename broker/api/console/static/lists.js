@@ -1,25 +1,30 @@
-// The live sessions, and the recordings.
+// The sessions, live and ended, and the recordings.
 
 import { get, keep, look } from "./api.js";
 import { fill, h, refill } from "./dom.js";
-import { address, detailOf, empty, heading, loading, size, span, status, table, time } from "./parts.js";
+import { address, detailOf, empty, heading, loading, shownIn, size, span, status, table, unseen } from "./parts.js";
+import { time } from "./times.js";
 
-/** Keeps a table current, and touches the page only when something has changed. */
-async function liveTable(main, top, { label, columns, read, row, nothing, seconds }, signal) {
-  const [place, body] = [h("", loading()), h("tbody.linked")];
+/** Keeps a table current in `place`, and touches only the rows that have changed, so that no click is lost. */
+function liveTable(place, { label, columns, read, row, nothing, seconds }, signal) {
+  const body = h("tbody.linked");
   const whole = table(label, columns, body);
-  let shown;
-  fill(main, h(".page", top, place));
   const step = async () => {
     const rows = (await read()).map(row);
-    const now = rows.map((each) => each.textContent).join("\n");
-    if (now === shown) return;
-    shown = now;
-    refill(body, rows);
-    if (!rows.length) fill(place, h(".card", nothing));
-    else if (!whole.isConnected) fill(place, whole);
+    const old = [...body.children];
+    const keyOf = (each) => each.querySelector("a").href;
+    if (rows.length !== old.length || rows.some((each, index) => keyOf(each) !== keyOf(old[index]))) refill(body, rows);
+    else old.forEach((each, index) => update(each, rows[index]));
+    const shown = rows.length ? whole : nothing;
+    if (!shown?.isConnected) fill(place, shown);
   };
-  await keep(step, seconds, signal);
+  return keep(step, seconds, signal);
+}
+
+function update(row, newer) {
+  for (const [index, cell] of [...newer.cells].entries()) {
+    if (!cell.isEqualNode(row.cells[index])) refill(row.cells[index], [...cell.childNodes]);
+  }
 }
 
 const link = (section, id, text) => h("a.mono", { href: address([section, id]), "data-key": id }, text);
@@ -39,24 +44,66 @@ function sessionRow({ session, state, target, workspace, idle_seconds: idle, pic
   );
 }
 
+function endedRow({ session, program, workspace, owner: name, time: ended, reason }) {
+  return h(
+    "tr",
+    h("td.wide", link("sessions", session, program ?? session), program && h(".dim.mono", session)),
+    h("td.long.dim", reason),
+    h("td", h("bdi", workspace)),
+    owner(name),
+    h("td.dim", time(ended)),
+  );
+}
+
+function endedTable(place, signal) {
+  const [list, trouble, title] = [h(""), h(""), h("h2", { hidden: true }, "Ended")];
+  const more = h("button.older", { hidden: true, onclick: () => older().catch(shownIn(trouble)) }, "Show older sessions");
+  // By id, so that a session that newer ones push off the first page stays in the list.
+  const known = new Map();
+  let [next, hasOlder] = [null, false];
+  async function read(before) {
+    const page = await look("look_at_ended", { before }, signal);
+    for (const each of page.sessions) known.set(each.session, each);
+    // The first page's `next` counts until older pages have been read.
+    hasOlder ||= Boolean(before);
+    if (before || !hasOlder) next = page.next;
+    [more.hidden, title.hidden] = [!next, !known.size];
+    return [...known.values()].sort((one, other) => other.time.localeCompare(one.time));
+  }
+  async function older() {
+    fill(trouble);
+    const rows = (await read(next)).map(endedRow);
+    if (list.querySelector("tbody")) refill(list.querySelector("tbody"), rows);
+  }
+  place.append(title, list, h("", more), trouble);
+  const columns = ["Program", "Why it ended", "Workspace", "Owner", "Ended"];
+  return liveTable(list, { label: "Ended sessions", columns, read, row: endedRow, seconds: 4 }, signal);
+}
+
 export function sessionsPage(main, { signal }) {
   const nothing = empty(
     "run",
     "No live sessions",
     h("p", "One appears here as soon as an agent starts debugging under your name, or somebody shares theirs with you."),
-    h("a.button.primary", { href: "#/connect" }, "Connect your agent"),
+    h(".actions", h("a.button.primary", { href: "#/explain" }, "Explain a failing test"), h("a.button", { href: "#/connect" }, "Connect your agent")),
   );
   const columns = ["State", "Program", "Where", "Workspace", "Owner", "Last used"];
   // The newest first. Not by state, or a row would jump away at each step.
   const read = async () => (await get("console/sessions", signal)).sessions.sort((one, other) => one.age_seconds - other.age_seconds);
-  const top = heading("Sessions", "Yours, and those shared with you. Watching one does not disturb it.");
-  return liveTable(main, top, { label: "Sessions", columns, read, row: sessionRow, nothing, seconds: 2 }, signal);
+  const place = h("", loading());
+  const page = h(".page", heading("Sessions", "Yours, and those shared with you. Watching one does not disturb it."), place);
+  fill(main, page);
+  const live = { label: "Sessions", columns, read, row: sessionRow, nothing: h(".card", nothing), seconds: 2 };
+  return Promise.all([liveTable(place, live, signal), endedTable(page, signal)]);
 }
 
-function recordingRow({ id, program, workspace, created, bytes, owner: name }) {
+export const explanationLink = ({ id, program }) => link("explain", id, program ?? id);
+
+function recordingRow({ id, program, verdict, workspace, created, bytes, owner: name }) {
   return h(
     "tr",
     h("td.wide", link("recordings", id, program ?? id), program && h(".dim.mono", id)),
+    h("td", verdict && h("a.beside", { href: address(["explain", id]) }, "Explanation")),
     h("td", h("bdi", workspace)),
     owner(name),
     h("td", created ? time(created) : status("running")),
@@ -65,10 +112,11 @@ function recordingRow({ id, program, workspace, created, bytes, owner: name }) {
 }
 
 export function recordingsPage(main, { signal }) {
-  const advice = h("p", "Ask your agent to record a run, with ", h("code", 'record: ["*"]'), ". Every call, line and value is then here to browse.");
-  const nothing = empty("tree", "No recordings", advice);
-  const columns = ["Program", "Workspace", "Owner", "Made", "Size"];
+  const advice = h("p", "Have a failing test explained, or ask your agent to record a run. Every call, line and value is then here to walk through.");
+  const nothing = h(".card", empty("tree", "No recordings", advice, h("a.button.primary", { href: "#/explain" }, "Explain a failing test")));
+  const columns = ["Program", unseen("Explanation"), "Workspace", "Owner", "Made", "Size"];
   const read = async () => (await look("look_at_recordings", {}, signal)).recordings;
-  const top = heading("Recordings", "Whole runs, line by line. They outlast their sessions.");
-  return liveTable(main, top, { label: "Recordings", columns, read, row: recordingRow, nothing, seconds: 4 }, signal);
+  const place = h("", loading());
+  fill(main, h(".page", heading("Recordings", "Whole runs, line by line. They outlast their sessions."), place));
+  return liveTable(place, { label: "Recordings", columns, read, row: recordingRow, nothing, seconds: 4 }, signal);
 }

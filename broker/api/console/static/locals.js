@@ -8,18 +8,20 @@ const PAGE = 50;
 
 export function localsPane(ask, turn) {
   const [body, scope, tree] = [h(".body", { tabindex: -1 }, loading()), h("bdi.dim.mono"), new Tree("Variables")];
-  // Values by path, at this stop and at the one before it in the same function.
+  // Values by path, now and before the last step or assignment in the same function.
   let [now, before, seen] = [new Map(), new Map(), {}];
+  let shown = null;
 
-  async function show(stop, thread, frame) {
+  async function show(stop, thread, frame, isAgain = false) {
+    shown = [stop, thread, frame];
     const signal = turn();
     const read = (more) => ask("look_at_variables", { stop: stop.id, thread, frame: frame.index, count: PAGE, ...more }, signal);
     const place = `${thread}:${frame.index}:${frame.file}:${frame.function}`;
-    if (place !== seen.place || stop.id !== seen.stop) [before, now] = [place === seen.place ? now : new Map(), new Map()];
+    if (place !== seen.place || stop.id !== seen.stop || isAgain) [before, now] = [place === seen.place ? now : new Map(), new Map()];
     seen = { place, stop: stop.id };
 
-    const rest = (shown, total, next) =>
-      total > shown ? [{ content: h("span.link", `${count(total - shown, "more item")}…`), instead: () => next(shown) }] : [];
+    const rest = (end, total, next) =>
+      total > end ? [{ content: h("span.link", `${count(total - end, "more item")}…`), instead: () => next(end) }] : [];
 
     async function children(path, start = 0) {
       const [found] = (await read({ names: [path], depth: 1, start })).variables;
@@ -35,14 +37,14 @@ export function localsPane(ask, turn) {
       const isChanged = before.has(path) && before.get(path) !== text && text !== null;
       const isWithheld = text === null && !error;
       if (!isWithheld) now.set(path, text);
-      const shown = error ? h("span.failure", error) : isWithheld ? h("span.link", "show") : value(text);
+      const preview = error ? h("span.failure", error) : isWithheld ? h("span.link", "show") : value(text);
       const byName = async () => [node((await read({ names: [path], depth: 0 })).variables[0], parent)];
       return {
         key: path,
         content: h(
           `span.variable${isChanged ? ".changed" : ""}`,
           { title: text?.slice(0, 1000) },
-          h("bdi.name", name), " ", isChanged && unseen("changed to "), shown, " ", h("bdi.type", type),
+          h("bdi.name", name), " ", isChanged && unseen("changed to "), preview, " ", h("bdi.type", type),
         ),
         children: opens && (() => children(path)),
         instead: isWithheld && !opens && byName,
@@ -68,7 +70,10 @@ export function localsPane(ask, turn) {
   return {
     element: panel("locals", "Locals", body, scope),
     show,
+    /** After something was assigned or evaluated at the same stop. */
+    refresh: () => shown && show(...shown, true),
     clear() {
+      shown = null;
       turn();
       fill(scope);
       refill(body, note("Variables show while the program is paused."));

@@ -4,6 +4,8 @@ import { KEY, Problem, ask, get, storedKey } from "./api.js";
 import { auditPage } from "./audit.js";
 import { connectPage } from "./connect.js";
 import { fill, h, icon, plain } from "./dom.js";
+import { explainPage } from "./explain.js";
+import { explanationPage } from "./explanation.js";
 import { recordingsPage, sessionsPage } from "./lists.js";
 import { empty, loading, prose, shownIn } from "./parts.js";
 import { recordingPage } from "./recording.js";
@@ -14,16 +16,21 @@ import { tokensPage } from "./tokens.js";
 // A section's title, its page, and the page for one of its items.
 const SECTIONS = new Map([
   ["sessions", ["Sessions", sessionsPage, sessionPage]],
+  ["explain", ["Explain", explainPage, explanationPage]],
   ["recordings", ["Recordings", recordingsPage, recordingPage]],
   ["audit", ["Audit", auditPage]],
   ["tokens", ["Tokens", tokensPage]],
   ["connect", ["Connect", connectPage]],
 ]);
 
+const RETRY_MS = 3000;
+
 const root = h(".app");
 const banner = h(".banner", { role: "status" });
 let me = null;
 let leaving = new AbortController();
+// For a page that follows a change of its address's query without being drawn anew.
+let staying = null;
 
 function toggleTheme() {
   const { dataset } = document.documentElement;
@@ -69,9 +76,7 @@ function place() {
 
 function failure(problem) {
   const title = { 403: "Not for your role", 404: "Not found" }[problem.status] ?? "This did not load";
-  const next = problem.isPassing
-    ? h("button", { onclick: () => show() }, "Try again")
-    : h("a.button", { href: "#/sessions" }, "Go to sessions");
+  const next = h(".actions", h("button", { onclick: () => show() }, "Try again"), h("a.button", { href: "#/sessions" }, "Go to sessions"));
   return h(".page", { role: "alert" }, empty("warning", title, h("p", prose(problem.message)), next));
 }
 
@@ -82,7 +87,7 @@ async function show({ why, takesFocus } = {}) {
   const main = h("main", { tabindex: -1 }, loading());
   const entitle = (title) => (document.title = `${plain(title)} · debug-broker`);
   fill(banner);
-  if (section === "link") history.replaceState(null, "", "#/sessions");
+  staying = null;
   if (section === "link" || !storedKey()) {
     entitle("Sign in");
     fill(root, main);
@@ -98,16 +103,24 @@ async function show({ why, takesFocus } = {}) {
     const page = id ? item : list;
     entitle(id || title);
     if (!page) throw new Problem(404, "not_found", "The console has no page at this address.");
-    await page(main, { me, id, query, signal, reload: show });
+    const onAddress = (own, follow) => (staying = { section, id: own, follow });
+    await page(main, { me, id, query, signal, entitle, onAddress, reload: show });
   } catch (problem) {
     if (signal.aborted) return;
     leaving.abort();
+    staying = null;
     fill(main, failure(problem));
+    const failed = leaving;
+    if (problem.isPassing) setTimeout(() => leaving === failed && show(), RETRY_MS);
     if (!(problem instanceof Problem)) throw problem;
   }
 }
 
-addEventListener("hashchange", () => show({ takesFocus: true }));
+addEventListener("hashchange", () => {
+  const { section, id, query } = place();
+  if (staying?.section === section && staying.id === id) staying.follow(query);
+  else show({ takesFocus: true });
+});
 addEventListener("signed-out", ({ detail }) => signedOut(detail || "This sign-in has ended. Sign in again."));
 addEventListener("outage", ({ detail }) => fill(banner, detail && h("p", icon("warning"), prose(detail.message), " Trying again…")));
 // Another tab has signed in or out.

@@ -14,6 +14,12 @@ export function address(parts, query = {}) {
   return `#/${path}${search && "?"}${search}`;
 }
 
+/** Puts a page's state in the address. With `isNew`, the browser's Back returns to the state before. */
+export function navigate(parts, query, isNew = false) {
+  const next = address(parts, query);
+  if (next !== location.hash) history[isNew ? "pushState" : "replaceState"](null, "", next);
+}
+
 /** The broker's messages put code in backticks. */
 export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
 
@@ -29,17 +35,10 @@ export function size(bytes) {
   return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }
 
-/** In the reader's zone. `part` is "date", "clock" or "both". */
-export function time(stamp, part = "both") {
-  const moment = new Date(stamp);
-  if (Number.isNaN(moment.getTime())) return h("span", stamp);
-  const [date, clock] = new Date(moment - moment.getTimezoneOffset() * 60000).toISOString().slice(0, 19).split("T");
-  return h("time", { datetime: stamp, title: stamp }, { date, clock, both: `${date} ${clock}` }[part]);
-}
-
 const TONES = {
   paused: "warn", running: "good", starting: "info", failed: "bad",
   active: "good", ok: "good", error: "bad", refused: "bad", timeout: "warn", unknown: "warn",
+  explaining: "info", passed: "good", hangs: "bad", "set-up failed": "bad", "not explained": "bad",
 };
 export const status = (word) => h(`span.status.${Object.hasOwn(TONES, word) ? TONES[word] : "calm"}`, word);
 
@@ -117,10 +116,12 @@ export function dialog(title, body, action, act) {
   const form = h("form", h("h2", { id }, title), body, trouble, h("footer", cancel, action));
   const element = h("dialog", { "aria-labelledby": id, onclose: () => element.remove() }, form);
   let isBusy = false;
+  form.addEventListener("input", () => fill(trouble));
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (isBusy) return;
     isBusy = true;
+    fill(trouble);
     try {
       await (act ?? (() => element.close()))(new FormData(form), () => element.close());
     } catch (problem) {

@@ -1,165 +1,161 @@
-// A recording: its call tree, and beside that one call's lines, a variable's history or a value's origin.
+// A recording: one moment of it, which every pane follows, and perhaps a history or an origin.
 
-import { latest, look } from "./api.js";
+import { latest, lookPatiently } from "./api.js";
+import { callsPane } from "./calls.js";
 import { fill, h, icon } from "./dom.js";
-import { address, coloured, count, loading, note, panel, shownIn, value } from "./parts.js";
-import { Tree } from "./tree.js";
+import { INQUIRY, findingsPane } from "./findings.js";
+import { framesPane, valuesPane } from "./moment.js";
+import { address, announce, count, empty, navigate, shownIn } from "./parts.js";
+import { named } from "./recorded.js";
+import { scrubber } from "./scrubber.js";
+import { sourcePane } from "./source.js";
+import { statementsPane } from "./statements.js";
 
-const PAGE = 200;
-const keyOf = (call) => `${call.function}#${call.call}`;
-const nameOf = (call) => [h("bdi.t-function", call.function), h("span.dim", `#${call.call}`)];
+// The call's lines, the tree and the address wait for a pause in the walk, so that a held key is not slowed.
+const SETTLE_MS = 120;
 
-function ending({ outcome, result, error }) {
-  if (outcome === "raised") return h("bdi.failure", ` raised ${error ?? ""}`);
-  if (outcome === "returned") return result && [h("span.dim", " → "), value(result)];
-  return h("span.dim", ` ${outcome}`);
-}
+const taken = (query, names) => Object.fromEntries(names.filter((name) => query.get(name)).map((name) => [name, query.get(name)]));
 
-function signature(call) {
-  const given = call.values.map((each) => (each.value === null ? each.name : `${each.name}=${each.value}`));
-  return [nameOf(call), h("bdi.dim", `(${given.join(", ")})`), ending(call), call.note && h("span.tag", call.note)];
-}
-
-export async function recordingPage(main, { id, query, signal }) {
-  const first = await look("look_at_calls", { session: id }, signal);
-  const ask = (name, body, until = signal) => look(name, { session: first.id, ...body }, until);
-  const [tree, turn] = [new Tree("Calls"), latest(signal)];
-  const [body, place] = [h(".body", { tabindex: 0, role: "group", "aria-label": "Lines of the call" }, loading()), h("bdi.dim.mono")];
-  const answer = h(".answer");
-  const named = (call) => (call ? { function: call.function, call: call.call } : {});
-
-  function branches({ branches: found, start, total }, parent, sides = "both") {
-    const node = ({ row, beneath }) => ({
-      key: keyOf(row),
-      content: [h("span.call", signature(row)), beneath > 0 && h("span.count", { title: `${count(beneath, "call")} beneath it` }, beneath)],
-      children: beneath > 0 && (() => callees(row, 0)),
-      choose: () => choose(row),
-    });
-    const more = (number, words, from, side) =>
-      number > 0 && [side, "both"].includes(sides)
-        ? [{ content: h("span.link", `${count(number, `${words} call`)}…`), instead: () => callees(parent, from, side) }]
-        : [];
-    const end = start + found.length;
-    return [...more(start, "earlier", start - PAGE, "up"), ...found.map(node), ...more(total - end, "more", end, "down")];
-  }
-
-  const callees = async (parent, start, sides) => branches(await ask("look_at_calls", { ...named(parent), start }), parent, sides);
-
-  async function reveal(path, until) {
-    for (const [depth, step] of path.entries()) {
-      if (tree.find(keyOf(step))) continue;
-      const parent = path[depth - 1];
-      const load = () => callees(parent, step.index - (step.index % PAGE));
-      const above = parent && tree.find(keyOf(parent));
-      if (parent && !above) return;
-      await (above ? tree.open(above, load) : tree.show(await load()));
-      until.throwIfAborted();
-    }
-    const item = tree.find(keyOf(path.at(-1)));
-    if (!item) return;
-    tree.select(item);
-    await tree.open(item);
-  }
-
-  const callLink = (call, content) => h("button.inline", { onclick: () => (body.focus(), choose(call)) }, content);
-
-  function binding(call, { name, value: text }) {
-    const onclick = () => inquire(["History of ", h("bdi.mono", name)], { view: "history", variable: name, ...named(call) });
-    const label = name === "…" || !call ? h("bdi.name", name) : h("button.inline.name", { onclick, title: `History of ${name}` }, name);
-    return h(".binding", label, text !== null && [h("span.dim", " = "), value(text)]);
-  }
-
-  function statements(page) {
-    const call = page.heading;
-    const statement = ({ row, callees: called, total_callees: total, follows_cut: isCut }, index) => [
-      isCut && note("Lines were cut from the recording here."),
-      h(
-        ".statement",
-        { class: row.error && "failed" },
-        h("span.number", row.line),
-        h("code", coloured(page.tokens[index])),
-        h(
-          ".effects",
-          called.map((each) => h(".called", callLink(each, nameOf(each)), ending(each))),
-          total > called.length && h(".dim", `${count(total - called.length, "more call")}, in the tree`),
-          row.values.map((each) => binding(call, each)),
-          row.error && h("bdi.failure", row.error),
-        ),
-      ),
-    ];
-    const end = page.start + page.statements.length;
-    const more = end < page.total && h("button.quiet.more", `${count(page.total - end, "more line")}…`);
-    if (more) {
-      const next = async () => {
-        more.disabled = true;
-        const following = await ask("look_at_lines", { ...named(call), start: end });
-        if (more.isConnected) body.focus({ preventScroll: true });
-        more.replaceWith(h("", statements(following)));
-      };
-      more.addEventListener("click", () => next().catch(shownIn(answer)).finally(() => (more.disabled = false)));
-    }
-    return [page.statements.map(statement), more];
-  }
-
-  async function choose(wanted) {
-    const until = turn();
-    try {
-      const page = await ask("look_at_lines", named(wanted), until);
-      const call = page.heading;
-      const trail = page.path.slice(0, -1).slice(-4).map((each) => [callLink(each, keyOf(each)), icon("chevron")]);
-      history.replaceState(null, "", address(["recordings", first.id], named(call)));
-      fill(place, `${call.file}:${call.line}`);
-      const summary = h(
-        ".summary",
-        trail.length > 0 && h("nav.trail", { "aria-label": "Callers" }, trail),
-        h("h3", nameOf(call), ending(call)),
-        call.values.map((each) => binding(call, each)),
-      );
-      fill(body, summary, page.total ? statements(page) : note("No line of this call was recorded."));
-      body.scrollTop = 0;
-      await reveal(page.path, until);
-    } catch (problem) {
-      shownIn(body)(problem);
-    }
-  }
-
-  const inquiry = latest(signal);
-  async function inquire(title, question) {
-    const [results, opener] = [h(".body", { tabindex: -1 }, loading()), document.activeElement];
-    const close = () => (fill(answer), (opener.isConnected ? opener : body).focus());
-    const button = h("button.quiet.square.push", { "aria-label": "Close", onclick: close }, icon("close"));
-    fill(answer, panel("findings", title, results, button));
-    results.focus();
-    results.addEventListener("keydown", ({ key }) => key === "Escape" && close());
-    const event = (row) => {
-      const start = row.kind === "note" && /start=(\d+)$/.exec(row.note)?.[1];
-      const onward = () => inquire(title, { ...question, start: Number(start) });
-      if (start) return h("button.quiet.more", { onclick: onward }, `${row.note.replace(/: start=\d+$/, "")}…`);
-      if (row.kind === "note") return note(row.note);
-      return h(
-        ".finding",
-        h("", row.function && callLink(row, nameOf(row)), row.file && h(".dim", `${row.file}:${row.line}`)),
-        h("", row.code && h("code.dim", row.code), row.values.map((each) => binding(null, each)), row.error && h("bdi.failure", row.error)),
-        row.note && h("span.tag", row.note),
-      );
-    };
-    await ask("look_at_recording", question, inquiry()).then(({ recording }) => fill(results, recording.rows.map(event)), shownIn(results));
-  }
-
+function top({ id, calls, lines, notes, is_explained: isExplained }, onSearch) {
   const sought = h("input.mono", { type: "search", required: true, placeholder: "Find a value's origin", "aria-label": "A value whose origin to find" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    inquire(["Origin of ", h("bdi.mono", sought.value)], { view: "origin", value: sought.value });
-  };
-  const session = first.id.split(":")[0];
-  const facts = h("p.facts", h("span", count(first.calls, "call")), h("span", count(first.lines, "line")), first.notes.map((each) => h("span", each)));
-  const actions = h(".actions", h("form", { role: "search", onsubmit }, sought), h("a.button", { href: address(["sessions", session]) }, icon("run"), "Session"));
-  fill(
-    main,
-    h("header.subject", h(".titles", h(".line", h("h1", "Recording ", h("span.mono", first.id))), facts), actions),
-    h(".replay", panel("calls", "Calls", h(".body", tree.element)), h(".reading", panel("statements", "Lines", body, place), answer)),
+  const onsubmit = (event) => (event.preventDefault(), onSearch(sought.value));
+  const facts = h("p.facts", h("span", count(calls, "call")), h("span", count(lines, "line")), notes.map((each) => h("span", each)));
+  const actions = h(
+    ".actions",
+    lines > 0 && h("form", { role: "search", onsubmit }, sought),
+    isExplained && h("a.button", { href: address(["explain", id]) }, icon("cause"), "Explanation"),
+    h("a.button", { href: address(["sessions", id.split(":")[0]]) }, icon("run"), "Session"),
   );
-  await tree.show(branches(first, null));
-  if (!first.total) fill(body, note("Nothing that ran was recorded."));
-  else await choose(query.has("function") && { function: query.get("function"), call: Number(query.get("call")) || null });
+  return h("header.subject", h(".titles", h(".line", h("h1", "Recording ", h("span.mono", id))), facts), actions);
+}
+
+export async function recordingPage(main, { id, query, signal, onAddress }) {
+  const outline = await lookPatiently("look_at_outline", { session: id }, signal);
+  const ask = (name, body, until = signal) => lookPatiently(name, { session: outline.id, ...body }, until);
+  const [trouble, turn] = [h(".trouble"), latest(signal)];
+  // `place` and `inquiry` are the address. The place is a moment, or a call for its first line.
+  let [place, inquiry, moment, frame] = [{}, {}, null, 0];
+  let [queue, waiting, dragged, settling] = [Promise.resolve(), 0, null, null];
+
+  const remember = (isNew) => signal.aborted || navigate(["recordings", outline.id], { ...place, ...inquiry }, isNew);
+
+  const on = {
+    call: (call) => (remember(), openCall(call, true)),
+    moment: (at) => (remember(), walk(() => ({ at }), true)),
+    history: (name, call = null) => on.inquire({ history: name, ...(call && { in: call.function, nth: String(call.call) }) }),
+    origin: (name, at, of) => on.inquire({ origin: name, when: String(at), of: String(of) }),
+    inquire(next) {
+      remember();
+      inquiry = next;
+      remember(true);
+      findings.show(inquiry, main);
+    },
+  };
+  const marksIn = (file) => {
+    const shown = moment.frames[frame];
+    return shown.file === file ? [{ line: shown.line, kind: frame ? "caller" : "current", caption: `${shown.function} · line ${shown.line}` }] : [];
+  };
+  const source = sourcePane((part, until) => ask("look_at_recorded_source", part, until), latest(signal), marksIn, runTo);
+  const [calls, lines] = [callsPane(ask, on.call), statementsPane(ask, on)];
+  const [stack, values] = [framesPane(showFrame), valuesPane(ask, latest(signal), on.origin)];
+  const findings = findingsPane(ask, latest(signal), on);
+  const header = top(outline, (value) => on.inquire({ value }));
+  if (!outline.steps) return fill(main, header, empty("tree", "Nothing that ran was recorded"));
+
+  const move = (name, isRepeat) => (isRepeat && waiting ? null : walk(() => ({ at: moment?.at, move: name })));
+  function drag(step) {
+    const isQueued = dragged !== null;
+    dragged = step;
+    if (!isQueued) walk(() => ({ step: [dragged, (dragged = null)][0] }));
+  }
+  const timeline = scrubber(outline, move, drag, signal);
+
+  function showFrame(index) {
+    frame = index;
+    source.visit(moment.frames[frame].file, moment.frames[frame].line);
+    stack.show(moment, frame);
+    values.show(moment, frame);
+  }
+
+  function show(found) {
+    moment = found;
+    fill(trouble);
+    timeline.show(moment, waiting <= 1);
+    showFrame(0);
+  }
+
+  /** Requests take turns, since each move starts from where the last one led. */
+  function inTurn(work) {
+    waiting += 1;
+    clearTimeout(settling);
+    queue = queue.then(work).catch(shownIn(trouble)).finally(() => (waiting -= 1));
+    return queue;
+  }
+
+  function arrive(found, isNew) {
+    show(found);
+    place = { at: String(found.at) };
+    if (isNew) remember(true);
+    lines.mark(found.at);
+    clearTimeout(settling);
+    settling = setTimeout(() => settle().catch(lines.fail), SETTLE_MS);
+  }
+
+  const walk = (request, isNew) => inTurn(async () => arrive(await ask("look_at_moment", request()), isNew));
+
+  async function settle() {
+    const [until, [here]] = [turn(), moment.frames];
+    remember();
+    announce(`${here.file}, line ${here.line}`);
+    if (lines.mark(moment.at)) return;
+    const page = await lines.show(here, here.index, until);
+    lines.mark(moment.at);
+    await calls.reveal(page.path, until);
+  }
+
+  const openCall = (call, isNew) =>
+    inTurn(async () => {
+      const until = turn();
+      const page = await lines.show(call, 0, until);
+      place = named(page.heading);
+      remember(isNew);
+      show(await ask("look_at_moment", { at: page.heading.at }, until));
+      lines.mark(moment.at);
+      await calls.reveal(page.path, until);
+    });
+
+  /** To the next time that a line ran, or else the last. */
+  function runTo(file, line) {
+    const points = [{ file, line }];
+    inTurn(async () => {
+      for (const direction of ["continue", "reverse"]) {
+        let found = { at: moment.at, reason: "failure" };
+        while (found.reason === "failure") found = await ask("look_at_moment", { at: found.at, move: direction, points });
+        if (found.reason === "breakpoint") return arrive(found, true);
+      }
+      const [here] = moment.frames;
+      if (here.file !== file || here.line !== line) fill(trouble, h("p.notice", { role: "status" }, `No statement that begins at line ${line} ran.`));
+    });
+  }
+
+  async function follow(asked) {
+    inquiry = taken(asked, INQUIRY);
+    place = taken(asked, ["at", "function", "call"]);
+    findings.show(inquiry, main);
+    const at = /^\d{1,9}$/.test(place.at) ? Number(place.at) : null;
+    if (place.function) await openCall({ function: place.function, call: Number(place.call) || null });
+    else await walk(() => ({ at }));
+    // An address that names nothing still opens the recording, and the error stays in view.
+    if (moment || signal.aborted) return;
+    const problem = [...trouble.children];
+    await walk(() => ({}));
+    fill(trouble, problem);
+  }
+
+  const isOpen = () => Object.keys(inquiry).length > 0;
+  addEventListener("keydown", ({ key }) => key === "Escape" && isOpen() && on.inquire({}), { signal });
+  const panes = h(".replay", calls.element, source.element, values.element, stack.element, h(".reading", lines.element, findings.element));
+  fill(main, header, timeline.element, trouble, panes);
+  onAddress(outline.id, follow);
+  await follow(query);
 }

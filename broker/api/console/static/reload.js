@@ -2,8 +2,6 @@
 // whenever a network of the machine comes or goes, as each sandbox's does.
 {
   const MOST_RELOADS = 3;
-  // Kept from now, since the page takes a one-time link's secret out of the address.
-  const address = location.href;
   const reloads = history.state?.reloads ?? 0;
   let isWhole = true;
   addEventListener("error", ({ target }) => (isWhole &&= !target.matches?.("script, link[rel=stylesheet]")), true);
@@ -12,7 +10,7 @@
       if (reloads) history.replaceState(null, "");
       return;
     }
-    history.replaceState({ reloads: reloads + 1 }, "", address);
+    history.replaceState({ reloads: reloads + 1 }, "");
     setTimeout(() => location.reload(), 300 * reloads);
   });
 }

@@ -1,13 +1,14 @@
 // One session, as it happens.
 
-import { get, keep, latest, look, lookPatiently } from "./api.js";
+import { get, keep, latest, lookPatiently } from "./api.js";
 import { fill, h, icon, refill } from "./dom.js";
+import { liveSourcePane } from "./live-source.js";
 import { localsPane } from "./locals.js";
 import { outputPane } from "./output.js";
-import { address, announce, count, detailOf, note, panel, shownIn, status, time } from "./parts.js";
-import { sourcePane } from "./source.js";
+import { address, announce, count, detailOf, note, panel, shownIn, status } from "./parts.js";
 import { stackPane } from "./stack.js";
 import { timelinePane } from "./timeline.js";
+import { time } from "./times.js";
 
 // However fast the agent steps, the page looks no more often than this.
 const PACE_SECONDS = 0.2;
@@ -34,9 +35,12 @@ function breakpointsPane(onChoose) {
       point.error && h("span.more.failure", point.error),
     );
   };
+  let shown;
   return {
     element: panel("breakpoints", "Breakpoints", body, total),
     show(points) {
+      // Drawing a row anew between a press and its release would lose the click.
+      if (shown === (shown = JSON.stringify(points))) return;
       fill(total, points.length || "");
       refill(body, points.length ? points.map(row) : note("None are set."));
     },
@@ -52,15 +56,18 @@ function top(id, title, state, facts, links) {
 }
 
 async function recordingLinks(element, id, signal) {
-  const { recordings } = await look("look_at_recordings", { session: id }, signal);
+  const { recordings } = await lookPatiently("look_at_recordings", { session: id }, signal);
   const link = (each) =>
     h("a.button", { href: address(["recordings", each.id]), "data-key": each.id }, icon("tree"), `Recording ${each.id.split(":")[1]}`);
-  refill(element, recordings.filter((each) => each.session === id).slice(0, 3).map(link));
+  const own = recordings.filter((each) => each.session === id);
+  const explained = own.find((each) => each.verdict);
+  const explanation = explained && h("a.button.primary", { href: address(["explain", explained.id]), "data-key": "explanation" }, "Explanation");
+  refill(element, explanation, own.slice(0, 3).map(link));
 }
 
 async function endedPage(main, ended, { id, me, signal }) {
   const [timeline, links] = [timelinePane(me), h(".actions")];
-  const facts = [h("bdi", ended.workspace), h("span", time(ended.time)), h("span", ended.reason)];
+  const facts = [h("bdi", ended.workspace), ended.owner && h("span", "shared by ", h("bdi", ended.owner)), h("span", time(ended.time)), h("span", ended.reason)];
   fill(main, top(id, ended.program ?? id, status("ended"), facts, links), h(".ended", timeline.element));
   timeline.show(ended.timeline);
   await recordingLinks(links, id, signal);
@@ -73,7 +80,7 @@ export async function sessionPage(main, context) {
 
   const ask = (name, body, until = signal) => lookPatiently(name, { session: id, ...body }, until);
   const [state, detail, links, exception] = [h("span"), h("span"), h(".actions"), h("")];
-  const [source, locals] = [sourcePane(ask, latest(signal)), localsPane(ask, latest(signal))];
+  const [source, locals] = [liveSourcePane(ask, latest(signal)), localsPane(ask, latest(signal))];
   const [output, timeline] = [outputPane(ask), timelinePane(me)];
   const breakpoints = breakpointsPane((file, line) => source.visit(file, line));
   const stack = stackPane(ask, latest(signal), (stop, thread, frame) => {
@@ -83,7 +90,8 @@ export async function sessionPage(main, context) {
   const facts = [h("bdi", live.workspace), live.owner && h("span", "shared by ", h("bdi", live.owner)), detail];
   const inspector = h(".inspector", stack.element, locals.element, breakpoints.element);
   const bench = h(".bench", source.element, inspector, output.element, timeline.element);
-  fill(main, top(id, live.target, state, facts, links), exception, bench);
+  const title = h("span", live.target);
+  fill(main, top(id, title, state, facts, links), exception, bench);
 
   let last = null;
   const show = (picture) => {
@@ -92,7 +100,8 @@ export async function sessionPage(main, context) {
     const word = picture.is_closed ? "ended" : picture.state;
     fill(state, status(word));
     fill(detail, detailOf(picture));
-    fill(exception, stop?.exception && h("pre.exception", { tabindex: 0, role: "alert" }, stop.exception));
+    if (picture.target !== last?.target) fill(title, picture.target);
+    if (hasMoved) fill(exception, stop?.exception && h("pre.exception", { tabindex: 0, role: "alert" }, stop.exception));
     breakpoints.show(picture.breakpoints);
     source.update(picture);
     output.update(picture);
@@ -101,6 +110,8 @@ export async function sessionPage(main, context) {
       stack.show(stop, picture.state);
       if (!stop) locals.clear();
       if (!stop && !picture.is_closed) recordingLinks(links, id, signal).catch(shownIn(links));
+    } else if (picture.values_revision !== last.values_revision) {
+      locals.refresh();
     }
     last = picture;
   };

@@ -2,7 +2,7 @@
 
 import { KEY, Problem, ask } from "./api.js";
 import { fill, h } from "./dom.js";
-import { field, prose, shownIn, snippet } from "./parts.js";
+import { field, navigate, prose, shownIn, snippet } from "./parts.js";
 
 export const brand = () =>
   h("span.brand", h("img", { src: "/console/icon.svg", alt: "", width: 20, height: 20 }), "debug-broker");
@@ -29,15 +29,19 @@ export function signInPage(main, link, why, done) {
     event.preventDefault();
     if (isBusy) return;
     isBusy = true;
-    await signIn(link || token.value.trim()).then(done, (problem) => {
-      if (link && problem.status === 401) signInPage(main, null, problem.message, done);
-      else shownIn(trouble)(problem);
+    fill(trouble);
+    // A link stays in the address until it is spent, so that a reload does not lose it.
+    const forgetLink = () => link && navigate(["sessions"]);
+    await signIn(link || token.value.trim()).then(() => (forgetLink(), done()), (problem) => {
+      if (!link || problem.status !== 401) return shownIn(trouble)(problem);
+      forgetLink();
+      signInPage(main, null, problem.message, done);
     });
     isBusy = false;
   };
   const form = h(
     "form.card",
-    { onsubmit },
+    { onsubmit, oninput: () => fill(trouble) },
     h("h1", "Sign in"),
     why && h("p.notice", { role: "status" }, prose(why)),
     link ? h("p", "This link works once. Continue only if you asked for it yourself.") : field("Token", token),

@@ -1,4 +1,4 @@
-// The source, with the current line and the breakpoints.
+// A file's text, with some of its lines marked.
 
 import { fill, h } from "./dom.js";
 import { coloured, count, loading, note, panel, shownIn, unseen } from "./parts.js";
@@ -6,31 +6,35 @@ import { coloured, count, loading, note, panel, shownIn, unseen } from "./parts.
 // A long file is read in windows of twice this, which overlap.
 const STRIDE = 1000;
 const MOST_CACHED = 16;
+const PARTIAL = "This recording has only the statements that ran, and not the whole file.";
 
-export function sourcePane(ask, turn) {
+/**
+ * `read` asks for a part of a file. `marksIn(file)` gives { line, kind, label?, caption? } for each mark: its class,
+ * its words for a screen reader, and for the current line what the heading says. `onLine` takes a click on a number.
+ */
+export function sourcePane(read, turn, marksIn, onLine) {
   const [title, where] = [h("bdi.mono"), h("span.dim.mono.push")];
-  const body = h(".body.code", { tabindex: 0, role: "group", "aria-label": "Source text" }, loading());
+  const body = h(".body.code", { tabindex: 0, role: "group", "aria-label": "Source text", class: onLine && "walks" }, loading());
   const cache = new Map();
-  let [run, points, frame, page, hasAsked] = [null, [], null, null, false];
-  let rows = new Map();
+  let [page, rows] = [null, new Map()];
+
+  body.addEventListener("click", ({ target }) => target.dataset.line && onLine?.(page.file, Number(target.dataset.line)));
 
   function mark() {
     for (const row of body.querySelectorAll(".marked")) {
       row.className = "line";
       row.ariaCurrent = null;
-      row.querySelector(".unseen")?.remove();
+      fill(row.firstChild);
     }
-    for (const point of points) {
-      const row = point.file === page?.file && rows.get(point.bound_line ?? point.line);
+    fill(where);
+    for (const { line, kind, label, caption } of page ? marksIn(page.file) : []) {
+      const row = rows.get(line);
       if (!row) continue;
-      if (!row.classList.contains("marked")) row.firstChild.append(unseen("breakpoint"));
-      row.classList.add("marked", point.enabled && !point.error ? "break" : "break-off");
+      row.classList.add("marked", kind);
+      if (label) fill(row.firstChild, unseen(label));
+      if (caption) row.ariaCurrent = "location";
+      if (caption) fill(where, caption);
     }
-    const row = frame && frame.file === page?.file && rows.get(frame.line);
-    fill(where, row && `${frame.function} · line ${frame.line}`);
-    if (!row) return;
-    row.classList.add("marked", frame.index ? "caller" : "current");
-    row.ariaCurrent = "location";
   }
 
   function draw() {
@@ -41,20 +45,28 @@ export function sourcePane(ask, turn) {
       lines > 0 && h("button.quiet.more", { onclick: () => (body.focus(), visit(page.file, target)) }, `${count(lines, "line")} ${words}`);
     rows = new Map(page.lines.map((each, index) => [each.line, line(each, index)]));
     fill(title, page.file);
-    fill(body, more(first - 1, "above", first - 1), h(".lines", [...rows.values()]), more(page.total_lines - last, "below", last + 1));
+    const lines = h(".lines", [...rows.values()]);
+    fill(body, page.is_whole === false && note(PARTIAL), more(first - 1, "above", first - 1), lines, more(page.total_lines - last, "below", last + 1));
+  }
+
+  function scrollTo(row) {
+    const offset = row.getBoundingClientRect().top - body.getBoundingClientRect().top;
+    if (!row.offsetHeight || (offset >= 40 && offset <= body.clientHeight - 60)) return;
+    const wanted = Math.min(body.scrollTop + offset - body.clientHeight * 0.4, body.scrollHeight - body.clientHeight);
+    // To the top of a line, so that none is cut in half.
+    body.scrollTop = row.offsetTop - Math.ceil((row.offsetTop - wanted) / row.offsetHeight) * row.offsetHeight;
   }
 
   async function visit(file, line = 1) {
     const signal = turn();
     const first = Math.max(Math.round(line / STRIDE) - 1, 0) * STRIDE + 1;
     const key = `${first}:${file}`;
-    hasAsked = true;
     try {
-      const read = cache.get(key) ?? (await ask("look_at_source", { file, line: first, count: 2 * STRIDE }, signal));
+      const found = cache.get(key) ?? (await read({ file, line: first, count: 2 * STRIDE }, signal));
       if (cache.size >= MOST_CACHED) cache.clear();
-      cache.set(key, read);
-      if (read !== page) {
-        page = read;
+      cache.set(key, found);
+      if (found !== page) {
+        page = found;
         draw();
       }
     } catch (problem) {
@@ -65,35 +77,16 @@ export function sourcePane(ask, turn) {
       else fill(body, note("The source appears when the program pauses."));
     }
     mark();
-    const row = page && rows.get(line);
-    const offset = row ? row.getBoundingClientRect().top - body.getBoundingClientRect().top : null;
-    if (row?.offsetHeight && (offset < 40 || offset > body.clientHeight - 60)) {
-      const wanted = Math.min(body.scrollTop + offset - body.clientHeight * 0.4, body.scrollHeight - body.clientHeight);
-      // To the top of a line, so that none is cut in half.
-      body.scrollTop = row.offsetTop - Math.ceil((row.offsetTop - wanted) / row.offsetHeight) * row.offsetHeight;
-    }
+    if (page && rows.has(line)) scrollTo(rows.get(line));
   }
 
   return {
     element: panel("source", "Source", body, h("span.file", title), where),
     visit,
-    stopAt(chosen) {
-      frame = chosen;
-      visit(frame.file, frame.line);
-    },
-    update(picture) {
-      points = picture.breakpoints;
-      if (picture.run !== run) {
-        // A new run has the files as they are now.
-        cache.clear();
-        [run, hasAsked] = [picture.run, false];
-      }
-      if (!picture.stop) frame = null;
-      mark();
-      if (hasAsked || picture.is_closed || picture.stop?.place) return;
-      const point = points.find((each) => each.file);
-      if (picture.state !== "starting" && picture.state !== "failed") visit(point?.file ?? page?.file, point?.line ?? 1);
-      else if (!page) fill(body, note(picture.state === "failed" ? "The program did not start." : "The sandbox is being made ready."));
-    },
+    mark,
+    /** The file that is shown, if one is. */
+    file: () => page?.file,
+    forget: () => cache.clear(),
+    say: (text) => fill(body, note(text)),
   };
 }

@@ -60,17 +60,15 @@ export function stackPane(ask, turn, onChoose) {
     [stack, unfolded] = [found.threads[0], false];
     if (stack.frames.length) choose(stack.frames[0]);
     else draw();
-    return found.total_threads;
+    return found;
   }
 
-  async function listThreads() {
-    const found = await ask("look_at_stack", { stop: stop.id, all_threads: true }, signal);
-    const options = found.threads.flatMap((each) => [
-      [each.thread, [each.process, each.name || `Thread ${each.thread}`].filter(Boolean).join(": ")],
-      ...each.alike.map((number) => [number, `Thread ${number}`]),
-    ]);
+  async function showThreads({ total_threads: total }) {
+    const found = total > 1 ? (await ask("look_at_threads", { stop: stop.id }, signal)).threads : [[stack.thread, stack.name]];
+    const options = found.map(([number, name]) => [number, name || `Thread ${number}`]);
     const onchange = ({ target }) => read(Number(target.value)).catch(failed);
-    refill(threads, select({ "aria-label": "Thread", "data-key": "thread", onchange }, options, stop.thread));
+    const choice = select({ "aria-label": "Thread", "data-key": "thread", onchange }, options, stop.thread);
+    refill(threads, found.length > 1 ? choice : h("bdi.dim", found[0][1]));
   }
 
   return {
@@ -78,7 +76,7 @@ export function stackPane(ask, turn, onChoose) {
     show(at, state) {
       stop = at;
       if (stop) {
-        read(stop.thread).then((total) => (total > 1 ? listThreads() : fill(threads))).catch(failed);
+        read(stop.thread).then(showThreads).catch(failed);
         return;
       }
       turn();

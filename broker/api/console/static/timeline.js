@@ -2,7 +2,8 @@
 
 import { fill, h, icon } from "./dom.js";
 import { following } from "./output.js";
-import { loading, note, panel, time } from "./parts.js";
+import { loading, note, panel } from "./parts.js";
+import { time } from "./times.js";
 
 function item(moment, showsUser) {
   const { kind, title, subject, code, problem, type, times, user } = moment;

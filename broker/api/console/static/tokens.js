@@ -1,8 +1,9 @@
 // Tokens: an admin lists, makes and revokes them, and anyone else sees what their own allows.
 
-import { ask, get } from "./api.js";
+import { ask, getPatiently } from "./api.js";
 import { fill, h } from "./dom.js";
-import { announce, dialog, field, heading, loading, select, shownIn, snippet, status, table, time, unseen } from "./parts.js";
+import { announce, dialog, field, heading, loading, select, shownIn, snippet, status, table, unseen } from "./parts.js";
+import { time, withZone } from "./times.js";
 
 const ROLES = [["observer", "Observer: only reads"], ["developer", "Developer: debugs"], ["admin", "Admin: also manages tokens"]];
 const COLUMNS = ["Name", "Role", "Workspaces", "Inspection", "Expires"];
@@ -14,7 +15,7 @@ function terms({ name, role, workspaces, inspection, expires }, isMine) {
     h("td", { "data-label": "Role" }, role ?? usual("from the issuer")),
     h("td.long", { "data-label": "Workspaces" }, workspaces ? h("bdi.mono", workspaces.join(", ") || "none") : usual("all")),
     h("td", { "data-label": "Inspection" }, inspection === "strict" ? inspection : usual(inspection)),
-    h("td", { "data-label": "Expires" }, expires ? time(expires, "date") : usual("never")),
+    h("td", { "data-label": "Expires" }, expires ? time(expires) : usual("never")),
   ];
 }
 
@@ -32,7 +33,7 @@ function create(me, refresh) {
     const body = {
       name: form.get("name").trim(),
       role: form.get("role"),
-      expires: form.get("expires").trim() || null,
+      expires: withZone(form.get("expires").trim()) || null,
       workspaces: workspaces.length ? workspaces : null,
       inspection: form.has("strict") ? "strict" : "normal",
     };
@@ -79,7 +80,7 @@ export async function tokensPage(main, { me, signal }) {
     const sorted = tokens.toReversed().sort((one, other) => (other.status === "active") - (one.status === "active"));
     fill(list, table("Tokens", [...COLUMNS, "Created", "Status", unseen("Actions")], h("tbody", sorted.map(row))));
   };
-  const refresh = () => get("tokens", signal).then(show, shownIn(list));
+  const refresh = () => getPatiently("tokens", signal).then(show, shownIn(list));
   const button = h("button.primary", { onclick: () => create(me, refresh) }, "New token");
   fill(main, h(".page", heading("Tokens", "One for each person or agent, so that the audit log can tell them apart.", button), list));
   await refresh();

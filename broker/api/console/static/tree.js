@@ -1,22 +1,28 @@
 // A tree that loads as it is opened, and follows the ARIA pattern: one tab stop, and arrow keys.
 //
-// A node is { key, content, children?, instead?, choose? }. `children` and `instead` give promises of nodes:
-// those beneath it, or those that take its place, as for "50 more".
+// A node is { key, content, children?, instead?, choose?, trace? }. `children` and `instead` give promises of nodes:
+// those beneath it, or those that take its place, as for "50 more". `trace` takes a click on its value.
 
 import { Problem } from "./api.js";
-import { fill, h, icon } from "./dom.js";
+import { fill, h, icon, scrollWithin } from "./dom.js";
+
+// A pointer that moves further than this between press and release is selecting text.
+const DRAG_PIXELS = 4;
 
 export class Tree {
   #nodes = new WeakMap();
   // What was open is opened again when the tree is shown anew.
   #opened = new Set();
+  #pressed = null;
 
   constructor(label) {
     this.element = h(".tree", {
       role: "tree",
       "aria-label": label,
+      onmousedown: (event) => this.#press(event),
       onclick: (event) => this.#click(event),
       onkeydown: (event) => this.#key(event),
+      onkeyup: (event) => this.#showWhole(event.target),
       onfocusin: (event) => this.#mark(event.target),
     });
   }
@@ -55,7 +61,7 @@ export class Tree {
     this.element.querySelector("[aria-selected=true]")?.setAttribute("aria-selected", "false");
     item.ariaSelected = "true";
     this.#mark(item);
-    item.scrollIntoView({ block: "nearest" });
+    scrollWithin(this.element.parentElement, item);
   }
 
   #item(node, level) {
@@ -126,11 +132,28 @@ export class Tree {
     item?.setAttribute("tabindex", 0);
   }
 
-  #click({ target }) {
+  /** A long value wraps. Not on focus, which comes with the press, and would move the rows before the release. */
+  #showWhole(item) {
+    this.element.querySelector(".whole")?.classList.remove("whole");
+    item.classList.add("whole");
+  }
+
+  #press(event) {
+    this.#pressed = event;
+    // A quick second click would select a word.
+    if (event.detail > 1) event.preventDefault();
+  }
+
+  #click({ target, clientX, clientY, detail }) {
     const item = target.closest(".item");
-    if (!item || !getSelection().isCollapsed) return;
-    if (target.closest(".twisty") && item.ariaExpanded) this.#toggle(item);
+    const distance = detail && this.#pressed ? Math.hypot(clientX - this.#pressed.clientX, clientY - this.#pressed.clientY) : 0;
+    if (!item || (distance > DRAG_PIXELS && !getSelection().isCollapsed)) return;
+    const { trace } = this.#nodes.get(item);
+    if (trace && target.closest(".value")) trace();
+    else if (target.closest(".twisty") && item.ariaExpanded) this.#toggle(item);
     else this.#activate(item);
+    // A row that opens shows its parts, and stays as high, so that the rows below it do not move twice.
+    if (!item.ariaExpanded) item.classList.toggle("whole");
   }
 
   #key(event) {
@@ -148,10 +171,10 @@ export class Tree {
       ArrowLeft: () => (isOpen ? this.#close(item) : parent()?.focus()),
       Home: () => this.element.firstChild.focus(),
       End: () => this.element.lastChild.focus(),
-      Enter: () => this.#activate(item),
+      Enter: () => (this.#nodes.get(item).trace || (() => this.#activate(item)))(),
       " ": () => this.#activate(item),
     }[event.key];
-    if (!act || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (!act || event.shiftKey || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     act();
   }

@@ -10,7 +10,7 @@ from broker.replies import Variable
 T = TypeVar("T")
 
 # These fields are identifiers that a caller must be able to pass back, so they are not masked.
-_NAMES = {"session", "state", "file", "function", "id", "type", "workspace", "workspaces"}
+_NAMES = {"session", "state", "file", "function", "id", "type", "workspace", "workspaces", "digest"}
 _CODE = {"code", "condition", "log", "name"}
 
 
