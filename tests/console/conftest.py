@@ -48,12 +48,14 @@ def agent(broker, project):
 def visit(browser, broker, agent):
     """Opens the console in a new profile. Any error, policy violation or foreign request fails the test.
 
-    `refused` has the statuses that the test means to meet. It takes `agent` so that the pages close before
-    that fixture stops the sessions that they show.
+    `refused` has the statuses that the test means to meet, and `url` is another broker's. It takes `agent` so
+    that the pages close before that fixture stops the sessions that they show.
     """
     troubles = []
 
-    def open_page(token=None, place=None, refused=(), **options):
+    def open_page(token=None, place=None, refused=(), url=None, **options):
+        url = url or broker.url
+
         def on_message(message):
             text = f"{message.text} {message.location['url']}"
             is_meant = any(f"responded with a status of {refusal} " in text for refusal in refused)
@@ -61,7 +63,7 @@ def visit(browser, broker, agent):
                 troubles.append(text)
 
         def on_request(request):
-            if not request.url.removeprefix("blob:").startswith(f"{broker.url}/"):
+            if not request.url.removeprefix("blob:").startswith(f"{url}/"):
                 troubles.append(request.url)
 
         page = contexts.enter_context(browser.new_context(**options)).new_page()
@@ -71,7 +73,7 @@ def visit(browser, broker, agent):
         page.on("pageerror", troubles.append)
         page.troubles = troubles
         if token:
-            sign_in(page, f"{broker.url}/#/{place or ''}", token)
+            sign_in(page, f"{url}/#/{place or ''}", token)
         return page
 
     with ExitStack() as contexts:

@@ -25,6 +25,11 @@ RECORDING_READS = {
     "look_at_calls": {},
     "look_at_lines": {"function": "main"},
     "look_at_recording": {"value": "'sencha'"},
+    "look_at_outline": {},
+    "look_at_moment": {"move": "last"},
+    "look_at_values": {"at": 0},
+    "look_at_hits": {"points": [{"function": "main"}]},
+    "look_at_recorded_source": {"file": "main.py"},
 }
 
 
@@ -87,7 +92,7 @@ def test_the_cookie_is_hidden_from_scripts_and_kept_to_tls_where_there_is_any(br
     assert "Secure" in attributes
 
 
-def test_a_sign_in_runs_no_code_and_cannot_renew_itself(broker):
+def test_a_sign_in_runs_no_code_of_its_own_and_cannot_renew_itself(broker):
     headers = signed_in(broker, broker.token)
     for path in ("/mcp", "/api/v1/tools/evaluate", f"{API}/sign-in", f"{API}/links"):
         assert httpx2.post(broker.url + path, headers=headers, json={}).status_code == 401, path
@@ -137,7 +142,9 @@ def test_a_stranger_sees_nothing_and_a_guests_reading_is_on_the_record(broker, a
     assert "refus" not in look(broker, guests, "look_at_timeline", session=paused).text
 
     agent.stop_all()
-    assert httpx2.get(f"{broker.url}{API}/sessions/{paused}", headers=guests).status_code == 404
+    for headers, status in ((guests, 200), (strangers, 404)):
+        assert httpx2.get(f"{broker.url}{API}/sessions/{paused}", headers=headers).status_code == status
+    assert look(broker, guests, "look_at_moment", session=recorded).status_code == 404
     theirs = [record for record in broker.audit() if record["user"] == guest and record["session"]]
     assert {"read_variables", "read_source", "read_output", "query_recording"} <= {
         t["action"] for t in theirs
@@ -180,6 +187,7 @@ def test_the_timeline_leaves_out_what_the_broker_and_the_page_did_by_themselves(
         moment for moment in ended["timeline"]["moments"] if moment["kind"] not in ("run", "tree", "end")
     ]
     assert [(moment["title"], moment["code"]) for moment in moments] == [
+        ("Set breakpoint", None),
         ("Read the stack", None),
         ("Evaluated", "n * 2"),
     ]

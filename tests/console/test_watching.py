@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.console.pages import current_line, item, pane
 from tests.ide.editor import on_websocket
 from tests.support.agent import session_of
 
@@ -38,18 +39,6 @@ RECORDED = """
 
     main()
 """
-
-
-def pane(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def item(page, pattern):
-    return page.get_by_role("treeitem").filter(has_text=re.compile(pattern))
-
-
-def current_line(page):
-    return pane(page, "Source").locator("[aria-current=location]")
 
 
 def tab_to(page, target):
@@ -103,12 +92,21 @@ def test_a_session_is_followed_from_its_start_to_its_end(visit, agent, project):
     expect(page.get_by_role("alert")).to_contain_text("ValueError: no such tea")
 
     # None of the page's own reading is among them, though it has the agent's token.
-    acts = ["Started", "Evaluated", "Evaluated", "Looked at", "Stepped over", "Continued", "Sent input"]
+    acts = [
+        "Set breakpoint",
+        "Started",
+        "Evaluated",
+        "Evaluated",
+        "Looked at",
+        "Stepped over",
+        "Continued",
+        "Sent input",
+    ]
     moments = pane(page, "Timeline").get_by_role("listitem")
     expect(moments.locator(".title")).to_have_text(acts)
-    expect(moments.nth(1)).to_contain_text("total * 2→ int")
-    expect(moments.nth(2)).to_contain_text("absenterror")
-    expect(moments.nth(3)).to_contain_text("order['packs'][3]")
+    expect(moments.nth(2)).to_contain_text("total * 2→ int")
+    expect(moments.nth(3)).to_contain_text("absenterror")
+    expect(moments.nth(4)).to_contain_text("order['packs'][3]")
 
     agent.call("stop_debugging")
     expect(moments.locator(".title")).to_have_text([*acts, "Ended"])

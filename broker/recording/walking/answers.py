@@ -10,7 +10,7 @@ from broker.recording.flow import Flow, Use, Value
 from broker.recording.jobs import Answer
 from broker.recording.model import Call, Event, Recording, Step
 from broker.recording.moments import Moment, Outline, Reason, RecordedFrame, RecordedValue, RecordedValues
-from broker.recording.previews import parts
+from broker.recording.previews import parts, plain
 from broker.recording.rows import Named, bindings
 from broker.recording.sites import Kind
 from broker.recording.store import extras
@@ -89,7 +89,7 @@ def count_hits(recording: Recording, job: moments.CountHits) -> moments.PointHit
 def find_origin(recording: Recording, job: moments.FindOrigin) -> Answer:
     index = _walkable(recording)
     step = index.step_of(job.at)
-    statement, flow = Step(recording.event(int(index.rows[step]))), Flow(recording)
+    statement, flow, now = index.statement(step), Flow(recording), int(index.rows[step])
     value: Value | None = None
     if isinstance(job.of, int):
         known = _at_path(*_frame_at(recording, job.at, job.of), job.path)
@@ -101,7 +101,7 @@ def find_origin(recording: Recording, job: moments.FindOrigin) -> Answer:
         event = events.get(job.path)
         value, text = (Value(event), event.text) if event else (None, texts[job.path])
     if value and recording.has_flow:
-        return summary(recording, "origin", origin.of_known(value, statement.row, job.start, job.room))
+        return summary(recording, "origin", origin.of_known(value, now, job.start, job.room))
     return summary(recording, "origin", origin.of_value(recording, None, text, job.start, job.room))
 
 
@@ -124,16 +124,18 @@ def _in_statement(
 
 def _made(index: Index, step: int) -> list[Event]:
     """The last of a statement's own writes, results and errors."""
-    recording, call, row = index.recording, index.call(step), int(index.rows[step])
-    following = index.steps_by_call.between(call.index, step + 1)[:1]
-    end = int(index.rows[following[0]]) if len(following) else call.last + 1
+    recording, call, row = index.recording, index.call(step), index.statement(step).row
+    later = index.rows[index.steps_by_call.between(call.index, step + 1)[:2]].tolist()
+    following = [one for one in later if one not in index.beginnings]
+    end = following[0] if following else call.last + 1
     are_made = recording.are_of((Kind.WRITE, Kind.YIELD, Kind.RAISE, Kind.FAIL))
     rows = row + np.flatnonzero((index.event_calls[row:end] == call.index) & are_made[index.sites[row:end]])
     made = list(recording.events(rows[-_MOST_MADE:]))
     ending = call.ending
     if ending and ending.site.kind == Kind.RETURN and ending.text:
-        is_here = ending.site.line in (0, recording.event(row).site.line) and not len(following)
-        made += [ending] if is_here else []
+        # Clean-up code may run after a return, which then says its line.
+        is_here = ending.site.line == recording.event(row).site.line if following else True
+        made += [ending] if is_here and (returned := ending.step) and returned.row == row else []
     return made
 
 
@@ -165,14 +167,16 @@ def _frame(index: Index, call: Call, step: int) -> RecordedFrame:
     """A caller whose statements were cut is shown at its function's first line."""
     function, steps = call.function, index.steps_by_call.between(call.index, 0, step + 1)
     row = int(index.rows[steps[-1]]) if len(steps) else call.first
+    ends = [end for end in index.beginnings if end <= row and index.event_calls[end] == call.index]
+    row = index.beginnings.get(row, row)
     line = int(index.recording.site_lines[index.sites[row]]) if len(steps) else function.line
     digest = extras.digest_of(index.recording, function.file)
     return RecordedFrame(
-        function.label, call.number, function.file, line, digest, row, max(len(steps) - 1, 0)
+        function.label, call.number, function.file, line, digest, row, max(len(steps) - len(ends) - 1, 0)
     )
 
 
 def _shown(known: Known, path: str, inner: tuple[RecordedValue, ...] = ()) -> RecordedValue:
     name = known.label.removeprefix(".").removeprefix("->")
-    has_parts = bool(known.members or parts(known.text))
+    has_parts = bool(known.members or (parts(known.text) and plain(known.text) == known.text))
     return RecordedValue(path, name, known.text, has_parts, known.may_be_older, inner)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from broker.recording.model import Call, Recording
+from broker.recording.model import Call, Recording, Step
 from broker.recording.sites import Kind, Site
 from broker.recording.store.blocks import BLOCK_EVENTS
 from broker.recording.store.table import Array
@@ -30,14 +30,31 @@ class Grouped:
 
 
 class Index:
-    """A step is a statement's place among all that ran, and a row is an event's."""
+    """A step is a statement's place among all that ran, and a row is an event's.
+
+    A statement that fails after it has made calls has a second step at its end, so that a walk back from the
+    failure passes through those calls.
+    """
 
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
         # By row.
         self.sites, self.event_calls = self._column("site"), self._column("call")
+        lines, errors = self._rows_of(recording.kinds == Kind.LINE), dict[int, str]()
+        # For each second step's row, that of its statement.
+        self.beginnings: dict[int, int] = {}
+        for step, _, error in filter(None, map(failed_step, failures(recording)[:_MOST_FAILURES])):
+            own = np.flatnonzero(self.event_calls[step.row : step.end] == step.call.index)
+            last = step.row + int(own[-1])
+            has_called = lines.searchsorted(last) > lines.searchsorted(step.row, "right")
+            if error:
+                errors[last if has_called else step.row] = error
+                self.beginnings |= {last: step.row} if has_called else {}
         # By step: its row, and its call.
-        self.rows = self._rows_of(recording.kinds == Kind.LINE)
+        ends = sorted(self.beginnings)
+        self.rows = np.insert(lines, lines.searchsorted(ends), ends)
+        # The error at each step that failed, the likeliest cause first.
+        self.failures = {int(self.rows.searchsorted(row)): error for row, error in errors.items()}
         self.calls = self.event_calls[self.rows]
         self.steps_by_call = Grouped(self.calls, np.arange(len(self.rows)))
         named = self._rows_of(recording.sites_that(_is_named))
@@ -64,17 +81,17 @@ class Index:
             depths, above = depths + further, above[above]
         return depths, above
 
-    @cached_property
-    def failures(self) -> dict[int, str]:
-        """The error at each step that failed, the likeliest cause first."""
-        found = filter(None, map(failed_step, failures(self.recording)[:_MOST_FAILURES]))
-        return {self.step_of(step.row): error for step, _, error in found if error}
-
     def call(self, step: int) -> Call:
         return self.recording.call(self.calls[step])
 
+    def statement(self, step: int) -> Step:
+        row = int(self.rows[step])
+        return Step(self.recording.event(self.beginnings.get(row, row)))
+
     def step_of(self, row: int) -> int:
         """The statement that an event is a part of. For a call's start or argument, the call's first."""
+        if row in self.beginnings:
+            return int(self.rows.searchsorted(row))
         event = self.recording.event(min(row, self.recording.size - 1))
         if step := event.step:
             return int(self.rows.searchsorted(step.row))

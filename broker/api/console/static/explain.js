@@ -3,7 +3,7 @@
 import { ask, latest, lookPatiently } from "./api.js";
 import { fill, h, icon } from "./dom.js";
 import { explanationLink } from "./lists.js";
-import { address, count, empty, heading, loading, navigate, note, shownIn } from "./parts.js";
+import { address, breakable, count, empty, heading, loading, navigate, note, shownIn } from "./parts.js";
 import { time } from "./times.js";
 
 const MOST_RECENT = 5;
@@ -30,7 +30,7 @@ function testsOf(workspace, signal) {
   }
 
   function choice(test, label, action, name) {
-    const button = h("button.choice", { onclick: () => explain(test, button), "aria-label": name }, h("bdi.mono", label), h("span.link", action, icon("chevron")));
+    const button = h("button.choice", { onclick: () => explain(test, button), "aria-label": name }, h("bdi.mono", breakable(label)), h("span.link", action, icon("chevron")));
     return button;
   }
 

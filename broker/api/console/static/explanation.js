@@ -3,7 +3,7 @@
 import { latest, lookPatiently } from "./api.js";
 import { chainPane } from "./chain.js";
 import { fill, h, icon } from "./dom.js";
-import { address, empty, navigate, note, panel, prose, status, value } from "./parts.js";
+import { address, breakable, empty, navigate, note, panel, prose, status, value } from "./parts.js";
 import { awaitExplanation } from "./progress.js";
 import { binding } from "./recorded.js";
 import { sourcePane } from "./source.js";
@@ -29,7 +29,7 @@ function top({ recording, passing_recording: passing, verdict, test, place }) {
     passing && h("a.button", { href: momentIn(passing, null) }, icon("check"), "The run that passed"),
     h("a.button", { href: "#/explain" }, "Explain another"),
   );
-  return h("header.subject", h(".titles", h(".line", status(VERDICTS[verdict]), h("h1.mono", test ?? "Explanation")), facts), actions);
+  return h("header.subject", h(".titles", h(".line", status(VERDICTS[verdict]), h("h1.mono", breakable(test ?? "Explanation"))), facts), actions);
 }
 
 function failure({ recording, at, place, message, expected, got, part, findings }) {

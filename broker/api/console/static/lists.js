@@ -2,7 +2,7 @@
 
 import { get, keep, look } from "./api.js";
 import { fill, h, refill } from "./dom.js";
-import { address, detailOf, empty, heading, loading, shownIn, size, span, status, table, unseen } from "./parts.js";
+import { address, breakable, detailOf, empty, heading, loading, shownIn, size, span, status, table, unseen } from "./parts.js";
 import { time } from "./times.js";
 
 /** Keeps a table current in `place`, and touches only the rows that have changed, so that no click is lost. */
@@ -27,7 +27,7 @@ function update(row, newer) {
   }
 }
 
-const link = (section, id, text) => h("a.mono", { href: address([section, id]), "data-key": id }, text);
+const link = (section, id, text) => h("a.mono", { href: address([section, id]), "data-key": id }, breakable(text));
 const owner = (name) => h("td", { "data-label": "Owner" }, name ? h("bdi", name) : h("span.dim", "you"));
 
 function sessionRow({ session, state, target, workspace, idle_seconds: idle, picture, owner: name }) {

@@ -8,7 +8,7 @@ const PAGE = 50;
 
 export function localsPane(ask, turn) {
   const [body, scope, tree] = [h(".body", { tabindex: -1 }, loading()), h("bdi.dim.mono"), new Tree("Variables")];
-  // Values by path, now and before the last step or assignment in the same function.
+  // Values by path, at this stop and at the one before it in the same function.
   let [now, before, seen] = [new Map(), new Map(), {}];
   let shown = null;
 
@@ -17,7 +17,8 @@ export function localsPane(ask, turn) {
     const signal = turn();
     const read = (more) => ask("look_at_variables", { stop: stop.id, thread, frame: frame.index, count: PAGE, ...more }, signal);
     const place = `${thread}:${frame.index}:${frame.file}:${frame.function}`;
-    if (place !== seen.place || stop.id !== seen.stop || isAgain) [before, now] = [place === seen.place ? now : new Map(), new Map()];
+    if (place !== seen.place || stop.id !== seen.stop) [before, now] = [place === seen.place ? now : new Map(), new Map()];
+    else if (isAgain) before = new Map([...now, ...before]);
     seen = { place, stop: stop.id };
 
     const rest = (end, total, next) =>

@@ -23,6 +23,9 @@ export function navigate(parts, query, isNew = false) {
 /** The broker's messages put code in backticks. */
 export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
 
+/** A long name or path, which wraps between its words. */
+export const breakable = (text) => text.split(/(?<=[_/]|::)/).map((part) => [part, h("wbr")]);
+
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 export function span(seconds) {

@@ -2,7 +2,7 @@
 
 import { ask, keep, look } from "./api.js";
 import { fill, h, icon } from "./dom.js";
-import { address, detailOf, prose, shownIn, span, status } from "./parts.js";
+import { address, breakable, detailOf, prose, shownIn, span, status } from "./parts.js";
 
 const PACE_SECONDS = 0.2;
 const OUTPUT_LINES = 40;
@@ -32,7 +32,7 @@ function progressCard(session, signal) {
     show({ target, detail, may_be_stopped: mayBeStopped }) {
       stop.hidden = !mayBeStopped;
       fill(state, status("explaining"));
-      fill(title, target);
+      fill(title, breakable(target));
       // What follows a colon or a bracket changes as one step goes on.
       const step = detail?.split(/[:(,\d]/)[0].trim();
       if (!step) return;

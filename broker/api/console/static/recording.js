@@ -96,7 +96,7 @@ export async function recordingPage(main, { id, query, signal, onAddress }) {
     show(found);
     place = { at: String(found.at) };
     if (isNew) remember(true);
-    lines.mark(found.at);
+    lines.mark(found.frames[0].at);
     clearTimeout(settling);
     settling = setTimeout(() => settle().catch(lines.fail), SETTLE_MS);
   }
@@ -107,9 +107,9 @@ export async function recordingPage(main, { id, query, signal, onAddress }) {
     const [until, [here]] = [turn(), moment.frames];
     remember();
     announce(`${here.file}, line ${here.line}`);
-    if (lines.mark(moment.at)) return;
+    if (lines.mark(here.at)) return;
     const page = await lines.show(here, here.index, until);
-    lines.mark(moment.at);
+    lines.mark(moment.frames[0].at);
     await calls.reveal(page.path, until);
   }
 
@@ -120,7 +120,7 @@ export async function recordingPage(main, { id, query, signal, onAddress }) {
       place = named(page.heading);
       remember(isNew);
       show(await ask("look_at_moment", { at: page.heading.at }, until));
-      lines.mark(moment.at);
+      lines.mark(moment.frames[0].at);
       await calls.reveal(page.path, until);
     });
 
