@@ -9,7 +9,7 @@ from broker.redaction.redactor import CUT
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _TOKEN = re.compile(rf"{_STRING}|[(\[{{]|[)\]}}]|, ")
-_CONTAINER = re.compile(r"[\w.:<>&*$ →]*?([(\[{])(.*)[)\]}](?: \(\d+ items\))?", re.DOTALL)
+_CONTAINER = re.compile(r"[\w.:<>&*$ →]*?([(\[{])(.*?)[)\]}](?: \(\d+ items\))?", re.DOTALL)
 _LABEL = re.compile(rf"({_STRING}|\[[^\]]*\]|\([^()]*\)|[@#$:]?[\w$.-]+)(?:: | => | = |=)")
 _STEP = re.compile(rf"(?:\.|->|\A)([@#$]{{0,2}}[\w$]+)|\[({_STRING}|[^\]]*)\]")
 NOTHING = ("None", "undefined", "null", "nil")
@@ -70,8 +70,8 @@ def inside(text: str, steps: tuple[str, ...]) -> str | None:
     return text
 
 
-def with_part(text: str, label: str, value: str) -> str:
-    """A preview with one part replaced or added. One that was cut has no room for a new part."""
+def with_part(text: str, label: str | None, value: str) -> str:
+    """A preview with one part replaced or added. With no label, or no place for it, it gets a cut."""
     if (found := _CONTAINER.fullmatch(text)) is None:
         return text
     before, inner, after = text[: found.start(2)], found[2].strip(), text[found.end(2) :]
@@ -83,9 +83,10 @@ def with_part(text: str, label: str, value: str) -> str:
         if name == label:
             pieces[at] = pieces[at].removesuffix(old) + value
             return before + found[2].replace(inner, ", ".join(pieces), 1) + after
-    key = label.removeprefix("->").removeprefix(".").removeprefix("[").removesuffix("]")
-    if CUT not in pieces and (found[1] != "[" or key == str(len(pieces))):
-        pieces.append({"[": "", "(": f"{key}=", "{": f"{key}: "}[found[1]] + value)
+    key = (label or "").removeprefix("->").removeprefix(".").removeprefix("[").removesuffix("]")
+    if CUT not in pieces:
+        has_place = label and (found[1] != "[" or key == str(len(pieces)))
+        pieces.append({"[": "", "(": f"{key}=", "{": f"{key}: "}[found[1]] + value if has_place else CUT)
     # A count of items that follows may no longer be right.
     return before + ", ".join(pieces) + after[0]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.recording.test_python import ask, changes
+from tests.recording.test_walking import walker
 from tests.support.agent import Project, connect, headline, session_of
 
 FLOWS = Path(__file__).parent / "flows"
@@ -121,3 +122,20 @@ def test_a_long_run_is_kept_whole_and_a_call_is_picked_by_its_arguments(flow):
     assert re.search(r"(?i)square#19999\(\$?n=998\)", flow.ask(reply, function="square(n=998)", start=19))
     last = flow.ask(reply, variable="total").splitlines()[-1]
     assert flow.place("spin") in last and last.endswith("total = 6656670000"), last
+
+
+def test_the_run_is_walked_to_its_end_with_its_source_and_variables(flow):
+    look = walker(flow.agent, session_of(flow.priced))
+    moments = [look("moment", step=step) for step in range(look("outline")["steps"])]
+    last = [
+        moment for moment in moments if "boxed" in [value["name"].strip("$") for value in moment["values"]]
+    ][-1]
+    frame = last["frames"][0]
+    shown = [line["code"] for line in look("recorded_source", file=frame["file"])["lines"]]
+    assert shown == (flow.agent.project.root / frame["file"]).read_text().splitlines()
+    origin = look("origin", at=last["at"], variable="$boxed" if frame["file"].endswith(".php") else "boxed")
+    first = origin["rows"][0]
+    assert (
+        f"{first['file']}:{first['line']}"
+        == re.search(r"(?m)^\S.*?#\d+ (\S+:\d+) `", flow.origin("boxed"))[1]
+    )

@@ -44,6 +44,15 @@ CHANGES = """
         print(repr(cart), repr(line), repr(sizes), repr(alias), count, sep=";")  # @last
     main()
 """
+GROWS = """
+    def main():
+        seen, some = {}, []
+        for number in range(300):
+            seen[number] = number
+            some.append(number)
+        pass
+    main()
+"""
 THREADS = """
     import threading
     def work():
@@ -85,6 +94,15 @@ def test_variables_are_as_the_program_had_them_whoever_changed_them(agent, proje
         expected = dict(zip(("cart", "line", "sizes", "alias", "count"), line.split(";"), strict=True))
         # A global is shown once the call has used it.
         assert {"count": "0"} | shown == shown | expected, json.dumps(moment["values"])
+
+
+def test_an_object_with_many_new_parts_does_not_pass_for_a_small_one(agent):
+    look = walker(agent, session_of(agent.start(GROWS, record=["*"])))
+    moment = look("moment", move="last")
+    for whole in moment["values"][:2]:
+        assert "…" in whole["value"]
+        (part,) = look("values", at=moment["at"], variable=f"{whole['name']}[299]")["values"]
+        assert part["value"] == "299"
 
 
 def test_a_step_keeps_to_its_thread_and_the_timeline_has_every_thread(agent, project):

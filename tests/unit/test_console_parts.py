@@ -7,11 +7,11 @@ from broker.syntax import test_names as names
 
 FILES = {
     "test_a.py": (
-        "def helper(): pass\ndef test_a():\n    def test_inner(): pass\nclass TestB:\n    def test_b(self): pass",
+        "def up(): 1\ndef test_a():\n    def test_inner(): 1\nclass TestB:\n    def test_b(self): 1",
         ["test_a", "TestB::test_b"],
     ),
     "a.test.ts": (
-        "describe('x', () => { it('adds up', () => {}); test.only(`b`, async () => {}); it(`${c}`, () => {}) })",
+        "describe('x', () => { it('adds up', () => {}); test.only(`b`, () => {}); it(`${c}`, () => {}) })",
         ["adds up", "b"],
     ),
     "a_test.go": ("package a\nfunc TestMain(m *M) {}\nfunc TestA(t *T) {}\nfunc helper() {}", ["TestA"]),

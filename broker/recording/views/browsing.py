@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from broker.recording.flow import Flow
 from broker.recording.jobs import Ancestor, Branch, Branches, Question, Statement, Statements
 from broker.recording.model import Call, Recording, Step
 from broker.recording.rows import Row, bindings
 from broker.recording.views.describing import call_row, changes
 from broker.recording.views.lines import heading
 from broker.recording.views.questions import chosen_call, summary
+from broker.recording.walking.flow import IndexedFlow
 
 _PAGE = 200
 _MOST_CALLEES = 20
@@ -27,7 +27,7 @@ def branches(recording: Recording, id: str, question: Question) -> Branches:
 
 def statements(recording: Recording, question: Question) -> Statements:
     """A page of one call's statements. With no call named, the one that failed, or else the last."""
-    flow = Flow(recording)
+    flow = IndexedFlow(recording)
 
     def statement(step: Step) -> Statement:
         values = bindings(changes(flow, step), _LONGEST_VALUE, 4 * _LONGEST_VALUE)

@@ -63,10 +63,9 @@ def of_variable(
     return origins.explain(origins.flow.chain(value), start, room)
 
 
-def of_known(value: Value, now: int, start: int | None, room: int) -> list[Row]:
+def of_known(flow: Flow, value: Value, now: int, start: int | None, room: int) -> list[Row]:
     """For one value that a person chose, with an object's changes until `now`."""
-    origins = _Origins(value.event.call.recording)
-    return origins.explain(origins.flow.chain(value), start, room, now)
+    return _Origins(value.event.call.recording, flow).explain(flow.chain(value), start, room, now)
 
 
 def of_failure(recording: Recording, room: int) -> list[Row]:
@@ -97,8 +96,8 @@ def of_failure(recording: Recording, room: int) -> list[Row]:
 
 
 class _Origins:
-    def __init__(self, recording: Recording) -> None:
-        self.flow, self._recording = Flow(recording), recording
+    def __init__(self, recording: Recording, flow: Flow | None = None) -> None:
+        self.flow, self._recording = flow or Flow(recording), recording
 
     def explain(self, chain: list[Value], start: int | None, room: int, now: int = 0) -> list[Row]:
         # What came before the value was made only led to its holder.

@@ -17,6 +17,7 @@ from broker.recording.store import extras
 from broker.recording.views import origin
 from broker.recording.views.describing import changes, inputs_row, name_of
 from broker.recording.views.questions import summary
+from broker.recording.walking.flow import IndexedFlow
 from broker.recording.walking.index import Index, index_of
 from broker.recording.walking.moves import hits_of, moved
 from broker.recording.walking.values import Known, Values
@@ -89,7 +90,7 @@ def count_hits(recording: Recording, job: moments.CountHits) -> moments.PointHit
 def find_origin(recording: Recording, job: moments.FindOrigin) -> Answer:
     index = _walkable(recording)
     step = index.step_of(job.at)
-    statement, flow, now = index.statement(step), Flow(recording), int(index.rows[step])
+    statement, flow, now = index.statement(step), IndexedFlow(recording), int(index.rows[step])
     value: Value | None = None
     if isinstance(job.of, int):
         known = _at_path(*_frame_at(recording, job.at, job.of), job.path)
@@ -101,7 +102,7 @@ def find_origin(recording: Recording, job: moments.FindOrigin) -> Answer:
         event = events.get(job.path)
         value, text = (Value(event), event.text) if event else (None, texts[job.path])
     if value and recording.has_flow:
-        return summary(recording, "origin", origin.of_known(value, now, job.start, job.room))
+        return summary(recording, "origin", origin.of_known(flow, value, now, job.start, job.room))
     return summary(recording, "origin", origin.of_value(recording, None, text, job.start, job.room))
 
 

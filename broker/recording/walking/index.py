@@ -59,6 +59,7 @@ class Index:
         self.steps_by_call = Grouped(self.calls, np.arange(len(self.rows)))
         named = self._rows_of(recording.sites_that(_is_named))
         self.variables_by_call = Grouped(self.event_calls[named], named)
+        self.variables_by_site = Grouped(self.sites[named], named)
 
     @cached_property
     def keys(self) -> Array:
@@ -68,6 +69,11 @@ class Index:
     def uses_by_holder(self) -> Grouped:
         rows = self._rows_of(self.recording.sites_that(_is_of_a_holder))
         return Grouped(self._column("holder")[rows], rows)
+
+    @cached_property
+    def births_by_identity(self) -> Grouped:
+        rows = self._rows_of(self.recording.sites_that(lambda site: site.is_new and site.place != "whole"))
+        return Grouped(self._column("identity")[rows], rows)
 
     @cached_property
     def ancestry(self) -> tuple[Array, Array]:

@@ -15,11 +15,12 @@ from broker.recording.sites import Kind, key_of
 from broker.recording.store.table import Array
 from broker.recording.views.describing import label_of
 from broker.recording.walking.index import Index
+from broker.redaction.redactor import CUT
 
 _MOST_VARIABLES = 200
 _DEEPEST = 4
 _USES_SEARCHED = 20_000
-_LATEST_KEYS = 20
+_OTHER_KEYS = 20
 _EVENTS_FOR_EACH = 200
 
 
@@ -96,14 +97,15 @@ class Values:
         uses = self._index.uses_by_holder.between(event.identity, event.row + 1, self._now)
         if not len(uses):
             return known
-        rows = self._latest(uses[-_USES_SEARCHED:], event.text)
+        rows, first_left_out, has_missed = self._latest(uses, event.text)
         if len(within) >= _DEEPEST or len(rows) > self._events_left:
-            return replace(known, may_be_older=is_cut or bool(self._are_writes(rows).any()))
+            return replace(known, may_be_older=is_cut or bool(self._are_writes(uses).any()))
         self._events_left -= len(rows)
         for use in self._recording.events(rows):
+            if use.row > first_left_out:
+                known = replace(known, text=with_part(known.text, None, CUT), is_changed=True)
             known = self._after(known, use, (*within, event.identity))
-        is_partial = len(uses) > _USES_SEARCHED and self._are_writes(uses[:-_USES_SEARCHED]).any()
-        return replace(known, may_be_older=True) if is_partial else known
+        return replace(known, may_be_older=True) if has_missed else known
 
     def _after(self, known: Known, use: Event, within: tuple[int, ...]) -> Known:
         """The object, given one more read or write of it."""
@@ -132,15 +134,23 @@ class Values:
             may_be_older=known.may_be_older or member.may_be_older,
         )
 
-    def _latest(self, uses: Array, text: str) -> Array:
-        """The last read and the last write of each key that the preview shows or that was used lately."""
-        keys = self._index.keys[uses].astype(np.int64)
-        _, from_end = np.unique((keys * 2 + self._are_writes(uses))[::-1], return_index=True)
+    def _latest(self, uses: Array, text: str) -> tuple[Array, int, bool]:
+        """The last read and the last write of the keys that the preview shows, and of the first and latest.
+
+        Also the row of the first write of any other key, and whether one that matters was not looked at.
+        """
+        shown = [0, *(key_of(_step(label)) for label, _ in parts(text))]
+        older, uses = uses[:-_USES_SEARCHED], uses[-_USES_SEARCHED:]
+        older, are_writes = older[self._are_writes(older)], self._are_writes(uses)
+        keys, older_keys = self._index.keys[uses].astype(np.int64), self._index.keys[older]
+        _, from_end = np.unique((keys * 2 + are_writes)[::-1], return_index=True)
         lasts = np.sort(len(uses) - 1 - from_end)
-        is_wanted = np.isin(keys[lasts], [0, *(key_of(_step(label)) for label, _ in parts(text))])
-        is_wanted[-_LATEST_KEYS:] = True
-        rows: Array = uses[lasts[is_wanted]]
-        return rows
+        is_wanted = np.isin(keys[lasts], shown)
+        is_wanted[:_OTHER_KEYS] = is_wanted[-_OTHER_KEYS:] = True
+        was_shown = np.isin(older_keys, shown)
+        left_out = [*older[~was_shown][:1], *uses[lasts[~is_wanted & are_writes[lasts]]][:1], self._now]
+        has_missed = not np.isin(older_keys[was_shown], keys[are_writes]).all()
+        return uses[lasts[is_wanted]], int(left_out[0]), has_missed
 
     def _are_writes(self, rows: Array) -> Array:
         found: Array = self._recording.kinds[self._index.sites[rows]] != Kind.READ
