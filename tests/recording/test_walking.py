@@ -12,7 +12,8 @@ from broker.recording import moments
 from broker.recording.store import extras
 from broker.recording.store.opening import opened
 from broker.recording.walking import answers
-from tests.support.agent import session_of
+from tests.support.agent import connect, session_of
+from tests.support.brokers import eventually
 
 # Each `tell` prints the variables as they are, in the words of a preview.
 CHANGES = """
@@ -114,6 +115,18 @@ def test_a_step_keeps_to_its_thread_and_the_timeline_has_every_thread(agent, pro
     assert reached["forward"]["thread"] == "thread kettle"
 
 
+def test_a_recording_that_is_deleted_during_a_walk_is_gone_with_its_copy(own_broker, project):
+    broker = own_broker(max_recordings_per_user=1)
+    with connect(broker, project) as agent:
+        look = walker(agent, f"{session_of(agent.start(GROWS, record=['*']))}:1")
+        look("moment")
+        assert list(broker.data.glob("**/drafts/*/recording"))
+        agent.start(record=["*"])
+        with pytest.raises(AssertionError, match="There is no recording"):
+            look("moment")
+        eventually(lambda: not list(broker.data.glob("**/drafts/*/recording")))
+
+
 @pytest.mark.parametrize("name", ["format1.json", "format2.zip"])
 def test_what_earlier_releases_stored_is_walked_with_the_statements_that_it_has(tmp_path, name):
     stored = Path(__file__).with_name("stored") / name
@@ -127,7 +140,9 @@ def test_what_earlier_releases_stored_is_walked_with_the_statements_that_it_has(
             answers.go(recording, moments.Go(file, None, step, None, ())) for step in range(outline.steps)
         ]
         assert not outline.is_explained
-        assert any(moment.values for moment in walked)
+        last = next(moment for moment in reversed(walked) if moment.values)
+        asked = moments.FindOrigin(file, last.at, 0, last.values[0].path, None, 8000)
+        assert any(row.at for row in answers.find_origin(recording, asked).rows)
         for frame in (moment.frames[0] for moment in walked):
             text = extras.text_of(recording, frame.file)
             assert (text.is_whole, bool(text.lines[frame.line - 1])) == (False, True)

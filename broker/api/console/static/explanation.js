@@ -27,7 +27,6 @@ function top({ recording, passing_recording: passing, verdict, test, place }) {
     ".actions",
     h("a.button", { href: momentIn(recording, null) }, icon("tree"), "Walk the recording"),
     passing && h("a.button", { href: momentIn(passing, null) }, icon("check"), "The run that passed"),
-    h("a.button", { href: "#/explain" }, "Explain another"),
   );
   return h("header.subject", h(".titles", h(".line", status(VERDICTS[verdict]), h("h1.mono", breakable(test ?? "Explanation"))), facts), actions);
 }

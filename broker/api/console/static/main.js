@@ -98,7 +98,7 @@ async function show({ why, takesFocus } = {}) {
     if (!me) fill(root, main);
     me ??= await get("whoami", signal);
     fill(root, bar(section, main), banner, main);
-    if (takesFocus) main.focus();
+    if (takesFocus) main.focus({ preventScroll: true });
     const [title, list, item] = SECTIONS.get(section) ?? ["Not found"];
     const page = id ? item : list;
     entitle(id || title);

@@ -51,6 +51,7 @@ export async function recordingPage(main, { id, query, signal, onAddress }) {
       inquiry = next;
       remember(true);
       findings.show(inquiry, main);
+      lines.mark(moment?.frames[0].at);
     },
   };
   const marksIn = (file) => {

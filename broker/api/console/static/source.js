@@ -38,8 +38,13 @@ export function sourcePane(read, turn, marksIn, onLine) {
   }
 
   function draw() {
-    const line = ({ line: number }, index) =>
-      h(".line", h("span.gutter", { "data-line": number }), h("span.text", coloured(page.tokens[index])));
+    // The indent is apart, so that a line that wraps stays under its own beginning.
+    const line = ({ line: number }, index) => {
+      const [[kind, first] = ["", ""], ...rest] = page.tokens[index];
+      const [indent] = /^[ \t]*/.exec(first);
+      const text = h("span.text", coloured([[kind, first.slice(indent.length)], ...rest]));
+      return h(".line", h("span.gutter", { "data-line": number }), indent && h("span.indent", indent), text);
+    };
     const [first, last] = [page.lines[0].line, page.lines.at(-1).line];
     const more = (lines, words, target) =>
       lines > 0 && h("button.quiet.more", { onclick: () => (body.focus(), visit(page.file, target)) }, `${count(lines, "line")} ${words}`);
