@@ -73,6 +73,7 @@ def test_each_click_in_locals_counts(visit, agent):
     expect(item(page, "^a ")).to_have_attribute("aria-expanded", "false")
 
 
+@pytest.mark.slow
 def test_an_ended_session_is_found_by_its_owner_and_by_whoever_was_still_a_guest(visit, broker, agent):
     (guest, guests), (former, formers) = broker.new_user(role="observer"), broker.new_user()
     session = session_of(agent.start(PAUSES, "first", share=[guest, former]))
@@ -91,6 +92,7 @@ def test_an_ended_session_is_found_by_its_owner_and_by_whoever_was_still_a_guest
     assert broker.ask("POST", "/api/v1/console/look/look_at_ended", formers).json()["sessions"] == []
 
 
+@pytest.mark.slow
 def test_older_ended_sessions_come_a_page_at_a_time(visit, agent):
     for _ in range(22):
         agent.fails_to_start(program="absent.py")
@@ -102,6 +104,7 @@ def test_older_ended_sessions_come_a_page_at_a_time(visit, agent):
     expect(page.get_by_role("button", name="Show older sessions")).to_be_hidden()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zone", ["America/Los_Angeles", "Asia/Kolkata"])
 def test_a_time_that_is_shown_means_the_same_when_it_is_typed(visit, broker, agent, zone):
     page = visit(broker.token, f"audit?text={agent.name}", timezone_id=zone)
@@ -157,6 +160,7 @@ def test_a_link_that_is_not_yet_used_outlasts_a_reload(visit, broker):
     assert page.url == f"{broker.url}/#/sessions"
 
 
+@pytest.mark.slow
 def test_an_error_goes_with_its_cause(visit, broker, agent):
     page, wrong = visit(refused=[400, 401, 502]), {"status": 502, "body": "Bad gateway"}
     alert = page.get_by_role("alert")

@@ -88,6 +88,7 @@ def test_a_value_leads_to_its_origin_with_values_and_a_result_opens_its_line(pag
     expect(pane(page, "Origin of number")).to_contain_text("passed to double#1")
 
 
+@pytest.mark.slow
 def test_an_origin_or_a_history_is_in_the_address(page):
     origin, history = pane(page, "Origin of 8"), pane(page, "History of packs")
     page.get_by_role("searchbox").fill("8")
@@ -112,6 +113,7 @@ def test_an_origin_or_a_history_is_in_the_address(page):
     expect(origin).to_contain_text("twice = 8")
 
 
+@pytest.mark.slow
 def test_a_strict_reader_asks_for_each_value(visit, broker, agent):
     guest, token = broker.new_user(role="observer", inspection="strict")
     page = visit(token, f"recordings/{session_of(agent.start(WALKED, record=['*'], share=[guest]))}")
@@ -121,6 +123,7 @@ def test_a_strict_reader_asks_for_each_value(visit, broker, agent):
     expect(variable(page, "^packs")).to_contain_text("{3: 6, 4: 8}")
 
 
+@pytest.mark.slow
 def test_each_run_is_listed_with_its_own_arguments_and_opens_with_its_own_source(visit, agent, project):
     session = session_of(agent.start("first = 1", record=["*"], args=["one"]))
     project.write("second = 2")

@@ -115,6 +115,7 @@ def test_a_step_keeps_to_its_thread_and_the_timeline_has_every_thread(agent, pro
     assert reached["forward"]["thread"] == "thread kettle"
 
 
+@pytest.mark.slow
 def test_a_recording_that_is_deleted_during_a_walk_is_gone_with_its_copy(own_broker, project):
     broker = own_broker(max_recordings_per_user=1)
     with connect(broker, project) as agent:
