@@ -8,7 +8,8 @@ import pytest
 
 from tests.languages.sample import Sample, archives
 from tests.recording.test_python import ask, changes
-from tests.support.agent import connect, headline
+from tests.recording.test_walking import walker
+from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import HostBroker, eventually
 
 TANGLES = Path(__file__).parent / "tangles"
@@ -377,3 +378,17 @@ def test_a_function_breakpoint_finds_typescript_from_a_javascript_program(agent,
     reply = agent.start(program="main.mjs", breakpoints=[{"function": "helper"}])
     assert headline(reply) == "paused at b.ts:4 in helper (breakpoint b1, hit 1)"
     assert "x = 1" in reply
+
+
+def test_a_walk_with_no_data_flow_puts_a_changed_part_in_its_variable(agent):
+    source = """
+        struct pair { int a, b; };
+        int main(void) {
+            struct pair both = {1, 2};
+            both.a = 8;
+            return 0;
+        }
+    """
+    look = walker(agent, session_of(record(agent, "main.c", source)))
+    shown = [(value["name"], value["value"]) for value in look("moment", move="last")["values"]]
+    assert shown == [("both", "pair(a=8, b=2)")]

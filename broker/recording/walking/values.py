@@ -43,19 +43,21 @@ class Values:
         self._events_left = 0
 
     def of_call(self, call: Call) -> list[Known]:
-        settings = list(self._settings(call).items())[:_MOST_VARIABLES]
-        return [self._variable(name, event) for name, event in settings]
+        settings = self._settings(call)
+        holders = () if self._recording.has_flow else settings
+        wholes = [name for name in settings if not any(_is_part(name, other) for other in holders)]
+        return [self._variable(name, settings) for name in wholes[:_MOST_VARIABLES]]
 
     def at_path(self, call: Call, path: str) -> Known | None:
         settings = self._settings(call)
         if path in settings:
-            return self._variable(path, settings[path])
+            return self._variable(path, settings)
         wanted = steps_of(path) if is_path(path) else ()
         holders = [name for name in settings if (steps := steps_of(name)) and wanted[: len(steps)] == steps]
         if not holders:
             return None
         name = max(holders, key=len)
-        found: Known | None = self._variable(name, settings[name])
+        found: Known | None = self._variable(name, settings)
         for step in wanted[len(steps_of(name)) :]:
             found = self.parts_of(found).get(step) if found else None
         return found
@@ -82,12 +84,27 @@ class Values:
             found[path] = event
         return {name: found[name] for name in order if name in found}
 
-    def _variable(self, name: str, event: Event) -> Known:
+    def _variable(self, name: str, settings: dict[str, Event]) -> Known:
+        event = settings[name]
         if event.site.place == "field":  # another call may have set it since
             uses = self._index.uses_by_holder.between(event.holder, event.row, self._now)
             event = next(self._recording.events(uses[self._index.keys[uses] == event.key][-1:]), event)
         self._events_left = _EVENTS_FOR_EACH
-        return self._current(name, event, ())
+        known, depth = self._current(name, event, ()), len(steps_of(name))
+        changes = (one for path, one in settings.items() if _is_part(path, name) and one.row > event.row)
+        for change in sorted(changes, key=lambda one: one.row):
+            known = self._with_change(known, steps_of(change.path)[depth:], change)
+        return known
+
+    def _with_change(self, whole: Known, steps: tuple[str, ...], change: Event) -> Known:
+        """With no data flow, a change of a part is a variable of its own, which is named by its path."""
+        if not steps:
+            return Known(whole.label, change.text, Value(change))
+        if (part := self.parts_of(whole).get(steps[0])) is None:
+            part = Known(f"[{steps[0]}]" if steps[0].isdecimal() else f".{steps[0]}", CUT, Value(change))
+        part = self._with_change(part, steps[1:], change)
+        text = with_part(whole.text, part.label, part.text)
+        return replace(whole, text=text, members=whole.members | {steps[0]: part})
 
     def _current(self, label: str, event: Event, within: tuple[int, ...]) -> Known:
         is_cut = self._recording.is_cut_between(event.row, self._now)
