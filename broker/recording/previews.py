@@ -9,7 +9,7 @@ from broker.redaction.redactor import CUT
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _TOKEN = re.compile(rf"{_STRING}|[(\[{{]|[)\]}}]|, ")
-_CONTAINER = re.compile(r"[\w.:<>&*$ →]*?([(\[{])(.*)[)\]}](?: \(\d+ items\))?", re.DOTALL)
+_CONTAINER = re.compile(r"[\w.:<>&*$ →]*?([(\[{])(.*?)[)\]}](?: \(\d+ items\))?", re.DOTALL)
 _LABEL = re.compile(rf"({_STRING}|\[[^\]]*\]|\([^()]*\)|[@#$:]?[\w$.-]+)(?:: | => | = |=)")
 _STEP = re.compile(rf"(?:\.|->|\A)([@#$]{{0,2}}[\w$]+)|\[({_STRING}|[^\]]*)\]")
 NOTHING = ("None", "undefined", "null", "nil")
@@ -20,6 +20,10 @@ _MOST_PARTS = 4
 def steps_of(path: str) -> tuple[str, ...]:
     """Split a path into its names, so that `$a->key`, `a["key"]` and `a.key` are equal."""
     return tuple(_bare(name or key) for name, key in _STEP.findall(path.strip()))
+
+
+def is_path(text: str) -> bool:
+    return not _STEP.sub("", text.strip())
 
 
 def _bare(name: str) -> str:
@@ -64,6 +68,27 @@ def inside(text: str, steps: tuple[str, ...]) -> str | None:
             return None
         text = found
     return text
+
+
+def with_part(text: str, label: str | None, value: str) -> str:
+    """A preview with one part replaced or added. With no label, or no place for it, it gets a cut."""
+    if (found := _CONTAINER.fullmatch(text)) is None:
+        return text
+    before, inner, after = text[: found.start(2)], found[2].strip(), text[found.end(2) :]
+    pieces = [piece for piece in split(inner) if piece]
+    if found[1] == "(" and len(pieces) == 1 and pieces[0][:1] in "[{" and not text.startswith("("):
+        return before + with_part(pieces[0], label, value) + after
+    places = [at for at, piece in enumerate(pieces) if piece != CUT]
+    for at, (name, old) in zip(places, parts(text), strict=False):
+        if name == label:
+            pieces[at] = pieces[at].removesuffix(old) + value
+            return before + found[2].replace(inner, ", ".join(pieces), 1) + after
+    key = (label or "").removeprefix("->").removeprefix(".").removeprefix("[").removesuffix("]")
+    if CUT not in pieces:
+        has_place = label and (found[1] != "[" or key == str(len(pieces)))
+        pieces.append({"[": "", "(": f"{key}=", "{": f"{key}: "}[found[1]] + value if has_place else CUT)
+    # A count of items that follows may no longer be right.
+    return before + ", ".join(pieces) + after[0]
 
 
 def narrowed(path: str, old: str | None, new: str) -> list[Named]:
