@@ -63,8 +63,8 @@ services:
     image: debug-broker:local
     pull_policy: never
     entrypoint: [sh, -c, "trap 'exec debug-broker cleanup --after-down broker' TERM; sleep infinity & wait"]
-    healthcheck:
-      disable: true
+    # `up --wait` fails on a service whose image's check is turned off.
+    healthcheck: {test: [CMD, "true"], interval: 5s}
     network_mode: none
     volumes:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock

@@ -55,8 +55,8 @@ services:
     <<: *broker
     entrypoint: [sh, -c, "trap 'exec debug-broker cleanup --after-down broker' TERM; sleep infinity & wait"]
     network_mode: none
-    healthcheck:
-      disable: true
+    # `up --wait` fails on a service whose image's check is turned off.
+    healthcheck: {test: [CMD, "true"], interval: 5s}
     volumes:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
     stop_grace_period: 60s
