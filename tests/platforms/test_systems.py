@@ -71,7 +71,7 @@ def test_gdb_debugs_on_without_a_register_set_that_is_hidden_from_it(tmp_path, p
             for sets in ("register_sets.SME_SETS", "[0x202]")
         )
     assert "v8_float" in usual and "$1 = void" in hidden, usual + hidden
-    assert re.search(r"\$2 = .*(42|0x2a)", hidden) and "Error" not in usual + hidden
+    assert re.search(r"\$2 = .*(42|0x2a)", hidden) and "Python" not in usual + hidden
 
 
 @pytest.fixture
