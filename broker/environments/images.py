@@ -28,6 +28,7 @@ from broker.sandboxes.layout import TOOLS
 from broker.settings import Settings
 from broker.store.folder import DataFolder
 
+INSTALLING_PACKAGES = "installing system packages"
 _IMAGE_NAME = re.compile(r"[a-zA-Z0-9][\w.:/@-]{0,254}")
 _WITH_PACKAGES = """
 FROM {image}
@@ -119,11 +120,8 @@ class DockerImages:
         return Image(name, identity, tuple(volumes), is_foreign=True, user=user)
 
     async def with_packages(self, image: Image, packages: Sequence[str], progress: Progress) -> Image:
-        dockerfile = _WITH_PACKAGES.format(image=image.name, packages=shlex.join(sorted(packages))).encode()
-        tag = f"debug-broker-packages:{digest(image.identity.encode() + dockerfile)}"
-        await self._build(
-            tag, {"Dockerfile": dockerfile}, (), "installing system packages", progress, on_base=False
-        )
+        tag, files = packages_build(image, packages)
+        await self._build(tag, files, (), INSTALLING_PACKAGES, progress, on_base=False)
         return replace(image, name=tag, identity=tag)
 
     async def service(self, name: str, progress: Progress) -> tuple[Image, Defaults]:
@@ -276,6 +274,12 @@ class DockerImages:
         """A volume with that folder of the toolchain's image, and where to mount it."""
         source = (await self.builtin(toolchain, progress)).name
         return await self._volumes.filled(source, folder), folder
+
+
+def packages_build(image: Image, packages: Sequence[str]) -> tuple[str, dict[str, bytes]]:
+    """Returns the tag of the image with those packages, and the files that it is built from."""
+    dockerfile = _WITH_PACKAGES.format(image=image.name, packages=shlex.join(sorted(packages))).encode()
+    return f"debug-broker-packages:{digest(image.identity.encode() + dockerfile)}", {"Dockerfile": dockerfile}
 
 
 def check_image_name(name: str) -> None:

@@ -1,9 +1,12 @@
 """Connects to what the policy allows: directly, or through the network's own proxy."""
 
 import asyncio
+import ssl
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
+from broker.errors import Forbidden, InvalidRequest
 from broker.outbound.certificates import client_context
 from broker.outbound.policy import Address, Policy, resolve
 from broker.outbound.upstream import Proxy, Remote, Upstream
@@ -24,9 +27,20 @@ class Route:
 class Dialler:
     def __init__(self, settings: Settings) -> None:
         self._policy = Policy(settings)
-        self._upstream = Upstream.configured()
+        self._ca_file = settings.ca_file
+
+    @cached_property
+    def _trust(self) -> ssl.SSLContext | None:
         is_tls = any(proxy.is_tls for proxy in self._upstream.proxies.values())
-        self._trust = client_context(settings.ca_file) if is_tls else None
+        return client_context(self._ca_file) if is_tls else None
+
+    @cached_property
+    def _upstream(self) -> Upstream:
+        """Read at the first connection, so that a proxy which cannot work stops nothing else."""
+        try:
+            return Upstream.configured()
+        except InvalidRequest as error:
+            raise Forbidden(str(error).removesuffix(".")) from None
 
     async def route(self, scheme: str, host: str, port: int) -> Route:
         """Refuses what the policy does not allow. `scheme` is http, https or ssh."""

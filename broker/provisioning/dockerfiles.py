@@ -22,9 +22,9 @@ from broker.environments.archives import digest
 from broker.environments.images import DockerImages, check_image_name
 from broker.environments.jobs import Requester
 from broker.environments.permissions import is_allowed, require_allowed
-from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from broker.errors import Forbidden, InvalidRequest
 from broker.languages.folders import prefix_of
+from broker.provisioning.confined_builds import build_confined
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.interpolation import fill
 from broker.workspaces.config import ImageBuild
@@ -63,18 +63,9 @@ async def build_image(
     try:
         for name in recipe.images:
             await images.pull(name, requester.progress)
-        title, tools = (
-            f"building {build.dockerfile}",
-            await images.builtin(TOOLS_TOOLCHAIN, requester.progress),
-        )
-        async with (
-            requester.trail.attempt(requester.caller, "install", recipe.text, file=build.dockerfile),
-            facilities.jobs.open(requester, tools, title) as job,
-        ):
-            proxy = {name: url for name, url in job.env.items() if name.lower().endswith("_proxy")}
-            await images.build_confined(
-                tag, recipe.pack, build.arguments | proxy, job.name, title, requester.progress
-            )
+        title = f"building {build.dockerfile}"
+        async with requester.trail.attempt(requester.caller, "install", recipe.text, file=build.dockerfile):
+            await build_confined(images, facilities.jobs, requester, tag, recipe.pack, build.arguments, title)
     except InvalidRequest as error:
         _failures[tag] = time.monotonic(), str(error)
         raise

@@ -17,6 +17,7 @@ from broker.languages.base import Build, LaunchContext
 from broker.outbound.tunnel import Tunnel
 from broker.provisioning.build_saver import Save
 from broker.provisioning.builder import Builder
+from broker.provisioning.confined_builds import with_packages
 from broker.provisioning.dockerfiles import build_image
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Plan
@@ -98,7 +99,7 @@ class Provisioner:
             except (Forbidden, InvalidRequest, LimitExceeded) as error:
                 note(f"devcontainer.json's image was passed over. {error}")
         image = image or await images.builtin(plan.language.toolchain, requester.progress)
-        image = await images.with_packages(image, packages, requester.progress) if packages else image
+        image = await with_packages(image, packages, self._facilities, requester) if packages else image
         return replace(image, hosts=host_names(plan.services))
 
     async def fetch(

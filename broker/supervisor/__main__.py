@@ -18,7 +18,6 @@ def main() -> None:
     from broker.supervisor import relay
     from broker.supervisor.processes import become_supervisor
 
-    become_supervisor()
     if sys.argv[1] == "relay":
         relay.main()
         return
@@ -29,6 +28,7 @@ def main() -> None:
         name: Path(options[name]).resolve() for name in ("workspace", "home", "scratch")
     }
     limits = {name: options[name] for name in ("silence_seconds", "disk_bytes")}
+    become_supervisor()
     open_files.raise_limit()
     supervisor = Supervisor(
         Config(options["verifier"], **folders, **limits, is_service=options.get("is_service", False))

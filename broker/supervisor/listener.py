@@ -4,7 +4,6 @@ import hashlib
 import hmac
 import os
 import socket
-import sys
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -20,7 +19,6 @@ from broker.link.frames import (
     encode,
 )
 from broker.supervisor.loop import Loop, Sink
-from broker.supervisor.relay import ADDRESS
 
 if TYPE_CHECKING:
     from broker.supervisor.tls import Cipher
@@ -35,8 +33,6 @@ class _Connection:
         self.sink = Sink(loop, write_fd)
         self.decoder = Decoder()
         self._cipher = cipher
-        # The process at the other end, if that is a relay.
-        self.relay: int | None = None
 
     def read(self) -> tuple[bytes, bool]:
         """Returns the data that has arrived, and whether the connection has ended."""
@@ -57,10 +53,6 @@ class _Connection:
         self.sink.write(self._cipher.encrypt(data) if self._cipher else data)
 
 
-def _process_of(peer: socket.socket) -> int:
-    return int.from_bytes(peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4), sys.byteorder)
-
-
 class Listener:
     def __init__(self, loop: Loop, verifier: str, on_request: Callable[[LinkFrame], None]) -> None:
         self._loop = loop
@@ -74,11 +66,6 @@ class Listener:
     @property
     def has_broker(self) -> bool:
         return self._broker is not None
-
-    @property
-    def relays(self) -> list[int]:
-        """The process in the sandbox that carries the link, if one does."""
-        return [self._broker.relay] if self._broker and self._broker.relay else []
 
     def open_stdio(self) -> None:
         self._add(os.dup(0), os.dup(1))
@@ -101,9 +88,7 @@ class Listener:
         waiting = [connection for connection in self._connections if connection is not self._broker]
         if len(waiting) >= _MOST_UNAUTHENTICATED:
             self._drop(waiting[0])
-        relay = _process_of(peer) if listener.getsockname() == ADDRESS.encode() else None
         self._add(os.dup(peer.fileno()), peer.detach(), ciphers() if ciphers else None)
-        self._connections[-1].relay = relay
 
     def _add(self, read_fd: int, write_fd: int, cipher: "Cipher | None" = None) -> None:
         connection = _Connection(self._loop, read_fd, write_fd, cipher)

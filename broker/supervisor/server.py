@@ -131,7 +131,7 @@ class Supervisor:
     def _kill_all(self, cause: str | None = None, spare: Collection[int] = ()) -> None:
         # Detach first, since a killed debugger leaves its breakpoints in the program.
         self._detach(*self._detach_messages)
-        self._processes.kill_all(cause, [*spare, *self.listener.relays])
+        self._processes.kill_all(cause, spare)
 
     def _exit_with_link(self, ask: Header, _: bytes) -> None:
         """Makes the supervisor exit when this link closes or falls silent, without awaiting a new broker."""

@@ -6,7 +6,12 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from broker.cli import saved_variables
+from broker.cli.doctor.findings import Caution
+from broker.cli.doctor.machine import check_saved_variables
+from broker.settings import Settings
 from tests.support.brokers import COMMAND, eventually
 
 ENGINE, PROXY = "unix:///home/ada/.colima/work/docker.sock", "http://ada:made-up-7@127.0.0.1:3128"
@@ -41,3 +46,5 @@ def test_a_clients_own_choice_of_engine_wins(machine):
     saved_variables.save({"DOCKER_HOST": ENGINE, "HTTPS_PROXY": PROXY})
     machine.export(DOCKER_CONTEXT="other")
     assert saved_variables.missing() == {"HTTPS_PROXY": PROXY}
+    with pytest.raises(Caution, match="gets the DOCKER_HOST, HTTPS_PROXY in"):
+        check_saved_variables(Settings())

@@ -1,12 +1,15 @@
 """A network that requires a proxy."""
 
+from contextlib import closing
 from ipaddress import ip_address
 
 import pytest
 
 from broker.errors import InvalidRequest
 from broker.outbound.upstream import Upstream
+from broker.sandboxes.docker.engine import Engine
 from tests.platforms.servers import PROXY_PASSWORD, web_proxy
+from tests.platforms.test_engines import build
 from tests.support.agent import connect
 from tests.support.brokers import HostBroker, free_port
 from tests.support.servers import package_index, private_authority, web_server
@@ -89,12 +92,36 @@ def test_a_wrong_password_or_address_is_named(behind, proxy, project):
 
 @pytest.mark.container
 @pytest.mark.slow
-def test_an_images_build_goes_through_it(behind, proxy, project, python_image):
+def test_system_packages_come_through_it_and_the_policy(behind, proxy, project, python_image):
     project.write(f'system_packages = ["absent-{free_port()}"]', ".debug-broker.toml")
     broker = behind({"HTTP_PROXY": proxy.url, "HTTPS_PROXY": proxy.url}, "docker")
     reply = install(broker, project)
     assert "Unable to locate package absent-" in reply and PROXY_PASSWORD not in reply
     assert any("InRelease" in request for request in proxy.requests())
+    assert broker.audit(action="connect")
+
+
+@pytest.mark.container
+@pytest.mark.slow
+async def test_the_brokers_own_images_are_built_through_it(proxy, tmp_path, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", proxy.url.removeprefix("http://"))
+    with web_server(lambda _: (200, {}, b"made up")) as server, closing(Engine()) as engine:
+        url = f"http://outside.test:{server.server_port}/file"
+        await build(
+            engine,
+            tmp_path,
+            f"FROM debian:trixie-slim\nRUN /usr/lib/apt/apt-helper download-file {url} /file",
+        )
+        history = await engine.call(lambda api: api.history("debug-broker-test-build"))
+    assert server.seen == ["/file"] and PROXY_PASSWORD not in str(history)
+
+
+def test_a_proxy_that_cannot_work_stops_only_what_needs_it(behind, project):
+    broker = behind({"https_proxy": "socks5://127.0.0.1:1"})
+    with connect(broker, project) as agent:
+        assert "exited with code 0" in agent.start("print(1)")
+        reply = agent.fails("start_debugging", workspace="https://outside.test/shop", program="main.py")
+    assert "HTTPS_PROXY must be an http or https URL" in reply
 
 
 @pytest.mark.parametrize(

@@ -49,12 +49,12 @@ def check_programs(settings: Settings) -> None:
         raise Caution(f"Install {', and '.join(absent)}.")
 
 
-def check_saved_variables(_: Settings) -> None:
-    exported = saved_variables.exported()
-    if saved_variables.location().parent.is_dir() and exported and exported != saved_variables.saved():
+def check_saved_variables(settings: Settings) -> None:
+    exported, saved = saved_variables.exported(), saved_variables.saved()
+    if saved and exported != saved and not settings.url:
         raise Caution(
-            f"A broker that an agent starts may not get this shell's {', '.join(exported)}. "
-            "Run `debug-broker setup` again, which saves them."
+            f"A broker that an agent starts gets the {', '.join(saved)} in {saved_variables.location()}, "
+            "and this shell's differ. To save this shell's, run `debug-broker setup` again."
         )
 
 

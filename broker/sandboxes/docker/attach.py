@@ -9,6 +9,8 @@ from broker.sandboxes.layout import SUPERVISOR
 
 _HEADER = struct.Struct(">BxxxI")
 _STDOUT = 1
+# Not the program's, which could then read the link, nor the supervisor's, which kills its own at a restart.
+_RELAY_USER = "65533:65533"
 
 
 async def attach(engine: Engine, container: str) -> Channel:
@@ -20,7 +22,9 @@ async def attach_again(engine: Engine, container: str) -> Channel:
     if not engine.facts.is_podman:
         return await attach(engine, container)
     relay = await engine.call(
-        lambda api: api.exec_create(container, [*SUPERVISOR, "relay"], stdin=True, stderr=False)
+        lambda api: api.exec_create(
+            container, [*SUPERVISOR, "relay"], stdin=True, stderr=False, user=_RELAY_USER
+        )
     )
     return _channel(*await engine.upgrade(f"exec/{relay['Id']}/start", b"{}"))
 
