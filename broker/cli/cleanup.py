@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from broker.auth.keys import Keys
 from broker.errors import Unavailable, WrongState
-from broker.sandboxes.docker.compose_down import remove_after_down
+from broker.sandboxes.docker.compose_down import remove_after_down, watch_for_down
 from broker.sandboxes.docker.engine import Engine
 from broker.sandboxes.docker.leftovers import remove_leftovers
 from broker.sandboxes.presence import address, presence_at
@@ -19,9 +19,11 @@ from broker.store.folder import DataFolder
 _LEAST_AGE_SECONDS = 600
 
 
-def clean_up(everything: bool, after_down: str | None) -> None:
+def clean_up(everything: bool, after_down: str | None, watched_project: str | None) -> None:
     settings = load_settings()
-    if after_down:
+    if after_down and watched_project:
+        removed = asyncio.run(watch_for_down(Engine(), watched_project, after_down))
+    elif after_down:
         removed = asyncio.run(remove_after_down(Engine(), after_down))
     elif settings.backend == "kubernetes":
         removed = asyncio.run(_remove_pods(settings, everything))

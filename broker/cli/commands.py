@@ -209,8 +209,9 @@ def cleanup(
             metavar="SERVICE", help="Under compose: only this project's, if that broker is removed."
         ),
     ] = None,
+    watch: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Remove the sandboxes, networks and volumes that a stopped broker left behind."""
     from broker.cli.cleanup import clean_up
 
-    clean_up(everything, after_down)
+    clean_up(everything, after_down, watch)

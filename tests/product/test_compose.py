@@ -61,7 +61,7 @@ def test_an_agent_finds_and_fixes_the_examples_bug(composed, tmp_path):
     composed.run("stop")
     assert len(things_of(composed)) == 5  # the open session's, for a broker that comes back
     composed.run("down")
-    assert things_of(composed) == []
+    eventually(lambda: not things_of(composed))
 
 
 def test_down_after_a_crash_ends_its_own_sandboxes_and_the_session_can_be_restarted(
@@ -88,6 +88,7 @@ def test_a_paused_program_outlives_a_recreated_container(composed, tmp_path):
     composed.run("up", "--detach", "--wait", "--force-recreate")
     assert composed.run("ps", "--quiet", "broker").stdout.strip() != composed.container
     composed.run("restart")
+    composed.run("stop")
     composed.run("up", "--detach", "--wait")
     with connect(composed) as agent:
         assert headline(agent.call("get_status")) == headline(paused)
