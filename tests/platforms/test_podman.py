@@ -124,11 +124,13 @@ def test_compose_explains_the_example_and_down_leaves_nothing(checkout, podman, 
         os.chmod(folder, 0o755)
         with composed(shutil.copytree(checkout, f"{folder}/checkout")) as compose:
             assert "1. shop/catalog.py:23 in load_catalog" in compose(EXPLAIN)
-            assert things(podman, label := f"debug-broker.compose-project={compose.project}")
+            label = f"debug-broker.compose-project={compose.project}"
+            assert things(podman, label)
         assert things(podman, label) == []
         with composed(f"{folder}/checkout") as compose:
             start = '{"workspace":"shop","program":"main.py","stop_on_entry":true,"wait_seconds":50}'
             assert "paused" in compose(f"exec -T broker debug-broker call start_debugging {start}")
             compose("stop")
-            assert things(podman, label := f"debug-broker.compose-project={compose.project}")
+            label = f"debug-broker.compose-project={compose.project}"
+            assert things(podman, label)
         eventually(lambda: not things(podman, label))
