@@ -12,7 +12,7 @@ import yaml
 from broker.environments import contexts
 from broker.environments.toolchains import TOOLS_TOOLCHAIN
 from tests.platforms.servers import web_proxy
-from tests.support.brokers import ROOT, clean_environment, docker_things, free_port
+from tests.support.brokers import ROOT, clean_environment, docker_things, eventually, free_port
 from tests.support.checkouts import run
 from tests.support.servers import package_index, web_server
 
@@ -21,7 +21,7 @@ EXPLAIN = f"exec -T broker debug-broker explain --workspace shop {TEST}"
 
 
 @contextmanager
-def composed(folder, **variables):
+def composed(folder, up="up -d --wait", **variables):
     project = f"debug-broker-test-{(port := free_port())}"
     env = clean_environment(port=port) | {"COMPOSE_PROJECT_NAME": project} | variables
 
@@ -34,7 +34,8 @@ def composed(folder, **variables):
 
     compose.project = project
     try:
-        compose("up -d --wait")
+        compose(up)
+        eventually(lambda: "serving;" in compose("logs broker"))
         yield compose
     finally:
         compose("down --volumes")
@@ -81,6 +82,8 @@ def test_from_files_with_crlf_and_behind_a_proxy(checkout, python_image):
         (checkout / ".env").write_text(
             f"BROKER_MIRRORS=python=http://outside.test:{index.server_port}/simple\n"
         )
+        # Else the engine may have every step of the broker's image, and fetch nothing.
+        (checkout / "LICENSE").write_text(proxy.id)
         with_crlf(checkout)
         with composed(checkout, http_proxy=proxy.url, https_proxy=proxy.url) as compose:
             # Only the image's build has run so far.

@@ -122,12 +122,13 @@ def test_compose_explains_the_example_and_down_leaves_nothing(checkout, podman, 
     # The engine's user cannot see into the tests' own temporary folder.
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
-        with composed(shutil.copytree(checkout, f"{folder}/checkout")) as compose:
+        # Podman leaves health checks to systemd, which a test machine may lack, so `--wait` could hang.
+        with composed(shutil.copytree(checkout, f"{folder}/checkout"), "up -d") as compose:
             assert "1. shop/catalog.py:23 in load_catalog" in compose(EXPLAIN)
             label = f"debug-broker.compose-project={compose.project}"
             assert things(podman, label)
         assert things(podman, label) == []
-        with composed(f"{folder}/checkout") as compose:
+        with composed(f"{folder}/checkout", "up -d") as compose:
             start = '{"workspace":"shop","program":"main.py","stop_on_entry":true,"wait_seconds":50}'
             assert "paused" in compose(f"exec -T broker debug-broker call start_debugging {start}")
             compose("stop")
