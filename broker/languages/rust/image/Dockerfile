@@ -21,7 +21,7 @@ RUN apt-get update \
     && mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: trixie' | head -n 1) \
     && echo "deb $mirror trixie-backports main" > /etc/apt/sources.list.d/backports.list \
     && apt-get update \
-    && apt-get install -y --no-install-recommends libssl-dev \
+    && apt-get install -y --no-install-recommends libssl-dev mold \
         cargo/trixie-backports rustc/trixie-backports rust-gdb/trixie-backports \
     && rm -rf /var/lib/apt/lists/*
 

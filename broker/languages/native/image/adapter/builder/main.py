@@ -8,13 +8,18 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from builder import c_family, cargo, instrumenting
+from builder import instrumenting
 from builder.tools import Failed, Request, ToolFailed
 
 if __name__ == "__main__":
     request = Request.parse(sys.argv[1])
+    # Importing the other language's builder too would add to every restart.
+    if request.language == "rust":
+        from builder.cargo import build
+    else:
+        from builder.c_family import build
     try:
-        runnable = instrumenting.build(request, cargo.build if request.language == "rust" else c_family.build)
+        runnable = instrumenting.build(request, build)
     except ToolFailed as failure:
         sys.exit(failure.code)
     except (Failed, OSError) as failure:
