@@ -1,5 +1,6 @@
 """One statement's text, apart from its file."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ _NUMBERS = (
 )  # fmt: skip
 _ARITHMETIC = ("+", "-", "*", "/", "//", "%", "<", "<=", ">", ">=")
 _LOGIC = ("&&", "||", "and", "or")
+_PATTERN_NAME = re.compile(rb"(?i)regex|^re$|match|replace|split|pattern")
 _OPENING = {"php": b"<?php "}
 
 
@@ -42,6 +44,8 @@ class Tokens(NamedTuple):
     logic: int = 0
     # Strings, characters and regular expressions.
     texts: int = 0
+    # Names of what matches, splits or replaces text.
+    patterns: int = 0
 
 
 def count_tokens(file: str, statement: str) -> Tokens:
@@ -54,9 +58,11 @@ def count_tokens(file: str, statement: str) -> Tokens:
     source = _OPENING.get(grammar.package, b"") + (statement.lstrip("} ") + closing).encode(errors="replace")
     nodes = [node for node in descendants(grammar.parse(source)) if not is_comment(node)]
     operators = [node.type for node in nodes if node.parent and any(map(node.parent.type.count, _OPERATIONS))]
+    names = [source[node.start_byte : node.end_byte] for node in nodes if node.type.endswith("identifier")]
     return Tokens(
         all=sum(not node.children and node.end_byte > node.start_byte for node in nodes),
         arithmetic=sum(node.type in _NUMBERS for node in nodes) + sum(map(_ARITHMETIC.count, operators)),
         logic=sum(node.type in _LOGIC for node in nodes),
         texts=sum(node.is_named and ("string" in node.type or node.type in _CHARACTERS) for node in nodes),
+        patterns=sum(bool(_PATTERN_NAME.search(name)) for name in names),
     )

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from broker.languages.test_files import is_test_code
 from broker.recording.findings import Explanation, Place, Suspicion
 from broker.recording.flow import Flow
@@ -12,6 +14,7 @@ from broker.recording.store.opening import opened
 from broker.recording.suspects import ranking
 from broker.recording.suspects.changes import mark_changes
 from broker.recording.suspects.contrast import mark_coverage, mark_differences
+from broker.recording.suspects.coverage import Coverage, entry_of
 from broker.recording.suspects.describing import chain_from, suspect_of
 from broker.recording.suspects.failure import Failure, find_failure, find_hang
 from broker.recording.suspects.near_misses import mark_near_misses
@@ -21,11 +24,11 @@ from broker.recording.suspects.signs import Signs
 from broker.recording.suspects.statements import Statement
 from broker.recording.suspects.test_runs import (
     MOST_TESTS,
-    Coverage,
     failed_roots,
     is_set_up,
     is_test,
     real_failures,
+    root_of,
 )
 
 _MOST_SUSPECTS = 5
@@ -64,6 +67,7 @@ def failure_in(recording: Recording, flow: Flow, evidence: Evidence) -> Failure 
 def weigh(failure: Failure, flow: Flow, evidence: Evidence) -> tuple[Signs, Coverage]:
     """Gives each statement its signs."""
     signs, passing = Signs(failure, flow), _coverage(failure, evidence)
+    passing.add_entries(failure.root.recording, _unrelated_entries(signs))
     mark_priors(signs)
     mark_coverage(signs.statements, passing)
     mark_near_misses(signs, flow)
@@ -104,6 +108,20 @@ def _coverage(failure: Failure, evidence: Evidence) -> Coverage:
         with opened(file) as other:
             passing.add(other, passed_roots(other, failure))
     return passing
+
+
+def _unrelated_entries(signs: Signs) -> set[int]:
+    """The test's calls into the project on which its failure does not depend, such as earlier rows."""
+    recording, root = signs.trace.recording, signs.failure.root
+    if not signs.slice.distances:
+        return set()
+    entries = recording.once(entry_of, recording)
+    is_known = (recording.once(root_of, recording) == root.index) & (
+        recording.calls("first") >= signs.trace.start
+    )
+    ended = is_known & (recording.calls("last") < signs.failure.step.row)
+    related = entries[[signs.trace.call(row) for row in signs.slice.distances]]
+    return set(np.setdiff1d(np.intersect1d(entries, np.flatnonzero(ended)), related).tolist())
 
 
 def passed_roots(other: Recording, failure: Failure) -> set[int]:

@@ -8,31 +8,44 @@ import numpy as np
 
 from broker.languages.test_files import is_test_code
 from broker.recording.jobs import Evidence
-from broker.recording.model import Call, Recording
+from broker.recording.model import Call, Function, Recording
+from broker.recording.suspects.coverage import Coverage, Turn
 from broker.recording.suspects.signs import Signs
-from broker.recording.suspects.statements import Statements
-from broker.recording.suspects.test_runs import Coverage
+from broker.recording.suspects.statements import Statement, Statements
 from broker.recording.views.comparison import ARBITRARY, Comparison, Difference, Pair
 
 _MOST_DIFFERENCES = 3
+_CLEARLY_NEW = 0.9
 
 
 def mark_coverage(statements: Statements, passing: Coverage) -> None:
-    for statement in statements.all() if passing.lines else ():
+    novelty = passing.novelty({turn for one in statements.all() for turn in _turns(one)})
+    in_function: dict[Function, float] = {}
+    for statement in statements.all():
+        degree = max(map(novelty.__getitem__, _turns(statement)), default=1)
+        statement.signs |= {"new turn": degree, "new turn in slice": degree * statement.signs.get("slice", 0)}
+        in_function[statement.owner] = max(in_function.get(statement.owner, 0), degree)
+    for statement in statements.all():
         file, signs = statement.function.file, statement.signs
         count, callers = passing.lines[file, statement.line], passing.functions[file, statement.function.line]
-        rarest = min((passing.turns[file, statement.line, line] for line in statement.turns), default=count)
-        # With one failing test, these two are Ochiai's measure.
-        signs["rare function"], signs["rare turn"] = 1 / math.sqrt(1 + callers), 1 / math.sqrt(1 + rarest)
-        signs["passing runs"] = math.log(1 + rarest)
-        if rarest == 0 and passing.tests and not is_test_code(file):
-            if not callers:
-                what = "no passing test calls this function"
-            elif count:
-                what = f"only the failing test goes this way here, though {_tests(count)} the line"
-            else:
-                what = f"no passing test runs this line, though {_tests(callers)} the function"
-            statement.remarks["rare turn"] = what
+        rarest = min(map(passing.turns.__getitem__, _turns(statement)), default=count)
+        signs["beside new turn"], signs["passing runs"] = in_function[statement.owner], math.log(1 + rarest)
+        signs["new function"] = not callers
+        if not passing.paths or is_test_code(file) or signs["new turn"] < _CLEARLY_NEW:
+            continue
+        if rarest or not passing.tests:
+            what = "the passing calls that are most like this one do not go this way"
+        elif not callers:
+            what = "no passing test calls this function"
+        elif count:
+            what = f"only the failing test goes this way here, though {_tests(count)} the line"
+        else:
+            what = f"no passing test runs this line, though {_tests(callers)} the function"
+        statement.remarks["new turn"] = what
+
+
+def _turns(statement: Statement) -> list[Turn]:
+    return [(statement.function.file, statement.line, line) for line in statement.turns]
 
 
 def mark_differences(signs: Signs, twin: Recording, evidence: Evidence) -> None:

@@ -114,5 +114,5 @@ def _reasons(statement: Statement, signs: Signs) -> Iterator[str]:
         yield f"it decides the way to {wrong}" if has("branch") else f"a branch on the way to {wrong} uses it"
     else:
         yield "it runs in the failing test"
-    if "rare turn" in remarks:
-        yield remarks["rare turn"]
+    if "new turn" in remarks:
+        yield remarks["new turn"]

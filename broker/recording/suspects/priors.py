@@ -13,7 +13,6 @@ _MOST_TOKENS = 40
 
 def mark_priors(signs: Signs) -> None:
     trace = signs.trace
-    start = max(signs.failure.root.first, trace.start)
     for function, statements in signs.statements.by_function().items():
         call = trace.recording.call(trace.call(statements[0].shown))
         is_constructor = any(argument.site.is_new for argument in call.arguments[:1])
@@ -27,5 +26,5 @@ def mark_priors(signs: Signs) -> None:
                 "arithmetic": tokens.arithmetic > 0,
                 "logic": math.log(1 + tokens.logic),
                 "text": tokens.texts > 0,
-                "late": max(statement.shown - start, 0) / max(trace.end - start, 1),
+                "pattern": tokens.patterns > 0,
             }

@@ -100,10 +100,6 @@ class Signs:
                 )
                 if first is not None:
                     self.statements.mark(first, "first wrong")
-        for statements in self.statements.by_function().values():
-            if any("origin" in one.signs or "first wrong" in one.signs for one in statements):
-                for statement in statements:
-                    statement.signs["beside origin"] = 1
 
     def _mark_stack(self) -> None:
         verdict, recording = self.failure.verdict, self.trace.recording

@@ -1,16 +1,13 @@
-"""The tests in a recording, and what the passing ones ran."""
+"""The tests in a recording."""
 
 import re
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from broker.languages.test_files import is_test_code
 from broker.recording.jobs import Contents, TestId, TestRun
 from broker.recording.model import Call, Recording
-from broker.recording.sites import MODULE, Kind
+from broker.recording.sites import MODULE
 from broker.recording.store.table import Array
 from broker.recording.views.failures import failures
 
@@ -18,49 +15,6 @@ MOST_TESTS = 5000
 _SKIPS = ("Skipped", "XFailed", "SkipTest", "AssumptionViolated", "TestAborted", "Pending")
 _NAMED_AS_A_TEST = re.compile(r"(^|\.)(test|Test(?!Main$))[^.]*$|^(Test|Example|Fuzz)(?!Main$)|^\w+(\.\w+)* ")
 _SET_UP = re.compile(r"(?i)(^|[._])(set_?up|tear_?down|before|after|init|TestMain$|<c?l?init>)")
-
-# A file and a line; and with them the line that ran next in the same call, or 0.
-Line = tuple[str, int]
-Turn = tuple[str, int, int]
-
-
-@dataclass
-class Coverage:
-    """In how many passing tests each thing ran."""
-
-    tests: int = 0
-    lines: Counter[Line] = field(default_factory=Counter)
-    turns: Counter[Turn] = field(default_factory=Counter)
-    functions: Counter[Line] = field(default_factory=Counter)
-
-    def add(self, recording: Recording, roots: Collection[int]) -> None:
-        rows = recording.rows(lambda columns: columns["kind"] == Kind.LINE)
-        calls, sites = recording.take("call", rows), recording.take("site", rows)
-        tops = recording.once(root_of, recording)[calls]
-        kept = np.flatnonzero(np.isin(tops, list(roots)))
-        kept = kept[np.argsort(calls[kept], kind="stable")]
-        following = next_lines(recording, calls[kept], sites[kept])
-        packed = tops[kept].astype(np.int64) << 42 | sites[kept].astype(np.int64) << 21 | following
-        lines, turns, functions = set(), set(), set()
-        for one in np.unique(packed).tolist():
-            top, site = one >> 42, recording.sites[one >> 21 & 0x1FFFFF]
-            function = recording.functions[site.function]
-            lines.add((top, (function.file, site.line)))
-            turns.add((top, (function.file, site.line, one & 0x1FFFFF)))
-            functions.add((top, (function.file, function.line)))
-        # A test that ran none of the project's code is no evidence.
-        telling = {top for top, (file, _) in functions if not is_test_code(file)}
-        self.tests += sum(is_test(recording.call(root)) for root in telling)
-        self.lines.update(line for _, line in lines)
-        self.turns.update(turn for _, turn in turns)
-        self.functions.update(function for _, function in functions)
-
-
-def next_lines(recording: Recording, calls: Array, sites: Array) -> Array:
-    """For statements that are sorted by call and then by time, the line that follows each."""
-    following = np.zeros(len(calls), np.int64)
-    following[:-1] = np.where(calls[1:] == calls[:-1], recording.site_lines[sites[1:]], 0)
-    return following
 
 
 def root_of(recording: Recording) -> Array:
