@@ -127,6 +127,8 @@ def _serve() -> None:
     os.nice(_NICENESS)
     # The collection after each job would otherwise go through all that was imported.
     gc.freeze()
+    # A job makes many objects and few cycles.
+    gc.set_threshold(20_000)
     while True:
         job = pickle.load(sys.stdin.buffer)
         outcome: tuple[object, Exception | None]

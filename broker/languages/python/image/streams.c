@@ -163,8 +163,24 @@ static PyObject *with_plain_values(PyObject *Py_UNUSED(module), PyObject *const 
     return bound(&LOG, logger);
 }
 
-static PyMethodDef FUNCTIONS[] = {
-    {"new_stream", new_stream, METH_O, NULL}, {"with_plain_values", FAST(with_plain_values), NULL}, {0}};
+/* Takes a list and a set of types. Each object gets a reference that is never dropped, since some types crash
+ * if they are freed while untracked. */
+static PyObject *untrack(PyObject *Py_UNUSED(module), PyObject *const *given, Py_ssize_t count) {
+    if (count != 2) return miscounted();
+    PyObject *found = PyList_New(0);
+    for (Py_ssize_t at = 0; found && at < PyList_Size(given[0]); at++) {
+        PyObject *one = PyList_GetItem(given[0], at);
+        int is_wanted = PyObject_GC_IsTracked(one) ? PySet_Contains(given[1], (PyObject *)Py_TYPE(one)) : 0;
+        if (is_wanted < 0 || (is_wanted && PyList_Append(found, one) < 0)) Py_CLEAR(found);
+        else if (is_wanted) PyObject_GC_UnTrack(Py_NewRef(one));
+    }
+    return found;
+}
+
+static PyMethodDef FUNCTIONS[] = {{"new_stream", new_stream, METH_O, NULL},
+                                  {"with_plain_values", FAST(with_plain_values), NULL},
+                                  {"untrack", FAST(untrack), NULL},
+                                  {0}};
 static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "compiled_streams", .m_size = -1, .m_methods = FUNCTIONS};
 
 PyMODINIT_FUNC PyInit_compiled_streams(void) { return PyModule_Create(&MODULE); }

@@ -6,6 +6,7 @@ import ast
 from types import FrameType
 from typing import Any
 
+from .collector import keep_plans
 from .event_log import EventLog
 from .expressions import Expressions, computed, part_of
 from .paths import NOTHING
@@ -34,6 +35,7 @@ def plan_for(log: EventLog, call: Call, statement: Statement, frame: FrameType) 
         "source": used,
     }
     log.describe(plan.site, call.function.site, reads.sites)
+    keep_plans(plan)
     return plan
 
 

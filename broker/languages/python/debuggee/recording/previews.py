@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import values
 from ..values import CUT
+from .collector import keep_plans
 from .event_log import LONGEST_TEXT, encoded
 from .shapes import ATOMS, LEAF_ROOM, SHAPES, Shape, examine
 from .streams import Log, Write, with_plain_values
@@ -57,6 +58,7 @@ def logger(write: Write, site: int, *, is_read: bool = False) -> Log:
             text = (text + encoded(rest))[:LONGEST_TEXT]
         write(site, call, holder, id(value) >> 4 & 0xFFFFFFFF if shape.has_identity else 0, text)
 
+    keep_plans(log)
     return with_plain_values(write, site, log)
 
 

@@ -237,16 +237,16 @@ def _find_fields(shape: Shape, value: object) -> None:
 def _field_reader(shape: Shape, value: object) -> Reader:
     stored, is_unusual = object.__getattribute__, bool(shape.slots) or values.is_a(value, BaseException)
     has_dict, shape.is_bare = shape.has_dict, shape.has_dict and not is_unusual
-    # Public fields come first. Most of a class's objects have the same ones, so the last order is kept.
-    known: tuple[list[Any], list[str]] = ([], [])
+    # Public fields come first. Most of a class's objects with as many fields have the same ones.
+    known: dict[int, tuple[list[Any], list[str]]] = {}
 
     def read(each: Any, width: int) -> Contents:
-        nonlocal known
         fields = dict(values.fields(each)) if is_unusual else stored(each, "__dict__") if has_dict else {}
-        names, order = list(islice(dict.keys(fields), _MOST_FIELDS)), known
-        if names != order[0]:
+        is_usual = type(fields) is dict and len(fields) <= _MOST_FIELDS
+        names = [*fields] if is_usual else list(islice(dict.keys(fields), _MOST_FIELDS))
+        if (order := known.get(len(names))) is None or names != order[0]:
             shown = [name for name in names if type(name) is str and name[:2] != "__"]
-            order = known = (
+            order = known[len(names)] = (
                 names if len(shown) == len(names) else [],
                 sorted(shown, key=lambda name: name[:1] == "_"),
             )

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ..private import open
+from .collector import keep_tree
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BRANCHES = (ast.If, ast.For, ast.AsyncFor, ast.While)
@@ -89,7 +90,9 @@ def outline_of(filename: str) -> Outline:
     try:
         with open(filename, "rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            outline.add(ast.parse(file.read()).body, Context())
+            keep_tree(tree := ast.parse(file.read()))
+            outline.add(tree.body, Context())
+            keep_tree(*outline.statements.values())
     except (OSError, SyntaxError, ValueError):
         pass
     return outline

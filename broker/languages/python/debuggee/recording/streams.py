@@ -52,7 +52,12 @@ def with_plain_values(write: Write, site: int, log: Log) -> Log:
     return log
 
 
+def untrack(objects: list[object], kinds: frozenset[type]) -> list[object]:
+    """In C, this hides those of these kinds from the collector for good, and returns the ones that it saw."""
+    return []
+
+
 # A build that has no GIL cannot load it.
 if not TYPE_CHECKING and sys.version_info >= (3, 11) and "t" not in getattr(sys, "abiflags", ""):
     with suppress(ImportError):
-        from .compiled_streams import new_stream, with_plain_values  # noqa: F401
+        from .compiled_streams import new_stream, untrack, with_plain_values  # noqa: F401
