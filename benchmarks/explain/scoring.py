@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.explain.corpus import Bug
-from broker.languages.test_files import is_test_code
 from broker.recording.flow import Flow
 from broker.recording.jobs import Evidence
 from broker.recording.store.opening import opened
 from broker.recording.suspects.analysis import analyse, failure_in, weigh
+from broker.syntax.test_files import is_test_code
 
 # A file and a line.
 Place = tuple[str, int]

@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from broker.environments.jobs import Requester
 from broker.errors import InvalidRequest
 from broker.languages.base import Language
-from broker.languages.test_files import is_test_code
 from broker.sources import Source
+from broker.syntax.test_files import is_test_code
 from broker.workspaces.earlier import files_at
 from broker.workspaces.edited import Edits, difference
 from broker.workspaces.repositories import Repository

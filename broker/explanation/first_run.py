@@ -5,8 +5,8 @@ from dataclasses import replace
 from broker.controller.run import Run
 from broker.explanation.trials import Trial, Trials
 from broker.inspection.frames import read_stack
-from broker.languages.test_files import may_hold_tests
 from broker.provisioning.launch import Launch
+from broker.syntax.test_files import may_hold_tests
 
 _RUNNERS_START_SECONDS = 20
 _BUSY_LINES = 20_000

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from broker.errors import BrokerError
 from broker.languages.detection import count_tests
-from broker.languages.test_files import may_hold_tests
 from broker.provisioning.launch import Plan, make_plan
 from broker.settings import Settings
+from broker.syntax.test_files import may_hold_tests
 
 _MOST_READ = 1000
 _MOST_OTHERS = 3

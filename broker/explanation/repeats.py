@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from broker.explanation.trials import Trial, Trials
 from broker.languages.base import Variation
-from broker.languages.test_files import may_hold_tests
 from broker.provisioning.launch import Launch, Plan
+from broker.syntax.test_files import may_hold_tests
 
 # Far apart, so that the day and the hour differ. They need no time zone database.
 _TIME_ZONES = ("", "UTC-14", "", "UTC+12", "", "UTC-5:30", "", "UTC+5")

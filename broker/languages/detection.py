@@ -10,7 +10,7 @@ from broker.languages import LANGUAGES
 from broker.languages.base import EntryPoint, Language
 from broker.languages.folders import prefix_of
 from broker.languages.python import PYTHON
-from broker.languages.test_files import TEST_FILE
+from broker.syntax.test_files import TEST_FILE
 from broker.workspaces.snapshot import Snapshot
 
 # Scratch scripts are often named like tests.

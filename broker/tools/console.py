@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from broker.environments.jobs import Requester
 from broker.errors import Forbidden, NotFound
 from broker.languages import is_source_file
-from broker.languages.test_files import may_hold_tests
 from broker.recording.jobs import NameTests
 from broker.replies import Reply
 from broker.session.session import CONSOLE
+from broker.syntax.test_files import may_hold_tests
 from broker.tools import explaining, requests, starting
 from broker.tools.call import Call
 from broker.tools.registry import TOOLS, WATCHING, Tool, by_name, for_onlookers

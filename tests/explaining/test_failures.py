@@ -89,6 +89,33 @@ def test_an_experiment_finds_a_wrong_bound_and_is_audited_and_undone(agent, ship
     assert "if kilos < 2:" in (shipping.root / "shipping.py").read_text()
 
 
+def test_a_tables_earlier_rows_are_the_passing_runs_to_contrast_it_with(agent, project):
+    library = """
+        def tidy(text):
+            return text.strip().lower() if len(text) > 1 and text[0] != "#" else text.strip() + ""
+
+        def number(text):
+            if text.startswith("minus"):
+                return int(text[5:])
+            return int(text)
+
+        def double(text):
+            return number(tidy(text)) * 2
+    """
+    test = """
+        from numerals import double
+
+        def test_table():
+            for text, wanted in [("1 ", 2), (" 20", 40), ("Minus 3", -6)]:
+                assert double(text) == wanted
+    """
+    project.write(library, "numerals.py")
+    project.write(test, "test_numerals.py")
+    reply = explain(agent, test="test_numerals.py::test_table")
+    assert suspects(reply)[0][1] == "number"
+    assert "the passing calls that are most like this one do not go this way" in why(reply)
+
+
 def test_an_experiment_installs_nothing_though_the_install_read_its_file(agent, shipping, broker):
     shipping.write('install = ["cat shipping.py"]', ".debug-broker.toml")
     shipping.write("from shipping import band\n\nassert band(2) == 'small'\n")

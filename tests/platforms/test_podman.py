@@ -13,7 +13,7 @@ import pytest
 from tests.attach.services import attach, in_deployed
 from tests.attach.test_containers import C_SERVICE, LABEL
 from tests.platforms.test_compose import EXPLAIN, composed
-from tests.sandboxes.test_isolation import PROBE
+from tests.sandboxes.test_isolation import PROBE, assert_unprivileged
 from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import HostBroker, container_of, eventually
 from tests.support.engines import broker_on, other_engine
@@ -40,13 +40,8 @@ def things(podman, label):
 
 def test_a_sandbox_is_confined_and_leaves_nothing(agent, broker, podman):
     session = session_of(agent.start(PROBE, "here"))
-    status = agent.value("open('/proc/self/status').read().split()")
-    for setting in ("'CapBnd:', '0000000000000000'", "'NoNewPrivs:', '1'", "'Seccomp:', '2'"):
-        assert setting in status
-    assert agent.value("os.getuid()") == "10001"
+    assert_unprivileged(agent)
     assert agent.value("os.listdir('/sys/class/net')") == "['lo']"
-    assert agent.value("attempt(lambda: open('/usr/x', 'w'))") == "'Read-only file system'"
-    assert agent.value("attempt(lambda: open('/proc/1/environ').read())") == "'Permission denied'"
     label = f"debug-broker.sandbox={container_of(podman, broker, session).labels['debug-broker.sandbox']}"
     assert len(things(podman, label)) == 4  # a container and three volumes
     agent.call("stop_debugging")

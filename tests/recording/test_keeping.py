@@ -6,6 +6,8 @@ import os
 import re
 import signal
 import struct
+import subprocess
+import sys
 import tempfile
 import zipfile
 from contextlib import suppress
@@ -293,3 +295,12 @@ def test_a_program_that_writes_its_own_files_cannot_break_the_reader(sites, even
             for question in _QUESTIONS:
                 with suppress(BrokerError):
                     assert answer(recording, question).rows
+
+
+def test_a_worker_loads_none_of_the_brokers_large_libraries():
+    """They would more than double its memory."""
+    command = [sys.executable, "-X", "importtime", "-m", "broker.recording"]
+    report = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"docker", "pydantic", "sqlalchemy", "structlog"}

@@ -377,3 +377,20 @@ def test_plain_values_read_the_same_from_the_compiled_writer_and_the_other(agent
     for number, value in enumerate(values, 1):
         lines = ask(agent, function=f"keep#{number}")
         assert f"keep#{number}(value={value!r}"[:80] in lines and f"kept = {value!r}"[:80] in lines, lines
+
+
+def test_the_collector_is_spared_the_recorders_objects_and_still_frees_the_programs(agent, broker):
+    source = """
+        import ast, gc, weakref
+        class Node:
+            pass
+        def cycle():
+            node = Node()
+            node.itself = lambda: node
+            return weakref.ref(node)
+        references = [cycle() for _ in range(3)]
+        gc.collect()
+        trees = sum(isinstance(thing, ast.FunctionDef) for thing in gc.get_objects())
+        print([reference() for reference in references], trees)
+    """
+    assert record(agent, source).endswith(f"[None, None, None] {int(broker.backend != 'docker')}")

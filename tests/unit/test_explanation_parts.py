@@ -2,12 +2,13 @@
 
 import pytest
 
-from broker.languages.test_files import is_test_code
 from broker.recording.jobs import KeepNearestTests
+from broker.recording.suspects.coverage import Coverage
 from broker.recording.suspects.messages import asserted_literal, compared_in
 from broker.recording.suspects.selecting import keep_nearest_tests
 from broker.syntax.edits import Source
 from broker.syntax.statements import count_tokens
+from broker.syntax.test_files import is_test_code
 
 
 @pytest.mark.parametrize(
@@ -97,7 +98,8 @@ def test_a_slow_test_and_the_one_that_hangs_are_kept_out_of_the_contrast():
 
 def test_tokens_in_strings_and_comments_are_not_counted():
     assert count_tokens("a.py", "name = 'a + 1 or 2'  # b < 3")[1:3] == (0, 0)
-    assert count_tokens("a.go", "if a < 3 && b {")[1:] == (2, 1, 0)
+    assert count_tokens("a.go", "if a < 3 && b {")[1:] == (2, 1, 0, 0)
+    assert count_tokens("a.py", "parts = text.split('match')  # replace").patterns == 1
 
 
 @pytest.mark.parametrize(
@@ -112,3 +114,16 @@ def test_tokens_in_strings_and_comments_are_not_counted():
 )
 def test_tests_are_told_from_code(path, is_test):
     assert is_test_code(path) == is_test
+
+
+def test_a_turn_is_new_unless_the_most_alike_passing_calls_take_it():
+    entry, parse, sign, total = (("a.py", line, line + 1) for line in range(4))
+    paths = {frozenset((entry, parse, total)), frozenset((sign,)), frozenset((entry,))}
+    novelty = Coverage(paths=paths).novelty({entry, parse, sign, total})
+    assert {turn: round(degree, 2) for turn, degree in novelty.items()} == {
+        entry: 0,
+        parse: 0,
+        sign: 1,
+        total: 0,
+    }
+    assert Coverage().novelty({entry}) == {entry: 1}

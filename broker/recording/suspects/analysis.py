@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from broker.languages.test_files import is_test_code
 from broker.recording.findings import Explanation, Place, Suspicion
 from broker.recording.flow import Flow
 from broker.recording.jobs import Analysis, Evidence, Lead
@@ -30,6 +29,7 @@ from broker.recording.suspects.test_runs import (
     real_failures,
     root_of,
 )
+from broker.syntax.test_files import is_test_code
 
 _MOST_SUSPECTS = 5
 _MOST_LEADS = 20

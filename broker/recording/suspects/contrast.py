@@ -6,13 +6,13 @@ from itertools import islice
 
 import numpy as np
 
-from broker.languages.test_files import is_test_code
 from broker.recording.jobs import Evidence
 from broker.recording.model import Call, Function, Recording
 from broker.recording.suspects.coverage import Coverage, Turn
 from broker.recording.suspects.signs import Signs
 from broker.recording.suspects.statements import Statement, Statements
 from broker.recording.views.comparison import ARBITRARY, Comparison, Difference, Pair
+from broker.syntax.test_files import is_test_code
 
 _MOST_DIFFERENCES = 3
 _CLEARLY_NEW = 0.9

@@ -8,11 +8,11 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from broker.languages.test_files import is_test_code
 from broker.recording.model import Recording
 from broker.recording.sites import Kind
 from broker.recording.store.table import Array
 from broker.recording.suspects.test_runs import is_test, root_of
+from broker.syntax.test_files import is_test_code
 
 # A file and a line; and with them the line that ran next in the same call, or 0.
 Line = tuple[str, int]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from broker.languages.test_files import is_test_code
 from broker.recording.findings import Verdict
 from broker.recording.flow import Flow, Use, Value
 from broker.recording.jobs import TestId
@@ -18,6 +17,7 @@ from broker.recording.store.calls import OUTCOMES
 from broker.recording.suspects.messages import asserted_literal, compared_in
 from broker.recording.suspects.test_runs import id_of, real_failures
 from broker.recording.views.failures import failed_step, failures
+from broker.syntax.test_files import is_test_code
 
 _ASSERTION = re.compile(r"[\w.:]*(Assert|Comparison|Expectation|Fail)")
 _RECENT_STEPS = 2000

@@ -4,12 +4,12 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 
-from broker.languages.test_files import is_test_code
 from broker.recording.flow import Flow, Use, Value
 from broker.recording.model import Event
 from broker.recording.previews import NOTHING, parts, plain
 from broker.recording.sites import CONSTANT, Kind
 from broker.recording.suspects.signs import Signs
+from broker.syntax.test_files import is_test_code
 
 _MOST_EXAMINED = 300
 _MOST_KEYS = 200

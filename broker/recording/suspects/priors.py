@@ -2,10 +2,10 @@
 
 import math
 
-from broker.languages.test_files import is_test_code
 from broker.recording.statements import is_branch, is_loop_head
 from broker.recording.suspects.signs import Signs
 from broker.syntax.statements import count_tokens
+from broker.syntax.test_files import is_test_code
 
 # A longer statement is a table, or several declarations.
 _MOST_TOKENS = 40

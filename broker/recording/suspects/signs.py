@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from broker.languages.test_files import is_test_code
 from broker.recording.findings import Verdict
 from broker.recording.flow import Flow
 from broker.recording.model import Step
@@ -15,6 +14,7 @@ from broker.recording.suspects.test_runs import MOST_TESTS, is_test, root_of
 from broker.recording.suspects.trace import Trace
 from broker.recording.suspects.wrong_part import bare, chain_of, has_piece, surplus, wrong_part
 from broker.recording.views.failures import failures
+from broker.syntax.test_files import is_test_code
 
 _HALF_DISTANCE = 12
 # How much further off the rest of a value is than its wrong part.

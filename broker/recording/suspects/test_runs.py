@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
-from broker.languages.test_files import is_test_code
 from broker.recording.jobs import Contents, TestId, TestRun
 from broker.recording.model import Call, Recording
 from broker.recording.sites import MODULE
 from broker.recording.store.table import Array
 from broker.recording.views.failures import failures
+from broker.syntax.test_files import is_test_code
 
 MOST_TESTS = 5000
 _SKIPS = ("Skipped", "XFailed", "SkipTest", "AssumptionViolated", "TestAborted", "Pending")
