@@ -21,13 +21,14 @@ from broker.workspaces.snapshot import Snapshot
 
 # More than an analysis reads, and quick to store if the test spins.
 _MOST_BYTES = 64 * 1024 * 1024
+_SHORT_BUILD_SECONDS = 2
 _NOTHING = Contents(0, (), ())
 
 
 @dataclass(frozen=True)
 class Trial:
     run: Run
-    # When the program started, by the monotonic clock, and how long it ran.
+    # When the run began, by the monotonic clock, less a long install or build; and how long the program ran.
     began: float
     seconds: float
     recording: Path | None = None
@@ -78,13 +79,13 @@ class Trials:
     async def run(
         self, launch: Launch, seconds: float, *, is_asked_for: bool = False, ends_at: AtStop | None = None
     ) -> Trial:
-        run = self.session.begin_trial(launch, is_asked_for=is_asked_for)
+        asked, run = time.monotonic(), self.session.begin_trial(launch, is_asked_for=is_asked_for)
         await run.wait_while("starting")
         began = time.monotonic()
         await self.session.end_trial(seconds, ends_at)
         took = time.monotonic() - began
         await run.close()
-        return Trial(run, began, took)
+        return Trial(run, max(asked, began - _SHORT_BUILD_SECONDS), took)
 
     async def record(
         self, launch: Launch, seconds: float, *, most_bytes: int = _MOST_BYTES, is_asked_for: bool = False

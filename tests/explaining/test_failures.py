@@ -116,6 +116,23 @@ def test_a_tables_earlier_rows_are_the_passing_runs_to_contrast_it_with(agent, p
     assert "the passing calls that are most like this one do not go this way" in why(reply)
 
 
+def test_a_statement_with_thousands_of_callbacks_is_followed_to_its_end(agent, project):
+    library = """
+        from functools import reduce
+
+        def add(total, price):
+            if price == 19_990:
+                return total - price
+            return total + price
+
+        def total(prices):
+            return reduce(add, prices)
+    """
+    project.write(library, "sums.py")
+    project.write("import sums\n\nassert sums.total(range(20_000)) == 199_990_000\n")
+    assert suspects(explain(agent, program="main.py"))[0][1] == "add"
+
+
 def test_an_experiment_installs_nothing_though_the_install_read_its_file(agent, shipping, broker):
     shipping.write('install = ["cat shipping.py"]', ".debug-broker.toml")
     shipping.write("from shipping import band\n\nassert band(2) == 'small'\n")

@@ -9,10 +9,10 @@ from broker.recording.suspects.statements import Statement
 
 # A weight is the logarithm of how much likelier the sign makes a statement to be at fault.
 FITTED = {
-    "slice": 1.1, "near": 0.9, "input": 0.7, "origin": 0.6, "first wrong": 0.5, "stack": 1.5,
-    "passing runs": -1.0, "new turn": 1.0, "new turn in slice": 1.1, "beside new turn": 0.8,
-    "new function": 1.1, "length": 1.1, "arithmetic": 0.8, "logic": 0.8, "text": 0.9, "pattern": 1.2,
-    "branch": 0.7, "constructor": -0.6,
+    "slice": 1.4, "near": 1.1, "input": 0.6, "origin": 0.6, "first wrong": 0.5, "stack": 1.6,
+    "passing runs": -1.0, "new turn": 0.7, "new turn in slice": 1.0, "beside new turn": 0.5,
+    "new function": 0.7, "length": 1.1, "arithmetic": 0.7, "logic": 0.7, "text": 1.0, "pattern": 1.2,
+    "branch": 0.7, "constructor": -0.5,
 }  # fmt: skip
 # These seldom occur, and then say much.
 DIRECT = {

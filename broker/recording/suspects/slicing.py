@@ -1,8 +1,10 @@
 """The backward slice: every event that a value depends on, through data and control, and its distance."""
 
+import bisect
 import heapq
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
@@ -15,6 +17,8 @@ _COMPUTED, _CONTROL, _EARLIER_BRANCH, _ADDRESS, _LEFT_ALONE = 1, 2, 3, 3, 6
 _DEEPEST = 20
 # The nearest are kept.
 _MOST_EVENTS = 30_000
+# A statement with more reads or calls than this is followed whole only so often, and then only near an event.
+_MANY, _TIMES_WHOLE, _NEARBY = 100, 5, 8
 
 
 class Edge(NamedTuple):
@@ -53,9 +57,11 @@ class Slicer:
         self._function_of = trace.recording.calls("function")
         self._names = [_last_word(function.name) for function in trace.recording.functions]
         self._call_sites = cache(self._find_call_sites)
+        self._visits: Counter[int] = Counter()
 
     def slice(self, seeds: Iterable[Edge], *, with_control: bool) -> Slice:
         found = Slice({}, {}, {})
+        self._visits.clear()
         waiting = [(cost, -row, until, -1) for cost, row, until in seeds]
         heapq.heapify(waiting)
         opened: set[int] = set()
@@ -148,6 +154,7 @@ class Slicer:
         self, source: Source, step: int, before: int, cost: int, until: int, depth: int = 0
     ) -> Iterator[Edge]:
         trace, sites = self._trace, self._recording.sites
+        self._visits[step] += not depth
         for kind, which in leaves(source) if depth < _DEEPEST else ():
             inner: Source | None = None
             if kind == "variable":
@@ -155,7 +162,7 @@ class Slicer:
                 found = trace.variable(call, which, step) or trace.variable(call, which, before)
                 rows = [found] if found else []
             elif kind == "read":
-                reads = trace.reads.get(step, ())
+                reads = self._among(trace.reads.get(step, ()), step, before)
                 rows = [row for row in reads if row < before and trace.site_number(row) == which]
                 inner = None if rows else sites[which].of
             elif kind == "call":
@@ -170,7 +177,7 @@ class Slicer:
             named = self._call_sites(trace.site_number(step))
             others = [
                 *self._results(step, before, named.keys(), are_named=False),
-                *trace.yields.get(step, ()),
+                *self._among(trace.yields.get(step, ()), step, before),
             ]
             yield from (Edge(cost, row, until) for row in others)
 
@@ -178,12 +185,21 @@ class Slicer:
         firsts = self._recording.calls("first")
         return [
             int(self._ends[call])
-            for call in self._trace.callees.get(step, ())
+            for call in self._among(self._trace.callees.get(step, ()), step, before, firsts.item)
             if (self._names[self._function_of[call]] in names) == are_named
             and self._ends[call] >= 0
             and self._recording.calls("last")[call] != before
             and not firsts[call] <= before <= self._ends[call]
         ]
+
+    def _among(
+        self, parts: Sequence[int], step: int, before: int, row_of: Callable[[int], int] = int
+    ) -> Sequence[int]:
+        """Otherwise each of a statement's many callbacks would lead to all the others."""
+        if len(parts) <= _MANY or self._visits[step] <= _TIMES_WHOLE:
+            return parts
+        end = bisect.bisect_left(parts, before, key=row_of)
+        return parts[max(end - _NEARBY, 0) : end]
 
     def _find_call_sites(self, line_site: int) -> dict[str, list[Site]]:
         """A statement's calls, by the names of what they call."""
