@@ -9,13 +9,14 @@ from broker.explanation.contrast import record_others
 from broker.explanation.experiments import experiment
 from broker.explanation.first_run import record_first
 from broker.explanation.flaky import Flakiness, find_flakiness
+from broker.explanation.narrowing import record_alone
 from broker.explanation.repeats import Attempt, varied
 from broker.explanation.trials import Trial, Trials
 from broker.languages.base import Variation
 from broker.provisioning.facilities import Facilities
 from broker.provisioning.launch import Plan, make_plan
 from broker.recording.findings import Explanation
-from broker.recording.jobs import Analysis, Evidence, Explain
+from broker.recording.jobs import Analysis, Evidence, Explain, TestId
 from broker.session.trials import TrialSession
 from broker.settings import Settings
 from broker.workspaces.edited import Edits
@@ -77,11 +78,22 @@ class _Explainer:
             passed = Explanation("passed", findings=flakiness.findings)
             return trial.run, replace(passed, recording=await trials.keep(trial, passed))
         evidence = self._evidence(failure.trial, baseline, flakiness)
+        failed_tests = failure.trial.failed_tests
         if flakiness.success:
             explanation = (await self._analyse(failure.trial, evidence)).explanation
         else:
+            failure = await self._narrowed(failure, seconds)
             explanation = await self._explain_steady(failure, evidence)
-        return failure.trial.run, await self._finish(explanation, failure.trial, flakiness.findings)
+        findings = (*flakiness.findings, *explanation.findings, *_other_failures(explanation, failed_tests))
+        return failure.trial.run, await self._finish(replace(explanation, findings=findings), failure.trial)
+
+    async def _narrowed(self, failure: Attempt, seconds: float) -> Attempt:
+        """The run of many tests is then one to contrast it with."""
+        if self._reaches_out:
+            return failure
+        alone = await record_alone(self._trials, self._plan, failure, seconds, self._settings)
+        self._others += [failure.trial] if alone else []
+        return alone or failure
 
     def _evidence(self, failing: Trial, baseline: Baseline, flakiness: Flakiness) -> Evidence:
         self._notes += baseline.notes
@@ -130,22 +142,13 @@ class _Explainer:
             analysis = await self._analyse(trial, replace(evidence, successes=outcome.successes))
         return analysis.explanation
 
-    async def _finish(
-        self, explanation: Explanation, failing: Trial, findings: tuple[str, ...]
-    ) -> Explanation:
+    async def _finish(self, explanation: Explanation, failing: Trial) -> Explanation:
         """The failure's recording is kept last, so that a question means it unless it says otherwise."""
-        findings += explanation.findings
-        # A subtest's failure is its parent's too.
-        name = explanation.test or ""
-        if others := [test.name for test in failing.failed_tests if not name.startswith(test.name)]:
-            findings += (f"{_count(len(others), 'other test')} failed too, such as {others[0]}",)
         for other in reversed(self._others):
             if other is not self._twin:
                 await self._trials.keep(other)
         passing = await self._trials.keep(self._twin) if self._twin else None
-        whole = replace(
-            explanation, findings=findings, evidence=tuple(self._notes), passing_recording=passing
-        )
+        whole = replace(explanation, evidence=tuple(self._notes), passing_recording=passing)
         return replace(whole, recording=await self._trials.keep(failing, whole))
 
     async def _analyse(self, trial: Trial, evidence: Evidence) -> Analysis:
@@ -154,6 +157,12 @@ class _Explainer:
         self._say("following the failure back")
         others = tuple(one.recording for one in self._others if one.recording)
         return await self._trials.workers.run(Explain(trial.recording, replace(evidence, others=others)))
+
+
+def _other_failures(explanation: Explanation, failed: list[TestId]) -> list[str]:
+    # A subtest's failure is its parent's too.
+    others = [test.name for test in failed if not (explanation.test or "").startswith(test.name)]
+    return [f"{_count(len(others), 'other test')} failed too, such as {name}" for name in others[:1]]
 
 
 def _count(number: int, noun: str) -> str:

@@ -27,12 +27,12 @@ def contrasting_files(plan: Plan, functions: Collection[str], settings: Settings
     # A name such as `test_parse[empty]` or `TestParse/empty` is one row of a table.
     has_siblings = entry.name and (count_tests(plan.project.text(entry.path)) > 1 or _ROW.search(entry.name))
     others = (
-        path for path in _nearest(plan, functions)[:_MOST_OTHERS] if _needs_no_install(plan, path, settings)
+        path for path in _nearest(plan, functions)[:_MOST_OTHERS] if needs_no_install(plan, path, settings)
     )
     return [*([entry.path] if has_siblings else []), *others]
 
 
-def _needs_no_install(plan: Plan, path: str, settings: Settings) -> bool:
+def needs_no_install(plan: Plan, path: str, settings: Settings) -> bool:
     try:
         other = make_plan(replace(plan.launch, words=(path,)), plan.snapshot, settings)
     except BrokerError:

@@ -133,6 +133,21 @@ def test_a_statement_with_thousands_of_callbacks_is_followed_to_its_end(agent, p
     assert suspects(explain(agent, program="main.py"))[0][1] == "add"
 
 
+@pytest.mark.parametrize("test", ["test_shipping.py", "."])
+def test_the_first_of_several_failures_is_run_alone_for_its_experiments(agent, shipping, test):
+    second = """
+    class TestOneParcel:
+        def test_at_the_limit_too(self):
+            assert postage([2])["price"] == 3
+"""
+    shipping.write(TESTS + second, "test_shipping.py")
+    reply = explain(agent, test=test)
+    assert "1 other test failed too, such as TestOneParcel.test_at_the_limit_too" in reply
+    assert suspects(reply)[0] == (shipping.place("bound"), "band")
+    assert "the test passes with `kilos <= 2` in place of `kilos < 2`" in why(reply)
+    assert "contrasted with 2 passing tests" in reply
+
+
 def test_an_experiment_installs_nothing_though_the_install_read_its_file(agent, shipping, broker):
     shipping.write('install = ["cat shipping.py"]', ".debug-broker.toml")
     shipping.write("from shipping import band\n\nassert band(2) == 'small'\n")

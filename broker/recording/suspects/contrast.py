@@ -22,7 +22,8 @@ def mark_coverage(statements: Statements, passing: Coverage) -> None:
     novelty = passing.novelty({turn for one in statements.all() for turn in _turns(one)})
     in_function: dict[Function, float] = {}
     for statement in statements.all():
-        degree = max(map(novelty.__getitem__, _turns(statement)), default=1)
+        # One with no turns ran only in an earlier test.
+        degree = max(map(novelty.__getitem__, _turns(statement)), default=0)
         statement.signs |= {"new turn": degree, "new turn in slice": degree * statement.signs.get("slice", 0)}
         in_function[statement.owner] = max(in_function.get(statement.owner, 0), degree)
     for statement in statements.all():
