@@ -154,6 +154,23 @@ MAVEN = Changing(
     },
     [("src/main/java/shop/A.java", "src/main/java/shop/B.java")],
 )
+# Two executions share the sources and the output, and the first compiles one file.
+MAVEN_IN_PARTS = Changing(
+    "maven-in-parts",
+    MAVEN.launch,
+    _JAVA
+    | {
+        "pom.xml": [
+            MAVEN.files["pom.xml"][0].replace(
+                "</project>",
+                "<build><plugins><plugin><artifactId>maven-compiler-plugin</artifactId><executions><execution>"
+                "<id>first</id><phase>process-sources</phase><goals><goal>compile</goal></goals><configuration>"
+                "<includes><include>**/Limits.java</include></includes></configuration>"
+                "</execution></executions></plugin></plugins></build></project>",
+            )
+        ]
+    },
+)
 # Each of Gradle's builds takes long, so it has fewer versions.
 GRADLE = Changing(
     "gradle",

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.builds.projects import CARGO, GRADLE, MAKE, MAVEN, what_it_got
+from tests.builds.projects import CARGO, GRADLE, MAKE, MAVEN, MAVEN_IN_PARTS, what_it_got
 from tests.support.agent import connect, headline, session_of
 from tests.support.brokers import COMMAND, eventually
 
@@ -135,7 +135,7 @@ def test_make_compiles_only_what_an_edit_has_changed(agent):
     assert "cache_miss\t3" in again(agent, program="main.c", args=[counts])
 
 
-@pytest.mark.parametrize("changing", [MAVEN, GRADLE], ids=lambda changing: changing.name)
+@pytest.mark.parametrize("changing", [MAVEN, MAVEN_IN_PARTS, GRADLE], ids=lambda changing: changing.name)
 def test_an_edit_within_a_method_does_without_the_build_tool(agent, changing):
     write(agent.project, changing)
     body = "package shop;\n{}\nclass Body {{ static Object run() {{ return {}; }} {} }}"

@@ -81,6 +81,16 @@ def test_an_error(agent, project, language):
     assert suspects(reply)[0][1].endswith("heaviest"), reply
 
 
+@having("limit")
+def test_one_of_a_files_failures_is_run_alone(agent, language):
+    file = TESTS[language]["limit"].partition("::")[0]
+    reply = explain(agent, test=file)
+    assert " failed too, such as " in reply, reply
+    recorded = agent.call("query_recording")
+    # Whichever the runner takes first.
+    assert ("heaviest#1" in recorded) != ("postage#1" in recorded), recorded
+
+
 @having("hang")
 def test_a_hang(agent, project, language):
     reply = explain(agent, test=TESTS[language]["hang"], timeout_seconds=2)

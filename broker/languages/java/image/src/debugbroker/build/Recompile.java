@@ -5,6 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 
 /**
@@ -25,14 +26,19 @@ public final class Recompile {
     public static void main(String[] arguments) throws IOException, InterruptedException {
         List<Path> edits = Files.readAllLines(Path.of(arguments[0])).stream().map(Path::of).toList();
         List<Compilation> all = Compilation.all();
-        List<Compilation> affected = all.stream().filter(each -> !ownOf(each, edits).isEmpty()).toList();
+        var affected = new LinkedHashMap<Compilation, List<Path>>();
+        for (Path edit : edits) {
+            for (Compilation compilation : compilersOf(edit, all)) {
+                affected.computeIfAbsent(compilation, key -> new ArrayList<>()).add(edit);
+            }
+        }
         boolean areAllKnown = edits.stream().allMatch(edit -> all.stream().anyMatch(each -> has(each, edit)));
         boolean isDone = areAllKnown;
-        for (Compilation compilation : affected) {
-            isDone = isDone && isOn(arguments[1], compilation) && repeat(compilation, ownOf(compilation, edits));
+        for (Compilation compilation : affected.keySet()) {
+            isDone = isDone && isOn(arguments[1], compilation) && repeat(compilation, affected.get(compilation));
         }
         if (!isDone && arguments.length == 2) {
-            for (Compilation compilation : areAllKnown ? usersOf(affected, all) : all) {
+            for (Compilation compilation : areAllKnown ? usersOf(List.copyOf(affected.keySet()), all) : all) {
                 deleteClasses(compilation);
             }
         }
@@ -43,8 +49,27 @@ public final class Recompile {
         return Files.exists(compilation.copyOf(source));
     }
 
-    private static List<Path> ownOf(Compilation compilation, List<Path> edits) {
-        return edits.stream().filter(edit -> has(compilation, edit)).toList();
+    /** Several may share their sources and their output, and each take a part. The classes tell whose this is. */
+    private static List<Compilation> compilersOf(Path source, List<Compilation> all) throws IOException {
+        List<Compilation> candidates = all.stream().filter(each -> has(each, source)).toList();
+        if (candidates.size() < 2) {
+            return candidates;
+        }
+        var writers = new ArrayList<Compilation>();
+        for (Compilation each : candidates) {
+            Outline outline = Outline.of(each.copyOf(source));
+            List<Path> classes = outline == null ? List.of() : classesOf(List.of(outline), each.output());
+            if (!classes.isEmpty() && wrote(each, classes.get(0))) {
+                writers.add(each);
+            }
+        }
+        return candidates.stream()
+                .filter(each -> writers.contains(each) || writers.stream().noneMatch(other -> other.output().equals(each.output())))
+                .toList();
+    }
+
+    private static boolean wrote(Compilation compilation, Path classFile) throws IOException {
+        return compilation.classes.getOrDefault(classFile.toString(), 0L) == Compilation.timeOf(classFile);
     }
 
     private static boolean isOn(String classPath, Compilation compilation) {
@@ -62,8 +87,7 @@ public final class Recompile {
         }
         List<Path> old = classesOf(outlines, compilation.output());
         for (Path file : old) {
-            boolean isJavacs = compilation.classes.getOrDefault(file.toString(), 0L) == Compilation.timeOf(file);
-            if (!isJavacs || hasOwnSource(file, edits)) {
+            if (!wrote(compilation, file) || hasOwnSource(file, edits)) {
                 return false;
             }
         }
