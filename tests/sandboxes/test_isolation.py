@@ -111,7 +111,6 @@ def assert_unprivileged(agent):
     for setting in ("'CapBnd:', '0000000000000000'", "'NoNewPrivs:', '1'", "'Seccomp:', '2'"):
         assert setting in status
     assert agent.value("os.getuid()") == "10001"
-    assert agent.value("attempt(lambda: open('/var/tmp/x', 'w'))") == "'Read-only file system'"
     assert agent.value("attempt(lambda: open('/usr/x', 'w'))") == "'Read-only file system'"
     assert agent.value("attempt(lambda: open('/proc/1/environ').read())") == "'Permission denied'"
 
@@ -120,6 +119,7 @@ def assert_unprivileged(agent):
 def test_it_is_hardened_and_sees_nothing_of_the_broker(agent, broker, engine, project):
     session = session_of(agent.start(PROBE, "here"))
     assert_unprivileged(agent)
+    assert agent.value("attempt(lambda: open('/var/tmp/x', 'w'))") == "'Read-only file system'"
     assert agent.value("attempt(lambda: os.listdir('/proc/1/fd'))") == "'Permission denied'"
     for path in (project.root, "/projects", "/data", "/var/run/docker.sock"):
         assert agent.value(f"os.path.exists('{path}')") == "False"
