@@ -371,7 +371,7 @@ def test_plain_values_read_the_same_from_the_compiled_writer_and_the_other(agent
             table["k\\ud800"] = table["é"] = kept = value
         for value in {values!a}:
             keep(value)
-        print("compiled_streams" in open("/proc/self/maps").read())
+        print("speedups.abi3" in open("/proc/self/maps").read())
     """
     assert record(agent, source).endswith(str(broker.backend == "docker"))
     for number, value in enumerate(values, 1):

@@ -20,10 +20,11 @@ RUN gcc -O2 -Wall -Werror -shared -fPIC -nostdlib -fno-stack-protector -fno-buil
         -o /opt/debug-broker/children.so /usr/src/children.c \
     && cd /opt/debug-broker/managers && chmod 755 uv && for name in hatch pdm pipenv poetry; do ln -s uv $name; done
 
-COPY streams.c /usr/src/
+COPY speedups /usr/src/speedups
 RUN folder=/opt/debug-broker/broker/languages/python/debuggee/recording && mkdir -p $folder \
     && gcc -O2 -Wall -Wextra -Werror -shared -fPIC -nostdlib -fno-stack-protector -fno-builtin -U_FORTIFY_SOURCE \
-        -DNDEBUG $(python3-config --includes) -o $folder/compiled_streams.abi3.so /usr/src/streams.c
+        -DNDEBUG $(python3-config --includes) -fvisibility=hidden \
+        -o $folder/speedups.abi3.so /usr/src/speedups/*.c
 
 # For cloning workspaces.
 RUN apt-get update \

@@ -9,8 +9,8 @@ import ast
 import gc
 import types
 
+from .compiled import compiled
 from .plans import Plan
-from .streams import untrack
 
 _NODES = [ast.AST]
 for _node in _NODES:
@@ -27,6 +27,12 @@ def keep_tree(*roots: object) -> None:
 
 def keep_plans(*roots: object) -> None:
     _keep(list(roots), _IN_A_PLAN)
+
+
+@compiled
+def untrack(objects: list[object], kinds: frozenset[type], /) -> list[object]:
+    """In C, this hides those of these kinds from the collector for good, and returns the ones that it saw."""
+    return []
 
 
 def _keep(level: list[object], kinds: frozenset[type]) -> None:

@@ -14,19 +14,29 @@ _stored = object.__getattribute__
 
 def field_of(holder: Any, name: str) -> Any:
     """What an object, a class or a module holds itself."""
+    return own_field(holder, name)[1]
+
+
+def own_field(holder: Any, name: str) -> tuple[Any, Any]:
+    """What holds it, and the value. A module's fields are its functions' globals."""
     shape = SHAPES.get(id(type(holder))) or examine(holder)
     if name in shape.slots:
         try:
-            return _stored(holder, name)
+            return holder, _stored(holder, name)
         except AttributeError:
-            return NOTHING
+            return holder, NOTHING
     if shape.has_dict:
-        return dict.get(_stored(holder, "__dict__"), name, NOTHING)
-    return shape.namespace(holder).get(name, NOTHING) if shape.namespace else NOTHING
+        return holder, dict.get(_stored(holder, "__dict__"), name, NOTHING)
+    if shape.namespace is None:
+        return holder, NOTHING
+    namespace = shape.namespace(holder)
+    return namespace if shape.is_module else holder, namespace.get(name, NOTHING)
 
 
-def shared_field_of(holder: Any, name: str) -> tuple[Any, Any]:
-    """The class that holds a field for all its objects, and the value."""
+def any_field(holder: Any, name: str) -> tuple[Any, Any]:
+    """As `own_field`, but it may be one that a class holds for all its objects."""
+    if (found := own_field(holder, name))[1] is not NOTHING:
+        return found
     owner, value = values.lookup(holder, name)
     return owner, NOTHING if owner is object or not is_data(value) or _is_descriptor(value) else value
 
@@ -41,12 +51,6 @@ def item_of(holder: Any, key: Any) -> tuple[Any, Any]:
     if kind is None or type(key) is not int or not -(size := kind.__len__(holder)) <= key < size:
         return key, NOTHING
     return key % size, kind.__getitem__(holder, key)
-
-
-def holder_of(thing: Any) -> Any:
-    """A module's fields are its functions' globals."""
-    shape = SHAPES.get(id(type(thing))) or examine(thing)
-    return shape.namespace(thing) if shape.is_module and shape.namespace else thing
 
 
 def is_data(value: object) -> bool:

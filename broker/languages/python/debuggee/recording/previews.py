@@ -6,10 +6,11 @@ from typing import Any
 
 from .. import values
 from ..values import CUT
-from .collector import keep_plans
+from .compiled import compiled
 from .event_log import LONGEST_TEXT, encoded
+from .paths import NOTHING
 from .shapes import ATOMS, LEAF_ROOM, SHAPES, Shape, examine
-from .streams import Log, Write, with_plain_values
+from .streams import Log, Write
 
 _ROOM, _SHORT_ROOM = 160, 70
 _WIDTH, _SHORT_WIDTH = 50, 6
@@ -29,7 +30,8 @@ def identity_of(thing: object) -> int:
     return id(thing) >> 4 & 0xFFFFFFFF
 
 
-def logger(write: Write, site: int, *, is_read: bool = False) -> Log:
+@compiled
+def logger(write: Write, site: int, is_read: bool = False, /) -> Log:
     """At a site that has run many times, an object that is only read is only named."""
     full_left = _FULL_AT_A_SITE
 
@@ -58,8 +60,7 @@ def logger(write: Write, site: int, *, is_read: bool = False) -> Log:
             text = (text + encoded(rest))[:LONGEST_TEXT]
         write(site, call, holder, id(value) >> 4 & 0xFFFFFFFF if shape.has_identity else 0, text)
 
-    keep_plans(log)
-    return with_plain_values(write, site, log)
+    return log
 
 
 def text_of(value: Any, room: int = _ROOM, above: tuple[int, ...] | None = ()) -> str:
@@ -161,3 +162,11 @@ def _compose(value: Any, shape: Shape, room: int, width: int, above: tuple[int, 
     if not total and kind in ("set", "object"):
         return f"{shape.name}()"
     return opening + ", ".join(parts) + ("," if total == 1 and opening == "(" else "") + closing
+
+
+@compiled
+def share(*objects: object) -> None:
+    """Gives the C code what it needs of ours."""
+
+
+share(NOTHING, SHAPES, examine, text_of, _compose, _short)

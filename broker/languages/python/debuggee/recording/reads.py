@@ -8,18 +8,18 @@ import operator
 from types import FrameType
 from typing import Any, NamedTuple
 
+from . import actions
 from .event_log import SITES_A_BLOCK, EventLog
-from .paths import NOTHING, field_of, holder_of, is_data, item_of, shared_field_of
+from .paths import NOTHING, any_field, is_data, item_of
 from .plans import Call, Getter, Plan
-from .previews import identity_of, logger, text_of
-from .shapes import SHAPES
+from .previews import logger
 from .statements import Context
+from .streams import Log
 
 Source = list[Any]
 
 CONSTANT: Source = ["computed"]
 _LONGEST_PATH = 80
-_stored = object.__getattribute__
 _ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 _DIVISIONS = {ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod}
 
@@ -89,14 +89,8 @@ class Reads:
             return Read(["variable", node.id], get)
         if self.is_full or (is_global and (found := self.now(node)) is not NOTHING and not is_data(found)):
             return Read(CONSTANT, get)
-        log = logger(self.log.lines, self.plan.site + (index := self.add("read", **place)), is_read=True)
-
-        def read(call: Call, scope: Any, frame: FrameType) -> Any:
-            if (value := get(call, scope, frame)) is not NOTHING:
-                log(call.serial, identity_of(frame.f_globals) if is_global else 0, value, "")
-            return value
-
-        return Read(["read", index], read)
+        index = self.add("read", **place)
+        return Read(["read", index], actions.logged_variable(get, self._logger(index), is_global))
 
     def field(self, node: ast.Attribute, of: Read) -> Read:
         get, name = of.get, self.mangled(node.attr)
@@ -105,55 +99,14 @@ class Reads:
         if of.source is CONSTANT and (found := self.now(node)) is not NOTHING and not is_data(found):
             return Read(CONSTANT, self.getter(node))
         index = self.add("read", path=path_of(node), place="field", key=node.attr, of=of.source)
-        log, may_be_module = (
-            logger(self.log.lines, self.plan.site + index, is_read=True),
-            of.source is CONSTANT,
-        )
-
-        def read(call: Call, scope: Any, frame: FrameType) -> Any:
-            if (holder := get(call, scope, frame)) is NOTHING:
-                return NOTHING
-            shape = SHAPES.get(id(type(holder)))
-            if shape and shape.is_bare:  # the usual case, without a call
-                value = _stored(holder, "__dict__").get(name, NOTHING)
-            else:
-                value = field_of(holder, name)
-            if value is NOTHING:
-                holder, value = shared_field_of(holder, name)
-            if value is not NOTHING:
-                log(
-                    call.serial,
-                    id(holder_of(holder) if may_be_module else holder) >> 4 & 0xFFFFFFFF,
-                    value,
-                    "",
-                )
-            return value
-
-        return Read(["read", index], read)
+        return Read(["read", index], actions.field(get, name, any_field, self._logger(index)))
 
     def item(self, holder_node: ast.AST, of: Read, get_key: Getter | None) -> Read | None:
         get = of.get
         if get is None or get_key is None or self.is_full:
             return None
         index = self.add("read", path=path_of(holder_node), place="item", of=of.source)
-        log = logger(self.log.lines, self.plan.site + index, is_read=True)
-
-        def read(call: Call, scope: Any, frame: FrameType) -> Any:
-            holder, key = get(call, scope, frame), get_key(call, scope, frame)
-            if holder is NOTHING or key is NOTHING:
-                return NOTHING
-            key, value = item_of(holder, key)
-            if value is not NOTHING:
-                identity = 0 if type(holder) is str else id(holder) >> 4 & 0xFFFFFFFF
-                log(
-                    call.serial,
-                    identity,
-                    value,
-                    f"\x1f{key if type(key) is int and key < 1e18 else text_of(key, 60)}",
-                )
-            return value
-
-        return Read(["read", index], read)
+        return Read(["read", index], actions.item(get, get_key, item_of, self._logger(index)))
 
     def getter(self, node: ast.AST) -> Getter | None:
         """It logs nothing."""
@@ -164,7 +117,10 @@ class Reads:
             return None if node.id in self.inner_names else self._name_getter(node.id)
         if isinstance(node, ast.Attribute):
             of, name = self.getter(node.value), self.mangled(node.attr)
-            return of and (lambda call, scope, frame: _any_field(of(call, scope, frame), name))
+            return of and actions.field(of, name, any_field, None)
+        if isinstance(node, ast.Subscript):
+            of, key = self.getter(node.value), self.getter(node.slice)
+            return of and key and actions.item(of, key, item_of, None)
         operands = [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
         combine = _combiner(node)
         getters = [get for get in map(self.getter, operands if combine else ()) if get]
@@ -183,20 +139,15 @@ class Reads:
     def _name_getter(self, given: str) -> Getter:
         name = self.mangled(given)
         if self.is_global(given):
-            built_in = vars(builtins).get(name, NOTHING)
-            return lambda call, scope, frame: dict.get(frame.f_globals, name, built_in)
-        return lambda call, scope, frame: scope.get(name, NOTHING)
+            return actions.global_variable(name, vars(builtins).get(name, NOTHING))
+        return actions.local_variable(name)
 
-
-def _any_field(holder: Any, name: str) -> Any:
-    value = NOTHING if holder is NOTHING else field_of(holder, name)
-    return shared_field_of(holder, name)[1] if value is NOTHING and holder is not NOTHING else value
+    def _logger(self, index: int) -> Log:
+        return logger(self.log.lines, self.plan.site + index, True)
 
 
 def _combiner(node: ast.AST) -> Any:
     """How to work out a key from its operands, for the kinds that are common."""
-    if isinstance(node, ast.Subscript):
-        return lambda holder, key: item_of(holder, key)[1]
     if isinstance(node, ast.Tuple):
         return lambda *items: items
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):

@@ -1,14 +1,14 @@
-"""Packs events into segments. Where image/streams.c is built and fits the interpreter, that does it."""
+"""Packs events into segments."""
 
 from __future__ import annotations
 
 import itertools
 import struct
-import sys
 from _thread import allocate_lock
 from collections.abc import Callable
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from .compiled import compiled
 
 # Takes a site, a call, a holder, an identity and a text.
 Write = Callable[[int, int, int, int, bytes], None]
@@ -20,7 +20,8 @@ _EVENT = struct.Struct("<IIIIQ")
 _clock = itertools.count(1 << 16, 1 << 16)
 
 
-def new_stream(next_segment: Callable[[], Any]) -> tuple[Write, Callable[[], None]]:
+@compiled
+def new_stream(next_segment: Callable[[], Any], /) -> tuple[Write, Callable[[], None]]:
     """Returns its writer, and what makes it begin anew after a fork. With no segment, events are dropped."""
     pack, lock = _EVENT.pack_into, allocate_lock()
     mapped: Any = None
@@ -45,19 +46,3 @@ def new_stream(next_segment: Callable[[], Any]) -> tuple[Write, Callable[[], Non
             front, back = front + 24, back - size
 
     return write, reset
-
-
-def with_plain_values(write: Write, site: int, log: Log) -> Log:
-    """In C, this logs a number, a short string or None itself, and leaves other values to `log`."""
-    return log
-
-
-def untrack(objects: list[object], kinds: frozenset[type]) -> list[object]:
-    """In C, this hides those of these kinds from the collector for good, and returns the ones that it saw."""
-    return []
-
-
-# A build that has no GIL cannot load it.
-if not TYPE_CHECKING and sys.version_info >= (3, 11) and "t" not in getattr(sys, "abiflags", ""):
-    with suppress(ImportError):
-        from .compiled_streams import new_stream, untrack, with_plain_values  # noqa: F401

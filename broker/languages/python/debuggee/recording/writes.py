@@ -6,7 +6,8 @@ import ast
 from types import FrameType
 from typing import Any
 
-from .paths import NOTHING, field_of, holder_of, is_data, item_of
+from . import actions
+from .paths import NOTHING, is_data, item_of, own_field
 from .plans import Action, Call, Getter
 from .previews import identity_of, if_small, logger, text_of
 from .reads import Reads, Source, path_of
@@ -27,7 +28,7 @@ class Writes:
         get, is_global = reads.getter(node), reads.is_global(name)
         if get is None or reads.is_full:
             return
-        log = self._logger(source, **reads.place_of(name))
+        write_variable = actions.logged_variable(get, self._logger(source, **reads.place_of(name)), is_global)
         whole = self._logger(source, path=name, place="whole") if may_be_in_place else None
         is_top_level = reads.frame.f_code.co_name == "<module>"
 
@@ -35,24 +36,17 @@ class Writes:
             value = get(call, scope, frame)
             if whole and (type(value) is list or type(value) is set or type(value) is dict):
                 whole(call.serial, identity_of(value), value, "")
-            elif value is not NOTHING and (not is_top_level or is_data(value)):
-                log(call.serial, identity_of(frame.f_globals) if is_global else 0, value, "")
+            elif not is_top_level or is_data(value):
+                write_variable(call, scope, frame)
 
-        self._add(write, get)
+        self._add(write if whole or is_top_level else write_variable, get)
 
     def field(self, node: ast.Attribute, of: Source, source: Source, *, is_early: bool) -> None:
         get, name = self._reads.getter(node.value), self._reads.mangled(node.attr)
         if get is None or self._reads.is_full:
             return
         log = self._logger(source, path=path_of(node), place="field", key=node.attr, of=of)
-        find = self._found(get, is_early)
-
-        def write(call: Call, scope: Any, frame: FrameType) -> None:
-            holder = find(call, scope, frame)
-            if holder is not NOTHING and (value := field_of(holder, name)) is not NOTHING:
-                log(call.serial, id(holder_of(holder)) >> 4 & 0xFFFFFFFF, value, "")
-
-        self._add(write, self._reads.getter(node))
+        self._add(actions.field(self._found(get, is_early), name, own_field, log), self._reads.getter(node))
 
     def item(
         self,
