@@ -52,6 +52,8 @@ _PAIRED = re2.compile(
 )
 _KEY_BEFORE = re2.compile(r"""([\w-]+)(?:["']: |=)b?$""")
 _FLAG = re2.compile(r"""--([\w-]+)(?:=| |', '|", ")([^\s'"-][^\s'"]*)""")
+_OPTION = re2.compile(r"--[a-z]+(-[a-z]+)*|-[a-zA-Z]")
+_AFTER_A_STRING = re2.compile(r"""["'][ ),;\]]""")
 _SUBSCRIPT = re2.compile(r"[\w)\]]\[$")
 _WORD = re2.compile(r"[A-Za-z_][\w-]*")
 _SCHEME_WORDS = {"basic", "bearer", "digest", "token"}
@@ -127,6 +129,8 @@ def string_content(text: str) -> Span | None:
 
 def _is_paired_secret(name: str, value: str, *, code: bool) -> bool:
     """Reject a pair of names such as `["password", "email"]`, a template, and a field's message."""
+    if name.startswith("-") and _OPTION.fullmatch(value):  # as in `["--password", "--help"]`
+        return False
     is_other_code = code and ("{" in value or (" " in value and not name.isupper()))
     return not describes_secret(value) and not is_other_code and is_secret(hint(name), value)
 
@@ -141,11 +145,16 @@ def _searchable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def _is_quoted(code: str, at: int) -> bool:
-    """Whether the offset `at` is inside a string literal that begins on its line."""
+def _open_quote(code: str, at: int) -> str:
+    """The quote of the string literal that the offset `at` is inside, if that begins on its line."""
     line = code[max(at - _LONGEST_VALUE, 0) : at].rpartition("\n")[2]
-    last = [match.end(match.lastindex) for match in _STRING.finditer(line)][-1:]
-    return last == [len(line)]
+    last = [*_STRING.finditer(line)][-1:]
+    return line[last[0].start()] if last and last[0].end(last[0].lastindex) == len(line) else ""
+
+
+def _ends_a_string(text: str, at: int) -> bool:
+    """As in `input("Password: ")`. An apostrophe can pass for a quote, so what follows must fit too."""
+    return bool(_AFTER_A_STRING.match(text[at : at + 2])) and _open_quote(text, at) == text[at]
 
 
 def _named_secrets(text: str, name_at: int, name: str, value_at: int, *, code: bool) -> Iterator[Span]:
@@ -155,7 +164,7 @@ def _named_secrets(text: str, name_at: int, name: str, value_at: int, *, code: b
     if name_hint is Hint.NONE or text[max(name_at - 4, 0) : value_at] == "--- PASS: ":
         return
     value = _NAMED_VALUE.match(text[value_at : value_at + _LONGEST_VALUE])
-    if value is None:
+    if value is None or _ends_a_string(text, value_at):
         return
     start, end = (value_at + offset for offset in value.span(value.lastindex))
     found = text[start:end]
@@ -165,7 +174,8 @@ def _named_secrets(text: str, name_at: int, name: str, value_at: int, *, code: b
     if value.lastindex == 5:
         is_tight = text[name_at + len(name) : value_at] == "="
         is_assignment = is_tight and (
-            name.isupper() or (code and found[0] not in _PLACEHOLDER_MARKS and _is_quoted(text, name_at))
+            name.isupper()
+            or (code and found[0] not in _PLACEHOLDER_MARKS and bool(_open_quote(text, name_at)))
         )
         is_call = text[end : end + 1] in ("(", "[")
         is_count = found.isdigit() and len(found) < 6

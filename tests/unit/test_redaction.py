@@ -31,6 +31,10 @@ SECRET = "zq81Xw7made0up9value"
         f"SecretStr(_secret_value='{SECRET}')",
         f"ghp_{SECRET}0123456789",
         f"dbk_{SECRET}0123456789",
+        f"['--password', '--{SECRET}']",
+        f"don't keep password = '{SECRET}'",
+        f"password = ' {SECRET}'",
+        f"'password = \",{SECRET}\"'",
     ],
 )
 def test_a_secret_is_masked_and_masking_again_changes_nothing(text):
@@ -50,6 +54,8 @@ def test_a_secret_is_masked_and_masking_again_changes_nothing(text):
         "http://localhost:8000/a@b and git@example.test:x/y",
         "{'key': 'user:1234567', 'author': 'Ada Lovelace1', 'tokenizer': 'bert-base-1'}",
         "secret_path='/run/secrets/db' PWD=/home/x password=''",
+        "['--password', '--help'] ('--secret', '-v')",
+        "Option(prompt='Password: ', hidden=True, name='word')",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -66,6 +72,8 @@ def test_ordinary_text_is_left_alone(text):
         'url = f"redis://:{password}@host"',
         'run("UPDATE users SET password=%s, token=:token", password=hashed)',
         'fail("Invalid password: too short")',
+        'assert "Confirm Password: " in result.output',
+        "typed = getpass('Password: ')",
     ],
 )
 def test_code_that_only_names_a_secret_is_left_alone(line):
