@@ -113,6 +113,19 @@ def test_an_origin_or_a_history_is_in_the_address(page):
     expect(origin).to_contain_text("twice = 8")
 
 
+def test_an_address_that_the_page_has_yet_to_hear_of_is_not_written_over(page):
+    page.get_by_role("searchbox").fill("8")
+    page.keyboard.press("Enter")
+    page.evaluate(
+        """() => {
+            location.hash = location.hash.replace("value=8", "value=6");
+            document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "Escape", bubbles: true }));
+        }"""
+    )
+    expect(pane(page, "Origin of 6")).to_contain_text("twice = 6")
+    assert "value=6" in page.url
+
+
 @pytest.mark.slow
 def test_a_strict_reader_asks_for_each_value(visit, broker, agent):
     guest, token = broker.new_user(role="observer", inspection="strict")

@@ -14,10 +14,16 @@ export function address(parts, query = {}) {
   return `#/${path}${search && "?"}${search}`;
 }
 
+// The address changes a moment before the page is told, and must not be written over meanwhile.
+let heardOf = location.hash;
+addEventListener("hashchange", () => (heardOf = location.hash));
+
 /** Puts a page's state in the address. With `isNew`, the browser's Back returns to the state before. */
 export function navigate(parts, query, isNew = false) {
   const next = address(parts, query);
-  if (next !== location.hash) history[isNew ? "pushState" : "replaceState"](null, "", next);
+  if (location.hash !== heardOf || location.hash === next) return;
+  history[isNew ? "pushState" : "replaceState"](null, "", next);
+  heardOf = location.hash;
 }
 
 /** The broker's messages put code in backticks. */

@@ -37,9 +37,7 @@ export async function recordingPage(main, { id, query, signal, onAddress }) {
   let [place, inquiry, moment, frame] = [{}, {}, null, 0];
   let [queue, waiting, dragged, settling] = [Promise.resolve(), 0, null, null];
 
-  // The address changes a moment before the page is told that it has been left.
-  const isHere = () => !signal.aborted && location.hash.startsWith(address(["recordings", outline.id.split(":")[0]]));
-  const remember = (isNew) => isHere() && navigate(["recordings", outline.id], { ...place, ...inquiry }, isNew);
+  const remember = (isNew) => !signal.aborted && navigate(["recordings", outline.id], { ...place, ...inquiry }, isNew);
 
   const on = {
     call: (call) => (remember(), openCall(call, true)),

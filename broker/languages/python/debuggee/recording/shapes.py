@@ -242,8 +242,7 @@ def _field_reader(shape: Shape, value: object) -> Reader:
 
     def read(each: Any, width: int) -> Contents:
         fields = dict(values.fields(each)) if is_unusual else stored(each, "__dict__") if has_dict else {}
-        is_usual = type(fields) is dict and len(fields) <= _MOST_FIELDS
-        names = [*fields] if is_usual else list(islice(dict.keys(fields), _MOST_FIELDS))
+        names = list(islice(dict.keys(fields), _MOST_FIELDS))
         if (order := known.get(len(names))) is None or names != order[0]:
             shown = [name for name in names if type(name) is str and name[:2] != "__"]
             order = known[len(names)] = (
