@@ -1,0 +1,8 @@
+import kotlin.test.Test
+
+class HangTest {
+    @Test
+    fun hang() {
+        boxes(3)
+    }
+}
