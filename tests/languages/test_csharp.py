@@ -12,6 +12,7 @@ from contextlib import closing
 import docker
 import pytest
 
+from tests.explaining.replies import explain
 from tests.languages.dotnet import csproj, package, with_scripted_adapter
 from tests.languages.sample import Sample, archives
 from tests.support.agent import connect, headline, session_of
@@ -323,6 +324,14 @@ def test_dotnet_test_runs_one_test_and_not_those_whose_names_begin_alike(agent, 
             ],
         )
     )
+
+
+@only_real
+def test_a_failure_is_explained_by_its_assertion_and_not_by_what_reflection_wraps_it_in(agent, project):
+    Sample("csharp").copy_to(project)
+    reply = explain(agent, test="tests/CartTests.cs::AddsUpWrongly")
+    assert f" failed at {project.place('failing')}\n" in reply, reply
+    assert "Expected 21 but was 20" in reply and "TargetInvocation" not in reply, reply
 
 
 @only_real

@@ -21,7 +21,10 @@ _ORDERED = [
         r"expected: ?<(?P<expected>.*)> but was: ?<(?P<got>.*?)>?\Z",
         r"expected \[(?P<expected>.*)\] but found \[(?P<got>.*)\]",
         r"[Ee]xpected: (is )?(?P<expected>.*?)\s+but:? was:? (?P<got>.*)",
-        # Jest, testify, minitest and RSpec
+        # NUnit and MSTest
+        r"Expected: (?P<expected>[^\n]*)\n *But was: (?P<got>[^\n]*)",
+        r"Expected:<(?P<expected>.*)>\. Actual:<(?P<got>.*?)>\.",
+        # Jest, testify, minitest, RSpec and xUnit
         r"(?i)expected(?: value)? *: (?P<expected>[^\n]*)\n\s*(?:received|actual|got) *: (?P<got>[^\n]*)",
         # Chai and Vitest
         r": expected (?P<got>.*?) to (?:deeply |strictly )?(?:equal|be) (?P<expected>.*?)(?: // .*)?\Z",

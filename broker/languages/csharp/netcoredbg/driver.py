@@ -29,6 +29,8 @@ from broker.languages.csharp.netcoredbg.values import ask_with_retry
 _ANY_THREAD_IN_OWN_CODE = -1
 _ASSERTION = re.compile(r"^Xunit\.Sdk\.|Assert\w*Exception$")
 _NO_FAILURE = re.compile(r"(Skip|Ignore|Inconclusive|Success)\w*Exception$")
+# Reflection, through which tests are called, throws this around what the method threw.
+_WRAPPER = "System.Reflection.TargetInvocationException"
 # These frames on the stack mean that a test expects the exception.
 _EXPECTS = re.compile(
     r"\b(Assert\.(Throws|Catch|Record|That|IsThrows)|Record\.Exception|ExceptionHelper\.|Should\.Throw"
@@ -137,7 +139,8 @@ class NetcoredbgDriver(Expressions, Driver):
         is_expected = _NO_FAILURE.search(error) or any(_EXPECTS.search(caller.function) for caller in callers)
         if self.setup.runs_tests and not is_expected and is_throw == bool(_ASSERTION.search(error)):
             return TEST_FAILED
-        return "raised exception" if self.setup.exceptions == "raised" and is_throw else None
+        is_new = is_throw and error != _WRAPPER
+        return "raised exception" if self.setup.exceptions == "raised" and is_new else None
 
     def _own(self, frames: list[StackFrame]) -> list[int]:
         return [index for index, frame in enumerate(frames) if self.host.is_own(frame.path)]
