@@ -7,7 +7,9 @@ import collections
 import dataclasses
 import datetime
 import enum
+import gc
 import importlib
+import itertools
 import json
 import math
 import random
@@ -66,6 +68,7 @@ def handle(value, holder, table, key):
 
 
 def record(folder):
+    """Returns the objects whose count of references it has changed."""
     chance = random.Random(1)
     # All stay alive, so that no address is used twice.
     values = [*LEAVES, *(make(chance, chance.choice([1, 1, 2, 3, 7])) for _ in range(1500))]
@@ -79,10 +82,24 @@ def record(folder):
     recorder = importlib.import_module(f"{DEBUGGEE}.recording.recorder").Recorder(
         {"folder": folder, **sizes, **chosen}
     )
+    # The recorder holds on to some texts and numbers.
+    objects = [one for one in gc.get_objects() if isinstance(one, Bare | Slotted | Stack | Pair)]
+    objects += [*gc.get_referents(*objects), *values, table]
+    objects = [one for one in objects if isinstance(one, Bare | Slotted | list | dict | Pair)]
+    before = counts(objects, holders, table, keys)
     importlib.import_module(f"{DEBUGGEE}.recording.monitoring").install(recorder)
     for number, value in enumerate(values * 2):
         handle(value, holders[number % 2], table, keys[number % 5 + number % 2])
-    recorder.log.is_open = False
+    recorder.log.is_open = value = False
+    after = counts(objects, holders, table, keys)
+    return [type(one).__name__ for one, was, now in zip(objects, before, after, strict=True) if was != now]
+
+
+def counts(objects, holders, table, keys):
+    for holder, key in itertools.product(holders, keys):
+        handle(None, holder, table, key)
+    gc.collect()
+    return list(map(sys.getrefcount, objects))
 
 
 def events(segment, identities):
@@ -97,7 +114,8 @@ def events(segment, identities):
 if __name__ == "__main__":
     if "python" in sys.argv:
         sys.modules[f"{DEBUGGEE}.recording.speedups"] = None
-    record(folder := tempfile.mkdtemp())
+    miscounted = record(folder := tempfile.mkdtemp())
     seen = {0: 0}
     found = [event for file in sorted(Path(folder).glob("*.0")) for event in events(file.read_bytes(), seen)]
-    json.dump([bool(sys.modules[f"{DEBUGGEE}.recording.speedups"]), sorted(found)], sys.stdout)
+    has_c = bool(sys.modules[f"{DEBUGGEE}.recording.speedups"])
+    json.dump({"has_c": has_c, "miscounted": miscounted, "events": sorted(found)}, sys.stdout)

@@ -30,7 +30,9 @@ def recorded(image, *arguments):
     return json.loads(done.stdout)
 
 
-def test_the_c_code_writes_the_same_events_as_the_python(python_image):
-    (has_c, in_c), (has_it_still, in_python) = recorded(python_image), recorded(python_image, "python")
-    assert has_c and not has_it_still and len(in_c) == len(in_python) > 50_000
-    assert [pair for pair in zip(in_c, in_python, strict=True) if pair[0] != pair[1]][:3] == []
+def test_the_c_code_writes_the_same_events_as_the_python_and_keeps_no_object(python_image):
+    in_c, in_python = recorded(python_image), recorded(python_image, "python")
+    assert in_c["has_c"] and not in_python["has_c"] and len(in_c["events"]) > 50_000
+    pairs = zip(in_c["events"], in_python["events"], strict=True)
+    assert [pair for pair in pairs if pair[0] != pair[1]][:3] == []
+    assert in_c["miscounted"] == []

@@ -65,6 +65,8 @@ static PyObject *from_dict(PyObject *dict, PyObject *key, PyObject *otherwise) {
 }
 
 static PyObject *get_local(const struct action *action, PyObject *const *given) {
+    /* A subclass's `__missing__` is the program's code. */
+    if (PyDict_Check(given[SCOPE])) return from_dict(given[SCOPE], action->name, shared.nothing);
     PyObject *value = PyObject_GetItem(given[SCOPE], action->name);
     if (value || !PyErr_ExceptionMatches(PyExc_KeyError)) return value;
     PyErr_Clear();
