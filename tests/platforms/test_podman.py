@@ -33,9 +33,9 @@ def podman():
 
 
 def things(podman, label):
-    return podman.containers.list(all=True, filters={"label": label}) + podman.volumes.list(
-        filters={"label": label}
-    )
+    # Unless sparse, each container is inspected, and Podman answers 500 for one that is being removed.
+    containers = podman.containers.list(all=True, filters={"label": label}, sparse=True)
+    return containers + podman.volumes.list(filters={"label": label})
 
 
 def test_a_sandbox_is_confined_and_leaves_nothing(agent, broker, podman):
