@@ -118,7 +118,7 @@ async def crowd(product: Ours) -> tuple[Times, int, float]:
 
 
 async def sample_starts(product: Ours, sample: Sample, folder: Path, rounds: int) -> Times:
-    """The test suite's program for a language. Its build is part of a start."""
+    """The test suite's program for a language. A start uses the build that the round before it kept."""
     project = sample.copy_to(Project(folder))
     point = project.at("add")
     for number in range(rounds + 1):
