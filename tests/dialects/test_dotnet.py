@@ -1,4 +1,4 @@
-"""The tools of DotnetDebugMcp, on Python. tests/languages/test_csharp.py plays them on C#."""
+"""The tools of DotnetDebugMcp, on Python. tests/languages/csharp plays them on C#."""
 
 import json
 

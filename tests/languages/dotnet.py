@@ -1,4 +1,4 @@
-"""What the C# tests are made of: project files, a package, and archives with the scripted adapter."""
+"""What the C# tests are made of: project files, a package, the scripted adapter, and a wait for a run."""
 
 import gzip
 import hashlib
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from broker.sandboxes.layout import RUNTIME
 from tests.languages.sample import archives
+from tests.support.agent import headline, session_of
 
 
 def csproj(items="", sdk="Microsoft.NET.Sdk", properties="<OutputType>Exe</OutputType>", framework="net10.0"):
@@ -47,3 +48,9 @@ def with_scripted_adapter(folder):
     for path in archives().glob("dotnet-sdk.tar.gz*"):
         (folder / path.name).symlink_to(path)
     return folder
+
+
+def ended(agent, reply):
+    while headline(reply).startswith(("starting", "running")):
+        reply = agent.attempt("get_status", session=session_of(reply), wait_seconds=50)[0]
+    return reply

@@ -2,7 +2,7 @@
 
 Given a breakpoint in Quirks.cs, it plays the stops of that one program as netcoredbg 3.1 words them. Then,
 or at once for any other program, it ends, and the startup hook lets the real program run.
-`test_csharp.py` puts a real netcoredbg through the same tests whenever it has one.
+The tests in `csharp/` run on a real netcoredbg too, whenever they have one.
 """
 
 import json

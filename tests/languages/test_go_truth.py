@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.languages.test_go import image, rerun, resume, start  # noqa: F401
+from tests.languages.go import image, rerun, resume, start  # noqa: F401
 from tests.support.agent import headline
 
 PANICS = """
