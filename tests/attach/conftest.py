@@ -23,8 +23,8 @@ def run_on_host():
         return started[-1].process
 
     yield run
-    for each in started:
-        each.end()
+    for program in started:
+        program.end()
 
 
 @pytest.fixture

@@ -36,8 +36,8 @@ def registry(engine):
         yield f"127.0.0.1:{port}"
     finally:
         server.remove(force=True)
-        for each in engine.images.list(f"127.0.0.1:{port}/team/*"):
-            for tag in [tag for tag in each.tags if tag.startswith(f"127.0.0.1:{port}/")]:
+        for image in engine.images.list(f"127.0.0.1:{port}/team/*"):
+            for tag in [tag for tag in image.tags if tag.startswith(f"127.0.0.1:{port}/")]:
                 with suppress(docker.errors.APIError):
                     engine.images.remove(tag)
 

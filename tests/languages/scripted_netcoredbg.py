@@ -132,7 +132,7 @@ class Adapter:
             variable("cart", "{Cart}", "Cart", 2, 4),
             variable("total", self.total),
             variable("price", PRICES[self.round]),
-            variable("receipt", f'"{"x" * 20_000_000 * (self.round == 0)}"', "string"),
+            variable("receipt", f'"{"x" * 20_000_000 if self.round == 0 else ""}"', "string"),
         ]
 
     def on_variables(self, variablesReference, start=0, count=None):

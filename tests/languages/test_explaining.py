@@ -48,7 +48,7 @@ NATIVE = {
 
 def having(kind, smoke=()):
     languages = sorted(language for language in TESTS if kind in TESTS[language])
-    marked = [pytest.param(one, marks=[pytest.mark.smoke] * (one in smoke)) for one in languages]
+    marked = [pytest.param(name, marks=[pytest.mark.smoke] if name in smoke else []) for name in languages]
     return pytest.mark.parametrize("language", marked)
 
 

@@ -28,7 +28,7 @@ def module(name, *requirements):
 
 
 def main(*statements, imports=()):
-    lines = ["package main", *(f'import "{each}"' for each in imports), "func main() {", *statements, "}"]
+    lines = ["package main", *(f'import "{path}"' for path in imports), "func main() {", *statements, "}"]
     return "\n".join(lines)
 
 

@@ -64,7 +64,9 @@ def test_an_image_is_the_same_from_files_with_crlf(checkout, monkeypatch):
 def test_selinux_lets_each_service_at_its_bind_mounts(file):
     """Under SELinux, a confined container may use neither the engine's socket nor an unlabelled folder."""
     services = yaml.safe_load((ROOT / file).read_text())["services"].values()
-    binding = [each for each in services if any(str(mount)[0] in "$.{" for mount in each.get("volumes", ()))]
+    binding = [
+        service for service in services if any(str(mount)[0] in "$.{" for mount in service.get("volumes", ()))
+    ]
     assert len(binding) >= 2
     assert all("label=disable" in service["security_opt"] for service in binding)
 

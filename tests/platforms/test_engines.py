@@ -200,7 +200,7 @@ async def test_an_image_for_another_platform_is_of_that_platform_or_is_not_made(
             await build_on(arm, "RUN true")
         with pytest.raises(Unavailable, match="linux/amd64"):
             await build_on(amd, "RUN true")
-        native, foreign = (DockerImages(engine, Settings(), each) for each in (None, "linux/arm64"))
+        native, foreign = (DockerImages(engine, Settings(), platform) for platform in (None, "linux/arm64"))
         assert foreign._tag(TOOLS_TOOLCHAIN) != native._tag(TOOLS_TOOLCHAIN)
 
 

@@ -128,7 +128,7 @@ def test_files_in_git_lfs_are_fetched_or_named(own_broker, tmp_path, python_imag
         objects = json.loads(request.rfile.read(int(request.headers["Content-Length"])))["objects"]
         here = {"authenticated": True, "actions": {"download": {"href": f"{host.url}/object"}}}
         gone = {"error": {"code": 404, "message": "gone"}}
-        listed = [each | (here if each["oid"] in files["my table.bin"] else gone) for each in objects]
+        listed = [entry | (here if entry["oid"] in files["my table.bin"] else gone) for entry in objects]
         return 200, {"Content-Type": "application/vnd.git-lfs+json"}, json.dumps({"objects": listed}).encode()
 
     files = {

@@ -46,7 +46,7 @@ class Stack(list):
 def make(chance, depth):
     if depth == 0 or chance.random() < 0.3:
         return chance.choice(LEAVES)
-    size = chance.choice([0, 1, 1, 2, 3, 7] + [60, 110] * (depth == 1))
+    size = chance.choice([0, 1, 1, 2, 3, 7] + ([60, 110] if depth == 1 else []))
     items = [make(chance, depth - 1) for _ in range(size)]
     bare, cycle = Bare(), list(items)
     vars(bare).update(zip(chance.sample(NAMES[: size + 9], size), items, strict=True))

@@ -23,8 +23,8 @@ def replicas(postgres, tmp_path_factory, projects):
         try:
             yield at_once(*(replica.start for replica in both))
         finally:
-            for each in both:
-                each.stop()
+            for replica in both:
+                replica.stop()
     for replica in both:
         assert postgres.PASSWORD not in replica.log.read_text()
         assert "the event loop waited" not in replica.log.read_text()

@@ -52,7 +52,7 @@ def test_all_that_was_stored_opens_after_two_rotations(store, rotated):
     saved, _ = SavedBreakpoints(store.database, store.keys).change("ada", [point])
     heads = [write(store), write(second := rotated()), write(third := rotated())]
 
-    assert len({each.keys.root for each in (store, second, third)}) == 3
+    assert len({opened.keys.root for opened in (store, second, third)}) == 3
     verdict = third.chain.verify(heads)
     assert (verdict.problem, verdict.head) == (None, heads[-1])
     assert [record["action"] for record in third.chain.export()].count("key_rotate") == 2

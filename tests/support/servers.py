@@ -75,7 +75,9 @@ def private_authority(folder, host="localhost"):
         )
         pem = serialization.Encoding.PEM
         private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-        (folder / f"{name}.pem").write_bytes(certificate.public_bytes(pem) + private * (name == host))
+        (folder / f"{name}.pem").write_bytes(
+            certificate.public_bytes(pem) + (private if name == host else b"")
+        )
     return folder / "authority.pem", folder / f"{host}.pem"
 
 

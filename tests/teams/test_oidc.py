@@ -49,7 +49,7 @@ def test_a_client_without_a_token_is_led_to_the_issuer(broker, issuer, path):
     found = broker.http.get(extract_resource_metadata_from_www_auth(refused))
     metadata = ProtectedResourceMetadata.model_validate_json(found.content)
     assert [str(server) for server in metadata.authorization_servers] == [issuer.url]
-    assert found.json()["resource"] == broker.url + path * path.startswith("/mcp")
+    assert found.json()["resource"] == broker.url + (path if path.startswith("/mcp") else "")
     assert broker.whoami(issuer.token(aud=found.json()["resource"])).status_code == 200
 
 

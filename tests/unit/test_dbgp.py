@@ -30,8 +30,8 @@ def test_packets_survive_any_split(cuts):
     stream = b"".join(packet(b'<response transaction_id="%d"/>' % number) for number in range(4))
     edges = [0, *sorted(cuts), len(stream)]
     decoder = Decoder(1000)
-    found = [each for a, b in pairwise(edges) for each in decoder.feed(stream[a:b])]
-    assert [each.get("transaction_id") for each in found] == ["0", "1", "2", "3"]
+    found = [message for a, b in pairwise(edges) for message in decoder.feed(stream[a:b])]
+    assert [message.get("transaction_id") for message in found] == ["0", "1", "2", "3"]
 
 
 def test_namespaces_are_dropped_and_text_is_utf8_whatever_is_declared():

@@ -70,8 +70,9 @@ def check_proxy(settings: Settings) -> str | None:
         asyncio.run(reach())
     except OSError as error:
         is_contained = any(map(os.path.exists, ("/.dockerenv", "/run/.containerenv")))
-        is_misplaced = is_contained and any(is_loopback(proxy.host) for proxy in proxies.values())
-        advice = " In a container, localhost is not your machine: use host.docker.internal." * is_misplaced
+        advice = ""
+        if is_contained and any(is_loopback(proxy.host) for proxy in proxies.values()):
+            advice = " In a container, localhost is not your machine: use host.docker.internal."
         raise BrokerError(f"{error or 'The proxy does not answer'}.{advice}") from None
     if proxies and "https" not in proxies:
         raise Caution("Only HTTP_PROXY is set, and most registries are https. Set HTTPS_PROXY too.")

@@ -64,7 +64,11 @@ def _start_watcher(api: Any, own: str, project: str, service: str) -> None:
 async def _states_of(engine: Engine, project: str, service: str) -> list[str]:
     labels = [f"{COMPOSE_PROJECT}={project}", f"{_SERVICE}={service}"]
     found = await engine.call(lambda api: api.containers(all=True, filters={"label": labels}))
-    return [each["State"] for each in found if each["Labels"].get("com.docker.compose.oneoff") != "True"]
+    return [
+        container["State"]
+        for container in found
+        if container["Labels"].get("com.docker.compose.oneoff") != "True"
+    ]
 
 
 async def _has_sandboxes_running(engine: Engine, project: str) -> bool:

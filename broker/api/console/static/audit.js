@@ -40,10 +40,10 @@ function chain(signal) {
 function row(record) {
   const { seq, user, session, action, expression, detail } = record;
   const { outcome } = record.concluded ?? record;
-  const pair = ([name, each]) =>
-    each === true
+  const pair = ([name, value]) =>
+    value === true
       ? h("span.tag", name)
-      : h("span", h("span.dim", `${name} `), h("bdi", typeof each === "string" ? each : JSON.stringify(each)));
+      : h("span", h("span.dim", `${name} `), h("bdi", typeof value === "string" ? value : JSON.stringify(value)));
   const details = detail?.constructor === Object ? Object.entries(detail) : [["detail", detail]];
   const whole = () => dialog(`Record ${seq}`, snippet(JSON.stringify(record, null, 2), "the record"), h("button.primary", "Close"));
   return h(
@@ -80,7 +80,7 @@ export async function auditPage(main, { me, query, signal }) {
   function filters() {
     const typed = Object.fromEntries(FILTERS.map((name) => [name, form.elements[name].value.trim()]));
     const asked = { ...typed, since: withZone(typed.since), until: withZone(typed.until, true), watching: watching.checked };
-    return Object.fromEntries(Object.entries(asked).filter(([, each]) => each));
+    return Object.fromEntries(Object.entries(asked).filter(([, value]) => value));
   }
 
   async function search(isNew) {

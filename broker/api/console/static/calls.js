@@ -8,7 +8,7 @@ import { Tree } from "./tree.js";
 const PAGE = 200;
 
 function signature(call) {
-  const given = call.values.map((each) => (each.value === null ? each.name : `${each.name}=${each.value}`));
+  const given = call.values.map((argument) => (argument.value === null ? argument.name : `${argument.name}=${argument.value}`));
   return [nameOf(call), h("bdi.dim", `(${given.join(", ")})`), ending(call), call.note && h("span.tag", call.note)];
 }
 

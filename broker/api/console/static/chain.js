@@ -24,7 +24,7 @@ export function chainPane({ recording, chain, left_out: leftOut }) {
     const hidden = Number.parseInt(row.note, 10);
     const rest = (number, content) => h("li.gap", h("span.node"), h(".flow", content(count(number, "more statement"))));
     const onclick = () => {
-      const steps = leftOut.map((each) => step(each));
+      const steps = leftOut.map((link) => step(link));
       element.replaceWith(...steps, ...(hidden > steps.length ? [rest(hidden - steps.length, (words) => h("span.dim", words))] : []));
       steps[0].querySelector("a").focus();
     };

@@ -36,11 +36,11 @@ export async function connectPage(main, { me, query, signal }) {
   let known = await read(signal);
   const [guide, turn] = [h(".card"), latest(signal)];
   const draw = () => {
-    const client = known.clients.find((each) => each.name === name);
+    const client = known.clients.find((candidate) => candidate.name === name);
     navigate(["connect"], { client: name, dialect: dialect !== "native" && dialect });
     fill(guide, steps(client, known.token_variable, me));
   };
-  if (!known.clients.some((each) => each.name === name)) name = known.clients[0].name;
+  if (!known.clients.some((candidate) => candidate.name === name)) name = known.clients[0].name;
   const choice = (client) => {
     const onchange = () => ((name = client.name), draw());
     return h("label", h("input.unseen", { type: "radio", name: "client", checked: client.name === name, onchange }), client.title);

@@ -16,20 +16,20 @@ function marked(className, text) {
 
 function* nodes(child) {
   if (Array.isArray(child)) {
-    for (const each of child) yield* nodes(each);
+    for (const nested of child) yield* nodes(nested);
   } else if (child instanceof Node) {
     yield child;
   } else if (child || child === 0) {
     for (const [index, part] of String(child).split(HIDDEN).entries()) {
       if (index % 2) yield marked("control", codePoint(part));
-      else yield* part.split(MASKED).map((each, at) => (at % 2 ? marked("masked", each) : each));
+      else yield* part.split(MASKED).map((piece, at) => (at % 2 ? marked("masked", piece) : piece));
     }
   }
 }
 
 export function fill(element, ...children) {
   const fragment = document.createDocumentFragment();
-  for (const each of nodes(children)) fragment.append(each);
+  for (const node of nodes(children)) fragment.append(node);
   element.replaceChildren(fragment);
   return element;
 }

@@ -60,8 +60,8 @@ function testsOf(workspace, signal) {
 
 async function recent(element, signal) {
   const { recordings } = await lookPatiently("look_at_recordings", {}, signal);
-  const row = (each) => h("li", explanationLink(each), h("p.facts", h("bdi", each.workspace), h("span", each.verdict), each.created && time(each.created)));
-  const explained = recordings.filter((each) => each.verdict).slice(0, MOST_RECENT);
+  const row = (recording) => h("li", explanationLink(recording), h("p.facts", h("bdi", recording.workspace), h("span", recording.verdict), recording.created && time(recording.created)));
+  const explained = recordings.filter((recording) => recording.verdict).slice(0, MOST_RECENT);
   fill(element, explained.length > 0 && h("section.card.recent", { "aria-label": "Explained lately" }, h("header", h("h2", "Explained lately")), h("ol", explained.map(row))));
 }
 

@@ -40,12 +40,12 @@ function failure({ recording, at, place, message, expected, got, part, findings 
     h("a", { href: momentIn(recording, at), title: "Open this moment" }, h("code", place.code)),
     h("dl", pair("expected", expected), pair("got", got), pair("they differ in", part)),
     message && !isTold && h("pre.failure", { tabindex: 0 }, message),
-    findings.map((each) => h("p", prose(each))),
+    findings.map((finding) => h("p", prose(finding))),
   );
 }
 
 function suspectCard(suspect, index, recording, isChosen, onChoose) {
-  const values = (title, bindings) => bindings.length > 0 && h("", h("dt", title), h("dd", bindings.map((each) => binding(each))));
+  const values = (title, bindings) => bindings.length > 0 && h("", h("dt", title), h("dd", bindings.map((variable) => binding(variable))));
   const head = h(
     "button",
     { onclick: onChoose, "aria-expanded": String(isChosen), "data-key": `suspect${index}` },
@@ -55,7 +55,7 @@ function suspectCard(suspect, index, recording, isChosen, onChoose) {
     h("code", { title: suspect.code }, suspect.code),
   );
   const detail = isChosen && [
-    h("ul", suspect.reasons.map((each) => h("li", prose(each)))),
+    h("ul", suspect.reasons.map((reason) => h("li", prose(reason)))),
     h("dl", values("used", suspect.inputs), values("made", suspect.outputs), values("when it passed", suspect.when_passing)),
     h("a.button", { href: momentIn(recording, suspect.at) }, icon("run"), "Open this moment"),
   ];
@@ -68,12 +68,12 @@ function findingsOf(explanation, query, signal) {
   let chosen = null;
 
   function marksIn(file) {
-    const most = Math.max(...suspicions.map((each) => each.chance));
+    const most = Math.max(...suspicions.map((suspicion) => suspicion.chance));
     const shade = (line, level) => ({ line, kind: `shade${level}`, label: SHADES[level - 1] });
-    const levels = new Map(suspicions.filter((each) => each.file === file).map((each) => [each.line, shadeOf(each.chance, most)]));
+    const levels = new Map(suspicions.filter((suspicion) => suspicion.file === file).map((suspicion) => [suspicion.line, shadeOf(suspicion.chance, most)]));
     // A line that is named as a suspect is never left plain.
-    for (const { line } of suspects.filter((each) => each.file === file)) levels.set(line, Math.max(levels.get(line) ?? 1, 1));
-    const marks = [...levels].filter(([, level]) => level > 0).map((each) => shade(...each));
+    for (const { line } of suspects.filter((suspect) => suspect.file === file)) levels.set(line, Math.max(levels.get(line) ?? 1, 1));
+    const marks = [...levels].filter(([, level]) => level > 0).map((lineAndLevel) => shade(...lineAndLevel));
     if (place.file === file) marks.push({ line: place.line, kind: "failing", label: "it failed here" });
     if (chosen.file === file) marks.push({ line: chosen.line, kind: "chosen", caption: `${chosen.function} · line ${chosen.line}` });
     return marks;
@@ -89,12 +89,12 @@ function findingsOf(explanation, query, signal) {
       choose(number);
       list.querySelector(`[data-key=suspect${number}]`).focus({ preventScroll: true });
     };
-    fill(list, suspects.map((each, number) => suspectCard(each, number, recording, number === index, onChoose(number))));
+    fill(list, suspects.map((suspect, number) => suspectCard(suspect, number, recording, number === index, onChoose(number))));
     return source.visit(chosen.file, chosen.line);
   }
 
   const advice = !suspects.length ? "No line stands out." : suspects[0].strength === "weak" && "The evidence is weak, so read these as leads.";
-  const gathered = evidence.length > 0 && h(".evidence", h("h3", "Evidence"), h("ul", evidence.map((each) => h("li", prose(each)))));
+  const gathered = evidence.length > 0 && h(".evidence", h("h3", "Evidence"), h("ul", evidence.map((sentence) => h("li", prose(sentence)))));
   const swatches = SHADES.map((_, index) => h(`span.swatch.shade${index + 1}`));
   source.element.append(h("footer.legend", { "aria-hidden": "true" }, "less suspect", swatches, "more"));
   const element = h(".explained", panel("suspects", "Suspects", h(".body", advice && note(advice), list, gathered)), source.element, chain.length > 0 && chainPane(explanation));
@@ -110,7 +110,7 @@ export async function explanationPage(main, { id, query, signal, entitle }) {
   entitle(explanation.test ?? explanation.recording);
   if (!explanation.place) {
     const [symbol, title, words] = WITHOUT_PLACE[explanation.verdict] ?? WITHOUT_PLACE.unknown;
-    fill(main, top(explanation), empty(symbol, title, h("p", words), explanation.findings.map((each) => h("p", prose(each)))));
+    fill(main, top(explanation), empty(symbol, title, h("p", words), explanation.findings.map((finding) => h("p", prose(finding)))));
     return;
   }
   const findings = findingsOf(explanation, query, signal);

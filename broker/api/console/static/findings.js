@@ -24,7 +24,7 @@ export function findingsPane(ask, turn, on) {
     if (start) return h("button.quiet.more", { onclick: () => on.inquire({ ...inquiry, from: start[1] }) }, `${row.note.slice(0, start.index)}…`);
     if (row.kind === "note" && row.at === null) return note(prose(row.note));
     if (row.kind === "note") {
-      const used = row.values.map((each) => binding(each, { onValue: () => on.origin(each.name, row.at, "used") }));
+      const used = row.values.map((variable) => binding(variable, { onValue: () => on.origin(variable.name, row.at, "used") }));
       return h(".used", h("span.dim", prose(row.note)), used);
     }
     const onclick = ({ target }) => (target.closest("button") || getSelection().isCollapsed) && on.moment(row.at);
@@ -33,7 +33,7 @@ export function findingsPane(ask, turn, on) {
       { onclick },
       h("button.inline.place", { title: "Go to this moment" }, nameOf(row), " ", h("span.dim", `${row.file}:${row.line}`)),
       row.note && h("span.tag", row.note),
-      h(".did", row.code && h("code.dim", row.code), row.values.map((each) => binding(each)), row.error && h("bdi.failure", row.error)),
+      h(".did", row.code && h("code.dim", row.code), row.values.map((variable) => binding(variable)), row.error && h("bdi.failure", row.error)),
     );
   }
 

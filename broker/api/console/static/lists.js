@@ -12,9 +12,9 @@ function liveTable(place, { label, columns, read, row, nothing, seconds }, signa
   const step = async () => {
     const rows = (await read()).map(row);
     const old = [...body.children];
-    const keyOf = (each) => each.querySelector("a").href;
-    if (rows.length !== old.length || rows.some((each, index) => keyOf(each) !== keyOf(old[index]))) refill(body, rows);
-    else old.forEach((each, index) => update(each, rows[index]));
+    const keyOf = (row) => row.querySelector("a").href;
+    if (rows.length !== old.length || rows.some((row, index) => keyOf(row) !== keyOf(old[index]))) refill(body, rows);
+    else old.forEach((row, index) => update(row, rows[index]));
     const shown = rows.length ? whole : nothing;
     if (!shown?.isConnected) fill(place, shown);
   };
@@ -63,7 +63,7 @@ function endedTable(place, signal) {
   let [next, hasOlder] = [null, false];
   async function read(before) {
     const page = await look("look_at_ended", { before }, signal);
-    for (const each of page.sessions) known.set(each.session, each);
+    for (const session of page.sessions) known.set(session.session, session);
     // The first page's `next` counts until older pages have been read.
     hasOlder ||= Boolean(before);
     if (before || !hasOlder) next = page.next;

@@ -35,7 +35,7 @@ export function liveSourcePane(ask, turn) {
       if (!picture.stop) frame = null;
       source.mark();
       if (hasAsked || picture.is_closed || picture.stop?.place) return;
-      const point = picture.breakpoints.find((each) => each.file);
+      const point = picture.breakpoints.find((breakpoint) => breakpoint.file);
       if (picture.state !== "starting" && picture.state !== "failed") visit(point?.file ?? source.file(), point?.line ?? 1);
       else if (!source.file()) source.say(picture.state === "failed" ? "The program did not start." : "The sandbox is being made ready.");
     },

@@ -29,7 +29,7 @@ export function localsPane(ask, turn) {
       if (found.error) return [{ content: h("span.failure", found.error) }];
       if (!found.children.length) return start ? [] : [{ content: h("span.dim", "Nothing is stored in it.") }];
       const following = rest(start + found.children.length, found.total_children, (from) => children(path, from));
-      return [...found.children.map((each) => node(each, path)), ...following];
+      return [...found.children.map((child) => node(child, path)), ...following];
     }
 
     function node(variable, parent = "") {
@@ -54,7 +54,7 @@ export function localsPane(ask, turn) {
 
     async function page(start = 0) {
       const { variables, total } = await read({ start });
-      return [...variables.map((each) => node(each)), ...rest(start + variables.length, total, page)];
+      return [...variables.map((variable) => node(variable)), ...rest(start + variables.length, total, page)];
     }
 
     try {

@@ -48,7 +48,7 @@ export function valuesPane(ask, turn, onOrigin) {
       };
     }
 
-    const results = index ? [] : moment.made.map((each) => binding(each, { onValue: () => onOrigin(each.name, moment.at, "made") }));
+    const results = index ? [] : moment.made.map((variable) => binding(variable, { onValue: () => onOrigin(variable.name, moment.at, "made") }));
     const error = !index && moment.error && h("bdi.failure", moment.error);
     fill(made, (results.length > 0 || error) && [h("h3", "When this line has run"), results, error]);
     fill(scope, frame.function);

@@ -10,7 +10,7 @@ export const announce = (text) => fill(document.getElementById("announcements"),
 
 export function address(parts, query = {}) {
   const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value)).toString();
-  const path = parts.map((each) => encodeURIComponent(each).replaceAll("%3A", ":")).join("/");
+  const path = parts.map((part) => encodeURIComponent(part).replaceAll("%3A", ":")).join("/");
   return `#/${path}${search && "?"}${search}`;
 }
 
@@ -35,7 +35,7 @@ export const breakable = (text) => text.split(/(?<=[_/]|::)/).map((part) => [par
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 export function span(seconds) {
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([each]) => seconds >= each) ?? [1, "s"];
+  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([length]) => seconds >= length) ?? [1, "s"];
   return `${Math.floor(seconds / size)} ${unit}`;
 }
 
@@ -84,7 +84,7 @@ export function panel(name, title, body, ...extras) {
 }
 
 export function table(label, columns, body) {
-  const head = h("thead", h("tr", columns.map((each) => h("th", { scope: "col" }, each))));
+  const head = h("thead", h("tr", columns.map((column) => h("th", { scope: "col" }, column))));
   return h(".card.scrolls", h("table", { "aria-label": label }, head, body));
 }
 
@@ -94,7 +94,7 @@ export const field = (label, control) => h("label.field", h("span", label), cont
 
 /** Each option is a value, or a value and its label. */
 export function select(attributes, options, chosen) {
-  const pairs = options.map((each) => (Array.isArray(each) ? each : [each, each]));
+  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
   const option = ([value, label]) =>
     Object.assign(h("option", { selected: value === chosen }, label), { value });
   return h("select", attributes, pairs.map(option));

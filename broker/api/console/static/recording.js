@@ -19,7 +19,7 @@ const taken = (query, names) => Object.fromEntries(names.filter((name) => query.
 function top({ id, calls, lines, notes, is_explained: isExplained }, onSearch) {
   const sought = h("input.mono", { type: "search", required: true, placeholder: "Find a value's origin", "aria-label": "A value whose origin to find" });
   const onsubmit = (event) => (event.preventDefault(), onSearch(sought.value));
-  const facts = h("p.facts", h("span", count(calls, "call")), h("span", count(lines, "line")), notes.map((each) => h("span", each)));
+  const facts = h("p.facts", h("span", count(calls, "call")), h("span", count(lines, "line")), notes.map((note) => h("span", note)));
   const actions = h(
     ".actions",
     lines > 0 && h("form", { role: "search", onsubmit }, sought),

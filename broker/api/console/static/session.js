@@ -31,7 +31,7 @@ function breakpointsPane(onChoose) {
       h(`span.dot${point.enabled && !point.error ? "" : ".off"}`),
       h("span.name", point.function ?? `${point.file}:${line}`),
       h("span.dim.place", `${point.id} · ${count(point.hits, "hit")}`),
-      terms.filter(Boolean).map((each) => h("span.more.dim", each)),
+      terms.filter(Boolean).map((term) => h("span.more.dim", term)),
       point.error && h("span.more.failure", point.error),
     );
   };
@@ -57,10 +57,10 @@ function top(id, title, state, facts, links) {
 
 async function recordingLinks(element, id, signal) {
   const { recordings } = await lookPatiently("look_at_recordings", { session: id }, signal);
-  const link = (each) =>
-    h("a.button", { href: address(["recordings", each.id]), "data-key": each.id }, icon("tree"), `Recording ${each.id.split(":")[1]}`);
-  const own = recordings.filter((each) => each.session === id);
-  const explained = own.find((each) => each.verdict);
+  const link = (recording) =>
+    h("a.button", { href: address(["recordings", recording.id]), "data-key": recording.id }, icon("tree"), `Recording ${recording.id.split(":")[1]}`);
+  const own = recordings.filter((recording) => recording.session === id);
+  const explained = own.find((recording) => recording.verdict);
   const explanation = explained && h("a.button.primary", { href: address(["explain", explained.id]), "data-key": "explanation" }, "Explanation");
   refill(element, explanation, own.slice(0, 3).map(link));
 }

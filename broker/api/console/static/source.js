@@ -48,7 +48,7 @@ export function sourcePane(read, turn, marksIn, onLine) {
     const [first, last] = [page.lines[0].line, page.lines.at(-1).line];
     const more = (lines, words, target) =>
       lines > 0 && h("button.quiet.more", { onclick: () => (body.focus(), visit(page.file, target)) }, `${count(lines, "line")} ${words}`);
-    rows = new Map(page.lines.map((each, index) => [each.line, line(each, index)]));
+    rows = new Map(page.lines.map((sourceLine, index) => [sourceLine.line, line(sourceLine, index)]));
     fill(title, page.file);
     const lines = h(".lines", [...rows.values()]);
     fill(body, page.is_whole === false && note(PARTIAL), more(first - 1, "above", first - 1), lines, more(page.total_lines - last, "below", last + 1));

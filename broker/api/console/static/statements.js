@@ -10,13 +10,13 @@ const PAGE = 200;
 export function statementsPane(ask, on) {
   const [body, place] = [h(".body", { tabindex: 0, role: "group", "aria-label": "Lines of the call" }, loading()), h("bdi.dim.mono")];
   const callLink = (call, content) => h("button.inline", { onclick: () => (body.focus({ preventScroll: true }), on.call(call)) }, content);
-  const traced = (call, at, of) => (each) =>
-    binding(each, { onName: () => on.history(each.name, call), onValue: () => on.origin(each.name, at, of) });
+  const traced = (call, at, of) => (variable) =>
+    binding(variable, { onName: () => on.history(variable.name, call), onValue: () => on.origin(variable.name, at, of) });
 
   function statement(call, { row, callees, total_callees: total, follows_cut: isCut }, tokens) {
     const effects = h(
       ".effects",
-      callees.map((each) => h(".called", callLink(each, nameOf(each)), ending(each))),
+      callees.map((callee) => h(".called", callLink(callee, nameOf(callee)), ending(callee))),
       total > callees.length && h(".dim", `${count(total - callees.length, "more call")}, in the tree`),
       row.values.map(traced(call, row.at, "made")),
       row.error && h("bdi.failure", row.error),
@@ -46,7 +46,7 @@ export function statementsPane(ask, on) {
     const [call, end] = [page.heading, page.start + page.statements.length];
     return [
       side !== "down" && more(call, page.start, "earlier", page.start - PAGE, "up"),
-      page.statements.map((each, index) => statement(call, each, page.tokens[index])),
+      page.statements.map((row, index) => statement(call, row, page.tokens[index])),
       side !== "up" && more(call, page.total - end, "more", end, "down"),
     ];
   }
@@ -58,7 +58,7 @@ export function statementsPane(ask, on) {
     async show(wanted, index, until) {
       const page = await ask("look_at_lines", { ...named(wanted), start: index - (index % PAGE) }, until);
       const call = page.heading;
-      const trail = page.path.slice(0, -1).slice(-4).map((each) => [callLink(each, keyOf(each)), icon("chevron")]);
+      const trail = page.path.slice(0, -1).slice(-4).map((caller) => [callLink(caller, keyOf(caller)), icon("chevron")]);
       const summary = h(
         ".summary",
         trail.length > 0 && h("nav.trail", { "aria-label": "Callers" }, trail),

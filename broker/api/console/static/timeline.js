@@ -31,7 +31,7 @@ export function timelinePane(me) {
       if (shown === (shown = JSON.stringify(moments))) return;
       // A name is given where the one who acts changes.
       let actor = me.name;
-      const items = moments.map((each) => item(each, Boolean(each.user) && actor !== (actor = each.user)));
+      const items = moments.map((moment) => item(moment, Boolean(moment.user) && actor !== (actor = moment.user)));
       const earlier = isCut && note("Earlier entries are in the audit log.");
       following(body, () => fill(body, items.length ? [earlier, h("ol", items)] : note("Nothing has been done yet.")));
     },

@@ -29,7 +29,7 @@ function create(me, refresh) {
     h("label.check", input("strict", { type: "checkbox", checked: isStrict }), "Strict: show it no value unless it asks by name"),
   ];
   dialog("New token", fields, h("button.primary", "Create token"), async (form, close) => {
-    const workspaces = form.get("workspaces").split(",").map((each) => each.trim()).filter(Boolean);
+    const workspaces = form.get("workspaces").split(",").map((name) => name.trim()).filter(Boolean);
     const body = {
       name: form.get("name").trim(),
       role: form.get("role"),

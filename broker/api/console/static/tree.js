@@ -40,7 +40,7 @@ export class Tree {
   }
 
   find(key) {
-    return [...this.element.children].find((each) => this.#nodes.get(each).key === key);
+    return [...this.element.children].find((child) => this.#nodes.get(child).key === key);
   }
 
   /** `load` stands in for the node's own `children`, and replaces any that are shown. */

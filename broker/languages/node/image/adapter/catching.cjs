@@ -173,7 +173,7 @@ async function fromPromise(pause, scripts) {
   if (!executor) return /reject/i.test(name) ? [] : undefined;
   const callers = callersOf(pause, scripts, true);
   const index = callers.findIndex(
-    (each) => each.script === script && script.offsetOf(each.location) === executor.parent.start,
+    (caller) => caller.script === script && script.offsetOf(caller.location) === executor.parent.start,
   );
   return index < 0 ? [] : callers.slice(index);
 }

@@ -42,7 +42,7 @@ class Names {
   // Of a variable in scope at the offset, past `hiders` inner ones of the same name: its `name` in the source, which
   // a compiler's own lacks, and whether it is known to be the module's.
   original(compiled, offset, hiders) {
-    const declared = this.#visibleAt(offset).filter((each) => each.compiled === compiled);
+    const declared = this.#visibleAt(offset).filter((variable) => variable.compiled === compiled);
     const { original = compiled, isOfModule } = declared[hiders] ?? declared.at(-1) ?? {};
     return { name: !this.#words || this.#words.has(original) ? original : undefined, isOfModule };
   }
@@ -55,7 +55,7 @@ class Names {
     const variables = [...descend(tree)].filter((node) => isVariable(node) && !own.has(node.name));
     // From the end, so that offsets stay true. A shorthand property is met twice.
     for (const node of new Map(
-      variables.sort((one, other) => other.start - one.start).map((each) => [each.start, each]),
+      variables.sort((one, other) => other.start - one.start).map((variable) => [variable.start, variable]),
     ).values()) {
       let compiled = this.#compiled(node.name, offset);
       if (compiled === node.name) continue;
@@ -75,9 +75,9 @@ class Names {
   }
 
   #compiled(name, offset) {
-    const visible = this.#visibleAt(offset).filter((each) => each.original === name);
-    const innermost = visible.filter((each) => each.start === visible[0].start && each.end === visible[0].end);
-    if (innermost.some((each) => each.compiled === name)) return name;
+    const visible = this.#visibleAt(offset).filter((variable) => variable.original === name);
+    const innermost = visible.filter(({ start, end }) => start === visible[0].start && end === visible[0].end);
+    if (innermost.some((variable) => variable.compiled === name)) return name;
     return innermost[0]?.compiled ?? this.imports.get(name) ?? name;
   }
 

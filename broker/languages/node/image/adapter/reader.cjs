@@ -64,7 +64,7 @@ class Reader {
 
   async #call(method, given, returnByValue) {
     // An id is made of the isolate, the context and a number.
-    const context = given.find((each) => each?.objectId)?.objectId.split('.')[1];
+    const context = given.find((value) => value?.objectId)?.objectId.split('.')[1];
     const objectId = await this.#handle(context && Number(context));
     this.#isUsed = true;
     const functionDeclaration = `function (...given) { return this.${method}(...given); }`;

@@ -227,7 +227,8 @@ class Stepping {
     const lists = await Promise.all(
       starts.map((start) => inspector.tell('Debugger.getPossibleBreakpoints', { start, restrictToFunction: true })),
     );
-    const locations = new Map(lists.flatMap((list) => list?.locations ?? []).map((each) => [keyOf(each), each]));
+    const possible = lists.flatMap((list) => list?.locations ?? []);
+    const locations = new Map(possible.map((location) => [keyOf(location), location]));
     // By the script's hash, since V8 refuses a second breakpoint of the same kind in one place.
     const set = [...locations.values()].map(({ scriptId, lineNumber, columnNumber }) =>
       inspector.tell('Debugger.setBreakpointByUrl', {

@@ -39,7 +39,7 @@ function functionName(frame, script) {
 
 // V8 places a return at the end of what is returned. That may be a line of another function, or of a branch not taken.
 function startOfReturn(script, { location, functionLocation }) {
-  const [end, head] = [location, functionLocation].map((each) => script.offsetOf(each));
+  const [end, head] = [location, functionLocation].map((place) => script.offsetOf(place));
   const isOfFrame = ({ start, body }) => start <= head && head < body.start;
   const returns = (node) => node.type === 'ReturnStatement' || node.expression === true;
   const found = nearest(

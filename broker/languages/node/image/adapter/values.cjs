@@ -59,9 +59,9 @@ function makeDescriber(types, descriptorOf) {
       .map((link) => own(link, 'constructor'))
       .filter(isPlainFunction);
   const isError = (object) =>
-    types.isNativeError(object) || classesOf(object).some((each) => own(each, 'name') === 'Error');
+    types.isNativeError(object) || classesOf(object).some((ancestor) => own(ancestor, 'name') === 'Error');
   // Its getters are Node's own.
-  const isNodes = (error) => classesOf(error).some((each) => own(each, 'name') === 'DOMException');
+  const isNodes = (error) => classesOf(error).some((ancestor) => own(ancestor, 'name') === 'DOMException');
 
   function nameOf(fn) {
     const name = own(fn, 'name');
@@ -191,7 +191,7 @@ function makeDescriber(types, descriptorOf) {
     // V8 describes every field along with the private ones.
     const isSafe = () =>
       !fields.some(([, value]) => isObject(value) && isError(value) && errorText(value) === undefined);
-    const hasPrivate = classesOf(object).some((each) => /[\s;{.]#[\p{L}_$]/u.test(sourceOf(each)));
+    const hasPrivate = classesOf(object).some((ancestor) => /[\s;{.]#[\p{L}_$]/u.test(sourceOf(ancestor)));
     const hasHidden = types.isProxy(object) || types.isPromise(object) || (hasPrivate && isSafe());
     return {
       size: fields.length,
@@ -270,7 +270,7 @@ function makeDescriber(types, descriptorOf) {
         found = [[name, own(object, bare(name))]].find(([, value]) => value !== HOLE && value !== GETTER);
       } else {
         const all = page(0, size);
-        found = all.find(([each]) => each === name) ?? all.find(([each]) => bare(each) === bare(name));
+        found = all.find(([key]) => key === name) ?? all.find(([key]) => bare(key) === bare(name));
       }
       return { variables: describeAll(found ? [found] : []), hasHidden };
     },
@@ -279,7 +279,7 @@ function makeDescriber(types, descriptorOf) {
       isObject(error) && isError(error) ? errorText(error) : brief(describeAll([['', error]])[0]),
 
     errorGetter(error) {
-      const key = !isNodes(error) && ['message', 'name'].find((each) => inherited(error, each) === GETTER);
+      const key = !isNodes(error) && ['message', 'name'].find((property) => inherited(error, property) === GETTER);
       return key && `${className(error)}.${key}`;
     },
 
@@ -293,8 +293,8 @@ function makeDescriber(types, descriptorOf) {
       const compared = fields.filter(([key]) =>
         ['found', 'wanted', 'actual', 'expected', 'pattern', 'diff'].includes(key),
       );
-      const lines = describeAll(compared).map((each, index) =>
-        each.name === 'diff' ? compared[index][1] : `${each.name}: ${brief(each)}`,
+      const lines = describeAll(compared).map((described, index) =>
+        described.name === 'diff' ? compared[index][1] : `${described.name}: ${brief(described)}`,
       );
       const text = [
         `Assertion failed: ${isObject(message) ? '' : String(message ?? '')}`,

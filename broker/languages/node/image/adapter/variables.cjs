@@ -164,7 +164,7 @@ class Variables {
 function isOfModule({ type, startLocation, endLocation }, script) {
   if (type === 'module') return true;
   if (!startLocation) return false;
-  const [start, end] = [startLocation, endLocation].map((each) => script.offsetOf(each));
+  const [start, end] = [startLocation, endLocation].map((location) => script.offsetOf(location));
   if (script.mapped?.isWithin(start, end)) return true;
   return start <= script.prefix && script.code.text.length - end <= '}});\n'.length;
 }

@@ -53,7 +53,7 @@ function start(wantedFile, onOwnCode) {
       yield* script.load();
       for (const line of lines) found.push(yield* locate(script, file, line));
     }
-    return new Map(found.filter(Boolean).map((each) => [script.offsetOf(each.location), each])).values();
+    return new Map(found.filter(Boolean).map((point) => [script.offsetOf(point.location), point])).values();
   }
 
   function onScript({ params }) {

@@ -5,7 +5,7 @@ const { CLOSE, OPEN, PREFIX } = require('../scripts/insertions.cjs');
 const { REPORTERS } = require('../scripts/locations.cjs');
 
 function reportFailures(code, file) {
-  const reporter = REPORTERS.find((each) => each.file.test(file));
+  const reporter = REPORTERS.find((candidate) => candidate.file.test(file));
   if (!reporter) return code;
   const told = `${OPEN}if (${reporter.condition}) ${PREFIX}.fail(${reporter.message});${CLOSE}`;
   return code.replace(reporter.head, (head) => head + told);

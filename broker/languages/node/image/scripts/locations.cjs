@@ -24,7 +24,8 @@ const REPORTERS = [
 
 function* possible(script, start, end) {
   const range = { start: script.locationOf(start), end: script.locationOf(end) };
-  return (yield ['Debugger.getPossibleBreakpoints', range]).locations.filter((each) => !script.isBookkeeping(each));
+  const { locations } = yield ['Debugger.getPossibleBreakpoints', range];
+  return locations.filter((location) => !script.isBookkeeping(location));
 }
 
 // The first place to stop at on that line, or on the next line that has one.

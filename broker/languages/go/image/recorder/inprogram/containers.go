@@ -44,8 +44,8 @@ func (p *preview) items(v value, depth int) {
 }
 
 func isText(data []byte) bool {
-	for _, each := range data[:min(len(data), longestString)] {
-		if each > '~' || each < ' ' && each != '\n' && each != '\t' && each != '\r' {
+	for _, octet := range data[:min(len(data), longestString)] {
+		if octet > '~' || octet < ' ' && octet != '\n' && octet != '\t' && octet != '\r' {
 			return false
 		}
 	}

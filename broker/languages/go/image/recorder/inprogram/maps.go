@@ -38,8 +38,8 @@ var canReadMaps = func() (can bool) {
 		sample[key] = -key
 		var room [groupSlots * mostGroups]entry
 		found := entries(pointee(&sample), room[:0])
-		for _, each := range found {
-			if sample[*(*int)(each.key.at)] != *(*int)(each.item.at) {
+		for _, pair := range found {
+			if sample[*(*int)(pair.key.at)] != *(*int)(pair.item.at) {
 				return false
 			}
 		}
@@ -64,10 +64,10 @@ func entries(v value, found []entry) []entry {
 		group.at, groups = table.groups, table.mask+1
 	}
 	for index := uintptr(0); index < groups && groups <= mostGroups; index++ {
-		each := value{group.kind, unsafe.Add(group.at, index*group.kind.Size())}
-		for slot, control := range (*[groupSlots]byte)(each.at) {
+		current := value{group.kind, unsafe.Add(group.at, index*group.kind.Size())}
+		for slot, control := range (*[groupSlots]byte)(current.at) {
 			if control&0x80 == 0 {
-				key, item := slotOf(each, slot)
+				key, item := slotOf(current, slot)
 				found = append(found, entry{key.direct(v.kind.Key()), item.direct(v.kind.Elem())})
 			}
 		}
@@ -85,8 +85,8 @@ func isMissing(container, key, item value) bool {
 	}
 	var room [groupSlots * mostGroups]entry
 	found, wanted := entries(container, room[:0]), appendPreview(text[:0], key, fullDepth)
-	for _, each := range found {
-		if bytes.Equal(wanted, appendPreview(wanted[len(wanted):], each.key, fullDepth)) {
+	for _, pair := range found {
+		if bytes.Equal(wanted, appendPreview(wanted[len(wanted):], pair.key, fullDepth)) {
 			return false
 		}
 	}

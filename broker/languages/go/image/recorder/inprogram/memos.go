@@ -46,8 +46,8 @@ const zeroDigest = 1
 
 func (v value) digest() (digest uint64) {
 	const mostBytes = 512
-	for _, each := range unsafe.Slice((*byte)(v.at), min(v.kind.Size(), mostBytes)) {
-		digest = (digest ^ uint64(each)) * 0x100000001B3
+	for _, octet := range unsafe.Slice((*byte)(v.at), min(v.kind.Size(), mostBytes)) {
+		digest = (digest ^ uint64(octet)) * 0x100000001B3
 	}
 	return digest<<1 | 1
 }

@@ -105,8 +105,8 @@ func layoutOf(kind reflect.Type) *layout {
 		found.isOneWord = data == nil
 	}
 	for index := 0; kind.Kind() == reflect.Struct && index < kind.NumField(); index++ {
-		each := kind.Field(index)
-		found.fields = append(found.fields, field{each.Name, each.Type, each.Offset})
+		declared := kind.Field(index)
+		found.fields = append(found.fields, field{declared.Name, declared.Type, declared.Offset})
 	}
 	layouts[kind] = found
 	return found
@@ -115,9 +115,9 @@ func layoutOf(kind reflect.Type) *layout {
 func (v value) field(of field) value { return value{of.kind, unsafe.Add(v.at, of.offset)} }
 
 func (v value) named(name string) value {
-	for _, each := range layoutOf(v.kind).fields {
-		if each.name == name {
-			return v.field(each)
+	for _, member := range layoutOf(v.kind).fields {
+		if member.name == name {
+			return v.field(member)
 		}
 	}
 	return value{}

@@ -141,9 +141,9 @@ func (f *file) result(constraint string) []byte {
 	// The compiler may be given the file under another path.
 	result := fmt.Appendf(nil, "%s//line %s:1:1\n", constraint, f.positions.Name())
 	done := len(f.source) - len(strings.TrimPrefix(string(f.source), "\uFEFF"))
-	for _, each := range f.edits {
-		result = append(append(result, f.source[done:max(done, each.start)]...), each.text...)
-		done = max(done, each.end)
+	for _, change := range f.edits {
+		result = append(append(result, f.source[done:max(done, change.start)]...), change.text...)
+		done = max(done, change.end)
 	}
 	return append(append(result, f.source[done:]...), f.trailer.String()...)
 }

@@ -52,8 +52,8 @@ func (f *function) description() string {
 	f.header.Sites = inprogram.FixedSites + len(f.sites)
 	text, _ := json.Marshal(f.header)
 	text = append(text, '\n')
-	for _, each := range f.sites {
-		described, _ := json.Marshal(each)
+	for _, site := range f.sites {
+		described, _ := json.Marshal(site)
 		text = append(append(text, ','), described...)
 	}
 	return string(text)

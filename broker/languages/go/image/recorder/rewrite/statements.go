@@ -151,8 +151,8 @@ func (f *function) typeSwitch(node *ast.TypeSwitchStmt, line head) {
 		subject = f.values(assertion.X)[0]
 	}
 	f.finish(line, before, subject)
-	for _, each := range node.Body.List {
-		clause := each.(*ast.CaseClause)
+	for _, statement := range node.Body.List {
+		clause := statement.(*ast.CaseClause)
 		if variable, ok := f.Info.Implicits[clause].(*types.Var); ok {
 			f.insert(clause.Colon+1, " %s; ", f.logVariable(variable, variable.Name(), &site{Kind: "write", Source: subject}))
 		}
@@ -163,8 +163,8 @@ func (f *function) typeSwitch(node *ast.TypeSwitchStmt, line head) {
 
 // selection logs what a case has received once it is chosen.
 func (f *function) selection(node *ast.SelectStmt, line head) {
-	for _, each := range node.Body.List {
-		switch clause := each.(*ast.CommClause); operation := clause.Comm.(type) {
+	for _, statement := range node.Body.List {
+		switch clause := statement.(*ast.CommClause); operation := clause.Comm.(type) {
 		case *ast.AssignStmt:
 			f.insert(clause.Colon+1, " %s", sequence(f.assign(operation.Lhs, operation.Rhs).after))
 		case *ast.SendStmt:

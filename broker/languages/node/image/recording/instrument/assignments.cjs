@@ -60,7 +60,7 @@ function assignment(body, node) {
   if (!target.type.endsWith('Pattern')) return write(body, node, target, () => expressions.value(node.right));
   body.skip(target);
   const source = unpacked(body, node.right);
-  const logged = targetsIn(target, source).flatMap((each) => places.written(each) ?? []);
+  const logged = targetsIn(target, source).flatMap((assigned) => places.written(assigned) ?? []);
   if (logged.length) edits.pass(node, `${frame}.first(`, `,${logged}`);
   return source;
 }

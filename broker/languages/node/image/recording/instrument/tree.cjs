@@ -44,12 +44,14 @@ function targetsIn(pattern, source) {
   const node = unwrap(pattern);
   switch (node.type) {
     case 'ObjectPattern':
-      return node.properties.flatMap((each) =>
-        each.value ? targetsIn(each.value, ['part', keyOf(each) ?? null, source]) : targetsIn(each, source),
+      return node.properties.flatMap((property) =>
+        property.value
+          ? targetsIn(property.value, ['part', keyOf(property) ?? null, source])
+          : targetsIn(property, source),
       );
     case 'ArrayPattern':
-      return node.elements.flatMap((each, index) =>
-        each ? targetsIn(each, each.type === 'RestElement' ? source : ['part', String(index), source]) : [],
+      return node.elements.flatMap((element, index) =>
+        element ? targetsIn(element, element.type === 'RestElement' ? source : ['part', String(index), source]) : [],
       );
     case 'RestElement':
       return targetsIn(node.argument, ['items', source]);

@@ -24,8 +24,8 @@ module DebugBroker
       path = File.realpath(path) if File.exist?(path)
       @lines.delete(path)&.each_value(&:delete)
       DEBUGGER__::SESSION.clear_line_breakpoints(path)
-      points = wanted.to_h do |each|
-        [@last_id += 1, DEBUGGER__::LineBreakpoint.new(path, each["line"], cond: each["condition"])]
+      points = wanted.to_h do |asked|
+        [@last_id += 1, DEBUGGER__::LineBreakpoint.new(path, asked["line"], cond: asked["condition"])]
       end
       points.each_value { DEBUGGER__::SESSION.add_bp(_1) }
       (@lines[path] = points).map { |id, point| describe(id, point) }
@@ -39,7 +39,7 @@ module DebugBroker
     # By place, since rdbg copies a breakpoint when its file is loaded again. Of several that are bound to
     # one line, the first speaks for all.
     def hit_by(point)
-      here = (@lines[point.path] || {}).select { |_, each| each.line == point.line }
+      here = (@lines[point.path] || {}).select { |_, other| other.line == point.line }
       here.values.drop(1).include?(point) && here.values.first.enabled? ? [] : here.keys
     end
 

@@ -71,11 +71,11 @@ final class Breakpoints {
         clear(group);
         TreeSet<Integer> withCode = classPath.linesOf(file);
         long lastLine = Sources.read(file).lines().count();
-        for (Wanted each : wanted) {
+        for (Wanted asked : wanted) {
             // Kotlin numbers the code that it has inlined from past the file's end.
-            Integer next = withCode.ceiling(each.line());
-            int line = next == null || next > lastLine ? each.line() : next;
-            add(group, new Wanted(line, null, null, each.condition()), type -> atLine(type, file, line));
+            Integer next = withCode.ceiling(asked.line());
+            int line = next == null || next > lastLine ? asked.line() : next;
+            add(group, new Wanted(line, null, null, asked.condition()), type -> atLine(type, file, line));
         }
         if (!wanted.isEmpty()) {
             watch(group, request -> request.addSourceNameFilter(file.getFileName().toString()));
@@ -90,7 +90,7 @@ final class Breakpoints {
                 at -> sources.isEmpty() ? at.method().name().equals("main") : sources.of(at) != null;
         add(ENTRY, new Wanted(0, null, null, null),
                 type -> openings(type, method -> !method.name().startsWith("<")).filter(isOwn).toList());
-        watch(ENTRY, request -> Jdi.PLATFORM.forEach(each -> request.addClassExclusionFilter(each + "*")));
+        watch(ENTRY, request -> Jdi.PLATFORM.forEach(prefix -> request.addClassExclusionFilter(prefix + "*")));
     }
 
     synchronized void clear(String group) {
@@ -111,12 +111,12 @@ final class Breakpoints {
 
     synchronized List<Map<String, ?>> setFunctions(List<Wanted> wanted) {
         clear(FUNCTIONS);
-        for (Wanted each : wanted) {
-            String name = each.name().replaceAll("::|[#$]", ".").replace("()", "");
+        for (Wanted asked : wanted) {
+            String name = asked.name().replaceAll("::|[#$]", ".").replace("()", "");
             String owner = Jdi.packageOf(name);
             String method = name.substring(name.lastIndexOf('.') + 1);
-            add(FUNCTIONS, each, type -> inMethod(type, owner, method).stream()
-                    .filter(at -> each.path() == null || Path.of(each.path()).equals(sources.of(at)))
+            add(FUNCTIONS, asked, type -> inMethod(type, owner, method).stream()
+                    .filter(at -> asked.path() == null || Path.of(asked.path()).equals(sources.of(at)))
                     .toList());
             for (String file : sources.mentioning(method)) {
                 watch(FUNCTIONS, request -> request.addSourceNameFilter(file));
@@ -175,8 +175,9 @@ final class Breakpoints {
             }
             var firsts = new HashMap<Method, Location>();
             return type.locationsOfLine(null, name, line).stream()
-                    .filter(each -> !each.method().isBridge() && file.equals(sources.of(each)))
-                    .filter(each -> beginsAlike(firsts.computeIfAbsent(each.method(), method -> each), each))
+                    .filter(location -> !location.method().isBridge() && file.equals(sources.of(location)))
+                    .filter(location ->
+                            beginsAlike(firsts.computeIfAbsent(location.method(), method -> location), location))
                     .toList();
         } catch (AbsentInformationException absent) {
             return List.of();
@@ -201,14 +202,14 @@ final class Breakpoints {
             return List.of();
         }
         return openings(type, method -> method.name().equals(isConstructor ? "<init>" : name))
-                .filter(each -> !owner.isEmpty() || sources.of(each) != null)
+                .filter(location -> !owner.isEmpty() || sources.of(location) != null)
                 .toList();
     }
 
     /** Where each of the chosen methods has its first line. */
     private static Stream<Location> openings(ReferenceType type, Predicate<Method> chosen) {
         return type.methods().stream()
-                .filter(each -> !each.isBridge() && chosen.test(each))
-                .flatMap(each -> Jdi.lines(each).stream().limit(1));
+                .filter(method -> !method.isBridge() && chosen.test(method))
+                .flatMap(method -> Jdi.lines(method).stream().limit(1));
     }
 }

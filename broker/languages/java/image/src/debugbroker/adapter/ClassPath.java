@@ -60,9 +60,9 @@ final class ClassPath {
         var lines = new TreeSet<Integer>();
         String name = source.getFileName().toString();
         String folder = Sources.packageOf(source).replace('.', '/');
-        for (Path each :
+        for (Path packageFolder :
              entries.stream().map(entry -> entry.resolve(folder)).filter(Files::isDirectory).toList()) {
-            try (DirectoryStream<Path> classes = Files.newDirectoryStream(each, "*.class")) {
+            try (DirectoryStream<Path> classes = Files.newDirectoryStream(packageFolder, "*.class")) {
                 for (Path file : classes) {
                     var compiled = new ClassFile(Files.readAllBytes(file));
                     if (name.equals(compiled.sourceName)) {

@@ -29,7 +29,7 @@ final class Containers {
     record Contents(int size, boolean isMap, IntFunction<Stream<Item>> from) {
         private Contents part(Function<Item, Value> chosen) {
             return new Contents(
-                    size, false, start -> from.apply(start).map(each -> item(chosen.apply(each))));
+                    size, false, start -> from.apply(start).map(stored -> item(chosen.apply(stored))));
         }
 
         private Contents range(long offset, long length) {
@@ -172,9 +172,9 @@ final class Containers {
             return leftmost(field(node, "right"));
         }
         return chain(node, "parent")
-                .filter(each -> each.equals(field(field(each, "parent"), "left")))
+                .filter(child -> child.equals(field(field(child, "parent"), "left")))
                 .findFirst()
-                .map(each -> field(each, "parent"))
+                .map(child -> field(child, "parent"))
                 .orElse(null);
     }
 
@@ -208,12 +208,12 @@ final class Containers {
     private static Stream<Item> alternating(ArrayReference table) {
         return IntStream.range(0, table.length() / 2)
                 .mapToObj(index -> new Item(table.getValue(2 * index), table.getValue(2 * index + 1)))
-                .filter(each -> each.key() != null);
+                .filter(item -> item.key() != null);
     }
 
     private static Stream<Item> enumEntries(ArrayReference keys, ArrayReference values) {
         return IntStream.range(0, keys.length())
                 .mapToObj(index -> new Item(keys.getValue(index), values.getValue(index)))
-                .filter(each -> each.value() != null);
+                .filter(item -> item.value() != null);
     }
 }

@@ -78,7 +78,7 @@ final class Evaluator {
             before.add(value);
         }
         String variables = locals.stream()
-                .map(each -> each.getKey() + " " + each.getValue().type())
+                .map(local -> local.getKey() + " " + local.getValue().type())
                 .collect(Collectors.joining("\n"));
         Ref imported = machine.newString(String.join("\n", names.imports()));
         Stream<Ref> given = Stream.of(

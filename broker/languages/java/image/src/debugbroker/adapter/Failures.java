@@ -147,15 +147,16 @@ final class Failures {
         // Once an agent has rewritten a method, as the recorder and Mockito do, only its lines match its file.
         boolean isRewritten = !code.handlers().isEmpty() && method.bytecodes().length != code.length();
         return code.handlers().stream()
-                .filter(each -> isRewritten ? code.covers(each, frame.lineNumber())
-                                            : each.start() <= frame.codeIndex() && frame.codeIndex() < each.end())
-                .filter(each -> each.type() != null && Jdi.inherits(exception, each.type()))
-                .anyMatch(each -> !each.type().equals("java.lang.Throwable") || !isCleanup(isRewritten
-                        ? locationOf(method, code.lineAt(each.target())) : method.locationOfCodeIndex(each.target())));
+                .filter(handler -> isRewritten ? code.covers(handler, frame.lineNumber())
+                                            : handler.start() <= frame.codeIndex() && frame.codeIndex() < handler.end())
+                .filter(handler -> handler.type() != null && Jdi.inherits(exception, handler.type()))
+                .anyMatch(handler -> !handler.type().equals("java.lang.Throwable") || !isCleanup(isRewritten
+                        ? locationOf(method, code.lineAt(handler.target()))
+                        : method.locationOfCodeIndex(handler.target())));
     }
 
     private static Location locationOf(Method method, int line) {
-        return Jdi.lines(method).stream().filter(each -> each.lineNumber() == line).findFirst().orElse(null);
+        return Jdi.lines(method).stream().filter(location -> location.lineNumber() == line).findFirst().orElse(null);
     }
 
     /** A try-with-resources catches Throwable, on a line that does not say `catch`, and throws it again. */
@@ -174,7 +175,7 @@ final class Failures {
     }
 
     private boolean hasOwnCode(List<Location> frames) {
-        return frames.stream().anyMatch(each -> sources.of(each) != null);
+        return frames.stream().anyMatch(frame -> sources.of(frame) != null);
     }
 
     private static boolean isTestRunner(String className) {

@@ -16,8 +16,8 @@ record Frame(ThreadReference thread, int depth) {
     List<LocalVariable> locals() {
         try {
             return live().visibleVariables().stream()
-                    .filter(each -> !each.name().startsWith("$") || each.name().startsWith("$this"))
-                    .filter(each -> !each.name().contains("$iv"))
+                    .filter(variable -> !variable.name().startsWith("$") || variable.name().startsWith("$this"))
+                    .filter(variable -> !variable.name().contains("$iv"))
                     .sorted()
                     .toList();
         } catch (AbsentInformationException absent) {

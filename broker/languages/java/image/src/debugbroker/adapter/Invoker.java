@@ -88,9 +88,9 @@ final class Invoker {
     /** The class as that loader sees it, initialised. The name may be an array's. */
     ReferenceType load(ThreadReference thread, String name, ObjectReference loader) {
         if (loader == null) {
-            for (ReferenceType each : vm.classesByName(name)) {
-                if (each.classLoader() == null && each.isInitialized()) {
-                    return each;
+            for (ReferenceType type : vm.classesByName(name)) {
+                if (type.classLoader() == null && type.isInitialized()) {
+                    return type;
                 }
             }
         }
@@ -114,9 +114,9 @@ final class Invoker {
     void release() {
         borrowed = null;
         isAborted = false;
-        for (ObjectReference each = kept.poll(); each != null; each = kept.poll()) {
+        for (ObjectReference object = kept.poll(); object != null; object = kept.poll()) {
             try {
-                each.enableCollection();
+                object.enableCollection();
             } catch (ObjectCollectedException gone) {
                 continue;
             }
@@ -198,7 +198,7 @@ final class Invoker {
     private ThreadReference borrow() {
         if (borrowed == null) {
             ThreadReference cleaner = vm.allThreads().stream()
-                    .filter(each -> each.name().equals("Common-Cleaner"))
+                    .filter(thread -> thread.name().equals("Common-Cleaner"))
                     .findFirst()
                     .orElseThrow(() -> new EvaluationError("A call needs a stop at a breakpoint or a step."));
             var woken = new CompletableFuture<Void>();

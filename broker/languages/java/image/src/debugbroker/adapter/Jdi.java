@@ -46,7 +46,7 @@ final class Jdi {
         }
         Field found = null;
         for (ReferenceType type : superclasses(object.referenceType())) {
-            found = type.fields().stream().filter(each -> each.name().equals(name)).findAny().orElse(found);
+            found = type.fields().stream().filter(field -> field.name().equals(name)).findAny().orElse(found);
         }
         return found == null ? null : object.getValue(found);
     }
@@ -62,15 +62,15 @@ final class Jdi {
     /** Beginning with the type itself. */
     static List<ReferenceType> superclasses(ReferenceType type) {
         var found = new ArrayList<ReferenceType>();
-        for (var each = type; each != null;
-             each = each instanceof ClassType kind ? kind.superclass() : null) {
-            found.add(each);
+        for (var ancestor = type; ancestor != null;
+             ancestor = ancestor instanceof ClassType kind ? kind.superclass() : null) {
+            found.add(ancestor);
         }
         return found;
     }
 
     static boolean inherits(ReferenceType type, String name) {
-        return superclasses(type).stream().anyMatch(each -> each.name().equals(name));
+        return superclasses(type).stream().anyMatch(ancestor -> ancestor.name().equals(name));
     }
 
     static boolean isPlatform(ReferenceType type) {

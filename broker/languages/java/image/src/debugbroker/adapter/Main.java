@@ -31,7 +31,7 @@ public final class Main {
     private static VirtualMachine attach(String host, String port)
             throws IOException, IllegalConnectorArgumentsException {
         AttachingConnector connector = Bootstrap.virtualMachineManager().attachingConnectors().stream()
-                .filter(each -> each.name().equals("com.sun.jdi.SocketAttach"))
+                .filter(candidate -> candidate.name().equals("com.sun.jdi.SocketAttach"))
                 .findFirst()
                 .orElseThrow();
         var options = connector.defaultArguments();

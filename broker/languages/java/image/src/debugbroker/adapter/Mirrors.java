@@ -54,7 +54,7 @@ record Mirrors(VirtualMachine vm, Invoker invoker, ThreadReference thread, Class
         @Override
         public Slot field(String name, Ref owner) {
             return type.fields().stream()
-                    .filter(each -> each.name().equals(name) && (each.isStatic() || owner != null))
+                    .filter(field -> field.name().equals(name) && (field.isStatic() || owner != null))
                     .findFirst()
                     .map(field -> machine.slot(field, field.isStatic() ? null : object(owner)))
                     .orElse(null);
@@ -64,7 +64,7 @@ record Mirrors(VirtualMachine vm, Invoker invoker, ThreadReference thread, Class
         public List<Routine> routines(String name) {
             return type.methods()
                     .stream()
-                    .filter(each -> each.name().equals(name))
+                    .filter(method -> method.name().equals(name))
                     .map(machine::routine)
                     .toList();
         }
@@ -124,9 +124,9 @@ record Mirrors(VirtualMachine vm, Invoker invoker, ThreadReference thread, Class
 
     @Override
     public Kind findKind(String name) {
-        for (ReferenceType each : vm.classesByName(name)) {
-            if (each.isInitialized() && (each.classLoader() == null || each.classLoader().equals(loader))) {
-                return kind(each);
+        for (ReferenceType loaded : vm.classesByName(name)) {
+            if (loaded.isInitialized() && (loaded.classLoader() == null || loaded.classLoader().equals(loader))) {
+                return kind(loaded);
             }
         }
         try {
@@ -229,7 +229,7 @@ record Mirrors(VirtualMachine vm, Invoker invoker, ThreadReference thread, Class
 
     private Routine routine(Method method) {
         List<String> parameters =
-                method.argumentTypeNames().stream().map(each -> each.replace("...", "[]")).toList();
+                method.argumentTypeNames().stream().map(typeName -> typeName.replace("...", "[]")).toList();
         return new Routine(parameters, method.isStatic(), method.isVarArgs(), (receiver, arguments) -> {
             List<Value> given = arguments.stream().map(this::toJdi).toList();
             return fromJdi(invoker.call(thread, object(receiver), method, given));

@@ -143,7 +143,7 @@ final class Scalars {
      */
     private static String moment(ObjectReference object) {
         boolean addsFields = Jdi.superclasses(object.referenceType()).stream()
-                .anyMatch(type -> !Jdi.isPlatform(type) && type.fields().stream().anyMatch(each -> !each.isStatic()));
+                .anyMatch(type -> !Jdi.isPlatform(type) && type.fields().stream().anyMatch(field -> !field.isStatic()));
         if (addsFields) {
             return null;
         }
@@ -177,8 +177,8 @@ final class Scalars {
         }
         if (hasChars) {
             var head = new StringBuilder();
-            for (Value each : length == 0 ? List.<Value>of() : stored.getValues(0, Math.min(length, LONGEST))) {
-                head.append(((CharValue) each).value());
+            for (Value character : length == 0 ? List.<Value>of() : stored.getValues(0, Math.min(length, LONGEST))) {
+                head.append(((CharValue) character).value());
             }
             return new Text(head.toString(), length);
         }
@@ -194,8 +194,8 @@ final class Scalars {
 
     private static ByteBuffer bytes(ArrayReference array, int count) {
         ByteBuffer bytes = ByteBuffer.allocate(count);
-        for (Value each : count == 0 ? List.<Value>of() : array.getValues(0, count)) {
-            bytes.put(((PrimitiveValue) each).byteValue());
+        for (Value octet : count == 0 ? List.<Value>of() : array.getValues(0, count)) {
+            bytes.put(((PrimitiveValue) octet).byteValue());
         }
         return bytes.flip();
     }
@@ -203,7 +203,7 @@ final class Scalars {
     private static BigInteger integer(Value object) {
         List<Value> words = Jdi.array(object, "mag").getValues();
         ByteBuffer magnitude = ByteBuffer.allocate(words.size() * Integer.BYTES);
-        words.forEach(each -> magnitude.putInt(((PrimitiveValue) each).intValue()));
+        words.forEach(word -> magnitude.putInt(((PrimitiveValue) word).intValue()));
         return new BigInteger(small(object, "signum"), magnitude.array());
     }
 
@@ -220,12 +220,12 @@ final class Scalars {
 
     private static String escape(String text, char quote) {
         var escaped = new StringBuilder();
-        for (char each : text.toCharArray()) {
-            int named = "\n\r\t\\".indexOf(each);
-            if (named >= 0 || each == quote) {
+        for (char character : text.toCharArray()) {
+            int named = "\n\r\t\\".indexOf(character);
+            if (named >= 0 || character == quote) {
                 escaped.append('\\').append(named >= 0 ? "nrt\\".charAt(named) : quote);
             } else {
-                escaped.append(Character.isISOControl(each) ? "\\u%04x".formatted((int) each) : each);
+                escaped.append(Character.isISOControl(character) ? "\\u%04x".formatted((int) character) : character);
             }
         }
         return escaped.toString();

@@ -158,7 +158,7 @@ final class Server {
 
     private static <T> List<T> list(JsonObject given, String key, Function<JsonElement, T> read) {
         var items = new ArrayList<T>();
-        given.getAsJsonArray(key).forEach(each -> items.add(read.apply(each)));
+        given.getAsJsonArray(key).forEach(element -> items.add(read.apply(element)));
         return items;
     }
 }

@@ -66,7 +66,7 @@ final class Sources {
 
     static List<String> importsOf(Path file) {
         return IMPORT.matcher(read(file)).results()
-                .map(each -> (each.group(1) == null ? "" : "static ") + each.group(2))
+                .map(match -> (match.group(1) == null ? "" : "static ") + match.group(2))
                 .toList();
     }
 
@@ -93,12 +93,12 @@ final class Sources {
     }
 
     private void index(File folder) {
-        for (File each : Optional.ofNullable(folder.listFiles()).orElse(new File[0])) {
-            String name = each.getName();
+        for (File entry : Optional.ofNullable(folder.listFiles()).orElse(new File[0])) {
+            String name = entry.getName();
             if (name.endsWith(".java") || name.endsWith(".kt")) {
-                byName.computeIfAbsent(name, key -> new ArrayList<>()).add(each.toPath());
-            } else if (!name.equals("node_modules") && !Files.isSymbolicLink(each.toPath())) {
-                index(each);
+                byName.computeIfAbsent(name, key -> new ArrayList<>()).add(entry.toPath());
+            } else if (!name.equals("node_modules") && !Files.isSymbolicLink(entry.toPath())) {
+                index(entry);
             }
         }
     }

@@ -34,7 +34,7 @@ final class Steps {
         int hidden = Math.min(Recorder.framesIn(stack), stack.size() - 1);
         Location from = stack.get(hidden);
         isInRecorder = hidden > 0;
-        isInLibrary = stack.stream().allMatch(each -> sources.of(each) == null)
+        isInLibrary = stack.stream().allMatch(location -> sources.of(location) == null)
                 || (sources.of(from) == null && !Jdi.isPlatform(from.declaringType())
                     && depth != StepRequest.STEP_OUT);
         this.depth = depth;
@@ -71,7 +71,7 @@ final class Steps {
             return true;
         }
         // Kotlin inlines a library's code into the project's own methods.
-        boolean isInlined = Jdi.lines(method).stream().anyMatch(each -> sources.of(each) != null);
+        boolean isInlined = Jdi.lines(method).stream().anyMatch(line -> sources.of(line) != null);
         if (!isInlined && !isInLibrary) {
             libraryClasses.add(location.declaringType().name());
         }

@@ -58,14 +58,14 @@ final class Threads {
         return ofProgram()
                 .stream()
                 .<Map<String, ?>>map(
-                        each -> Map.of("id", number(each), "name", nameOf(each) + blockage(each)))
+                        thread -> Map.of("id", number(thread), "name", nameOf(thread) + blockage(thread)))
                 .toList();
     }
 
     /** For a pause: one that is in the project's own code, if any is. */
     synchronized ThreadReference worthShowing(ThreadReference preferred) {
         Comparator<ThreadReference> merit =
-                Comparator.comparing(this::isInOwnCode).thenComparing(each -> each.equals(preferred));
+                Comparator.comparing(this::isInOwnCode).thenComparing(thread -> thread.equals(preferred));
         return ofProgram().stream().max(merit).orElseGet(() -> vm.allThreads().get(0));
     }
 

@@ -16,11 +16,11 @@ record Throwables(Invoker invoker, Sources sources) {
 
     String describe(ObjectReference exception, ThreadReference thread) {
         var lines = new ArrayList<String>();
-        for (ObjectReference each = exception; each != null && lines.size() < MOST_CAUSES;
-             each = causeOf(each)) {
-            String type = each.referenceType().name();
+        for (ObjectReference cause = exception; cause != null && lines.size() < MOST_CAUSES;
+             cause = causeOf(cause)) {
+            String type = cause.referenceType().name();
             lines.add(
-                    message(each, thread) instanceof StringReference text ? type + ": " + Scalars.plain(text)
+                    message(cause, thread) instanceof StringReference text ? type + ": " + Scalars.plain(text)
                                                                           : type);
         }
         return String.join("\ncaused by ", lines);

@@ -46,10 +46,10 @@ final class Variables {
         }
         Stream<Child> children = parents.get(reference - 1).apply(start);
         if (name != null) {
-            children = children.filter(each -> bare(each.name()).equals(bare(name))).limit(1);
+            children = children.filter(child -> bare(child.name()).equals(bare(name))).limit(1);
         }
         return children.limit(count)
-                .map(each -> describe(each.name(), each.value(), each.declaredType()))
+                .map(child -> describe(child.name(), child.value(), child.declaredType()))
                 .toList();
     }
 
@@ -109,7 +109,7 @@ final class Variables {
                     value -> found.add(new Child("arg" + found.size(), value, null)));
         } else {
             Map<LocalVariable, Value> values = live.getValues(locals);
-            locals.forEach(each -> found.add(new Child(each.name(), values.get(each), each.typeName())));
+            locals.forEach(local -> found.add(new Child(local.name(), values.get(local), local.typeName())));
         }
         if (live.thisObject() != null) {
             found.add(0, new Child("this", live.thisObject(), null));
@@ -120,17 +120,17 @@ final class Variables {
     private static Stream<Child> statics(Frame frame) {
         ReferenceType type = frame.live().location().declaringType();
         return type.visibleFields().stream()
-                .filter(each -> each.isStatic() && !each.isSynthetic())
-                .map(each -> new Child(each.name(), each.declaringType().getValue(each), each.typeName()));
+                .filter(field -> field.isStatic() && !field.isSynthetic())
+                .map(field -> new Child(field.name(), field.declaringType().getValue(field), field.typeName()));
     }
 
     private static Stream<Child> fields(ObjectReference object) {
         List<Field> fields = shownFields(object.referenceType());
         Map<Field, Value> values = object.getValues(fields);
-        return fields.stream().map(each -> {
+        return fields.stream().map(field -> {
             // An exception with no cause stores itself there.
-            boolean isNoCause = each.name().equals("cause") && object.equals(values.get(each));
-            return new Child(each.name(), isNoCause ? null : values.get(each), each.typeName());
+            boolean isNoCause = field.name().equals("cause") && object.equals(values.get(field));
+            return new Child(field.name(), isNoCause ? null : values.get(field), field.typeName());
         });
     }
 
@@ -139,10 +139,10 @@ final class Variables {
         List<ReferenceType> lineage = Jdi.superclasses(type);
         Collections.reverse(lineage);
         return lineage.stream()
-                .flatMap(each -> each.fields().stream())
-                .filter(each -> !each.isStatic() && each.equals(type.fieldByName(each.name())))
-                .filter(each -> THROWABLE_FIELDS.contains(each.name())
-                        || !each.declaringType().name().equals("java.lang.Throwable"))
+                .flatMap(ancestor -> ancestor.fields().stream())
+                .filter(field -> !field.isStatic() && field.equals(type.fieldByName(field.name())))
+                .filter(field -> THROWABLE_FIELDS.contains(field.name())
+                        || !field.declaringType().name().equals("java.lang.Throwable"))
                 .toList();
     }
 
@@ -161,7 +161,7 @@ final class Variables {
         String text = Scalars.text(key);
         if (text == null) {
             text = fields((ObjectReference) key)
-                    .map(each -> each.name() + "=" + Objects.toString(Scalars.text(each.value()), "…"))
+                    .map(child -> child.name() + "=" + Objects.toString(Scalars.text(child.value()), "…"))
                     .collect(Collectors.joining(", ", Jdi.shortName(key.type().name()) + "(", ")"));
         }
         return text.length() > LONGEST_KEY ? text.substring(0, LONGEST_KEY) + "…" : text;

@@ -32,7 +32,8 @@ public final class Recompile {
                 affected.computeIfAbsent(compilation, key -> new ArrayList<>()).add(edit);
             }
         }
-        boolean areAllKnown = edits.stream().allMatch(edit -> all.stream().anyMatch(each -> has(each, edit)));
+        boolean areAllKnown =
+                edits.stream().allMatch(edit -> all.stream().anyMatch(compilation -> has(compilation, edit)));
         boolean isDone = areAllKnown;
         for (Compilation compilation : affected.keySet()) {
             isDone = isDone && isOn(arguments[1], compilation) && repeat(compilation, affected.get(compilation));
@@ -51,20 +52,21 @@ public final class Recompile {
 
     /** Several may share their sources and their output, and each take a part. The classes tell whose this is. */
     private static List<Compilation> compilersOf(Path source, List<Compilation> all) throws IOException {
-        List<Compilation> candidates = all.stream().filter(each -> has(each, source)).toList();
+        List<Compilation> candidates = all.stream().filter(compilation -> has(compilation, source)).toList();
         if (candidates.size() < 2) {
             return candidates;
         }
         var writers = new ArrayList<Compilation>();
-        for (Compilation each : candidates) {
-            Outline outline = Outline.of(each.copyOf(source));
-            List<Path> classes = outline == null ? List.of() : classesOf(List.of(outline), each.output());
-            if (!classes.isEmpty() && wrote(each, classes.get(0))) {
-                writers.add(each);
+        for (Compilation candidate : candidates) {
+            Outline outline = Outline.of(candidate.copyOf(source));
+            List<Path> classes = outline == null ? List.of() : classesOf(List.of(outline), candidate.output());
+            if (!classes.isEmpty() && wrote(candidate, classes.get(0))) {
+                writers.add(candidate);
             }
         }
         return candidates.stream()
-                .filter(each -> writers.contains(each) || writers.stream().noneMatch(other -> other.output().equals(each.output())))
+                .filter(candidate -> writers.contains(candidate)
+                        || writers.stream().noneMatch(other -> other.output().equals(candidate.output())))
                 .toList();
     }
 
@@ -143,7 +145,8 @@ public final class Recompile {
         for (int at = 0; at < found.size(); at++) {
             String output = found.get(at).output().toString();
             all.stream()
-                    .filter(each -> !found.contains(each) && each.arguments.stream().anyMatch(word -> word.contains(output)))
+                    .filter(compilation -> !found.contains(compilation)
+                            && compilation.arguments.stream().anyMatch(word -> word.contains(output)))
                     .toList()
                     .forEach(found::add);
         }

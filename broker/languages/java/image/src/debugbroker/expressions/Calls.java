@@ -19,7 +19,7 @@ record Calls(Machine machine, Types types) {
             return kind.routines(name);
         }
         return Types.lineage(kind).stream()
-                .flatMap(each -> each.routines(name).stream())
+                .flatMap(ancestor -> ancestor.routines(name).stream())
                 .filter(routine -> hasReceiver || routine.isStatic())
                 .toList();
     }
@@ -40,7 +40,7 @@ record Calls(Machine machine, Types types) {
         }
         String given = arguments.stream().map(types::nameOf).collect(Collectors.joining(", "));
         String known = candidates.stream()
-                .map(each -> "(" + String.join(", ", each.parameters()) + ")")
+                .map(candidate -> "(" + String.join(", ", candidate.parameters()) + ")")
                 .distinct()
                 .collect(Collectors.joining(", "));
         String what = name.equals(CONSTRUCTOR) ? "constructor"
@@ -66,9 +66,9 @@ record Calls(Machine machine, Types types) {
 
     private Routine choose(List<Routine> candidates, List<Object> arguments, Phase phase) {
         Routine best = null;
-        for (Routine each : candidates) {
-            if (accepts(each, arguments, phase) && (best == null || isMoreSpecific(each, best, phase))) {
-                best = each;
+        for (Routine candidate : candidates) {
+            if (accepts(candidate, arguments, phase) && (best == null || isMoreSpecific(candidate, best, phase))) {
+                best = candidate;
             }
         }
         return best;

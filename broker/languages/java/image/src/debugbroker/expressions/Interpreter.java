@@ -216,7 +216,7 @@ public final class Interpreter extends SimpleTreeVisitor<Object, Void> {
     Object initial(Tree tree, String type) {
         if (tree instanceof NewArrayTree array && array.getInitializers() != null && type.endsWith("[]")) {
             var items = new ArrayList<Object>();
-            array.getInitializers().forEach(each -> items.add(initial(each, Types.elementOf(type))));
+            array.getInitializers().forEach(initializer -> items.add(initial(initializer, Types.elementOf(type))));
             return calls.array(Types.elementOf(type), items);
         }
         return types.convert(evaluate(tree), type);

@@ -50,13 +50,13 @@ public record Names(Machine machine, Map<String, Slot> locals, Kind kind, Ref se
     List<Owner> owners(String member) {
         var owners = new ArrayList<Owner>();
         Ref instance = self;
-        for (Kind each : enclosing()) {
-            owners.add(new Owner(each, instance));
-            instance = instance == null ? null : outerInstance(each, instance);
+        for (Kind outer : enclosing()) {
+            owners.add(new Owner(outer, instance));
+            instance = instance == null ? null : outerInstance(outer, instance);
         }
-        for (String each : imports) {
-            if (each.startsWith(STATIC) && (each.endsWith("." + member) || each.endsWith(".*"))) {
-                Kind imported = qualified(each.substring(STATIC.length(), each.lastIndexOf('.')));
+        for (String declaration : imports) {
+            if (declaration.startsWith(STATIC) && (declaration.endsWith("." + member) || declaration.endsWith(".*"))) {
+                Kind imported = qualified(declaration.substring(STATIC.length(), declaration.lastIndexOf('.')));
                 if (imported != null) {
                     owners.add(new Owner(imported, null));
                 }
@@ -69,15 +69,15 @@ public record Names(Machine machine, Map<String, Slot> locals, Kind kind, Ref se
     Kind type(String name) {
         var spellings = new ArrayList<String>();
         for (Kind outer : enclosing()) {
-            Types.lineage(outer).forEach(each -> spellings.add(each.name() + "$" + name));
+            Types.lineage(outer).forEach(ancestor -> spellings.add(ancestor.name() + "$" + name));
         }
-        List<String> imported = imports.stream().map(each -> each.replace(STATIC, "")).toList();
-        imported.stream().filter(each -> each.endsWith("." + name)).forEach(spellings::add);
+        List<String> imported = imports.stream().map(declaration -> declaration.replace(STATIC, "")).toList();
+        imported.stream().filter(path -> path.endsWith("." + name)).forEach(spellings::add);
         spellings.add(kind.name().substring(0, kind.name().lastIndexOf('.') + 1) + name);
         for (List<String> group : List.of(imported, ALWAYS_IMPORTED)) {
             group.stream()
-                    .filter(each -> each.endsWith("*"))
-                    .forEach(each -> spellings.add(each.replace("*", name)));
+                    .filter(path -> path.endsWith("*"))
+                    .forEach(path -> spellings.add(path.replace("*", name)));
         }
         for (String spelling : spellings) {
             Kind found = qualified(spelling);
@@ -106,7 +106,7 @@ public record Names(Machine machine, Map<String, Slot> locals, Kind kind, Ref se
     }
 
     private static Ref outerInstance(Kind inner, Ref instance) {
-        long depth = inner.name().chars().filter(each -> each == '$').count();
+        long depth = inner.name().chars().filter(character -> character == '$').count();
         for (int level = 0; level < depth; level++) {
             Slot outer = inner.field("this$" + level, instance);
             if (outer != null) {

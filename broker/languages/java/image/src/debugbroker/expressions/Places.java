@@ -135,7 +135,7 @@ record Places(Machine machine, Types types, Calls calls, Names names, Function<T
     private Slot property(Kind kind, Ref object, String name) {
         for (String getter :
              List.of("get" + Character.toUpperCase(name.charAt(0)) + name.substring(1), name)) {
-            if (calls.candidates(kind, getter, true).stream().anyMatch(each -> each.parameters().isEmpty())) {
+            if (calls.candidates(kind, getter, true).stream().anyMatch(routine -> routine.parameters().isEmpty())) {
                 return readOnly(name, () -> calls.call(object, getter, List.of()));
             }
         }

@@ -60,7 +60,7 @@ record Reflection(ClassLoader loader) implements Machine {
         public List<Routine> routines(String name) {
             Stream<? extends Executable> named = name.equals(Calls.CONSTRUCTOR)
                     ? Arrays.stream(type.getDeclaredConstructors())
-                    : Arrays.stream(type.getDeclaredMethods()).filter(each -> each.getName().equals(name));
+                    : Arrays.stream(type.getDeclaredMethods()).filter(method -> method.getName().equals(name));
             return named.filter(Executable::trySetAccessible).map(Reflection::routine).toList();
         }
 
@@ -140,7 +140,7 @@ record Reflection(ClassLoader loader) implements Machine {
             return -1;
         }
         List<Method> open = Arrays.stream(type.getMethods())
-                .filter(each -> Modifier.isAbstract(each.getModifiers()) && !each.getName().equals("equals"))
+                .filter(method -> Modifier.isAbstract(method.getModifiers()) && !method.getName().equals("equals"))
                 .toList();
         return open.stream().map(Method::getName).distinct().count() == 1 ? open.get(0).getParameterCount()
                                                                           : -1;
@@ -178,7 +178,7 @@ record Reflection(ClassLoader loader) implements Machine {
             return element == null ? null : element.arrayType();
         }
         if (Primitives.isType(name)) {
-            return PRIMITIVES.stream().filter(each -> each.getName().equals(name)).findFirst().orElseThrow();
+            return PRIMITIVES.stream().filter(primitive -> primitive.getName().equals(name)).findFirst().orElseThrow();
         }
         try {
             return Class.forName(name, false, loader);

@@ -76,8 +76,8 @@ final class Statements {
     }
 
     private Flow sequence(List<? extends StatementTree> statements) {
-        for (StatementTree each : statements) {
-            Flow flow = run(each);
+        for (StatementTree statement : statements) {
+            Flow flow = run(statement);
             if (flow != Flow.NEXT) {
                 return flow;
             }

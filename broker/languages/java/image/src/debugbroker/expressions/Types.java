@@ -17,18 +17,18 @@ record Types(Machine machine) {
     /** The class itself, its superclasses, and then its interfaces. */
     static List<Kind> lineage(Kind kind) {
         var found = new ArrayList<Kind>();
-        for (Kind each = kind; each != null; each = each.parents().stream().findFirst().orElse(null)) {
-            found.add(each);
+        for (Kind ancestor = kind; ancestor != null; ancestor = ancestor.parents().stream().findFirst().orElse(null)) {
+            found.add(ancestor);
         }
         for (int index = 0; index < found.size(); index++) {
-            found.get(index).parents().stream().filter(each -> !found.contains(each)).forEach(found::add);
+            found.get(index).parents().stream().filter(parent -> !found.contains(parent)).forEach(found::add);
         }
         return found;
     }
 
     static Slot field(Kind kind, String name, Ref owner) {
-        for (Kind each : lineage(kind)) {
-            Slot slot = each.field(name, owner);
+        for (Kind ancestor : lineage(kind)) {
+            Slot slot = ancestor.field(name, owner);
             if (slot != null) {
                 return slot;
             }
@@ -155,6 +155,6 @@ record Types(Machine machine) {
     }
 
     private static boolean inherits(Kind kind, String parent) {
-        return parent.equals(OBJECT) || lineage(kind).stream().anyMatch(each -> each.name().equals(parent));
+        return parent.equals(OBJECT) || lineage(kind).stream().anyMatch(ancestor -> ancestor.name().equals(parent));
     }
 }

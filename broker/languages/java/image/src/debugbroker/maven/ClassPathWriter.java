@@ -81,9 +81,9 @@ public final class ClassPathWriter extends AbstractMavenLifecycleParticipant {
         }
         entries.add(project.getBuild().getOutputDirectory());
         Map<String, Artifact> byName = new LinkedHashMap<>();
-        for (Dependency each : resolver.resolve(request).getResolvedDependencies()) {
-            byName.put(each.getArtifact().getArtifactId(), each.getArtifact());
-            entries.add(each.getArtifact().getFile().getPath());
+        for (Dependency dependency : resolver.resolve(request).getResolvedDependencies()) {
+            byName.put(dependency.getArtifact().getArtifactId(), dependency.getArtifact());
+            entries.add(dependency.getArtifact().getFile().getPath());
         }
         for (String[] part : JUNIT_PARTS) {
             Artifact kin = byName.get(part[1]);

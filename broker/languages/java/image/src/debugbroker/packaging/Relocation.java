@@ -16,7 +16,7 @@ public final class Relocation extends Remapper {
     public static void main(String[] arguments) throws IOException {
         var relocation = new Relocation();
         try (var files = Files.walk(Path.of(arguments[0]))) {
-            for (Path file : files.filter(each -> each.toString().endsWith(".class")).toList()) {
+            for (Path file : files.filter(path -> path.toString().endsWith(".class")).toList()) {
                 var reader = new ClassReader(Files.readAllBytes(file));
                 var writer = new ClassWriter(0);
                 reader.accept(new ClassRemapper(writer, relocation), 0);

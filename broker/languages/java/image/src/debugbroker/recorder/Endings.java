@@ -86,11 +86,11 @@ final class Endings {
     }
 
     private static boolean isBeneath(Call inner, Call outer) {
-        Call each = inner;
-        while (each != null && each != outer) {
-            each = each.caller;
+        Call ancestor = inner;
+        while (ancestor != null && ancestor != outer) {
+            ancestor = ancestor.caller;
         }
-        return each != null;
+        return ancestor != null;
     }
 
     private static void pop(Call call) {

@@ -66,8 +66,8 @@ public final class Hooks {
     }
 
     public static void expectError(Call call, int site) {
-        for (Call each = call; each != null; each = each.caller) {
-            each.expectsError = true;
+        for (Call ancestor = call; ancestor != null; ancestor = ancestor.caller) {
+            ancestor.expectsError = true;
         }
     }
 

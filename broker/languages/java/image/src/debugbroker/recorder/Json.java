@@ -39,11 +39,11 @@ public final class Json {
             out.append(']');
         } else if (value instanceof String) {
             out.append('"');
-            for (char each : ((String) value).toCharArray()) {
-                if (each < ' ' || each == '"' || each == '\\') {
-                    out.append("\\u").append(Integer.toHexString(0x10000 | each), 1, 5);
+            for (char character : ((String) value).toCharArray()) {
+                if (character < ' ' || character == '"' || character == '\\') {
+                    out.append("\\u").append(Integer.toHexString(0x10000 | character), 1, 5);
                 } else {
-                    out.append(each);
+                    out.append(character);
                 }
             }
             out.append('"');
@@ -80,9 +80,9 @@ public final class Json {
 
     private String string() {
         StringBuilder out = new StringBuilder();
-        for (char each = text.charAt(at++); each != '"'; each = text.charAt(at++)) {
-            if (each != '\\') {
-                out.append(each);
+        for (char character = text.charAt(at++); character != '"'; character = text.charAt(at++)) {
+            if (character != '\\') {
+                out.append(character);
             } else if (text.charAt(at) == 'u') {
                 out.append((char) Integer.parseInt(text.substring(at + 1, at + 5), 16));
                 at += 5;

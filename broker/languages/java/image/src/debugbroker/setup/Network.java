@@ -49,8 +49,8 @@ public final class Network {
         KeyStore trusted = KeyStore.getInstance("JKS");
         trusted.load(null, null);
         try (InputStream in = Files.newInputStream(bundle); OutputStream out = Files.newOutputStream(store)) {
-            for (Certificate each : CertificateFactory.getInstance("X.509").generateCertificates(in)) {
-                trusted.setCertificateEntry("authority-" + trusted.size(), each);
+            for (Certificate certificate : CertificateFactory.getInstance("X.509").generateCertificates(in)) {
+                trusted.setCertificateEntry("authority-" + trusted.size(), certificate);
             }
             trusted.store(out, STORE_PASSWORD.toCharArray());
         }

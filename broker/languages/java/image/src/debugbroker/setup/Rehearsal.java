@@ -16,7 +16,7 @@ public final class Rehearsal {
     public static void main(String[] arguments) throws Exception {
         var own = Path.of(Rehearsal.class.getProtectionDomain().getCodeSource().getLocation().toURI());
         try (var jar = new JarFile(own.toFile())) {
-            for (var entry : jar.stream().filter(each -> each.getName().endsWith(".class")).toList()) {
+            for (var entry : jar.stream().filter(member -> member.getName().endsWith(".class")).toList()) {
                 Class.forName(entry.getName().replace(".class", "").replace('/', '.'));
             }
         }

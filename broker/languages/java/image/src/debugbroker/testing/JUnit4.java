@@ -28,8 +28,8 @@ final class JUnit4 extends RunListener {
     static void run(List<Class<?>> classes, Tally tally, String seed) {
         JUnitCore core = new JUnitCore();
         core.addListener(new JUnit4(tally));
-        for (Class<?> each : classes) {
-            Runner runner = Request.aClass(each).getRunner();
+        for (Class<?> testClass : classes) {
+            Runner runner = Request.aClass(testClass).getRunner();
             try {
                 wanted(tally).apply(runner);
             } catch (NoTestsRemainException none) {

@@ -33,9 +33,8 @@ class _Place:
 
     def add(self, kind: str, text: str) -> None:
         if self.stack:
-            self._process.calls.add(
-                self.stack[-1], kind, text[:_LONGEST_ERROR], self._line * (kind == "raise")
-            )
+            line = self._line if kind == "raise" else 0
+            self._process.calls.add(self.stack[-1], kind, text[:_LONGEST_ERROR], line)
 
     def throw(self, text: str, *, is_expected: bool = False) -> None:
         """Each call ends with this error, unless it is seen to go on."""

@@ -35,10 +35,10 @@ final class Accessors {
     /** What `count++` or `count--` has added to the value that its accessor returns, or 0. */
     int laterChange(MethodInsnNode call) {
         boolean isCopied = false;
-        for (AbstractInsnNode each : find(call).instructions) {
-            int opcode = each.getOpcode();
+        for (AbstractInsnNode instruction : find(call).instructions) {
+            int opcode = instruction.getOpcode();
             isCopied |= opcode >= Opcodes.DUP && opcode <= Opcodes.DUP2_X2
-                    && each.getPrevious() instanceof FieldInsnNode;
+                    && instruction.getPrevious() instanceof FieldInsnNode;
             if (isCopied && opcode >= Opcodes.IADD && opcode <= Opcodes.DSUB) {
                 return opcode <= Opcodes.DADD ? 1 : -1;
             }
@@ -47,8 +47,8 @@ final class Accessors {
     }
 
     boolean alsoReads(MethodInsnNode call) {
-        for (AbstractInsnNode each : find(call).instructions) {
-            if (each.getOpcode() == Opcodes.GETFIELD || each.getOpcode() == Opcodes.GETSTATIC) {
+        for (AbstractInsnNode instruction : find(call).instructions) {
+            if (instruction.getOpcode() == Opcodes.GETFIELD || instruction.getOpcode() == Opcodes.GETSTATIC) {
                 return true;
             }
         }
@@ -89,24 +89,25 @@ final class Accessors {
 
     /** It comes last, after any default arguments have been worked out. */
     private static AbstractInsnNode mainAct(MethodNode method) {
-        AbstractInsnNode each = method.instructions.getLast();
-        while (each != null && !(each instanceof FieldInsnNode || each instanceof MethodInsnNode)) {
-            each = each.getPrevious();
+        AbstractInsnNode instruction = method.instructions.getLast();
+        while (instruction != null
+                && !(instruction instanceof FieldInsnNode || instruction instanceof MethodInsnNode)) {
+            instruction = instruction.getPrevious();
         }
-        return each;
+        return instruction;
     }
 
     /** The one use of a field by a final accessor that does nothing else, or null. */
     private static AbstractInsnNode plainProperty(MethodNode method) {
         AbstractInsnNode use = null;
-        for (AbstractInsnNode each : method.instructions) {
-            int opcode = each.getOpcode();
-            boolean isNullCheck = (opcode == Opcodes.LDC && each.getNext() instanceof MethodInsnNode)
-                    || (each instanceof MethodInsnNode && ((MethodInsnNode) each).name.startsWith("check")
-                        && ((MethodInsnNode) each).owner.equals("kotlin/jvm/internal/Intrinsics"));
-            if (each instanceof FieldInsnNode && use == null) {
-                use = each;
-            } else if (!(each instanceof VarInsnNode || isNullCheck
+        for (AbstractInsnNode instruction : method.instructions) {
+            int opcode = instruction.getOpcode();
+            boolean isNullCheck = (opcode == Opcodes.LDC && instruction.getNext() instanceof MethodInsnNode)
+                    || (instruction instanceof MethodInsnNode && ((MethodInsnNode) instruction).name.startsWith("check")
+                        && ((MethodInsnNode) instruction).owner.equals("kotlin/jvm/internal/Intrinsics"));
+            if (instruction instanceof FieldInsnNode && use == null) {
+                use = instruction;
+            } else if (!(instruction instanceof VarInsnNode || isNullCheck
                     || (opcode >= Opcodes.IRETURN && opcode <= Opcodes.RETURN))) {
                 return null;
             }

@@ -128,9 +128,9 @@ final class MethodRewriter {
 
     /** An initializer that is left out only has to say when the loading ends. */
     private void markEnds() {
-        for (AbstractInsnNode each : node.instructions) {
-            if (each.getOpcode() == Opcodes.RETURN) {
-                logReturn(each, null);
+        for (AbstractInsnNode instruction : node.instructions) {
+            if (instruction.getOpcode() == Opcodes.RETURN) {
+                logReturn(instruction, null);
             }
         }
     }
@@ -209,11 +209,11 @@ final class MethodRewriter {
     }
 
     private LineNumberNode firstMark() {
-        AbstractInsnNode each = node.instructions.getFirst();
-        while (each != null && !(each instanceof LineNumberNode)) {
-            each = each.getNext();
+        AbstractInsnNode instruction = node.instructions.getFirst();
+        while (instruction != null && !(instruction instanceof LineNumberNode)) {
+            instruction = instruction.getNext();
         }
-        return (LineNumberNode) each;
+        return (LineNumberNode) instruction;
     }
 
     /** From JUnit 4's `expected` and TestNG's `expectedExceptions`. */

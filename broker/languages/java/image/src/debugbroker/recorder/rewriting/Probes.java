@@ -44,11 +44,11 @@ final class Probes {
     }
 
     static AbstractInsnNode firstFrom(AbstractInsnNode node) {
-        AbstractInsnNode each = node;
-        while (each != null && each.getOpcode() < 0) {
-            each = each.getNext();
+        AbstractInsnNode instruction = node;
+        while (instruction != null && instruction.getOpcode() < 0) {
+            instruction = instruction.getNext();
         }
-        return each;
+        return instruction;
     }
 
     Code fresh() {
@@ -75,23 +75,24 @@ final class Probes {
 
     void apply() {
         Map<LabelNode, LabelNode> moved = new HashMap<>();
-        for (AbstractInsnNode each : method.instructions.toArray()) {
-            if (before.containsKey(each) && !isBarred(each)) {
-                LabelNode label = each.getOpcode() == Opcodes.NEW ? relabel(each, moved) : null;
-                method.instructions.insertBefore(each, before.get(each).instructions);
+        for (AbstractInsnNode instruction : method.instructions.toArray()) {
+            if (before.containsKey(instruction) && !isBarred(instruction)) {
+                LabelNode label = instruction.getOpcode() == Opcodes.NEW ? relabel(instruction, moved) : null;
+                method.instructions.insertBefore(instruction, before.get(instruction).instructions);
                 if (label != null) {
-                    method.instructions.insertBefore(each, label);
+                    method.instructions.insertBefore(instruction, label);
                 }
             }
-            if (after.containsKey(each) && !isBarred(each)) {
-                method.instructions.insert(each, after.get(each).instructions);
+            if (after.containsKey(instruction) && !isBarred(instruction)) {
+                method.instructions.insert(instruction, after.get(instruction).instructions);
             }
         }
-        for (AbstractInsnNode each = method.instructions.getFirst(); each != null; each = each.getNext()) {
-            if (each instanceof FrameNode) {
-                replace(((FrameNode) each).local, moved);
-                replace(((FrameNode) each).stack, moved);
-                addCall(((FrameNode) each).local);
+        for (AbstractInsnNode instruction = method.instructions.getFirst(); instruction != null;
+                instruction = instruction.getNext()) {
+            if (instruction instanceof FrameNode) {
+                replace(((FrameNode) instruction).local, moved);
+                replace(((FrameNode) instruction).stack, moved);
+                addCall(((FrameNode) instruction).local);
             }
         }
         method.maxLocals += 1 + 2 * SPARES;
@@ -112,10 +113,10 @@ final class Probes {
     /** A frame knows an unmade object by the label of its `new`, so that must stay next to it. */
     private static LabelNode relabel(AbstractInsnNode creation, Map<LabelNode, LabelNode> moved) {
         LabelNode label = new LabelNode();
-        for (AbstractInsnNode each = creation.getPrevious(); each != null && each.getOpcode() < 0;
-                each = each.getPrevious()) {
-            if (each instanceof LabelNode) {
-                moved.put((LabelNode) each, label);
+        for (AbstractInsnNode previous = creation.getPrevious(); previous != null && previous.getOpcode() < 0;
+                previous = previous.getPrevious()) {
+            if (previous instanceof LabelNode) {
+                moved.put((LabelNode) previous, label);
             }
         }
         return label;

@@ -53,9 +53,9 @@ final class Source implements Iterable<Object> {
     static Source either(Source... choices) {
         List<Source> distinct = new ArrayList<>();
         for (Source choice : choices) {
-            for (Source each : choice.kind.equals("either") ? choice.parts : Collections.singletonList(choice)) {
-                if (each != CONSTANT && !each.isAmong(distinct)) {
-                    distinct.add(each);
+            for (Source part : choice.kind.equals("either") ? choice.parts : Collections.singletonList(choice)) {
+                if (part != CONSTANT && !part.isAmong(distinct)) {
+                    distinct.add(part);
                 }
             }
         }

@@ -31,10 +31,11 @@ final class Subject {
         sourceMap = new SourceMap(isKotlin ? node.sourceDebug : null, node.sourceFile);
         accessors = new Accessors(loader, isKotlin);
         for (MethodNode method : node.methods) {
-            for (AbstractInsnNode each = method.instructions.getFirst(); each != null; each = each.getNext()) {
-                Handle body = lambdaMadeBy(each);
+            for (AbstractInsnNode instruction = method.instructions.getFirst(); instruction != null;
+                    instruction = instruction.getNext()) {
+                Handle body = lambdaMadeBy(instruction);
                 if (body != null) {
-                    int given = Type.getArgumentTypes(((InvokeDynamicInsnNode) each).desc).length;
+                    int given = Type.getArgumentTypes(((InvokeDynamicInsnNode) instruction).desc).length;
                     captures.put(body.getName(), given - (body.getTag() == Opcodes.H_INVOKESTATIC ? 0 : 1));
                 }
             }

@@ -119,11 +119,12 @@ final class Variables {
             return false;
         }
         int line = lineAt(store);
-        for (AbstractInsnNode each = store.getNext(); each != null; each = each.getNext()) {
-            if (each instanceof VarInsnNode && ((VarInsnNode) each).var == store.var) {
-                return each.getOpcode() == store.getOpcode();
+        for (AbstractInsnNode instruction = store.getNext(); instruction != null; instruction = instruction.getNext()) {
+            if (instruction instanceof VarInsnNode && ((VarInsnNode) instruction).var == store.var) {
+                return instruction.getOpcode() == store.getOpcode();
             }
-            if (each instanceof JumpInsnNode || (each instanceof LineNumberNode && lineAt(each) != line)) {
+            if (instruction instanceof JumpInsnNode
+                    || (instruction instanceof LineNumberNode && lineAt(instruction) != line)) {
                 break;
             }
         }
@@ -137,11 +138,11 @@ final class Variables {
     }
 
     private int lineAt(AbstractInsnNode place) {
-        AbstractInsnNode each = place;
-        while (each != null && !(each instanceof LineNumberNode)) {
-            each = each.getPrevious();
+        AbstractInsnNode instruction = place;
+        while (instruction != null && !(instruction instanceof LineNumberNode)) {
+            instruction = instruction.getPrevious();
         }
-        return each == null ? 0 : subject.sourceMap.lineOf(((LineNumberNode) each).line);
+        return instruction == null ? 0 : subject.sourceMap.lineOf(((LineNumberNode) instruction).line);
     }
 
     private void addParameters() {
@@ -177,10 +178,11 @@ final class Variables {
             return subject.names.ofVariable(namesAtEntry.get(slot));
         }
         // javac leaves out the parameters that it adds to a constructor. Those for a closure go to fields.
-        for (AbstractInsnNode each : method.instructions) {
-            if (each instanceof VarInsnNode && ((VarInsnNode) each).var == slot
-                    && each.getNext() instanceof FieldInsnNode && each.getNext().getOpcode() == Opcodes.PUTFIELD) {
-                return subject.names.ofVariable(((FieldInsnNode) each.getNext()).name);
+        for (AbstractInsnNode instruction : method.instructions) {
+            if (instruction instanceof VarInsnNode && ((VarInsnNode) instruction).var == slot
+                    && instruction.getNext() instanceof FieldInsnNode
+                    && instruction.getNext().getOpcode() == Opcodes.PUTFIELD) {
+                return subject.names.ofVariable(((FieldInsnNode) instruction.getNext()).name);
             }
         }
         return namesAtEntry.isEmpty() ? "arg" + index : null;

@@ -52,23 +52,25 @@ final class Walk {
         for (TryCatchBlockNode block : node.tryCatchBlocks) {
             handlers.add(block.handler);
         }
-        for (AbstractInsnNode each = node.instructions.getFirst(); each != null; each = each.getNext()) {
-            if (each instanceof JumpInsnNode && isBehind(((JumpInsnNode) each).label, each)) {
-                loopHeads.add(((JumpInsnNode) each).label);
+        for (AbstractInsnNode instruction = node.instructions.getFirst(); instruction != null;
+                instruction = instruction.getNext()) {
+            if (instruction instanceof JumpInsnNode && isBehind(((JumpInsnNode) instruction).label, instruction)) {
+                loopHeads.add(((JumpInsnNode) instruction).label);
             }
         }
     }
 
     void run() throws AnalyzerException {
-        for (AbstractInsnNode each = node.instructions.getFirst(); each != null; each = each.getNext()) {
-            if (each instanceof LabelNode) {
-                arrive((LabelNode) each);
-            } else if (each instanceof LineNumberNode) {
-                mark(method.subject.sourceMap.lineOf(((LineNumberNode) each).line));
-            } else if (each instanceof FrameNode) {
-                adopt((FrameNode) each);
+        for (AbstractInsnNode instruction = node.instructions.getFirst(); instruction != null;
+                instruction = instruction.getNext()) {
+            if (instruction instanceof LabelNode) {
+                arrive((LabelNode) instruction);
+            } else if (instruction instanceof LineNumberNode) {
+                mark(method.subject.sourceMap.lineOf(((LineNumberNode) instruction).line));
+            } else if (instruction instanceof FrameNode) {
+                adopt((FrameNode) instruction);
             } else {
-                execute(each);
+                execute(instruction);
             }
         }
         statements.finish();

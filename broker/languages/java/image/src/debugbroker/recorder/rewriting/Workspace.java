@@ -56,15 +56,15 @@ final class Workspace {
     private void index(File folder) {
         String[] names = folder.list();
         for (String name : names == null ? new String[0] : names) {
-            File each = new File(folder, name);
+            File entry = new File(folder, name);
             if (name.endsWith(".java") || name.endsWith(".kt")) {
                 byName.putIfAbsent(name, new ArrayList<>());
-                byName.get(name).add(new SourceFile(each.getPath()));
+                byName.get(name).add(new SourceFile(entry.getPath()));
                 folderNames.add(folder.getName());
                 hasKotlin |= name.endsWith(".kt");
             } else if (!name.endsWith(".class") && !name.equals("node_modules") && !name.equals(".git")
-                    && each.isDirectory() && !Files.isSymbolicLink(each.toPath())) {
-                index(each);
+                    && entry.isDirectory() && !Files.isSymbolicLink(entry.toPath())) {
+                index(entry);
             }
         }
     }

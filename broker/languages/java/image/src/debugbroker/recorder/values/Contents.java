@@ -72,8 +72,8 @@ public final class Contents {
         if (contents == null) {
             return false;
         }
-        for (Object each : contents.items) {
-            if (each == item) {
+        for (Object element : contents.items) {
+            if (element == item) {
                 return false;
             }
         }

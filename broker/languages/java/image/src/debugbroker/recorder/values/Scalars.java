@@ -108,15 +108,15 @@ final class Scalars {
     private static String escaped(String text, char quote) {
         StringBuilder out = new StringBuilder(text.length());
         for (int index = 0; index < text.length(); index++) {
-            char each = text.charAt(index);
-            if (each == quote || each == '\\') {
-                out.append('\\').append(each);
-            } else if (each >= ' ') {
-                out.append(each);
-            } else if ("\n\r\t".indexOf(each) >= 0) {
-                out.append('\\').append("nrt".charAt("\n\r\t".indexOf(each)));
+            char character = text.charAt(index);
+            if (character == quote || character == '\\') {
+                out.append('\\').append(character);
+            } else if (character >= ' ') {
+                out.append(character);
+            } else if ("\n\r\t".indexOf(character) >= 0) {
+                out.append('\\').append("nrt".charAt("\n\r\t".indexOf(character)));
             } else {
-                out.append("\\u").append(Integer.toHexString(0x10000 | each), 1, 5);
+                out.append("\\u").append(Integer.toHexString(0x10000 | character), 1, 5);
             }
         }
         return out.toString();
