@@ -7,9 +7,10 @@ from broker.syntax.grammars import grammar_for
 from broker.syntax.trees import Tree
 
 for file, lines, wanted in json.load(sys.stdin):
-    answer: list[object] = [[], None, []]
+    answer: list[object] = [[], None, [], []]
     if grammar := grammar_for(file):
         tree = Tree(grammar, lines)
-        answer = [tree.functions(), tree.first_statement(), [tree.describe(item) for item in wanted]]
+        described = [tree.describe(line) for line in wanted]
+        answer = [tree.functions(), tree.first_statement(), described, tree.imports()]
     sys.stdout.write(json.dumps(answer) + "\n")
     sys.stdout.flush()

@@ -50,6 +50,8 @@ class ParsedFile:
     # Where a script's own code begins to run.
     first_statement: int | None = None
     described: Mapping[int, Line] = field(default_factory=dict)
+    # The modules that it loads, in JavaScript and TypeScript.
+    imports: list[str] = field(default_factory=list)
 
     def line(self, number: int) -> Line:
         is_there = 0 < number <= len(self.lines)
@@ -69,10 +71,10 @@ def parse(
     while questions and (seconds := deadline - time.monotonic()) > 0:
         answers = _ask(questions, seconds)
         for (file, lines, numbers), answer in zip(questions, answers, strict=False):
-            functions, first_statement, described = json.loads(answer)
+            functions, first_statement, described, imports = json.loads(answer)
             by_number = dict(zip(numbers, map(Line._make, described), strict=False))
             parsed[file] = ParsedFile(
-                lines, [Function(*function) for function in functions], first_statement, by_number
+                lines, [Function(*function) for function in functions], first_statement, by_number, imports
             )
         questions = questions[len(answers) + 1 :]  # skip the file that the parser failed on
     return parsed

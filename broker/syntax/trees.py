@@ -51,6 +51,13 @@ class Tree:
         in_order = sorted(nodes, key=lambda node: node.start_byte)
         return [found for node in in_order if (found := describe(node, self._source))]
 
+    def imports(self) -> list[str]:
+        if not self._grammar.imports:
+            return []
+        nodes = QueryCursor(self._grammar.import_query).captures(self._root).get("module", [])
+        in_order = sorted(nodes, key=lambda node: node.start_byte)
+        return [self._source[node.start_byte : node.end_byte].decode(errors="replace") for node in in_order]
+
     def first_statement(self) -> int | None:
         for node in self._root.named_children:
             is_wrapper = node.type in ("export_statement", "expression_statement") and node.named_children

@@ -53,6 +53,13 @@ def test_scripts_in_one_folder_share_the_files_that_have_no_main(agent, project)
     assert "Name one: my scripts/one.go, my scripts/two.go" in agent.fails_to_start(program="my scripts")
 
 
+def test_a_file_that_holds_a_programs_text_is_built_with_the_rest(agent, project):
+    project.write(module("generator"), "go.mod")
+    project.write(main("println(len(template) > 0)"), "main.go")
+    project.write(f"package main\nconst template = `\n{main()}`", "template.go")
+    assert agent.start(program="main.go").endswith("true")
+
+
 def test_a_package_of_a_module(agent, project):
     project.write(module("tea"), "service/go.mod")
     project.write(BREW, "service/tea.go")

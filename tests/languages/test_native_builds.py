@@ -230,3 +230,44 @@ def test_a_missing_header_leads_the_reply_with_the_line_to_try(agent, project):
     reply = agent.fails_to_start(program="main.c")
     assert "main.c:1:10: fatal error: sqlite3.h: No such file" in headline(reply)
     assert 'system_packages = ["libsqlite3-dev"]' in reply
+
+
+@pytest.mark.parametrize(
+    "not_a_program",
+    [
+        "/*\nint main() { return add(1, 1); }\n*/",
+        "#ifdef SELF_TEST\nint main() { return add(1, 1); }\n#endif",
+        'const char *shader = R"(\nvoid main() {}\n)";',
+    ],
+    ids=["comment", "ifdef", "string"],
+)
+def test_a_headers_source_is_linked_unless_it_really_has_a_main(agent, project, not_a_program):
+    project.write("int add(int a, int b);", "add.h")
+    project.write(f"{ADD}\n{not_a_program}", "add.cpp")
+    for name, source in {"tool": "int main() {}", "broken": "int main() { not yet }"}.items():
+        project.write("", f"{name}.h")
+        project.write(source, f"{name}.cpp")
+    includes = "".join(f'#include "{name}.h"\n' for name in ("add", "tool", "broken"))
+    project.write(includes + "int main() { return add(1, 2); }", "main.cpp")
+    reply = agent.start(None, "add", program="main.cpp")
+    assert project.place("add") in headline(reply)
+    assert "not yet" not in reply
+
+
+@pytest.mark.parametrize(
+    ("header", "test", "main"),
+    [
+        ("gtest/gtest.h", "TEST(Sums, Add)", "testing::InitGoogleTest(&n, words); return RUN_ALL_TESTS();"),
+        ("catch2/catch_all.hpp", 'TEST_CASE("adds")', "return Catch::Session().run(n, words);"),
+    ],
+    ids=["googletest", "catch2"],
+)
+def test_a_lone_test_file_gets_a_main_only_if_it_has_none(agent, project, header, test, main):
+    source = (
+        f"#include <{header}>\nint base = 1;\n{test} {{\n    int sum = base + 2;\n    sum++; // @sum\n}}\n"
+    )
+    own = f"int main(int n, char **words) {{ base = 40; {main} }}"
+    project.write(f"{source}/*\n{own}\n*/", "sums_test.cpp")
+    assert "sum = 3" in agent.start(None, "sum", test="sums_test.cpp")
+    project.write(source + own, "sums_test.cpp")
+    assert "sum = 42" in restart(agent)

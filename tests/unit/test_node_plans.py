@@ -52,3 +52,22 @@ def test_jests_cache_is_kept_unless_an_edit_could_leave_it_stale(settings, is_ke
     start = JAVASCRIPT.plan(context(EntryPoint("test", "a.test.js"), **{"package.json": described}))
     assert ("--cacheDirectory=/h/.cache/runs/jest" in start.program.argv) == is_kept
     assert not any("--cacheDirectory" in word for word in start.shown)
+
+
+@pytest.mark.parametrize(
+    ("source", "runner"),
+    [
+        ("// import { test } from 'vitest';\ntest('adds', () => {});", "jest"),
+        ("/*\nconst test = require('ava');\n*/", "jest"),
+        ("const before = `\nimport { it } from 'node:test';\n`;", "jest"),
+        ("const old = \"require('tape')\";\nimport { test } from '@jest/globals';", "jest"),
+        ("// Moved from 'ava'.\nimport {\n  test,\n} from \"vitest\";", "vitest"),
+        ("const { test } = require('node:test');", "node"),
+    ],
+)
+@pytest.mark.parametrize("path", ["a.test.js", "a.test.ts", "a.test.tsx"])
+def test_only_a_real_import_chooses_the_runner(path, source, runner):
+    texts = {"package.json": json.dumps({"devDependencies": {"jest": "30"}}), path: source}
+    project = Project(EntryPoint("test", path), ".", texts, texts.get, False, None, False, None)
+    start = JAVASCRIPT.plan(LaunchContext(project, (), ".", True, "/w", "/h", {}, ()))
+    assert start.program.argv[0] == runner

@@ -50,6 +50,15 @@ SOURCES = {
                 sum++ // @_
             }()
         }
+        func (c Cart[T]) Fold[S ~[]R, R any](items []byte) (r R) {
+            switch p := (any(&r)).(type) { // @Fold
+            case *int:
+                *p = len(items[:])
+            }
+        }
+        func after() {
+            names := []string{"a[b]"} // @after
+        }
     """,
     "A.java": """
         abstract class A {

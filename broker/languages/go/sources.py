@@ -6,16 +6,14 @@ from collections.abc import Iterable, Iterator
 
 from broker.errors import InvalidRequest
 from broker.languages.base import LaunchContext, Project
+from broker.languages.go.declarations import TEST_NAME, constraint_of, is_program, package_of, tests_in
 from broker.languages.go.job import Job
 from broker.syntax.files import parse
 
-_MAIN = re.compile(r"(?m)^func\s+main\s*\(")
-_PACKAGE = re.compile(r"(?m)^package\s+(\w+)")
-_TEST = re.compile(r"(?m)^func\s+((?!TestMain\b)(?:Test|Example|Fuzz)(?![a-z])\w*)\s*\(")
 # As in `CartSuite.TestTotal` or `(*CartSuite).TestTotal`.
 _SUITE = re.compile(r"\A\(?\*?(\w+)\)?(?:\.|::)(?=Test)")
-_RECEIVER = re.compile(r"func\s*\((?:\w+\s+)?\*?(\w+)")
-_CONSTRAINT = re.compile(r"(?m)^//go:build\s+(.*)")
+# A method's parameters begin with its receiver, as in `(s *CartSuite)`.
+_RECEIVER = re.compile(r"\((?:\w+\s+)?\*?(\w+)")
 # The tags that Go sets itself, which must not be forced.
 _GO_TAG = re.compile(
     r"go1\.\d+|goexperiment\..*|cgo|gc|gccgo|race|msan|asan|ignore|unix|linux|darwin|windows|android|ios|aix"
@@ -41,14 +39,14 @@ def job_for_path(context: LaunchContext) -> Job:
 
 def _program(context: LaunchContext, folder: str, file: str | None) -> Job:
     project = context.project
-    sources = {path: text for path, text in _sources(project, folder).items() if not _is_test(path)}
-    mains = [path for path, text in sources.items() if _MAIN.search(text) and not _is_ignored(text)]
+    sources = {path: text for path, text in _sources(project, folder).items() if not _is_test_file(path)}
+    mains = [path for path, text in sources.items() if is_program(text) and not _is_ignored(text)]
     source = sources.get(file or "", "")
     if file and _is_ignored(source):
         targets: tuple[str, ...] = (_name(file),)
-    elif not mains and _package(source) != "main" and (source == "" or _package(source)):
+    elif not mains and package_of(source) != "main" and (source == "" or package_of(source)):
         raise InvalidRequest(f"{file or folder} is not a main package. {_advice(project)}")
-    elif project.has("go.mod") and not (file in mains and _are_scripts(sources, mains)):
+    elif project.has("go.mod") and not (file in mains and _are_separate_programs(sources, mains)):
         targets = (".",)
     else:
         # A folder of scripts, each with its own main, shares the files that have none.
@@ -63,21 +61,21 @@ def _program(context: LaunchContext, folder: str, file: str | None) -> Job:
 def _tests(context: LaunchContext, folder: str, file: str | None) -> Job:
     project, name = context.project, context.project.entry.name
     sources = _sources(project, folder)
-    source = sources[file] if file and _is_test(file) else ""
-    targets: tuple[str, ...] = ("." if any(map(_is_test, sources)) else "./...",)
+    source = sources[file] if file and _is_test_file(file) else ""
+    targets: tuple[str, ...] = ("." if any(map(_is_test_file, sources)) else "./...",)
     if not (project.has("go.mod") or project.has("go.work")):
         targets = tuple(_name(path) for path, text in sources.items() if not _is_ignored(text))
     if not targets:
         raise InvalidRequest(f"{folder} has no Go files, and is in no module. Name a test file.")
-    in_file = _TEST.findall(source)
     first = name.partition("/")[0] if name else None
-    any_in_file = f"^({'|'.join(in_file)})$" if in_file else ""
     if name is None:
-        selection = [f"-test.run={any_in_file}"] if in_file else []
-        first = next(iter(in_file or _TEST.findall("".join(sources.values()))), None)
+        in_file = tests_in(source)
+        selection = [f"-test.run=^({'|'.join(in_file)})$"] if in_file else []
+        in_package = (test for path in filter(_is_test_file, sources) for test in tests_in(sources[path]))
+        first = next(iter(in_file or in_package), None)
     elif name.startswith("Benchmark"):
         selection = ["-test.run=^$", f"-test.bench={_exactly(name)}"]
-    elif first not in in_file and (runners := _suite_runners(sources, file, name)):
+    elif (runners := _suite_runners(sources, file, name)) and first not in tests_in(source):
         # The name is a suite's method, which the suite's runner runs as a subtest.
         selection = [f"-test.run=^({'|'.join(runners)})$/{_exactly(_SUITE.sub('', name))}"]
     else:
@@ -89,16 +87,16 @@ def _tests(context: LaunchContext, folder: str, file: str | None) -> Job:
 def _suite_runners(sources: dict[str, str], file: str | None, name: str) -> list[str]:
     """The tests that run a suite with this method: those that name its type, or else any suite's."""
     suite, method = _SUITE.match(name), _SUITE.sub("", name).partition("/")[0]
-    tests = {path: text.split("\n") for path, text in sources.items() if _is_test(path)}
+    tests = {path: text.split("\n") for path, text in sources.items() if _is_test_file(path)}
     if not any(re.search(rf"\)\s*{re.escape(method)}\(", sources[path]) for path in tests):
         return []
     types, bodies = set(), {}
     for path, parsed in parse(tests).items():
         for function in parsed.functions:
-            head = parsed.lines[function.head - 1]
-            if function.name == method and file in (None, path) and (receiver := _RECEIVER.match(head)):
+            receiver = _RECEIVER.match(function.parameters)
+            if receiver and function.name == method and file in (None, path):
                 types.add(receiver[1])
-            elif _TEST.match(head):
+            elif not receiver and TEST_NAME.match(function.name):
                 bodies[function.name] = set(
                     re.findall(r"[\w.]+", " ".join(parsed.lines[function.head - 1 : function.last]))
                 )
@@ -146,42 +144,32 @@ def _sources(project: Project, folder: str) -> dict[str, str]:
 
 def _advice(project: Project) -> str:
     likely = sorted(file for file in project.files if re.search(r"(^|/)(main|cmd/[^/]+/[^/]+)\.go$", file))
-    mains = [candidate for candidate in likely[:200] if _MAIN.search(project.text(candidate))]
+    mains = [candidate for candidate in likely[:200] if is_program(project.text(candidate))]
     return f"Name a test, or a program{': ' if mains else ''}{', '.join(mains[:_MOST_SUGGESTED])}."
 
 
 def _tag_flags(source: str) -> tuple[str, ...]:
     """Set the build tags that the named file requires, so that it is always built."""
-    words = re.findall(r"(?<![!\w.])[\w.]+", _constraint(source))
+    words = re.findall(r"(?<![!\w.])[\w.]+", constraint_of(source))
     tags = [word for word in words if not _GO_TAG.fullmatch(word)]
     return (f"-tags={','.join(tags)}",) if tags else ()
 
 
-def _are_scripts(sources: dict[str, str], mains: list[str]) -> bool:
-    """Whether the mains are separate programs, and not one program's variants for different systems."""
-    plain = [main for main in mains if not _constraint(sources[main])]
+def _are_separate_programs(sources: dict[str, str], mains: list[str]) -> bool:
+    """They are not if they are one program's variants for different systems."""
+    plain = [main for main in mains if not constraint_of(sources[main])]
     return sum(not _GO_TAG.fullmatch(main.removesuffix(".go").rpartition("_")[2]) for main in plain) > 1
 
 
 def _is_plain_main(source: str) -> bool:
-    return _package(source) == "main" and not _is_ignored(source)
+    return package_of(source) == "main" and not _is_ignored(source)
 
 
 def _is_ignored(source: str) -> bool:
-    return _constraint(source) == "ignore"
+    return constraint_of(source) == "ignore"
 
 
-def _constraint(source: str) -> str:
-    found = _CONSTRAINT.search(_PACKAGE.split(source, maxsplit=1)[0])
-    return found[1].strip() if found else ""
-
-
-def _package(source: str) -> str | None:
-    found = _PACKAGE.search(source)
-    return found[1] if found else None
-
-
-def _is_test(path: str) -> bool:
+def _is_test_file(path: str) -> bool:
     return path.endswith("_test.go")
 
 

@@ -8,6 +8,7 @@ from broker.environments.toolchains import ADAPTER_FOLDER
 from broker.languages.base import LaunchContext, Project, Variation
 from broker.languages.folders import at_or_above, upwards
 from broker.languages.node import package
+from broker.languages.node.sources import imports_of
 
 TYPESCRIPT_FILES = (".ts", ".cts", ".mts", ".tsx")
 RUNNERS = ("vitest", "jest", "mocha", "ava", "tap", "jasmine")
@@ -178,10 +179,17 @@ def no_test(name: str | None) -> Callable[[str], str | None]:
 
 
 def _runner(project: Project) -> str:
-    source = project.text(project.entry.path)
-    for module in re.findall(r"""(?:from\s+|require\()["']([^"']+)["']""", source):
-        if module in _IMPORTED:
-            return _IMPORTED[module]
+    """The one that the test's file imports, or else the project's."""
+    usual, path = _usual_runner(project), project.entry.path or ""
+    source = project.text(path)
+    quoted = (module for module in _IMPORTED if f'"{module}"' in source or f"'{module}'" in source)
+    # The parser takes a moment to start, and most files name no other runner at all.
+    if all(_IMPORTED[module] == usual for module in quoted):
+        return usual
+    return next((_IMPORTED[module] for module in imports_of(path, source) if module in _IMPORTED), usual)
+
+
+def _usual_runner(project: Project) -> str:
     used = [known for known in RUNNERS if package.uses(project, known)]
     if package.uses(project, "react-scripts"):
         used.append("jest")

@@ -6,12 +6,12 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from builder.tools import JOBS, Request, cache_for, run, variant
+from builder.tools import JOBS, Request, ToolFailed, attempt, cache_for, run, variant
 
 SOURCES = (".c", ".cpp", ".cc", ".cxx", ".c++")
 HEADERS = (".h", ".hpp", ".hh", ".hxx")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)', re.MULTILINE)
-_MAIN = re.compile(r"^[ \t]*(?:(?:int|auto|void)\s+)?main\s*\(", re.MULTILINE)
+_LOOKS_LIKE_MAIN = re.compile(r"^[ \t]*(?:(?:int|auto|void)\s+)?main\s*\(", re.MULTILINE)
 
 
 def build(request: Request, source: Path) -> Path:
@@ -22,8 +22,8 @@ def build(request: Request, source: Path) -> Path:
         for candidate in (parent, parent / "include", parent / "src")
         if candidate.is_dir()
     ]
-    units = _units(source, folders)
     cache = cache_for(source, f"lone{variant()}")
+    units = _units(source, folders, cache)
     with ThreadPoolExecutor(int(JOBS)) as pool:
         objects = list(pool.map(lambda unit: _compile(unit, units[unit], folders, cache), units))
     program, linked = cache / source.stem, cache / ".linked"
@@ -39,7 +39,7 @@ def _read(path: Path) -> str:
     return path.read_text(errors="replace")
 
 
-def _units(source: Path, folders: list[Path]) -> dict[Path, list[Path]]:
+def _units(source: Path, folders: list[Path], cache: Path) -> dict[Path, list[Path]]:
     """Each file to compile, with all of the workspace that it includes."""
     units: dict[Path, list[Path]] = {}
     pending = [source]
@@ -51,9 +51,20 @@ def _units(source: Path, folders: list[Path]) -> dict[Path, list[Path]]:
             )
             sibling = next(filter(Path.is_file, beside), None)
             is_taken = sibling in pending or any(sibling in unit for unit in units.values())
-            if sibling and not is_taken and not _MAIN.search(_read(sibling)):
+            if sibling and not is_taken and not _is_program(sibling, folders, cache):
                 pending.append(sibling)
     return units
+
+
+def _is_program(unit: Path, folders: list[Path], cache: Path) -> bool:
+    """Only the compiler knows, since a `main` may be in a comment, a shader's text or an unused #ifdef."""
+    if not _LOOKS_LIKE_MAIN.search(_read(unit)):
+        return False
+    try:
+        made = _compile(unit, _included(unit, folders), folders, cache, quiet=True)
+    except ToolFailed:
+        return True  # another program's errors must not fail this one's build
+    return "main" in run("nm", "--defined-only", "--extern-only", made, capture=True).split()
 
 
 def _included(unit: Path, folders: list[Path]) -> list[Path]:
@@ -72,7 +83,7 @@ def _public(folders: list[Path]) -> list[Path]:
     return [folder for folder in folders if folder.name == "include"]
 
 
-def _compile(unit: Path, files: list[Path], folders: list[Path], cache: Path) -> Path:
+def _compile(unit: Path, files: list[Path], folders: list[Path], cache: Path, *, quiet: bool = False) -> Path:
     """An object is named for all that went into it, so it is never stale."""
     flags = [*(f"-iquote{folder}" for folder in folders), *(f"-I{public}" for public in _public(folders))]
     digest = hashlib.sha256(
@@ -81,16 +92,18 @@ def _compile(unit: Path, files: list[Path], folders: list[Path], cache: Path) ->
     made = cache / f"{digest[:20]}.o"
     if not made.exists():
         compiler = ["cc"] if unit.suffix == ".c" else ["c++", "-std=gnu++20"]
-        run(*compiler, *flags, "-c", unit, "-o", made)
+        if code := attempt(*compiler, *flags, "-c", unit, "-o", made, quiet=quiet).returncode:
+            raise ToolFailed(code)
     return made
 
 
 def _test_libraries(units: dict[Path, list[Path]]) -> list[str]:
+    """The linker takes a library's `main` only if the program has none."""
     text = "\n".join(_read(file) for files in units.values() for file in files)
     included = {name.partition("/")[0] for _, name in _INCLUDE.findall(text)}
     names = ["gmock", "gtest"] if "gmock" in included else ["gtest"] if "gtest" in included else []
-    if names and not _MAIN.search(text):
+    if names:
         names.insert(0, f"{names[0]}_main")
     if "catch2/catch_" in text:  # version 2 has no library
-        names = ["Catch2"] if _MAIN.search(text) else ["Catch2Main", "Catch2"]
+        names = ["Catch2Main", "Catch2"]
     return [f"-l{name}" for name in names]
