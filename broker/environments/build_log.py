@@ -6,9 +6,6 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from google.protobuf.empty_pb2 import Empty
-from google.protobuf.unknown_fields import UnknownFieldSet
-
 _LINES_OF_FAILURE = 15
 _STEP = re.compile(r"(?:\[\d+/\d+\] )?step (\d+/\d+)|\[(?:\S+ +)?(\d+/\d+)\] ", re.IGNORECASE)
 # The field numbers in BuildKit's control.proto.
@@ -46,5 +43,9 @@ class BuildLog:
 
 
 def _fields(message: bytes) -> list[tuple[int, Any]]:
+    # These take megabytes, and most brokers never build with BuildKit.
+    from google.protobuf.empty_pb2 import Empty
+    from google.protobuf.unknown_fields import UnknownFieldSet
+
     fields: Any = UnknownFieldSet(Empty.FromString(message))
     return [(field.field_number, field.data) for field in fields]
